@@ -1,0 +1,1 @@
+"""Checks unpend against real Kubernetes control planes."""
