@@ -1,0 +1,73 @@
+"""What all objects share."""
+
+from datetime import datetime
+from typing import Annotated
+
+import msgspec
+
+Time = Annotated[datetime, msgspec.Meta(tz=True)]
+
+
+class Part(msgspec.Struct, frozen=True, gc=False, rename="camel"):
+    """A piece of an object, compared by value."""
+
+
+class OwnerReference(Part, frozen=True):
+    kind: str = ""
+    name: str = ""
+    uid: str = ""
+    controller: bool = False
+
+
+class Metadata(Part, frozen=True):
+    name: str = ""
+    namespace: str = ""
+    uid: str = ""
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+    owner_references: tuple[OwnerReference, ...] = ()
+    creation_timestamp: Time | None = None
+    deletion_timestamp: Time | None = None
+
+
+class Condition(Part, frozen=True):
+    type: str = ""
+    status: str = ""
+    reason: str = ""
+    message: str = ""
+    last_transition_time: Time | None = None
+    last_heartbeat_time: Time | None = None
+
+
+class Object(msgspec.Struct, eq=False, gc=False, rename="camel", tag_field="kind"):
+    """A whole API object, compared by identity. A subclass is named exactly as its kind."""
+
+    metadata: Metadata
+
+    @property
+    def kind(self) -> str:
+        return type(self).__name__
+
+    @property
+    def name(self) -> str:
+        return self.metadata.name
+
+    @property
+    def namespace(self) -> str:
+        return self.metadata.namespace
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
+    @property
+    def controller(self) -> OwnerReference | None:
+        return next((owner for owner in self.metadata.owner_references if owner.controller), None)
+
+
+class Namespace(Object):
+    pass
+
+
+def find_condition(conditions: tuple[Condition, ...], kind: str, status: str | None = None) -> Condition | None:
+    return next((c for c in conditions if c.type == kind and status in (None, c.status)), None)

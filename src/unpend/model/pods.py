@@ -1,0 +1,165 @@
+"""Pods."""
+
+import msgspec
+
+from unpend.model.meta import Condition, Object, Part, Time
+from unpend.model.nodes import Toleration
+from unpend.model.quantities import Quantity
+from unpend.model.selectors import LabelSelector, NodeSelector
+from unpend.model.volumes import Volume
+
+DEFAULT_SCHEDULER = "default-scheduler"
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+
+
+class Resources(Part, frozen=True):
+    requests: dict[str, Quantity] = {}
+
+
+class Port(Part, frozen=True):
+    host_port: int = 0
+    host_ip: str = msgspec.field(default="", name="hostIP")
+    protocol: str = ""
+
+
+class RestartRule(Part, frozen=True):
+    action: str = ""
+
+
+class Container(Part, frozen=True):
+    name: str = ""
+    image: str = ""
+    resources: Resources = Resources()
+    ports: tuple[Port, ...] = ()
+    restart_policy: str = ""
+    restart_policy_rules: tuple[RestartRule, ...] = ()
+
+    @property
+    def is_sidecar(self) -> bool:
+        """Meaningful for init containers only."""
+        return self.restart_policy == "Always"
+
+
+class NodeAffinity(Part, frozen=True):
+    required: NodeSelector | None = msgspec.field(default=None, name=_REQUIRED)
+
+
+class PodAffinityTerm(Part, frozen=True):
+    topology_key: str = ""
+    label_selector: LabelSelector | None = None
+    namespaces: tuple[str, ...] = ()
+    namespace_selector: LabelSelector | None = None
+
+
+class PodAffinity(Part, frozen=True):
+    required: tuple[PodAffinityTerm, ...] = msgspec.field(default=(), name=_REQUIRED)
+
+
+class Affinity(Part, frozen=True):
+    node_affinity: NodeAffinity = NodeAffinity()
+    pod_affinity: PodAffinity = PodAffinity()
+    pod_anti_affinity: PodAffinity = PodAffinity()
+
+
+class SpreadConstraint(Part, frozen=True):
+    topology_key: str = ""
+    max_skew: int = 1
+    when_unsatisfiable: str = "DoNotSchedule"
+    label_selector: LabelSelector | None = None
+    min_domains: int = 1
+    node_affinity_policy: str = "Honor"
+    node_taints_policy: str = "Ignore"
+    match_label_keys: tuple[str, ...] = ()
+
+
+class Gate(Part, frozen=True):
+    name: str = ""
+
+
+class DeviceClaimUse(Part, frozen=True):
+    name: str = ""
+    resource_claim_name: str = ""
+
+
+class PodSpec(Part, frozen=True):
+    containers: tuple[Container, ...] = ()
+    init_containers: tuple[Container, ...] = ()
+    resources: Resources | None = None
+    overhead: dict[str, Quantity] | None = None
+    node_name: str = ""
+    node_selector: dict[str, str] = {}
+    affinity: Affinity = Affinity()
+    tolerations: tuple[Toleration, ...] = ()
+    topology_spread_constraints: tuple[SpreadConstraint, ...] = ()
+    volumes: tuple[Volume, ...] = ()
+    resource_claims: tuple[DeviceClaimUse, ...] = ()
+    priority: int = 0
+    preemption_policy: str = ""
+    scheduler_name: str = DEFAULT_SCHEDULER
+    scheduling_gates: tuple[Gate, ...] = ()
+    host_network: bool = False
+    host_users: bool = True
+
+
+class Waiting(Part, frozen=True):
+    reason: str = ""
+    message: str = ""
+
+
+class Terminated(Part, frozen=True):
+    reason: str = ""
+    exit_code: int = 0
+
+
+class ContainerState(Part, frozen=True):
+    waiting: Waiting | None = None
+    running: Part | None = None
+    terminated: Terminated | None = None
+
+
+class ContainerStatus(Part, frozen=True):
+    name: str = ""
+    state: ContainerState = ContainerState()
+    resources: Resources | None = None
+    allocated_resources: dict[str, Quantity] | None = None
+
+
+class PodStatus(Part, frozen=True):
+    phase: str = "Pending"
+    reason: str = ""
+    message: str = ""
+    conditions: tuple[Condition, ...] = ()
+    start_time: Time | None = None
+    nominated_node_name: str = ""
+    container_statuses: tuple[ContainerStatus, ...] = ()
+    init_container_statuses: tuple[ContainerStatus, ...] = ()
+    resource_claim_statuses: tuple[DeviceClaimUse, ...] = ()
+    resources: Resources | None = None
+    allocated_resources: dict[str, Quantity] | None = None
+
+
+class Pod(Object):
+    spec: PodSpec = PodSpec()
+    status: PodStatus = PodStatus()
+
+    @property
+    def finished(self) -> bool:
+        return self.status.phase in ("Succeeded", "Failed")
+
+    @property
+    def terminating(self) -> bool:
+        return self.metadata.deletion_timestamp is not None
+
+    def claim_name(self, volume: Volume) -> str | None:
+        """The PersistentVolumeClaim behind one of the pod's volumes."""
+        if volume.persistent_volume_claim:
+            return volume.persistent_volume_claim.claim_name
+        return f"{self.name}-{volume.name}" if volume.ephemeral else None
+
+    @property
+    def claim_names(self) -> list[str]:
+        return [name for volume in self.spec.volumes if (name := self.claim_name(volume)) is not None]
+
+    def controls(self, dependent: Object) -> bool:
+        owner = dependent.controller
+        return owner is not None and owner.uid == self.metadata.uid

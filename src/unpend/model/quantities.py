@@ -1,0 +1,41 @@
+"""Resource quantities: `100m`, `1.5Gi`, `1e3`."""
+
+import re
+from functools import lru_cache
+
+_FORM = re.compile(r"([+-]?)([0-9]{0,40})(?:\.([0-9]{0,40}))?(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?[0-9]{1,2}))?")
+_POWERS_OF_TEN = {"n": -9, "u": -6, "m": -3, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
+_POWERS_OF_TWO = {"Ki": 10, "Mi": 20, "Gi": 30, "Ti": 40, "Pi": 50, "Ei": 60}
+
+
+class Quantity(int):
+    """An amount in thousandths of its unit, rounded up as the API server does. `text` is how it was written."""
+
+    text: str
+
+
+@lru_cache(maxsize=65536, typed=True)
+def parse(written: str | float) -> Quantity:
+    text = str(written).strip()
+    form = _FORM.fullmatch(text)
+    if not form or not (form[2] or form[3]):
+        raise ValueError(f"{text[:60]!r} is not a quantity such as 100m, 2 or 512Mi")
+    sign, whole, fraction, binary, decimal, exponent = form.groups("")
+    scaled = int(whole + fraction) << _POWERS_OF_TWO.get(binary, 0)
+    power = 3 - len(fraction) + _POWERS_OF_TEN.get(decimal, int(exponent or 0))
+    thousandths = scaled * 10**power if power >= 0 else -(-scaled // 10**-power)
+    quantity = Quantity(-thousandths if sign == "-" else thousandths)
+    quantity.text = text
+    return quantity
+
+
+def decode_hook(_type: type, written: object) -> Quantity:
+    """For msgspec's `dec_hook`: Quantity is the model's only custom type."""
+    if isinstance(written, (str, int, float)):
+        return parse(written)
+    raise ValueError("expected a quantity such as 100m, 2 or 512Mi")
+
+
+def units(resource: str, thousandths: int) -> int:
+    """What the scheduler counts in: millicores for CPU, and whole units, rounded up, for the rest."""
+    return thousandths if resource == "cpu" else -(-thousandths // 1000)

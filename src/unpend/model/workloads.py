@@ -1,0 +1,52 @@
+"""The controllers that make pods."""
+
+from unpend.model.meta import Condition, Object, Part
+
+
+class WorkloadSpec(Part, frozen=True):
+    replicas: int = 1
+    parallelism: int = 1
+    completions: int | None = None
+    suspend: bool = False
+
+
+class WorkloadStatus(Part, frozen=True):
+    conditions: tuple[Condition, ...] = ()
+    replicas: int = 0
+    desired_number_scheduled: int = 0
+    current_number_scheduled: int = 0
+    active: int = 0
+    succeeded: int = 0
+
+
+class Workload(Object):
+    spec: WorkloadSpec = WorkloadSpec()
+    status: WorkloadStatus = WorkloadStatus()
+
+
+class Deployment(Workload):
+    pass
+
+
+class ReplicaSet(Workload):
+    pass
+
+
+class ReplicationController(Workload):
+    pass
+
+
+class StatefulSet(Workload):
+    pass
+
+
+class DaemonSet(Workload):
+    pass
+
+
+class Job(Workload):
+    pass
+
+
+class CronJob(Object):
+    pass

@@ -1,0 +1,1 @@
+"""Reads dumps and live clusters into an inventory."""
