@@ -43,6 +43,8 @@ class Object(msgspec.Struct, eq=False, gc=False, rename="camel", tag_field="kind
     """A whole API object, compared by identity. A subclass is named exactly as its kind."""
 
     metadata: Metadata
+    # Empty for the items of a typed list.
+    api_version: str = ""
 
     @property
     def kind(self) -> str:

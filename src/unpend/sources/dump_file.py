@@ -1,0 +1,163 @@
+"""Finds the objects and lists in one file."""
+
+from collections import defaultdict
+from itertools import islice
+from typing import Any, NamedTuple
+
+import msgspec
+
+from unpend.errors import InputError
+from unpend.model.kinds import KINDS
+from unpend.model.meta import Object
+from unpend.sources import dump_objects
+from unpend.sources.content import Content, printable
+from unpend.sources.documents import Json, documents, naming_the_input
+from unpend.sources.dump_lookalikes import not_a_dump
+from unpend.sources.dump_objects import ObjectError, is_read
+
+# By kind, then by namespace and name.
+Objects = defaultdict[str, dict[tuple[str, str], Object]]
+
+_Scalar = str | float | bool | None
+_ITEMS_BETWEEN_RELEASES = 2048
+
+
+class Listing(NamedTuple):
+    """A typed list, such as a PodList, or one page of it."""
+
+    kind: str
+    # That of its first item.
+    namespace: str
+    # Shared by the pages of one list.
+    resource_version: str
+    continued: bool
+
+
+class _Envelope(msgspec.Struct, rename="camel", gc=False):
+    """Enough of any mapping to tell what it is."""
+
+    kind: Any = None
+    api_version: Any = None
+    metadata: Any = None
+    items: list[msgspec.Raw] | dict[str, msgspec.Raw] | _Scalar | msgspec.UnsetType = msgspec.UNSET
+    reason: Any = None
+    server_version: Any = None
+    info: Any = None
+
+
+_Outline = _Envelope | list[msgspec.Raw] | _Scalar
+_OUTLINE: "msgspec.json.Decoder[_Outline]" = msgspec.json.Decoder(_Outline)
+
+
+class DumpFile:
+    """What one file holds. In a folder, values that have nothing to do with Kubernetes are passed over."""
+
+    def __init__(self, content: Content, *, in_folder: bool, implied_kind: str = "") -> None:
+        self.objects: Objects = defaultdict(dict)
+        self.listings: list[Listing] = []
+        self.server_version: str | None = None
+        # Whether it holds any Kubernetes object or list, even an empty one or one that we do not read.
+        self.is_dump = False
+        self._content = content
+        self._in_folder = in_folder
+        self._implied_kind = implied_kind
+        with naming_the_input(content):
+            for number, (text, outline) in enumerate(documents(content, _OUTLINE), 1):
+                self._add(text, outline, (f"document {number}",) if number > 1 else ())
+        del self._content  # its memory, and the open file behind a mapping
+
+    def _add(self, text: Json, outline: _Outline, place: tuple[str, ...], listed_as: str | None = None) -> None:
+        """`listed_as` is the kind of the list that holds the value: empty for a List, None outside one."""
+        if isinstance(outline, list):
+            self._add_items(outline, place, listed_as)
+        elif not isinstance(outline, _Envelope):
+            if outline is not None:
+                self._meet_stranger(place, listed_as)
+        elif kind := _text(outline.kind) or listed_as or self._kind_from_file_name(outline):
+            self._add_kind(text, outline, place, kind)
+            self.is_dump = True
+        elif outline.items is not msgspec.UNSET and outline.api_version:
+            raise self._error(place, "the list has no kind, which kubectl writes last: is the input cut short?")
+        elif isinstance(outline.items, list):
+            self._add_items(outline.items, place, listed_as)
+        elif name := _text(outline.metadata, "name"):
+            raise self._error(place, f"the object {name} has no kind")
+        elif version := _text(outline.server_version or outline.info, "gitVersion"):
+            self.server_version = version
+        else:
+            self._meet_stranger(place, listed_as)
+
+    def _kind_from_file_name(self, envelope: _Envelope) -> str:
+        """Support bundles hold bare arrays of objects that have no kind."""
+        return self._implied_kind if _text(envelope.metadata, "name") else ""
+
+    def _meet_stranger(self, place: tuple[str, ...], listed_as: str | None) -> None:
+        if listed_as is not None or (self.is_dump and not self._in_folder):
+            raise self._error(place, "not a Kubernetes object: it has no kind")
+        if not self._in_folder:
+            finding = "holds something that is not a Kubernetes object or list"
+            raise not_a_dump(self._content.name, f"{', '.join(place)}: {finding}" if place else finding)
+
+    def _add_kind(self, text: Json, envelope: _Envelope, place: tuple[str, ...], kind: str) -> None:
+        api_version = _text(envelope.api_version)
+        if is_read(kind, api_version):
+            try:
+                self._keep(dump_objects.decode(text, kind))
+            except ObjectError as error:
+                name = "/".join(filter(None, (_text(envelope.metadata, key) for key in ("namespace", "name"))))
+                raise self._error((*place, f"{kind} {name}".strip()), str(error)) from None
+        elif kind == "List" or (kind.endswith("List") and is_read(kind.removesuffix("List"), api_version)):
+            self._add_list(envelope, place, kind.removesuffix("List"))
+        elif (kind, api_version) == ("Status", "v1"):
+            reason = printable(_text(envelope.reason)) or "no reason given"
+            raise not_a_dump(self._content.name, f"holds an error from the API server ({reason})")
+        elif (kind, api_version) == ("Table", "meta.k8s.io/v1"):
+            raise not_a_dump(self._content.name, "holds a Table from the API server, not whole objects")
+        elif (kind, api_version) == ("Config", "v1") and not self._in_folder:
+            raise not_a_dump(self._content.name, "is a kubeconfig, which belongs after --kubeconfig")
+
+    def _add_list(self, envelope: _Envelope, place: tuple[str, ...], kind: str) -> None:
+        items = envelope.items or []
+        if not isinstance(items, list):
+            raise self._error(place, "items: expected a list")
+        self._add_items(items, place, kind)
+        continued = bool(_text(envelope.metadata, "continue"))
+        first = _OUTLINE.decode(items[0]) if items else None
+        first = first if isinstance(first, _Envelope) else _Envelope()
+        # A tool that pages through one kind may still call each page a List.
+        if kind := kind or (_text(first.kind) if continued else ""):
+            version = _text(envelope.metadata, "resourceVersion")
+            self.listings.append(Listing(kind, _text(first.metadata, "namespace"), version, continued))
+
+    def _add_items(self, items: list[msgspec.Raw], place: tuple[str, ...], listed_as: str | None) -> None:
+        decode, keep = dump_objects.decoder(listed_as or "").decode, self._keep
+        numbered = enumerate(items, 1)
+        for _ in range(0, len(items), _ITEMS_BETWEEN_RELEASES):
+            self._content.release_pages()
+            for number, item in islice(numbered, _ITEMS_BETWEEN_RELEASES):
+                try:
+                    keep(decode(item))
+                except (msgspec.ValidationError, ObjectError):
+                    self._add(item, _OUTLINE.decode(item), (*place, f"item {number}"), listed_as)
+        self.is_dump |= bool(self.objects) or not (items or self._in_folder)
+
+    def _keep(self, found: Object) -> None:
+        kind, metadata = type(found).__name__, found.metadata
+        if not is_read(kind, found.api_version):
+            return
+        if not metadata.name:
+            raise ObjectError("has no metadata.name")
+        if KINDS[kind].namespaced != bool(metadata.namespace):
+            namespace = "" if metadata.namespace else "default"
+            metadata = found.metadata = msgspec.structs.replace(metadata, namespace=namespace)
+        self.objects[kind][metadata.namespace, metadata.name] = found
+
+    def _error(self, place: tuple[str, ...], cause: str) -> InputError:
+        return InputError(printable(": ".join(filter(None, (self._content.name, ", ".join(place), cause)))))
+
+
+def _text(value: object, key: str | None = None) -> str:
+    """The value, or its entry under `key`, if that is text."""
+    if key is not None:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value[:320] if isinstance(value, str) else ""

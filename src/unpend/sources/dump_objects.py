@@ -1,0 +1,95 @@
+"""Decodes one object into the model, or says which of its fields is wrong."""
+
+import re
+from functools import cache
+from typing import Any, Union
+
+import msgspec
+
+from unpend.model import quantities
+from unpend.model.kinds import KINDS
+from unpend.model.meta import Object
+from unpend.sources.content import printable
+from unpend.sources.documents import Json
+
+_OTHER_GROUPS = {
+    ("Event", "events.k8s.io"),
+    *((kind, "extensions") for kind in ("Deployment", "ReplicaSet", "DaemonSet")),
+}
+_STEP = re.compile(r"\.(\w+)|\[(\d+)\]")
+_MISMATCH = re.compile(r"Expected `(\w+)[^`]*`, got `(\w+)`")
+_TYPES = {
+    "str": "text",
+    "int": "a whole number",
+    "float": "a number",
+    "bool": "true or false",
+    "array": "a list",
+    "object": "a mapping",
+    "datetime": "a time",
+}
+
+
+class ObjectError(Exception):
+    """What is wrong with an object. The caller knows where it is."""
+
+
+@cache
+def is_read(kind: str, api_version: str) -> bool:
+    """False also for a custom resource that only shares a kind's name, such as Longhorn's Node."""
+    group = api_version.rpartition("/")[0]
+    return kind in KINDS and (not api_version or group == KINDS[kind].group or (kind, group) in _OTHER_GROUPS)
+
+
+@cache
+def decoder(kind: str) -> "msgspec.json.Decoder[Object]":
+    """For objects of one kind, which need not name it; for any kind that we read if `kind` is empty."""
+    wanted: Any = KINDS[kind].type if kind else Union[tuple(one.type for one in KINDS.values())]  # noqa: UP007
+    return msgspec.json.Decoder(wanted, dec_hook=quantities.decode_hook)
+
+
+def decode(text: Json, kind: str) -> Object:
+    try:
+        return decoder(kind).decode(text)
+    except msgspec.ValidationError:
+        plain = _without_nulls(msgspec.json.decode(text)) | {"kind": kind}
+    try:
+        return decoder(kind).decode(msgspec.json.encode(plain))
+    except msgspec.ValidationError as error:
+        raise ObjectError(_explain(str(error), plain)) from None
+
+
+def _without_nulls(value: Any) -> Any:  # noqa: ANN401
+    if isinstance(value, dict):
+        return {key: _without_nulls(inner) for key, inner in value.items() if inner is not None}
+    if isinstance(value, list):
+        return [_without_nulls(inner) for inner in value if inner is not None]
+    return value
+
+
+def _explain(error: str, plain: dict[str, Any]) -> str:
+    cause, _, path = error.rpartition(" - at `$")
+    if not cause:
+        return "has no metadata.name" if "`metadata`" in error else error
+    path = path.removesuffix("`")
+    mismatch = _MISMATCH.fullmatch(cause)
+    if path.endswith("[...]"):
+        path = f"{path.removesuffix('[...]')}[{_bad_key(plain, path, holds_text=bool(mismatch))}]"
+    if mismatch:
+        wanted, found = mismatch.groups()
+        cause = f"expected {_TYPES.get(wanted, wanted)}, found {_TYPES.get(found, found)}"
+        if wanted == "str" and found in ("bool", "int", "float"):
+            cause += "; put it in quotes"
+            cause += " (unquoted y, n, yes, no, on and off count as true or false)" if found == "bool" else ""
+    return f"{printable(path.removeprefix('.'))}: {cause}"
+
+
+def _bad_key(value: Any, path: str, *, holds_text: bool) -> str:  # noqa: ANN401
+    """The model's mappings hold text or quantities, and msgspec does not say which entry it refused."""
+    for field, index in _STEP.findall(path):
+        value = value[field or int(index)]
+    for key, entry in value.items():
+        try:
+            msgspec.convert(entry, str if holds_text else quantities.Quantity, dec_hook=quantities.decode_hook)
+        except msgspec.ValidationError:
+            return str(key)[:320]
+    return "..."
