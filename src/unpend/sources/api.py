@@ -1,0 +1,130 @@
+"""Requests to the API server, retried as client-go retries them."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from http import HTTPStatus
+from time import sleep
+
+import msgspec
+
+from unpend import __version__
+from unpend.errors import ClusterError
+from unpend.sources.api_transport import Answer, Channel, ConnectionCutError, Credential, Route, one_line
+
+THROTTLED_RETRIES = 10
+CUT_RETRIES = 3
+LONGEST_PAUSE_SECONDS = 60
+
+
+class StatusError(ClusterError):
+    """An answer other than 200. The caller knows which of them are facts, not faults."""
+
+    def __init__(self, text: str, status: int, said: str) -> None:
+        super().__init__(text)
+        self.status = status
+        self.said = said
+
+
+class _Status(msgspec.Struct):
+    message: str
+
+
+class Api:
+    """One cluster, as one user. Safe to use from several threads."""
+
+    def __init__(
+        self,
+        route: Route,
+        login: Callable[[], Credential],
+        headers: list[tuple[str, str]],
+        context: str | None,
+        namespace: str,
+    ) -> None:
+        self.context = context
+        self.namespace = namespace
+        self.address = route.address
+        # The server's clock at its latest answer.
+        self.server_time: datetime | None = None
+        self._route = route
+        self._login = login if route.private else Credential
+        self._headers = [
+            *headers,
+            ("Accept", "application/json"),
+            ("Accept-Encoding", "identity" if route.cluster.disable_compression else "gzip"),
+            ("User-Agent", f"unpend/{__version__}"),
+        ]
+        self._channel = Channel(route, self._login())
+        self._renewal = threading.Lock()
+        # A renewed credential must work once before it is renewed again, or each thread would prompt for a login.
+        self._unproven: Channel | None = None
+
+    def get(self, path: str) -> bytes:
+        """The body of a 200. A redirect is never followed: it could lead the credentials elsewhere."""
+        channel = self._channel
+        answer = self._get_patiently(channel, path)
+        if answer.status == HTTPStatus.UNAUTHORIZED and self._renewed(channel):
+            channel = self._channel
+            answer = self._get_patiently(channel, path)
+        if answer.status == HTTPStatus.UNAUTHORIZED:
+            raise ClusterError(self._rejection(channel.credential))
+        if self._unproven is channel:
+            self._unproven = None
+        with suppress(KeyError, ValueError):
+            dated = parsedate_to_datetime(answer.headers["Date"])
+            self.server_time = dated if dated.tzinfo else dated.replace(tzinfo=UTC)
+        if answer.status != HTTPStatus.OK:
+            said = _said(answer)
+            text = f"{self._route} answered {answer.status} to GET {path.partition('?')[0]}: {said}"
+            raise StatusError(text, answer.status, said)
+        return answer.body
+
+    def _get_patiently(self, channel: Channel, path: str) -> Answer:
+        cuts = throttles = 0
+        while True:
+            try:
+                answer = channel.get(path, self._headers)
+            except ConnectionCutError:
+                if cuts == CUT_RETRIES:
+                    raise
+                sleep(cuts / 2)  # the first is often just an idle connection that the server closed
+                cuts += 1
+                continue
+            pause = _pause_asked_for(answer)
+            if pause is None or throttles == THROTTLED_RETRIES:
+                return answer
+            sleep(pause)
+            throttles += 1
+
+    def _renewed(self, rejected: Channel) -> bool:
+        with self._renewal:
+            if self._channel is rejected and self._unproven is not rejected:
+                self._unproven = rejected
+                if (credential := self._login()) != rejected.credential:
+                    self._channel = self._unproven = Channel(self._route, credential)
+            return self._channel is not rejected
+
+    def _rejection(self, credential: Credential) -> str:
+        if credential.authorization or credential.certificate:
+            return f"{self.address} rejects the credentials (401), which may have expired; {credential.renewal}"
+        lack = "the context has none" if self._route.private else "none are sent over plain http"
+        return f"{self.address} asks for credentials (401), and {lack}"
+
+
+def _pause_asked_for(answer: Answer) -> int | None:
+    if answer.status == HTTPStatus.TOO_MANY_REQUESTS or answer.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+        with suppress(KeyError, ValueError):
+            seconds = int(answer.headers["Retry-After"])
+            return seconds if 0 <= seconds <= LONGEST_PAUSE_SECONDS else None
+    return None
+
+
+def _said(answer: Answer) -> str:
+    if HTTPStatus.MULTIPLE_CHOICES <= answer.status < HTTPStatus.BAD_REQUEST:
+        return "a redirect, which is not followed; is the server in the kubeconfig a login page?"
+    with suppress(msgspec.DecodeError, UnicodeError):
+        return one_line(msgspec.json.decode(answer.body, type=_Status).message)
+    text = one_line(answer.body[:400].decode(errors="replace"))
+    return "a web page, not an answer from Kubernetes" if text.startswith("<") else text or "no reason given"

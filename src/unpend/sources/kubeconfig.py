@@ -1,0 +1,57 @@
+"""From kubectl's connection flags to a connection."""
+
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from unpend.errors import InputError
+
+if TYPE_CHECKING:
+    from unpend.sources.api import Api
+
+_SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
+_DURATION_PART = re.compile(rf"([0-9]+\.?[0-9]*|\.[0-9]+)({'|'.join(_SECONDS)})")
+_YEAR = 365 * 24 * 3600
+
+
+class Access(msgspec.Struct, frozen=True):
+    kubeconfig: str | None = None
+    context: str | None = None
+    impersonate: str | None = None
+    impersonate_groups: tuple[str, ...] = ()
+    request_timeout: str | None = None
+
+
+def connect(access: Access) -> "Api":
+    """Reads the kubeconfig and runs its exec plugin, which may prompt. Sends no request."""
+    from unpend.sources import api, api_transport, kubeconfig_files, kubeconfig_login
+
+    timeout = parse_timeout(access.request_timeout)
+    target = kubeconfig_files.choose(_paths(access.kubeconfig), access.context)
+    headers = kubeconfig_login.impersonation(target.user, access.impersonate, access.impersonate_groups)
+    return api.Api(
+        route=api_transport.Route(target.cluster, timeout),
+        login=lambda: kubeconfig_login.log_in(target.user, target.cluster),
+        headers=headers,
+        context=target.context,
+        namespace=target.namespace,
+    )
+
+
+def parse_timeout(written: str | None) -> float | None:
+    """Whole seconds, or a Go duration. As in kubectl, 0 is the same as giving none."""
+    duration = re.sub(r"^([0-9]+)$", r"\1s", written or "0")
+    if _DURATION_PART.sub("", duration):
+        raise InputError(f"--request-timeout {written!r} is not a duration such as 30, 30s or 2m")
+    seconds = sum(float(amount) * _SECONDS[unit] for amount, unit in _DURATION_PART.findall(duration))
+    return min(seconds, _YEAR) or None  # a socket refuses a timeout that is too long
+
+
+def _paths(named: str | None) -> list[Path]:
+    if named:
+        return [Path(named)]
+    listed = os.environ.get("KUBECONFIG") or os.path.expanduser("~/.kube/config")  # noqa: PTH111 - Path's raises
+    return [Path(path) for path in listed.split(os.pathsep) if os.path.exists(path)]  # noqa: PTH110 - likewise

@@ -1,0 +1,90 @@
+"""Reads one list from the API server, page by page: all of it, or an error."""
+
+from collections.abc import Callable
+from http import HTTPStatus
+from typing import Annotated, Generic
+from urllib.parse import quote, urlencode
+
+import msgspec
+
+from unpend.errors import ClusterError
+from unpend.model import quantities
+from unpend.model.inventory import AnyObject
+from unpend.model.kinds import Kind
+from unpend.model.meta import Object
+from unpend.sources.api import Api, StatusError
+from unpend.sources.api_transport import one_line
+
+# The resource's name, the objects read so far, and their total if the server tells it.
+Progress = Callable[[str, int, int | None], None]
+
+PAGE_SIZE = 500
+PAGED_ATTEMPTS = 3
+
+
+class _Position(msgspec.Struct, rename="camel"):
+    token: str | None = msgspec.field(default=None, name="continue")
+    remaining_item_count: int | None = None
+
+
+class _Page(msgspec.Struct, Generic[AnyObject]):
+    # Required, so that some other server's JSON is not taken for an empty list.
+    kind: Annotated[str, msgspec.Meta(pattern="List$")]
+    items: list[AnyObject] | None = None
+    metadata: _Position = msgspec.field(default_factory=_Position)
+
+
+def read_list(api: Api, kind: Kind, namespace: str | None, progress: Progress) -> list[Object]:
+    """The objects of a kind, in the newest version that is served. A kind that is not served has none."""
+    scope = f"/namespaces/{quote(namespace, safe='', errors='replace')}" if namespace and kind.namespaced else ""
+    for version in kind.versions:
+        root = f"/apis/{kind.group}/{version}" if kind.group else f"/api/{version}"
+        try:
+            return _read_restarting(api, kind, f"{root}{scope}/{kind.resource}", progress)
+        except StatusError as error:
+            # Every cluster has the core group: without it, the address is wrong.
+            if error.status != HTTPStatus.NOT_FOUND or not kind.group:
+                raise
+    return []
+
+
+def _read_restarting(api: Api, kind: Kind, path: str, progress: Progress) -> list[Object]:
+    """Pages form one snapshot, so when that expires, all are read again; in the end in one piece."""
+    for _ in range(PAGED_ATTEMPTS):
+        try:
+            return _read_pages(api, kind, path, {"limit": PAGE_SIZE}, progress)
+        except StatusError as error:
+            if error.status != HTTPStatus.GONE:
+                raise
+    return _read_pages(api, kind, path, {}, progress)
+
+
+def _read_pages(api: Api, kind: Kind, path: str, query: dict[str, object], progress: Progress) -> list[Object]:
+    objects: list[Object] = []
+    tokens: set[str] = set()
+    while True:
+        try:
+            page = _decode(api, kind, api.get(f"{path}?{urlencode(query)}" if query else path))
+        except StatusError as error:
+            if tokens and error.status == HTTPStatus.NOT_FOUND:  # served a moment ago, so not "there are none"
+                raise ClusterError(str(error)) from None
+            raise
+        objects += page.items or ()
+        token = page.metadata.token
+        remaining = page.metadata.remaining_item_count if token else 0
+        progress(kind.resource, len(objects), None if remaining is None else len(objects) + remaining)
+        if not token:
+            return objects
+        if token in tokens:
+            raise ClusterError(f"{api.address} sends the same page of {kind.resource} again and again")
+        tokens.add(token)
+        query = query | {"continue": token}
+
+
+def _decode(api: Api, kind: Kind, body: bytes) -> _Page[Object]:
+    page_type = _Page[kind.type]  # type: ignore[name-defined]
+    try:
+        return msgspec.json.decode(body, type=page_type, dec_hook=quantities.decode_hook)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        cause = "a web page" if body[:100].lstrip().startswith(b"<") else one_line(str(error))
+        raise ClusterError(f"{api.address} did not answer with a Kubernetes list of {kind.resource}: {cause}") from None
