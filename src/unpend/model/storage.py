@@ -123,6 +123,10 @@ class CSIStorageCapacity(Object):
     capacity: Quantity | None = None
     maximum_volume_size: Quantity | None = None
 
+    @property
+    def largest_volume(self) -> int:
+        return (self.capacity or 0) if self.maximum_volume_size is None else self.maximum_volume_size
+
 
 class AttachmentSource(Part, frozen=True):
     persistent_volume_name: str = ""

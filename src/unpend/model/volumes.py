@@ -49,3 +49,8 @@ class Volume(DiskSources, frozen=True):
     name: str = ""
     persistent_volume_claim: ClaimSource | None = None
     ephemeral: Part | None = None
+
+    @property
+    def exclusive_disk(self) -> Disk | None:
+        """The inline disk, if it is of a type that two pods on one node may not share."""
+        return self.aws_elastic_block_store or self.gce_persistent_disk or self.iscsi or self.rbd

@@ -1,0 +1,149 @@
+"""Sets of nodes as bitmasks: bit i is the i-th node in name order, so a filter is a few ANDs."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+from unpend.model.nodes import Node, Taint, Toleration, untolerated
+from unpend.model.selectors import NodeSelector, NodeSelectorTerm, Requirement
+
+NodeSet = int
+
+_LABEL_VALUE = re.compile(r"(?:[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?")
+
+
+def members(nodes: NodeSet) -> Iterator[int]:
+    while nodes:
+        lowest = nodes & -nodes
+        yield lowest.bit_length() - 1
+        nodes ^= lowest
+
+
+def first(nodes: NodeSet) -> int:
+    return (nodes & -nodes).bit_length() - 1
+
+
+def set_of(positions: Iterable[int]) -> NodeSet:
+    return union(1 << position for position in positions)
+
+
+def union(sets: Iterable[NodeSet]) -> NodeSet:
+    result = 0
+    for nodes in sets:
+        result |= nodes
+    return result
+
+
+class Topology(NamedTuple):
+    """A division of nodes into domains. A node may be in none."""
+
+    domain_of: Sequence[str | None]
+    domains: dict[str, NodeSet]
+    covered: NodeSet
+
+
+def _topology(domain_of: Sequence[str | None]) -> Topology:
+    domains: dict[str, NodeSet] = {}
+    for position, domain in enumerate(domain_of):
+        if domain is not None:
+            domains[domain] = domains.get(domain, 0) | 1 << position
+    return Topology(domain_of, domains, union(domains.values()))
+
+
+class NodeIndex:
+    def __init__(self, nodes: Iterable[Node]) -> None:
+        self._nodes = sorted(nodes, key=lambda node: node.metadata.name)
+        self.position = {node.metadata.name: position for position, node in enumerate(self._nodes)}
+        self.all: NodeSet = (1 << len(self._nodes)) - 1
+        self._by_label: dict[str, Topology] = {}
+        self._meeting: dict[Requirement, NodeSet] = {}
+        self._repelling: dict[tuple[Toleration, ...], list[tuple[NodeSet, list[Taint]]]] = {}
+
+    def __len__(self) -> int:
+        return len(self._nodes)
+
+    def __iter__(self) -> Iterator[Node]:
+        return iter(self._nodes)
+
+    def __getitem__(self, position: int) -> Node:
+        return self._nodes[position]
+
+    def names(self, nodes: NodeSet, limit: int | None = None) -> list[str]:
+        return [self._nodes[position].metadata.name for position in islice(members(nodes), limit)]
+
+    def named(self, name: str) -> NodeSet:
+        return 1 << self.position[name] if name in self.position else 0
+
+    def by_label(self, key: str) -> Topology:
+        if key not in self._by_label:
+            self._by_label[key] = _topology([node.metadata.labels.get(key) for node in self._nodes])
+        return self._by_label[key]
+
+    @cached_property
+    def each_alone(self) -> Topology:
+        return _topology(list(self.position))
+
+    @cached_property
+    def all_together(self) -> Topology:
+        return _topology([""] * len(self._nodes))
+
+    @cached_property
+    def label_keys(self) -> set[str]:
+        return {key for node in self._nodes for key in node.metadata.labels}
+
+    @cached_property
+    def cordoned(self) -> NodeSet:
+        return set_of(position for position, node in enumerate(self._nodes) if node.spec.unschedulable)
+
+    @cached_property
+    def _by_taints(self) -> dict[tuple[Taint, ...], NodeSet]:
+        found: dict[tuple[Taint, ...], NodeSet] = {}
+        for position, node in enumerate(self._nodes):
+            found[node.spec.taints] = found.get(node.spec.taints, 0) | 1 << position
+        return found
+
+    def repelling(self, tolerations: tuple[Toleration, ...]) -> list[tuple[NodeSet, list[Taint]]]:
+        """Disjoint sets of nodes, each with its taints that these tolerations leave unanswered."""
+        if tolerations not in self._repelling:
+            pairs = ((nodes, untolerated(taints, tolerations)) for taints, nodes in self._by_taints.items())
+            self._repelling[tolerations] = [(nodes, taints) for nodes, taints in pairs if taints]
+        return self._repelling[tolerations]
+
+    def meeting(self, requirement: Requirement) -> NodeSet:
+        """The nodes whose labels meet a requirement."""
+        if requirement not in self._meeting:
+            self._meeting[requirement] = self._meeting_in(self.by_label(requirement.key), requirement)
+        return self._meeting[requirement]
+
+    def meeting_all(self, requirements: Iterable[Requirement]) -> NodeSet:
+        return self.all & ~union(self.all & ~self.meeting(requirement) for requirement in requirements)
+
+    def _meeting_in(self, topology: Topology, requirement: Requirement) -> NodeSet:
+        values = requirement.values if requirement.operator == "In" else topology.domains
+        labelled = union(topology.domains.get(value, 0) for value in values if requirement.accepts(value))
+        return labelled | (self.all & ~topology.covered if requirement.accepts(None) else 0)
+
+    def parts_of(self, term: NodeSelectorTerm) -> list[tuple[Requirement, NodeSet]]:
+        """Each requirement of a term with the nodes that meet it. One that the scheduler cannot parse has none."""
+        return [
+            *((r, self.meeting(r) if _parses(r) else 0) for r in term.match_expressions),
+            *((r, self._meeting_in(self.each_alone, r) if len(r.values) == 1 else 0) for r in term.match_fields),
+        ]
+
+    def selected(self, selector: NodeSelector | None, *, labels_only: bool = False) -> NodeSet:
+        """The nodes that match any term; all of them if there is no selector."""
+        if selector is None:
+            return self.all
+        result = 0
+        for term in selector.node_selector_terms:
+            if term.match_expressions or term.match_fields:
+                parts = self.parts_of(NodeSelectorTerm(term.match_expressions) if labels_only else term)
+                result |= self.all & ~union(self.all & ~nodes for _, nodes in parts)
+        return result
+
+
+def _parses(requirement: Requirement) -> bool:
+    takes_values = requirement.operator not in ("Exists", "DoesNotExist")
+    return bool(requirement.values) == takes_values and all(map(_LABEL_VALUE.fullmatch, requirement.values))

@@ -1,0 +1,71 @@
+"""How much of a resource a pod takes."""
+
+from unpend.model.meta import find_condition
+from unpend.model.pods import Container, ContainerStatus, Pod, PodStatus
+from unpend.model.quantities import units
+
+_ALWAYS_COUNTED = ("cpu", "memory", "ephemeral-storage")
+
+
+def request(pod: Pod, resource: str, *, placed: bool = True) -> int:
+    """In the scheduler's units. Only a pod that is `placed` can be in the middle of a resize."""
+    if resource == "pods":
+        return 1
+    spec = pod.spec
+    statuses = pod.status.container_statuses if placed else ()
+    total = 0
+    for container in spec.containers:
+        total += _held(pod, container, statuses, resource)
+    if spec.init_containers:
+        statuses = pod.status.init_container_statuses if placed else ()
+        sidecars = peak = 0
+        for container in spec.init_containers:
+            if container.is_sidecar:
+                sidecars += _held(pod, container, statuses, resource)
+            else:
+                peak = max(peak, sidecars + container.resources.requests.get(resource, 0))
+        total = max(total + sidecars, peak)
+    if spec.resources and resource in spec.resources.requests and _may_be_pod_level(resource):
+        total = spec.resources.requests[resource]
+        if placed:
+            total = _during_resize(pod, total, pod.status, resource)
+    if spec.overhead:
+        total += spec.overhead.get(resource, 0)
+    return units(resource, total)
+
+
+def requests(pod: Pod) -> dict[str, int]:
+    """What a waiting pod needs, in the order that the scheduler checks it. Zero requests are left out."""
+    spec = pod.spec
+    named = {name for c in spec.containers + spec.init_containers for name in c.resources.requests}
+    named.update(spec.resources.requests if spec.resources else (), spec.overhead or ())
+    scalars = sorted(name for name in named if "/" in name or name.startswith(("hugepages-", "attachable-volumes-")))
+    amounts = {name: request(pod, name, placed=False) for name in ("pods", *_ALWAYS_COUNTED, *scalars)}
+    return {name: amount for name, amount in amounts.items() if amount > 0}
+
+
+def is_extended(resource: str) -> bool:
+    """Whether a device plugin or an operator, and not Kubernetes itself, offers the resource."""
+    return "/" in resource and "kubernetes.io/" not in resource
+
+
+def _may_be_pod_level(resource: str) -> bool:
+    return resource in ("cpu", "memory") or resource.startswith("hugepages-")
+
+
+def _held(pod: Pod, container: Container, statuses: tuple[ContainerStatus, ...], resource: str) -> int:
+    asked = container.resources.requests.get(resource, 0)
+    for status in statuses:
+        if status.resources and status.name == container.name:
+            return _during_resize(pod, asked, status, resource)
+    return asked
+
+
+def _during_resize(pod: Pod, asked: int, status: ContainerStatus | PodStatus, resource: str) -> int:
+    if status.resources is None:
+        return asked
+    granted = max(status.resources.requests.get(resource, 0), (status.allocated_resources or {}).get(resource, 0))
+    if granted >= asked:
+        return granted
+    pending = find_condition(pod.status.conditions, "PodResizePending")
+    return granted if pending and pending.reason == "Infeasible" else asked

@@ -1,0 +1,104 @@
+"""The pods that occupy nodes, indexed for the questions that filters ask."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from unpend.model.node_sets import NodeIndex
+from unpend.model.pods import Pod, PodAffinityTerm
+from unpend.model.room import Room
+from unpend.model.selectors import Requirements, satisfied
+
+
+class Residents:
+    def __init__(self, pods: Iterable[Pod], nodes: NodeIndex, allocatable: Room) -> None:
+        position = nodes.position
+        # Terminating pods still hold their place; finished ones do not.
+        self._pods = [pod for pod in pods if pod.spec.node_name in position and not pod.finished]
+        self.by_node: dict[int, list[Pod]] = {}
+        for pod in self._pods:
+            self.by_node.setdefault(position[pod.spec.node_name], []).append(pod)
+        self.room = allocatable.after(arriving=self.by_node)
+        self._by_label: dict[tuple[str, str], dict[str | None, list[Pod]]] = {}
+
+    def on(self, node: int) -> list[Pod]:
+        return self.by_node.get(node, [])
+
+    @cached_property
+    def _by_namespace(self) -> dict[str, list[Pod]]:
+        found = defaultdict(list)
+        for pod in self._pods:
+            found[pod.metadata.namespace].append(pod)
+        return dict(found)
+
+    @property
+    def namespaces(self) -> Iterable[str]:
+        return self._by_namespace
+
+    def matching(self, namespace: str, requirements: Requirements) -> list[Pod]:
+        candidates = self._by_namespace.get(namespace, [])
+        for requirement in requirements:
+            if requirement.operator == "In":
+                by_value = self._label_index(namespace, requirement.key)
+                narrower = [pod for value in dict.fromkeys(requirement.values) for pod in by_value.get(value, ())]
+                candidates = min(candidates, narrower, key=len)
+        return [pod for pod in candidates if satisfied(requirements, pod.metadata.labels)]
+
+    def _label_index(self, namespace: str, key: str) -> dict[str | None, list[Pod]]:
+        if (namespace, key) not in self._by_label:
+            by_value = self._by_label[namespace, key] = defaultdict(list)
+            for pod in self._by_namespace.get(namespace, ()):
+                by_value[pod.metadata.labels.get(key)].append(pod)
+        return self._by_label[namespace, key]
+
+    @cached_property
+    def _anti_affinity(self) -> dict[tuple[str, str] | None, list[tuple[Pod, PodAffinityTerm]]]:
+        """Each term under a label that its targets must carry, or under None if it names none."""
+        found: dict[tuple[str, str] | None, list[tuple[Pod, PodAffinityTerm]]] = defaultdict(list)
+        for pod in self._pods:
+            for term in pod.spec.affinity.pod_anti_affinity.required:
+                if term.label_selector:
+                    for label in _one_required_label(term.label_selector.requirements):
+                        found[label].append((pod, term))
+        return found
+
+    def anti_affinity_near(self, labels: dict[str, str]) -> Iterator[tuple[Pod, PodAffinityTerm]]:
+        """The residents' anti-affinity terms that could select these labels, and a few that do not."""
+        for label in (None, *labels.items()):
+            yield from self._anti_affinity.get(label, ())
+
+    @cached_property
+    def _by_host_port(self) -> dict[int, list[Pod]]:
+        found = defaultdict(list)
+        for pod in self._pods:
+            containers = pod.spec.containers + pod.spec.init_containers
+            for number in {port.host_port for container in containers for port in container.ports} - {0}:
+                found[number].append(pod)
+        return found
+
+    def naming_host_port(self, number: int) -> list[Pod]:
+        return self._by_host_port.get(number, [])
+
+    @cached_property
+    def _by_claim_name(self) -> dict[str, list[Pod]]:
+        found = defaultdict(list)
+        for pod in self._pods:
+            for volume in pod.spec.volumes:
+                if volume.persistent_volume_claim:
+                    found[volume.persistent_volume_claim.claim_name].append(pod)
+        return found
+
+    def naming_claim(self, name: str) -> list[Pod]:
+        """In any namespace, once for each volume that names it."""
+        return self._by_claim_name.get(name, [])
+
+    @cached_property
+    def with_inline_disks(self) -> list[Pod]:
+        return [pod for pod in self._pods if any(volume.exclusive_disk for volume in pod.spec.volumes)]
+
+
+def _one_required_label(requirements: Requirements) -> list[tuple[str, str] | None]:
+    for requirement in requirements:
+        if requirement.operator == "In":
+            return [(requirement.key, value) for value in dict.fromkeys(requirement.values)]
+    return [None]

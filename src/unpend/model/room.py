@@ -1,0 +1,94 @@
+"""What is left of each resource on each node."""
+
+from bisect import bisect_left
+from collections.abc import Collection, Mapping
+from itertools import accumulate
+from operator import or_
+from types import MappingProxyType
+
+from unpend.model.node_sets import NodeIndex, NodeSet, first
+from unpend.model.pods import Pod
+from unpend.model.quantities import units
+from unpend.model.requests import request
+
+PodsByNode = Mapping[int, Collection[Pod]]
+NOBODY: PodsByNode = MappingProxyType({})
+
+
+class _Ladder:
+    """Nodes in order of an amount, so that "all with less than this" is one bisection."""
+
+    def __init__(self, amounts: dict[int, int]) -> None:
+        self.amounts = amounts
+        # Among equals the first by name comes last, which is where `highest` looks.
+        self._order = sorted(amounts, key=lambda node: (amounts[node], -node))
+        self._rungs = [amounts[node] for node in self._order]
+        self._below = list(accumulate((1 << node for node in self._order), or_, initial=0))
+        self.nodes = self._below[-1]
+
+    def below(self, amount: int) -> NodeSet:
+        return self._below[bisect_left(self._rungs, amount)]
+
+    def highest(self, among: NodeSet) -> int:
+        return self._order[bisect_left(self._below, True, key=lambda lower: not among & ~lower) - 1]  # noqa: FBT003
+
+
+class Room:
+    """The allocatable of empty nodes. `after` gives what is left once pods have come and gone."""
+
+    def __init__(self, nodes: NodeIndex) -> None:
+        self.nodes = nodes
+        self._ladders: dict[str, _Ladder] = {}
+
+    def after(self, *, arriving: PodsByNode = NOBODY, leaving: PodsByNode = NOBODY) -> "Room":
+        return _ChangedRoom(self, arriving, leaving) if arriving or leaving else self
+
+    def free(self, resource: str, node: int) -> int:
+        """Negative on an overcommitted node."""
+        return self._ladder(resource).amounts[node]
+
+    def short_of(self, resource: str, amount: int) -> NodeSet:
+        return self._ladder(resource).below(amount)
+
+    def roomiest(self, resource: str, among: NodeSet) -> int:
+        return self._ladder(resource).highest(among)
+
+    def _ladder(self, resource: str) -> _Ladder:
+        if resource not in self._ladders:
+            self._ladders[resource] = _Ladder(self._amounts(resource))
+        return self._ladders[resource]
+
+    def _amounts(self, resource: str) -> dict[int, int]:
+        return dict(enumerate(units(resource, node.status.allocatable.get(resource, 0)) for node in self.nodes))
+
+
+class _ChangedRoom(Room):
+    """Keeps figures for the changed nodes only."""
+
+    def __init__(self, base: Room, arriving: PodsByNode, leaving: PodsByNode) -> None:
+        super().__init__(base.nodes)
+        self._base, self._arriving, self._leaving = base, arriving, leaving
+
+    def free(self, resource: str, node: int) -> int:
+        own = self._ladder(resource).amounts.get(node)
+        return self._base.free(resource, node) if own is None else own
+
+    def short_of(self, resource: str, amount: int) -> NodeSet:
+        own = self._ladder(resource)
+        return own.below(amount) | self._base.short_of(resource, amount) & ~own.nodes
+
+    def roomiest(self, resource: str, among: NodeSet) -> int:
+        if not among & among - 1:
+            return first(among)
+        own = self._ladder(resource)
+        best = [own.highest(among & own.nodes)] if among & own.nodes else []
+        if among & ~own.nodes:
+            best.append(self._base.roomiest(resource, among & ~own.nodes))
+        return max(best, key=lambda node: (self.free(resource, node), -node))
+
+    def _amounts(self, resource: str) -> dict[int, int]:
+        amounts = {node: self._base.free(resource, node) for node in (*self._arriving, *self._leaving)}
+        for sign, changed in ((-1, self._arriving), (1, self._leaving)):
+            for node, pods in changed.items():
+                amounts[node] += sign * sum([request(pod, resource) for pod in pods])
+        return amounts

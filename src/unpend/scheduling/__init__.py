@@ -1,0 +1,1 @@
+"""The scheduler's rules. Pure: a pod and a cluster give blockers."""
