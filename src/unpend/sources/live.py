@@ -100,7 +100,7 @@ def _for_each_kind(read: Callable[[Kind], _Reading]) -> Iterator[_Reading]:
         waiting.put(kind)
     try:
         for _ in range(CONNECTIONS):
-            threading.Thread(target=work, daemon=True).start()
+            threading.Thread(target=work, name="read_live", daemon=True).start()
         for _ in KINDS:
             outcome = finished.get()
             if isinstance(outcome, Exception):

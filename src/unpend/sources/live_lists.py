@@ -1,17 +1,18 @@
 """Reads one list from the API server, page by page: all of it, or an error."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from http import HTTPStatus
-from typing import Annotated, Generic
+from typing import Annotated, Generic, TypeVar
 from urllib.parse import quote, urlencode
 
 import msgspec
 
 from unpend.errors import ClusterError
 from unpend.model import quantities
-from unpend.model.inventory import AnyObject
 from unpend.model.kinds import Kind
 from unpend.model.meta import Object
+from unpend.sources import dump_objects
 from unpend.sources.api import Api, StatusError
 from unpend.sources.api_transport import one_line
 
@@ -21,16 +22,18 @@ Progress = Callable[[str, int, int | None], None]
 PAGE_SIZE = 500
 PAGED_ATTEMPTS = 3
 
+_Item = TypeVar("_Item")
+
 
 class _Position(msgspec.Struct, rename="camel"):
     token: str | None = msgspec.field(default=None, name="continue")
     remaining_item_count: int | None = None
 
 
-class _Page(msgspec.Struct, Generic[AnyObject]):
+class _Page(msgspec.Struct, Generic[_Item]):
     # Required, so that some other server's JSON is not taken for an empty list.
     kind: Annotated[str, msgspec.Meta(pattern="List$")]
-    items: list[AnyObject] | None = None
+    items: list[_Item] | None = None
     metadata: _Position = msgspec.field(default_factory=_Position)
 
 
@@ -84,7 +87,11 @@ def _read_pages(api: Api, kind: Kind, path: str, query: dict[str, object], progr
 def _decode(api: Api, kind: Kind, body: bytes) -> _Page[Object]:
     page_type = _Page[kind.type]  # type: ignore[name-defined]
     try:
-        return msgspec.json.decode(body, type=page_type, dec_hook=quantities.decode_hook)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        with suppress(msgspec.ValidationError):
+            return msgspec.json.decode(body, type=page_type, dec_hook=quantities.decode_hook)
+        # The slow way, which allows the null that Go writes for some empty lists.
+        page = msgspec.json.decode(body, type=_Page[msgspec.Raw])
+        return _Page(page.kind, [dump_objects.decode(item, kind.name) for item in page.items or ()], page.metadata)
+    except (msgspec.DecodeError, dump_objects.ObjectError, TypeError, UnicodeError, RecursionError) as error:
         cause = "a web page" if body[:100].lstrip().startswith(b"<") else one_line(str(error))
         raise ClusterError(f"{api.address} did not answer with a Kubernetes list of {kind.resource}: {cause}") from None
