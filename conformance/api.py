@@ -3,6 +3,7 @@
 import http.client
 import json
 import ssl
+from collections.abc import Iterator
 from http import HTTPStatus
 from pathlib import Path
 
@@ -72,6 +73,19 @@ class Api:
         """Every object of a kind, each with its `apiVersion` and `kind` as kubectl prints them."""
         listed = self.request("GET", self.path(api_version, kind, namespace))
         return [{"apiVersion": api_version, "kind": kind} | item for item in listed["items"]]
+
+    def watch(self, api_version: str, kind: str, since: str, seconds: int) -> Iterator[dict]:
+        """Each state that objects of a kind take after resource version `since`. Close it before the next request."""
+        path = f"{self.path(api_version, kind)}?watch=true&resourceVersion={since}&timeoutSeconds={seconds}"
+        try:
+            for line in self._send("GET", path, None, {"Authorization": f"Bearer {self._token}"}):
+                event = json.loads(line)
+                if event.get("type", "ERROR") == "ERROR":
+                    status = event.get("object", event)
+                    raise ApiError(status["code"], f"GET {path}: {status['message']}")
+                yield event["object"]
+        finally:
+            self._connection.close()
 
     def path(self, api_version: str, kind: str, namespace: str | None = None) -> str:
         root = "/api/v1" if api_version == "v1" else f"/apis/{api_version}"

@@ -127,9 +127,9 @@ class ControlPlane:
         self._cleanup = ExitStack()
         try:
             self.folder = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="unpend-conformance-")))
-            self.port, etcd_port, peer_port = free_ports(3)
-            etcd = self._start_etcd(etcd_port, peer_port)
-            apiserver = self._start_apiserver(etcd_port)
+            self.port, self.etcd_port, peer_port = free_ports(3)
+            etcd = self._start_etcd(self.etcd_port, peer_port)
+            apiserver = self._start_apiserver(self.etcd_port)
             wait_for("kube-apiserver to be ready", lambda: self._connect(etcd, apiserver))
             if self._with_scheduler:
                 self.start_scheduler()
