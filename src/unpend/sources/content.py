@@ -6,6 +6,7 @@ import io
 import json
 import mmap
 import os
+import re
 import stat
 import sys
 import zlib
@@ -17,6 +18,7 @@ from unpend.errors import InputError
 MAX_BYTES = 4 << 30
 MAX_GZIP_RATIO = 500
 _CHUNK = 1 << 24
+_BLANK = re.compile(rb"\s*+")
 
 Data = bytes | bytearray | mmap.mmap
 
@@ -30,6 +32,10 @@ class Content(NamedTuple):
     @property
     def head(self) -> bytes:
         return bytes(self.data[self.start : self.start + 65536])
+
+    @property
+    def is_blank(self) -> bool:
+        return bool(_BLANK.fullmatch(self.data, self.start))
 
     def line_at(self, offset: int) -> int:
         return 1 + sum(self.data[at : min(at + _CHUNK, offset)].count(b"\n") for at in range(0, offset, _CHUNK))

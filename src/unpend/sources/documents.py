@@ -35,14 +35,13 @@ def naming_the_input(content: Content) -> Iterator[None]:
         yield
     except RecursionError:
         raise InputError(f"{content.name}: is nested more deeply than the limit") from None
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        if "utf-8" in str(error).lower():
+            try:
+                str(content.data, "utf-8")
+            except UnicodeDecodeError as located:
+                raise content.error_at(located.start, "not UTF-8 text") from None
         raise InputError(f"{content.name}: invalid JSON: {error}") from None
-    except UnicodeDecodeError:
-        try:
-            str(content.data, "utf-8")
-        except UnicodeDecodeError as error:
-            raise content.error_at(error.start, "not UTF-8 text") from None
-        raise InputError(f"{content.name}: not UTF-8 text") from None
 
 
 def documents(content: Content, decoder: "msgspec.json.Decoder[Decoded]") -> Iterator[tuple[Json, Decoded]]:

@@ -14,12 +14,14 @@ from unpend.sources.content import Content, printable
 from unpend.sources.documents import Json, documents, naming_the_input
 from unpend.sources.dump_lookalikes import not_a_dump
 from unpend.sources.dump_objects import ObjectError, is_read
+from unpend.sources.json_windows import Windows
 
 # By kind, then by namespace and name.
 Objects = defaultdict[str, dict[tuple[str, str], Object]]
 
 _Scalar = str | float | bool | None
 _ITEMS_BETWEEN_RELEASES = 2048
+_CUT_SHORT = "the list has no kind, which kubectl writes last: is the input cut short?"
 
 
 class Listing(NamedTuple):
@@ -50,21 +52,46 @@ _OUTLINE: "msgspec.json.Decoder[_Outline]" = msgspec.json.Decoder(_Outline)
 
 
 class DumpFile:
-    """What one file holds. In a folder, values that have nothing to do with Kubernetes are passed over."""
+    """What one file holds. If lenient, values that have nothing to do with Kubernetes are passed over."""
 
-    def __init__(self, content: Content, *, in_folder: bool, implied_kind: str = "") -> None:
+    def __init__(self, content: Content, *, lenient: bool, implied_kind: str = "") -> None:
         self.objects: Objects = defaultdict(dict)
         self.listings: list[Listing] = []
         self.server_version: str | None = None
         # Whether it holds any Kubernetes object or list, even an empty one or one that we do not read.
         self.is_dump = False
         self._content = content
-        self._in_folder = in_folder
+        self._lenient = lenient
         self._implied_kind = implied_kind
         with naming_the_input(content):
-            for number, (text, outline) in enumerate(documents(content, _OUTLINE), 1):
-                self._add(text, outline, (f"document {number}",) if number > 1 else ())
+            if not self._add_large_list():
+                for number, (text, outline) in enumerate(documents(content, _OUTLINE), 1):
+                    self._add(text, outline, (f"document {number}",) if number > 1 else ())
         del self._content  # its memory, and the open file behind a mapping
+
+    def _add_large_list(self) -> bool:
+        """A short cut for the common case. It leaves anything unusual, and every error, to the general path."""
+        if not (windows := Windows.of(self._content)):
+            return False
+        try:
+            envelope = msgspec.json.decode(windows.without_items, type=_Envelope)
+            kind = _item_kind(_text(envelope.kind), _text(envelope.api_version))
+            if kind is None or envelope.items != [] or _text(envelope.metadata, "continue"):
+                return False
+            windows.feed(lambda array: self._add_array(array, kind))
+        except (msgspec.DecodeError, InputError):
+            self.objects.clear()
+            self.listings.clear()
+            return False
+        self._add(b"", envelope, ())
+        return True
+
+    def _add_array(self, array: bytes, listed_as: str) -> None:
+        try:
+            for found in dump_objects.array_decoder(listed_as).decode(array):
+                self._keep(found)
+        except (msgspec.ValidationError, ObjectError):
+            self._add_items(msgspec.json.decode(array, type=list[msgspec.Raw]), (), listed_as)
 
     def _add(self, text: Json, outline: _Outline, place: tuple[str, ...], listed_as: str | None = None) -> None:
         """`listed_as` is the kind of the list that holds the value: empty for a List, None outside one."""
@@ -77,7 +104,7 @@ class DumpFile:
             self._add_kind(text, outline, place, kind)
             self.is_dump = True
         elif outline.items is not msgspec.UNSET and outline.api_version:
-            raise self._error(place, "the list has no kind, which kubectl writes last: is the input cut short?")
+            raise self._error(place, _CUT_SHORT)
         elif isinstance(outline.items, list):
             self._add_items(outline.items, place, listed_as)
         elif name := _text(outline.metadata, "name"):
@@ -92,9 +119,9 @@ class DumpFile:
         return self._implied_kind if _text(envelope.metadata, "name") else ""
 
     def _meet_stranger(self, place: tuple[str, ...], listed_as: str | None) -> None:
-        if listed_as is not None or (self.is_dump and not self._in_folder):
+        if listed_as is not None or (self.is_dump and not self._lenient):
             raise self._error(place, "not a Kubernetes object: it has no kind")
-        if not self._in_folder:
+        if not self._lenient:
             finding = "holds something that is not a Kubernetes object or list"
             raise not_a_dump(self._content.name, f"{', '.join(place)}: {finding}" if place else finding)
 
@@ -106,14 +133,18 @@ class DumpFile:
             except ObjectError as error:
                 name = "/".join(filter(None, (_text(envelope.metadata, key) for key in ("namespace", "name"))))
                 raise self._error((*place, f"{kind} {name}".strip()), str(error)) from None
-        elif kind == "List" or (kind.endswith("List") and is_read(kind.removesuffix("List"), api_version)):
-            self._add_list(envelope, place, kind.removesuffix("List"))
+        elif (item_kind := _item_kind(kind, api_version)) is not None:
+            self._add_list(envelope, place, item_kind)
+        elif "List".startswith(kind) and isinstance(envelope.items, list):
+            raise self._error(place, _CUT_SHORT)
+        elif meant := dump_objects.meant_kind(kind, api_version):
+            raise self._error(place, f"kind: {kind!r} must be spelled {meant}")
         elif (kind, api_version) == ("Status", "v1"):
             reason = printable(_text(envelope.reason)) or "no reason given"
             raise not_a_dump(self._content.name, f"holds an error from the API server ({reason})")
         elif (kind, api_version) == ("Table", "meta.k8s.io/v1"):
             raise not_a_dump(self._content.name, "holds a Table from the API server, not whole objects")
-        elif (kind, api_version) == ("Config", "v1") and not self._in_folder:
+        elif (kind, api_version) == ("Config", "v1") and not self._lenient:
             raise not_a_dump(self._content.name, "is a kubeconfig, which belongs after --kubeconfig")
 
     def _add_list(self, envelope: _Envelope, place: tuple[str, ...], kind: str) -> None:
@@ -139,7 +170,7 @@ class DumpFile:
                     keep(decode(item))
                 except (msgspec.ValidationError, ObjectError):
                     self._add(item, _OUTLINE.decode(item), (*place, f"item {number}"), listed_as)
-        self.is_dump |= bool(self.objects) or not (items or self._in_folder)
+        self.is_dump |= bool(self.objects) or not (items or self._lenient)
 
     def _keep(self, found: Object) -> None:
         kind, metadata = type(found).__name__, found.metadata
@@ -154,6 +185,12 @@ class DumpFile:
 
     def _error(self, place: tuple[str, ...], cause: str) -> InputError:
         return InputError(printable(": ".join(filter(None, (self._content.name, ", ".join(place), cause)))))
+
+
+def _item_kind(kind: str, api_version: str) -> str | None:
+    """`Pod` for a PodList, empty for a List, and None for anything but a list of what we read."""
+    inner = kind.removesuffix("List")
+    return inner if kind.endswith("List") and (not inner or is_read(inner, api_version)) else None
 
 
 def _text(value: object, key: str | None = None) -> str:

@@ -44,8 +44,8 @@ def find_gaps(files: Sequence[tuple[Path, DumpFile]]) -> dict[str, Gap]:
     if partial := [dump for dump in dumps if dump.namespaces is not None]:
         inside = {file for dump in partial for file in dump.files}
         outside = _pod_namespaces([file for _, file in files if file not in inside])
-        # Another input that lists all pods has some wherever this one does.
-        if not (outside and outside >= _pod_namespaces(inside)):
+        # Another input that was made with -A spans namespaces, and has pods wherever this one does.
+        if len(outside) < 2 or not outside >= _pod_namespaces(inside):
             tool = partial[0].tool
             seen_in = outside.union(*(dump.namespaces or () for dump in partial))
             gaps["Pod"] = Gap(f"{tool.name} covers only some namespaces{tool.advice}", seen_in)
@@ -78,11 +78,10 @@ def _could_be_all(namespaces: list[str]) -> bool:
 
 
 def _folders(files: Sequence[tuple[Path, DumpFile]]) -> Iterator[_Dump]:
-    paths = {(path.parent, stem(path)) for path, _ in files}
     found: dict[tuple[Path, str], tuple[_Tool, set[str]]] = {}
     for path, _ in files:
         folder = path.parent
-        if stem(path) == "pods" and (folder, "replication-controllers") in paths:
+        if stem(path) == "pods" and any(folder.glob("replication-controllers.*")):
             tool, root, namespace = _CLUSTER_INFO, folder.parent, folder.name
         elif folder.parts[-2:] == ("cluster-resources", "pods"):
             tool, root, namespace = _BUNDLE, folder.parent, stem(path)

@@ -1,7 +1,9 @@
 """Decodes one object into the model, or says which of its fields is wrong."""
 
 import re
+import unicodedata
 from functools import cache
+from types import GenericAlias
 from typing import Any, Union
 
 import msgspec
@@ -12,10 +14,7 @@ from unpend.model.meta import Object
 from unpend.sources.content import printable
 from unpend.sources.documents import Json
 
-_OTHER_GROUPS = {
-    ("Event", "events.k8s.io"),
-    *((kind, "extensions") for kind in ("Deployment", "ReplicaSet", "DaemonSet")),
-}
+_SPELLINGS = {kind.lower(): kind for kind in ("List", *KINDS, *(f"{kind}List" for kind in KINDS))}
 _STEP = re.compile(r"\.(\w+)|\[(\d+)\]")
 _MISMATCH = re.compile(r"Expected `(\w+)[^`]*`, got `(\w+)`")
 _TYPES = {
@@ -37,33 +36,49 @@ class ObjectError(Exception):
 def is_read(kind: str, api_version: str) -> bool:
     """False also for a custom resource that only shares a kind's name, such as Longhorn's Node."""
     group = api_version.rpartition("/")[0]
-    return kind in KINDS and (not api_version or group == KINDS[kind].group or (kind, group) in _OTHER_GROUPS)
+    # The group of a custom resource always has a dot.
+    return kind in KINDS and ("." not in group or group in (KINDS[kind].group, "events.k8s.io"))
+
+
+def meant_kind(kind: str, api_version: str) -> str | None:
+    """`Pod` for `pod`: passing over a slip like that would lose the object without a word."""
+    meant = _SPELLINGS.get(re.sub(r"\W", "", unicodedata.normalize("NFKC", kind)).lower(), "")
+    return meant if meant == "List" or is_read(meant.removesuffix("List"), api_version) else None
 
 
 @cache
 def decoder(kind: str) -> "msgspec.json.Decoder[Object]":
     """For objects of one kind, which need not name it; for any kind that we read if `kind` is empty."""
-    wanted: Any = KINDS[kind].type if kind else Union[tuple(one.type for one in KINDS.values())]  # noqa: UP007
-    return msgspec.json.Decoder(wanted, dec_hook=quantities.decode_hook)
+    return msgspec.json.Decoder(_model(kind), dec_hook=quantities.decode_hook)
+
+
+@cache
+def array_decoder(kind: str) -> "msgspec.json.Decoder[list[Object]]":
+    return msgspec.json.Decoder(GenericAlias(list, _model(kind)), dec_hook=quantities.decode_hook)
+
+
+def _model(kind: str) -> Any:  # noqa: ANN401
+    return KINDS[kind].type if kind else Union[tuple(one.type for one in KINDS.values())]  # noqa: UP007
 
 
 def decode(text: Json, kind: str) -> Object:
     try:
         return decoder(kind).decode(text)
     except msgspec.ValidationError:
-        plain = _without_nulls(msgspec.json.decode(text)) | {"kind": kind}
+        plain = _tidied(msgspec.json.decode(text)) | {"kind": kind}
     try:
         return decoder(kind).decode(msgspec.json.encode(plain))
     except msgspec.ValidationError as error:
         raise ObjectError(_explain(str(error), plain)) from None
 
 
-def _without_nulls(value: Any) -> Any:  # noqa: ANN401
+def _tidied(value: Any) -> Any:  # noqa: ANN401
+    """Null means absent, and kubectl sends 3.0 as 3."""
     if isinstance(value, dict):
-        return {key: _without_nulls(inner) for key, inner in value.items() if inner is not None}
+        return {key: _tidied(inner) for key, inner in value.items() if inner is not None}
     if isinstance(value, list):
-        return [_without_nulls(inner) for inner in value if inner is not None]
-    return value
+        return [_tidied(inner) for inner in value if inner is not None]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _explain(error: str, plain: dict[str, Any]) -> str:
