@@ -88,7 +88,7 @@ class MissingFeature(Blocker):
 class PortTaken(Blocker):
     CODE, CURABLE = "host-port", True
     port: Port
-    holders: Crowd
+    holders: PodsByNode
 
 
 class Insufficient(Blocker):

@@ -50,7 +50,7 @@ class Preemption:
         lower = sorted((pod for pod in self._cluster.residents.on(node) if pod in scenario.leaving[node]), key=_rank)
         protected = _over_budget(self._cluster, lower)
         for pod in sorted(lower, key=lambda pod: pod not in protected):
-            spared = scenario.keeping(node, pod)
+            spared = scenario.returning(node, pod)
             if not self._filtering.run(spared).blocked:
                 scenario = spared
         return sorted(scenario.leaving[node], key=lambda pod: pod.full_name)

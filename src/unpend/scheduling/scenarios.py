@@ -14,16 +14,15 @@ class Scenario(NamedTuple):
     room: Room
     leaving: PodsByNode = NOBODY
     arriving: PodsByNode = NOBODY
+    # Pods that had left the scenario's only node and were put back.
+    returned: tuple[Pod, ...] = ()
 
     def receiving(self, arriving: PodsByNode) -> "Scenario":
-        return Scenario(self.nodes, self.room.after(arriving=arriving), self.leaving, arriving)
+        return self._replace(room=self.room.after(arriving=arriving), arriving=arriving)
 
     def only(self, node: int) -> "Scenario":
-        leaving = {node: self.leaving[node]} if node in self.leaving else {}
-        arriving = {node: self.arriving[node]} if node in self.arriving else {}
-        return Scenario(1 << node, self.room, leaving, arriving)
+        return Scenario(1 << node, self.room, {node: self.leaving[node]})
 
-    def keeping(self, node: int, pod: Pod) -> "Scenario":
-        """The same, except that one of the leaving pods stays."""
-        leaving = {**self.leaving, node: {other for other in self.leaving[node] if other is not pod}}
-        return Scenario(self.nodes, self.room.after(arriving={node: [pod]}), leaving, self.arriving)
+    def returning(self, node: int, pod: Pod) -> "Scenario":
+        leaving = {node: {other for other in self.leaving[node] if other is not pod}}
+        return Scenario(self.nodes, self.room.after(arriving={node: [pod]}), leaving, returned=(*self.returned, pod))

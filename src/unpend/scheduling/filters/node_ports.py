@@ -1,35 +1,60 @@
 """Two pods on one node cannot bind the same host port."""
 
+from collections.abc import Iterable
+
+from unpend.model.node_sets import NodeSet, set_of
 from unpend.model.pods import Pod, Port
 from unpend.scheduling.blockers import PortTaken
 from unpend.scheduling.checks import Check, Context, Failure
-from unpend.scheduling.crowds import Crowd
+from unpend.scheduling.scenarios import Scenario
 
-_ANY_ADDRESS = ("", "0.0.0.0")  # noqa: S104
+_ANY_ADDRESS = "0.0.0.0"  # noqa: S104
 
 
 def prepare(pod: Pod, context: Context) -> Check:
-    taken = [PortTaken(port, _holders(port, context)) for port in _host_ports(pod, context)]
-    if not taken:
+    contests = [_Contest(port, context) for port in _host_ports(pod, context)]
+    if not contests:
         return Check()
-    return Check(varying=lambda scenario: [Failure(one.holders.occupied(scenario), one) for one in taken])
+    return Check(varying=lambda scenario: [Failure(one.lost(scenario), one.blocker) for one in contests])
 
 
-def _holders(port: Port, context: Context) -> Crowd:
-    def clashes(other: Pod) -> bool:
-        return any(_clash(port, theirs) for theirs in _host_ports(other, context))
+class _Contest:
+    def __init__(self, port: Port, context: Context) -> None:
+        self._port, self._context = port, context
+        self._holders: dict[int, list[Pod]] = {}
+        for other in context.cluster.residents.naming_host_port(port.host_port):
+            if self._clashing([other]):
+                self._holders.setdefault(context.cluster.nodes.position[other.spec.node_name], []).append(other)
+        self._taken = set_of(self._holders)
+        self.blocker = PortTaken(port, self._holders)
 
-    nodes, residents = context.cluster.nodes, context.cluster.residents
-    return Crowd(nodes, nodes.each_alone, filter(clashes, residents.naming_host_port(port.host_port)), clashes)
+    def lost(self, scenario: Scenario) -> NodeSet:
+        taken = self._taken
+        for node in {*(self._holders.keys() & scenario.leaving.keys()), *scenario.arriving}:
+            # The scheduler keeps a set of bindings, so a pod that leaves frees one even if another pod has it too.
+            held = self._clashing(self._holders.get(node, ())) - self._clashing(scenario.leaving.get(node, ()))
+            held |= self._clashing([*scenario.returned, *scenario.arriving.get(node, ())])
+            taken = taken | 1 << node if held else taken & ~(1 << node)
+        return taken
+
+    def _clashing(self, pods: Iterable[Pod]) -> set[Port]:
+        ours = self._port
+        return {
+            theirs
+            for pod in pods
+            for theirs in _host_ports(pod, self._context)
+            if (theirs.host_port, theirs.protocol) == (ours.host_port, ours.protocol)
+            and (theirs.host_ip == ours.host_ip or _ANY_ADDRESS in (theirs.host_ip, ours.host_ip))
+        }
 
 
 def _host_ports(pod: Pod, context: Context) -> list[Port]:
     containers = list(pod.spec.containers)
     if context.release.counts_sidecar_ports:
         containers += [container for container in pod.spec.init_containers if container.is_sidecar]
-    return [port for container in containers for port in container.ports if port.host_port > 0]
-
-
-def _clash(one: Port, other: Port) -> bool:
-    same_port = one.host_port == other.host_port and (one.protocol or "TCP") == (other.protocol or "TCP")
-    return same_port and (one.host_ip == other.host_ip or one.host_ip in _ANY_ADDRESS or other.host_ip in _ANY_ADDRESS)
+    return [
+        Port(port.host_port, port.host_ip or _ANY_ADDRESS, port.protocol or "TCP")
+        for container in containers
+        for port in container.ports
+        if port.host_port > 0
+    ]
