@@ -6,7 +6,8 @@ import sys
 import pytest
 
 from unpend.errors import InputError
-from unpend.sources.documents import read_documents
+from unpend.sources.content import load
+from unpend.sources.documents import documents_of
 
 
 @pytest.fixture
@@ -15,7 +16,7 @@ def read(tmp_path, monkeypatch):
 
     def read(text):
         (tmp_path / "in.yaml").write_bytes(text if isinstance(text, bytes) else text.encode())
-        return read_documents("in.yaml")
+        return documents_of(load("in.yaml"))
 
     return read
 

@@ -97,6 +97,18 @@ class Cluster:
     def owner_object(self, owner: OwnerReference, namespace: str) -> Object | None:
         return self.get(KINDS[owner.kind].type, owner.name, namespace) if owner.kind in KINDS else None
 
+    def pods_of(self, namespace: str, kind: str, name: str) -> Sequence[Pod]:
+        """The pods that a controller owns directly."""
+        return self._by_controller.get((namespace, kind, name), ())
+
+    @cached_property
+    def _by_controller(self) -> dict[tuple[str, str, str], list[Pod]]:
+        found = defaultdict(list)
+        for pod in self.pods:
+            if owner := pod.controller:
+                found[pod.namespace, owner.kind, owner.name].append(pod)
+        return dict(found)
+
     def events(self, subject: Object) -> list[Event]:
         """Newest first. An event about an earlier object of the same name is left out."""
         uid = subject.metadata.uid

@@ -63,6 +63,11 @@ class Object(msgspec.Struct, eq=False, gc=False, rename="camel", tag_field="kind
         return f"{self.namespace}/{self.name}" if self.namespace else self.name
 
     @property
+    def pod_labels(self) -> dict[str, str]:
+        """What `-l` is matched against."""
+        return self.metadata.labels
+
+    @property
     def controller(self) -> OwnerReference | None:
         return next((owner for owner in self.metadata.owner_references if owner.controller), None)
 

@@ -1,9 +1,14 @@
 """The controllers that make pods."""
 
-from unpend.model.meta import Condition, Object, Part
+from unpend.model.meta import Condition, Metadata, Object, Part
+
+
+class Template(Part, frozen=True):
+    metadata: Metadata = Metadata()
 
 
 class WorkloadSpec(Part, frozen=True):
+    template: Template = Template()
     replicas: int = 1
     parallelism: int = 1
     completions: int | None = None
@@ -12,7 +17,9 @@ class WorkloadSpec(Part, frozen=True):
 
 class WorkloadStatus(Part, frozen=True):
     conditions: tuple[Condition, ...] = ()
+    observed_generation: int = 0
     replicas: int = 0
+    updated_replicas: int = 0
     desired_number_scheduled: int = 0
     current_number_scheduled: int = 0
     active: int = 0
@@ -22,6 +29,10 @@ class WorkloadStatus(Part, frozen=True):
 class Workload(Object):
     spec: WorkloadSpec = WorkloadSpec()
     status: WorkloadStatus = WorkloadStatus()
+
+    @property
+    def pod_labels(self) -> dict[str, str]:
+        return self.metadata.labels | self.spec.template.metadata.labels
 
 
 class Deployment(Workload):

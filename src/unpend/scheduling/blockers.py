@@ -38,6 +38,8 @@ class Unchecked(Blocker):
     what: str
     cause: str
     about: str = "other"
+    # Whether more rights or a fuller dump would settle it, as against a rule that is not simulated.
+    unseen: bool = True
 
     @property
     def code(self) -> str:

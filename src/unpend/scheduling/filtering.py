@@ -100,18 +100,18 @@ class Filtering:
     def _add_doubts(self) -> None:
         cluster, profile = self.context.cluster, self.context.profile
 
-        def doubt(what: str, cause: str) -> Check:
-            return Check([Failure(cluster.nodes.all, Unchecked(what, cause))])
+        def doubt(what: str, cause: str, *, unseen: bool = False) -> Check:
+            return Check([Failure(cluster.nodes.all, Unchecked(what, cause, unseen=unseen))])
 
         if cause := cluster.gap(Pod):
             place = next((i for i, check in enumerate(self._checks) if check.varying), len(self._checks))
-            self._checks.insert(place, doubt("what other pods use", cause))
+            self._checks.insert(place, doubt("what other pods use", cause, unseen=True))
         for plugin in profile.custom_plugins:
-            self._checks.append(doubt(f"scheduler plugin {plugin}", "unpend knows only the default plugins"))
+            self._checks.append(doubt(f"scheduler plugin {plugin}", "only the default plugins are simulated"))
         for extender in profile.extenders:
             managed = {resource.name for resource in extender.managed_resources}
             if not managed or not managed.isdisjoint(requests(self.pod)):
-                self._checks.append(doubt("the scheduler's extender", "unpend does not call extenders"))
+                self._checks.append(doubt("the scheduler's extender", "extenders are not called"))
 
     def _nominated(self) -> PodsByNode:
         cluster, found = self.context.cluster, dict[int, list[Pod]]()

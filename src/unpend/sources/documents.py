@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from unpend.errors import InputError
-from unpend.sources.content import Content, load
+from unpend.sources.content import Content
 
 Json = bytes | memoryview | msgspec.Raw
 Decoded = TypeVar("Decoded")
@@ -21,9 +21,8 @@ _MAX_FLOW_YAML_BYTES = 4 << 20
 _SPLITTER = msgspec.json.Decoder(msgspec.Raw)
 
 
-def read_documents(path: str) -> list[Any]:
+def documents_of(content: Content) -> list[Any]:
     """The documents of a JSON or YAML file as plain values, read as kubectl reads them. Empty ones are left out."""
-    content = load(path)
     with naming_the_input(content):
         return [value for _, value in documents(content, msgspec.json.Decoder()) if value is not None]
 

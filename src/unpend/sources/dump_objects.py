@@ -65,19 +65,19 @@ def decode(text: Json, kind: str) -> Object:
     try:
         return decoder(kind).decode(text)
     except msgspec.ValidationError:
-        plain = _tidied(msgspec.json.decode(text)) | {"kind": kind}
+        plain = tidied(msgspec.json.decode(text)) | {"kind": kind}
     try:
         return decoder(kind).decode(msgspec.json.encode(plain))
     except msgspec.ValidationError as error:
         raise ObjectError(_explain(str(error), plain)) from None
 
 
-def _tidied(value: Any) -> Any:  # noqa: ANN401
+def tidied(value: Any) -> Any:  # noqa: ANN401
     """Null means absent, and kubectl sends 3.0 as 3."""
     if isinstance(value, dict):
-        return {key: _tidied(inner) for key, inner in value.items() if inner is not None}
+        return {key: tidied(inner) for key, inner in value.items() if inner is not None}
     if isinstance(value, list):
-        return [_tidied(inner) for inner in value if inner is not None]
+        return [tidied(inner) for inner in value if inner is not None]
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 

@@ -74,8 +74,8 @@ def _allocation_failures(cluster: Cluster, claim: ResourceClaim) -> Iterator[Fai
         possible &= served
         yield Failure(everywhere & ~served, blockers.NoDevices(claim.name, classes))
     if claim.spec.devices.requests:
-        cause = "it still needs allocating, which unpend does not simulate"
-        yield Failure(possible, Unchecked(f"device claim {claim.name}", cause, "device-claim"))
+        cause = "it still needs allocating, which is not simulated"
+        yield Failure(possible, Unchecked(f"device claim {claim.name}", cause, "device-claim", unseen=False))
 
 
 def _served(cluster: Cluster, class_name: str) -> NodeSet:

@@ -27,7 +27,7 @@ def prepare(pod: Pod, context: Context) -> Check:
                 yield Failure(short, Insufficient(resource, amount, room, scenario.arriving), resource, too_small)
 
     doubts = [
-        Failure(nodes, Unchecked(resource, "a DeviceClass may provide it", "device-claim"), resource)
+        Failure(nodes, Unchecked(resource, "a DeviceClass may provide it", "device-claim", unseen=False), resource)
         for resource, nodes in left_to_devices.items()
         if nodes
     ]

@@ -18,7 +18,7 @@ def prepare(pod: Pod, context: Context) -> Check:
     cluster, nodes = context.cluster, context.cluster.nodes
     if not pod.spec.topology_spread_constraints and context.profile.spreads_by_default:
         doubt = Unchecked(
-            "the profile's default spread constraints", "unpend does not simulate them", "topology-spread"
+            "the profile's default spread constraints", "they are not simulated", "topology-spread", unseen=False
         )
         return Check([Failure(nodes.all, doubt)])
     hard = [c for c in pod.spec.topology_spread_constraints if c.when_unsatisfiable == "DoNotSchedule"]

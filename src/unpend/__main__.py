@@ -1,0 +1,3 @@
+from unpend.cli.main import main
+
+main()

@@ -1,0 +1,53 @@
+"""The report goes to stdout; warnings and errors go to stderr."""
+
+import os
+import shutil
+import sys
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import click
+
+from unpend.report.terminal import plain
+
+if TYPE_CHECKING:
+    from unpend.report.reports import Report
+
+FORMATS = ("text", "json", "yaml")
+_NARROWEST, _WIDEST = 40, 120
+
+
+def width() -> int:
+    return min(max(shutil.get_terminal_size((100, 24)).columns, _NARROWEST), _WIDEST)
+
+
+def show(report: "Report", form: str) -> None:
+    from unpend.report import contract
+
+    for warning in report.warnings:
+        complain("warning", warning)
+    if form == "text":
+        from unpend.report import text
+
+        write(text.render(report, width()) + "\n")
+    else:
+        write((contract.as_json if form == "json" else contract.as_yaml)(report.document()))
+
+
+def write(output: str | bytes) -> None:
+    try:
+        click.echo(output, nl=False, color=_colour())
+    except BrokenPipeError:
+        # Python flushes stdout once more at exit, and would complain then.
+        with suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def complain(level: str, text: str) -> None:
+    label = click.style(f"{level}:", fg="red" if level == "error" else "yellow", bold=True)
+    click.echo(f"{label} {plain(text)}", err=True, color=_colour())
+
+
+def _colour() -> bool | None:
+    """None leaves it to click, which colours terminals only."""
+    return False if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" else None

@@ -1,0 +1,1 @@
+"""From blockers and events to a cause in plain words."""

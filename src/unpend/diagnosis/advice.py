@@ -1,0 +1,73 @@
+"""What to look at next for a pod that fits no node, where simulation has nothing to add."""
+
+from collections.abc import Iterator
+
+from unpend.diagnosis import claims, hints, intent, node_health
+from unpend.diagnosis.findings import SharedCause
+from unpend.diagnosis.grouping import Group
+from unpend.diagnosis.setting import Setting
+from unpend.diagnosis.words import quoted, resource_name
+from unpend.messages.reader import read
+from unpend.model.cluster import Cluster
+from unpend.model.node_sets import union
+from unpend.model.pods import Pod
+from unpend.scheduling import blockers as b
+from unpend.scheduling.engine import Judgement
+
+
+def advice(setting: Setting, judgement: Judgement, meant: list[Group]) -> Iterator[str]:
+    cluster, pod = judgement.cluster, judgement.pod
+    for rejection in judgement.blockers:
+        if isinstance(rejection, b.ClaimUnbound):
+            yield from claims.advice(setting, rejection.claim)
+    for ailment in _ailments(meant):
+        yield node_health.advice(setting, ailment)
+    tainted = union(nodes for nodes, _ in cluster.nodes.repelling(pod.spec.tolerations))
+    for blocker in meant[0].blockers if meant else ():
+        match blocker:
+            case b.Tainted(taint) if not node_health.ailment_of(blocker):
+                yield from hints.toleration_slips(pod, taint)
+            case b.Insufficient(resource) if absent := hints.absent_resource(cluster, resource):
+                yield absent
+            case b.TooSkewed() if any(not nodes & ~tainted for nodes in blocker.domains.values()):
+                yield (
+                    "The spread counts nodes whose taints keep the pod out, because its nodeTaintsPolicy is Ignore. "
+                    "With nodeTaintsPolicy: Honor they are left out."
+                )
+            case b.DeviceElsewhere(claim, releasable=True):
+                yield f"No other pod holds device claim {claim}, so the scheduler may release it and allocate anew."
+            case b.NoDevices():
+                yield "Check that the driver for these devices is running, and that it publishes ResourceSlices."
+    yield from _autoscaler(cluster, pod)
+
+
+def _ailments(meant: list[Group]) -> list[node_health.Ailment]:
+    """Those of the nearest nodes, and of any node that would take the pod if it were well."""
+    relevant = [g for g in meant if g is meant[0] or all(map(node_health.ailment_of, g.blockers))]
+    found = (node_health.ailment_of(blocker) for group in relevant for blocker in group.blockers)
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def _autoscaler(cluster: Cluster, pod: Pod) -> Iterator[str]:
+    for event in cluster.events(pod):
+        message = read(event.text)
+        if message and message.source == "cluster-autoscaler":
+            pinned = intent.pinned_to(pod)
+            cannot = f"The autoscaler cannot help: a new node would not be {pinned}."
+            counts = " It counts node groups, not nodes." if any(reason.count for reason in message.reasons) else ""
+            yield cannot if pinned else f'The autoscaler says "{quoted(event.text)}".{counts}'
+            return
+
+
+def shared_cause(cluster: Cluster, meant: list[Group]) -> SharedCause | None:
+    for group in meant:
+        ailments = list(map(node_health.ailment_of, group.blockers))
+        if ailments and all(ailments) and ailments[-1]:
+            return cluster.derived(node_health.shared_cause, ailments[-1])
+    match meant[0].blockers if meant else ():
+        case [b.Insufficient(resource)]:
+            lack = "are at their pod limit" if resource == "pods" else f"have too little free {resource_name(resource)}"
+            return SharedCause(f"The nodes that they may use {lack}.", complete=False)
+        case [b.Tainted(taint)]:
+            return SharedCause(f"They do not tolerate the taint {taint}.", complete=False)
+    return None

@@ -1,0 +1,65 @@
+"""Volumes that are not attached to the pod's node: where they are instead, or which driver is behind."""
+
+from unpend.diagnosis.findings import Trouble
+from unpend.diagnosis.setting import Setting
+from unpend.diagnosis.words import listing, quoted
+from unpend.model.cluster import Cluster
+from unpend.model.pods import Pod
+from unpend.model.storage import PersistentVolume, VolumeAttachment
+from unpend.scheduling.claims import ClaimUse, claim_uses
+
+_SHAREABLE = {"ReadWriteMany", "ReadOnlyMany"}
+
+
+def troubles(setting: Setting, pod: Pod) -> list[Trouble]:
+    """Those that the VolumeAttachments show, with no event to go by."""
+    found = []
+    for use in claim_uses(setting.cluster, pod):
+        if not use.volume:
+            continue
+        here, elsewhere = _attachments(setting.cluster, pod, use.volume.name)
+        if here and not here.status.attached:
+            error = quoted(here.status.attach_error.message) if here.status.attach_error else "it has not answered"
+            found.append(trouble_with(setting, pod, use.volume.name, error, multi=False))
+        elif not here and elsewhere and _SHAREABLE.isdisjoint(use.volume.spec.access_modes):
+            found.append(trouble_with(setting, pod, use.volume.name, "", multi=True))
+    return found
+
+
+def trouble_with(setting: Setting, pod: Pod, volume: str, said: str, *, multi: bool) -> Trouble:
+    cluster = setting.cluster
+    use = next((use for use in claim_uses(cluster, pod) if use.claim and use.claim.spec.volume_name == volume), None)
+    named = f"volume {volume} of its claim {use.name}" if use else f"its volume {volume}"
+    here, elsewhere = _attachments(cluster, pod, volume)
+    if not multi:
+        found = cluster.get(PersistentVolume, volume)
+        driver = here.spec.attacher if here else found.spec.csi.driver if found and found.spec.csi else "its driver"
+        advice = f"Check that the controller of {driver} is running, and read its log."
+        return Trouble(f"{driver} has not attached {named}: {said}", "volume-attach", advice, cause=driver)
+    users = _other_users(cluster, pod, use)
+    nodes = sorted({*elsewhere, *(user.spec.node_name for user in users)})
+    where = f"node {listing(nodes)}" if nodes else f"another node ({said})"
+    if users:
+        where += f", where {listing((user.full_name for user in users), 2)} uses it"
+        advice = "The volume attaches to one node at a time, so the other pod has to end first."
+    else:
+        advice = (
+            "The volume attaches to one node at a time. If the other node is down, it can take 6 minutes to detach."
+        )
+    return Trouble(f"{named} is still attached to {where}", "volume-attach", advice, cause=f"elsewhere {volume}")
+
+
+def _attachments(cluster: Cluster, pod: Pod, volume: str) -> tuple[VolumeAttachment | None, list[str]]:
+    """The one for the pod's node, and the other nodes that have the volume."""
+    found = [one for one in cluster.all(VolumeAttachment) if one.spec.source.persistent_volume_name == volume]
+    here = next((one for one in found if one.spec.node_name == pod.spec.node_name), None)
+    return here, [one.spec.node_name for one in found if one is not here]
+
+
+def _other_users(cluster: Cluster, pod: Pod, use: ClaimUse | None) -> list[Pod]:
+    return [
+        other
+        for other in (cluster.pods if use else ())
+        if other.namespace == pod.namespace and not other.finished
+        if other.spec.node_name not in ("", pod.spec.node_name) and use and use.name in other.claim_names
+    ]

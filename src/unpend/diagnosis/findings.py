@@ -1,0 +1,121 @@
+"""What is known about one pod. `Entry` and its parts are the JSON contract."""
+
+from datetime import timedelta
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from unpend.model.cluster import Cluster
+from unpend.model.meta import Object
+
+Verdict = Literal[
+    "unschedulable",
+    "preempts",
+    "fits",
+    "provisioning",
+    "gated",
+    "other-scheduler",
+    "refused",
+    "starting",
+    "not-created",
+    "unknown",
+]
+
+# How long a pod may take before its waiting is worth a report.
+PATIENCE = timedelta(minutes=2)
+
+
+class Owner(msgspec.Struct, frozen=True):
+    kind: str
+    name: str
+
+
+class Blocker(msgspec.Struct, frozen=True):
+    code: str
+    detail: str
+
+
+class NodeGroup(msgspec.Struct):
+    count: int
+    nodes: list[str]
+    blockers: list[Blocker]
+
+
+class Eviction(msgspec.Struct):
+    node: str
+    victims: list[str]
+
+
+class Entry(msgspec.Struct, rename="camel", kw_only=True):
+    namespace: str
+    name: str
+    owner: Owner | None
+    verdict: Verdict
+    summary: str
+    scheduler_message: str | None = None
+    recorded_message: str | None = None
+    feasible_nodes: list[str] = []
+    feasible_count: int = 0
+    blockers: list[Blocker] = []
+    node_groups: list[NodeGroup] = []
+    preemption: list[Eviction] = []
+    fixes: list[dict[str, object]] = []
+    advice: list[str] = []
+    autoscaling: list[dict[str, object]] = []
+
+
+class SharedCause(NamedTuple):
+    """A cause worded without reference to one pod, so that many workloads can be listed under it."""
+
+    sentence: str
+    # Whether it says all that the pod's own summary would.
+    complete: bool = True
+
+
+class Finding(msgspec.Struct):
+    entry: Entry
+    subject: Object
+    # Replicas whose cause is equal are shown once.
+    cause: object = None
+    shared: SharedCause | None = None
+    stuck: bool = True
+    disagrees: bool = False
+
+
+def finding(cluster: Cluster, subject: Object, verdict: Verdict, summary: str) -> Finding:
+    entry = Entry(
+        namespace=subject.namespace,
+        name=subject.name,
+        owner=topmost_owner(cluster, subject),
+        verdict=verdict,
+        summary=summary,
+    )
+    return Finding(entry, subject, cause=summary)
+
+
+def topmost_owner(cluster: Cluster, dependent: Object) -> Owner | None:
+    owners = cluster.owners(dependent)
+    return Owner(owners[-1].kind, owners[-1].name) if owners else None
+
+
+def age(cluster: Cluster, subject: Object) -> timedelta | None:
+    created = subject.metadata.creation_timestamp
+    return cluster.now - created if created and cluster.now else None
+
+
+def is_recent(waited: timedelta | None) -> bool:
+    return waited is not None and waited < PATIENCE
+
+
+class Trouble(NamedTuple):
+    """One thing that keeps a pod from starting on its node."""
+
+    # Follows "It is on NODE, but".
+    clause: str
+    code: str = "other"
+    advice: str = ""
+    # What replicas have in common, where the clause differs between them.
+    cause: str = ""
+    shared: str = ""
+    # Shown only if there is nothing better.
+    vague: bool = False

@@ -1,0 +1,88 @@
+"""Nodes with the same blockers, nearest to fitting first."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from unpend.diagnosis.node_health import ailment_of
+from unpend.model.cluster import Cluster
+from unpend.model.node_sets import NodeSet, first
+from unpend.scheduling import blockers as b
+from unpend.scheduling.checks import Failure
+from unpend.scheduling.engine import Judgement
+
+_CONTROL_PLANE_TAINTS = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
+BY_SELECTOR = (b.Unselected, b.OutsideProfile, b.OtherNodeNamed)
+BY_VOLUME = (b.VolumeElsewhere, b.VolumeInOtherZone)
+
+
+class Group(NamedTuple):
+    nodes: NodeSet
+    blockers: list[b.Blocker]
+    # The node nearest to fitting, whose numbers are shown.
+    nearest: int
+
+
+def groups(judgement: Judgement) -> list[Group]:
+    """Every node that is not feasible, once."""
+    cluster = judgement.cluster
+    parts: list[tuple[NodeSet, list[b.Blocker]]] = [(cluster.nodes.all & ~judgement.feasible, [])]
+    for failure in _distinct(judgement):
+        parts = [
+            (nodes, blockers)
+            for whole, so_far in parts
+            for nodes, blockers in (
+                (whole & failure.nodes, [*so_far, failure.blocker]),
+                (whole & ~failure.nodes, so_far),
+            )
+            if nodes
+        ]
+    return ranked(cluster, [group_of(cluster, nodes, blockers) for nodes, blockers in parts if nodes])
+
+
+def _distinct(judgement: Judgement) -> list[Failure]:
+    """What was not checked is named only where nothing else is in the way."""
+    merged: dict[Hashable, Failure] = {}
+    for failure in judgement.result.failures:
+        nodes = failure.nodes & judgement.unblocked if isinstance(failure.blocker, b.Unchecked) else failure.nodes
+        earlier = merged.get(failure.blocker.key, failure._replace(nodes=0))
+        merged[failure.blocker.key] = earlier._replace(nodes=earlier.nodes | nodes)
+    return list(merged.values())
+
+
+def group_of(cluster: Cluster, nodes: NodeSet, blockers: list[b.Blocker]) -> Group:
+    shortfalls = [blocker for blocker in blockers if isinstance(blocker, b.Insufficient)]
+    roomiest = [(one.room or cluster.allocatable).roomiest(one.resource, nodes) for one in shortfalls]
+    nearest = min(
+        roomiest, key=lambda node: sum(_missing_share(cluster, one, node) for one in shortfalls), default=None
+    )
+    return Group(nodes, blockers, first(nodes) if nearest is None else nearest)
+
+
+def ranked(cluster: Cluster, found: list[Group]) -> list[Group]:
+    def distance(group: Group) -> tuple[float, int]:
+        # A node's state often comes as several taints, and is one obstacle.
+        costs = {ailment_of(one) or one.key: _cost(cluster, one, group.nearest) for one in group.blockers}
+        return sum(costs.values()), group.nearest
+
+    return sorted(found, key=distance)
+
+
+def _cost(cluster: Cluster, blocker: b.Blocker, node: int) -> float:
+    """Roughly how far the blocker is from anything that the pod's author meant."""
+    if isinstance(blocker, BY_SELECTOR + BY_VOLUME):
+        return 1000 if isinstance(blocker, BY_SELECTOR) else 100
+    if isinstance(blocker, b.Insufficient):
+        whole = cluster.allocatable.free(blocker.resource, node)
+        return _missing_share(cluster, blocker, node) + (50 if not whole else 4 if whole < blocker.needed else 1)
+    if isinstance(blocker, b.NoDevices):
+        return 50
+    if ailment_of(blocker):
+        return 3
+    if isinstance(blocker, b.Tainted):
+        return 12 if blocker.taint.key in _CONTROL_PLANE_TAINTS else 5
+    return 0 if isinstance(blocker, b.Unchecked) else 2
+
+
+def _missing_share(cluster: Cluster, shortfall: b.Insufficient, node: int) -> float:
+    free = (shortfall.room or cluster.allocatable).free(shortfall.resource, node)
+    return 1 - max(free, 0) / shortfall.needed

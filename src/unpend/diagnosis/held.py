@@ -1,0 +1,58 @@
+"""Pods that the default scheduler does not look at: gated ones, and those meant for another scheduler."""
+
+from unpend.diagnosis import unscheduled
+from unpend.diagnosis.findings import Blocker, Finding, SharedCause, finding
+from unpend.diagnosis.recorded import recorded
+from unpend.diagnosis.setting import Setting
+from unpend.diagnosis.words import continued, count, listing, quoted
+from unpend.model.meta import Object
+from unpend.model.pods import Pod
+
+KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
+_KUEUE = "kueue.x-k8s.io/"
+
+
+def gated(setting: Setting, pod: Pod) -> Finding:
+    gates = [gate.name for gate in pod.spec.scheduling_gates]
+    named = f"scheduling gate{'s' if len(gates) > 1 else ''} {listing(gates)}"
+    if any(gate.startswith(_KUEUE) for gate in gates):
+        found = finding(
+            setting.cluster, pod, "gated", f"Kueue has not admitted it{queue_words(pod)}: it has the {named}."
+        )
+        found.entry.advice.append(kueue_advice(setting, pod))
+    else:
+        summary = f"The scheduler will not try it until the controller that set the {named} removes that."
+        found = finding(setting.cluster, pod, "gated", summary)
+    found.entry.blockers = [Blocker("gate", f"scheduling gate {gate}") for gate in gates]
+    if profile := setting.profiles.get(pod.spec.scheduler_name):
+        ahead = unscheduled.diagnose(setting, pod, profile).entry
+        if ahead.feasible_count:
+            found.entry.advice.append(f"Without the gate it would fit {count(ahead.feasible_count, 'node')}.")
+        elif ahead.verdict != "unknown":
+            found.entry.advice.append(f"Without the gate it would not start at once either: {continued(ahead.summary)}")
+    return found
+
+
+def queue_words(subject: Object) -> str:
+    queue = subject.metadata.labels.get(KUEUE_QUEUE)
+    return f" from queue {queue}" if queue else ""
+
+
+def kueue_advice(setting: Setting, subject: Object) -> str:
+    workloads = setting.kubectl("describe", "workloads.kueue.x-k8s.io", namespace=subject.namespace)
+    return f"Its Kueue Workload says what it waits for, usually the queue's quota: {workloads}"
+
+
+def for_other_scheduler(setting: Setting, pod: Pod) -> Finding:
+    name, theirs = pod.spec.scheduler_name, recorded(setting.cluster, pod)
+    opening = f"It is meant for the scheduler {name}, whose rules unpend does not know"
+    if theirs:
+        summary = f'{opening}. That scheduler says "{quoted(theirs.text)}".'
+    else:
+        summary = f"{opening}, and which has left no message: check that it is running, and that the name is right."
+    found = finding(setting.cluster, pod, "other-scheduler", summary)
+    found.entry.recorded_message = theirs.text if theirs else None
+    found.entry.advice.append(f"If {name} is a kube-scheduler profile, pass its configuration with --scheduler-config.")
+    found.cause = name
+    found.shared = None if theirs else SharedCause(f"The scheduler {name} has not tried them. Is it running?")
+    return found

@@ -1,0 +1,102 @@
+"""Near misses: a label, toleration or quantity that is a slip away from one that would work."""
+
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
+
+from unpend.diagnosis.words import amount, listing
+from unpend.model.cluster import Cluster
+from unpend.model.node_sets import NodeIndex
+from unpend.model.nodes import BETA_REGION, BETA_ZONE, HOSTNAME, REGION, ZONE, Taint
+from unpend.model.pods import Pod
+from unpend.model.requests import is_extended
+from unpend.model.selectors import Requirement
+
+_RENAMED_KEYS = {
+    BETA_ZONE: ZONE,
+    BETA_REGION: REGION,
+    "node-role.kubernetes.io/master": "node-role.kubernetes.io/control-plane",
+}
+_SYNONYMS = {"x86_64": "amd64", "x86-64": "amd64", "aarch64": "arm64"}
+
+
+def corrected(nodes: NodeIndex, wanted: Requirement) -> Requirement | None:
+    """What a requirement that no node meets was probably meant to be."""
+    if wanted.operator not in ("In", "Exists"):
+        return None
+    key = wanted.key if wanted.key in nodes.label_keys else _similar_key(wanted.key, nodes.label_keys)
+    if key is None:
+        return None
+    present = nodes.by_label(key).domains
+    values = tuple(filter(None, (_similar_value(nodes, key, value) for value in wanted.values)))
+    if wanted.operator == "In" and not values and set(present) == {""}:
+        values = ("",)
+    guess = Requirement(key, wanted.operator, values)
+    return guess if nodes.meeting(guess) else None
+
+
+def existing_values(nodes: NodeIndex, key: str) -> str:
+    values = sorted(nodes.by_label(key).domains)
+    return f"nodes have {key}={listing(values, last='or')}" if values else f"no node has the label {key}"
+
+
+def _similar_key(key: str, keys: set[str]) -> str | None:
+    same_ending = sorted(
+        other for other in keys if _squashed(other.rpartition("/")[2]) == _squashed(key.rpartition("/")[2])
+    )
+    renamed = [_RENAMED_KEYS[key]] if _RENAMED_KEYS.get(key) in keys else []
+    return next(iter(renamed + same_ending), None) or _close(key, keys)
+
+
+def _similar_value(nodes: NodeIndex, key: str, value: str) -> str | None:
+    if key == HOSTNAME and value in nodes.position:
+        return nodes[nodes.position[value]].metadata.labels.get(HOSTNAME)
+    present = nodes.by_label(key).domains
+    alike = sorted(other for other in present if _squashed(other) == _squashed(_SYNONYMS.get(value, value)))
+    # Machines and zones have names that differ by one character, and the neighbour is not what was meant.
+    names_a_place = key in (HOSTNAME, ZONE, BETA_ZONE) or any(character.isdigit() for character in value)
+    return alike[0] if alike else None if names_a_place else _close(value, present)
+
+
+def _squashed(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))
+
+
+def _close(text: str, others: Iterable[str]) -> str | None:
+    """A misspelling of the part after the slash. A shared prefix alone would make any two names look alike."""
+    prefix, _, name = text.rpartition("/")
+    names = {other.rpartition("/")[2]: other for other in sorted(others) if other.rpartition("/")[0] == prefix}
+    return next((names[match] for match in get_close_matches(name, names, 1, 0.8)), None)
+
+
+def toleration_slips(pod: Pod, taint: Taint) -> Iterator[str]:
+    for toleration in pod.spec.tolerations:
+        if toleration.key and _squashed(toleration.key) == _squashed(taint.key):
+            written = toleration.key + ("" if toleration.operator == "Exists" else f"={toleration.value}")
+            written += f":{toleration.effect}" if toleration.effect else ""
+            yield f"It tolerates {written}, but the taint is {taint}: key, value and effect must all match."
+
+
+def absent_resource(cluster: Cluster, resource: str) -> str | None:
+    if cluster.allocatable.short_of(resource, 1) != cluster.nodes.all:
+        return None
+    offered = {name for node in cluster.nodes for name, size in node.status.allocatable.items() if size}
+    if similar := _similar_key(resource, offered) if is_extended(resource) else None:
+        return f"No node offers {resource}, but some offer {similar}."
+    if is_extended(resource):
+        return f"No node offers {resource}: install or repair its device plugin, or add a node that has the hardware."
+    return f"No node offers {resource}: it has to be set aside on a node before the kubelet starts."
+
+
+def quantity_slips(cluster: Cluster, pod: Pod) -> Iterator[str]:
+    for container in pod.spec.init_containers + pod.spec.containers:
+        for resource, asked in container.resources.requests.items():
+            whose = f"Container {container.name} asks for {resource} {asked.text}"
+            if resource == "memory" and asked.text.endswith("m"):
+                size = "half a byte" if 400 <= asked <= 600 else f"{asked / 1000:g} bytes"
+                yield f"{whose}, which is {size}: m means thousandths. {asked.text[:-1]}Mi was probably meant."
+            elif resource == "cpu" and asked >= 50_000 and asked % 1000 == 0 and _beyond_all(cluster, "cpu", asked):
+                yield f"{whose}, which is {amount('cpu', asked)} whole cores. {asked // 1000}m was probably meant."
+
+
+def _beyond_all(cluster: Cluster, resource: str, needed: int) -> bool:
+    return cluster.allocatable.short_of(resource, needed) == cluster.nodes.all

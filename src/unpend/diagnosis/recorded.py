@@ -1,0 +1,72 @@
+"""The message that the real scheduler left on a pod, and how it compares with the simulation."""
+
+from typing import NamedTuple
+
+from unpend.diagnosis.setting import Setting
+from unpend.diagnosis.words import count, listing, quoted
+from unpend.messages.reader import read
+from unpend.messages.readings import Message
+from unpend.model import wordings
+from unpend.model.cluster import Cluster
+from unpend.model.meta import find_condition
+from unpend.model.pods import Pod
+from unpend.scheduling.engine import Judgement, Outcome
+
+_ABOUT_OTHER_PODS = ("insufficient:", "host-port", "pod-", "existing-pod-", "topology-spread", "volume-limit")
+
+
+class Recorded(NamedTuple):
+    text: str
+    # None if it is not in kube-scheduler's usual form.
+    message: Message | None
+
+
+def recorded(cluster: Cluster, pod: Pod) -> Recorded | None:
+    """The condition is whole and current. An event may be cut short, and keeps its first text."""
+    condition = find_condition(pod.status.conditions, "PodScheduled", "False")
+    if condition and condition.message and condition.reason != "SchedulingGated":
+        return Recorded(condition.message, read(condition.message))
+    for event in cluster.events(pod):
+        # Karpenter uses the same event reason.
+        if event.reason == "FailedScheduling" and not event.text.startswith("Failed to schedule pod"):
+            return Recorded(event.text, read(event.text))
+    return None
+
+
+def disagreement(setting: Setting, judgement: Judgement, ours: str | None, theirs: Recorded) -> str | None:
+    if judgement.outcome is not Outcome.FITS and (ours is None or _agree(read(ours), theirs.message)):
+        return None
+    fits = f"finds that it fits {count(judgement.feasible.bit_count(), 'node')}"
+    result = f'computes "{quoted(ours)}"' if ours else fits
+    opening = f'The recorded message disagrees: the scheduler wrote "{quoted(theirs.text)}", and unpend {result}.'
+    return f"{opening} {_explanation(setting, judgement, read(ours) if ours else None, theirs.message)}"
+
+
+def _agree(ours: Message | None, theirs: Message | None) -> bool:
+    """By codes and counts, since the words differ between releases."""
+    if ours is None or theirs is None or ours.total_nodes != theirs.total_nodes:
+        return False
+    if theirs.cut_off:
+        return all(number <= ours.counts.get(code, 0) for code, number in theirs.counts.items())
+    return ours.counts == theirs.counts
+
+
+def _explanation(setting: Setting, judgement: Judgement, ours: Message | None, theirs: Message | None) -> str:
+    cluster = judgement.cluster
+    stale = "The message may be stale, as the scheduler retries a pod only on a change or every 5 minutes"
+    custom = "a custom scheduler profile, plugin or extender (pass its configuration with --scheduler-config)"
+    if theirs is None:
+        return f"That is no verdict of a default filter: it may be a passing error, or come from {custom}."
+    known = {reason.detail for reason in ours.reasons} if ours else set()
+    foreign = [r.detail for r in theirs.reasons if r.code == "other" or r.detail == wordings.ENFORCED_AFFINITY]
+    if foreign := [f'"{quoted(detail)}"' for detail in foreign if detail not in known]:
+        return f"No default filter writes {listing(foreign, 2)}, so the cluster probably has {custom}."
+    if theirs.total_nodes not in (None, len(cluster.nodes)):
+        counted = f"It counted {count(theirs.total_nodes or 0, 'node')}, and there are {len(cluster.nodes)} here."
+        return f"{counted} {stale}{'' if setting.live else ', or nodes may be missing from the dump'}."
+    missing = "" if setting.live else "; objects may be missing from the dump"
+    only_theirs = theirs.counts.keys() - (ours.counts if ours else ())
+    namespaces = {pod.namespace for pod in cluster.pods}
+    if missing and len(namespaces) == 1 and any(code.startswith(_ABOUT_OTHER_PODS) for code in only_theirs):
+        missing += f", which holds pods of namespace {judgement.pod.namespace} only (dump them with -A)"
+    return f"{stale}{missing}; or the cluster may have {custom}."

@@ -1,0 +1,28 @@
+"""The circumstances of one run, which every diagnosis needs."""
+
+import shlex
+from typing import NamedTuple
+
+from unpend.model.cluster import Cluster
+from unpend.model.pods import Pod
+from unpend.scheduling.profiles import Profile
+
+
+class Setting(NamedTuple):
+    cluster: Cluster
+    profiles: dict[str, Profile]
+    live: bool = False
+    context: str | None = None
+    # How many node names and preemption candidates to give; None for all.
+    most_nodes: int | None = 20
+
+    def kubectl(self, *arguments: str, namespace: str | None = None) -> str:
+        return self._command("kubectl", namespace, arguments)
+
+    def unpend(self, pod: Pod) -> str:
+        return self._command("unpend", pod.namespace, ("why", pod.name))
+
+    def _command(self, program: str, namespace: str | None, arguments: tuple[str, ...]) -> str:
+        """One that can be pasted, whatever the names in it hold. It belongs at the end of advice, after a colon."""
+        where = [*(["--context", self.context] if self.context else ()), *(["-n", namespace] if namespace else ())]
+        return shlex.join([program, *arguments, *where])

@@ -1,0 +1,130 @@
+"""Pods that have a node but do not start."""
+
+from collections.abc import Iterator
+from itertools import takewhile
+
+from unpend.diagnosis import attachments, hints, node_health
+from unpend.diagnosis.findings import Blocker, Finding, SharedCause, Trouble, finding, is_recent
+from unpend.diagnosis.setting import Setting
+from unpend.diagnosis.troubles import image_trouble, trouble_from
+from unpend.diagnosis.words import quoted
+from unpend.messages.reader import reason_in
+from unpend.model.events import Event
+from unpend.model.meta import find_condition
+from unpend.model.nodes import Node
+from unpend.model.pods import ContainerStatus, Pod
+from unpend.scheduling.blockers import Tainted
+
+_IMAGE_REASONS = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError")
+_CANNOT_START = (*_IMAGE_REASONS, "CreateContainerConfigError", "CreateContainerError")
+_IN_PROGRESS = ("", "ContainerCreating", "PodInitializing")
+# An event with one of these reasons shows that the volumes and the sandbox were ready by then.
+_PAST_THE_SANDBOX = ("Pulling", "Pulled", "Created", "Started")
+# Warnings that the kubelet gives about pods which start all the same.
+_HARMLESS = ("FailedScheduling", "DNSConfigForming", "MissingClusterDNS", "FailedToRetrieveImagePullSecret")
+
+
+def cannot_start_a_container(pod: Pod) -> bool:
+    """A Running pod may have one too, after an edit of its image or a restart."""
+    return any(one.state.waiting and one.state.waiting.reason in _CANNOT_START for one in pod.status.container_statuses)
+
+
+def diagnose(setting: Setting, pod: Pod) -> Finding | None:
+    """None while the pod is starting as pods do."""
+    cluster = setting.cluster
+    troubles = list(_from_containers(setting, pod)) or _from_events(setting, pod)
+    if not troubles:
+        scheduled = find_condition(pod.status.conditions, "PodScheduled", "True")
+        since = (scheduled and scheduled.last_transition_time) or pod.metadata.creation_timestamp
+        if is_recent(cluster.now - since if since and cluster.now else None):
+            return None
+        troubles = [_unexplained(setting, pod)]
+    found = finding(cluster, pod, "starting", f"It is on {pod.spec.node_name}, but {troubles[0].clause}.")
+    found.entry.blockers = list(dict.fromkeys(Blocker(trouble.code, trouble.clause) for trouble in troubles))
+    advice = [*hints.quantity_slips(cluster, pod), *(trouble.advice for trouble in troubles if trouble.advice)]
+    found.entry.advice = list(dict.fromkeys(advice))
+    found.cause = troubles[0].cause or troubles[0].clause
+    found.shared = SharedCause(troubles[0].shared, complete=False) if troubles[0].shared else None
+    return found
+
+
+def _from_containers(setting: Setting, pod: Pod) -> Iterator[Trouble]:
+    for status in pod.status.init_container_statuses + pod.status.container_statuses:
+        waiting, ended = status.state.waiting, status.state.terminated
+        if waiting and waiting.reason in _IMAGE_REASONS:
+            yield _image_trouble(setting, pod, status, waiting.message or waiting.reason)
+        elif (waiting and waiting.reason == "CrashLoopBackOff") or (ended and ended.exit_code):
+            role = "init container" if status in pod.status.init_container_statuses else "container"
+            logs = setting.kubectl("logs", pod.name, "-c", status.name, namespace=pod.namespace)
+            yield Trouble(f"its {role} {status.name} keeps failing", advice=f"Read its log: {logs}")
+        elif waiting and waiting.reason not in _IN_PROGRESS:
+            said = f"container {status.name} cannot start: {quoted(waiting.message or waiting.reason)}"
+            yield trouble_from(setting, pod, reason_in(waiting.message)) or Trouble(said)
+
+
+def _image_trouble(setting: Setting, pod: Pod, status: ContainerStatus, message: str) -> Trouble:
+    containers = pod.spec.init_containers + pod.spec.containers
+    image = next((container.image for container in containers if container.name == status.name), "")
+    # A back-off message often lacks the cause, which an earlier event has.
+    reasons = [reason_in(text) for text in (message, *(event.text for event in setting.cluster.events(pod)))]
+    causes = [r.facts["cause"] for r in reasons if r and r.topic == "image" and r.facts["image"] == image]
+    return image_trouble(image, next(filter(None, causes), "" if reasons[0] else message))
+
+
+def _from_events(setting: Setting, pod: Pod) -> list[Trouble]:
+    events = setting.cluster.events(pod)
+    if not pod.status.container_statuses:
+        pulls = (trouble_from(setting, pod, reason_in(event.text)) for event in events if event.reason == "Failed")
+        if trouble := next(filter(None, pulls), None):
+            return [trouble]
+    current = list(takewhile(lambda event: event.reason not in _PAST_THE_SANDBOX, events))
+    found: dict[str, Trouble] = {}
+    for event in current:
+        if event.type == "Warning" and event.reason not in _HARMLESS and not _attached_since(event, current):
+            trouble = trouble_from(setting, pod, reason_in(event.text))
+            trouble = trouble or Trouble(f"the node reports {event.reason}: {quoted(event.text)}", vague=True)
+            found.setdefault(trouble.cause or trouble.clause, trouble)
+    specific = [trouble for trouble in found.values() if not trouble.vague]
+    return specific or (attachments.troubles(setting, pod) if found else []) or list(found.values())[:1]
+
+
+def _attached_since(event: Event, newest_first: list[Event]) -> bool:
+    reason = reason_in(event.text)
+    if event.reason != "FailedAttachVolume" or not reason:
+        return False
+    later = newest_first[: newest_first.index(event)]
+    return any(
+        one.reason == "SuccessfulAttachVolume" and f'"{reason.facts.get("volume")}"' in one.text for one in later
+    )
+
+
+def _unexplained(setting: Setting, pod: Pod) -> Trouble:
+    cluster = setting.cluster
+    if trouble := _node_trouble(setting, pod) or next(iter(attachments.troubles(setting, pod)), None):
+        return trouble
+    sidecars = {container.name for container in pod.spec.init_containers if container.is_sidecar}
+    for status in pod.status.init_container_statuses:
+        if status.state.running and status.name not in sidecars:
+            logs = setting.kubectl("logs", pod.name, "-c", status.name, namespace=pod.namespace)
+            return Trouble(f"its init container {status.name} is still running", advice=f"Read its log: {logs}")
+    if (events := cluster.events(pod)) and events[0].reason == "Pulling":
+        return Trouble(f"the node is still at work: {quoted(events[0].text)}")
+    describe = f"Read the kubelet's log, and: {setting.kubectl('describe', 'pod', pod.name, namespace=pod.namespace)}"
+    if cause := cluster.gap(Event, pod.namespace):
+        return Trouble(f"it has not started, and the events that would say why are unseen: {cause}", advice=describe)
+    if not pod.status.container_statuses:
+        return Trouble("the kubelet there has not reported on it", advice=describe)
+    return Trouble("its containers have not started, and no event says why", advice=describe)
+
+
+def _node_trouble(setting: Setting, pod: Pod) -> Trouble | None:
+    cluster = setting.cluster
+    node = cluster.get(Node, pod.spec.node_name)
+    if node is None:
+        return None if cluster.nodes_unseen else Trouble("there is no such node")
+    for taint in node.spec.taints:
+        if (ailment := node_health.ailment_of(Tainted(taint))) and ailment.condition == "Ready":
+            shared = cluster.derived(node_health.shared_cause, ailment).sentence
+            state = f"that node {node_health.state_of(node, ailment)}"
+            return Trouble(state, advice=node_health.advice(setting, ailment), shared=shared)
+    return None

@@ -1,0 +1,76 @@
+"""Finds what is not running among the pods and workloads asked about, and sends each to its diagnosis."""
+
+from typing import NamedTuple
+
+from unpend.diagnosis import held, refused, starting, targets, uncreated, unscheduled
+from unpend.diagnosis.findings import Finding
+from unpend.diagnosis.setting import Setting
+from unpend.diagnosis.targets import Target
+from unpend.diagnosis.words import count
+from unpend.model.kinds import KINDS
+from unpend.model.pods import Pod
+from unpend.model.workloads import CronJob, Workload
+
+
+class Survey(NamedTuple):
+    findings: list[Finding]
+    # For a named pod or workload with nothing to report: what it is doing instead.
+    remark: str | None = None
+
+
+def survey(setting: Setting, target: Target) -> Survey:
+    cluster = setting.cluster
+    waiting = [pod for pod in cluster.pods if pod.status.phase != "Running" or starting.cannot_start_a_container(pod)]
+    found = [_diagnose(setting, pod) for pod in waiting if target.covers(cluster, pod)]
+    workloads = [workload for workload in uncreated.workloads(cluster) if target.covers(cluster, workload)]
+    lacking: dict[object, Finding] = {}
+    for one in filter(None, (uncreated.diagnose(setting, workload) for workload in workloads)):
+        lacking.setdefault((one.entry.namespace, one.entry.name, one.entry.owner), one)
+    findings = sorted([*filter(None, found), *lacking.values()], key=lambda f: (f.entry.namespace, f.entry.name))
+    return Survey(findings) if findings or not target.name else _nothing_found(setting, target, workloads)
+
+
+def _diagnose(setting: Setting, pod: Pod) -> Finding | None:
+    if pod.terminating or pod.status.phase == "Succeeded":
+        return None
+    if pod.status.phase == "Failed":
+        return refused.diagnose(setting, pod)
+    if pod.spec.node_name:
+        return starting.diagnose(setting, pod)
+    if pod.spec.scheduling_gates:
+        return held.gated(setting, pod)
+    profile = setting.profiles.get(pod.spec.scheduler_name)
+    return unscheduled.diagnose(setting, pod, profile) if profile else held.for_other_scheduler(setting, pod)
+
+
+def _nothing_found(setting: Setting, target: Target, workloads: list[Workload]) -> Survey:
+    cluster = setting.cluster
+    pods = [pod for pod in cluster.pods if target.covers(cluster, pod)]
+    if len(pods) == 1:
+        return Survey([], _state(setting, pods[0]))
+    if pods:
+        running = sum(pod.status.phase == "Running" for pod in pods)
+        return Survey([], f"{target} has {count(len(pods), 'pod')}, of which {running} running.")
+    named = [workload for workload in workloads if workload.name == target.name]
+    if named and uncreated.missing_pods(cluster, named[0]):
+        summary = "It wants pods and has none, and no event or condition says why."
+        return Survey([uncreated.about(cluster, named[0], "unknown", summary)])
+    if named or any(target.covers(cluster, one) for one in cluster.all(CronJob)):
+        return Survey([], f"{target} has no pods here, and is not waiting for any.")
+    if target.kind in KINDS and (cause := cluster.gap(KINDS[target.kind].type, target.namespace)):
+        raise targets.unseen(target, cause, live=setting.live)
+    raise targets.not_found(cluster, target)
+
+
+def _state(setting: Setting, pod: Pod) -> str:
+    where = f" on {pod.spec.node_name}" if pod.spec.node_name else ""
+    if pod.terminating:
+        return f"Pod {pod.full_name} is being deleted."
+    logs = setting.kubectl("logs", pod.name, "--all-containers", namespace=pod.namespace)
+    if pod.status.phase == "Failed":
+        return f"Pod {pod.full_name} has failed{where}, which is not a matter of scheduling. Read its log: {logs}"
+    crashing = [one.name for one in pod.status.container_statuses if one.state.waiting]
+    if crashing and pod.status.phase == "Running":
+        return f"Pod {pod.full_name} started{where}, but container {crashing[0]} keeps ending. Read its log: {logs}"
+    doing = {"Pending": "is starting", "Succeeded": "has finished"}.get(pod.status.phase, "is running")
+    return f"Pod {pod.full_name} {doing}{where}."

@@ -1,0 +1,72 @@
+"""Which pods and workloads a question is about."""
+
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from unpend.errors import ClusterError, InputError, UnpendError
+from unpend.model.cluster import Cluster
+from unpend.model.kinds import KINDS
+from unpend.model.meta import Object
+from unpend.model.selectors import Requirements, satisfied
+
+_SHORT_NAMES = {
+    "Pod": "po",
+    "Deployment": "deploy",
+    "ReplicaSet": "rs",
+    "StatefulSet": "sts",
+    "DaemonSet": "ds",
+    "ReplicationController": "rc",
+    "Job": "job",
+    "CronJob": "cj",
+}
+_KIND_NAMES = {
+    name: kind for kind, short in _SHORT_NAMES.items() for name in (kind.lower(), KINDS[kind].resource, short)
+}
+
+
+class Target(NamedTuple):
+    """None stands for any."""
+
+    namespace: str | None = None
+    kind: str | None = None
+    name: str | None = None
+    selector: Requirements = ()
+
+    def covers(self, cluster: Cluster, subject: Object) -> bool:
+        if self.namespace not in (None, subject.namespace) or not satisfied(self.selector, subject.pod_labels):
+            return False
+        if self.kind is None:
+            return True
+        lineage = [(subject.kind, subject.name), *((owner.kind, owner.name) for owner in cluster.owners(subject))]
+        return any(kind.lower() == self.kind.lower() and name == self.name for kind, name in lineage)
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}" if self.kind != "Pod" else f"pod {self.name}"
+
+
+def parse(words: tuple[str, ...], namespace: str | None) -> Target:
+    """`POD`, `KIND/NAME` or `KIND NAME`, or `NAMESPACE/POD` as the report prints it."""
+    parts = "/".join(words).split("/") if words else []
+    if len(parts) > 2 or "" in parts:
+        raise InputError(f"{' '.join(words)!r} is not a POD or a KIND/NAME")
+    if len(parts) < 2:
+        return Target(namespace, "Pod", parts[0]) if parts else Target(namespace)
+    prefix, name = parts
+    if kind := _KIND_NAMES.get(prefix.partition(".")[0].lower()):
+        return Target(namespace, kind, name)
+    if len(words) == 1 and prefix.islower() and namespace in (None, prefix):
+        return Target(prefix, "Pod", name)
+    return Target(namespace, prefix.partition(".")[0], name)
+
+
+def not_found(cluster: Cluster, target: Target) -> InputError:
+    where = f"namespace {target.namespace}" if target.namespace else "any namespace"
+    known = [one for kind in _SHORT_NAMES for one in cluster.all(KINDS[kind].type)]
+    spelled = {one.name: one for one in sorted(known, key=lambda one: one.namespace == target.namespace)}
+    close = [spelled[name] for name in get_close_matches(target.name or "", spelled, 1, 0.8)]
+    guess = f"; did you mean {close[0].kind.lower()}/{close[0].name} -n {close[0].namespace}?" if close else ""
+    return InputError(f"there is no {target} in {where}{guess}")
+
+
+def unseen(target: Target, cause: str, *, live: bool) -> UnpendError:
+    return (ClusterError if live else InputError)(f"cannot find {target}, because {cause}")

@@ -1,0 +1,70 @@
+"""Words for what the kubelet and the volume controllers report about a pod that has a node."""
+
+from unpend.diagnosis import attachments
+from unpend.diagnosis.findings import Trouble
+from unpend.diagnosis.setting import Setting
+from unpend.diagnosis.words import quoted
+from unpend.messages.readings import Reason
+from unpend.model.pods import Pod
+
+_KINDS = {"secret": "Secret", "configmap": "ConfigMap"}
+# By the first entry that has a sign in the registry's answer.
+_PULL_ADVICE = (
+    (
+        ("toomanyrequests", "too many requests"),
+        "The registry limits pulls: log in with an imagePullSecret, or use a mirror.",
+    ),
+    (("no match for platform", "no matching manifest"), "The image is not built for this node's architecture or OS."),
+    (("unauthorized", "denied", "forbidden", "authoriz"), "Check the image's name, and the pod's imagePullSecrets."),
+    (("not found", "manifest unknown"), "Check the image's name and tag."),
+    (("x509", "certificate"), "The node does not trust the registry's certificate."),
+    (
+        ("no such host", "timeout", "connection refused"),
+        "The node cannot reach the registry: check its DNS and network.",
+    ),
+)
+
+
+def image_trouble(image: str, cause: str) -> Trouble:
+    advice = next((words for signs, words in _PULL_ADVICE if any(sign in cause.lower() for sign in signs)), "")
+    clause = f"its image {image} cannot be pulled" + (f": {quoted(cause)}" if cause else "")
+    return Trouble(
+        clause, advice=advice or "Check the image's name and tag, and the pod's imagePullSecrets.", cause=image
+    )
+
+
+def trouble_from(setting: Setting, pod: Pod, reason: Reason | None) -> Trouble | None:
+    if reason is None:
+        return None
+    facts, said = reason.facts, quoted(reason.facts.get("cause", ""))
+    trouble = None
+    match reason.topic:
+        case "image":
+            trouble = image_trouble(facts["image"], facts["cause"])
+        case "missing-object":
+            named = f"{_KINDS[facts['kind']]} {facts['name']}"
+            clause = f"it needs {named}, which does not exist in namespace {pod.namespace}"
+            trouble = Trouble(clause, advice=f"Create {named}, or correct the name; the kubelet retries by itself.")
+        case "missing-key":
+            trouble = Trouble(f"it needs the key {facts['key']}, which {facts['kind']} {facts['name']} does not have")
+        case "multi-attach" | "attach":
+            trouble = attachments.trouble_with(
+                setting, pod, facts["volume"], said, multi=reason.topic == "multi-attach"
+            )
+        case "driver-missing":
+            advice = f"Check that the node plugin of {facts['driver']}, usually a DaemonSet, runs on this node."
+            trouble = Trouble(f"the CSI driver {facts['driver']} is not running there", reason.code, advice)
+        case "mount":
+            trouble = Trouble(f"its volume {facts['volume']} cannot be mounted: {said}", cause=facts["volume"])
+        case "mount-timeout":
+            trouble = Trouble(
+                f"its volumes are not ready: {said}", reason.code if pod.claim_names else "other", vague=True
+            )
+        case "sandbox":
+            network = any(sign in said.lower() for sign in ("network", "cni"))
+            advice = (
+                "Check the network plugin (CNI) on that node, and that it has IP addresses left." if network else ""
+            )
+            shared = "Their nodes cannot create pod sandboxes."
+            trouble = Trouble(f"its sandbox cannot be created: {said}", advice=advice, cause="sandbox", shared=shared)
+    return trouble

@@ -1,0 +1,128 @@
+"""Workloads whose pods do not exist, because a quota, an admission rule or a queue keeps them back."""
+
+from collections.abc import Iterator
+
+from unpend.diagnosis import held
+from unpend.diagnosis.findings import Blocker, Finding, Owner, SharedCause, Verdict, finding
+from unpend.diagnosis.setting import Setting
+from unpend.diagnosis.words import count, listing, quoted
+from unpend.messages.reader import reason_in
+from unpend.messages.readings import Reason
+from unpend.model.cluster import Cluster
+from unpend.model.meta import find_condition
+from unpend.model.workloads import DaemonSet, Deployment, Job, ReplicaSet, ReplicationController, StatefulSet, Workload
+
+_MAKERS: tuple[type[Workload], ...] = (ReplicaSet, ReplicationController, StatefulSet, DaemonSet, Job, Deployment)
+
+
+def workloads(cluster: Cluster) -> Iterator[Workload]:
+    """A Deployment comes after its ReplicaSets, whose failure it only repeats."""
+    for kind in _MAKERS:
+        yield from cluster.all(kind)
+
+
+def diagnose(setting: Setting, workload: Workload) -> Finding | None:
+    if workload.metadata.deletion_timestamp:
+        return None
+    if isinstance(workload, Job) and workload.spec.suspend:
+        return _queued(setting, workload) if held.KUEUE_QUEUE in workload.metadata.labels else None
+    text = _refusal(setting.cluster, workload)
+    if not text or not (missing := missing_pods(setting.cluster, workload)):
+        return None
+    reason = reason_in(text) or Reason("admission", text)
+    clause, advice = _explain(reason)
+    found = about(setting.cluster, workload, "not-created", f"{count(missing, 'pod')} cannot be created: {clause}.")
+    found.entry.blockers = [Blocker("quota" if reason.code == "quota" else "admission", clause)]
+    found.entry.advice = [advice] if advice else []
+    if reason.topic == "webhook-down":
+        found.shared = SharedCause(f"The admission webhook {reason.facts['webhook']} does not answer.")
+    elif reason.topic == "quota":
+        found.shared = SharedCause(f"Quota {workload.namespace}/{reason.facts['quota']} is used up.", complete=False)
+    return found
+
+
+def about(cluster: Cluster, workload: Workload, verdict: Verdict, summary: str) -> Finding:
+    """A finding under the name that the user knows: the Deployment's, not its ReplicaSet's."""
+    found = finding(cluster, workload, verdict, summary)
+    nearest = workload.controller
+    if isinstance(workload, ReplicaSet) and nearest:
+        found.entry.name = nearest.name
+    found.entry.owner = found.entry.owner or Owner(workload.kind, workload.name)
+    return found
+
+
+def missing_pods(cluster: Cluster, workload: Workload) -> int:
+    spec, status = workload.spec, workload.status
+    own = [pod for pod in cluster.pods_of(workload.namespace, workload.kind, workload.name) if not pod.finished]
+    if isinstance(workload, Job):
+        ended = any(find_condition(status.conditions, end, "True") for end in ("Complete", "Failed"))
+        remaining = (
+            spec.parallelism * (not status.succeeded)
+            if spec.completions is None
+            else spec.completions - status.succeeded
+        )
+        wanted, present = 0 if ended or spec.suspend else min(spec.parallelism, remaining), status.active
+    elif isinstance(workload, DaemonSet):
+        # A controller that has never managed to create a pod may not have written a status either.
+        wanted, present = (
+            max(status.desired_number_scheduled, not status.observed_generation),
+            status.current_number_scheduled,
+        )
+    elif isinstance(workload, Deployment):
+        wanted, present = spec.replicas, status.updated_replicas
+    else:
+        wanted, present = spec.replicas, status.replicas
+    return max(wanted - max(present, len(own)), 0)
+
+
+def _refusal(cluster: Cluster, workload: Workload) -> str | None:
+    """The newest word on creating a pod, if it is a refusal."""
+    attempts = (e for e in cluster.events(workload) if e.reason == "FailedCreate")
+    condition = find_condition(workload.status.conditions, "ReplicaFailure", "True")
+    if failure := next(attempts, None):
+        # A StatefulSet also lacks pods while it waits for an earlier one, so an old refusal proves nothing.
+        pods = cluster.pods_of(workload.namespace, workload.kind, workload.name)
+        created = filter(None, (pod.metadata.creation_timestamp for pod in pods))
+        if condition or not failure.last_seen or all(moment <= failure.last_seen for moment in created):
+            return failure.text
+    return condition.message if condition and condition.reason == "FailedCreate" else None
+
+
+def _queued(setting: Setting, job: Job) -> Finding:
+    summary = f"Kueue has not admitted it{held.queue_words(job)}, so the Job is suspended and has no pods."
+    found = about(setting.cluster, job, "gated", summary)
+    found.entry.blockers = [Blocker("gate", "suspended until Kueue admits it")]
+    found.entry.advice = [held.kueue_advice(setting, job)]
+    return found
+
+
+def _explain(reason: Reason) -> tuple[str, str]:
+    """A clause, and advice."""
+    facts = reason.facts
+    said = quoted(facts.get("cause") or reason.detail)
+    match reason.topic:
+        case "quota":
+            asked, used, limit = (_pairs(facts[part]) for part in ("requested", "used", "limited"))
+            figures = (
+                f"{name} ({used.get(name, 0)} of {limit.get(name)} is used, and it needs {asked[name]})"
+                for name in asked
+            )
+            return f"quota {facts['quota']} has too little left of {listing(figures)}", ""
+        case "quota-unspecified":
+            advice = "Set those values in the pod template, or give the namespace a LimitRange with defaults."
+            return f"quota {facts['quota']} requires every container to set {said}", advice
+        case "webhook-denied":
+            return f"the admission webhook {facts['webhook']} denies it: {said}", ""
+        case "webhook-down":
+            advice = (
+                f"Repair the service behind the webhook {facts['webhook']}: while it is down, it refuses every pod."
+            )
+            return f"the admission webhook {facts['webhook']} does not answer: {said}", advice
+        case "pod-security":
+            advice = "Change the pod's securityContext, or the namespace's label pod-security.kubernetes.io/enforce."
+            return f"the namespace enforces the Pod Security level {facts['level']}, which forbids {said}", advice
+    return f"the API server refuses it: {said}", ""
+
+
+def _pairs(listed: str) -> dict[str, str]:
+    return {name: value for name, _, value in (pair.partition("=") for pair in listed.split(","))}

@@ -1,0 +1,1 @@
+"""The one reader of what Kubernetes components write in events and statuses."""

@@ -1,0 +1,69 @@
+"""Reads one message, whoever wrote it."""
+# ruff: noqa: E501 - one form to a line
+
+import re
+from functools import cache
+
+from unpend.messages import scheduler
+from unpend.messages.readings import Message, Reason, Source
+
+_NO_SCALE_UP = "pod didn't trigger scale-up"
+# Enough for any event. A longer status message says what matters in its first part.
+_LONGEST = 4096
+
+_NAME, _REST = r'[^"\s]{1,512}', r"(?P<cause>.*)"
+_FOR_VOLUME = rf'for volume "(?P<volume>{_NAME})"'
+
+# Source, code, topic, pattern. The first match wins, so a specific form stands before the one that wraps it.
+_FORMS: tuple[tuple[Source, str, str, str], ...] = (
+    ("controller", "quota", "quota", r"exceeded quota: (?P<quota>[^,\s]+), requested: (?P<requested>\S+), used: (?P<used>\S+), limited: (?P<limited>\S+)"),
+    ("controller", "quota", "quota-unspecified", r"failed quota: (?P<quota>[^:\s]+): must specify (?P<cause>.*)"),
+    ("controller", "quota", "quota-other", r"(?P<cause>(?:status unknown for quota|insufficient quota to match).*)"),
+    ("controller", "admission", "webhook-denied", rf'admission webhook "(?P<webhook>{_NAME})" denied the request:?\s*{_REST}'),
+    ("controller", "admission", "webhook-down", rf'failed calling webhook "(?P<webhook>{_NAME})": {_REST}'),
+    ("controller", "admission", "pod-security", rf'violates PodSecurity "(?P<level>{_NAME})": {_REST}'),
+    ("controller", "admission", "admission", rf'[Pp]ods? "[^"]{{0,512}}" is (?:forbidden|invalid): {_REST}'),
+    ("kubelet", "other", "image", rf'(?:Failed to pull image|Back-off pulling image|Failed to (?:inspect image|apply default image tag)) "(?P<image>[^"]{{1,512}})"(?:: {_REST})?'),
+    ("kubelet", "other", "image", rf'Container image "(?P<image>{_NAME})" (?P<cause>is not present with pull policy of Never)'),
+    ("kubelet", "other", "missing-object", rf'\b(?P<kind>secret|configmap)s? "(?P<name>{_NAME})" not found'),
+    ("kubelet", "other", "missing-key", r"couldn't find key (?P<key>\S+) in (?P<kind>Secret|ConfigMap) (?P<name>\S+)"),
+    ("controller", "volume-attach", "multi-attach", rf"Multi-Attach error {_FOR_VOLUME} {_REST}"),
+    ("controller", "volume-attach", "attach", rf"AttachVolume\.\w+ failed {_FOR_VOLUME} ?: {_REST}"),
+    ("kubelet", "volume-attach", "driver-missing", r"driver name (?P<driver>\S+) not found in the list of registered CSI drivers"),
+    ("kubelet", "other", "mount", rf"M(?:ount|ap)Volume\.\w+ failed {_FOR_VOLUME} ?: {_REST}"),
+    ("kubelet", "volume-attach", "mount-timeout", rf"Unable to (?:attach or )?mount volumes[^:]{{0,512}}: {_REST}"),
+    ("kubelet", "other", "sandbox", rf"(?:Failed (?:to )?create pod sandbox|network is not ready): {_REST}"),
+    ("controller", "volume-provisioning", "provisioning-failed", rf'[Ff]ailed to provision volume with StorageClass "{_NAME}": {_REST}'),
+    ("controller", "volume-provisioning", "provisioning", r"aiting for a volume to be created,? either by (?:the )?external provisioner ['\"](?P<driver>[^'\"]+)"),
+    ("kubelet", "insufficient:{resource}", "refused", r"Node didn't have enough resource: (?P<resource>[^,\s]+), requested: (?P<requested>[0-9]{1,19}), used: (?P<used>[0-9]{1,19}), capacity: (?P<capacity>[0-9]{1,19})"),
+    ("kubelet", "taint", "refused", r"Predicate TaintToleration failed"),
+    ("kubelet", "node-affinity", "refused", r"Predicate NodeAffinity failed"),
+    ("kubelet", "host-port", "refused", r"Predicate NodePorts failed"),
+    ("kubelet", "node-pressure", "refused", r"The node had condition: |The node was low on resource: "),
+    ("kubelet", "other", "refused", r"Pod was rejected"),
+    ("cluster-autoscaler", "other", "scale-up", rf"pod triggered scale-up: {_REST}"),
+)  # fmt: skip
+
+
+def read(text: str) -> Message | None:
+    """None if the text is of no known form."""
+    if _NO_SCALE_UP in text:
+        return Message("cluster-autoscaler", scheduler.reasons(text.partition(_NO_SCALE_UP)[2].partition(":")[2]))
+    if message := scheduler.read(text):
+        return message
+    for source, code, topic, pattern in _compiled():
+        if found := pattern.search(text[:_LONGEST]):
+            facts = found.groupdict("")
+            return Message(source, [Reason(code.format_map(facts), text.strip(), topic=topic, facts=facts)])
+    return None
+
+
+def reason_in(text: str) -> Reason | None:
+    """The reason in a message that is about one thing."""
+    message = read(text)
+    return message.reasons[0] if message and message.reasons and message.reasons[0].topic else None
+
+
+@cache
+def _compiled() -> list[tuple[Source, str, str, re.Pattern[str]]]:
+    return [(source, code, topic, re.compile(pattern, re.DOTALL)) for source, code, topic, pattern in _FORMS]

@@ -1,0 +1,33 @@
+"""What a message was understood to say."""
+
+from typing import Literal
+
+import msgspec
+
+Source = Literal["scheduler", "cluster-autoscaler", "karpenter", "kubelet", "controller"]
+
+
+class Reason(msgspec.Struct, frozen=True):
+    code: str
+    detail: str
+    count: int | None = None
+    # Finer than the code, for messages that are about one thing: "image", "missing-object".
+    topic: str = ""
+    # The names and numbers in the text.
+    facts: dict[str, str] = {}
+
+
+class Message(msgspec.Struct, frozen=True):
+    source: Source
+    reasons: list[Reason]
+    total_nodes: int | None = None
+    cut_off: bool = False
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """Nodes for each code. A reason that has no count holds for every node."""
+        totals: dict[str, int] = {}
+        for reason in self.reasons:
+            count = (self.total_nodes or 0) if reason.count is None else reason.count
+            totals[reason.code] = totals.get(reason.code, 0) + count
+        return totals

@@ -1,0 +1,1 @@
+"""A report, and its forms: text, JSON and YAML."""

@@ -1,0 +1,30 @@
+"""The answer to one question, before it is given a form."""
+
+from typing import NamedTuple
+
+from unpend.diagnosis.findings import Finding
+from unpend.diagnosis.setting import Setting
+from unpend.diagnosis.targets import Target
+from unpend.report.contract import Document
+
+
+class Report(NamedTuple):
+    setting: Setting
+    target: Target
+    findings: list[Finding]
+    warnings: list[str]
+    remark: str | None
+
+    @property
+    def stuck(self) -> bool:
+        return any(finding.stuck for finding in self.findings)
+
+    def document(self) -> Document:
+        cluster = self.setting.cluster
+        return Document(
+            kubernetes=str(cluster.release) if cluster.shown_release or cluster.nodes else None,
+            context=self.setting.context,
+            namespace=self.target.namespace,
+            warnings=self.warnings,
+            pods=[finding.entry for finding in self.findings],
+        )

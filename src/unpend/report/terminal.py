@@ -1,0 +1,55 @@
+"""Lines for a terminal. Everything passes through `plain`, so that text from a cluster stays text."""
+
+import re
+import textwrap
+
+import click
+
+_ENDS_IN_COMMAND = re.compile(r"(.*?:) ((?:kubectl (?:get|describe|logs)|unpend why) .*[^.])")
+
+
+def plain(text: str) -> str:
+    """Control characters and direction marks are shown as escapes, never obeyed."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def wrap(text: str, width: int, indent: str = "", hanging: str | None = None) -> list[str]:
+    return textwrap.wrap(
+        plain(text),
+        width,
+        initial_indent=indent,
+        subsequent_indent=indent if hanging is None else hanging,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def paragraph(text: str, width: int, indent: str = "") -> list[str]:
+    """A command at its end gets a line of its own, never broken, so that it can be pasted."""
+    if found := _ENDS_IN_COMMAND.fullmatch(plain(text)):
+        return [*wrap(found[1], width, indent), f"{indent}  {found[2]}"]
+    return wrap(text, width, indent)
+
+
+def strong(lines: list[str]) -> list[str]:
+    return [click.style(line, bold=True) for line in lines]
+
+
+def faint(lines: list[str]) -> list[str]:
+    return [click.style(line, dim=True) for line in lines]
+
+
+def table(headings: tuple[str, str], rows: list[tuple[str, list[str]]], width: int) -> list[str]:
+    """Two columns. A label too long for the first stands on a line of its own."""
+    labels = [plain(label) for label, _ in rows]
+    column = max([len(headings[0]), *(len(label) for label in labels if len(label) <= width // 3)]) + 5
+    lines = faint([f"  {headings[0]}".ljust(column) + headings[1]])
+    for label, (_, cells) in zip(labels, rows, strict=True):
+        body = [line for cell in cells for line in wrap(cell, width, " " * column, " " * (column + 2))]
+        if len(label) + 5 > column:
+            lines += [f"  {label}", *body]
+        else:
+            lines += [f"  {label}".ljust(column) + body[0][column:], *body[1:]]
+    return lines

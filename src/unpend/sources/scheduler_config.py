@@ -1,0 +1,36 @@
+"""Reads a KubeSchedulerConfiguration, by itself or inside the ConfigMap that usually holds it."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from unpend.errors import InputError
+from unpend.scheduling.profiles import Configuration
+from unpend.sources.content import Content, load
+from unpend.sources.documents import documents_of
+from unpend.sources.dump_objects import tidied
+
+_KIND = "KubeSchedulerConfiguration"
+
+
+def read_scheduler_config(path: str) -> Configuration:
+    found = list(_configurations(documents_of(load(path)), path))
+    if len(found) != 1:
+        raise InputError(
+            f"{path}: holds {len(found) or 'no'} documents of kind {_KIND}, and --scheduler-config needs one"
+        )
+    try:
+        return msgspec.convert(tidied(found[0]), Configuration)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _configurations(documents: list[object], path: str) -> Iterator[object]:
+    for document in documents:
+        match document:
+            case {"kind": "KubeSchedulerConfiguration"}:
+                yield document
+            case {"kind": "ConfigMap", "data": dict(data)}:
+                for key, text in data.items():
+                    if isinstance(text, str) and _KIND in text:
+                        yield from _configurations(documents_of(Content(f"{path}, key {key}", text.encode())), path)
