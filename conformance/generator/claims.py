@@ -18,7 +18,7 @@ class Claims:
         self._node_names = node_names
         self.claims = []
         self.volumes = []
-        self._claim(PLACEHOLDER, "infra", IMMEDIATE_CLASS)
+        self._claim(PLACEHOLDER, "default", PLACEHOLDER)
         self._volume(PLACEHOLDER, self._csi_source())["metadata"]["name"] = PLACEHOLDER
 
     def bound(self, name: str, namespace: str) -> dict:
@@ -129,7 +129,7 @@ class Claims:
         volume["spec"] |= dice.maybe(0.3, {"accessModes": dice.some(("ReadWriteMany", "ReadWriteOnce"))})
         if not local and dice.chance(0.4):
             volume["spec"]["volumeAttributesClassName"] = "gold"
-        if dice.chance(0.06):
+        if dice.chance(0.12):
             mark_deleted(volume)
         return volume
 

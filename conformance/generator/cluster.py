@@ -19,8 +19,8 @@ from conformance.generator.volumes import add_volumes
 from conformance.objects import has_device_claims, make, mark_deleted, minor_of, name_of
 
 WAITING_PODS = 30
-# Every other filter comes first and can hide these, so they get a second turn.
-LATE_TOPICS = (Topic.SPREAD, Topic.POD_AFFINITY)
+# The other filters come first and can hide these, so they get a second turn.
+LATE_TOPICS = (Topic.SPREAD, Topic.POD_AFFINITY, Topic.PREEMPTION)
 FIRST_START = datetime(2025, 1, 1, tzinfo=UTC)
 
 
@@ -47,10 +47,10 @@ class _ClusterMaker:
     def objects(self) -> list[dict]:
         dice, names = self._dice, self._node_names
         residents = self._residents()
-        nominees = dice.randint(2, 3) if Topic.NOMINATIONS in dice.focus else 0
+        nominees = dice.randint(3, 4) if Topic.NOMINATIONS in dice.focus else 0
         waiting = [self._waiting_pod(f"waiting-{index}", nominee=index < nominees) for index in range(WAITING_PODS)]
         for pod in waiting[:nominees]:
-            preemption.nominate(dice, pod, residents, names)
+            preemption.nominate(dice, pod, residents, self._nodes)
         self._claims.add_free_volumes()
         return [
             *_namespaces(),
@@ -70,6 +70,8 @@ class _ClusterMaker:
     def _residents(self) -> list[dict]:
         dice = self._dice
         counts = (0, 1, 2, 3) if len(self._nodes) > 10 else (0, 2, 3, 3, 4, 4, 5, 6)
+        if Topic.PREEMPTION in dice.focus:  # a node with room would take the pod, and nobody would be evicted
+            counts = (3, 4, 5, 6)
         homes = [name for name in self._node_names for _ in range(dice.choice(counts))]
         if dice.chance(0.2):
             homes.append(v.MISSING_NODE)
@@ -88,15 +90,13 @@ class _ClusterMaker:
         add_pod_affinity(dice, pod, attracted=0.1, repelled=0.2)
         if minor_of(self._release) >= 33:
             resources.add_resize_status(dice, pod)
-        if phase == "Running" and dice.touches(Topic.SPREAD, 0.15, 0.06):
+        if phase == "Running" and dice.touches(Topic.SPREAD, 0.22, 0.06):
             mark_deleted(pod)
         return pod
 
     def _waiting_pod(self, name: str, *, nominee: bool) -> dict:
         dice = self._dice
-        large = dice.touches(Topic.PREEMPTION, 0.55, 0.4 if Topic.NOMINATIONS in dice.focus else 0.1) or (
-            nominee and dice.chance(0.7)
-        )
+        large = dice.touches(Topic.PREEMPTION, 0.8, 0.4 if Topic.NOMINATIONS in dice.focus else 0.1)
         pod = self._pod(name, {}, large=large)
         add_tolerations(dice, pod)
         # The scheduler never nominates a node that the pod's pins rule out.

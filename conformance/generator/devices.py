@@ -9,8 +9,8 @@ MOST_RESERVATIONS = 256
 
 
 def make_device_supply(dice: Dice, node_names: list[str]) -> list[dict]:
-    objects = [make("DeviceClass", PLACEHOLDER, spec={}), _claim(PLACEHOLDER, "infra", PLACEHOLDER)]
-    for node in dice.some(node_names, 3) if dice.chance(0.5) else ():
+    objects = [make("DeviceClass", PLACEHOLDER, spec={}), _claim(PLACEHOLDER, "default", PLACEHOLDER)]
+    for node in dice.some(node_names, 3) if dice.chance(0.35) else ():
         pool = {"name": node, "generation": 1, "resourceSliceCount": 1}
         spec = {"driver": DRIVER, "nodeName": node, "pool": pool, "devices": [{"name": "gpu-0"}]}
         objects.append(make("ResourceSlice", f"{node}-gpus", spec=spec))
@@ -21,7 +21,7 @@ def add_device_claims(dice: Dice, pod: dict, node_names: list[str]) -> list[dict
     """Returns the claims that the pod now refers to."""
     claims = []
     for index in dice.few() if dice.touches(Topic.DEVICES, 0.8, 0.05) else ():
-        state = dice.weighted({"allocated": 7, "unallocated": 2, "no class": 1})
+        state = dice.weighted({"allocated": 6, "unallocated": 3, "no class": 1})
         device_class = "no-such-class" if state == "no class" or dice.chance(0.05) else PLACEHOLDER
         claim = _claim(f"{name_of(pod)}-gpu-{index}", namespace_of(pod), device_class)
         if state == "allocated":

@@ -9,15 +9,18 @@ LABEL_VALUES = {v.ZONE: v.ZONES, "disk": ("ssd", "hdd", ""), "rack": ("r1", "r2"
 
 
 def add_node_selection(dice: Dice, pod: dict, node_names: list[str], *, may_pin: bool) -> None:
-    seldom = 0.15 if Topic.SPREAD in dice.focus else 0.04
-    if dice.touches(Topic.NODE_AFFINITY, 0.25, seldom):
+    if dice.touches(Topic.NODE_AFFINITY, 0.25):
         options = LABEL_VALUES | {v.HOSTNAME: node_names}
         pod["spec"]["nodeSelector"] = {key: dice.choice(options[key]) for key in dice.some(list(options))}
     affinity = {}
     if may_pin and dice.touches(Topic.NODE_AFFINITY, 0.35, 0.05):
         affinity[REQUIRED] = {"nodeSelectorTerms": [_pinning_term(dice, node_names) for _ in dice.few()]}
-    elif dice.touches(Topic.NODE_AFFINITY, 0.8, seldom):
+    elif dice.touches(Topic.NODE_AFFINITY, 0.8):
         affinity[REQUIRED] = node_selector(dice)
+    elif dice.touches(Topic.SPREAD, 0.55, 0):  # rules out a few nodes, for nodeAffinityPolicy to count or not
+        key, values = dice.choice(((v.HOSTNAME, dice.some(node_names)), (v.ZONE, [dice.choice(v.ZONES)])))
+        excluded = v.requirement(key, "NotIn", *values)
+        affinity[REQUIRED] = {"nodeSelectorTerms": [{"matchExpressions": [excluded]}]}
     if dice.touches(Topic.NODE_AFFINITY, 0.15):
         affinity[PREFERRED] = [{"weight": 10, "preference": {"matchExpressions": [_expression(dice)]}}]
     if affinity:

@@ -2,7 +2,7 @@
 
 from conformance.generator import vocabulary as v
 from conformance.generator.dice import Dice, Topic
-from conformance.objects import make, name_of
+from conformance.objects import PLACEHOLDER, make, name_of
 
 DRIVERS = (v.BLOCK_DRIVER, v.METERED_DRIVER, v.EBS_DRIVER, v.GCE_DRIVER)
 DELAYED_CLASSES = {
@@ -26,7 +26,8 @@ def make_storage_classes(dice: Dice) -> list[dict]:
         {"matchLabelExpressions": [{"key": v.ZONE, "values": [zone]}, *([disk] if dice.chance(0.25) else [])]}
         for zone in dice.some(v.ZONES)
     ]
-    return [*classes.values(), make("StorageClass", IMMEDIATE_CLASS, provisioner=v.BLOCK_DRIVER)]
+    immediate = [make("StorageClass", name, provisioner=v.BLOCK_DRIVER) for name in (IMMEDIATE_CLASS, PLACEHOLDER)]
+    return [*classes.values(), *immediate]
 
 
 def make_capacities(dice: Dice, node_names: list[str]) -> list[dict]:
