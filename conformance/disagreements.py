@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import textwrap
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ OUTPUT = Path("build/conformance")
 SECONDS_PER_CASE = 120
 SECONDS_PER_CANDIDATE = 10
 MOST_OBJECTS_SHOWN = 20
+MOST_CHARACTERS_SHOWN = 1500
 
 
 def investigate(judge: Judge, trials: list[Trial], seconds: float) -> Iterator[str]:
@@ -79,7 +81,11 @@ def _save_and_describe(trial: Trial, comparison: Comparison) -> str:
     ]
     if len(case.objects) <= MOST_OBJECTS_SHOWN:
         shown = [item for item in case.objects if name_of(item) != PLACEHOLDER]
-        lines += [f"    {json.dumps(item)}" for item in (*shown, case.scheduler_config) if item]
+        lines += [
+            f"    {textwrap.shorten(json.dumps(item), MOST_CHARACTERS_SHOWN)}"
+            for item in (*shown, case.scheduler_config)
+            if item
+        ]
     account = "\n".join(lines) + "\n"
     (folder / "disagreement.txt").write_text(account)
     return account

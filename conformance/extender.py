@@ -58,9 +58,12 @@ def preemption_was_refused(message: str) -> bool:
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
-        arguments = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        length = int(self.headers.get("Content-Length", 0))
+        request = self.rfile.read(length)
+        if not request or len(request) < length:
+            raise ConnectionAbortedError
         verb = {"/filter": self.server.filter, "/preempt": self.server.preempt}[self.path]
-        body = json.dumps(verb(arguments)).encode()
+        body = json.dumps(verb(json.loads(request))).encode()
         self.send_response(200)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()

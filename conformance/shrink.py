@@ -48,9 +48,9 @@ class _Shrinker:
             if self._keep(lambda item, name=name: _node_of(item) in {None, name}):
                 break
         self._drop_unused_claims()
-        self._adopt(replace(self.best, scheduler_config=None))
 
     def drop_objects(self) -> None:
+        self._adopt(replace(self.best, scheduler_config=None))
         start = self.best
         optional = [index for index, item in enumerate(start.objects) if not self._is_needed(item)]
         self._drop_most(optional, lambda dropped: _without(start, [("objects", index) for index in dropped]))
@@ -112,7 +112,7 @@ def _can_be_judged(case: Case) -> bool:
     schedulers = {profile["schedulerName"] for profile in (case.scheduler_config or {}).get("profiles", [])}
     return (
         bool(of_kind("Node", case.objects))
-        and all(namespace_of(item) in namespaces for item in case.objects if name_of(item) != PLACEHOLDER)
+        and all(namespace_of(item) in namespaces for item in case.objects)
         and all(
             device_claims.issuperset(device_claim_names(pod))
             and len(device_claim_names(pod)) == len(pod["spec"].get("resourceClaims", []))

@@ -105,4 +105,5 @@ def test_shrinking_keeps_only_what_matters():
     assert [item["kind"] for item in left] == ["Namespace", "Node", "Pod"]
     assert left[2]["spec"].keys() == {"containers", "tolerations"}
     assert len(left[1]["spec"]["taints"]) == len(left[2]["spec"]["tolerations"]) == 1
-    assert len(small.objects) - len(left) == 4
+    placeholders = {item["kind"] for item in small.objects if name_of(item) == PLACEHOLDER}
+    assert placeholders == {"PersistentVolumeClaim", "PersistentVolume", "StorageClass", "ResourceClaim", "DeviceClass"}
