@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+GENERATOR ?= ../shared/big_cluster.py
+NODES ?= 1000
 
 .PHONY: demo test lint conformance bench clean
 
@@ -20,7 +22,7 @@ conformance: .venv/ready
 	$(BIN)/pytest -q conformance
 
 bench: .venv/ready
-	$(BIN)/python -m benchmarks.dump_speed
+	$(BIN)/python -m benchmarks.dump_speed --dump '$(DUMP)' --generator '$(GENERATOR)' --nodes $(NODES)
 
 .venv/ready: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "unpend needs Python 3.11 or later: make PYTHON=python3.11")'

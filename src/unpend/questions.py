@@ -1,5 +1,7 @@
 """Puts a question to a source, and returns the report."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -16,8 +18,6 @@ from unpend.scheduling.profiles import Configuration, profiles_of
 from unpend.sources.kubeconfig import Access
 
 if TYPE_CHECKING:
-    from contextlib import AbstractContextManager
-
     from unpend.sources.live_lists import Progress
 
 _MOST_NODES = 20
@@ -36,7 +36,7 @@ class Question(msgspec.Struct, kw_only=True):
     all_nodes: bool = False
 
 
-def why(question: Question, progress: "AbstractContextManager[Progress | None]") -> Report:
+def why(question: Question, progress: "Callable[[], AbstractContextManager[Progress | None]]" = nullcontext) -> Report:
     target = targets.parse(question.target, None if question.all_namespaces else question.namespace or None)
     target = target._replace(selector=selectors.parse(question.selector or ""))
     release, configuration = _release(question.kube_version), _configuration(question.scheduler_config)
@@ -53,7 +53,7 @@ def why(question: Question, progress: "AbstractContextManager[Progress | None]")
         context = api.context
         if not question.all_namespaces:
             target = target._replace(namespace=target.namespace or api.namespace)
-        with progress as on_progress:
+        with progress() as on_progress:
             inventory = read_live(api, target.namespace, on_progress)
     setting = Setting(
         Cluster(inventory, release),

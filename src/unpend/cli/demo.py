@@ -1,7 +1,5 @@
 """The command `unpend demo`."""
 
-from contextlib import nullcontext
-
 import click
 
 from unpend.cli import output
@@ -27,7 +25,7 @@ def command(story: str | None) -> int:
 
     for name in [story] if story else _STORIES:
         with as_file(files("unpend") / "demo_clusters" / f"{name}.json") as path:
-            report = why(Question(dumps=(str(path),)), nullcontext())
+            report = why(Question(dumps=(str(path),)))
         width = output.width()
         said = f"Kubernetes says: {report.findings[0].entry.recorded_message}"
         lines = [*strong([f"== {name} ".ljust(width, "=")]), *wrap(_STORIES[name], width), *faint(wrap(said, width))]

@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -82,4 +83,6 @@ def run(arguments: Sequence[str]) -> int:
 def main() -> None:
     # A large cluster is millions of objects without cycles, which the collector would only walk again and again.
     gc.disable()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))

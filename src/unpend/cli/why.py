@@ -39,6 +39,6 @@ def command(form: str, **options: Any) -> int:  # noqa: ANN401
     from unpend.sources.kubeconfig import Access
 
     access = Access(**{name: options.pop(name) for name in Access.__struct_fields__})
-    report = why(Question(access=access, **options), progress_bar())
+    report = why(Question(access=access, **options), progress_bar)
     output.show(report, form)
     return int(report.stuck)

@@ -106,7 +106,7 @@ def _the_rest(meant: list[Group]) -> str:
         for words in dict.fromkeys(map(noun, group.blockers)):
             others[words] += group.nodes.bit_count() * (words not in nearest)
     listed = listing((f"{words} ({count(number, 'node')})" for words, number in others.most_common(3) if number), 3)
-    return f" Elsewhere it is also stopped by {listed}." if listed else ""
+    return f" Other obstacles: {listed}." if listed else ""
 
 
 def noun(blocker: b.Blocker) -> str:

@@ -1,7 +1,7 @@
 """What is known about one pod. `Entry` and its parts are the JSON contract."""
 
 from datetime import timedelta
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
@@ -59,9 +59,9 @@ class Entry(msgspec.Struct, rename="camel", kw_only=True):
     blockers: list[Blocker] = []
     node_groups: list[NodeGroup] = []
     preemption: list[Eviction] = []
-    fixes: list[dict[str, object]] = []
+    fixes: list[dict[str, Any]] = []
     advice: list[str] = []
-    autoscaling: list[dict[str, object]] = []
+    autoscaling: list[dict[str, Any]] = []
 
 
 class SharedCause(NamedTuple):

@@ -99,6 +99,7 @@ def own_objects(cluster: Cluster, pod: Pod) -> list[str]:
 
 
 def request_to_owners(setting: Setting, pod: Pod, theirs: Recorded | None) -> str:
+    # The name of a context is the asker's own, so it describes the cluster and stays out of the command.
     where = f" in context {setting.context}" if setting.context else ""
     needs = [f"{amount(r, n, round_up=True)} {resource_name(r)}" for r, n in requests(pod).items() if r != "pods"]
     tolerated = [t.key or "every taint" for t in pod.spec.tolerations if not t.key.startswith("node.kubernetes.io/")]
@@ -111,7 +112,8 @@ def request_to_owners(setting: Setting, pod: Pod, theirs: Recorded | None) -> st
     said = f"The scheduler says: {quoted(theirs.text)}." if theirs else "The scheduler has left no message."
     return (
         f"Send this to the cluster's owners. Pod {pod.full_name}{where} is Pending. It {listing(facts)}. {said} I lack "
-        f"the rights to see more. Please grant me unpend's read-only ClusterRole, or run: {setting.unpend(pod)}"
+        f"the rights to see more. Please grant me unpend's read-only ClusterRole, or run: "
+        f"{setting._replace(context=None).unpend(pod)}"
     )
 
 

@@ -94,9 +94,9 @@ def quantity_slips(cluster: Cluster, pod: Pod) -> Iterator[str]:
             if resource == "memory" and asked.text.endswith("m"):
                 size = "half a byte" if 400 <= asked <= 600 else f"{asked / 1000:g} bytes"
                 yield f"{whose}, which is {size}: m means thousandths. {asked.text[:-1]}Mi was probably meant."
-            elif resource == "cpu" and asked >= 50_000 and asked % 1000 == 0 and _beyond_all(cluster, "cpu", asked):
+            elif resource == "cpu" and asked >= 100_000 and asked % 1000 == 0 and _beyond_all(cluster, "cpu", asked):
                 yield f"{whose}, which is {amount('cpu', asked)} whole cores. {asked // 1000}m was probably meant."
 
 
 def _beyond_all(cluster: Cluster, resource: str, needed: int) -> bool:
-    return cluster.allocatable.short_of(resource, needed) == cluster.nodes.all
+    return bool(cluster.nodes) and cluster.allocatable.short_of(resource, needed) == cluster.nodes.all

@@ -11,20 +11,15 @@ def request(pod: Pod, resource: str, *, placed: bool = True) -> int:
     """In the scheduler's units. Only a pod that is `placed` can be in the middle of a resize."""
     if resource == "pods":
         return 1
-    spec = pod.spec
-    statuses = pod.status.container_statuses if placed else ()
-    total = 0
+    spec, total = pod.spec, 0
+    # This runs for every pod of the cluster, so the common case makes no further calls.
     for container in spec.containers:
-        total += _held(pod, container, statuses, resource)
+        total += container.resources.requests.get(resource, 0)
+    for status in pod.status.container_statuses if placed else ():
+        if status.resources is not None:
+            total += _resize_change(pod, spec.containers, status, resource)
     if spec.init_containers:
-        statuses = pod.status.init_container_statuses if placed else ()
-        sidecars = peak = 0
-        for container in spec.init_containers:
-            if container.is_sidecar:
-                sidecars += _held(pod, container, statuses, resource)
-            else:
-                peak = max(peak, sidecars + container.resources.requests.get(resource, 0))
-        total = max(total + sidecars, peak)
+        total = _with_init_containers(pod, total, resource, placed=placed)
     if spec.resources and resource in spec.resources.requests and _may_be_pod_level(resource):
         total = spec.resources.requests[resource]
         if placed:
@@ -32,6 +27,20 @@ def request(pod: Pod, resource: str, *, placed: bool = True) -> int:
     if spec.overhead:
         total += spec.overhead.get(resource, 0)
     return units(resource, total)
+
+
+def _with_init_containers(pod: Pod, running: int, resource: str, *, placed: bool) -> int:
+    """Sidecars run beside the containers, and beside the init containers that come after them."""
+    statuses = {status.name: status for status in pod.status.init_container_statuses} if placed else {}
+    sidecars = peak = 0
+    for container in pod.spec.init_containers:
+        asked = container.resources.requests.get(resource, 0)
+        if container.is_sidecar:
+            status = statuses.get(container.name)
+            sidecars += _during_resize(pod, asked, status, resource) if status else asked
+        else:
+            peak = max(peak, sidecars + asked)
+    return max(running + sidecars, peak)
 
 
 def requests(pod: Pod) -> dict[str, int]:
@@ -53,12 +62,12 @@ def _may_be_pod_level(resource: str) -> bool:
     return resource in ("cpu", "memory") or resource.startswith("hugepages-")
 
 
-def _held(pod: Pod, container: Container, statuses: tuple[ContainerStatus, ...], resource: str) -> int:
-    asked = container.resources.requests.get(resource, 0)
-    for status in statuses:
-        if status.resources and status.name == container.name:
-            return _during_resize(pod, asked, status, resource)
-    return asked
+def _resize_change(pod: Pod, containers: tuple[Container, ...], status: ContainerStatus, resource: str) -> int:
+    for container in containers:
+        if container.name == status.name:
+            asked = container.resources.requests.get(resource, 0)
+            return _during_resize(pod, asked, status, resource) - asked
+    return 0
 
 
 def _during_resize(pod: Pod, asked: int, status: ContainerStatus | PodStatus, resource: str) -> int:

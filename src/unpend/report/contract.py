@@ -17,6 +17,9 @@ class Document(msgspec.Struct, rename="camel", kw_only=True):
     warnings: list[str]
     pods: list[Entry]
 
+    def plain(self) -> dict[str, Any]:
+        return dict(msgspec.to_builtins(self))
+
 
 def as_json(document: Document) -> bytes:
     text = msgspec.json.format(msgspec.json.encode(document), indent=2)
@@ -25,14 +28,21 @@ def as_json(document: Document) -> bytes:
     # JSON escapes only the first 32 control characters, and a terminal obeys more.
     import json
 
-    return json.dumps(msgspec.to_builtins(document), indent=2).replace("\x7f", "\\u007f").encode() + b"\n"
+    return json.dumps(document.plain(), indent=2).replace("\x7f", "\\u007f").encode() + b"\n"
 
 
 def as_yaml(document: Document) -> bytes:
     import yaml
 
-    plain = msgspec.to_builtins(document)
-    return yaml.dump(plain, Dumper=yaml.CSafeDumper, sort_keys=False, width=1 << 30).encode()
+    from unpend.sources.yaml_scalars import resolve
+
+    class Dumper(yaml.CSafeDumper):
+        def represent_text(self, text: str) -> yaml.Node:
+            """Quotes what PyYAML would leave bare and kubectl would not read as text: y, 1e3."""
+            return self.represent_scalar("tag:yaml.org,2002:str", text, None if isinstance(resolve(text), str) else "'")
+
+    Dumper.add_representer(str, Dumper.represent_text)
+    return yaml.dump(document.plain(), Dumper=Dumper, sort_keys=False, width=1 << 30).encode()
 
 
 def schema() -> dict[str, Any]:

@@ -6,7 +6,7 @@ from functools import cached_property
 from unpend.model.cluster import Cluster
 from unpend.model.node_sets import NodeSet
 from unpend.model.pods import Pod
-from unpend.scheduling.blockers import Blocker, NoNodes, Unchecked
+from unpend.scheduling.blockers import Blocker, ClaimBlocker, ClaimUnbound, NoNodes, Unchecked
 from unpend.scheduling.checks import Context
 from unpend.scheduling.filtering import Filtering
 from unpend.scheduling.preemption import Preemption
@@ -33,7 +33,11 @@ class Judgement:
             early.append(Unchecked("the nodes", cluster.nodes_unseen))
         elif not cluster.nodes:
             early.insert(0, NoNodes())
-        distinct = list({blocker.key: blocker for blocker in early}.values())
+        # Several filters look at one claim, and the first to object says it best.
+        first_about: dict[object, Blocker] = {}
+        for blocker in early:
+            first_about.setdefault(_claim_of(blocker) or blocker.key, blocker)
+        distinct = list(first_about.values())
         # What does not depend on the node.
         self.blockers = [blocker for blocker in distinct if not isinstance(blocker, Unchecked)]
         self.early_doubts = [blocker for blocker in distinct if isinstance(blocker, Unchecked)]
@@ -65,3 +69,9 @@ class Judgement:
         """Every rule that could not be checked."""
         late = [failure.blocker for failure in self.result.failures if isinstance(failure.blocker, Unchecked)]
         return list({doubt.key: doubt for doubt in self.early_doubts + late}.values())
+
+
+def _claim_of(blocker: Blocker) -> str | None:
+    if isinstance(blocker, ClaimUnbound):
+        return blocker.claim.name
+    return blocker.claim if isinstance(blocker, ClaimBlocker) else None

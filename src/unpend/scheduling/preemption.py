@@ -82,10 +82,10 @@ def _without_lower_than(cluster: Cluster, priority: int) -> Scenario:
     return Scenario(set_of(leaving), cluster.residents.room.after(leaving=leaving), leaving)
 
 
-def _rank(pod: Pod) -> tuple[int, float]:
+def _rank(pod: Pod) -> tuple[int, float, str]:
     """The more important first: by priority, then by how long it has run."""
     started = pod.status.start_time
-    return -pod.spec.priority, started.timestamp() if started else math.inf
+    return -pod.spec.priority, started.timestamp() if started else math.inf, pod.full_name
 
 
 def _over_budget(cluster: Cluster, pods: list[Pod]) -> set[Pod]:

@@ -41,7 +41,8 @@ def prepare(pod: Pod, context: Context) -> Check:
 
 
 def _holder(cluster: Cluster, namespace: str, claim: str) -> Pod | None:
-    return next((other for other in cluster.residents.naming_claim(claim) if other.namespace == namespace), None)
+    users = (other for other in cluster.residents.naming_claim(claim) if other.namespace == namespace)
+    return min(users, key=lambda other: other.name, default=None)
 
 
 def _disk_holders(cluster: Cluster, volume: Volume) -> Crowd:

@@ -1,0 +1,127 @@
+"""Short ways to write Kubernetes objects. Further keywords go into the spec."""
+
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+HOST, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
+_GROUPS = {
+    "apps/v1": ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"),
+    "batch/v1": ("Job", "CronJob"),
+    "policy/v1": ("PodDisruptionBudget",),
+    "storage.k8s.io/v1": ("StorageClass", "CSINode", "CSIDriver", "CSIStorageCapacity", "VolumeAttachment"),
+    "resource.k8s.io/v1": ("ResourceClaim", "DeviceClass", "ResourceSlice"),
+}
+
+
+def at(minute):
+    return f"2026-01-01T10:{minute:02}:00Z"
+
+
+def thing(kind, name, namespace=None, meta=None, **body):
+    version = next((version for version, kinds in _GROUPS.items() if kind in kinds), "v1")
+    where = {"namespace": namespace} if namespace else {}
+    metadata = {"name": name, **where, "uid": f"uid-{name}", "creationTimestamp": at(0), **(meta or {})}
+    return {"apiVersion": version, "kind": kind, "metadata": metadata, **body}
+
+
+def clock(minute):
+    """Makes it this minute in a dump."""
+    return thing("Namespace", "clock", meta={"creationTimestamp": at(minute)})
+
+
+def node(name, labels=None, room=None, status=None, **spec):
+    allocatable = {"cpu": "2", "memory": "4Gi", "pods": "110", **(room or {})}
+    meta = {"labels": {HOST: name, **(labels or {})}}
+    return thing("Node", name, meta=meta, spec=spec, status={"allocatable": allocatable, **(status or {})})
+
+
+def taint(key, value="", effect="NoSchedule"):
+    return {"key": key, "value": value, "effect": effect}
+
+
+def container(name="app", requests=None, **fields):
+    return {"name": name, "image": f"example.invalid/{name}:1", "resources": {"requests": requests or {}}, **fields}
+
+
+def owned_by(kind, name):
+    return {"ownerReferences": [{"kind": kind, "name": name, "uid": f"uid-{name}", "controller": True}]}
+
+
+def pod(name="p", requests=None, *, on=None, namespace="shop", labels=None, meta=None, status=None, **spec):
+    spec = {"containers": [container(requests=requests)], **({"nodeName": on} if on else {}), **spec}
+    status = {"phase": "Running" if on else "Pending", **(status or {})}
+    return thing("Pod", name, namespace, {"labels": labels or {}, **(meta or {})}, spec=spec, status=status)
+
+
+def told(message):
+    """The status of a pod for which the scheduler recorded this."""
+    return {"conditions": [{"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": message}]}
+
+
+def expression(key, operator, *values):
+    return {"key": key, "operator": operator, "values": values}
+
+
+def node_affinity(*terms):
+    return {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": terms}}}
+
+
+def term(key=HOST, **labels):
+    return {"topologyKey": key, "labelSelector": {"matchLabels": labels}}
+
+
+def near(*terms):
+    return {"podAffinity": {REQUIRED: terms}}
+
+
+def apart(*terms):
+    return {"podAntiAffinity": {REQUIRED: terms}}
+
+
+def spread(key=ZONE, **fields):
+    return {**term(key, app="web"), "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule", **fields}
+
+
+def mounting(*claims):
+    return [{"name": name, "persistentVolumeClaim": {"claimName": name}} for name in claims]
+
+
+def claim(name="data", volume=None, annotations=None, size="1Gi", **spec):
+    marks = {**({"pv.kubernetes.io/bind-completed": "yes"} if volume else {}), **(annotations or {})}
+    spec = {
+        "accessModes": ["ReadWriteOnce"],
+        "resources": {"requests": {"storage": size}},
+        "volumeName": volume,
+        **spec,
+    }
+    return thing("PersistentVolumeClaim", name, "shop", {"annotations": marks}, spec=spec)
+
+
+def volume(name="pv", needs=None, labels=None, **spec):
+    terms = [{"matchExpressions": [expression(key, "In", value) for key, value in (needs or {}).items()]}]
+    affinity = {"nodeAffinity": {"required": {"nodeSelectorTerms": terms}}} if needs else {}
+    csi = {"driver": "disk.example", "volumeHandle": name}
+    spec = {"accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Gi"}, "csi": csi, **affinity, **spec}
+    return thing("PersistentVolume", name, meta={"labels": labels or {}}, spec=spec, status={"phase": "Available"})
+
+
+def storage_class(name="disk", mode="WaitForFirstConsumer", provisioner="disk.example", **body):
+    return thing("StorageClass", name, provisioner=provisioner, volumeBindingMode=mode, **body)
+
+
+def attachment(volume_name, node_name, **status):
+    spec = {"attacher": "disk.example", "nodeName": node_name, "source": {"persistentVolumeName": volume_name}}
+    return thing("VolumeAttachment", f"{volume_name}-{node_name}", spec=spec, status={"attached": True, **status})
+
+
+def event(reason, message, about=("Pod", "p"), minute=0, warning=True):
+    subject = {"kind": about[0], "name": about[1], "namespace": "shop", "uid": f"uid-{about[1]}"}
+    body = {"reason": reason, "message": message, "type": "Warning" if warning else "Normal"}
+    return thing(
+        "Event", f"{about[1]}.{reason}.{minute}", "shop", involvedObject=subject, lastTimestamp=at(minute), **body
+    )
+
+
+def codes(entry):
+    """Each infeasible node's blocker codes."""
+    return {
+        name: [one["code"] for one in group["blockers"]] for group in entry["nodeGroups"] for name in group["nodes"]
+    }
