@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
+from unpend.model.changes import Fix
 from unpend.model.cluster import Cluster
 from unpend.model.meta import Object
 
@@ -59,7 +60,7 @@ class Entry(msgspec.Struct, rename="camel", kw_only=True):
     blockers: list[Blocker] = []
     node_groups: list[NodeGroup] = []
     preemption: list[Eviction] = []
-    fixes: list[dict[str, Any]] = []
+    fixes: list[Fix] = []
     advice: list[str] = []
     autoscaling: list[dict[str, Any]] = []
 

@@ -5,11 +5,10 @@ from unpend.model.meta import find_condition
 from unpend.model.node_sets import set_of
 from unpend.model.pods import Pod
 from unpend.model.selectors import integer
-from unpend.model.workloads import ReplicaSet
+from unpend.model.workloads import REVISION, ReplicaSet
 from unpend.scheduling.engine import Judgement
 from unpend.scheduling.scenarios import Scenario
 
-_REVISION = "deployment.kubernetes.io/revision"
 
 
 def blocking_rollout(judgement: Judgement) -> str | None:
@@ -38,7 +37,7 @@ def _revisions(cluster: Cluster) -> dict[tuple[str, str], dict[str, int]]:
     """The revision of each ReplicaSet, by namespace and Deployment."""
     found: dict[tuple[str, str], dict[str, int]] = {}
     for replica_set in cluster.all(ReplicaSet):
-        number = integer(replica_set.metadata.annotations.get(_REVISION))
+        number = integer(replica_set.metadata.annotations.get(REVISION))
         if number is not None and (owner := replica_set.controller):
             found.setdefault((replica_set.namespace, owner.name), {})[replica_set.name] = number
     return found

@@ -8,7 +8,7 @@ import msgspec
 Time = Annotated[datetime, msgspec.Meta(tz=True)]
 
 
-class Part(msgspec.Struct, frozen=True, gc=False, rename="camel"):
+class Part(msgspec.Struct, frozen=True, gc=False, rename="camel", omit_defaults=True):
     """A piece of an object, compared by value."""
 
 
@@ -39,7 +39,7 @@ class Condition(Part, frozen=True):
     last_heartbeat_time: Time | None = None
 
 
-class Object(msgspec.Struct, eq=False, gc=False, rename="camel", tag_field="kind"):
+class Object(msgspec.Struct, eq=False, gc=False, rename="camel", omit_defaults=True, tag_field="kind"):
     """A whole API object, compared by identity. A subclass is named exactly as its kind."""
 
     metadata: Metadata

@@ -1,15 +1,36 @@
-"""The controllers that make pods."""
+"""The controllers that make pods. Their templates stay undecoded until a fix needs one."""
+
+import msgspec
 
 from unpend.model.meta import Condition, Metadata, Object, Part
 
+NO_TEMPLATE = msgspec.Raw(b"{}")
+REVISION = "deployment.kubernetes.io/revision"
 
-class Template(Part, frozen=True):
-    metadata: Metadata = Metadata()
+
+class RollingUpdate(Part, frozen=True):
+    max_surge: int | str | None = None
+    max_unavailable: int | str | None = None
+    partition: int = 0
+
+
+class Strategy(Part, frozen=True):
+    type: str = "RollingUpdate"
+    rolling_update: RollingUpdate | None = None
+
+
+class Ordinals(Part, frozen=True):
+    start: int = 0
 
 
 class WorkloadSpec(Part, frozen=True):
-    template: Template = Template()
+    template: msgspec.Raw = NO_TEMPLATE
     replicas: int = 1
+    strategy: Strategy = Strategy()
+    paused: bool = False
+    update_strategy: Strategy = Strategy()
+    volume_claim_templates: msgspec.Raw = NO_TEMPLATE
+    ordinals: Ordinals = Ordinals()
     parallelism: int = 1
     completions: int | None = None
     suspend: bool = False
@@ -26,13 +47,20 @@ class WorkloadStatus(Part, frozen=True):
     succeeded: int = 0
 
 
+class _Labelled(Part, frozen=True):
+    metadata: Metadata = Metadata()
+
+
 class Workload(Object):
     spec: WorkloadSpec = WorkloadSpec()
     status: WorkloadStatus = WorkloadStatus()
 
     @property
     def pod_labels(self) -> dict[str, str]:
-        return self.metadata.labels | self.spec.template.metadata.labels
+        try:
+            return self.metadata.labels | msgspec.json.decode(self.spec.template, type=_Labelled).metadata.labels
+        except msgspec.ValidationError:
+            return self.metadata.labels
 
 
 class Deployment(Workload):
@@ -59,5 +87,9 @@ class Job(Workload):
     pass
 
 
+class CronJobSpec(Part, frozen=True):
+    job_template: msgspec.Raw = NO_TEMPLATE
+
+
 class CronJob(Object):
-    pass
+    spec: CronJobSpec = CronJobSpec()

@@ -9,6 +9,7 @@ from typing import Any, Union
 import msgspec
 
 from unpend.model import quantities
+from unpend.model.documents import tidied
 from unpend.model.kinds import KINDS
 from unpend.model.meta import Object
 from unpend.sources.content import printable
@@ -70,15 +71,6 @@ def decode(text: Json, kind: str) -> Object:
         return decoder(kind).decode(msgspec.json.encode(plain))
     except msgspec.ValidationError as error:
         raise ObjectError(_explain(str(error), plain)) from None
-
-
-def tidied(value: Any) -> Any:  # noqa: ANN401
-    """Null means absent, and kubectl sends 3.0 as 3."""
-    if isinstance(value, dict):
-        return {key: tidied(inner) for key, inner in value.items() if inner is not None}
-    if isinstance(value, list):
-        return [tidied(inner) for inner in value if inner is not None]
-    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _explain(error: str, plain: dict[str, Any]) -> str:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import msgspec
 
 from unpend.errors import InputError
+from unpend.model.documents import tidied
 from unpend.scheduling.profiles import Configuration
 from unpend.sources.content import Content, load
 from unpend.sources.documents import documents_of
-from unpend.sources.dump_objects import tidied
 
 _KIND = "KubeSchedulerConfiguration"
 

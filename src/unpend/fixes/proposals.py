@@ -1,0 +1,36 @@
+"""A fix on its way from the search to the user."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from unpend.model.changes import Change, Fix
+from unpend.model.meta import Object
+from unpend.model.pods import Pod
+
+
+class FileEdit(NamedTuple):
+    path: str
+    # Empty for a new file.
+    before: bytes
+    after: bytes
+
+
+class Proposal(msgspec.Struct, frozen=True, kw_only=True):
+    fix: Fix
+    # What the fix is for: the workload whose template makes the pods, or the pod itself if there is none.
+    subject: Object
+    waiting: Sequence[Pod]
+    # Whether other changes, such as those that a rendered chart would make, pass the same simulation.
+    works: Callable[[Sequence[Change]], bool]
+
+    # Delivery fills in the rest.
+    # A sentence that leads to the values, diff or commands: "In the values of Helm release web:".
+    where: str = ""
+    # Who would undo a direct write to the cluster: "Helm release web", "Argo CD Application shop".
+    reconciler: str | None = None
+    # If there are any, `--apply` makes these edits and prints the commands, and does not write to the cluster.
+    edits: Sequence[FileEdit] = ()
+    # More to show a person, such as a post-renderer's patch. Each is a heading and a block of text.
+    extras: Sequence[tuple[str, str]] = ()

@@ -1,0 +1,61 @@
+"""A fix and its parts, as the JSON contract has them."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import msgspec
+
+from unpend.model.kinds import KINDS
+from unpend.model.meta import Object
+from unpend.model.patches import Operation
+
+Risk = Literal["low", "medium", "high"]
+RISKS: tuple[Risk, ...] = ("low", "medium", "high")
+
+
+class Reference(msgspec.Struct, frozen=True, rename="camel"):
+    api_version: str
+    kind: str
+    namespace: str | None
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
+
+
+def reference(subject: Object) -> Reference:
+    kind = KINDS[subject.kind]
+    return Reference(f"{kind.group}/v1".lstrip("/"), subject.kind, subject.namespace or None, subject.name)
+
+
+class Change(msgspec.Struct, frozen=True):
+    action: Literal["patch", "recreate", "create", "delete", "evict", "restart", "assume"]
+    object: Reference
+    # For `patch` and `recreate`.
+    patch: list[Operation] | None = None
+    # For `create`.
+    manifest: dict[str, Any] | None = None
+
+
+class Delivery(msgspec.Struct, frozen=True):
+    kind: Literal["kubectl", "helm", "terraform", "manifest", "manual"] = "kubectl"
+    commands: list[str] = []
+    values: dict[str, Any] | None = None
+    diff: str | None = None
+
+
+class Fix(msgspec.Struct, frozen=True, rename="camel", kw_only=True):
+    id: str
+    title: str
+    risk: Risk
+    # What the simulation showed: where the pods go, and how much room is left.
+    checked: str
+    requires: list[str] = []
+    side_effects: list[str] = []
+    changes: list[Change]
+    delivery: Delivery = msgspec.field(default_factory=Delivery)
+
+
+def fix_id(changes: Sequence[Change]) -> str:
+    return hashlib.sha256(msgspec.json.encode(changes, order="sorted")).hexdigest()[:8]
