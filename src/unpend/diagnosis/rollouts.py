@@ -10,7 +10,6 @@ from unpend.scheduling.engine import Judgement
 from unpend.scheduling.scenarios import Scenario
 
 
-
 def blocking_rollout(judgement: Judgement) -> str | None:
     """The Deployment's name, if the pod would fit where one of its older pods runs and none is about to leave."""
     cluster, pod = judgement.cluster, judgement.pod

@@ -15,6 +15,8 @@ class Setting(NamedTuple):
     context: str | None = None
     # How many node names and preemption candidates to give; None for all.
     most_nodes: int | None = 20
+    # Whether all fixes are wanted, and not just the best.
+    thorough: bool = False
 
     def kubectl(self, *arguments: str, namespace: str | None = None) -> str:
         return self._command("kubectl", namespace, arguments)

@@ -33,7 +33,9 @@ class Target(NamedTuple):
     selector: Requirements = ()
 
     def covers(self, cluster: Cluster, subject: Object) -> bool:
-        if self.namespace not in (None, subject.namespace) or (self.selector and not satisfied(self.selector, subject.pod_labels)):
+        if self.namespace not in (None, subject.namespace) or (
+            self.selector and not satisfied(self.selector, subject.pod_labels)
+        ):
             return False
         if self.kind is None:
             return True

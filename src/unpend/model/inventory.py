@@ -30,6 +30,8 @@ class Inventory(msgspec.Struct):
     server_version: str | None = None
     # The server's clock. A dump has none.
     now: datetime | None = None
+    # The API version under which the cluster serves MutatingAdmissionPolicies, if it is known to.
+    policy_api: str | None = None
     warnings: list[str] = []
 
     def all(self, kind: type[AnyObject]) -> Sequence[AnyObject]:
