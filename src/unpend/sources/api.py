@@ -1,4 +1,4 @@
-"""Requests to the API server, retried as client-go retries them."""
+"""Requests to the API server. Reads are retried as client-go retries them; writes are not."""
 
 import threading
 from collections.abc import Callable
@@ -12,7 +12,7 @@ import msgspec
 
 from unpend import __version__
 from unpend.errors import ClusterError
-from unpend.sources.api_transport import Answer, Channel, ConnectionCutError, Credential, Route, one_line
+from unpend.sources.api_transport import Answer, Channel, ConnectionCutError, Credential, Request, Route, one_line
 
 THROTTLED_RETRIES = 10
 CUT_RETRIES = 3
@@ -20,7 +20,7 @@ LONGEST_PAUSE_SECONDS = 60
 
 
 class StatusError(ClusterError):
-    """An answer other than 200. The caller knows which of them are facts, not faults."""
+    """An answer other than success. The caller knows which of them are facts, not faults."""
 
     def __init__(self, text: str, status: int, said: str) -> None:
         super().__init__(text)
@@ -63,11 +63,19 @@ class Api:
 
     def get(self, path: str) -> bytes:
         """The body of a 200. A redirect is never followed: it could lead the credentials elsewhere."""
+        return self._ask(Request("GET", path, self._headers), _send_patiently, (HTTPStatus.OK,))
+
+    def mutate(self, method: str, path: str, body: object, content_type: str = "application/json") -> bytes:
+        """For `applying` alone. Sent again only after a 401: any other failure may have taken effect."""
+        request = Request(method, path, [*self._headers, ("Content-Type", content_type)], msgspec.json.encode(body))
+        return self._ask(request, Channel.send, (HTTPStatus.OK, HTTPStatus.CREATED, HTTPStatus.ACCEPTED))
+
+    def _ask(self, request: Request, send: Callable[[Channel, Request], Answer], good: tuple[int, ...]) -> bytes:
         channel = self._channel
-        answer = self._get_patiently(channel, path)
+        answer = send(channel, request)
         if answer.status == HTTPStatus.UNAUTHORIZED and self._renewed(channel):
             channel = self._channel
-            answer = self._get_patiently(channel, path)
+            answer = send(channel, request)
         if answer.status == HTTPStatus.UNAUTHORIZED:
             raise ClusterError(self._rejection(channel.credential))
         if self._unproven is channel:
@@ -75,28 +83,13 @@ class Api:
         with suppress(KeyError, ValueError):
             dated = parsedate_to_datetime(answer.headers["Date"])
             self.server_time = dated if dated.tzinfo else dated.replace(tzinfo=UTC)
-        if answer.status != HTTPStatus.OK:
+        if answer.status not in good:
             said = _said(answer)
-            text = f"{self._route} answered {answer.status} to GET {path.partition('?')[0]}: {said}"
+            text = (
+                f"{self._route} answered {answer.status} to {request.method} {request.path.partition('?')[0]}: {said}"
+            )
             raise StatusError(text, answer.status, said)
         return answer.body
-
-    def _get_patiently(self, channel: Channel, path: str) -> Answer:
-        cuts = throttles = 0
-        while True:
-            try:
-                answer = channel.get(path, self._headers)
-            except ConnectionCutError:
-                if cuts == CUT_RETRIES:
-                    raise
-                sleep(cuts / 2)  # the first is often just an idle connection that the server closed
-                cuts += 1
-                continue
-            pause = _pause_asked_for(answer)
-            if pause is None or throttles == THROTTLED_RETRIES:
-                return answer
-            sleep(pause)
-            throttles += 1
 
     def _renewed(self, rejected: Channel) -> bool:
         with self._renewal:
@@ -111,6 +104,24 @@ class Api:
             return f"{self.address} rejects the credentials (401), which may have expired; {credential.renewal}"
         lack = "the context has none" if self._route.private else "none are sent over plain http"
         return f"{self.address} asks for credentials (401), and {lack}"
+
+
+def _send_patiently(channel: Channel, request: Request) -> Answer:
+    cuts = throttles = 0
+    while True:
+        try:
+            answer = channel.send(request)
+        except ConnectionCutError:
+            if cuts == CUT_RETRIES:
+                raise
+            sleep(cuts / 2)  # the first is often just an idle connection that the server closed
+            cuts += 1
+            continue
+        pause = _pause_asked_for(answer)
+        if pause is None or throttles == THROTTLED_RETRIES:
+            return answer
+        sleep(pause)
+        throttles += 1
 
 
 def _pause_asked_for(answer: Answer) -> int | None:

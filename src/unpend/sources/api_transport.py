@@ -36,6 +36,13 @@ class Credential(msgspec.Struct, frozen=True):
         return f"<credential of {self.origin}>"
 
 
+class Request(NamedTuple):
+    method: str
+    path: str
+    headers: list[tuple[str, str]]
+    body: bytes | None = None
+
+
 class Answer(NamedTuple):
     status: int
     headers: urllib3.HTTPHeaderDict
@@ -80,19 +87,26 @@ class Channel:
         forwarded = route.proxy and route.proxy.scheme in ("http", "https") and route.server.scheme == "http"
         self._root = route.address if forwarded else (route.server.path or "").rstrip("/")
 
-    def get(self, path: str, headers: list[tuple[str, str]]) -> Answer:
-        sent = urllib3.HTTPHeaderDict(headers)
+    def send(self, request: Request) -> Answer:
+        sent = urllib3.HTTPHeaderDict(request.headers)
         if self.credential.authorization:
             sent["Authorization"] = self.credential.authorization
         try:
-            return self._exchange(self._root + path, sent)
+            return self._exchange(request, sent)
         except (exceptions.HTTPError, HTTPException, OSError) as error:
             raise _explained(error, self._route) from None
 
-    def _exchange(self, url: str, headers: urllib3.HTTPHeaderDict) -> Answer:
+    def _exchange(self, request: Request, headers: urllib3.HTTPHeaderDict) -> Answer:
         started, limit = time.monotonic(), self._route.timeout
         response = self._pool.urlopen(
-            "GET", url, headers=headers, retries=False, redirect=False, assert_same_host=False, preload_content=False
+            request.method,
+            self._root + request.path,
+            request.body,
+            headers,
+            retries=False,
+            redirect=False,
+            assert_same_host=False,
+            preload_content=False,
         )
         chunks = []
         while chunk := response.read1(1 << 20, decode_content=True):
