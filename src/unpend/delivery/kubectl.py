@@ -19,7 +19,8 @@ from unpend.model.recreation import server_fields
 from unpend.sources.kubeconfig import Access
 
 _CLAIM = "PersistentVolumeClaim"
-_MARKING_VERBS = {("metadata", "labels"): "label", ("metadata", "annotations"): "annotate"}
+_POLICY_SWITCHES = ("MutatingAdmissionPolicyBinding", "Policy")
+_MARKING_VERBS: dict[tuple[str, ...], str] = {("metadata", "labels"): "label", ("metadata", "annotations"): "annotate"}
 # unpend does not read an affinity term's merged label keys, so no patch can name them. kubectl prints them this deep.
 _DROP_AFFINITY_KEYS = shlex.join(["sed", r'/^ \{24,\}"m[a-z]*LabelKeys": \[$/,/\],$/d'])
 
@@ -58,17 +59,19 @@ def _command(change: Change, setting: Setting, access: Access) -> str:
         case "patch":
             return run(*_patching(named, change.patch or []))
         case "create":
-            return f"{_printing(change.manifest)} | {run('create', '-f', '-')}"
+            # A pod that is made before the policy has been loaded would pass unchanged.
+            pause = " && sleep 5" if target.kind in _POLICY_SWITCHES else ""
+            return f"{_printing(change.manifest)} | {run('create', '-f', '-')}{pause}"
         case "evict":
             where = {"name": target.name, "namespace": target.namespace}
             eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": where}
             url = f"/api/v1/namespaces/{quote(target.namespace or '', '')}/pods/{quote(target.name, '')}/eviction"
             return f"{_printing(eviction)} | {run('create', '--raw', url, '-f', '-')}"
-        case "delete" if target.kind == _CLAIM:
-            still_unbound = run("wait", named, "--for=jsonpath={.status.phase}=Pending", "--timeout=0")
-            return f"{still_unbound} && {run('delete', named)}"
         case "delete":
-            return run("delete", named, "--ignore-not-found")
+            still_unbound = run("wait", named, "--for=jsonpath={.status.phase}=Pending", "--timeout=0")
+            return (f"{still_unbound} && " if target.kind == _CLAIM else "") + run(
+                "delete", named, "--ignore-not-found"
+            )
         case "recreate":
             # A new file each time: a second paste after a failure must not empty the only copy.
             file = re.sub(r"[^\w.-]", "_", f"{target.kind.lower()}-{target.name}", flags=re.ASCII)[:200]

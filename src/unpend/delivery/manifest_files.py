@@ -1,0 +1,81 @@
+"""The objects in the files and folders that `-f` names, each with its place."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from unpend.errors import InputError
+from unpend.model import patches
+from unpend.model.changes import Reference
+from unpend.sources.content import Content, load, printable
+from unpend.sources.documents import documents_of
+
+_SUFFIXES = (".yaml", ".yml", ".json")
+
+
+class Written(NamedTuple):
+    """An object as the user wrote it."""
+
+    manifest: dict[str, Any]
+    file: str
+    document: int
+    # Within the document, for the item of a List.
+    at: patches.Path = ()
+
+    def field(self, *path: str | int) -> Any:  # noqa: ANN401
+        return patches.value_at(self.manifest, path)
+
+    @property
+    def namespace(self) -> object:
+        return self.field("metadata", "namespace")
+
+
+def read_manifests(paths: Sequence[str]) -> list[Written]:
+    files: dict[str, str] = {}
+    for path in paths:
+        for file in _files(path):
+            files.setdefault(os.path.realpath(file), file)
+    return [written for file in files.values() for written in objects_in(load(file), file)]
+
+
+def objects_in(content: Content, file: str) -> Iterator[Written]:
+    for position, document in enumerate(documents_of(content)):
+        items = patches.value_at(document, ("items",))
+        if isinstance(items, list):
+            yield from (Written(one, file, position, ("items", at)) for at, one in enumerate(items) if _is_object(one))
+        elif _is_object(document):
+            yield Written(document, file, position)
+
+
+def copies_of(target: Reference, objects: Sequence[Written]) -> list[Written]:
+    """Those that name its namespace or, if none does, those that name none."""
+    group = target.api_version.rpartition("/")[0]
+    named = [
+        one
+        for one in objects
+        if (one.field("kind"), one.field("metadata", "name")) == (target.kind, target.name)
+        and str(one.field("apiVersion")).rpartition("/")[0] == group
+    ]
+    return [one for one in named if one.namespace == target.namespace] or [one for one in named if not one.namespace]
+
+
+def _is_object(document: object) -> bool:
+    return isinstance(patches.value_at(document, ("kind",)), str)
+
+
+def _files(path: str) -> Iterator[str]:
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{printable(str(error.filename))}: cannot be read: {error.strerror}")
+
+    if path == "-":
+        raise InputError("-f takes the file or folder to change, not standard input")
+    if not os.path.isdir(path):  # noqa: PTH112 - Path.is_dir can raise
+        yield path
+        return
+    for parent, folders, names in os.walk(path, onerror=refuse):
+        # A chart's templates are not YAML yet.
+        passed_over = "templates" if "Chart.yaml" in names else None
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != passed_over)
+        files = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+        yield from (str(file) for file in files if file.suffix.lower() in _SUFFIXES and not file.is_fifo())

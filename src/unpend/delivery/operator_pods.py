@@ -1,0 +1,146 @@
+"""Fixes for pods that an operator makes, where the user has no template to change."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from unpend.delivery import policies
+from unpend.delivery.managers import MANAGED_BY, Manager
+from unpend.diagnosis.setting import Setting
+from unpend.fixes.proposals import Proposal
+from unpend.model.changes import Change, fix_id, reference
+from unpend.model.documents import document_of
+from unpend.model.patches import Operation, PatchError, Path, applied, pointer, steps, value_at
+
+_TEMPLATE = "/spec/template"
+_PASSING_LABEL = re.compile(
+    r"(?i)(.*[-_./])?(hash|uid|uuid|id|revision|generation|index|ordinal|version|chart|timestamp|job-name|pod-name)"
+)
+_SHARED_LABELS = {MANAGED_BY, "app.kubernetes.io/part-of"}
+
+
+def with_policies(proposals: Sequence[Proposal], setting: Setting, operator: Manager) -> list[Proposal]:
+    """A pod that its controller would replace gets a policy in place of the change. Other changes hold once."""
+    result: list[Proposal] = []
+    lasting = None
+    for proposal in proposals:
+        subject = proposal.subject
+        own = next((one for one in proposal.fix.changes if one.patch and one.object == reference(subject)), None)
+        if own is None:
+            result.append(proposal)
+        elif subject.kind == "Pod" and subject.controller and own.action == "recreate":
+            result.append(_by_policy(proposal, own, setting) or proposal)
+        else:
+            once = f"It holds this once: {operator.title} makes the next {subject.kind} as before."
+            fix = replace(proposal.fix, side_effects=[*proposal.fix.side_effects, once])
+            result.append(replace(proposal, fix=fix))
+            # Nothing would replace a pod that has no controller.
+            if setting.thorough and (subject.kind == "Job" or subject.controller):
+                lasting = lasting or _by_policy(proposal, own, setting)
+    return [*result, lasting] if lasting else result
+
+
+def _by_policy(proposal: Proposal, own: Change, setting: Setting) -> Proposal | None:
+    mutation = _mutation(proposal, own)
+    if mutation is None:
+        return None
+    fix, api = proposal.fix, setting.cluster.inventory.policy_api
+    creations = policies.built_in(mutation, api) if api else policies.kyverno(mutation)
+    waiting = [reference(pod) for pod in proposal.waiting if setting.cluster.get(type(pod), pod.name, pod.namespace)]
+    others = [change for change in fix.changes if change.object not in (own.object, *waiting)]
+    changes = [*others, *creations, *(Change("delete", pod) for pod in waiting)]
+    labels = ",".join(f"{key}={value}" for key, value in mutation.labels.items())
+    scope = f"{f'the labels {labels}, ' if labels else ''}the same kind of owner and the same settings as this one"
+    cost = "to be made again" if own.object.kind == "Pod" else "which counts against the Job's backoffLimit"
+    effects = [
+        f"Until it is deleted, {creations[0].object} changes each new pod in {mutation.namespace} that has {scope}.",
+        f"The waiting pods are deleted, {cost}.",
+    ]
+    if not api and mutation.namespace == "kube-system":
+        effects.append("Kyverno leaves kube-system alone unless it is configured not to.")
+    fix = replace(
+        fix,
+        id=fix_id(changes),
+        title=f"{fix.title}, with an admission policy",
+        changes=changes,
+        requires=fix.requires if api else [*fix.requires, "Kyverno"],
+        side_effects=[*(effect for effect in fix.side_effects if "recreate" not in effect.lower()), *effects],
+    )
+    return replace(proposal, fix=fix, where="An operator makes these pods, so change them as they are created:")
+
+
+def _mutation(proposal: Proposal, own: Change) -> policies.Mutation | None:
+    """None if the change is to more than the pods."""
+    subject, patch = proposal.subject, own.patch or []
+    pod, owner = document_of(subject), subject.controller
+    if subject.kind == "Job":
+        if not all(operation["path"].startswith(f"{_TEMPLATE}/") for operation in patch):
+            return None
+        pod = value_at(pod, steps(_TEMPLATE)) or {}
+        patch = [operation | {"path": operation["path"].removeprefix(_TEMPLATE)} for operation in patch]
+    labels = {
+        key: value
+        for key, value in (value_at(pod, ("metadata", "labels")) or {}).items()
+        if not _PASSING_LABEL.fullmatch(key)
+        and value != subject.name
+        and all(one.metadata.labels.get(key) == value for one in proposal.waiting)
+    }
+    # The operator's next Job may have another name, so labels tell its pods apart, if they can.
+    maker = {"kind": "Job"} if labels.keys() - _SHARED_LABELS else {"kind": "Job", "name": subject.name}
+    position = 0
+    if subject.kind == "Pod" and owner:
+        maker, position = {"kind": owner.kind, "name": owner.name}, subject.metadata.owner_references.index(owner)
+    try:
+        conditions = dict(_leaves(maker, ("metadata", "ownerReferences", position))) | _conditions(pod, patch)
+    except PatchError:
+        return None
+    stem = re.sub(r"[^a-z0-9]+", "-", maker.get("name", subject.name).lower())[:40].strip("-")
+    name = f"unpend-{stem}-{fix_id([own])}"
+    return policies.Mutation(name, subject.namespace, labels, conditions, list(_at_admission(patch)))
+
+
+def _conditions(pod: dict[str, Any], patch: Sequence[Operation]) -> dict[Path, object]:
+    """What the patch takes for granted: which container is at an index, and each value that it overwrites."""
+    found: dict[Path, object] = {}
+    current = pod
+    for operation in patch:
+        path: Path = ()
+        for step in steps(operation["path"]):
+            path += (int(step) if step.isdecimal() and isinstance(value_at(current, path), list) else step,)
+            if isinstance(path[-1], int) and (name := value_at(pod, (*path, "name"))):
+                found[(*path, "name")] = name
+        old = value_at(pod, path)
+        if operation["op"] != "add":
+            found.update(_leaves(old, path))
+        elif old is None and _would_overwrite(path, operation["value"]):
+            found[path] = None
+        current = applied(current, [operation])
+    return found
+
+
+def _would_overwrite(path: Path, value: object) -> bool:
+    """Whether to add this only where there is none. The server fills in tolerations and resources."""
+    is_member = isinstance(path[-1], str) and path[-1] != "-"
+    return is_member and isinstance(value, (dict, list)) and not {"tolerations", "resources"}.intersection(path)
+
+
+def _leaves(value: object, path: Path) -> Iterator[tuple[Path, object]]:
+    if isinstance(value, (dict, list)):
+        for step, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(inner, (*path, step))
+    elif value not in (None, ""):
+        yield path, value
+
+
+def _at_admission(patch: Sequence[Operation]) -> Iterator[Operation]:
+    """The patch for a pod that has been given its default tolerations and its priority."""
+    for operation in patch:
+        if operation["op"] == "add" and operation["path"] == "/spec/tolerations":
+            yield from ({"op": "add", "path": "/spec/tolerations/-", "value": one} for one in operation["value"])
+        elif operation["path"] not in ("/spec/priority", "/spec/preemptionPolicy"):
+            yield operation
+        if operation["path"] == "/spec/priorityClassName":
+            # The server works these out again after a mutation, and refuses values that are left from before.
+            yield from ({"op": "remove", "path": pointer(("spec", key))} for key in ("priority", "preemptionPolicy"))
