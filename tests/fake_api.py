@@ -19,6 +19,7 @@ from urllib.parse import parse_qsl, urlsplit
 import trustme
 
 from unpend.model.kinds import KINDS
+from unpend.model.patches import applied
 
 DATE = "Tue, 03 Mar 2026 10:00:00 GMT"
 _BY_RESOURCE = {kind.resource: kind for kind in KINDS.values()}
@@ -54,6 +55,12 @@ class Request(NamedTuple):
     query: dict
     headers: Message
     client_name: str | None
+    method: str = "GET"
+    body: object = None
+
+    @property
+    def dry(self):
+        return "dryRun" in (self.body if self.method == "DELETE" else self.query)
 
 
 def reply(status, body="", **headers):
@@ -131,7 +138,10 @@ class _Server(socketserver.ThreadingTCPServer):
 
 
 class FakeApi(_Server):
-    """Serves `objects` by resource. Each entry of `faults[path]` takes over one request for that path."""
+    """Serves `objects` by resource. Each entry of `faults[path]` takes over one request for that path.
+
+    For a write the key is `METHOD path`, and for its dry run `dry METHOD path`.
+    """
 
     def __init__(self, certified_as="127.0.0.1", prefix=""):
         super().__init__(_ApiHandler, certified_as)
@@ -143,9 +153,18 @@ class FakeApi(_Server):
         self.forbids = lambda _resource, _namespace: False
         self.accepts = lambda _authorization: True
         self.unserved = set()
+        # Stands in for the controllers and the scheduler.
+        self.after_write = lambda: None
 
     def asked(self, path):
         return [request for request in self.requests if request.path == path]
+
+    @property
+    def writes(self):
+        return [request for request in self.requests if request.method != "GET" and not request.dry]
+
+    def find(self, resource, name):
+        return next((item for item in self.objects.get(resource, []) if item["metadata"]["name"] == name), None)
 
 
 class _ApiHandler(BaseHTTPRequestHandler):
@@ -155,10 +174,14 @@ class _ApiHandler(BaseHTTPRequestHandler):
         url = urlsplit(self.path)
         peer = self.connection.getpeercert() if isinstance(self.connection, ssl.SSLSocket) else None
         name = peer["subjectAltName"][0][1] if peer else None
-        self.asked = Request(url.path, dict(parse_qsl(url.query)), self.headers, name)
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "null")
+        self.asked = Request(url.path, dict(parse_qsl(url.query)), self.headers, name, self.command, body)
         self.server.requests.append(self.asked)
-        faults = self.server.faults[url.path]
+        verb = "" if self.command == "GET" else f"{'dry ' if self.asked.dry else ''}{self.command} "
+        faults = self.server.faults[verb + url.path]
         (faults.popleft() if faults else as_usual)(self)
+
+    do_PATCH = do_POST = do_DELETE = do_GET  # noqa: N815
 
     def serve(self):
         api = self.server
@@ -169,12 +192,41 @@ class _ApiHandler(BaseHTTPRequestHandler):
             failure(401, "Unauthorized")(self)
         elif path == "/version":
             self.answer(200, {"gitVersion": "v1.33.4-eks-1"})
+        elif self.command != "GET":
+            self.answer(*self._write(*path.removesuffix("/eviction").split("/")[-2:]))
+        elif parents[-1] in _BY_RESOURCE:
+            found = api.find(parents[-1], resource)
+            self.answer(200 if found else 404, found or {"message": "not found"})
         elif api.forbids(resource, namespace):
             failure(403, f'{resource} is forbidden: User "alice" cannot list resource "{resource}"')(self)
         elif "/".join(parents[2:4]) in api.unserved:
             self.answer(404, "404 page not found")
         else:
             self.answer(200, self._page(resource, namespace))
+
+    def _write(self, parent, last):
+        api, request = self.server, self.asked
+        creating = request.method == "POST" and not request.path.endswith("/eviction")
+        resource, name = (last, request.body["metadata"]["name"]) if creating else (parent, last)
+        old, new = api.find(resource, name), None
+        if creating == bool(old):
+            return (409, {"message": f'"{name}" already exists'}) if old else (404, {"message": "not found"})
+        if creating:
+            new, expected = request.body | {"metadata": request.body["metadata"] | {"uid": "new"}}, {}
+        elif request.method == "PATCH":
+            new = applied(old, request.body)
+            expected = {"resourceVersion": new["metadata"]["resourceVersion"]}
+        else:
+            expected = request.body.get("deleteOptions", request.body)["preconditions"]
+        if any(old["metadata"][key] != value for key, value in expected.items()):
+            return 409, {"message": "the object has been modified"}
+        if not request.dry:
+            api.objects[resource] = [item for item in api.objects.get(resource, []) if item is not old]
+            if new:
+                new["metadata"] = new["metadata"] | {"resourceVersion": str(len(api.requests))}
+                api.objects[resource].append(new)
+            api.after_write()
+        return 201 if request.method == "POST" else 200, new or {"kind": "Status"}
 
     def _page(self, resource, namespace):
         stored = self.server.objects.get(resource, [])

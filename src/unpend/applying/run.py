@@ -15,7 +15,7 @@ from unpend.model.patches import Operation
 from unpend.sources.api import Api, StatusError
 from unpend.sources.kubeconfig import Access
 
-CONFLICT_ATTEMPTS = 5
+_CONFLICT_SECONDS = 5
 
 
 class Run:
@@ -44,13 +44,13 @@ class Run:
 
     def guarded(self, target: Reference, write: Callable[[Document | None], None]) -> None:
         """Hands `write` the object as it is now; again if someone else, such as its controller, wrote first."""
-        for _ in range(CONFLICT_ATTEMPTS):
+        for _ in patience.attempts(_CONFLICT_SECONDS):
             try:
                 return write(self.real.fetch(target))
             except StatusError as error:
                 if error.status != HTTPStatus.CONFLICT:
                     raise
-        raise ClusterError(f"{target} keeps changing: {CONFLICT_ATTEMPTS} writes in a row came too late")
+        raise ClusterError(f"{target} keeps changing: for {_CONFLICT_SECONDS}s, someone else always wrote first")
 
     def unchanged(self, target: Reference, live: Document | None) -> Document:
         if live is None or "deletionTimestamp" in live["metadata"]:

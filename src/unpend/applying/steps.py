@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from http import HTTPStatus
+from time import sleep
 
 import msgspec
 
@@ -20,6 +21,8 @@ from unpend.sources.api import StatusError
 
 _RESTARTED = ("spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
 _CLAIM = "PersistentVolumeClaim"
+_POLICY_SWITCHES = ("MutatingAdmissionPolicyBinding", "Policy")
+_POLICY_LOADING_SECONDS = 5
 
 
 class Step(ABC):
@@ -48,7 +51,8 @@ class Step(ABC):
 
     def plan_patch(self, patch: list[Operation]) -> None:
         before = self.run.expected(self.target)
-        self.patch, self.after = patch, self.patched(before)
+        self.patch = patch
+        self.after = self.patched(before)
         self.diff = list(diff.lines(before, self.after))
         self.run.planned[self.target] = self.after
 
@@ -130,9 +134,14 @@ class Create(Step):
     def perform(self) -> None:
         with self.write.under_way():
             self.run.known[self.target] = self.run.real.create(self.target, self.manifest)
+        if self.target.kind in _POLICY_SWITCHES:
+            # A pod that is made before the policy has been loaded would pass unchanged.
+            sleep(min(_POLICY_LOADING_SECONDS, self.run.timeout))
 
 
 class Delete(Step):
+    saved = False
+
     def plan(self) -> None:
         self.check_deletable(self.run.expected(self.target))
         self.write = self.run.journal.plan(f"delete {self.target}")
@@ -169,12 +178,16 @@ class Delete(Step):
     def save(self, live: Document) -> None:
         """Keeps the object as it is, and in a form that the server takes back."""
         whole = self.run.journal.save(self.write, f"{self.named}.json", _json(live))
-        console.say(f"Saved {self.target} to {whole}")
-        owners = value_at(live, ("metadata", "ownerReferences")) or ()
-        if self.change.action == "delete" and any(owner.get("controller") for owner in owners):
-            return  # its controller makes another
+        if not self.saved:
+            console.say(f"Saved {self.target} to {whole}")
+        self.saved = True
         restorable = self.run.journal.save(self.write, f"{self.named}.restore.json", _json(fresh(live)))
-        self.write.undo = [self.run.kubectl(self.target, "create", "-f", restorable)]
+        self.note_undo(self.run.kubectl(self.target, "create", "-f", restorable))
+
+    def note_undo(self, restore: str) -> None:
+        owners = value_at(self.run.known[self.target], ("metadata", "ownerReferences")) or ()
+        if not any(owner.get("controller") for owner in owners):
+            self.write.caveat = f"Unless a controller has made {self.target} again, this restores it: {restore}"
 
     def wait_until_gone(self) -> None:
         if self.write.state != "done":
@@ -215,6 +228,9 @@ class Recreate(Delete):
     def send(self, live: Document | None) -> None:
         super().send(live)
         self.run.known[self.target] = live or {}  # with its latest annotations
+
+    def note_undo(self, restore: str) -> None:
+        self.write.undo = [restore]
 
     def _create(self, successor: Document) -> None:
         for last in patience.attempts(self.run.timeout):
