@@ -10,6 +10,7 @@ rules:
   - apiGroups: [""]
     resources:
       - events
+      - limitranges
       - namespaces
       - nodes
       - persistentvolumeclaims
@@ -24,11 +25,20 @@ rules:
   - apiGroups: [batch]
     resources: [cronjobs, jobs]
     verbs: [list]
+  - apiGroups: [metrics.k8s.io]
+    resources: [pods]
+    verbs: [list]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [list]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [list]
   - apiGroups: [resource.k8s.io]
     resources: [deviceclasses, resourceclaims, resourceslices]
+    verbs: [list]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
     verbs: [list]
   - apiGroups: [storage.k8s.io]
     resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]

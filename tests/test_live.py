@@ -13,7 +13,7 @@ from tests.fake_api import FakeApi, as_usual, failure, pods, reply, write_kubeco
 from unpend.cli.progress import progress_bar
 from unpend.errors import ClusterError
 from unpend.model.inventory import Gap
-from unpend.model.kinds import KINDS
+from unpend.model.kinds import DECODED, KINDS
 from unpend.model.nodes import Node
 from unpend.model.pods import Pod
 from unpend.sources.kubeconfig import Access, connect
@@ -144,7 +144,7 @@ def test_the_shipped_role_grants_exactly_what_is_read():
         for resource in rule["resources"]
         for verb in rule["verbs"]
     ]
-    assert sorted(granted) == sorted((kind.group, kind.resource, "list") for kind in KINDS.values())
+    assert sorted(granted) == sorted((kind.group, kind.resource, "list") for kind in DECODED.values())
 
 
 def test_the_bar_is_drawn_on_a_terminal(monkeypatch):

@@ -30,7 +30,7 @@ def command(story: str | None) -> int:
         said = f"Kubernetes says: {report.findings[0].entry.recorded_message}"
         lines = [*strong([f"== {name} ".ljust(width, "=")]), *wrap(_STORIES[name], width), *faint(wrap(said, width))]
         output.write("\n".join([*lines, "", f"$ unpend --from {name}.json", ""]))
-        output.show(report, "text")
+        output.show(report._replace(source_flags=["--from", f"{name}.json"]), "text")
         output.write("\n")
     output.write("On your own cluster: unpend -A\n")
     return 0

@@ -13,9 +13,9 @@ from unpend import __version__
 from unpend.cli.output import complain
 from unpend.errors import UnpendError
 
-_COMMANDS = ("why", "demo")
+_COMMANDS = ("why", "fix", "demo")
 # Kept free, so that a script which names a pod this way does not change its meaning in a later release.
-_RESERVED = ("fix", "coverage", "pools", "check", "whatif", "decode", "snapshot")
+_RESERVED = ("coverage", "pools", "check", "whatif", "decode", "snapshot")
 _INTERRUPTED = 130
 
 
@@ -51,8 +51,8 @@ class _Commands(click.Group):
             why.format_epilog(ctx, formatter)
 
     def _first_word(self, ctx: click.Context, args: list[str]) -> int:
-        why = self.get_command(ctx, "why")
-        options = [one for one in (why.params if why else ()) if isinstance(one, click.Option)]
+        widest = self.get_command(ctx, "fix")
+        options = [one for one in (widest.params if widest else ()) if isinstance(one, click.Option)]
         take_values = {name for option in options if not option.is_flag for name in option.opts}
         at = 0
         while at < len(args) and args[at].startswith("-"):

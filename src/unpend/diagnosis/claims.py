@@ -8,8 +8,6 @@ from unpend.model.cluster import Cluster
 from unpend.model.migration import driver_of
 from unpend.model.storage import NO_PROVISIONER, CSINode, PersistentVolume, PersistentVolumeClaim, StorageClass
 
-_DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
-
 
 def why_unbound(cluster: Cluster, claim: PersistentVolumeClaim) -> str:
     """A clause that starts with "claim NAME"."""
@@ -20,7 +18,7 @@ def why_unbound(cluster: Cluster, claim: PersistentVolumeClaim) -> str:
         f" (there {'are' if len(classes) > 1 else 'is'} {listing(sorted(c.name for c in classes))})" if classes else ""
     )
     if not claim.class_name:
-        has_default = any(one.metadata.annotations.get(_DEFAULT_CLASS) == "true" for one in classes)
+        has_default = any(one.is_default for one in classes)
         no_default = "" if has_default or cluster.unseen(StorageClass) else f", no class is the default{others},"
         return f"{claim_words(claim)} has no StorageClass{no_default} and no PersistentVolume is bound to it"
     storage_class = cluster.get(StorageClass, claim.class_name)
@@ -31,7 +29,7 @@ def why_unbound(cluster: Cluster, claim: PersistentVolumeClaim) -> str:
     driver = provisioner(cluster, claim) or f"the driver of class {claim.class_name}"
     if failure := provisioning_failure(cluster, claim):
         return f"claim {claim.name} has no volume because {driver} failed to create one: {failure}"
-    absent = ", and no node has that driver registered" if _driver_is_absent(cluster, driver) else ""
+    absent = ", and no node has that driver registered" if driver_is_absent(cluster, driver) else ""
     return f"claim {claim.name} is still waiting for {driver} to create its volume{absent}"
 
 
@@ -76,7 +74,7 @@ def _why_not_this_volume(cluster: Cluster, claim: PersistentVolumeClaim) -> str:
     return "which is too small" if volume.size < claim.size else "which is not bound to it yet"
 
 
-def _driver_is_absent(cluster: Cluster, driver: str) -> bool:
+def driver_is_absent(cluster: Cluster, driver: str) -> bool:
     """A provisioner with a slash in its name is no CSI driver, and registers nowhere."""
     csi_nodes = cluster.all(CSINode)
     registered = (entry.name for csi_node in csi_nodes for entry in csi_node.spec.drivers or ())

@@ -73,7 +73,7 @@ class SharedCause(NamedTuple):
     complete: bool = True
 
 
-class Finding(msgspec.Struct):
+class Finding(msgspec.Struct, eq=False):
     entry: Entry
     subject: Object
     # Replicas whose cause is equal are shown once.

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from unpend.diagnosis.node_health import ailment_of
 from unpend.model.cluster import Cluster
 from unpend.model.node_sets import NodeSet, first
+from unpend.model.nodes import CONTROL_PLANE_KEYS
 from unpend.scheduling import blockers as b
 from unpend.scheduling.checks import Failure
 from unpend.scheduling.engine import Judgement
 
-_CONTROL_PLANE_TAINTS = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 BY_SELECTOR = (b.Unselected, b.OutsideProfile, b.OtherNodeNamed)
 BY_VOLUME = (b.VolumeElsewhere, b.VolumeInOtherZone)
 
@@ -24,7 +24,10 @@ class Group(NamedTuple):
 
 def groups(judgement: Judgement) -> list[Group]:
     """Every node that is not feasible, once."""
-    cluster = judgement.cluster
+    return judgement.cluster.derived(_groups, judgement)
+
+
+def _groups(cluster: Cluster, judgement: Judgement) -> list[Group]:
     parts: list[tuple[NodeSet, list[b.Blocker]]] = [(cluster.nodes.all & ~judgement.feasible, [])]
     for failure in _distinct(judgement):
         parts = [
@@ -79,7 +82,7 @@ def _cost(cluster: Cluster, blocker: b.Blocker, node: int) -> float:
     if ailment_of(blocker):
         return 3
     if isinstance(blocker, b.Tainted):
-        return 12 if blocker.taint.key in _CONTROL_PLANE_TAINTS else 5
+        return 12 if blocker.taint.key in CONTROL_PLANE_KEYS else 5
     return 0 if isinstance(blocker, b.Unchecked) else 2
 
 

@@ -15,7 +15,7 @@ from unpend.scheduling.claims import claim_uses
 # These are checked before or with the pod's selector. Any other reason is about a node that the selector allows.
 _EARLY = ("cordoned", "node-name", "taint", "node-affinity")
 _DUMP_KINDS = (
-    "nodes,ns,pods,events,deploy,rs,sts,ds,jobs,pdb,quota,pvc,pv,sc,csinodes,csidrivers,csistoragecapacities,"
+    "nodes,ns,pods,events,deploy,rs,sts,ds,jobs,pdb,quota,limits,pc,runtimeclasses,pvc,pv,sc,csinodes,csidrivers,csistoragecapacities,"
     "volumeattachments"
 )
 

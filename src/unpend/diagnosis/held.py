@@ -24,8 +24,8 @@ def gated(setting: Setting, pod: Pod) -> Finding:
         summary = f"The scheduler will not try it until the controller that set the {named} removes that."
         found = finding(setting.cluster, pod, "gated", summary)
     found.entry.blockers = [Blocker("gate", f"scheduling gate {gate}") for gate in gates]
-    if profile := setting.profiles.get(pod.spec.scheduler_name):
-        ahead = unscheduled.diagnose(setting, pod, profile).entry
+    if judgement := setting.judge(pod):
+        ahead = unscheduled.diagnose(setting, judgement).entry
         if ahead.feasible_count:
             found.entry.advice.append(f"Without the gate it would fit {count(ahead.feasible_count, 'node')}.")
         elif ahead.verdict != "unknown":

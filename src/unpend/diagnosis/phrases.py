@@ -120,7 +120,8 @@ def _largest_holder(blocker: b.Insufficient, cluster: Cluster, node: int) -> str
     nominated = blocker.held_for.get(node, ())
     if held := sum(request(pod, resource) for pod in nominated):
         return f"{amount(resource, held)} is held for {_pods(nominated)}, nominated for this node"
-    return cluster.derived(_holder_words, resource, node)
+    changed = node in cluster.residents.changed_nodes
+    return _holder_words(cluster, resource, node) if changed else cluster.derived(_holder_words, resource, node)
 
 
 def _holder_words(cluster: Cluster, resource: str, node: int) -> str:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from unpend.model.cluster import Cluster
 from unpend.model.pods import Pod
+from unpend.scheduling.engine import Judgement
 from unpend.scheduling.profiles import Profile
 
 
@@ -18,6 +19,14 @@ class Setting(NamedTuple):
     # Whether all fixes are wanted, and not just the best.
     thorough: bool = False
 
+    def judge(self, pod: Pod, cluster: Cluster | None = None) -> Judgement | None:
+        """None for another scheduler's pod. On the cluster as it was read, each pod is judged only once."""
+        if (profile := self.profiles.get(pod.spec.scheduler_name)) is None:
+            return None
+        if cluster is not None and cluster is not self.cluster:
+            return Judgement(pod, cluster, profile)
+        return self.cluster.derived(_judge, pod, profile)
+
     def kubectl(self, *arguments: str, namespace: str | None = None) -> str:
         return self._command("kubectl", namespace, arguments)
 
@@ -28,3 +37,7 @@ class Setting(NamedTuple):
         """One that can be pasted, whatever the names in it hold. It belongs at the end of advice, after a colon."""
         where = [*(["--context", self.context] if self.context else ()), *(["-n", namespace] if namespace else ())]
         return shlex.join([program, *arguments, *where])
+
+
+def _judge(cluster: Cluster, pod: Pod, profile: Profile) -> Judgement:
+    return Judgement(pod, cluster, profile)

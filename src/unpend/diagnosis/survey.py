@@ -39,8 +39,8 @@ def _diagnose(setting: Setting, pod: Pod) -> Finding | None:
         return starting.diagnose(setting, pod)
     if pod.spec.scheduling_gates:
         return held.gated(setting, pod)
-    profile = setting.profiles.get(pod.spec.scheduler_name)
-    return unscheduled.diagnose(setting, pod, profile) if profile else held.for_other_scheduler(setting, pod)
+    judgement = setting.judge(pod)
+    return unscheduled.diagnose(setting, judgement) if judgement else held.for_other_scheduler(setting, pod)
 
 
 def _nothing_found(setting: Setting, target: Target, workloads: list[Workload]) -> Survey:

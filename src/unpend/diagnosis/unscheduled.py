@@ -10,18 +10,15 @@ from unpend.diagnosis.phrases import phrase
 from unpend.diagnosis.recorded import Recorded, disagreement, recorded
 from unpend.diagnosis.setting import Setting
 from unpend.diagnosis.words import continued, count, listing
-from unpend.model.pods import Pod
 from unpend.scheduling.blockers import ClaimUnbound, Unchecked
 from unpend.scheduling.claims import claim_uses
 from unpend.scheduling.engine import Judgement, Outcome
 from unpend.scheduling.message import scheduler_message
 from unpend.scheduling.preemption import victims_still_leaving
-from unpend.scheduling.profiles import Profile
 
 
-def diagnose(setting: Setting, pod: Pod, profile: Profile) -> Finding:
-    cluster = setting.cluster
-    judgement = Judgement(pod, cluster, profile)
+def diagnose(setting: Setting, judgement: Judgement) -> Finding:
+    cluster, pod = setting.cluster, judgement.pod
     found = finding(cluster, pod, judgement.outcome.value, "")
     entry, theirs, grouped = found.entry, recorded(cluster, pod), groups(judgement)
     entry.scheduler_message = scheduler_message(judgement)

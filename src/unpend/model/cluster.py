@@ -1,7 +1,8 @@
 """A cluster at one moment: its objects, their indexes, and what is known to be missing."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from copy import copy
 from datetime import datetime
 from functools import cached_property
 from typing import Any, TypeVar, cast
@@ -33,17 +34,56 @@ class Cluster:
         self.release = self.shown_release or NEWEST
         self._by_name: dict[str, dict[tuple[str, str], Object]] = {}
         self._derived: dict[Hashable, Any] = {}
+        # By kind, what has been laid over the inventory. None stands for a deleted object.
+        self._overlay: dict[str, dict[tuple[str, str], Object | None]] = {}
+
+    def with_pods(self, added: Iterable[Pod] = (), removed: Iterable[Pod] = ()) -> "Cluster":
+        """A cheap copy in which pods have come to their nodes or left. Only `residents` knows of them."""
+        changed = self._copy()
+        changed.residents = self.residents.changed(added, removed)
+        return changed
+
+    def without_nominations_of(self, pods: Collection[Pod]) -> "Cluster":
+        if not any(pod in pods for pod in self.nominated):
+            return self
+        changed = self._copy()
+        changed.nominated = [pod for pod in self.nominated if pod not in pods]
+        return changed
+
+    def with_objects(self, stored: Iterable[Object] = (), deleted: Iterable[Object] = ()) -> "Cluster":
+        """A cheap copy with objects other than pods replaced, added or deleted. No node may come or go."""
+        changed = self._copy()
+        changed._overlay = {kind: dict(objects) for kind, objects in self._overlay.items()}
+        changed._derived = {}
+        pairs = [*((one, one) for one in stored), *((one, None) for one in deleted)]
+        for one, replacement in pairs:
+            changed._overlay.setdefault(one.kind, {})[one.namespace, one.name] = replacement
+        if any(isinstance(one, Node) for one, _ in pairs):
+            changed.nodes = NodeIndex(changed.all(Node))
+        return changed if pairs else self
+
+    def _copy(self) -> "Cluster":
+        _ = self.nominated, self.nodes_unseen  # worked out here, or every copy would do it again
+        return copy(self)
 
     def all(self, kind: type[AnyObject]) -> Sequence[AnyObject]:
+        if overlay := self._overlay.get(kind.__name__):
+            return cast("Sequence[AnyObject]", list(filter(None, (self._index(kind) | overlay).values())))
         return self.inventory.all(kind)
 
     def get(self, kind: type[AnyObject], name: str, namespace: str = "") -> AnyObject | None:
+        overlay = self._overlay.get(kind.__name__, {})
+        found = overlay[namespace, name] if (namespace, name) in overlay else self._index(kind).get((namespace, name))
+        return cast("AnyObject | None", found)
+
+    def _index(self, kind: type[Object]) -> dict[tuple[str, str], Object]:
         if kind.__name__ not in self._by_name:
-            self._by_name[kind.__name__] = {(o.metadata.namespace, o.metadata.name): o for o in self.all(kind)}
-        return cast("AnyObject | None", self._by_name[kind.__name__].get((namespace, name)))
+            objects = self.inventory.all(kind)
+            self._by_name[kind.__name__] = {(one.metadata.namespace, one.metadata.name): one for one in objects}
+        return self._by_name[kind.__name__]
 
     def derived(self, compute: Callable[..., _Derived], *key: Hashable) -> _Derived:
-        """`compute(cluster, *key)`, worked out once. For indexes that only one rule needs."""
+        """`compute(cluster, *key)`, worked out once. Copies made by `with_pods` share the results."""
         if (compute, key) not in self._derived:
             self._derived[compute, key] = compute(self, *key)
         return cast("_Derived", self._derived[compute, key])

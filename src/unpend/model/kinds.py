@@ -36,7 +36,10 @@ KINDS = {
         Kind(storage.CSIStorageCapacity, _STORAGE, "csistoragecapacities", namespaced=True),
         Kind(storage.VolumeAttachment, _STORAGE, "volumeattachments", namespaced=False),
         Kind(policies.PodDisruptionBudget, "policy", "poddisruptionbudgets", namespaced=True),
-        Kind(policies.ResourceQuota, "", "resourcequotas", namespaced=True, cluster_wide=False),
+        Kind(policies.ResourceQuota, "", "resourcequotas", namespaced=True),
+        Kind(policies.LimitRange, "", "limitranges", namespaced=True, cluster_wide=False),
+        Kind(policies.PriorityClass, "scheduling.k8s.io", "priorityclasses", namespaced=False),
+        Kind(policies.RuntimeClass, "node.k8s.io", "runtimeclasses", namespaced=False),
         Kind(events.Event, "", "events", namespaced=True, cluster_wide=False),
         Kind(workloads.Deployment, "apps", "deployments", namespaced=True, cluster_wide=False),
         Kind(workloads.ReplicaSet, "apps", "replicasets", namespaced=True, cluster_wide=False),
@@ -57,3 +60,6 @@ KINDS = {
         Kind(devices.ResourceSlice, _DEVICES, "resourceslices", namespaced=False, versions=_DEVICE_VERSIONS),
     )
 }
+# Many clusters do not serve it and no verdict needs it, so it is read where it is at hand and never missed.
+METRICS = Kind(pods.PodMetrics, "metrics.k8s.io", "pods", namespaced=True, cluster_wide=False, versions=("v1beta1",))
+DECODED = KINDS | {METRICS.name: METRICS}

@@ -2,24 +2,27 @@
 
 import msgspec
 
-from unpend.model.meta import Condition, Object, Part, Time
+from unpend.model.meta import Condition, Object, Part, Time, find_condition
 from unpend.model.nodes import Toleration
 from unpend.model.quantities import Quantity
 from unpend.model.selectors import LabelSelector, NodeSelector
 from unpend.model.volumes import Volume
 
 DEFAULT_SCHEDULER = "default-scheduler"
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
 class Resources(Part, frozen=True):
     requests: dict[str, Quantity] = {}
+    limits: dict[str, Quantity] | None = None
 
 
 class Port(Part, frozen=True):
     host_port: int = 0
     host_ip: str = msgspec.field(default="", name="hostIP")
     protocol: str = ""
+    container_port: int = 0
 
 
 class RestartRule(Part, frozen=True):
@@ -41,7 +44,8 @@ class Container(Part, frozen=True):
 
 
 class NodeAffinity(Part, frozen=True):
-    required: NodeSelector | None = msgspec.field(default=None, name=_REQUIRED)
+    required: NodeSelector | None = msgspec.field(default=None, name=REQUIRED)
+    preferred: tuple[Part, ...] = msgspec.field(default=(), name=PREFERRED)
 
 
 class PodAffinityTerm(Part, frozen=True):
@@ -49,10 +53,13 @@ class PodAffinityTerm(Part, frozen=True):
     label_selector: LabelSelector | None = None
     namespaces: tuple[str, ...] = ()
     namespace_selector: LabelSelector | None = None
+    match_label_keys: tuple[str, ...] = ()
+    mismatch_label_keys: tuple[str, ...] = ()
 
 
 class PodAffinity(Part, frozen=True):
-    required: tuple[PodAffinityTerm, ...] = msgspec.field(default=(), name=_REQUIRED)
+    required: tuple[PodAffinityTerm, ...] = msgspec.field(default=(), name=REQUIRED)
+    preferred: tuple[Part, ...] = msgspec.field(default=(), name=PREFERRED)
 
 
 class Affinity(Part, frozen=True):
@@ -94,6 +101,9 @@ class PodSpec(Part, frozen=True):
     volumes: tuple[Volume, ...] = ()
     resource_claims: tuple[DeviceClaimUse, ...] = ()
     priority: int = 0
+    priority_class_name: str = ""
+    runtime_class_name: str = ""
+    active_deadline_seconds: int | None = None
     preemption_policy: str = ""
     scheduler_name: str = DEFAULT_SCHEDULER
     scheduling_gates: tuple[Gate, ...] = ()
@@ -150,6 +160,10 @@ class Pod(Object):
     def terminating(self) -> bool:
         return self.metadata.deletion_timestamp is not None
 
+    @property
+    def ready(self) -> bool:
+        return self.status.phase == "Running" and not find_condition(self.status.conditions, "Ready", "False")
+
     def claim_name(self, volume: Volume) -> str | None:
         """The PersistentVolumeClaim behind one of the pod's volumes."""
         if volume.persistent_volume_claim:
@@ -163,3 +177,12 @@ class Pod(Object):
     def controls(self, dependent: Object) -> bool:
         owner = dependent.controller
         return owner is not None and owner.uid == self.metadata.uid
+
+
+class ContainerUsage(Part, frozen=True):
+    name: str = ""
+    usage: dict[str, Quantity] = {}
+
+
+class PodMetrics(Object):
+    containers: tuple[ContainerUsage, ...] = ()

@@ -1,7 +1,9 @@
 """How much of a resource a pod takes."""
 
+from msgspec.structs import replace
+
 from unpend.model.meta import find_condition
-from unpend.model.pods import Container, ContainerStatus, Pod, PodStatus
+from unpend.model.pods import Container, ContainerStatus, Pod, PodStatus, Resources
 from unpend.model.quantities import units
 
 _ALWAYS_COUNTED = ("cpu", "memory", "ephemeral-storage")
@@ -78,3 +80,20 @@ def _during_resize(pod: Pod, asked: int, status: ContainerStatus | PodStatus, re
         return granted
     pending = find_condition(pod.status.conditions, "PodResizePending")
     return granted if pending and pending.reason == "Infeasible" else asked
+
+
+def limit(pod: Pod, resource: str) -> int:
+    """The pod's limit, which adds up as its request does. Overhead counts only if there is a limit."""
+
+    def as_requests(containers: tuple[Container, ...]) -> tuple[Container, ...]:
+        return tuple(replace(one, resources=Resources(one.resources.limits or {})) for one in containers)
+
+    spec = pod.spec
+    spec = replace(
+        spec,
+        containers=as_requests(spec.containers),
+        init_containers=as_requests(spec.init_containers),
+        resources=spec.resources and Resources(spec.resources.limits or {}),
+    )
+    bare = request(Pod(pod.metadata, spec=replace(spec, overhead=None)), resource, placed=False)
+    return bare and request(Pod(pod.metadata, spec=spec), resource, placed=False)

@@ -1,12 +1,12 @@
 """The pods that occupy nodes, indexed for the questions that filters ask."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 
 from unpend.model.node_sets import NodeIndex
 from unpend.model.pods import Pod, PodAffinityTerm
-from unpend.model.room import Room
+from unpend.model.room import PodsByNode, Room
 from unpend.model.selectors import Requirements, satisfied
 
 
@@ -19,7 +19,23 @@ class Residents:
         for pod in self._pods:
             self.by_node.setdefault(position[pod.spec.node_name], []).append(pod)
         self.room = allocatable.after(arriving=self.by_node)
+        # The nodes whose pods are not those of the cluster as it was read.
+        self.changed_nodes: Collection[int] = ()
         self._by_label: dict[tuple[str, str], dict[str | None, list[Pod]]] = {}
+        self._lower: dict[int, tuple[PodsByNode, Room]] = {}
+
+    def changed(self, added: Iterable[Pod], removed: Iterable[Pod]) -> "Residents":
+        return _Changed(self, list(added), set(removed))
+
+    def lower_than(self, priority: int) -> tuple[PodsByNode, Room]:
+        """The pods of lower priority, and the room that there would be without them."""
+        if priority not in self._lower:
+            by_node = self.by_node.items()
+            lower = {
+                node: found for node, pods in by_node if (found := {p for p in pods if p.spec.priority < priority})
+            }
+            self._lower[priority] = lower, self.room.after(leaving=lower)
+        return self._lower[priority]
 
     def on(self, node: int) -> list[Pod]:
         return self.by_node.get(node, [])
@@ -95,6 +111,61 @@ class Residents:
     @cached_property
     def with_inline_disks(self) -> list[Pod]:
         return [pod for pod in self._pods if any(volume.exclusive_disk for volume in pod.spec.volumes)]
+
+
+class _Changed(Residents):
+    """Answers from the base's indexes, corrected by a small index of the pods that were added."""
+
+    def __init__(self, base: Residents, added: list[Pod], removed: set[Pod]) -> None:
+        self._base, self._removed = base, removed
+        self._added = Residents(added, base.room.nodes, base.room)
+        self._leaving: dict[int, list[Pod]] = {}
+        for pod in removed:
+            self._leaving.setdefault(base.room.nodes.position[pod.spec.node_name], []).append(pod)
+        self.room = self._added.room.after(leaving=self._leaving)
+        self.changed_nodes = {*self._added.by_node, *self._leaving}
+
+    def changed(self, added: Iterable[Pod], removed: Iterable[Pod]) -> Residents:
+        gone, before = set(removed), [pod for pods in self._added.by_node.values() for pod in pods]
+        kept = [pod for pod in before if pod not in gone]
+        return _Changed(self._base, [*kept, *added], self._removed | gone.difference(before))
+
+    def _corrected(self, ask: Callable[[Residents], list[Pod]]) -> list[Pod]:
+        return [pod for pod in ask(self._base) if pod not in self._removed] + ask(self._added)
+
+    def on(self, node: int) -> list[Pod]:
+        return self._corrected(lambda one: one.on(node)) if node in self.changed_nodes else self._base.on(node)
+
+    def lower_than(self, priority: int) -> tuple[PodsByNode, Room]:
+        lower, room = self._base.lower_than(priority)
+        own = {node: {pod for pod in self.on(node) if pod.spec.priority < priority} for node in self.changed_nodes}
+
+        def higher(pods: PodsByNode) -> PodsByNode:
+            return {node: [pod for pod in there if pod.spec.priority >= priority] for node, there in pods.items()}
+
+        merged = {node: pods for node, pods in {**lower, **own}.items() if pods}
+        return merged, room.after(arriving=higher(self._added.by_node), leaving=higher(self._leaving))
+
+    @property
+    def namespaces(self) -> Iterable[str]:
+        return {*self._base.namespaces, *self._added.namespaces}
+
+    def matching(self, namespace: str, requirements: Requirements) -> list[Pod]:
+        return self._corrected(lambda one: one.matching(namespace, requirements))
+
+    def anti_affinity_near(self, labels: dict[str, str]) -> Iterator[tuple[Pod, PodAffinityTerm]]:
+        yield from (pair for pair in self._base.anti_affinity_near(labels) if pair[0] not in self._removed)
+        yield from self._added.anti_affinity_near(labels)
+
+    def naming_host_port(self, number: int) -> list[Pod]:
+        return self._corrected(lambda one: one.naming_host_port(number))
+
+    def naming_claim(self, name: str) -> list[Pod]:
+        return self._corrected(lambda one: one.naming_claim(name))
+
+    @cached_property
+    def with_inline_disks(self) -> list[Pod]:
+        return self._corrected(lambda one: one.with_inline_disks)
 
 
 def _one_required_label(requirements: Requirements) -> list[tuple[str, str] | None]:

@@ -7,6 +7,7 @@ from unpend.model.selectors import LabelSelector, NodeSelector, Requirements
 from unpend.model.volumes import CsiSource, DiskSources
 
 _BETA_CLASS = "volume.beta.kubernetes.io/storage-class"
+SELECTED_NODE = "volume.kubernetes.io/selected-node"
 NO_PROVISIONER = "kubernetes.io/no-provisioner"
 
 
@@ -18,7 +19,8 @@ class ClaimSpec(Part, frozen=True):
     access_modes: tuple[str, ...] = ()
     resources: Resources = Resources()
     selector: LabelSelector | None = None
-    storage_class_name: str = ""
+    # None can still be set, and gets the default class. An empty name means no class, for good.
+    storage_class_name: str | None = None
     volume_attributes_class_name: str = ""
     volume_mode: str = "Filesystem"
     volume_name: str = ""
@@ -30,7 +32,7 @@ class PersistentVolumeClaim(Object):
 
     @property
     def class_name(self) -> str:
-        return self.metadata.annotations.get(_BETA_CLASS, self.spec.storage_class_name)
+        return self.metadata.annotations.get(_BETA_CLASS, self.spec.storage_class_name or "")
 
     @property
     def bound(self) -> bool:
@@ -39,7 +41,7 @@ class PersistentVolumeClaim(Object):
 
     @property
     def selected_node(self) -> str | None:
-        return self.metadata.annotations.get("volume.kubernetes.io/selected-node")
+        return self.metadata.annotations.get(SELECTED_NODE)
 
     @property
     def size(self) -> int:
@@ -90,6 +92,14 @@ class StorageClass(Object):
     provisioner: str = ""
     volume_binding_mode: str = "Immediate"
     allowed_topologies: tuple[AllowedTopology, ...] = ()
+    parameters: dict[str, str] = {}
+    reclaim_policy: str = ""
+    allow_volume_expansion: bool = False
+    mount_options: tuple[str, ...] = ()
+
+    @property
+    def is_default(self) -> bool:
+        return self.metadata.annotations.get("storageclass.kubernetes.io/is-default-class") == "true"
 
 
 class AttachLimit(Part, frozen=True):

@@ -49,6 +49,8 @@ class Volume(DiskSources, frozen=True):
     name: str = ""
     persistent_volume_claim: ClaimSource | None = None
     ephemeral: Part | None = None
+    empty_dir: Part | None = None
+    host_path: Part | None = None
 
     @property
     def exclusive_disk(self) -> Disk | None:

@@ -32,6 +32,10 @@ def as_json(document: Document) -> bytes:
 
 
 def as_yaml(document: Document) -> bytes:
+    return to_yaml(document.plain())
+
+
+def to_yaml(value: object) -> bytes:
     import yaml
 
     from unpend.sources.yaml_scalars import resolve
@@ -42,7 +46,7 @@ def as_yaml(document: Document) -> bytes:
             return self.represent_scalar("tag:yaml.org,2002:str", text, None if isinstance(resolve(text), str) else "'")
 
     Dumper.add_representer(str, Dumper.represent_text)
-    return yaml.dump(document.plain(), Dumper=Dumper, sort_keys=False, width=1 << 30).encode()
+    return yaml.dump(value, Dumper=Dumper, sort_keys=False, width=1 << 30).encode()
 
 
 def schema() -> dict[str, Any]:

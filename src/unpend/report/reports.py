@@ -1,11 +1,15 @@
 """The answer to one question, before it is given a form."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from unpend.diagnosis.findings import Finding
 from unpend.diagnosis.setting import Setting
 from unpend.diagnosis.targets import Target
 from unpend.report.contract import Document
+
+if TYPE_CHECKING:
+    from unpend.fixes.proposals import Proposal
+    from unpend.sources.api import Api
 
 
 class Report(NamedTuple):
@@ -14,6 +18,12 @@ class Report(NamedTuple):
     findings: list[Finding]
     warnings: list[str]
     remark: str | None
+    # The findings of one workload share one list.
+    proposals: "dict[Finding, list[Proposal]]"
+    # The connection that the report was read through, if any.
+    api: "Api | None"
+    # What a further command needs in order to read the same cluster in the same way.
+    source_flags: list[str]
 
     @property
     def stuck(self) -> bool:

@@ -9,6 +9,7 @@ from unpend.diagnosis.findings import Entry, Finding, NodeGroup, SharedCause, ag
 from unpend.diagnosis.words import count, listing
 from unpend.model.cluster import Cluster
 from unpend.model.pods import Pod
+from unpend.report.fix_text import fix_blocks, fix_line
 from unpend.report.reports import Report
 from unpend.report.terminal import faint, paragraph, plain, strong, table, wrap
 
@@ -38,16 +39,21 @@ def _blocks(report: Report, width: int) -> Iterator[list[str]]:
     by_cause: dict[SharedCause | None, list[_Replicas]] = {}
     for replicas in folded.values():
         by_cause.setdefault(replicas[0].shared, []).append(replicas)
-    common = {cause: many for cause, many in by_cause.items() if cause and len(many) >= _MANY}
+    common = {
+        cause: many for cause, many in by_cause.items() if cause and len(many) >= _MANY and not report.setting.thorough
+    }
     for cause, many in sorted(common.items(), key=lambda pair: (not pair[0].complete, -len(pair[1]))):
         yield from _shared(cluster, cause, many, width)
     single = [replicas for replicas in folded.values() if replicas[0].shared not in common]
     for position, replicas in enumerate(single):
         yield _title(cluster, replicas, width)
         yield strong(wrap(replicas[0].entry.summary, width, "  "))
-        if in_full or position < _MOST_IN_FULL:
+        if in_full or report.setting.thorough or position < _MOST_IN_FULL:
             yield from _evidence(replicas[0].entry, width, None if in_full else _MOST_ROWS)
-    if common or (len(single) > _MOST_IN_FULL and not in_full):
+            yield from fix_blocks(report, replicas[0], width)
+        elif replicas[0].entry.fixes:
+            yield fix_line(replicas[0].entry.fixes[0], width, "  ")
+    if common or (len(single) > _MOST_IN_FULL and not in_full and not report.setting.thorough):
         yield wrap("For one pod's nodes and numbers, add its name to the command.", width)
 
 
@@ -60,6 +66,7 @@ def _shared(cluster: Cluster, cause: SharedCause, many: list[_Replicas], width: 
     for replicas in many:
         lines += ["  " + line for line in _title(cluster, replicas, width - 2)]
         lines += [] if cause.complete else wrap(replicas[0].entry.summary, width, "    ")
+        lines += [line for fix in replicas[0].entry.fixes[:1] for line in fix_line(fix, width, "    ")]
     yield lines
 
 

@@ -33,7 +33,8 @@ class Preemption:
         hopeless = union(f.nodes & f.final if f.blocker.CURABLE else f.nodes for f in reported)
         self.curable = 0 if rejected else filtering.candidates & ~hopeless
         self.ineligible = _ineligible(cluster, pod, self.curable)
-        self._cleared = cluster.derived(_without_lower_than, pod.spec.priority)
+        lower, room = cluster.residents.lower_than(pod.spec.priority)
+        self._cleared = Scenario(set_of(lower), room, lower)
         # The nodes that have something to evict, and what still fails there once all of it is gone.
         self.tried = 0 if self.ineligible else self.curable & self._cleared.nodes
         self.remaining = filtering.run(self._cleared._replace(nodes=self.tried)) if self.tried else Result([])
@@ -48,12 +49,17 @@ class Preemption:
     def _victims(self, node: int) -> list[Pod]:
         scenario = self._cleared.only(node)
         lower = sorted((pod for pod in self._cluster.residents.on(node) if pod in scenario.leaving[node]), key=_rank)
-        protected = _over_budget(self._cluster, lower)
-        for pod in sorted(lower, key=lambda pod: pod not in protected):
-            spared = scenario.returning(node, pod)
-            if not self._filtering.run(spared).blocked:
-                scenario = spared
-        return sorted(scenario.leaving[node], key=lambda pod: pod.full_name)
+        protected = over_budget(self._cluster, lower)
+        return fewest_leaving(self._filtering, scenario, node, sorted(lower, key=lambda pod: pod not in protected))
+
+
+def fewest_leaving(filtering: Filtering, scenario: Scenario, node: int, dearest_first: list[Pod]) -> list[Pod]:
+    """Puts the pods that left a node back one by one, and returns those with which the pod would not fit."""
+    for pod in dearest_first:
+        spared = scenario.returning(node, pod)
+        if not filtering.run(spared).blocked:
+            scenario = spared
+    return sorted(scenario.leaving[node], key=lambda pod: pod.full_name)
 
 
 def _ineligible(cluster: Cluster, pod: Pod, curable: NodeSet) -> Ineligible | None:
@@ -76,19 +82,13 @@ def victims_still_leaving(cluster: Cluster, pod: Pod) -> list[Pod]:
     ]
 
 
-def _without_lower_than(cluster: Cluster, priority: int) -> Scenario:
-    by_node = cluster.residents.by_node.items()
-    leaving = {node: lower for node, pods in by_node if (lower := {p for p in pods if p.spec.priority < priority})}
-    return Scenario(set_of(leaving), cluster.residents.room.after(leaving=leaving), leaving)
-
-
 def _rank(pod: Pod) -> tuple[int, float, str]:
     """The more important first: by priority, then by how long it has run."""
     started = pod.status.start_time
     return -pod.spec.priority, started.timestamp() if started else math.inf, pod.full_name
 
 
-def _over_budget(cluster: Cluster, pods: list[Pod]) -> set[Pod]:
+def over_budget(cluster: Cluster, pods: list[Pod]) -> set[Pod]:
     """The pods that some budget would not cover, if they were evicted in this order."""
     over: set[Pod] = set()
     for budget in cluster.all(PodDisruptionBudget):
@@ -97,10 +97,7 @@ def _over_budget(cluster: Cluster, pods: list[Pod]) -> set[Pod]:
             covered = [
                 pod
                 for pod in pods
-                if pod.namespace == budget.namespace
-                and pod.metadata.labels
-                and selector.matches(pod.metadata.labels)
-                and pod.name not in budget.status.disrupted_pods
+                if budget.selects(pod) and pod.metadata.labels and pod.name not in budget.status.disrupted_pods
             ]
             over.update(covered[max(budget.status.disruptions_allowed, 0) :])
     return over

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from unpend.errors import InputError
-from unpend.model.kinds import KINDS
+from unpend.model.kinds import DECODED
 from unpend.model.meta import Object
 from unpend.sources import dump_objects
 from unpend.sources.content import Content, printable
@@ -178,7 +178,7 @@ class DumpFile:
             return
         if not metadata.name:
             raise ObjectError("has no metadata.name")
-        if KINDS[kind].namespaced != bool(metadata.namespace):
+        if DECODED[kind].namespaced != bool(metadata.namespace):
             namespace = "" if metadata.namespace else "default"
             metadata = found.metadata = msgspec.structs.replace(metadata, namespace=namespace)
         self.objects[kind][metadata.namespace, metadata.name] = found

@@ -10,12 +10,12 @@ import msgspec
 
 from unpend.model import quantities
 from unpend.model.documents import tidied
-from unpend.model.kinds import KINDS
+from unpend.model.kinds import DECODED
 from unpend.model.meta import Object
 from unpend.sources.content import printable
 from unpend.sources.documents import Json
 
-_SPELLINGS = {kind.lower(): kind for kind in ("List", *KINDS, *(f"{kind}List" for kind in KINDS))}
+_SPELLINGS = {kind.lower(): kind for kind in ("List", *DECODED, *(f"{kind}List" for kind in DECODED))}
 _STEP = re.compile(r"\.(\w+)|\[(\d+)\]")
 _MISMATCH = re.compile(r"Expected `(\w+)[^`]*`, got `(\w+)`")
 _TYPES = {
@@ -38,7 +38,7 @@ def is_read(kind: str, api_version: str) -> bool:
     """False also for a custom resource that only shares a kind's name, such as Longhorn's Node."""
     group = api_version.rpartition("/")[0]
     # The group of a custom resource always has a dot.
-    return kind in KINDS and ("." not in group or group in (KINDS[kind].group, "events.k8s.io"))
+    return kind in DECODED and ("." not in group or group in (DECODED[kind].group, "events.k8s.io"))
 
 
 def meant_kind(kind: str, api_version: str) -> str | None:
@@ -59,7 +59,7 @@ def array_decoder(kind: str) -> "msgspec.json.Decoder[list[Object]]":
 
 
 def _model(kind: str) -> Any:  # noqa: ANN401
-    return KINDS[kind].type if kind else Union[tuple(one.type for one in KINDS.values())]  # noqa: UP007
+    return DECODED[kind].type if kind else Union[tuple(one.type for one in DECODED.values())]  # noqa: UP007
 
 
 def decode(text: Json, kind: str) -> Object:

@@ -58,7 +58,7 @@ def _count(driver: str, volumes: Iterable[_Attachable]) -> int:
 
 
 def _in_use(cluster: Cluster, scenario: Scenario, node: int) -> set[_Attachable]:
-    if node not in scenario.leaving and node not in scenario.arriving:
+    if not any(node in nodes for nodes in (scenario.leaving, scenario.arriving, cluster.residents.changed_nodes)):
         return cluster.derived(_used_by_residents, node)
     staying = [pod for pod in cluster.residents.on(node) if pod not in scenario.leaving.get(node, ())]
     return _used_by(cluster, [*staying, *scenario.arriving.get(node, ())])

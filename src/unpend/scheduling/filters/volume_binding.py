@@ -101,15 +101,20 @@ def _unprovided(cluster: Cluster, delayed: list[_Delayed]) -> Iterator[Failure]:
 
 def _unmatched(cluster: Cluster, claim: PersistentVolumeClaim, taken: dict[PersistentVolume, NodeSet]) -> NodeSet:
     """The nodes with no existing volume for the claim. `taken` gains the nodes on which each volume is now used."""
-    suitable = [volume for volume in cluster.derived(_volumes_by_size, claim.class_name) if _suits(volume, claim)]
-    reserved = [volume for volume in suitable if _reserved_for(volume, claim)]
     unmatched = cluster.nodes.all
-    for volume in reserved[:1] or [volume for volume in suitable if _available_to(volume, claim)]:
+    for volume in candidate_volumes(cluster, claim):
         reach = cluster.nodes.selected(volume.spec.node_affinity.required, labels_only=True)
         matched = unmatched & reach & ~taken[volume]
         taken[volume] |= matched
         unmatched &= ~matched
     return unmatched
+
+
+def candidate_volumes(cluster: Cluster, claim: PersistentVolumeClaim) -> list[PersistentVolume]:
+    """The existing volumes that an unbound claim could take, in order of preference."""
+    suitable = [volume for volume in cluster.derived(_volumes_by_size, claim.class_name) if _suits(volume, claim)]
+    reserved = [volume for volume in suitable if _reserved_for(volume, claim)]
+    return reserved[:1] or [volume for volume in suitable if _available_to(volume, claim)]
 
 
 def _volumes_by_size(cluster: Cluster, class_name: str) -> list[PersistentVolume]:

@@ -1,0 +1,13 @@
+"""Why the API server would not create a pod."""
+
+from unpend.model.policies import ResourceQuota
+
+
+class RefusedError(Exception):
+    """Its text is a clause: "LimitRange small wants at least 100m cpu"."""
+
+
+class OverQuotaError(RefusedError):
+    def __init__(self, quota: ResourceQuota, resources: list[str]) -> None:
+        super().__init__(f"quota {quota.name} has too little left of {', '.join(resources)}")
+        self.quota, self.resources = quota, resources

@@ -1,0 +1,113 @@
+"""A controller's progress from the pods that it has to those that it wants, one step at a time."""
+
+from typing import NamedTuple, Self
+
+from unpend.admission import quotas
+from unpend.admission.refusals import RefusedError
+from unpend.model.cluster import Cluster
+from unpend.model.node_sets import NodeSet
+from unpend.model.pods import Pod
+from unpend.model.workloads import RollingUpdate, Workload
+
+
+class Pace(NamedTuple):
+    """How many pods a rolling update may have in all, and how few available."""
+
+    most: int
+    fewest: int
+
+    @classmethod
+    def of(cls, deployment: Workload) -> Self:
+        replicas, update = deployment.spec.replicas, deployment.spec.strategy.rolling_update or RollingUpdate()
+        surge = -_share(update.max_surge, -replicas)
+        unavailable = _share(update.max_unavailable, replicas)
+        return cls(replicas + surge, replicas - (unavailable if surge or unavailable else 1))
+
+
+def _share(written: int | str | None, whole: int) -> int:
+    """A percentage rounds down, so of a negative whole it rounds away from zero."""
+    text = "25%" if written is None else str(written)
+    number = int(text.rstrip("%")) if text.rstrip("%").isdecimal() else 0
+    return number * whole // 100 if text.endswith("%") else -number if whole < 0 else number
+
+
+class State(NamedTuple):
+    cluster: Cluster
+    # The workload's pods that exist and need a node, and those that it has yet to create.
+    pending: tuple[Pod, ...] = ()
+    uncreated: tuple[Pod, ...] = ()
+    # A Deployment's older pods: those that are available, and those that are not. None is one that was never created.
+    pace: Pace | None = None
+    old: tuple[Pod, ...] = ()
+    old_unavailable: tuple[Pod | None, ...] = ()
+    # How many of the wanted pods have a node.
+    available: int = 0
+    # A StatefulSet's running pods, each with the one that replaces it once all others run.
+    replacements: tuple[tuple[Pod, Pod], ...] = ()
+    # Other workloads' pods that were made to leave and need a node, and the evicted ones that stay until then.
+    displaced: tuple[Pod, ...] = ()
+    leaving: tuple[Pod, ...] = ()
+    # Other waiting pods, which may take any room first.
+    rivals: tuple[Pod, ...] = ()
+
+    # What has happened so far.
+    created: tuple[Pod, ...] = ()
+    deleted: tuple[Pod, ...] = ()
+    placements: tuple[tuple[Pod, int], ...] = ()
+    preempted: tuple[Pod, ...] = ()
+    # Every node on which one of the workload's pods could have landed.
+    landing: NodeSet = 0
+    refusal: RefusedError | None = None
+
+    @property
+    def finished(self) -> bool:
+        return not (self.pending or self.uncreated or self.old or self.replacements or self.displaced)
+
+    @property
+    def may_retire_an_old_pod(self) -> bool:
+        return bool(self.pace and self.old and len(self.old) + self.available > self.pace.fewest)
+
+    def without(self, pod: Pod | None) -> "State":
+        """After one of the workload's own pods is deleted."""
+        if pod is None:
+            return self
+        cluster = (
+            self.cluster.with_pods(removed=[pod]) if pod.spec.node_name in self.cluster.nodes.position else self.cluster
+        )
+        rivals, old = (tuple(other for other in pods if other is not pod) for pods in (self.rivals, self.old))
+        return self._replace(cluster=cluster, rivals=rivals, old=old, deleted=(*self.deleted, pod))
+
+    def settled(self) -> "State":
+        """After every step that the controllers take at once and that leaves them no choice."""
+        state = self
+        if state.leaving and not state.displaced:
+            state = state._replace(cluster=state.cluster.with_pods(removed=state.leaving), leaving=())
+        if state.pace and state.old_unavailable:
+            spare = max(len(state.old) + len(state.old_unavailable) + state.available - state.pace.fewest, 0)
+            for pod in state.old_unavailable[:spare]:
+                state = state.without(pod)
+            state = state._replace(old_unavailable=state.old_unavailable[spare:])
+        if state.replacements and not (state.pending or state.uncreated):
+            (old, new), *rest = state.replacements
+            state = state.without(old)._replace(uncreated=(new,), replacements=tuple(rest))
+        return state._with_new_pods()  # noqa: SLF001
+
+    def _with_new_pods(self) -> "State":
+        present = len(self.old) + len(self.old_unavailable) + self.available + len(self.pending)
+        allowed = self.uncreated[: max(self.pace.most - present, 0)] if self.pace else self.uncreated
+        made: list[Pod] = []
+        refusal = None
+        for pod in allowed:
+            try:
+                if quotas.quotas_in(self.cluster, pod.namespace):
+                    quotas.check(self.cluster, pod, [*self.created, *made], self.deleted)
+            except RefusedError as error:
+                refusal = error
+                break
+            made.append(pod)
+        return self._replace(
+            pending=(*self.pending, *made),
+            uncreated=self.uncreated[len(made) :],
+            created=(*self.created, *made),
+            refusal=refusal,
+        )

@@ -1,0 +1,52 @@
+"""The arguments that `why` and `fix` share, and the report that they ask for."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from unpend.cli import output
+from unpend.cli.progress import progress_bar
+
+if TYPE_CHECKING:
+    from unpend.questions import Question
+    from unpend.report.reports import Report
+
+_PARAMETERS = (
+    click.argument("target", nargs=-1, metavar="[POD | KIND/NAME]"),
+    click.option("-n", "--namespace", metavar="NAME", help="Default: the context's; with --from, every namespace."),
+    click.option("-A", "--all-namespaces", is_flag=True, help="Look in every namespace."),
+    click.option("-l", "--selector", metavar="LABELS", help="Only pods with these labels, as in kubectl."),
+    click.option("-o", "--output", "form", type=click.Choice(output.FORMATS), default="text", help="Default: text."),
+    click.option(
+        "--from", "dumps", multiple=True, metavar="PATH", help="Read a dump: a file, a folder or -. Repeatable."
+    ),
+    click.option("--all-nodes", is_flag=True, help="Name every node, not just the first 20 of each list."),
+    click.option("--kube-version", metavar="X.Y.Z", help="The release to simulate. Default: the cluster's."),
+    click.option("--scheduler-config", metavar="FILE", help="The cluster's KubeSchedulerConfiguration."),
+    click.option("--kubeconfig", metavar="FILE", help="As in kubectl."),
+    click.option("--context", metavar="NAME", help="As in kubectl."),
+    click.option("--as", "impersonate", metavar="USER", help="As in kubectl."),
+    click.option("--as-group", "impersonate_groups", multiple=True, metavar="GROUP", help="As in kubectl."),
+    click.option("--request-timeout", metavar="TIME", help="As in kubectl: 10s, 2m."),
+)
+
+
+def common_parameters(function: Callable[..., int]) -> Callable[..., int]:
+    for add in reversed(_PARAMETERS):
+        function = add(function)
+    return function
+
+
+def question_from(options: dict[str, Any]) -> "Question":
+    from unpend.questions import Question
+    from unpend.sources.kubeconfig import Access
+
+    access = Access(**{name: options.pop(name) for name in Access.__struct_fields__})
+    return Question(access=access, **options)
+
+
+def ask(question: "Question") -> "Report":
+    from unpend.questions import why
+
+    return why(question, progress_bar)

@@ -1,0 +1,1 @@
+"""The things that a fix can do, one module for each family."""

@@ -1,0 +1,84 @@
+"""Moves on a Deployment's rollout: its strategy, or a return to the revision that ran."""
+
+import re
+from collections.abc import Iterator
+
+import msgspec
+
+from unpend.admission.rollouts import State
+from unpend.diagnosis.words import listing
+from unpend.fixes.moves.move import Move
+from unpend.fixes.units import Document, Unit, revision_of, template_of
+from unpend.model.documents import tidied
+from unpend.model.patches import Operation, Path, difference, setting, steps, value_at
+from unpend.model.workloads import Deployment
+
+_STRATEGY = ("spec", "strategy")
+_MAY_HOLD_SECRETS = {"env", "args", "command", "annotations", "httpHeaders", "volumeAttributes"}
+_SECRET_SIGNS = re.compile(rb"(?i)pass|pwd|secret|token|credential|key|auth|dsn|://[^/]*@")
+
+
+def strategies(unit: Unit, state: State) -> Iterator[Move]:
+    subject, pace = unit.subject, state.pace
+    if not isinstance(subject, Deployment) or not pace or not (state.old or state.old_unavailable):
+        return
+    replicas = subject.spec.replicas
+    unavailable = replicas - pace.fewest + 1
+    if unavailable > replicas:
+        return
+    if unavailable == replicas:
+        downtime = bool(state.old)
+        effects = ("During every rollout from now on, there is a moment when no pod is available.",)
+    else:
+        downtime = False
+        effects = (f"During a rollout, as few as {replicas - unavailable} of its {replicas} pods are available.",)
+
+    def edit(document: Document, _spec: Path) -> list[Operation]:
+        return [setting(document, (*_STRATEGY, "rollingUpdate", "maxUnavailable"), unavailable)]
+
+    first = "one old pod goes" if unavailable == 1 else f"{unavailable} old pods go"
+    title = f"set the rollout's maxUnavailable to {unavailable}, so that {first} first"
+    yield Move(
+        "strategy", title, "medium" if downtime or unavailable > 1 else "low", 0.5 + unavailable / 2, effects, edit
+    )
+
+
+def rollbacks(unit: Unit) -> Iterator[Move]:
+    ran = next((one for one in unit.revisions[1:] if any(pod.ready for pod in unit.pods_of(one))), None)
+    ran = ran or next(iter(unit.revisions[1:2]), None)
+    if ran is None:
+        return
+    now, then = tidied(unit.template), template_of(ran)
+    patch = list(difference(now, then))
+    if not patch or any(_exposes_a_secret(then, operation) for operation in patch):
+        return
+    differs = listing((_described(now, operation) for operation in patch), 6)
+    effects = (f"It undoes all that the newer revision changed: {differs}.",)
+    whole = [{**operation, "path": "/spec/template" + operation["path"]} for operation in patch]
+    yield Move(
+        "rollback", f"roll back to revision {revision_of(ran)}", "medium", 4.8, effects, lambda _document, _spec: whole
+    )
+
+
+def _exposes_a_secret(template: Document, operation: Operation) -> bool:
+    """A patch is printed, so one that would carry what looks like a credential is not made."""
+    path, value = steps(operation["path"]), msgspec.json.encode(operation.get("value"))
+    inside = _MAY_HOLD_SECRETS.intersection(path) or any(f'"{field}"'.encode() in value for field in _MAY_HOLD_SECRETS)
+    around = value_at(template, path[:-1]) if path[-1] == "value" else None
+    name = msgspec.json.encode([around.get("name") if isinstance(around, dict) else "", path[-1]])
+    return (
+        bool(inside)
+        and "value" in operation
+        and "checksum" not in path[-1]
+        and bool(_SECRET_SIGNS.search(value + name))
+    )
+
+
+def _described(template: Document, operation: Operation) -> str:
+    path = steps(operation["path"])
+    field = ".".join(path[1:] if path[0] == "spec" else path)
+    values = value_at(template, path), operation.get("value")
+    if _MAY_HOLD_SECRETS.intersection(path) or any(isinstance(value, (dict, list)) for value in values):
+        return field
+    now, then = ("unset" if value is None else value for value in values)
+    return f"{field} ({now}, was {then})"

@@ -1,0 +1,103 @@
+"""From a set of moves to the changes that carry them out, minding what cannot be changed in place."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from unpend.diagnosis.words import count
+from unpend.fixes.moves.move import Move
+from unpend.fixes.units import Document, Unit
+from unpend.model.changes import Change, reference
+from unpend.model.documents import document_of
+from unpend.model.patches import Operation, Path, applied, setting
+from unpend.model.pods import Pod
+from unpend.model.workloads import DaemonSet, Deployment, Job, StatefulSet, Workload
+
+
+class Plan(NamedTuple):
+    changes: list[Change]
+    side_effects: list[str]
+
+
+def plan(unit: Unit, moves: Sequence[Move]) -> Plan | None:
+    """None if a move's edit has nothing to work on, or may not be made to this kind of workload."""
+    own: list[Change] = []
+    effects: list[str] = []
+    if any(move.edit for move in moves):
+        patch = _patch(unit.document, (*unit.template_path, "spec"), moves)
+        if patch is None or (isinstance(unit.subject, DaemonSet) and any(map(_changes_the_nodes, patch))):
+            return None
+        own, effects = list(_carrying(unit, patch, moves)), list(_effects(unit, patch))
+    before = [change for move in moves for change in move.before]
+    # A claim is deleted once the template that would make it again has changed.
+    early, late = (
+        [change for change in before if (change.action == "delete") is deleting] for deleting in (False, True)
+    )
+    changes = [*early, *own[:1], *late, *own[1:], *(change for move in moves for change in move.after)]
+    return Plan(changes, list(dict.fromkeys([*(effect for move in moves for effect in move.side_effects), *effects])))
+
+
+def _patch(document: Document, spec: Path, moves: Sequence[Move]) -> list[Operation] | None:
+    patch: list[Operation] = []
+    for move in moves:
+        if move.edit:
+            if not (operations := move.edit(document, spec)):
+                return None
+            document = applied(document, operations)
+            patch += operations
+    return patch
+
+
+def _changes_the_nodes(operation: Operation) -> bool:
+    return any(field in operation["path"] for field in ("/tolerations", "/nodeSelector", "/nodeAffinity"))
+
+
+def _touches(patch: list[Operation], prefix: str) -> bool:
+    return any(operation["path"].startswith(prefix) for operation in patch)
+
+
+def _carrying(unit: Unit, patch: list[Operation], moves: Sequence[Move]) -> Iterator[Change]:
+    subject, named = unit.subject, reference(unit.subject)
+    if isinstance(subject, Pod):
+        yield Change("patch" if _in_place(patch) else "recreate", named, patch)
+        return
+    if isinstance(subject, Job):
+        if unit.cron_job and (
+            theirs := _patch(document_of(unit.cron_job), ("spec", "jobTemplate", "spec", "template", "spec"), moves)
+        ):
+            yield Change("patch", reference(unit.cron_job), theirs)
+        yield Change("recreate", named, patch)
+        return
+    strategy = subject.spec.update_strategy
+    if isinstance(subject, StatefulSet) and strategy.type == "RollingUpdate" and strategy.rolling_update is None:
+        # Without it, the controller makes a deleted pod again from the old template.
+        patch = [*patch, setting(unit.document, ("spec", "updateStrategy", "rollingUpdate"), {"partition": 0})]
+    yield Change("recreate" if _touches(patch, "/spec/volumeClaimTemplates") else "patch", named, patch)
+    if _leaves_waiting_pods(subject):
+        yield from (Change("delete", reference(pod)) for pod in unit.waiting)
+
+
+def _in_place(patch: list[Operation]) -> bool:
+    """Of all that a fix may change in a pod, only added tolerations are allowed."""
+    return all(operation["path"].startswith("/spec/tolerations") for operation in patch)
+
+
+def _leaves_waiting_pods(workload: Workload) -> bool:
+    replaces = isinstance(workload, Deployment) or (
+        isinstance(workload, DaemonSet) and workload.spec.update_strategy.type != "OnDelete"
+    )
+    return not replaces
+
+
+def _effects(unit: Unit, patch: list[Operation]) -> Iterator[str]:
+    subject, running = unit.subject, len(unit.pods) - len(unit.waiting)
+    if isinstance(subject, Pod):
+        if not _in_place(patch):
+            yield "A pod's spec cannot be changed, so the pod is deleted and created again."
+    elif isinstance(subject, Job):
+        lost = f", which ends its {count(running, 'running pod')}" if running else ""
+        again = " Its completed work is done again." if subject.status.succeeded else ""
+        yield f"A Job's template cannot be changed, so Job {subject.name} is deleted and created again{lost}.{again}"
+    elif _touches(patch, "/spec/volumeClaimTemplates"):
+        yield "Claim templates cannot be changed, so the StatefulSet is deleted without its pods and created again."
+    elif running and _touches(patch, "/spec/template") and isinstance(subject, (Deployment, StatefulSet, DaemonSet)):
+        yield f"The change of the template replaces its {count(running, 'running pod')}."

@@ -1,0 +1,55 @@
+"""Fixes, for a person."""
+
+import shlex
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from unpend.diagnosis.findings import Finding
+from unpend.model.changes import Fix
+from unpend.report.contract import to_yaml
+from unpend.report.reports import Report
+from unpend.report.terminal import faint, plain, wrap
+
+if TYPE_CHECKING:
+    from unpend.fixes.proposals import Proposal
+
+_COLOURS = {"low": "green", "medium": "yellow", "high": "red"}
+
+
+def fix_line(fix: Fix, width: int, indent: str, number: str = "") -> list[str]:
+    lines = wrap(f"Fix{number} ({fix.risk} risk): {fix.title}.", width, indent, indent + "  ")
+    return [click.style(line, fg=_COLOURS[fix.risk], bold=True) for line in lines]
+
+
+def fix_blocks(report: Report, found: Finding, width: int) -> Iterator[list[str]]:
+    proposals, thorough = report.proposals.get(found, []), report.setting.thorough
+    for proposal in proposals if thorough else proposals[:1]:
+        yield _block(proposal, width, f" {proposal.fix.id}" if thorough else "")
+    if proposals and thorough:
+        yield faint(wrap("To make one of these changes, add: --pick ID --apply", width, "  "))
+    elif proposals:
+        subject, setting = proposals[0].subject, report.setting
+        where = ["--context", setting.context] if setting.context else []
+        command = ["unpend", "fix", f"{subject.kind.lower()}/{subject.name}", "-n", subject.namespace, *where]
+        yield faint(["  For all options:", "    " + plain(shlex.join([*command, *report.source_flags]))])
+
+
+def _block(proposal: "Proposal", width: int, number: str) -> list[str]:
+    fix, delivery = proposal.fix, proposal.fix.delivery
+    lines = fix_line(fix, width, "  ", number) + wrap(f"Checked: {fix.checked}.", width, "    ")
+    notes = [*(f"Needs {needed}." for needed in fix.requires), *fix.side_effects]
+    lines += [line for note in notes for line in wrap(f"- {note}", width, "    ", "      ")]
+    lines += wrap(proposal.where, width, "    ")
+    if delivery.diff or delivery.values:
+        lines += _verbatim(delivery.diff or to_yaml(delivery.values).decode())
+    lines += [line for command in delivery.commands for line in _verbatim(command)]
+    for heading, text in proposal.extras:
+        lines += wrap(heading, width, "    ") + _verbatim(text)
+    return lines
+
+
+def _verbatim(text: str) -> list[str]:
+    """Never wrapped, so that it can be pasted."""
+    return ["      " + plain(line) for line in text.replace("\r\n", "\n").rstrip("\n").split("\n")]
