@@ -1,0 +1,138 @@
+"""Draws a cluster, one or two workloads, and for each one or two causes of trouble."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from conformance.fixes.generator import background, neighbour_causes, node_causes, room_causes, storage_causes
+from conformance.fixes.generator.fleet import draw_fleet
+from conformance.fixes.generator.scenario import Draft, Scenario
+from conformance.fixes.generator.workload import Workload, container
+from conformance.fixes.state import identify
+from conformance.generator.dice import Dice
+from conformance.objects import make
+
+_KINDS = {"Deployment": 9, "StatefulSet": 4, "DaemonSet": 2, "Job": 2, "CronJob": 1.5, "Pod": 1.5}
+_ANY = frozenset(_KINDS)
+# A DaemonSet makes no pod for a node that it may not use, so nothing would be Pending.
+_FREE_TO_MOVE = _ANY - {"DaemonSet"}
+_STRATEGIES = (
+    {},
+    {},
+    {"strategy": {"type": "Recreate"}},
+    {"strategy": {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}},
+    {"strategy": {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}},
+    {"strategy": {"rollingUpdate": {"maxSurge": "100%", "maxUnavailable": "50%"}}},
+)
+BAD_REVISION = "bad new revision"
+
+
+class Cause(NamedTuple):
+    bring_about: Callable[[Draft, Workload], None]
+    weight: float
+    kinds: frozenset[str]
+
+
+# In the order in which they are brought about: a quota is sized to the finished workload.
+CAUSES = {
+    "rollout blocks itself": Cause(neighbour_causes.rollout_blocks_itself, 12, frozenset({"Deployment"})),
+    "untolerated taint": Cause(node_causes.untolerated_taint, 12, _FREE_TO_MOVE),
+    "misspelt selector": Cause(node_causes.misspelt_selector, 8, _FREE_TO_MOVE),
+    "unsatisfiable selector": Cause(node_causes.unsatisfiable_selector, 6, _FREE_TO_MOVE),
+    "cordon": Cause(node_causes.cordon, 5, _FREE_TO_MOVE),
+    "crowded pool": Cause(room_causes.crowded_pool, 6, _ANY),
+    "requests too large": Cause(room_causes.requests_too_large, 14, _ANY),
+    "pinned to a full node": Cause(room_causes.full_node, 7, _ANY),
+    "pod count": Cause(room_causes.pod_count, 3, _ANY),
+    "host port": Cause(neighbour_causes.host_port, 4, _ANY),
+    "anti-affinity": Cause(neighbour_causes.anti_affinity, 7, _FREE_TO_MOVE),
+    "pod affinity": Cause(neighbour_causes.pod_affinity, 4, _FREE_TO_MOVE),
+    "spread": Cause(neighbour_causes.spread, 7, _FREE_TO_MOVE),
+    "storage class": Cause(storage_causes.wrong_storage_class, 9, _FREE_TO_MOVE),
+    "quota": Cause(room_causes.exhausted_quota, 6, _ANY - {"Pod"}),
+    "no such GPU": Cause(node_causes.absent_gpu, 2, _FREE_TO_MOVE),
+    "nodes not ready": Cause(node_causes.nodes_not_ready, 1.5, _FREE_TO_MOVE),
+}
+
+
+def generate(release: str, seed: str, number: int) -> Scenario:
+    dice = Dice(f"{seed}/{number}")
+    # Admission plugins remember a namespace's policies for a while, so no two clusters share a name.
+    draft = Draft(dice, draw_fleet(dice), platform=f"platform-{number}")
+    names = dice.sample(("web", "api", "reports", "billing", "worker"), 2 if dice.chance(0.2) else 1)
+    namespaces = [f"{team}-{number}" for team in ("shop", "data")[: len(names)]]
+    draft.setup += [make("Namespace", name) for name in (draft.platform, *namespaces)]
+    background.add_classes(draft)
+    background.add_services(draft, [draft.platform, draft.platform, *namespaces])
+    if dice.chance(0.4):
+        draft.tenants.append(background.agent(draft, "node-agent"))
+
+    workloads = [_draw_workload(draft, namespace, name) for namespace, name in zip(namespaces, names, strict=True)]
+    causes = {identify(workload.manifest()): _make_trouble(draft, workload) for workload in workloads}
+    return Scenario(f"{release}-{seed}-{number}", _acts(draft, workloads, release), causes)
+
+
+def _draw_workload(draft: Draft, namespace: str, name: str) -> Workload:
+    dice = draft.dice
+    pod = {"containers": [container(name, dice.choice((100, 100, 250, 400)), dice.choice((128, 256, 512)))]}
+    workload = Workload(dice.weighted(_KINDS), namespace, name, pod)
+    match workload.kind:
+        case "Deployment":
+            workload.replicas, workload.settings = dice.randint(1, 5), dict(dice.choice(_STRATEGIES))
+        case "StatefulSet":
+            workload.replicas = dice.randint(1, 3)
+            workload.settings = {"serviceName": name} | dice.maybe(0.3, {"podManagementPolicy": "Parallel"})
+            if dice.chance(0.5):
+                storage_causes.add_storage(draft, workload, dice.choice(("standard", None)))
+        case "Job":
+            workload.replicas = dice.weighted({1: 3, 2: 1, 3: 1})
+    if workload.kind in ("Deployment", "StatefulSet"):
+        background.maybe_add_budget(draft, workload, 0.2)
+    if dice.chance(0.15):
+        pod["containers"].append(container("logger", 50, 64))
+    background.maybe_use_class(draft, workload, "PriorityClass", 0.15)
+    background.maybe_use_class(draft, workload, "RuntimeClass", 0.7)
+    background.add_policies(draft, namespace)
+    return workload
+
+
+def _make_trouble(draft: Draft, workload: Workload) -> list[str]:
+    weights = {name: cause.weight for name, cause in CAUSES.items() if workload.kind in cause.kinds}
+    drawn = {draft.dice.weighted(weights) for _ in range(2 if draft.dice.chance(0.3) else 1)}
+    if workload.kind in ("Deployment", "StatefulSet", "DaemonSet") and draft.dice.chance(0.25):
+        draft.earlier[workload.name] = workload.manifest()
+    names = [name for name in CAUSES if name in drawn]
+    for name in names:
+        CAUSES[name].bring_about(draft, workload)
+    if workload.name in draft.earlier:
+        workload.main["image"] = f"example.com/{workload.name}:1.1"
+        if "rollout blocks itself" not in names:
+            names.append(BAD_REVISION)
+    return names
+
+
+def _acts(draft: Draft, workloads: list[Workload], release: str) -> list[list[dict]]:
+    if not all(node.ready for node in draft.nodes):  # such a cluster has never run anything
+        draft.tenants, draft.background, draft.earlier = [], [], {}
+    for other in draft.tenants + draft.background:
+        for key in draft.tolerated_by_others:
+            other.tolerate(key=key, operator="Exists")
+    oldest = [node.manifest(release) for node in draft.nodes if node.oldest]
+    others = [node.manifest(release) for node in draft.nodes if not node.oldest]
+    tenants = [each.manifest() for each in draft.tenants]
+    services = [each.manifest() for each in draft.background]
+    cordoned = [
+        replace(node, cordoned=True, taints=node.taints + draft.cordoned[node.name]).manifest(release)
+        for node in draft.nodes
+        if node.name in draft.cordoned
+    ]
+    first = (
+        [draft.setup + oldest + tenants, others + services] if oldest else [draft.setup + others + tenants + services]
+    )
+    acts = [
+        *first,
+        list(draft.earlier.values()),
+        cordoned + list(draft.late.values()),
+        [workload.manifest() for workload in workloads],
+    ]
+    return [act for act in acts if act]

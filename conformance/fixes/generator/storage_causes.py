@@ -1,0 +1,40 @@
+"""Claims, and trouble with their classes."""
+
+from conformance.fixes.generator.background import DEFAULT_CLASS, storage_class
+from conformance.fixes.generator.scenario import Draft
+from conformance.fixes.generator.workload import Workload
+from conformance.objects import make, name_of, of_kind
+
+
+def add_storage(draft: Draft, workload: Workload, class_name: str | None) -> None:
+    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "10Gi"}}}
+    spec |= {"storageClassName": class_name} if class_name else {}
+    workload.mount("data")
+    if workload.kind == "StatefulSet":
+        workload.settings["volumeClaimTemplates"] = [{"metadata": {"name": "data"}, "spec": spec}]
+    else:
+        workload.replicas = 1  # the volume attaches to one node
+        claim = make("PersistentVolumeClaim", f"{workload.name}-data", workload.namespace, spec=spec)
+        workload.pod["volumes"] = [{"name": "data", "persistentVolumeClaim": {"claimName": name_of(claim)}}]
+        draft.add_late(claim)
+
+
+def wrong_storage_class(draft: Draft, workload: Workload) -> None:
+    classes = {name_of(each): each for each in of_kind("StorageClass", draft.setup)}
+    match draft.dice.weighted({"absent": 3, "misspelt": 2, "no default": 2, "no driver": 1, "no volumes": 1}):
+        case "absent":
+            name = draft.dice.choice(("gp2", "managed-premium", "longhorn"))
+        case "misspelt":
+            name = "standart"
+        case "no default":
+            name = None
+            classes["standard"]["metadata"]["annotations"].pop(DEFAULT_CLASS, None)
+        case "no driver":
+            name = "nfs"
+            classes[name] = storage_class(name, "nfs.csi.example.com", "Immediate")
+        case _:
+            name = "local-storage"
+            classes[name] = storage_class(name, "kubernetes.io/no-provisioner")
+    draft.setup += [each for each in classes.values() if each not in draft.setup]
+    add_storage(draft, workload, name)
+    draft.earlier.pop(workload.name, None)  # claim templates cannot change
