@@ -64,7 +64,8 @@ class _ClusterMaker:
             *storage_drivers.make_capacities(dice, names),
             *storage_drivers.make_attach_limits(dice, self._nodes),
             *storage_drivers.make_attachments(dice, self._claims.volumes, names),
-            *self._devices(waiting),
+            # A pod with a device claim may enter the queue late, and its nomination counts only from then on.
+            *self._devices(waiting[nominees:]),
         ]
 
     def _residents(self) -> list[dict]:
