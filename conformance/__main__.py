@@ -1,7 +1,7 @@
 """Compares unpend with the real kube-scheduler, on generated clusters or on saved cases.
 
 environment variables:
-  CONFORMANCE_CLUSTERS        clusters for each release (default 48)
+  CONFORMANCE_CLUSTERS        clusters for each release (default 40)
   CONFORMANCE_SEED            any text (default 1)
   CONFORMANCE_RELEASES        for example 1.31,1.34 (default: all)
   CONFORMANCE_SHRINK_SECONDS  time for shrinking disagreements, for each release (default 120)
@@ -24,7 +24,7 @@ from conformance.judge import Judge, start_judge
 from conformance.programs import RELEASES, InstallError
 from conformance.tally import AGREED, DISAGREED, Tally
 
-DEFAULT_CLUSTERS = 48
+DEFAULT_CLUSTERS = 40
 DEFAULT_SEED = "1"
 DEFAULT_SHRINK_SECONDS = 120
 

@@ -18,6 +18,8 @@ from conformance.objects import (
 from conformance.processes import PATIENCE_SECONDS
 from conformance.verdict import Verdict
 
+CRASHED = "crashed"
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -48,7 +50,7 @@ def run_trial(judge: Judge, case: Case, timeout: float = PATIENCE_SECONDS) -> Tr
     try:
         answers = ask_unpend(case, dump)
     except EngineError as error:
-        answers = dict.fromkeys(expected, Verdict("failed", message=str(error)))
+        answers = dict.fromkeys(expected, Verdict(CRASHED, message=str(error)))
     comparisons = [
         compare(pod, dump, expected[key_of(pod)], answers.get(key_of(pod), Verdict("not listed")))
         for pod in dump

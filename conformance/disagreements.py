@@ -10,7 +10,7 @@ from pathlib import Path
 
 from conformance.api import ApiError
 from conformance.case import Case
-from conformance.comparison import Comparison, Trial, run_trial
+from conformance.comparison import CRASHED, Comparison, Trial, run_trial
 from conformance.engine import write_input
 from conformance.judge import Judge
 from conformance.objects import PLACEHOLDER, name_of
@@ -43,7 +43,13 @@ def _most_varied_first(trials: list[Trial]) -> list[tuple[Trial, Comparison]]:
         seen.update(traits)
         return sum(seen[trait] for trait in traits)
 
-    return sorted(((trial, comparison) for trial in trials for comparison in trial.disagreements), key=repeats)
+    return sorted(((trial, comparison) for trial in trials for comparison in _worth_telling(trial)), key=repeats)
+
+
+def _worth_telling(trial: Trial) -> list[Comparison]:
+    """A crash of unpend fails every pod of the cluster, for one cause."""
+    disagreements = trial.disagreements
+    return disagreements[:1] if disagreements[0].unpend.outcome == CRASHED else disagreements
 
 
 def _smallest(judge: Judge, trial: Trial, comparison: Comparison, seconds: float) -> tuple[Trial, Comparison]:
