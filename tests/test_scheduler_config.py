@@ -3,7 +3,19 @@ import json
 import pytest
 import yaml
 
-from tests.build import REQUIRED, expression, node, pod, spread, taint, thing
+from tests.build import (
+    REQUIRED,
+    claim,
+    expression,
+    mounting,
+    node,
+    node_affinity,
+    pod,
+    spread,
+    storage_class,
+    taint,
+    thing,
+)
 
 NODES = [node("plain"), node("tainted", {"pool": "batch"}, taints=[taint("batch")])]
 NO_TAINTS = {"disabled": [{"name": "TaintToleration"}]}
@@ -31,6 +43,18 @@ def test_each_profile_serves_its_own_pods(configured):
     ]
     assert counts == [1, 2]
     assert configured(pod(schedulerName="third"), profiles=profiles)["verdict"] == "other-scheduler"
+
+
+def test_a_pin_by_name_holds_while_the_pre_filter_is_enabled(configured):
+    pinned = pod(affinity=node_affinity({"matchFields": [expression("metadata.name", "In", "gone")]}))
+    entry = configured(pinned, profiles=[{"plugins": {"filter": {"disabled": [{"name": "NodeAffinity"}]}}}])
+    assert entry["summary"] == "It is pinned to node gone, which does not exist."
+
+
+def test_without_volume_binding_a_missing_class_is_named(configured):
+    objects = [storage_class(), claim(storageClassName="fast"), pod(volumes=mounting("data"))]
+    entry = configured(*objects, profiles=[{"plugins": {"multiPoint": {"disabled": [{"name": "VolumeBinding"}]}}}])
+    assert 'available: storageclass.storage.k8s.io "fast" not found.' in entry["schedulerMessage"]
 
 
 def test_added_affinity(configured):

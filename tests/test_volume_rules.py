@@ -117,7 +117,8 @@ def devices(driver):
 
 def test_an_allocated_claim_ties_the_pod_to_its_node(ask):
     where = {"nodeSelectorTerms": [{"matchFields": [expression("metadata.name", "In", "b")]}]}
-    entry = ask(*ZONES, device_claim(allocation={"nodeSelector": where}), GPU_USER)
+    crowd = [{"uid": str(number)} for number in range(256)]
+    entry = ask(*ZONES, device_claim(allocation={"nodeSelector": where}, reservedFor=crowd), GPU_USER)
     assert (entry["feasibleNodes"], codes(entry)) == (["b"], {"a": ["device-claim"]})
 
 

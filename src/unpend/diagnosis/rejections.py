@@ -17,7 +17,6 @@ _TEMPLATES: dict[type[b.Blocker], str] = {
     b.ClaimLost: "claim {0.claim} has lost its volume {0.volume}",
     b.VolumeMissing: "claim {0.claim} is bound to volume {0.volume}, which does not exist",
     b.DeviceClaimNotReady: "device claim {0.claim} {0.state}",
-    b.DeviceClaimFull: "device claim {0.claim} is already shared by as many pods as it can be",
     b.DeviceClassMissing: "device claim {0.claim} asks for DeviceClass {0.device_class}, which does not exist",
     b.Unchecked: "not checked: {0.what}, because {0.cause}",
 }

@@ -37,7 +37,6 @@ EXISTING_ANTI_AFFINITY = "node(s) didn't satisfy existing pods anti-affinity rul
 
 CANNOT_ALLOCATE = "cannot allocate all claims"
 DEVICE_ELSEWHERE = "resourceclaim not available on the node"
-DEVICE_CLAIM_FULL = "resourceclaim in use"
 NO_CLAIMS = "no new claims to deallocate"
 NO_DEVICE_STATE = "not found"
 CLAIMS_KEPT = "still not schedulable"

@@ -241,10 +241,6 @@ class DeviceClaimNotReady(DeviceBlocker):
     state: str
 
 
-class DeviceClaimFull(DeviceBlocker):
-    pass
-
-
 class DeviceClassMissing(DeviceBlocker):
     request: str
     device_class: str

@@ -93,6 +93,12 @@ class Filtering:
         for check in early.values():
             self.candidates &= cluster.nodes.all if check.candidates is None else check.candidates
         self._checks = [checks[name] for name in profile.filters if name in checks]
+        # A filter that is disabled still narrows the nodes if its PreFilter is not.
+        self._checks += [
+            Check([failure._replace(nodes=failure.nodes & ~check.candidates) for failure in check.fixed])
+            for name, check in early.items()
+            if check.candidates is not None and name not in profile.filters
+        ]
         self._checks = [check for check in self._checks if check.fixed or check.varying]
         self._add_doubts()
         self.nominated = self._nominated()

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 
 from unpend.model import wordings
-from unpend.model.pods import Pod
 from unpend.model.releases import Release
+from unpend.model.storage import StorageClass
 from unpend.scheduling import blockers as b
 from unpend.scheduling.checks import Failure
 from unpend.scheduling.engine import Judgement, Outcome
@@ -34,14 +34,12 @@ _REASONS: dict[type[b.Blocker], str] = {
     b.NoCompanion: wordings.POD_AFFINITY,
     b.Avoids: wordings.POD_ANTI_AFFINITY,
     b.AvoidedBy: wordings.EXISTING_ANTI_AFFINITY,
-    b.DeviceClaimFull: wordings.DEVICE_CLAIM_FULL,
     b.DeviceElsewhere: wordings.DEVICE_ELSEWHERE,
     b.NoDevices: wordings.CANNOT_ALLOCATE,
 }
 
 
 _DEVICE_KINDS = ("DeviceClass", "ResourceClaim", "ResourceSlice")
-_NO_NAME_OR_CLASS = "PersistentVolumeClaim had no pv name and storageClass name"
 
 
 class _UncertainError(Exception):
@@ -68,9 +66,7 @@ def scheduler_message(judgement: Judgement) -> str | None:
 def _filter_part(judgement: Judgement) -> str:
     total, filtering = len(judgement.cluster.nodes), judgement.filtering
     if filtering.rejections:
-        return (
-            f"0/{total} nodes are available: {_rejection(judgement.pod, filtering.rejections[0], judgement.release)}."
-        )
+        return f"0/{total} nodes are available: {_rejection(judgement, filtering.rejections[0])}."
     counts = _count(judgement.result.reported(filtering.candidates), judgement.release)
     if judgement.release.counts_unnamed_nodes:
         counts[wordings.UNNAMED_NODE] = total - filtering.candidates.bit_count()
@@ -141,7 +137,8 @@ def _reason(blocker: b.Blocker, release: Release) -> str:
     return _REASONS[type(blocker)]
 
 
-def _rejection(pod: Pod, rejection: Rejection, release: Release) -> str:
+def _rejection(judgement: Judgement, rejection: Rejection) -> str:
+    pod, release = judgement.pod, judgement.release
     match rejection.blocker:
         case b.ClaimMissing(claim):
             text = f'persistentvolumeclaim "{claim}" not found'
@@ -156,9 +153,17 @@ def _rejection(pod: Pod, rejection: Rejection, release: Release) -> str:
         case b.VolumeMissing(_, volume):
             text = f'persistentvolume "{volume}" not found'
         case b.ClaimUnbound(claim) if rejection.plugin == "VolumeZone":
-            text = "PersistentVolume had no name" if claim.class_name else _NO_NAME_OR_CLASS
+            text = _without_volume(judgement, claim.class_name)
         case b.DeviceClassMissing(_, request, device_class):
             text = f"request {request}: device class {device_class} does not exist"
         case _:
             text = _reason(rejection.blocker, release)
     return text
+
+
+def _without_volume(judgement: Judgement, class_name: str) -> str:
+    """VolumeZone's words for an unbound claim, which are seen only where VolumeBinding is disabled."""
+    if not class_name:
+        return "PersistentVolumeClaim had no pv name and storageClass name"
+    known = judgement.cluster.get(StorageClass, class_name)
+    return "PersistentVolume had no name" if known else f'storageclass.storage.k8s.io "{class_name}" not found'

@@ -11,7 +11,6 @@ from unpend.scheduling import blockers
 from unpend.scheduling.blockers import Blocker, Unchecked
 from unpend.scheduling.checks import Check, Context, Failure
 
-_MOST_CONSUMERS = 256
 _DRIVER_TEST = re.compile(r"""\s*device\.driver\s*==\s*["']([-a-z0-9.]+)["']\s*(?:&&[^|?]*)?""")
 
 
@@ -28,13 +27,11 @@ def prepare(pod: Pod, context: Context) -> Check:
             unallocated += [] if missing else _allocation_failures(cluster, claim)
             continue
         others = [holder for holder in claim.status.reserved_for if holder.uid != pod.metadata.uid]
-        if len(others) >= _MOST_CONSUMERS:
-            rejections.append(blockers.DeviceClaimFull(claim.name))
         if wanted := claim.status.allocation.node_selector:
             blocker = blockers.DeviceElsewhere(claim.name, wanted, releasable=not others)
             elsewhere.append(Failure(cluster.nodes.all & ~cluster.nodes.selected(wanted), blocker))
     unallocated.sort(key=lambda failure: isinstance(failure.blocker, Unchecked))
-    return Check(elsewhere + unallocated, rejections=rejections)
+    return Check(unallocated + elsewhere, rejections=rejections)
 
 
 def _claim(cluster: Cluster, pod: Pod, use: DeviceClaimUse) -> ResourceClaim | Blocker | None:
