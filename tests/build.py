@@ -7,6 +7,9 @@ _GROUPS = {
     "batch/v1": ("Job", "CronJob"),
     "policy/v1": ("PodDisruptionBudget",),
     "storage.k8s.io/v1": ("StorageClass", "CSINode", "CSIDriver", "CSIStorageCapacity", "VolumeAttachment"),
+    "scheduling.k8s.io/v1": ("PriorityClass",),
+    "node.k8s.io/v1": ("RuntimeClass",),
+    "metrics.k8s.io/v1beta1": ("PodMetrics",),
     "resource.k8s.io/v1": ("ResourceClaim", "DeviceClass", "ResourceSlice"),
 }
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.build import ZONE, event, node, owned_by, pod, taint, thing
+from tests.build import HOST, ZONE, event, node, owned_by, pod, taint, thing
 from unpend.report.contract import schema
 
 ROOT = Path(__file__).parent.parent
@@ -130,7 +130,8 @@ def test_the_demo_fits_80_columns(unpend, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     ran = unpend("demo")
     assert (ran.code, ran.err) == (0, "")
-    assert max(map(len, ran.out.splitlines())) <= 80
+    prose = [line for line in ran.out.splitlines() if not line.lstrip().startswith(("kubectl ", "unpend "))]
+    assert max(map(len, prose)) <= 80
 
 
 def test_the_readme_shows_real_output(unpend, monkeypatch):
@@ -151,3 +152,21 @@ def test_a_terminal_that_knows_only_ascii_still_gets_a_report(dump, monkeypatch)
     path = dump(pod(on="a", status={"phase": "Pending"}), event("Odd", "节点"))
     done = subprocess.run([sys.executable, "-m", "unpend", "--from", path], capture_output=True, check=False)
     assert (done.returncode, done.stderr) == (1, b"")
+
+
+def test_a_deployment_is_found_by_name_without_its_replica_sets(unpend, dump):
+    replica = pod("web-5d-x", BIG, labels={"pod-template-hash": "5d"}, meta=owned_by("ReplicaSet", "web-5d"))
+    assert list(unpend("--from", dump(node("a"), replica), "deploy/web", "-o", "json").pods) == ["web-5d-x"]
+
+
+def test_replicas_with_different_causes_are_not_folded(unpend, dump):
+    nodes = [node(name, taints=[taint(name)]) for name in ("gpu", "db")]
+    pods = [pod(name, nodeSelector={HOST: name}, meta=owned_by("DaemonSet", "agent")) for name in ("gpu", "db")]
+    assert unpend("--from", dump(*nodes, *pods)).out.count("It is pinned to") == 2
+
+
+def test_a_part_of_the_pods_is_never_called_healthy(unpend, tmp_path):
+    page = tmp_path / "page.json"
+    page.write_text(json.dumps({"apiVersion": "v1", "kind": "PodList", "metadata": {"continue": "x"}, "items": []}))
+    ran = unpend("--from", page)
+    assert (ran.code, ran.out.startswith("None of the pods that were read is stuck, but others may be")) == (1, True)

@@ -79,3 +79,17 @@ def test_it_leads_with_the_nodes_that_have_the_hardware(ask):
 )
 def test_a_near_miss_gets_a_hint(ask, objects, advice):
     assert advice in ask(*objects)["advice"][0]
+
+
+def test_the_stored_form_of_1_2_gi_is_no_slip(ask):
+    assert ask(node("a"), pod(requests={"memory": "1288490188800m"}))["advice"] == []
+
+
+def test_advice_is_about_the_node_that_the_pod_is_meant_for(ask):
+    down = [node(name, taints=[taint("node.kubernetes.io/not-ready")]) for name in "ab"]
+    assert ask(*down, pod(nodeSelector={HOST: "b"}))["advice"][0].startswith("Node b is not ready.")
+
+
+def test_another_word_is_not_taken_for_a_misspelling(ask):
+    entry = ask(node("a", {"pool": "cpu-pool"}), pod(nodeSelector={"pool": "gpu-pool"}))
+    assert entry["summary"].endswith("matches no node: nodes have pool=cpu-pool.")

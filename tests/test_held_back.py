@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.build import at, event, node, owned_by, pod, thing, told
+from tests.build import at, container, event, node, owned_by, pod, thing, told
 
 QUEUE = {"kueue.x-k8s.io/queue-name": "team"}
 QUOTA = (
@@ -54,8 +54,7 @@ def test_a_quota_is_reported_once_under_the_deployments_name(unpend, dump):
     assert (ran.code, entry["name"], entry["owner"]) == (1, "p", {"kind": "Deployment", "name": "p"})
     assert (entry["verdict"], entry["blockers"][0]["code"]) == ("not-created", "quota")
     assert entry["summary"] == (
-        "2 pods cannot be created: quota budget has too little left of requests.cpu "
-        "(3500m of 4 is used, and it needs 1)."
+        "2 pods cannot be created: quota budget has no room in requests.cpu (3500m of 4 is used, and it needs 1)."
     )
 
 
@@ -97,3 +96,22 @@ def test_a_refusal_is_read_from_the_workloads_event(ask, kind, text, code, named
     entry = ask(node("a"), thing(kind, "p", "shop"), event("FailedCreate", f"Error creating: {text}", (kind, "p")))
     assert (entry["verdict"], entry["blockers"][0]["code"]) == ("not-created", code)
     assert named in entry["summary"]
+
+
+def test_a_refusal_is_worked_out_once_its_event_has_expired(ask):
+    template = {"spec": {"containers": [container(requests={"cpu": "1"})]}}
+    quota = thing("ResourceQuota", "q", "shop", spec={"hard": {"cpu": "1"}}, status={"used": {"cpu": "500m"}})
+    objects = [
+        node("a"),
+        thing("PriorityClass", "any", value=1),
+        thing("Job", "p", "shop", spec={"template": template}),
+    ]
+    assert ask(*objects) is None
+    assert ask(*objects, quota)["blockers"] == [
+        {"code": "quota", "detail": "the API server refuses it: quota q has no room in cpu"}
+    ]
+
+
+def test_a_cron_job_whose_job_is_refused(ask):
+    entry = ask(node("a"), thing("CronJob", "p", "shop"), event("FailedCreate", QUOTA, ("CronJob", "p")))
+    assert entry["summary"].startswith("Its Job cannot be created: quota budget")

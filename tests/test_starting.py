@@ -16,6 +16,7 @@ from tests.build import (
     storage_class,
     taint,
     thing,
+    told,
     volume,
 )
 
@@ -208,3 +209,56 @@ def test_a_failed_pod_is_not_listed_once_it_is_replaced(ask, kind, other_on, lis
 @pytest.mark.parametrize("done", [{"status": {"phase": "Succeeded"}}, {"meta": {"deletionTimestamp": at(1)}}])
 def test_finished_and_terminating_pods_are_not_listed(ask, done):
     assert ask(node("a"), pod(requests={"cpu": "9"}, **done), clock(9)) is None
+
+
+NO_SECRET = event("FailedMount", 'MountVolume.SetUp failed for volume "v" : secret "tls" not found')
+
+
+@pytest.mark.parametrize(
+    ("objects", "clause"),
+    [
+        pytest.param(
+            [bound(), NO_SECRET, event("FailedCreatePodSandBox", "Failed to create pod sandbox: no IPs", minute=9)],
+            "its sandbox cannot be created: no IPs",
+            id="a later sandbox failure shows that the mounts are done",
+        ),
+        pytest.param(
+            [
+                bound(volumes=mounting("data")),
+                *DISK,
+                attachment("pv", "a"),
+                event("FailedAttachVolume", 'Multi-Attach error for volume "pv" Volume is already attached'),
+                clock(9),
+            ],
+            "its containers have not started, and no event says why",
+            id="the volume has come over since",
+        ),
+        pytest.param(
+            [
+                bound(),
+                event("FailedMount", 'MountVolume.SetUp failed for volume "v" : rpc error: secrets "x" not found'),
+            ],
+            'its volume v cannot be mounted: rpc error: secrets "x" not found',
+            id="a driver's Secret is not the pod's",
+        ),
+        pytest.param(
+            [bound(volumes=mounting("data")), storage_class(), claim(storageClassName="disk"), clock(9)],
+            "its claim data waits for the scheduler to choose a node, which nodeName bypasses",
+            id="nodeName with a delayed claim",
+        ),
+    ],
+)
+def test_only_the_present_cause_is_named(ask, objects, clause):
+    assert [blocker["detail"] for blocker in ask(node("a"), *objects)["blockers"]] == [clause]
+
+
+def test_a_node_that_is_down_comes_before_old_events(ask):
+    entry = ask(node("a", taints=[taint("node.kubernetes.io/unreachable")]), bound(), NO_SECRET)
+    assert entry["summary"] == "It is on a, but that node is unreachable."
+
+
+def test_the_schedulers_wait_for_a_volume_is_no_disagreement(ask):
+    said = told('running PreBind plugin "VolumeBinding": binding volumes: context deadline exceeded')
+    entry = ask(*WAITING, pod(volumes=mounting("data"), status=said), clock(20))
+    assert entry["verdict"] == "starting"
+    assert not any("disagrees" in advice for advice in entry["advice"])

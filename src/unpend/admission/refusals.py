@@ -9,5 +9,5 @@ class RefusedError(Exception):
 
 class OverQuotaError(RefusedError):
     def __init__(self, quota: ResourceQuota, resources: list[str]) -> None:
-        super().__init__(f"quota {quota.name} has too little left of {', '.join(resources)}")
+        super().__init__(f"quota {quota.name} has no room in {', '.join(resources)}")
         self.quota, self.resources = quota, resources

@@ -20,8 +20,8 @@ def advice(setting: Setting, judgement: Judgement, meant: list[Group]) -> Iterat
     for rejection in judgement.blockers:
         if isinstance(rejection, b.ClaimUnbound):
             yield from claims.advice(setting, rejection.claim)
-    for ailment in _ailments(meant):
-        yield node_health.advice(setting, ailment)
+    for ailment, node in _ailments(meant).items():
+        yield node_health.advice(setting, cluster.nodes[node], ailment)
     tainted = union(nodes for nodes, _ in cluster.nodes.repelling(pod.spec.tolerations))
     for blocker in meant[0].blockers if meant else ():
         match blocker:
@@ -41,11 +41,11 @@ def advice(setting: Setting, judgement: Judgement, meant: list[Group]) -> Iterat
     yield from _autoscaler(cluster, pod)
 
 
-def _ailments(meant: list[Group]) -> list[node_health.Ailment]:
-    """Those of the nearest nodes, and of any node that would take the pod if it were well."""
+def _ailments(meant: list[Group]) -> dict[node_health.Ailment, int]:
+    """Those of the nearest nodes, and of any node that would take the pod if it were well; each with a node."""
     relevant = [g for g in meant if g is meant[0] or all(map(node_health.ailment_of, g.blockers))]
-    found = (node_health.ailment_of(blocker) for group in relevant for blocker in group.blockers)
-    return list(dict.fromkeys(filter(None, found)))
+    found = ((node_health.ailment_of(one), group.nearest) for group in reversed(relevant) for one in group.blockers)
+    return {ailment: node for ailment, node in found if ailment}
 
 
 def _autoscaler(cluster: Cluster, pod: Pod) -> Iterator[str]:

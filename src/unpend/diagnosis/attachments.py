@@ -49,6 +49,11 @@ def trouble_with(setting: Setting, pod: Pod, volume: str, said: str, *, multi: b
     return Trouble(f"{named} is still attached to {where}", "volume-attach", advice, cause=f"elsewhere {volume}")
 
 
+def is_attached(cluster: Cluster, pod: Pod, volume: str) -> bool:
+    here, _ = _attachments(cluster, pod, volume)
+    return here is not None and here.status.attached
+
+
 def _attachments(cluster: Cluster, pod: Pod, volume: str) -> tuple[VolumeAttachment | None, list[str]]:
     """The one for the pod's node, and the other nodes that have the volume."""
     found = [one for one in cluster.all(VolumeAttachment) if one.spec.source.persistent_volume_name == volume]

@@ -17,6 +17,7 @@ from unpend.scheduling.engine import Judgement
 
 _NOUNS = {
     "taint": "a taint",
+    "node-affinity": "its selector or node affinity",
     "insufficient:pods": "the pod limit",
     "host-port": "a host port",
     "pod-affinity": "its pod affinity",

@@ -21,7 +21,7 @@ def gated(setting: Setting, pod: Pod) -> Finding:
         )
         found.entry.advice.append(kueue_advice(setting, pod))
     else:
-        summary = f"The scheduler will not try it until the controller that set the {named} removes that."
+        summary = f"It has the {named}: the scheduler will not try it until the controller in charge lifts every gate."
         found = finding(setting.cluster, pod, "gated", summary)
     found.entry.blockers = [Blocker("gate", f"scheduling gate {gate}") for gate in gates]
     if judgement := setting.judge(pod):

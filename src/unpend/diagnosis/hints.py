@@ -65,7 +65,9 @@ def _close(text: str, others: Iterable[str]) -> str | None:
     """A misspelling of the part after the slash. A shared prefix alone would make any two names look alike."""
     prefix, _, name = text.rpartition("/")
     names = {other.rpartition("/")[2]: other for other in sorted(others) if other.rpartition("/")[0] == prefix}
-    return next((names[match] for match in get_close_matches(name, names, 1, 0.8)), None)
+    # A name that starts otherwise is another word: gpu-pool and cpu-pool, critical and non-critical.
+    alike = [other for other in names if other[:1].lower() == name[:1].lower() and abs(len(other) - len(name)) <= 2]
+    return next((names[match] for match in get_close_matches(name, alike, 1, 0.8)), None)
 
 
 def toleration_slips(pod: Pod, taint: Taint) -> Iterator[str]:
@@ -91,7 +93,7 @@ def quantity_slips(cluster: Cluster, pod: Pod) -> Iterator[str]:
     for container in pod.spec.init_containers + pod.spec.containers:
         for resource, asked in container.resources.requests.items():
             whose = f"Container {container.name} asks for {resource} {asked.text}"
-            if resource == "memory" and asked.text.endswith("m"):
+            if resource == "memory" and asked.text.endswith("m") and asked < 1_000_000:
                 size = "half a byte" if 400 <= asked <= 600 else f"{asked / 1000:g} bytes"
                 yield f"{whose}, which is {size}: m means thousandths. {asked.text[:-1]}Mi was probably meant."
             elif resource == "cpu" and asked >= 100_000 and asked % 1000 == 0 and _beyond_all(cluster, "cpu", asked):

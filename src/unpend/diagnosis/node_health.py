@@ -64,9 +64,7 @@ def state_of(node: Node, ailment: Ailment) -> str:
     return f"is {ailment.state}{because}"
 
 
-def advice(setting: Setting, ailment: Ailment) -> str:
-    """About the first node with the ailment, so that every workload that it holds up gets the same words."""
-    node = setting.cluster.nodes[first(setting.cluster.derived(_ailing, ailment))]
+def advice(setting: Setting, node: Node, ailment: Ailment) -> str:
     message = _condition_message(node, ailment)
     said = f', and reports "{message}"' if message else ""
     remedy = _NETWORK_REMEDY if _lacks_network(node, ailment) else ailment.remedy

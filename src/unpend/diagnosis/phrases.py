@@ -36,7 +36,8 @@ def clauses(phrases: Iterable[Phrase], *, in_general: bool = False) -> str:
     distinct = list({one.fact: one for one in worded}.values())
     if len(distinct) == 1 and distinct[0].aside:
         return f"{distinct[0].fact}, and {distinct[0].aside}"
-    return listing((f"{one.fact} ({one.aside})" if one.aside else one.fact for one in distinct), 3)
+    more = [f"has {count(len(distinct) - 3, 'more obstacle')}"] if len(distinct) > 3 else []
+    return listing([*(f"{one.fact} ({one.aside})" if one.aside else one.fact for one in distinct[:3]), *more])
 
 
 @singledispatch

@@ -12,6 +12,8 @@ from unpend.model.meta import find_condition
 from unpend.model.pods import Pod
 from unpend.scheduling.engine import Judgement, Outcome
 
+# The scheduler has chosen a node, so it agrees that the pod fits.
+_WAITING_FOR_VOLUMES = 'PreBind plugin "VolumeBinding"'
 _ABOUT_OTHER_PODS = ("insufficient:", "host-port", "pod-", "existing-pod-", "topology-spread", "volume-limit")
 
 
@@ -34,6 +36,8 @@ def recorded(cluster: Cluster, pod: Pod) -> Recorded | None:
 
 
 def disagreement(setting: Setting, judgement: Judgement, ours: str | None, theirs: Recorded) -> str | None:
+    if judgement.outcome is Outcome.FITS and _WAITING_FOR_VOLUMES in theirs.text:
+        return None
     if judgement.outcome is not Outcome.FITS and (ours is None or _agree(read(ours), theirs.message)):
         return None
     fits = f"finds that it fits {count(judgement.feasible.bit_count(), 'node')}"
@@ -65,8 +69,17 @@ def _explanation(setting: Setting, judgement: Judgement, ours: Message | None, t
         counted = f"It counted {count(theirs.total_nodes or 0, 'node')}, and there are {len(cluster.nodes)} here."
         return f"{counted} {stale}{'' if setting.live else ', or nodes may be missing from the dump'}."
     missing = "" if setting.live else "; objects may be missing from the dump"
-    only_theirs = theirs.counts.keys() - (ours.counts if ours else ())
-    namespaces = {pod.namespace for pod in cluster.pods}
-    if missing and len(namespaces) == 1 and any(code.startswith(_ABOUT_OTHER_PODS) for code in only_theirs):
+    if pods_may_be_missing(setting, theirs, ours):
         missing += f", which holds pods of namespace {judgement.pod.namespace} only (dump them with -A)"
     return f"{stale}{missing}; or the cluster may have {custom}."
+
+
+def pods_may_be_missing(setting: Setting, theirs: Message | None, ours: Message | None) -> bool:
+    """Whether the scheduler blames other pods that we do not find, in a dump that looks as if made without -A."""
+    only_theirs = theirs.counts.keys() - (ours.counts if ours else ()) if theirs else ()
+    blames_pods = any(code.startswith(_ABOUT_OTHER_PODS) for code in only_theirs)
+    return blames_pods and not setting.live and setting.cluster.derived(_has_one_namespace)
+
+
+def _has_one_namespace(cluster: Cluster) -> bool:
+    return len({pod.namespace for pod in cluster.pods}) == 1

@@ -21,7 +21,9 @@ def diagnose(setting: Setting, pod: Pod) -> Finding | None:
         asked, used, capacity = (int(reason.facts[name]) for name in ("requested", "used", "capacity"))
         free = f"{amount(resource, max(capacity - used, 0))} {resource_name(resource)}"
         said = f"it asks for {amount(resource, asked, round_up=True)}, and the node had {free} free"
-    found = finding(setting.cluster, pod, "refused", f"The kubelet on {pod.spec.node_name} turned it away: {said}.")
+        said = f"the node was at its limit of {capacity} pods" if resource == "pods" else said
+    did = "evicted it" if "was low on resource" in said else "turned it away"
+    found = finding(setting.cluster, pod, "refused", f"The kubelet on {pod.spec.node_name} {did}: {said}.")
     found.entry.blockers = [Blocker(reason.code, said)]
     found.entry.advice = ["A Failed pod is never tried again: it has to be created anew."]
     found.cause = reason.code

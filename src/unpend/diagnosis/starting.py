@@ -3,17 +3,20 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
-from unpend.diagnosis import attachments, hints, node_health
+from unpend.diagnosis import attachments, claims, hints, node_health
 from unpend.diagnosis.findings import Blocker, Finding, SharedCause, Trouble, finding, is_recent
 from unpend.diagnosis.setting import Setting
 from unpend.diagnosis.troubles import image_trouble, trouble_from
 from unpend.diagnosis.words import quoted
 from unpend.messages.reader import reason_in
+from unpend.model.cluster import Cluster
 from unpend.model.events import Event
 from unpend.model.meta import find_condition
 from unpend.model.nodes import Node
 from unpend.model.pods import ContainerStatus, Pod
+from unpend.model.storage import PersistentVolumeClaim
 from unpend.scheduling.blockers import Tainted
+from unpend.scheduling.claims import claim_uses
 
 _IMAGE_REASONS = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError")
 _CANNOT_START = (*_IMAGE_REASONS, "CreateContainerConfigError", "CreateContainerError")
@@ -21,12 +24,21 @@ _IN_PROGRESS = ("", "ContainerCreating", "PodInitializing")
 # An event with one of these reasons shows that the volumes and the sandbox were ready by then.
 _PAST_THE_SANDBOX = ("Pulling", "Pulled", "Created", "Started")
 # Warnings that the kubelet gives about pods which start all the same.
-_HARMLESS = ("FailedScheduling", "DNSConfigForming", "MissingClusterDNS", "FailedToRetrieveImagePullSecret")
+_HARMLESS = (
+    "FailedScheduling",
+    "DNSConfigForming",
+    "MissingClusterDNS",
+    "FailedToRetrieveImagePullSecret",
+    "Unhealthy",
+)
 
 
 def cannot_start_a_container(pod: Pod) -> bool:
     """A Running pod may have one too, after an edit of its image or a restart."""
-    return any(one.state.waiting and one.state.waiting.reason in _CANNOT_START for one in pod.status.container_statuses)
+    for status in pod.status.container_statuses + pod.status.init_container_statuses:
+        if status.state.waiting and status.state.waiting.reason in _CANNOT_START:
+            return True
+    return False
 
 
 def diagnose(setting: Setting, pod: Pod) -> Finding | None:
@@ -39,6 +51,8 @@ def diagnose(setting: Setting, pod: Pod) -> Finding | None:
         if is_recent(cluster.now - since if since and cluster.now else None):
             return None
         troubles = [_unexplained(setting, pod)]
+    if (down := _node_trouble(setting, pod)) and down not in troubles:
+        troubles.insert(0, down)
     found = finding(cluster, pod, "starting", f"It is on {pod.spec.node_name}, but {troubles[0].clause}.")
     found.entry.blockers = list(dict.fromkeys(Blocker(trouble.code, trouble.clause) for trouble in troubles))
     advice = [*hints.quantity_slips(cluster, pod), *(trouble.advice for trouble in troubles if trouble.advice)]
@@ -77,10 +91,21 @@ def _from_events(setting: Setting, pod: Pod) -> list[Trouble]:
         pulls = (trouble_from(setting, pod, reason_in(event.text)) for event in events if event.reason == "Failed")
         if trouble := next(filter(None, pulls), None):
             return [trouble]
+    statuses = pod.status.init_container_statuses + pod.status.container_statuses
+    if any(status.state.running or status.state.terminated for status in statuses):
+        return []
     current = list(takewhile(lambda event: event.reason not in _PAST_THE_SANDBOX, events))
+    # The kubelet turns to the sandbox only when the volumes are mounted.
+    current = current[
+        : next((at + 1 for at, one in enumerate(current) if one.reason == "FailedCreatePodSandBox"), None)
+    ]
     found: dict[str, Trouble] = {}
     for event in current:
-        if event.type == "Warning" and event.reason not in _HARMLESS and not _attached_since(event, current):
+        if (
+            event.type == "Warning"
+            and event.reason not in _HARMLESS
+            and not _attached_since(setting.cluster, pod, event, current)
+        ):
             trouble = trouble_from(setting, pod, reason_in(event.text))
             trouble = trouble or Trouble(f"the node reports {event.reason}: {quoted(event.text)}", vague=True)
             found.setdefault(trouble.cause or trouble.clause, trouble)
@@ -88,10 +113,12 @@ def _from_events(setting: Setting, pod: Pod) -> list[Trouble]:
     return specific or (attachments.troubles(setting, pod) if found else []) or list(found.values())[:1]
 
 
-def _attached_since(event: Event, newest_first: list[Event]) -> bool:
+def _attached_since(cluster: Cluster, pod: Pod, event: Event, newest_first: list[Event]) -> bool:
     reason = reason_in(event.text)
     if event.reason != "FailedAttachVolume" or not reason:
         return False
+    if attachments.is_attached(cluster, pod, reason.facts.get("volume", "")):
+        return True
     later = newest_first[: newest_first.index(event)]
     return any(
         one.reason == "SuccessfulAttachVolume" and f'"{reason.facts.get("volume")}"' in one.text for one in later
@@ -99,18 +126,39 @@ def _attached_since(event: Event, newest_first: list[Event]) -> bool:
 
 
 def _unexplained(setting: Setting, pod: Pod) -> Trouble:
-    cluster = setting.cluster
-    if trouble := _node_trouble(setting, pod) or next(iter(attachments.troubles(setting, pod)), None):
-        return trouble
+    """No container and no event reports a failure."""
+    found = _node_trouble(setting, pod) or next(iter(attachments.troubles(setting, pod)), None)
+    return found or _claim_trouble(setting.cluster, pod) or _still_at_work(setting, pod) or _silence(setting, pod)
+
+
+def _claim_trouble(cluster: Cluster, pod: Pod) -> Trouble | None:
+    for use in claim_uses(cluster, pod):
+        if use.claim is None and not cluster.unseen(PersistentVolumeClaim, pod.namespace):
+            return Trouble(f"its claim {use.name} does not exist", "volume-claim-missing")
+        if use.claim and use.delayed and not use.claim.selected_node:
+            clause = f"its claim {use.name} waits for the scheduler to choose a node, which nodeName bypasses"
+            return Trouble(clause, "volume-provisioning", "Pin the pod with a nodeSelector in place of nodeName.")
+        if use.claim and not use.claim.spec.volume_name:
+            return Trouble(f"its {claims.why_unbound(cluster, use.claim)}", "volume-provisioning")
+    return None
+
+
+def _still_at_work(setting: Setting, pod: Pod) -> Trouble | None:
     sidecars = {container.name for container in pod.spec.init_containers if container.is_sidecar}
-    for status in pod.status.init_container_statuses:
-        if status.state.running and status.name not in sidecars:
-            logs = setting.kubectl("logs", pod.name, "-c", status.name, namespace=pod.namespace)
-            return Trouble(f"its init container {status.name} is still running", advice=f"Read its log: {logs}")
-    if (events := cluster.events(pod)) and events[0].reason == "Pulling":
+    if running := [status.name for status in pod.status.init_container_statuses if status.state.running]:
+        logs = setting.kubectl("logs", pod.name, "-c", running[-1], namespace=pod.namespace)
+        state = "has not passed its startup probe" if running[-1] in sidecars else "is still running"
+        return Trouble(f"its init container {running[-1]} {state}", advice=f"Read its log: {logs}")
+    if (events := setting.cluster.events(pod)) and events[0].reason == "Pulling":
         return Trouble(f"the node is still at work: {quoted(events[0].text)}")
+    return None
+
+
+def _silence(setting: Setting, pod: Pod) -> Trouble:
+    if pod.status.phase == "Unknown":
+        return Trouble("the kubelet there has stopped reporting on it")
     describe = f"Read the kubelet's log, and: {setting.kubectl('describe', 'pod', pod.name, namespace=pod.namespace)}"
-    if cause := cluster.gap(Event, pod.namespace):
+    if cause := setting.cluster.gap(Event, pod.namespace):
         return Trouble(f"it has not started, and the events that would say why are unseen: {cause}", advice=describe)
     if not pod.status.container_statuses:
         return Trouble("the kubelet there has not reported on it", advice=describe)
@@ -126,5 +174,5 @@ def _node_trouble(setting: Setting, pod: Pod) -> Trouble | None:
         if (ailment := node_health.ailment_of(Tainted(taint))) and ailment.condition == "Ready":
             shared = cluster.derived(node_health.shared_cause, ailment).sentence
             state = f"that node {node_health.state_of(node, ailment)}"
-            return Trouble(state, advice=node_health.advice(setting, ailment), shared=shared)
+            return Trouble(state, advice=node_health.advice(setting, node, ailment), shared=shared)
     return None

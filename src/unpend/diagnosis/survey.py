@@ -26,6 +26,7 @@ def survey(setting: Setting, target: Target) -> Survey:
     lacking: dict[object, Finding] = {}
     for one in filter(None, (uncreated.diagnose(setting, workload) for workload in workloads)):
         lacking.setdefault((one.entry.namespace, one.entry.name, one.entry.owner), one)
+    found += [uncreated.diagnose_schedule(cluster, one) for one in cluster.all(CronJob) if target.covers(cluster, one)]
     findings = sorted([*filter(None, found), *lacking.values()], key=lambda f: (f.entry.namespace, f.entry.name))
     return Survey(findings) if findings or not target.name else _nothing_found(setting, target, workloads)
 
@@ -46,12 +47,21 @@ def _diagnose(setting: Setting, pod: Pod) -> Finding | None:
 def _nothing_found(setting: Setting, target: Target, workloads: list[Workload]) -> Survey:
     cluster = setting.cluster
     pods = [pod for pod in cluster.pods if target.covers(cluster, pod)]
-    if len(pods) == 1:
-        return Survey([], _state(setting, pods[0]))
-    if pods:
-        running = sum(pod.status.phase == "Running" for pod in pods)
-        return Survey([], f"{target} has {count(len(pods), 'pod')}, of which {running} running.")
     named = [workload for workload in workloads if workload.name == target.name]
+    if pods:
+        least_well = min(pods, key=lambda pod: (pod.ready and not _crashing(pod), pod.full_name))
+        missing = uncreated.missing_pods(cluster, named[0]) if named and named[0].status.observed_generation else 0
+        more = (
+            f"{target} wants {count(missing, 'more pod')}, and no event says that any was refused. " if missing else ""
+        )
+        others = (
+            f"Of its {len(pods)} pods, {sum(pod.ready for pod in pods)} are ready. "
+            if target.kind != "Pod" and len(pods) > 1
+            else ""
+        )
+        return Survey([], more + others + _state(setting, least_well))
+    if target.selector and any(target._replace(selector=()).covers(cluster, pod) for pod in cluster.pods):
+        return Survey([], f"No pod of {target} matches the selector.")
     if named and uncreated.missing_pods(cluster, named[0]):
         summary = "It wants pods and has none, and no event or condition says why."
         return Survey([uncreated.about(cluster, named[0], "unknown", summary)])
@@ -69,8 +79,12 @@ def _state(setting: Setting, pod: Pod) -> str:
     logs = setting.kubectl("logs", pod.name, "--all-containers", namespace=pod.namespace)
     if pod.status.phase == "Failed":
         return f"Pod {pod.full_name} has failed{where}, which is not a matter of scheduling. Read its log: {logs}"
-    crashing = [one.name for one in pod.status.container_statuses if one.state.waiting]
-    if crashing and pod.status.phase == "Running":
+    if crashing := _crashing(pod):
         return f"Pod {pod.full_name} started{where}, but container {crashing[0]} keeps ending. Read its log: {logs}"
     doing = {"Pending": "is starting", "Succeeded": "has finished"}.get(pod.status.phase, "is running")
     return f"Pod {pod.full_name} {doing}{where}."
+
+
+def _crashing(pod: Pod) -> list[str]:
+    statuses = pod.status.container_statuses
+    return [one.name for one in statuses if one.state.waiting and one.state.waiting.reason == "CrashLoopBackOff"]

@@ -19,6 +19,7 @@ _SHORT_NAMES = {
     "Job": "job",
     "CronJob": "cj",
 }
+_CUSTOM_OWNERS = ("rollout", "workflow", "cloneset")
 _KIND_NAMES = {
     name: kind for kind, short in _SHORT_NAMES.items() for name in (kind.lower(), KINDS[kind].resource, short)
 }
@@ -40,6 +41,8 @@ class Target(NamedTuple):
         if self.kind is None:
             return True
         lineage = [(subject.kind, subject.name), *((owner.kind, owner.name) for owner in cluster.owners(subject))]
+        if lineage[-1][0] == "ReplicaSet" and (revision := subject.metadata.labels.get("pod-template-hash")):
+            lineage.append(("Deployment", lineage[-1][1].removesuffix(f"-{revision}")))  # the ReplicaSet was not read
         return any(kind.lower() == self.kind.lower() and name == self.name for kind, name in lineage)
 
     def __str__(self) -> str:
@@ -56,7 +59,11 @@ def parse(words: tuple[str, ...], namespace: str | None) -> Target:
     prefix, name = parts
     if kind := _KIND_NAMES.get(prefix.partition(".")[0].lower()):
         return Target(namespace, kind, name)
-    if len(words) == 1 and prefix.islower() and namespace in (None, prefix):
+    if prefix.lower() in ("node", "nodes", "no", "service", "svc", "pvc") or (len(words) > 1 and prefix.islower()):
+        raise InputError(
+            f"{' '.join(words)!r} is not a POD or a KIND/NAME of something that makes pods; ask about one at a time"
+        )
+    if prefix.islower() and "." not in prefix and prefix not in _CUSTOM_OWNERS and namespace in (None, prefix):
         return Target(prefix, "Pod", name)
     return Target(namespace, prefix.partition(".")[0], name)
 

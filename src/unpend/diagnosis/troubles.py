@@ -1,5 +1,7 @@
 """Words for what the kubelet and the volume controllers report about a pod that has a node."""
 
+import re
+
 from unpend.diagnosis import attachments
 from unpend.diagnosis.findings import Trouble
 from unpend.diagnosis.setting import Setting
@@ -7,6 +9,8 @@ from unpend.diagnosis.words import quoted
 from unpend.messages.readings import Reason
 from unpend.model.pods import Pod
 
+# What differs between replicas in one and the same error.
+_NAMES_AND_NUMBERS = re.compile(r"[^\s0-9]*+[0-9]\S*")
 _KINDS = {"secret": "Secret", "configmap": "ConfigMap"}
 # By the first entry that has a sign in the registry's answer.
 _PULL_ADVICE = (
@@ -26,11 +30,14 @@ _PULL_ADVICE = (
 
 
 def image_trouble(image: str, cause: str) -> Trouble:
+    if "pull policy of Never" in cause:
+        return Trouble(f"its image {image} is not on the node, and its imagePullPolicy is Never", cause=image)
     advice = next((words for signs, words in _PULL_ADVICE if any(sign in cause.lower() for sign in signs)), "")
     clause = f"its image {image} cannot be pulled" + (f": {quoted(cause)}" if cause else "")
-    return Trouble(
-        clause, advice=advice or "Check the image's name and tag, and the pod's imagePullSecrets.", cause=image
-    )
+    registry = image.partition("/")[0]
+    shared = f"Their images cannot be pulled from {registry}." if "/" in image and "." in registry else ""
+    advice = advice or "Check the image's name and tag, and the pod's imagePullSecrets."
+    return Trouble(clause, advice=advice, cause=image, shared=shared)
 
 
 def trouble_from(setting: Setting, pod: Pod, reason: Reason | None) -> Trouble | None:
@@ -44,7 +51,8 @@ def trouble_from(setting: Setting, pod: Pod, reason: Reason | None) -> Trouble |
         case "missing-object":
             named = f"{_KINDS[facts['kind']]} {facts['name']}"
             clause = f"it needs {named}, which does not exist in namespace {pod.namespace}"
-            trouble = Trouble(clause, advice=f"Create {named}, or correct the name; the kubelet retries by itself.")
+            advice = f"Create {named}, or correct the name; the kubelet retries by itself."
+            trouble = Trouble(clause, advice=advice, shared=f"{named} does not exist in namespace {pod.namespace}.")
         case "missing-key":
             trouble = Trouble(f"it needs the key {facts['key']}, which {facts['kind']} {facts['name']} does not have")
         case "multi-attach" | "attach":
@@ -66,5 +74,10 @@ def trouble_from(setting: Setting, pod: Pod, reason: Reason | None) -> Trouble |
                 "Check the network plugin (CNI) on that node, and that it has IP addresses left." if network else ""
             )
             shared = "Their nodes cannot create pod sandboxes."
-            trouble = Trouble(f"its sandbox cannot be created: {said}", advice=advice, cause="sandbox", shared=shared)
+            trouble = Trouble(
+                f"its sandbox cannot be created: {said}",
+                advice=advice,
+                cause=_NAMES_AND_NUMBERS.sub("", said),
+                shared=shared,
+            )
     return trouble

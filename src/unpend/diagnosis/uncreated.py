@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from unpend.admission import quotas, templates
+from unpend.admission.refusals import RefusedError
 from unpend.diagnosis import held
 from unpend.diagnosis.findings import Blocker, Finding, Owner, SharedCause, Verdict, finding
 from unpend.diagnosis.setting import Setting
@@ -9,8 +11,20 @@ from unpend.diagnosis.words import count, listing, quoted
 from unpend.messages.reader import reason_in
 from unpend.messages.readings import Reason
 from unpend.model.cluster import Cluster
-from unpend.model.meta import find_condition
-from unpend.model.workloads import DaemonSet, Deployment, Job, ReplicaSet, ReplicationController, StatefulSet, Workload
+from unpend.model.documents import document_of
+from unpend.model.meta import Object, find_condition
+from unpend.model.patches import value_at
+from unpend.model.policies import PriorityClass
+from unpend.model.workloads import (
+    CronJob,
+    DaemonSet,
+    Deployment,
+    Job,
+    ReplicaSet,
+    ReplicationController,
+    StatefulSet,
+    Workload,
+)
 
 _MAKERS: tuple[type[Workload], ...] = (ReplicaSet, ReplicationController, StatefulSet, DaemonSet, Job, Deployment)
 
@@ -26,12 +40,43 @@ def diagnose(setting: Setting, workload: Workload) -> Finding | None:
         return None
     if isinstance(workload, Job) and workload.spec.suspend:
         return _queued(setting, workload) if held.KUEUE_QUEUE in workload.metadata.labels else None
-    text = _refusal(setting.cluster, workload)
-    if not text or not (missing := missing_pods(setting.cluster, workload)):
+    cluster = setting.cluster
+    text = _refusal(cluster, workload)
+    seen_by_controller = workload.status.observed_generation or isinstance(workload, Job)
+    reason = _read(text) if text else _foreseen(cluster, workload) if seen_by_controller else None
+    if not reason or not (missing := missing_pods(cluster, workload)):
         return None
-    reason = reason_in(text) or Reason("admission", text)
+    return _not_created(cluster, workload, count(missing, "pod"), reason)
+
+
+def _read(text: str) -> Reason:
+    return reason_in(text) or Reason("admission", text)
+
+
+def diagnose_schedule(cluster: Cluster, cron_job: CronJob) -> Finding | None:
+    attempts = [event for event in cluster.events(cron_job) if event.reason in ("FailedCreate", "SuccessfulCreate")]
+    failed = attempts and attempts[0].reason == "FailedCreate"
+    return _not_created(cluster, cron_job, "Its Job", _read(attempts[0].text)) if failed else None
+
+
+def _foreseen(cluster: Cluster, workload: Workload) -> Reason | None:
+    """What admission would say, for when the event has expired. A Deployment's ReplicaSet speaks for it."""
+    if isinstance(workload, Deployment) or not missing_pods(cluster, workload) or cluster.unseen(PriorityClass):
+        return None
+    own = cluster.pods_of(workload.namespace, workload.kind, workload.name)
+    template = value_at(document_of(workload), ("spec", "template"))
+    if not template or (isinstance(workload, StatefulSet) and not all(pod.ready for pod in own)):
+        return None
+    try:
+        quotas.check(cluster, templates.pod_from(cluster, template, workload.namespace, "new", own[0] if own else None))
+    except RefusedError as error:
+        return Reason("quota" if str(error).startswith("quota") else "admission", str(error))
+    return None
+
+
+def _not_created(cluster: Cluster, workload: Object, what: str, reason: Reason) -> Finding:
     clause, advice = _explain(reason)
-    found = about(setting.cluster, workload, "not-created", f"{count(missing, 'pod')} cannot be created: {clause}.")
+    found = about(cluster, workload, "not-created", f"{what} cannot be created: {clause}.")
     found.entry.blockers = [Blocker("quota" if reason.code == "quota" else "admission", clause)]
     found.entry.advice = [advice] if advice else []
     if reason.topic == "webhook-down":
@@ -41,7 +86,7 @@ def diagnose(setting: Setting, workload: Workload) -> Finding | None:
     return found
 
 
-def about(cluster: Cluster, workload: Workload, verdict: Verdict, summary: str) -> Finding:
+def about(cluster: Cluster, workload: Object, verdict: Verdict, summary: str) -> Finding:
     """A finding under the name that the user knows: the Deployment's, not its ReplicaSet's."""
     found = finding(cluster, workload, verdict, summary)
     nearest = workload.controller
@@ -83,9 +128,14 @@ def _refusal(cluster: Cluster, workload: Workload) -> str | None:
         # A StatefulSet also lacks pods while it waits for an earlier one, so an old refusal proves nothing.
         pods = cluster.pods_of(workload.namespace, workload.kind, workload.name)
         created = filter(None, (pod.metadata.creation_timestamp for pod in pods))
-        if condition or not failure.last_seen or all(moment <= failure.last_seen for moment in created):
+        if (
+            not isinstance(workload, StatefulSet)
+            or not failure.last_seen
+            or all(moment <= failure.last_seen for moment in created)
+        ):
             return failure.text
-    return condition.message if condition and condition.reason == "FailedCreate" else None
+    condition = condition or find_condition(workload.status.conditions, "Progressing", "False")
+    return condition.message if condition and condition.reason in ("FailedCreate", "ReplicaSetCreateError") else None
 
 
 def _queued(setting: Setting, job: Job) -> Finding:
@@ -107,7 +157,7 @@ def _explain(reason: Reason) -> tuple[str, str]:
                 f"{name} ({used.get(name, 0)} of {limit.get(name)} is used, and it needs {asked[name]})"
                 for name in asked
             )
-            return f"quota {facts['quota']} has too little left of {listing(figures)}", ""
+            return f"quota {facts['quota']} has no room in {listing(figures)}", ""
         case "quota-unspecified":
             advice = "Set those values in the pod template, or give the namespace a LimitRange with defaults."
             return f"quota {facts['quota']} requires every container to set {said}", advice

@@ -7,10 +7,10 @@ from unpend.diagnosis.causes import cause, noun
 from unpend.diagnosis.findings import Blocker, Eviction, Finding, NodeGroup, SharedCause, age, finding, is_recent
 from unpend.diagnosis.grouping import Group, groups
 from unpend.diagnosis.phrases import phrase
-from unpend.diagnosis.recorded import Recorded, disagreement, recorded
+from unpend.diagnosis.recorded import Recorded, disagreement, pods_may_be_missing, recorded
 from unpend.diagnosis.setting import Setting
 from unpend.diagnosis.words import continued, count, listing
-from unpend.scheduling.blockers import ClaimUnbound, Unchecked
+from unpend.scheduling.blockers import ClaimUnbound, Tainted, Unchecked
 from unpend.scheduling.claims import claim_uses
 from unpend.scheduling.engine import Judgement, Outcome
 from unpend.scheduling.message import scheduler_message
@@ -68,7 +68,10 @@ def _explain_fit(setting: Setting, judgement: Judgement, found: Finding, theirs:
         if found.stuck or claims.provisioning_failure(cluster, awaited[0]):
             entry.verdict, found.stuck = "starting", True
     elif theirs:
-        entry.summary = f"{fits} now, but the scheduler's recorded message disagrees."
+        if pods_may_be_missing(setting, theirs.message, None):
+            entry.summary = f"{fits} by this dump, which holds one namespace's pods only; the scheduler disagrees."
+        else:
+            entry.summary = f"{fits} now, but the scheduler's recorded message disagrees."
     elif found.stuck:
         entry.summary = f"{fits}, but the scheduler has not tried it: it has left no message."
         entry.advice.append("Check that kube-scheduler is running and holds its leader lease.")
@@ -101,11 +104,17 @@ def _explain_misfit(setting: Setting, judgement: Judgement, found: Finding, grou
         entry.summary = rejections.sentence(cluster, pod, judgement.blockers[0])
         if grouped and grouped[0].blockers:
             entry.summary += f" No node would take it even then: the closest is stopped by {_nouns(grouped[0])}."
-        found.cause = tuple(type(blocker) for blocker in judgement.blockers)
+        found.cause = tuple(
+            one.claim.class_name if isinstance(one, ClaimUnbound) else type(one) for one in judgement.blockers
+        )
         found.shared = _shared_rejection(judgement, entry.summary)
     else:
         entry.summary, meant = cause(judgement, grouped)
-        found.cause = _nouns(meant[0]) if meant else entry.summary
+        found.cause = (
+            tuple(one.taint if isinstance(one, Tainted) else one.code for one in meant[0].blockers)
+            if meant
+            else entry.summary
+        )
         found.shared = advice.shared_cause(cluster, meant)
     if judgement.outcome is Outcome.PREEMPTS and judgement.preemption:
         candidates = islice(judgement.preemption.candidates(), setting.most_nodes)

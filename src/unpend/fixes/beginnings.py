@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Iterator
 
-from unpend.admission import placing, templates
+from unpend.admission import daemons, placing, templates
 from unpend.admission.refusals import RefusedError
 from unpend.admission.rollouts import Pace, State
+from unpend.diagnosis.intent import pinned_to
 from unpend.diagnosis.uncreated import missing_pods
 from unpend.fixes.units import Document, Unit, template_of
 from unpend.model.cluster import Cluster
@@ -122,14 +123,26 @@ def _daemon_set(
     unit: Unit, state: State, subject: DaemonSet, template: Document | None, deleted: Collection[Pod]
 ) -> Iterator[State]:
     """Each pod is pinned to its own node, so the running ones are replaced independently."""
-    if not unit.pods or missing_pods(unit.cluster, subject):
-        raise RefusedError("the pods that a DaemonSet has not created are not simulated")
     strategy = subject.spec.update_strategy
     rolling = template is not None and strategy.type != "OnDelete"
     gone = [pod for pod in unit.waiting if rolling or pod in deleted]
-    new = tuple(_new_pod(unit, state, template, pod) for pod in gone)
+    new = tuple(_new_pod(unit, state, template, pod) for pod in gone) + _absent_daemons(unit, state, template)
     yield _all_deleted(state, gone)._replace(pending=tuple(p for p in unit.waiting if p not in gone), uncreated=new)
     surges = bool(strategy.rolling_update and str(strategy.rolling_update.max_surge or 0).rstrip("%") != "0")
     for pod in unit.pods if rolling else ():
         if pod.spec.node_name:
             yield (state if surges else state.without(pod))._replace(uncreated=(_new_pod(unit, state, template, pod),))
+
+
+def _absent_daemons(unit: Unit, state: State, template: Document | None) -> tuple[Pod, ...]:
+    """Those that a quota has kept from being created, and those for nodes that the changes have made eligible."""
+    nodes, written = state.cluster.nodes, template or unit.template
+    eligible = daemons.daemon_nodes(
+        templates.pod_from(state.cluster, written, unit.subject.namespace, "new", unit.observed), nodes
+    )
+    served = {pod.spec.node_name or pinned_to(pod) for pod in unit.pods}
+    return tuple(
+        daemons.daemon_pod(_new_pod(unit, state, template), name)
+        for name in nodes.names(eligible)
+        if name not in served
+    )

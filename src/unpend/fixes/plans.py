@@ -99,5 +99,3 @@ def _effects(unit: Unit, patch: list[Operation]) -> Iterator[str]:
         yield f"A Job's template cannot be changed, so Job {subject.name} is deleted and created again{lost}.{again}"
     elif _touches(patch, "/spec/volumeClaimTemplates"):
         yield "Claim templates cannot be changed, so the StatefulSet is deleted without its pods and created again."
-    elif running and _touches(patch, "/spec/template") and isinstance(subject, (Deployment, StatefulSet, DaemonSet)):
-        yield f"The change of the template replaces its {count(running, 'running pod')}."

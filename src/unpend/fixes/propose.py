@@ -18,6 +18,7 @@ from unpend.fixes.units import Unit, units
 from unpend.model.changes import Change, Fix, fix_id
 from unpend.model.policies import LimitRange, ResourceQuota
 from unpend.model.requests import requests
+from unpend.model.workloads import DaemonSet, Job
 from unpend.scheduling.engine import Outcome
 
 _MOST_FIXES = 6
@@ -69,6 +70,10 @@ def _title(attempt: Attempt) -> str:
 def _proposal(setting: Setting, unit: Unit, attempt: Attempt, budget: Budget, rivals: Sequence[Unit]) -> Proposal:
     changes, state = attempt.plan.changes, attempt.ending.state
     effects = [*attempt.plan.side_effects, *(effect for move in attempt.moves for effect in move.side_effects)]
+    rolled = isinstance(unit.subject, DaemonSet) and any(move.edit for move in attempt.moves)
+    replaced = sum(bool(pod.spec.node_name) for pod in (unit.pods if rolled else state.deleted))
+    if replaced and not isinstance(unit.subject, Job):
+        effects.append(f"The rollout replaces its {count(replaced, 'running pod')}.")
     if state.preempted:
         effects.append(
             f"It evicts {listing(pod.full_name for pod in state.preempted)}, for which there is room elsewhere."
@@ -99,7 +104,9 @@ def _checked(ending: Ending) -> str:
     if len(own) == 1:
         placed = f"the pod then fits {listing(nodes.names(state.landing, 2), 2, total=state.landing.bit_count())}"
     else:
-        placed = f"all {len(own)} {'new' if state.created else 'waiting'} pods are placed"
+        placed = (
+            f"{'both' if len(own) == 2 else f'all {len(own)}'} {'new' if state.created else 'waiting'} pods are placed"
+        )
     placed += ", and the rollout finishes" if state.pace and any(pod.spec.node_name for pod in state.deleted) else ""
     room = state.cluster.residents.room
     spares = [

@@ -131,7 +131,7 @@ def units(cluster: Cluster, findings: Iterable[Finding]) -> list[Unit]:
     """One for each workload that a change of the cluster could help."""
     found: dict[Object, Unit] = {}
     for finding in findings:
-        if finding.entry.verdict in ("unschedulable", "not-created"):
+        if finding.entry.verdict in ("unschedulable", "not-created") and not isinstance(finding.subject, CronJob):
             subject = _subject(cluster, finding.subject)
             if subject not in found:
                 found[subject] = Unit(cluster, subject)

@@ -25,6 +25,7 @@ _FORMS: tuple[tuple[Source, str, str, str], ...] = (
     ("controller", "admission", "admission", rf'[Pp]ods? "[^"]{{0,512}}" is (?:forbidden|invalid): {_REST}'),
     ("kubelet", "other", "image", rf'(?:Failed to pull image|Back-off pulling image|Failed to (?:inspect image|apply default image tag)) "(?P<image>[^"]{{1,512}})"(?:: {_REST})?'),
     ("kubelet", "other", "image", rf'Container image "(?P<image>{_NAME})" (?P<cause>is not present with pull policy of Never)'),
+    ("kubelet", "other", "mount", rf"M(?:ount|ap)Volume\.\w+ failed {_FOR_VOLUME} ?: (?P<cause>(?:kubernetes\.io/csi|fetching \w+Ref|rpc error)(?!.*registered CSI drivers).*)"),
     ("kubelet", "other", "missing-object", rf'\b(?P<kind>secret|configmap)s? "(?P<name>{_NAME})" not found'),
     ("kubelet", "other", "missing-key", r"couldn't find key (?P<key>\S+) in (?P<kind>Secret|ConfigMap) (?P<name>\S+)"),
     ("controller", "volume-attach", "multi-attach", rf"Multi-Attach error {_FOR_VOLUME} {_REST}"),

@@ -15,6 +15,7 @@ from unpend.report.terminal import faint, plain, wrap
 if TYPE_CHECKING:
     from unpend.fixes.proposals import Proposal
 
+_LONGEST_IN_WHY = 400
 _COLOURS = {"low": "green", "medium": "yellow", "high": "red"}
 
 
@@ -25,23 +26,36 @@ def fix_line(fix: Fix, width: int, indent: str, number: str = "") -> list[str]:
 
 def fix_blocks(report: Report, found: Finding, width: int) -> Iterator[list[str]]:
     proposals, thorough = report.proposals.get(found, []), report.setting.thorough
+    brief = bool(proposals) and not thorough and sum(map(len, proposals[0].fix.delivery.commands)) > _LONGEST_IN_WHY
     for proposal in proposals if thorough else proposals[:1]:
-        yield _block(proposal, width, f" {proposal.fix.id}" if thorough else "")
+        yield _block(proposal, width, f" {proposal.fix.id}" if thorough else "") + (
+            [] if brief else _how(proposal, width)
+        )
     if proposals and thorough:
         yield faint(wrap("To make one of these changes, add: --pick ID --apply", width, "  "))
     elif proposals:
         subject, setting = proposals[0].subject, report.setting
         where = ["--context", setting.context] if setting.context else []
         command = ["unpend", "fix", f"{subject.kind.lower()}/{subject.name}", "-n", subject.namespace, *where]
-        yield faint(["  For all options:", "    " + plain(shlex.join([*command, *report.source_flags]))])
+        yield faint(
+            [
+                "  For its commands, and all options:" if brief else "  For all options:",
+                "    " + plain(shlex.join([*command, *report.source_flags])),
+            ]
+        )
 
 
 def _block(proposal: "Proposal", width: int, number: str) -> list[str]:
-    fix, delivery = proposal.fix, proposal.fix.delivery
+    fix = proposal.fix
     lines = fix_line(fix, width, "  ", number) + wrap(f"Checked: {fix.checked}.", width, "    ")
     notes = [*(f"Needs {needed}." for needed in fix.requires), *fix.side_effects]
     lines += [line for note in notes for line in wrap(f"- {note}", width, "    ", "      ")]
-    lines += wrap(proposal.where, width, "    ")
+    return lines
+
+
+def _how(proposal: "Proposal", width: int) -> list[str]:
+    delivery = proposal.fix.delivery
+    lines = wrap(proposal.where, width, "    ")
     if delivery.diff or delivery.values:
         lines += _verbatim(delivery.diff or to_yaml(delivery.values).decode())
     lines += [line for command in delivery.commands for line in _verbatim(command)]

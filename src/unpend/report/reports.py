@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from unpend.diagnosis.findings import Finding
 from unpend.diagnosis.setting import Setting
 from unpend.diagnosis.targets import Target
+from unpend.model.pods import Pod
 from unpend.report.contract import Document
 
 if TYPE_CHECKING:
@@ -27,7 +28,12 @@ class Report(NamedTuple):
 
     @property
     def stuck(self) -> bool:
-        return any(finding.stuck for finding in self.findings)
+        return any(finding.stuck for finding in self.findings) or bool(self.unseen)
+
+    @property
+    def unseen(self) -> str | None:
+        """Why some of the pods that were asked about may be missing. A named one that was found is not."""
+        return None if self.target.name else self.setting.cluster.gap(Pod, self.target.namespace)
 
     def document(self) -> Document:
         cluster = self.setting.cluster

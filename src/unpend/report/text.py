@@ -43,7 +43,7 @@ def _blocks(report: Report, width: int) -> Iterator[list[str]]:
         cause: many for cause, many in by_cause.items() if cause and len(many) >= _MANY and not report.setting.thorough
     }
     for cause, many in sorted(common.items(), key=lambda pair: (not pair[0].complete, -len(pair[1]))):
-        yield from _shared(cluster, cause, many, width)
+        yield from _shared(cluster, cause, many, width, None if in_full else _MOST_IN_FULL)
     single = [replicas for replicas in folded.values() if replicas[0].shared not in common]
     for position, replicas in enumerate(single):
         yield _title(cluster, replicas, width)
@@ -57,17 +57,20 @@ def _blocks(report: Report, width: int) -> Iterator[list[str]]:
         yield wrap("For one pod's nodes and numbers, add its name to the command.", width)
 
 
-def _shared(cluster: Cluster, cause: SharedCause, many: list[_Replicas], width: int) -> Iterator[list[str]]:
+def _shared(
+    cluster: Cluster, cause: SharedCause, many: list[_Replicas], width: int, most: int | None
+) -> Iterator[list[str]]:
     yield strong(wrap(f"{len(many)} workloads are held up by one cause. {cause.sentence}", width))
     for advice in many[0][0].entry.advice:
         if all(advice in replicas[0].entry.advice for replicas in many):
             yield paragraph(advice, width, "  ")
     lines = []
-    for replicas in many:
+    for replicas in many[:most]:
         lines += ["  " + line for line in _title(cluster, replicas, width - 2)]
         lines += [] if cause.complete else wrap(replicas[0].entry.summary, width, "    ")
         lines += [line for fix in replicas[0].entry.fixes[:1] for line in fix_line(fix, width, "    ")]
-    yield lines
+    left = len(many) - len(many[:most])
+    yield lines + ([f"  and {count(left, 'more workload')}; see --all-nodes"] if left else [])
 
 
 def _title(cluster: Cluster, replicas: _Replicas, width: int) -> list[str]:
@@ -141,6 +144,8 @@ def _label(group: NodeGroup, width: int, noun: str) -> str:
 def _all_clear(report: Report, width: int) -> list[str]:
     if report.remark:
         return paragraph(report.remark, width)
+    if report.unseen:
+        return wrap(f"None of the pods that were read is stuck, but others may be: {report.unseen}.", width)
     namespace = report.target.namespace
     where = f"in namespace {namespace}" if namespace else "in any namespace"
     selected = " among the pods that match the selector" if report.target.selector else ""

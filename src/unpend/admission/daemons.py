@@ -1,0 +1,35 @@
+"""The DaemonSet controller: which nodes get a pod, and what it adds to each."""
+
+from msgspec.structs import replace
+
+from unpend.model.node_sets import NodeIndex, NodeSet, union
+from unpend.model.nodes import Toleration
+from unpend.model.pods import NodeAffinity, Pod
+from unpend.model.selectors import NodeSelector, NodeSelectorTerm, Requirement
+from unpend.scheduling.selection import selected
+
+_TOLERATED = {
+    "not-ready": "NoExecute",
+    "unreachable": "NoExecute",
+    "disk-pressure": "NoSchedule",
+    "memory-pressure": "NoSchedule",
+    "pid-pressure": "NoSchedule",
+    "unschedulable": "NoSchedule",
+}
+
+
+def _tolerations(pod: Pod) -> tuple[Toleration, ...]:
+    added = _TOLERATED | ({"network-unavailable": "NoSchedule"} if pod.spec.host_network else {})
+    own = (Toleration(f"node.kubernetes.io/{name}", "Exists", "", effect) for name, effect in added.items())
+    return (*pod.spec.tolerations, *own)
+
+
+def daemon_nodes(pod: Pod, nodes: NodeIndex) -> NodeSet:
+    """For the pod of its template. Resources and ports play no part."""
+    return selected(pod, nodes) & ~union(tainted for tainted, _ in nodes.repelling(_tolerations(pod)))
+
+
+def daemon_pod(pod: Pod, node: str) -> Pod:
+    pin = NodeSelector((NodeSelectorTerm(match_fields=(Requirement("metadata.name", "In", (node,)),)),))
+    affinity = replace(pod.spec.affinity, node_affinity=NodeAffinity(pin))
+    return Pod(pod.metadata, spec=replace(pod.spec, affinity=affinity, tolerations=_tolerations(pod)))
