@@ -133,7 +133,9 @@ def uid(manifest):
 
 @pytest.fixture(scope="module")
 def plane():
-    with ControlPlane(scheduler=True, controller_manager=True) as running, Kubelet(running):
+    # With this etcd, the cache of a kind that has no objects yet can time out a watch.
+    flags = ["--watch-cache=false"]
+    with ControlPlane(scheduler=True, controller_manager=True, apiserver_flags=flags) as running, Kubelet(running):
         yield running
 
 
@@ -268,3 +270,35 @@ def test_who_may_delete_but_not_create_loses_nothing(site):
     applied = site.apply(job, change("recreate", job, site.selecting()), user="alice")
     assert (applied.code, uid(site.api.get(job))) == (3, uid(job))
     assert 'User "alice" cannot create resource "jobs"' in applied.said
+
+
+def test_the_command_fixes_a_deployment_and_then_finds_nothing_stuck(site):
+    web = site.add_workload("Deployment", "web", site.pod_spec(astray=True), replicas=2)
+    site.settle(waiting=2)
+    applied = site.fix("deploy/web")
+    assert (applied.code, site.pods(placed=False)) == (0, [])
+    site.settle(running=2)
+    assert site.fix("deploy/web").code == 0
+    site.undo(applied)
+    assert site.api.get(web)["spec"] == web["spec"]
+
+
+def test_the_command_takes_one_workload_at_a_time_and_keeps_what_it_does_not_read(site):
+    liked = [{"weight": 1, "preference": {"matchExpressions": [{"key": "ssd", "operator": "Exists"}]}}]
+    affinity = {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": liked}}
+    pod = site.add("v1", "Pod", "p", **site.pod_spec(astray=True, affinity=affinity))
+    site.add_workload("Job", "report", site.pod_spec(astray=True))
+    site.settle(waiting=2)
+    assert (site.fix().code, site.pods(placed=True)) == (2, [])
+    assert (site.fix("p").code, site.fix("job/report").code, len(site.pods(placed=True))) == (0, 0, 2)
+    assert site.api.get(pod)["spec"] == pod["spec"] | {"nodeName": site.name, "nodeSelector": {"site": site.name}}
+
+
+def test_the_command_ends_with_3_for_a_reader(site):
+    web = site.add_workload("Deployment", "web", site.pod_spec(astray=True))
+    site.settle(waiting=1)
+    site.plane.kubectl("create", "clusterrole", "reader", "--verb=get,list", "--resource=*.*")
+    site.plane.kubectl("create", "clusterrolebinding", "reader", "--clusterrole=reader", "--user=bob")
+    applied = site.fix("deploy/web", user="bob")
+    assert (applied.code, site.api.get(web)["spec"]) == (3, web["spec"])
+    assert 'User "bob" cannot patch' in applied.said
