@@ -128,3 +128,22 @@ def codes(entry):
     return {
         name: [one["code"] for one in group["blockers"]] for group in entry["nodeGroups"] for name in group["nodes"]
     }
+
+
+def workload(kind, name="p", replicas=1, on=(), *, pod_spec=None, requests=None, pending=None, **spec):
+    """A controller and its pods: one running on each node of `on`, and the others Pending."""
+    labels = {"app": name}
+    template = {
+        "metadata": {"labels": labels},
+        "spec": {"containers": [container(requests=requests)], **(pod_spec or {})},
+    }
+    maker = ("ReplicaSet", f"{name}-1") if kind == "Deployment" else (kind, name)
+    places = [*on, *[None] * (replicas - len(on) if pending is None else pending)]
+    pods = [
+        pod(f"{name}-{i}", on=place, labels=labels, meta=owned_by(*maker), **template["spec"])
+        for i, place in enumerate(places)
+    ]
+    spec = {"template": template, "parallelism" if kind == "Job" else "replicas": replicas, **spec}
+    meta = {**owned_by(kind, name), "annotations": {"deployment.kubernetes.io/revision": "1"}}
+    between = [thing("ReplicaSet", f"{name}-1", "shop", meta, spec={"template": template, "replicas": replicas})]
+    return [thing(kind, name, "shop", spec=spec), *(between if kind == "Deployment" else ()), *pods]

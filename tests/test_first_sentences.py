@@ -41,6 +41,7 @@ def test_a_story_played_on_a_real_control_plane(unpend, story):
     ("labels", "selector", "ending"),
     [
         ({"disktype": "ssd"}, {"diskType": "ssd"}, ", though a has disktype=ssd."),
+        ({"pool": "general"}, {"pool": "general-pool"}, ", though a has pool=general."),
         ({"pool": "general"}, {"pool": "genral"}, ", though a has pool=general."),
         ({"kubernetes.io/arch": "arm64"}, {"arch": "aarch64"}, ", though a has kubernetes.io/arch=arm64."),
         ({"example.com/worker": ""}, {"example.com/worker": "true"}, ", though a has example.com/worker=."),

@@ -84,7 +84,7 @@ def test_a_disagreement_is_told_with_what_may_explain_it(unpend, dump, message, 
     ran = unpend("--from", dump(node("a", taints=[taint("t")]), pod(status=told(message))), "-o", "json")
     entry = ran.pods["p"]
     assert "untolerated taint(s)" in entry["schedulerMessage"]
-    assert explanation in entry["advice"][-1]
+    assert any(explanation in advice for advice in entry["advice"])
     assert "disagrees with the simulation for shop/p" in ran.err
 
 

@@ -9,6 +9,7 @@ import jsonschema
 import pytest
 
 import unpend
+from unpend.model.patches import applied
 from unpend.report.contract import schema
 
 RECORDINGS = sorted((Path(__file__).parent / "data" / "verdicts").glob("*.jsonl.gz"))
@@ -64,3 +65,24 @@ def test_the_schedulers_own_message_is_never_called_a_disagreement(case, dump, u
     ran = unpend("--from", dump(*items), "--all-nodes")
     assert (ran.code, ran.err) == (1, "")
     assert "disagrees" not in ran.out
+
+
+@pytest.mark.parametrize("case", CASES[::4], ids=lambda case: case["kubernetes"])
+def test_a_pod_fits_in_a_dump_that_has_its_best_fix_written_into_it(case, dump):
+    """Reading the patched objects anew shares nothing with the overlays on which the fix was tried."""
+    items, version = case["cluster"]["items"], case["kubernetes"]
+    fixed = [entry for entry in unpend.why(dump(*items), kube_version=version)["pods"] if entry["fixes"]]
+    patching = [e for e in fixed if all(change["patch"] for change in e["fixes"][0]["changes"])]
+    assert patching
+    for entry in patching[:3]:
+        changed = items
+        for change in entry["fixes"][0]["changes"]:
+            named = (change["object"]["kind"], change["object"]["namespace"], change["object"]["name"])
+            changed = [
+                applied(one, change["patch"])
+                if (one["kind"], one["metadata"].get("namespace"), one["metadata"]["name"]) == named
+                else one
+                for one in changed
+            ]
+        after = unpend.why(dump(*changed), namespace=entry["namespace"], kube_version=version)["pods"]
+        assert next(one for one in after if one["name"] == entry["name"])["verdict"] in ("fits", "preempts", "starting")

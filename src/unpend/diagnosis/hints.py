@@ -1,5 +1,6 @@
 """Near misses: a label, toleration or quantity that is a slip away from one that would work."""
 
+import re
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 
@@ -16,6 +17,7 @@ _RENAMED_KEYS = {
     BETA_REGION: REGION,
     "node-role.kubernetes.io/master": "node-role.kubernetes.io/control-plane",
 }
+_FILLER = re.compile(r"\b(?:nodes?|pool|nodepool|group|nodegroup)\b")
 _SYNONYMS = {"x86_64": "amd64", "x86-64": "amd64", "aarch64": "arm64"}
 
 
@@ -51,10 +53,15 @@ def _similar_value(nodes: NodeIndex, key: str, value: str) -> str | None:
     if key == HOSTNAME and value in nodes.position:
         return nodes[nodes.position[value]].metadata.labels.get(HOSTNAME)
     present = nodes.by_label(key).domains
-    alike = sorted(other for other in present if _squashed(other) == _squashed(_SYNONYMS.get(value, value)))
+    alike = sorted(other for other in present if _core(other) == _core(_SYNONYMS.get(value, value)))
     # Machines and zones have names that differ by one character, and the neighbour is not what was meant.
     names_a_place = key in (HOSTNAME, ZONE, BETA_ZONE) or any(character.isdigit() for character in value)
     return alike[0] if alike else None if names_a_place else _close(value, present)
+
+
+def _core(value: str) -> str:
+    """`general` for General-Pool."""
+    return _squashed(_FILLER.sub("", value.casefold())) or _squashed(value)
 
 
 def _squashed(text: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from unpend.admission.plays import Ending
-from unpend.diagnosis.causes import cause
+from unpend.diagnosis.causes import cause, noun
 from unpend.diagnosis.findings import Finding
 from unpend.diagnosis.grouping import groups
 from unpend.diagnosis.rejections import sentence
@@ -139,6 +139,9 @@ def _advice(unit: Unit, search: Search, listed: list[Attempt]) -> Iterator[str]:
         yield f"{opening} The closest is to {_title(closest)}, but then {_shortfall(closest.ending)}"
     elif search.start.obstacle:
         yield f"No fix can be tried: {search.start.obstacle}."
+    elif (stuck := search.start.stuck) and not stuck.blockers and (nearest := groups(stuck)[:1]):
+        name, obstacles = stuck.cluster.nodes[nearest[0].nearest].name, listing(map(noun, nearest[0].blockers))
+        yield f"{opening} The closest node is {name}, and no safe change gets around {obstacles}."
     else:
         yield opening
 

@@ -39,7 +39,12 @@ def strategies(unit: Unit, state: State) -> Iterator[Move]:
     first = "one old pod goes" if unavailable == 1 else f"{unavailable} old pods go"
     title = f"set the rollout's maxUnavailable to {unavailable}, so that {first} first"
     yield Move(
-        "strategy", title, "medium" if downtime or unavailable > 1 else "low", 0.5 + unavailable / 2, effects, edit
+        "strategy",
+        title,
+        "medium" if downtime or unavailable > 1 else "low",
+        (3 if downtime else 0.5) + unavailable / 2,
+        effects,
+        edit,
     )
 
 
