@@ -19,9 +19,11 @@ lint: .venv/ready
 
 conformance: .venv/ready
 	$(BIN)/python -m conformance
+	$(BIN)/python -m conformance.fixes
 	$(BIN)/pytest -q conformance
 
 bench: .venv/ready
+	$(BIN)/python -m compileall -q src # as an installation does
 	$(BIN)/python -m benchmarks.dump_speed --dump '$(DUMP)' --generator '$(GENERATOR)' --nodes $(NODES)
 
 .venv/ready: pyproject.toml

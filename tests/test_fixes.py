@@ -339,3 +339,20 @@ def test_pick_keeps_one_fix_or_refuses(unpend):
     second = story(unpend, "trivy-collector")["fixes"][1]
     assert unpend("fix", "--from", path, "--pick", second["id"], "-o", "json").report["pods"][0]["fixes"] == [second]
     assert unpend("fix", "--from", path, "--pick", "00000000").code == 2
+
+
+def test_each_new_replica_gets_its_own_ephemeral_claim(titles):
+    scratch = {
+        "name": "scratch",
+        "ephemeral": {"volumeClaimTemplate": {"spec": claim(storageClassName="disk")["spec"]}},
+    }
+    objects = workload("Deployment", replicas=2, requests={"cpu": "2"}, pod_spec={"volumes": [scratch]})
+    claims = [claim(f"p-{i}-scratch", storageClassName="disk") for i in range(2)]
+    for i, made in enumerate(claims):
+        made["metadata"] |= owned_by("Pod", f"p-{i}")
+    nodes = [node(name, taints=[taint("t")]) for name in "ab"]
+    assert titles(*nodes, storage_class(), *claims, *objects)[0] == "Tolerate the taint t:NoSchedule"
+
+
+def test_a_pod_is_not_sent_to_another_platform(titles):
+    assert titles(node("a", taints=[taint("os", "windows")]), pod()) == []

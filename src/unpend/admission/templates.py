@@ -9,7 +9,7 @@ from unpend.admission.pods import admitted
 from unpend.admission.refusals import RefusedError
 from unpend.model.cluster import Cluster
 from unpend.model.documents import typed
-from unpend.model.meta import Metadata, Part
+from unpend.model.meta import Metadata, OwnerReference, Part
 from unpend.model.pods import Container, Pod, PodSpec, Resources
 from unpend.model.storage import ClaimSpec, PersistentVolumeClaim, StorageClass
 from unpend.model.volumes import ClaimSource, Volume
@@ -101,6 +101,19 @@ def ordinal_claims(cluster: Cluster, workload: StatefulSet, ordinal: int) -> lis
         new_claim(cluster, f"{template.metadata.name}-{workload.name}-{ordinal}", workload.namespace, template.spec)
         for template in _claim_templates(workload)
     ]
+
+
+def with_own_claims(cluster: Cluster, pod: Pod, name: str) -> tuple[Pod, list[PersistentVolumeClaim]]:
+    """A new pod under that name, and the claims that would be made for its ephemeral volumes."""
+    named = Pod(replace(pod.metadata, name=name, uid=name), spec=pod.spec)
+    owner = (OwnerReference("Pod", name, name, controller=True),)
+    claims = []
+    for volume in pod.spec.volumes:
+        if volume.ephemeral:
+            spec = typed(msgspec.json.decode(volume.ephemeral.volume_claim_template), _ClaimTemplate).spec
+            claim = new_claim(cluster, f"{name}-{volume.name}", pod.namespace, spec)
+            claims.append(replace(claim, metadata=replace(claim.metadata, owner_references=owner)))
+    return named, claims
 
 
 def new_claim(cluster: Cluster, name: str, namespace: str, spec: ClaimSpec) -> PersistentVolumeClaim:

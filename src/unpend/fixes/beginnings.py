@@ -69,8 +69,12 @@ def _flat(unit: Unit, state: State, subject: Workload, template: Document | None
 def _deployment(unit: Unit, state: State, subject: Deployment, template: Document | None) -> State:
     if template and subject.spec.paused:
         raise RefusedError("the Deployment is paused, so a change of its template starts no rollout")
-    wanted = template and tidied(template)
-    matching = (one for one in unit.revisions if wanted is None or template_of(one) == wanted)
+    # A template that is changed back to an earlier one takes up that revision's ReplicaSet again.
+    matching = (
+        (one for one in unit.revisions[1:] if template_of(one) == tidied(template))
+        if template
+        else iter(unit.revisions)
+    )
     target = next(matching, None)
     current = unit.pods_of(target) if target else []
     older = [pod for pod in unit.pods if pod not in current]

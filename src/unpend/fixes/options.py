@@ -12,8 +12,9 @@ from unpend.diagnosis.setting import Setting
 from unpend.fixes.moves import making_room, neighbours, nodes, placement, quotas, requests, rollouts, storage
 from unpend.fixes.moves.move import Impasse, Move
 from unpend.fixes.units import Unit
-from unpend.model.changes import Risk
+from unpend.model.changes import RISKS, Risk
 from unpend.model.nodes import CORDON
+from unpend.model.selectors import Requirement
 from unpend.scheduling import blockers as b
 
 _MOST_GROUPS = 8
@@ -62,11 +63,14 @@ def _for_group(impasse: Impasse, group: Group) -> Iterator[Option]:
     yield Option(*_at_least(impasse, group, blockers), partial(_combinations, impasse, group, blockers))
     if len(fixed) == len(blockers):
         return
-    if any(
-        isinstance(one, b.Insufficient)
-        and not impasse.cluster.allocatable.short_of(one.resource, one.needed) ^ impasse.cluster.nodes.all
+    too_small = (
+        impasse.cluster.allocatable.short_of(one.resource, one.needed)
         for one in blockers
-    ):
+        if isinstance(one, b.Insufficient)
+    )
+    if any(not group.nodes & ~small for small in too_small):
+        return
+    if any(_is_too_crowded(one, group.nearest) for one in blockers):
         return
     if fixed:
         # The next trial then ends at the other pods alone.
@@ -77,17 +81,37 @@ def _for_group(impasse: Impasse, group: Group) -> Iterator[Option]:
     yield _each("high", 5, making_room.scale_downs, impasse, group)
 
 
+def _is_too_crowded(blocker: b.Blocker, node: int) -> bool:
+    """Whether the pods in the way are too many to move."""
+    crowd = (
+        blocker.avoided
+        if isinstance(blocker, b.Avoids)
+        else blocker.avoiding
+        if isinstance(blocker, b.AvoidedBy)
+        else None
+    )
+    return crowd is not None and crowd.counts[crowd.topology.domain_of[node]] > making_room.MOST_PODS
+
+
 def _has(group: Group, kind: type[b.Blocker]) -> bool:
     return any(isinstance(one, kind) for one in group.blockers)
 
 
 def _at_least(impasse: Impasse, group: Group, blockers: list[b.Blocker]) -> tuple[Risk, float]:
     """A bound that is quick to find, so that the far groups of a large cluster are seldom looked at."""
-    shortfalls = [one for one in blockers if isinstance(one, b.Insufficient) and one.room]
-    kept = min((one.room.free(one.resource, group.nearest) / one.needed for one in shortfalls if one.room), default=1)
-    measured = any(pod.spec.node_name for pod in impasse.unit.pods)
-    risk: Risk = "low" if kept >= 0.75 or measured else "medium" if kept >= 0.5 else "high"
-    return risk, sum(2 if one in shortfalls else 0.5 for one in blockers) + 2 * (1 - kept)
+    bounds = [_bound(impasse, group, blocker) for blocker in blockers]
+    return max((risk for risk, _ in bounds), key=RISKS.index, default="low"), sum(cost for _, cost in bounds)
+
+
+def _bound(impasse: Impasse, group: Group, blocker: b.Blocker) -> tuple[Risk, float]:
+    if isinstance(blocker, b.Insufficient) and blocker.room:
+        kept = max(blocker.room.free(blocker.resource, group.nearest), 0) / blocker.needed
+        measured = len(impasse.unit.pods) > len(impasse.unit.waiting)
+        risky = kept < 0.5 or blocker.resource == "memory"
+        return "low" if measured or (kept >= 0.75 and not risky) else "high" if risky else "medium", 4 - 2 * kept
+    if isinstance(blocker, b.Unselected) and isinstance(blocker.wanted, Requirement):
+        return ("medium", 5) if impasse.cluster.nodes.meeting(blocker.wanted) else ("low", 1)
+    return "low", 0.5
 
 
 def _combinations(impasse: Impasse, group: Group, blockers: list[b.Blocker]) -> Iterator[tuple[Move, ...]]:

@@ -97,5 +97,7 @@ def _effects(unit: Unit, patch: list[Operation]) -> Iterator[str]:
         lost = f", which ends its {count(running, 'running pod')}" if running else ""
         again = " Its completed work is done again." if subject.status.succeeded else ""
         yield f"A Job's template cannot be changed, so Job {subject.name} is deleted and created again{lost}.{again}"
+        if (owner := subject.controller) and owner.kind == "CronJob" and not unit.cron_job:
+            yield f"Its owner, CronJob {owner.name}, is missing from what was read, so its next Job is not changed."
     elif _touches(patch, "/spec/volumeClaimTemplates"):
         yield "Claim templates cannot be changed, so the StatefulSet is deleted without its pods and created again."

@@ -90,7 +90,7 @@ class Search:
         ending = trial(self._setting, self._unit, planned.changes, self._budget.states)
         if ending.good:
             # It queues again, since the trial may have shown it to be riskier than it looked.
-            moves = (*moves, *self._onto_control_planes(moves, ending))
+            moves = (*moves, *self._dangerous_landings(moves, ending))
             self._push(moves, Attempt(moves, planned, ending))
             return
         self.failed.append(Attempt(moves, planned, ending))
@@ -101,7 +101,7 @@ class Search:
         for option in options(self._setting, self._unit, ending):
             self._push(moves, option)
 
-    def _onto_control_planes(self, moves: tuple[Move, ...], ending: Ending) -> Iterator[Move]:
+    def _dangerous_landings(self, moves: tuple[Move, ...], ending: Ending) -> Iterator[Move]:
         nodes = self._unit.cluster.nodes
         planes = union(nodes.by_label(key).covered for key in CONTROL_PLANE_KEYS)
         opens = any(
@@ -111,6 +111,9 @@ class Search:
         ordinary = self._unit.subject.namespace != "kube-system"
         if opens and ordinary and ending.state.landing & planes and planes != nodes.all and risk_of(moves) != "high":
             yield Move("control planes", "", "high", 0, ("It may then run on control plane nodes.",))
+        windows = nodes.by_label("kubernetes.io/os").domains.get("windows", 0)
+        if opens and ending.state.landing & windows and ending.state.landing & ~windows:
+            yield Move("windows", "", "high", 0, ("It may then land on Linux or on Windows, and runs on only one.",))
 
 
 def _joined(moves: tuple[Move, ...], more: tuple[Move, ...]) -> tuple[Move, ...]:

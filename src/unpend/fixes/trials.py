@@ -107,7 +107,7 @@ class _World:
         for position, state in enumerate(self._beginnings(self._unit, cluster)):
             if position == 0:
                 state = state._replace(leaving=tuple(leaving), displaced=displaced)  # noqa: PLW2901
-                yield from _with_volumes(self._with_rivals(setting, state), self._base)
+                yield from _with_volumes(_with_ephemeral_claims(self._with_rivals(setting, state)), self._base)
             else:
                 yield state
         for other in self._stored.values():
@@ -169,10 +169,26 @@ def _key(one: Object) -> tuple[str, str, str]:
     return one.kind, one.namespace, one.name
 
 
+def _with_ephemeral_claims(state: State) -> State:
+    claims: list[PersistentVolumeClaim] = []
+
+    def equipped(pod: Pod) -> Pod:
+        if not any(volume.ephemeral for volume in pod.spec.volumes):
+            return pod
+        pod, own = templates.with_own_claims(state.cluster, pod, f"{pod.name}-new-{len(claims)}")
+        claims.extend(own)
+        return pod
+
+    uncreated = tuple(map(equipped, state.uncreated))
+    replacements = tuple((old, equipped(new)) for old, new in state.replacements)
+    return state._replace(cluster=state.cluster.with_objects(claims), uncreated=uncreated, replacements=replacements)
+
+
 def _with_volumes(state: State, base: Cluster) -> Iterator[State]:
     """A new claim of an Immediate class gets its volume in a zone that nobody chooses, so each zone is tried."""
     cluster = state.cluster
-    uses = (use for pod in state.pending + state.uncreated for use in claim_uses(cluster, pod))
+    pods = (*state.pending, *state.uncreated, *(new for _, new in state.replacements))
+    uses = (use for pod in pods for use in claim_uses(cluster, pod))
     new = {
         use.name: use.claim
         for use in uses
@@ -185,7 +201,7 @@ def _with_volumes(state: State, base: Cluster) -> Iterator[State]:
         yield state
         return
     zones = sorted(cluster.nodes.by_label(ZONE).domains)
-    if len(zones) > 1 and any(len(new.keys() & pod.claim_names) > 1 for pod in state.pending + state.uncreated):
+    if len(zones) > 1 and any(len(new.keys() & pod.claim_names) > 1 for pod in pods):
         raise RefusedError("its new volumes might be made in different zones")
     for zone in zones or [""]:
         where = NodeSelector((NodeSelectorTerm((Requirement(ZONE, "In", (zone,)),)),)) if zone else None

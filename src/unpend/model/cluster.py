@@ -52,15 +52,17 @@ class Cluster:
 
     def with_objects(self, stored: Iterable[Object] = (), deleted: Iterable[Object] = ()) -> "Cluster":
         """A cheap copy with objects other than pods replaced, added or deleted. No node may come or go."""
+        pairs = [*((one, one) for one in stored), *((one, None) for one in deleted)]
+        if not pairs:
+            return self
         changed = self._copy()
         changed._overlay = {kind: dict(objects) for kind, objects in self._overlay.items()}
         changed._derived = {}
-        pairs = [*((one, one) for one in stored), *((one, None) for one in deleted)]
         for one, replacement in pairs:
             changed._overlay.setdefault(one.kind, {})[one.namespace, one.name] = replacement
         if any(isinstance(one, Node) for one, _ in pairs):
             changed.nodes = NodeIndex(changed.all(Node))
-        return changed if pairs else self
+        return changed
 
     def _copy(self) -> "Cluster":
         _ = self.nominated, self.nodes_unseen  # worked out here, or every copy would do it again
@@ -146,7 +148,7 @@ class Cluster:
         found = defaultdict(list)
         for pod in self.pods:
             if owner := pod.controller:
-                found[pod.namespace, owner.kind, owner.name].append(pod)
+                found[pod.metadata.namespace, owner.kind, owner.name].append(pod)
         return dict(found)
 
     def events(self, subject: Object) -> list[Event]:

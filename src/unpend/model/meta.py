@@ -69,7 +69,10 @@ class Object(msgspec.Struct, eq=False, gc=False, rename="camel", omit_defaults=T
 
     @property
     def controller(self) -> OwnerReference | None:
-        return next((owner for owner in self.metadata.owner_references if owner.controller), None)
+        for owner in self.metadata.owner_references:
+            if owner.controller:
+                return owner
+        return None
 
 
 class Namespace(Object):

@@ -58,6 +58,7 @@ class NodeIndex:
         self.position = {node.metadata.name: position for position, node in enumerate(self._nodes)}
         self.all: NodeSet = (1 << len(self._nodes)) - 1
         self._by_label: dict[str, Topology] = {}
+        self._names: dict[tuple[NodeSet, int | None], list[str]] = {}
         self._meeting: dict[Requirement, NodeSet] = {}
         self._repelling: dict[tuple[Toleration, ...], list[tuple[NodeSet, list[Taint]]]] = {}
 
@@ -71,7 +72,9 @@ class NodeIndex:
         return self._nodes[position]
 
     def names(self, nodes: NodeSet, limit: int | None = None) -> list[str]:
-        return [self._nodes[position].metadata.name for position in islice(members(nodes), limit)]
+        if (nodes, limit) not in self._names:
+            self._names[nodes, limit] = [self._nodes[at].metadata.name for at in islice(members(nodes), limit)]
+        return self._names[nodes, limit].copy()
 
     def named(self, name: str) -> NodeSet:
         return 1 << self.position[name] if name in self.position else 0

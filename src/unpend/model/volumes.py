@@ -4,9 +4,15 @@ import msgspec
 
 from unpend.model.meta import Part
 
+_NO_TEMPLATE = msgspec.Raw(b"{}")
+
 
 class ClaimSource(Part, frozen=True):
     claim_name: str = ""
+
+
+class EphemeralSource(Part, frozen=True):
+    volume_claim_template: msgspec.Raw = _NO_TEMPLATE
 
 
 class CsiSource(Part, frozen=True):
@@ -48,7 +54,7 @@ class DiskSources(Part, frozen=True):
 class Volume(DiskSources, frozen=True):
     name: str = ""
     persistent_volume_claim: ClaimSource | None = None
-    ephemeral: Part | None = None
+    ephemeral: EphemeralSource | None = None
     empty_dir: Part | None = None
     host_path: Part | None = None
 

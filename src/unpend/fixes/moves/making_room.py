@@ -14,7 +14,7 @@ from unpend.fixes.trials import DELETION_COST
 from unpend.fixes.units import Document, Unit
 from unpend.model.changes import Change, Reference, reference
 from unpend.model.documents import document_of
-from unpend.model.node_sets import members
+from unpend.model.node_sets import members, union
 from unpend.model.patches import Operation, Path, setting
 from unpend.model.pods import Pod
 from unpend.model.policies import PriorityClass
@@ -24,7 +24,7 @@ from unpend.scheduling import blockers as b
 from unpend.scheduling.preemption import fewest_leaving
 from unpend.scheduling.scenarios import Scenario
 
-_MOST_PODS = 3
+MOST_PODS = 3
 _MOST_NODES = 4
 _SYSTEM_PRIORITY = 1_000_000_000
 
@@ -44,7 +44,10 @@ def evictions(impasse: Impasse, group: Group) -> Iterator[Move]:
 
 
 def _may_move(impasse: Impasse, pod: Pod) -> bool:
-    tied = any(volume.host_path for volume in pod.spec.volumes) or pod.spec.priority >= _SYSTEM_PRIORITY
+    tied = (
+        any(volume.host_path or volume.ephemeral for volume in pod.spec.volumes)
+        or pod.spec.priority >= _SYSTEM_PRIORITY
+    )
     real = impasse.unit.cluster.residents.on(impasse.cluster.nodes.position[pod.spec.node_name])
     ours = pod in impasse.unit.pods or pod not in real
     return not (tied or ours or pod.terminating or disruptions.obstacle(impasse.cluster, [pod]))
@@ -55,9 +58,10 @@ def _clearances(impasse: Impasse, group: Group, may_go: Callable[[Pod], bool]) -
     cluster, filtering = impasse.cluster, impasse.judgement.filtering
     shortfalls = [one for one in group.blockers if isinstance(one, b.Insufficient) and one.room]
     resource = shortfalls[0].resource if shortfalls else "cpu"
-    for node in dict.fromkeys([group.nearest, *islice(members(group.nodes), _MOST_NODES - 1)]):
+    large = group.nodes & ~union(cluster.allocatable.short_of(one.resource, one.needed) for one in shortfalls)
+    for node in dict.fromkeys([group.nearest, *islice(members(large), _MOST_NODES - 1)]):
         present, room = cluster.residents.on(node), cluster.residents.room
-        freeable = (sum(nlargest(_MOST_PODS, (request(pod, one.resource) for pod in present))) for one in shortfalls)
+        freeable = (sum(nlargest(MOST_PODS, (request(pod, one.resource) for pod in present))) for one in shortfalls)
         if any(
             room.free(one.resource, node) + most < one.needed for one, most in zip(shortfalls, freeable, strict=True)
         ):
@@ -71,7 +75,7 @@ def _clearances(impasse: Impasse, group: Group, may_go: Callable[[Pod], bool]) -
         # Sparing the large ones first moves the least; sparing the small ones first moves the fewest.
         found = [fewest_leaving(filtering, scenario, node, order) for order in (movable, movable[::-1])]
         for pods in found[: 1 if found[0] == found[1] else 2]:
-            if 0 < len(pods) <= _MOST_PODS:
+            if 0 < len(pods) <= MOST_PODS:
                 yield cluster.nodes[node].name, pods
 
 

@@ -28,6 +28,7 @@ _SELF_CLEARING = (
     "startup-taint",
     "karpenter.sh/unregistered",
 )
+_OTHER_PLATFORMS = ("windows", "kubernetes.io/arch", "arm64", "virtual-kubelet", "fargate")
 _FOR_SYSTEM_PODS = (*CONTROL_PLANE_KEYS, "CriticalAddonsOnly", "node-role.kubernetes.io/etcd")
 _REMOVAL_SIGNS = ("aws-node-termination-handler/", "cloud.google.com/impending-node-termination", "weave.works/kured")
 
@@ -40,6 +41,8 @@ def toleration(impasse: Impasse, group: Group, blocker: b.Tainted) -> Iterator[M
     aim = _aim(impasse, group)
     hardware = any(is_extended(resource) for resource in requests(pod))
     meant = (aim != nodes.all and not aim & ~tainted) or hardware or any(hints.toleration_slips(pod, taint))
+    if not meant and any(sign in str(taint).lower() for sign in _OTHER_PLATFORMS):
+        return
     risk: Risk = "low" if meant else "medium"
     effect = f"It may then run on the {count(tainted.bit_count(), 'node')} that this taint sets aside."
     if taint.key in _FOR_SYSTEM_PODS and not (meant and pod.namespace == "kube-system"):
