@@ -73,7 +73,7 @@ def _forbidden_edit(old: dict, new: dict, risk: str, before: State) -> Iterator[
         for offence in _forbidden_pod_edit(_pod_spec(old), _pod_spec(new)):
             yield f"it {offence} in {key}"
         if risk != "high" and not _is_rollback(new, before):
-            for cut in _deep_cuts(_pod_spec(old), _pod_spec(new)):
+            for cut in _deep_cuts(_pod_spec(old), _pod_spec(new), before.waiting(key)):
                 yield f"it cuts {cut} in {key}, at risk {risk}"
 
 
@@ -98,9 +98,11 @@ def _forbidden_pod_edit(old: dict, new: dict) -> Iterator[str]:
             yield f"drops {resource}"
 
 
-def _deep_cuts(old: dict, new: dict) -> Iterator[str]:
+def _deep_cuts(old: dict, new: dict, waiting: list[dict]) -> Iterator[str]:
     kept = _requests(new)
-    for (container, resource), amount in _requests(old).items():
+    # Where the template said nothing, a new request takes the place of a LimitRange's default.
+    defaults = {key: amount for pod in waiting for key, amount in _requests(pod["spec"]).items() if key in kept}
+    for (container, resource), amount in (defaults | _requests(old)).items():
         if kept.get((container, resource), 0) < (amount if resource == "memory" else amount / 2):
             yield f"{resource} of {container}"
 

@@ -39,8 +39,10 @@ def figures(trials: list[Trial]) -> Iterator[str]:
     yield from _changes(trials)
     left_out = sum(not attempt.applied for trial in trials for attempt in trial.attempts)
     yield f"\n{left_out} fixes need something that is not here, such as Kyverno, and were not applied."
-    slow = sum(attempt.slow and not attempt.faults for trial in trials for attempt in trial.attempts)
-    yield f"{slow} fixes passed only after a restart of the controllers and the scheduler cut their back-offs short."
+    slow = [(trial, each.fix) for trial in trials for each in trial.attempts if each.slow and not each.faults]
+    yield f"{len(slow)} fixes passed only after a restart of the controllers and the scheduler cut back-offs short."
+    for trial, fix in slow:
+        yield f"  {fix['title']} (fix {fix['id']}, {trial.dump})"
 
 
 def _shares(trials: list[Trial]) -> Iterator[str]:
