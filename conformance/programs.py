@@ -11,6 +11,7 @@ from pathlib import Path
 RELEASES = ("1.31.4", "1.32.3", "1.33.4", "1.34.3")
 NEWEST = RELEASES[-1]
 TOOLS = ("etcd=3.4.16", f"kubernetes-client={NEWEST}")
+HELM_RELEASES = ("3.19.0", "4.2.0")
 
 
 class InstallError(Exception):
@@ -37,6 +38,10 @@ def install(release: str) -> Programs:
         scheduler=server / "kube-scheduler",
         controller_manager=server / "kube-controller-manager",
     )
+
+
+def install_helm(release: str) -> Path:
+    return install_packages(f"kubernetes-helm={release}") / "helm"
 
 
 def cache_folder() -> Path:

@@ -1,0 +1,3 @@
+apiVersion: v2
+name: press
+version: 0.4.0

@@ -1,0 +1,4 @@
+force-needed:
+  requests:
+    cpu: 10m
+where: ""

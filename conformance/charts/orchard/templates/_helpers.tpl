@@ -1,0 +1,11 @@
+{{- define "orchard.placement" -}}
+nodeSelector: {{- toYaml .ground | nindent 2 }}
+tolerations:
+  - {key: built-in, operator: Exists}
+  {{- range .putsUpWith }}
+  - {{ toJson . }}
+  {{- end }}
+{{- with .rank }}
+priorityClassName: {{ . }}
+{{- end }}
+{{- end }}

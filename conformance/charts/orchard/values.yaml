@@ -1,0 +1,11 @@
+basket:
+  appetite:
+    millicores: 100
+  # rollout: {}
+  ground:
+    kubernetes.io/os: linux
+  putsUpWith:
+    - {key: frost, operator: Exists}
+  password: ""
+juicer:
+  enabled: true

@@ -1,0 +1,2 @@
+share: 100m
+site: {}

@@ -1,0 +1,67 @@
+"""Delivers fixes to objects that Helm installed. Without a chart it runs nothing, and imports little."""
+
+import shlex
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from unpend.delivery import kubectl
+from unpend.delivery.helm_release import HelmRelease, own_release, release_of
+from unpend.delivery.notes import directly, warned
+from unpend.delivery.places import Places
+from unpend.diagnosis.setting import Setting
+from unpend.fixes.proposals import Proposal
+from unpend.model.changes import Delivery
+from unpend.sources.kubeconfig import Access
+
+__all__ = ["HelmRelease", "deliver", "release_of", "trace"]
+
+
+def deliver(proposals: Sequence[Proposal], setting: Setting, places: Places, access: Access) -> list[Proposal]:
+    """The fixes of one workload. Those that leave the release alone are given as kubectl commands."""
+    if proposals and (places.chart or (places.release and setting.live)):
+        from unpend.delivery.helm_traced import deliver_traced
+
+        traced = deliver_traced(proposals, setting, places, access)
+    else:
+        traced = [None] * len(proposals)
+    return [one or _untraced(proposal, setting, access) for proposal, one in zip(proposals, traced, strict=True)]
+
+
+def trace(  # noqa: PLR0913, PLR0917
+    proposal: Proposal,
+    chart: str,
+    version: str | None,
+    release_name: str,
+    namespace: str,
+    values: dict[str, Any],
+    setting: Setting,
+) -> dict[str, Any] | None:
+    """The proven overlay for these values, or None if no value makes the fix."""
+    from unpend.delivery.helm_traced import overlay_for
+
+    return overlay_for(proposal, setting, (chart, version), HelmRelease(release_name, namespace), values)
+
+
+def _untraced(proposal: Proposal, setting: Setting, access: Access) -> Proposal:
+    changes = proposal.fix.changes
+    patched = (kubectl.live_object(setting.cluster, change.object) for change in changes if change.patch)
+    release = release_of(setting, proposal.subject)
+    if not release or not any((own_release(live) or ())[:2] == release[:2] for live in patched if live):
+        return directly(proposal, setting, access)
+    subject = proposal.subject
+    source = ["--from", "DUMP", "--values", "VALUES.yaml"] if not setting.live else []
+    flags = [("--kubeconfig", access.kubeconfig), ("--context", setting.context if setting.live else None)]
+    where = [word for flag, value in [*flags, ("-n", subject.namespace)] if value for word in (flag, value)]
+    command = ["unpend", "fix", f"{subject.kind.lower()}/{subject.name}", "--chart", "CHART", "--release", release.name]
+    chart = f" (chart {' '.join(filter(None, release[2:]))})" if release.chart else ""
+    direct = "\n".join(kubectl.commands(changes, setting, access))
+    proposal = replace(
+        proposal,
+        fix=replace(proposal.fix, delivery=Delivery("helm", [shlex.join([*command, *source, *where])])),
+        where=f"{release}{chart} owns it. To find the value that sets this, name the chart as you do for helm:",
+        reconciler=str(release),
+        extras=(*proposal.extras, ("Or change it directly, which the next helm upgrade may undo:", direct)),
+    )
+    return warned(proposal, setting, changes)

@@ -1,0 +1,112 @@
+"""The commands that upgrade a release, for a POSIX shell."""
+
+import json
+import re
+import shlex
+from collections.abc import Sequence
+from typing import Any
+
+from unpend.delivery import kubectl
+from unpend.delivery.helm_installation import Installation
+from unpend.delivery.helm_objects import Document
+from unpend.delivery.helm_program import without_login
+from unpend.delivery.helm_renderer import Identity, Renderer, is_local
+from unpend.delivery.helm_values import Values, settings, walk
+from unpend.diagnosis.setting import Setting
+from unpend.model.changes import Change
+from unpend.model.patches import difference, pointer, steps, value_at
+from unpend.sources.kubeconfig import Access
+
+_SCRIPT = (
+    "set -e",
+    "work=$(mktemp -d)",
+    'trap "rm -r \\"$work\\"" EXIT',
+    'cp "$(dirname "$0")/kustomization.yaml" "$work"',
+    'cat > "$work/rendered.yaml"',
+    'kubectl kustomize "$work"',
+)
+_PLUGIN = "unpend-kustomize"
+
+
+def upgrade(how: Installation, overlay: Values, access: Access, helm: str = "helm upgrade") -> str:
+    """Keeps the chart's version and all other values, and works whether or not the values file was edited."""
+    release, chart = how.renderer.release, how.renderer.chart
+    where = shlex.join(release.flags(access))
+    name = shlex.quote(release.name)
+    assignments = settings(overlay)
+    flags = [] if how.chart and is_local(how.chart) else ["--version", chart.version]
+    # --reuse-values would bring back what a null removes.
+    removes = any(value is None for _, value in assignments)
+    flags += ["-f", "-"] if removes else ["--reuse-values"]
+    flags += [word for path in how.paths if path != "-" for word in ("-f", _one_field(path))]
+    for key, value in assignments:
+        dotted = ".".join(re.sub(r"[\\.,=\[{]", r"\\\g<0>", str(step)) for step in key)
+        flags += ["--set-json", f"{dotted}={_json(value)}"]
+    named = shlex.quote(without_login(how.chart)) if how.chart else '"${CHART:?set it to the chart}"'
+    command = f"{helm} {name} {named} {where} {shlex.join(flags)}"
+    if removes:
+        return f'(values=$(helm get values {name} {where} -o json) && printf %s "$values" | {command})'
+    return command
+
+
+def preparations(change: Change, setting: Setting, access: Access) -> list[str]:
+    """What Helm cannot do by itself."""
+    target = change.object
+    if change.action == "recreate":
+        if target.kind == "PersistentVolumeClaim":
+            return kubectl.commands([Change("delete", target)], setting, access)
+        cascade = ["--cascade=orphan"] if target.kind == "StatefulSet" else []
+        named = f"{target.kind.lower()}/{target.name}"
+        return [kubectl.kubectl(setting, access, target.namespace, "delete", named, *cascade, "--ignore-not-found")]
+    # Server-side apply leaves the default `rollingUpdate` in place, which the server refuses beside Recreate.
+    strategy = [one for one in change.patch or () if steps(one["path"])[:2] == ("spec", "strategy")]
+    if any(value == "Recreate" for _, value in walk(strategy)):
+        return kubectl.commands([Change("patch", target, strategy)], setting, access)
+    return []
+
+
+def kustomization(renderer: Renderer, goals: dict[Identity, Document]) -> dict[str, Any]:
+    return {
+        "resources": ["rendered.yaml"],
+        "patches": [
+            {
+                "target": {"kind": target.kind, "name": target.name},
+                "patch": _json(_guarded(renderer.base[target], goal)),
+            }
+            for target, goal in goals.items()
+        ],
+    }
+
+
+def post_renderer(folder: str, patches: dict[str, Any], helm_version: tuple[int, int]) -> tuple[list[str], str]:
+    """The commands that write it, and the start of an upgrade that uses it. Helm 4 takes only plugins."""
+    home = f"{folder}/{_PLUGIN}"
+    files: dict[str, Sequence[str]] = {"kustomization.yaml": [_json(patches)], "render.sh": _SCRIPT}
+    start = f"helm upgrade --post-renderer sh --post-renderer-args {shlex.quote(f'{home}/render.sh')}"
+    if helm_version >= (4, 0):
+        run = {"platformCommand": [{"command": "sh", "args": ["${HELM_PLUGIN_DIR}/render.sh"]}]}
+        about = {"apiVersion": "v1", "type": "postrenderer/v1", "name": _PLUGIN, "version": "1.0.0"}
+        files["plugin.yaml"] = [_json(about | {"runtime": "subprocess", "runtimeConfig": run})]
+        plugins = f'"$(helm env HELM_PLUGINS)":{shlex.quote(folder)}'
+        start = f"HELM_PLUGINS={plugins} helm upgrade --post-renderer {_PLUGIN}"
+    printing = r"printf '%s\n'"
+    writes = [f"{printing} {shlex.join(lines)} > {shlex.quote(f'{home}/{name}')}" for name, lines in files.items()]
+    return [shlex.join(["mkdir", "-p", home]), *writes], start
+
+
+def _guarded(base: Document, goal: Document) -> list[dict[str, Any]]:
+    """A later chart may order its containers otherwise, and must then fail rather than patch another."""
+    patch = list(difference(base, goal))
+    paths = [steps(operation["path"]) for operation in patch]
+    items = [(*path[: end + 1], "name") for path in paths for end, step in enumerate(path[:-1]) if step.isdecimal()]
+    names = {path: name for path in items if (name := value_at(base, path)) and name == value_at(goal, path)}
+    return [*({"op": "test", "path": pointer(path), "value": name} for path, name in names.items()), *patch]
+
+
+def _one_field(path: str) -> str:
+    """Helm reads -f as a line of CSV."""
+    return '"{}"'.format(path.replace('"', '""')) if re.search(r'[,"\n]', path) else path
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"))

@@ -1,0 +1,53 @@
+"""Which Helm release an object belongs to."""
+
+import re
+from typing import NamedTuple
+
+from unpend.diagnosis.setting import Setting
+from unpend.model.meta import Object
+from unpend.sources.kubeconfig import Access
+
+_NAME, _NAMESPACE = "meta.helm.sh/release-name", "meta.helm.sh/release-namespace"
+_CHART_AND_VERSION = re.compile(r"(.+?)-(v?\d+\.\d+\.\d+.*)")
+
+
+class HelmRelease(NamedTuple):
+    name: str
+    namespace: str
+    # From a label, by convention. On a subchart's objects they are the subchart's.
+    chart: str | None = None
+    version: str | None = None
+
+    def __str__(self) -> str:
+        return f"Helm release {self.name}"
+
+    def flags(self, access: Access) -> list[str]:
+        """For the cluster that was read, as the user who read it."""
+        flags = [
+            ("--kubeconfig", access.kubeconfig),
+            ("--kube-context", access.context),
+            ("--kube-as-user", access.impersonate),
+            *(("--kube-as-group", group) for group in access.impersonate_groups),
+            ("-n", self.namespace),
+        ]
+        return [word for flag, value in flags if value for word in (flag, value)]
+
+
+def release_of(setting: Setting, subject: Object) -> HelmRelease | None:
+    """From the annotations of the object, or else of its owners."""
+    cluster = setting.cluster
+    owners = (cluster.owner_object(owner, subject.namespace) for owner in cluster.owners(subject))
+    # Topmost first: a ReplicaSet copies its Deployment's annotations, but not its labels.
+    return next(filter(None, map(own_release, reversed([subject, *filter(None, owners)]))), None)
+
+
+def own_release(subject: Object) -> HelmRelease | None:
+    annotations, labels = subject.metadata.annotations, subject.metadata.labels
+    if not annotations.get(_NAME):
+        return None
+    release = HelmRelease(annotations[_NAME], annotations.get(_NAMESPACE) or subject.namespace)
+    label = labels.get("helm.sh/chart") or labels.get("chart")
+    if found := _CHART_AND_VERSION.fullmatch(label or ""):
+        # A label cannot hold the + of a version.
+        return release._replace(chart=found[1], version=found[2].replace("_", "+"))
+    return release._replace(chart=label)

@@ -1,0 +1,140 @@
+"""Renders one release with different values."""
+
+import re
+import shutil
+import tempfile
+import weakref
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from unpend.delivery import helm_program
+from unpend.delivery.helm_chart import read_chart
+from unpend.delivery.helm_objects import Document, differing
+from unpend.delivery.helm_program import HelmError, helm
+from unpend.delivery.helm_release import HelmRelease
+from unpend.delivery.helm_values import Values, merged
+from unpend.model.changes import Reference
+from unpend.model.documents import tidied
+from unpend.model.patches import value_at
+from unpend.model.releases import Release
+from unpend.sources.content import Content
+from unpend.sources.documents import documents_of
+
+_SOURCE = re.compile(rb"^---\r?\n# Source: (.*)\n", re.MULTILINE)
+
+
+class Identity(NamedTuple):
+    kind: str
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}"
+
+
+Rendering = dict[Identity, Document]
+
+
+class Scratch:
+    """A private folder that lasts as long as this object."""
+
+    def __init__(self) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="unpend-chart-"))
+        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+
+
+class Renderer:
+    def __init__(self, chart: Path | Scratch, release: HelmRelease, values: Values, kubernetes: Release) -> None:
+        self._scratch = chart
+        self._location = next(chart.path.iterdir()) if isinstance(chart, Scratch) else chart
+        self._user_values = values
+        self._kubernetes = kubernetes
+        self._outputs: dict[tuple[bytes, bool], Rendering | HelmError] = {}
+        self._parsed: dict[bytes, list[Document]] = {}
+        self.release = release
+        # The template that each object comes from.
+        self.sources: dict[Identity, str] = {}
+        self.base = self.render({})
+        self.chart = read_chart(self._location)
+        self.values = merged(self.chart.defaults, values)
+
+    def render(self, overlay: Values, *, ignore_schema: bool = False) -> Rendering:
+        """Raises HelmError if the chart refuses these values."""
+        key = msgspec.json.encode(overlay), ignore_schema
+        if key not in self._outputs:
+            try:
+                self._outputs[key] = self._run(overlay, ignore_schema=ignore_schema)
+            except HelmError as error:
+                self._outputs[key] = error
+        if isinstance(output := self._outputs[key], HelmError):
+            raise output
+        return output
+
+    def identity(self, target: Reference) -> Identity:
+        return Identity(target.kind, target.namespace or self.release.namespace, target.name)
+
+    def changed(self, rendering: Rendering) -> list[Identity]:
+        """The objects that differ from those of the present values, apart from what differs every time."""
+        if not (suspects := [one for one in self.base | rendering if self.base.get(one) != rendering.get(one)]):
+            return []
+        randomly_named = {one.kind for one in self.base.keys() ^ self.again.keys()}
+        return [
+            one
+            for one in suspects
+            if (one.kind not in randomly_named or (one in self.base and one in rendering))
+            and differing(self.base.get(one), rendering.get(one)) - differing(self.base.get(one), self.again.get(one))
+        ]
+
+    @cached_property
+    def again(self) -> Rendering:
+        """Where this differs from `base`, the chart generates passwords, certificates or times."""
+        return self._run({}, ignore_schema=False)
+
+    @cached_property
+    def helm_version(self) -> tuple[int, int]:
+        return helm_program.version()
+
+    def _run(self, overlay: Values, *, ignore_schema: bool) -> Rendering:
+        flags = [f"--namespace={self.release.namespace}", f"--kube-version={self._kubernetes}", "--skip-tests"]
+        if ignore_schema and self.helm_version >= (3, 16):
+            flags.append("--skip-schema-validation")
+        # Through a pipe, so that no value is ever on disk or in a list of processes.
+        output = helm(
+            "render the chart",
+            *("template", *flags, "--values=-", "--", self.release.name, str(self._location.absolute())),
+            stdin=msgspec.json.encode(merged(self._user_values, overlay)),
+        )
+        rendering: Rendering = {}
+        parts = _SOURCE.split(output)
+        for source, text in zip(parts[1::2], parts[2::2], strict=True):
+            for document in self._documents(text):
+                namespace, name = (value_at(document, ("metadata", field)) for field in ("namespace", "name"))
+                identity = Identity(str(document.get("kind")), str(namespace or self.release.namespace), str(name))
+                rendering[identity] = document
+                self.sources.setdefault(identity, source.decode(errors="replace").strip())
+        return rendering
+
+    def _documents(self, text: bytes) -> list[Document]:
+        if text not in self._parsed:
+            found = [one for one in tidied(documents_of(Content("the rendered chart", text))) if isinstance(one, dict)]
+            lists = (one.get("items", []) if one.get("kind") == "List" else [one] for one in found)
+            self._parsed[text] = [item for items in lists for item in items]
+        return self._parsed[text]
+
+
+def located(chart: str, version: str | None) -> Path | Scratch:
+    """The chart on this machine: a remote one is pulled, once."""
+    if is_local(chart):
+        return Path(chart)
+    scratch = Scratch()
+    pinned = [f"--version={version}"] if version else []
+    helm(f"pull {chart}", "pull", f"--destination={scratch.path}", *pinned, "--", chart)
+    return scratch
+
+
+def is_local(chart: str) -> bool:
+    """As helm decides it."""
+    return chart.startswith((".", "/")) or Path(chart).exists()
