@@ -85,7 +85,7 @@ def _cel(value: object) -> str:
 
 def _cel_condition(path: Path, value: object) -> str:
     found = "dyn(object)" + "".join(f"[?{_cel(step)}]" for step in path)
-    return f"!{found}.hasValue()" if value is None else f"{found}.orValue(null) == {_cel(value)}"
+    return f"!{found}.hasValue()" if value is None else f"{found}.orValue(dyn(null)) == {_cel(value)}"
 
 
 def _jmespath_condition(path: Path, value: object) -> str:

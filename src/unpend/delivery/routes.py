@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from unpend.delivery.helm_release import release_of
 from unpend.delivery.managers import manager_of
 from unpend.delivery.notes import directly
 from unpend.delivery.places import Places
@@ -17,7 +18,9 @@ def deliver(proposals: Sequence[Proposal], setting: Setting, places: Places, acc
     subject = proposals[0].subject
     manager = manager_of(setting.cluster, subject)
     family = manager.family if manager else None
-    by_helm = family == "helm" or (family != "gitops" and bool(places.chart or places.release))
+    # An operator may copy a release's annotations to what it makes, so any other manager comes first.
+    by_helm = family == "helm" if manager else release_of(setting, subject) is not None
+    by_helm |= family != "gitops" and bool(places.chart or places.release)
     by_files = bool(places.manifests or places.kustomization)
     if by_files:
         from unpend.delivery import file_routes

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from unpend.delivery.drift import UneditableError
+from unpend.delivery.helm_values import merged, parsed, settings
 from unpend.delivery.managers import RELEASE_NAME, manager_of
 from unpend.delivery.manifest_files import Written
 from unpend.delivery.manifests import patched, unchanged
@@ -39,7 +40,7 @@ class Block(NamedTuple):
     def values(self) -> dict[str, Any]:
         found = self.written.field(*self.path)
         if isinstance(found, str):
-            found = next(iter(documents_of(Content(f"the values of {self.title}", found.encode()))), None)
+            return parsed(Content(f"{self.written.file}: the values of {self.title}", found.encode()))
         if not isinstance(found or {}, dict):
             raise InputError(f"{self.written.file}: the values of {self.title} are not a mapping")
         return found or {}
@@ -70,14 +71,12 @@ def overlay(proposal: Proposal, block: Block, setting: Setting, places: Places) 
 
     if not places.chart:
         raise UneditableError(f"it holds {block.title}, but finding the value to set there needs --chart")
-    values: dict[str, Any] = {}
-    for layer in (*(document for file in places.values for document in documents_of(load(file))), block.values):
-        values = _merged(values, layer)
+    values = merged(*(parsed(load(file)) for file in places.values), block.values)
     version = places.version or (str(block.version) if block.version else None)
     found = helm.trace(proposal, places.chart, version, block.release, proposal.subject.namespace, values, setting)
     if not found:
         raise UneditableError(f"no value of the chart of {block.title} makes this change")
-    for key in _dotted(found):
+    for key in (".".join(map(str, path)) for path, _ in settings(found)):
         if any(f"{other}.".replace("[", ".").startswith(f"{key}.") for other in block.overridden):
             raise UneditableError(f"{key} is the value to change, but {block.title} also sets it outside its values")
     return found
@@ -87,7 +86,7 @@ def patch(block: Block, overlay: dict[str, Any]) -> list[Operation]:
     """For the object that holds the block."""
     manifest = block.written.manifest
     value = _text(block.written.field(*block.path) or "", block, overlay) if block.is_text else None
-    after = applied(manifest, [setting(manifest, block.path, value or _merged(block.values, overlay))])
+    after = applied(manifest, [setting(manifest, block.path, value or merged(block.values, overlay))])
     return list(difference(manifest, after))
 
 
@@ -161,19 +160,7 @@ def _each(items: object, key: str) -> list[object]:
 
 def _text(before: str, block: Block, overlay: dict[str, Any]) -> str:
     try:
-        changes = list(difference(block.values, _merged(block.values, overlay)))
+        changes = list(difference(block.values, merged(block.values, overlay)))
         return edited(before.encode(), 0, changes, f"the values of {block.title}").decode()
     except InputError as error:
         raise UneditableError(str(error)) from None
-
-
-def _merged(values: Any, overlay: Any) -> Any:  # noqa: ANN401
-    """A null stays, since it is what removes one of the chart's defaults."""
-    if isinstance(values, dict) and isinstance(overlay, dict):
-        return values | {key: _merged(values.get(key), value) for key, value in overlay.items()}
-    return overlay
-
-
-def _dotted(values: dict[str, Any]) -> Iterator[str]:
-    for key, value in values.items():
-        yield from (f"{key}.{inner}" for inner in _dotted(value)) if value and isinstance(value, dict) else [key]

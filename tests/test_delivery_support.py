@@ -1,0 +1,60 @@
+"""Hand-built proposals, for the tests of delivery."""
+
+from collections import defaultdict
+
+from tests.build import container, thing
+from unpend.delivery.places import Places
+from unpend.delivery.routes import deliver
+from unpend.diagnosis.setting import Setting
+from unpend.fixes.proposals import Proposal
+from unpend.model.changes import Change, Fix, Reference, fix_id
+from unpend.model.cluster import Cluster
+from unpend.model.documents import typed
+from unpend.model.inventory import Inventory
+from unpend.model.kinds import KINDS
+from unpend.sources.kubeconfig import Access
+
+CPU = "/spec/template/spec/containers/1/resources/requests/cpu"
+
+
+def lowered():
+    return [{"op": "replace", "path": CPU, "value": "50m"}]
+
+
+def deployment(meta=None, name="web", **pod_spec):
+    """As the server has it, with its defaults."""
+    containers = [
+        container("proxy"),
+        container("app", {"cpu": "500m"}, ports=[{"containerPort": 80, "protocol": "TCP"}]),
+    ]
+    template = {"spec": {"containers": containers, "dnsPolicy": "ClusterFirst", **pod_spec}}
+    strategy = {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": "25%", "maxUnavailable": "25%"}}
+    return thing("Deployment", name, "shop", meta, spec={"replicas": 2, "strategy": strategy, "template": template})
+
+
+def setting_of(*objects, thorough=False, policy_api=None):
+    by_kind = defaultdict(list)
+    for one in objects:
+        by_kind[one["kind"]].append(typed(one, KINDS[one["kind"]].type))
+    return Setting(Cluster(Inventory(dict(by_kind), policy_api=policy_api)), {}, thorough=thorough)
+
+
+def change_of(manifest, patch=None, action="patch"):
+    metadata = manifest["metadata"]
+    target = Reference(manifest["apiVersion"], manifest["kind"], metadata.get("namespace"), metadata["name"])
+    return Change(action, target, patch, manifest if action == "create" else None)
+
+
+def proposal_for(setting, subject, changes, waiting=(), works=lambda _: True):
+    def live(one):
+        return setting.cluster.get(KINDS[one["kind"]].type, one["metadata"]["name"], one["metadata"]["namespace"])
+
+    fix = Fix(id=fix_id(changes), title="Ask for less", risk="low", checked="", changes=changes)
+    return Proposal(fix=fix, subject=live(subject), waiting=[live(one) for one in waiting], works=works)
+
+
+def delivered(objects, changes=None, places=None, works=lambda _: True, **circumstances):
+    """The first object is the subject, and by default its CPU request is lowered."""
+    setting = setting_of(*objects, **circumstances)
+    proposal = proposal_for(setting, objects[0], changes or [change_of(objects[0], lowered())], works=works)
+    return deliver([proposal], setting, places or Places(), Access())
