@@ -82,9 +82,10 @@ class Kubelet:
 
         def follow(api: Api) -> None:
             while not self._stopping.is_set():
-                # A watch with no resource version starts with every object there is, so a broken one loses nothing.
-                with suppress(http.client.IncompleteRead), closing(watch.watch("v1", kind, "", _WATCH_SECONDS)) as seen:
-                    for item in seen:
+                # Such a watch starts with every object there is, so a broken one loses nothing.
+                items = watch.watch("v1", kind, "0", _WATCH_SECONDS)
+                with suppress(http.client.IncompleteRead), closing(items):
+                    for item in items:
                         _unless_overtaken(react, api, item)
 
         self._start(follow)

@@ -10,7 +10,7 @@ import pytest
 from conformance.api import ApiError
 from conformance.control_plane import ControlPlane
 from conformance.objects import make
-from conformance.processes import PATIENCE_SECONDS, wait_for
+from conformance.processes import PATIENCE_SECONDS
 from tests.build import HOST, REQUIRED, container
 from tests.test_delivery_support import change_of, proposal_for, setting_of
 from unpend.delivery.kubectl import commands
@@ -251,14 +251,15 @@ def test_a_policy_changes_the_pods_of_an_operators_next_job(shop):
     )
     patch = [*TEMPLATE_CPU, {"op": "add", "path": "/spec/template/spec/tolerations", "value": [{"key": "gpu"}]}]
     setting = setting_of(job, thorough=True, policy_api=POLICY_API)
-    _, lasting = deliver([proposal_for(setting, job, [change_of(job, patch, "recreate")])], setting, Places(), Access())
-    for change in lasting.fix.changes:
-        shop.api.create(change.manifest)
+    proposal = proposal_for(setting, job, [change_of(job, patch, "recreate")])
+    _, lasting = deliver([proposal], setting, Places(), shop.access)
+    assert shop.paste(lasting.fix.delivery.commands).stderr == ""
 
     def cpu(labels, kind):
         return value_at(admitted(shop, spec, labels, owned_by(kind, "scan-2")), CPU.split("/")[2:])
 
-    wait_for("the policy to be loaded", lambda: cpu(labels, "Job") == "50m")
+    assert cpu(labels, "Job") == "50m"
+    assert shop.api.get(job)["metadata"]["uid"] != job["metadata"]["uid"]
     assert len(admitted(shop, spec, labels, owned_by("Job", "scan-2"))["tolerations"]) == 3
     assert (cpu(labels, "ReplicaSet"), cpu(labels | {"task": "other"}, "Job")) == ("1", "1")
 

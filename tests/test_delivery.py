@@ -182,6 +182,7 @@ def test_an_operators_job_is_fixed_once_and_then_for_good(thorough):
     assert once.fix.side_effects == ["It holds this once: scanner makes the next Job as before."]
     assert len(more) == thorough
     for lasting in more:
+        assert [change.action for change in lasting.fix.changes] == ["create", "create", "recreate"]
         spec = lasting.fix.changes[0].manifest["spec"]
         assert spec["matchConstraints"]["objectSelector"]["matchLabels"] == {MANAGED_BY: "scanner", "task": "scan"}
         assert CPU.removeprefix("/spec/template") in spec["mutations"][0]["jsonPatch"]["expression"]

@@ -327,7 +327,7 @@ def test_fixes_that_count_on_the_same_room_say_so(entry, cpu, compete):
 
 
 def test_when_nothing_works_the_closest_is_told(entry):
-    ports = {"containers": [container(ports=[{"hostPort": 80}])]}
+    ports = {"containers": [container(ports=[{"hostPort": 80}])], "hostNetwork": True}
     found = entry(node("a", taints=[taint("t")]), *workload("Deployment", replicas=2, pod_spec=ports))
     assert found["fixes"] == []
     assert "The closest is to tolerate the taint t:NoSchedule" in found["advice"][-1]
@@ -356,3 +356,17 @@ def test_each_new_replica_gets_its_own_ephemeral_claim(titles):
 
 def test_a_pod_is_not_sent_to_another_platform(titles):
     assert titles(node("a", taints=[taint("os", "windows")]), pod()) == []
+
+
+@pytest.mark.parametrize(
+    ("holder", "host_network", "offered"),
+    [
+        ({"app": "other"}, False, ["Change the hostPort from 80 to 81"]),
+        ({"app": "p"}, False, ["Drop the hostPort 80"]),
+        ({"app": "other"}, True, []),
+    ],
+)
+def test_a_taken_host_port_is_changed_unless_the_program_binds_it(titles, holder, host_network, offered):
+    listening = {"containers": [container(ports=[{"containerPort": 80, "hostPort": 80}])]}
+    stuck = workload("Deployment", pod_spec=listening | {"hostNetwork": host_network})
+    assert titles(node("a"), pod("holder", on="a", labels=holder, **listening), *stuck)[:1] == offered

@@ -48,15 +48,18 @@ def _by_policy(proposal: Proposal, own: Change, setting: Setting) -> Proposal | 
         return None
     fix, api = proposal.fix, setting.cluster.inventory.policy_api
     creations = policies.built_in(mutation, api) if api else policies.kyverno(mutation)
-    waiting = [reference(pod) for pod in proposal.waiting if setting.cluster.get(type(pod), pod.name, pod.namespace)]
-    others = [change for change in fix.changes if change.object not in (own.object, *waiting)]
-    changes = [*others, *creations, *(Change("delete", pod) for pod in waiting)]
+    changes, effects = [*creations, *fix.changes], fix.side_effects
+    # A Job counts a deleted pod as failed, so it is still recreated, and the policy is for its successors.
+    if own.object.kind == "Pod":
+        waiting = list(map(reference, proposal.waiting))
+        others = [change for change in fix.changes if change.object not in waiting]
+        changes = [*others, *creations, *(Change("delete", pod) for pod in waiting)]
+        effects = [*(one for one in effects if "created again" not in one), "The pod is deleted, to be made again."]
     labels = ",".join(f"{key}={value}" for key, value in mutation.labels.items())
     scope = f"{f'the labels {labels}, ' if labels else ''}the same kind of owner and the same settings as this one"
-    cost = "to be made again" if own.object.kind == "Pod" else "which counts against the Job's backoffLimit"
     effects = [
+        *effects,
         f"Until it is deleted, {creations[0].object} changes each new pod in {mutation.namespace} that has {scope}.",
-        f"The waiting pods are deleted, {cost}.",
     ]
     if not api and mutation.namespace == "kube-system":
         effects.append("Kyverno leaves kube-system alone unless it is configured not to.")
@@ -66,7 +69,7 @@ def _by_policy(proposal: Proposal, own: Change, setting: Setting) -> Proposal | 
         title=f"{fix.title}, with an admission policy",
         changes=changes,
         requires=fix.requires if api else [*fix.requires, "Kyverno"],
-        side_effects=[*(effect for effect in fix.side_effects if "recreate" not in effect.lower()), *effects],
+        side_effects=effects,
     )
     return replace(proposal, fix=fix, where="An operator makes these pods, so change them as they are created:")
 

@@ -9,7 +9,7 @@ from unpend.admission.plays import Ending
 from unpend.admission.refusals import OverQuotaError
 from unpend.diagnosis.grouping import Group, groups
 from unpend.diagnosis.setting import Setting
-from unpend.fixes.moves import making_room, neighbours, nodes, placement, quotas, requests, rollouts, storage
+from unpend.fixes.moves import making_room, neighbours, nodes, placement, ports, quotas, requests, rollouts, storage
 from unpend.fixes.moves.move import Impasse, Move
 from unpend.fixes.units import Unit
 from unpend.model.changes import RISKS, Risk
@@ -134,6 +134,8 @@ def _moves(impasse: Impasse, group: Group, blocker: b.Blocker) -> Iterator[Move]
             yield from nodes.label(impasse, group, blocker)
         case b.Insufficient():
             yield from requests.for_room(impasse, group, blocker)
+        case b.PortTaken():
+            yield from ports.host_port(impasse, blocker)
         case b.TooSkewed():
             yield from neighbours.spread(impasse, blocker)
         case b.SpreadLabelMissing(key):
