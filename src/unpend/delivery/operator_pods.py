@@ -52,7 +52,7 @@ def _by_policy(proposal: Proposal, own: Change, setting: Setting) -> Proposal | 
     # A Job counts a deleted pod as failed, so it is still recreated, and the policy is for its successors.
     if own.object.kind == "Pod":
         waiting = list(map(reference, proposal.waiting))
-        others = [change for change in fix.changes if change.object not in waiting]
+        others = [change for change in fix.changes if change.object not in (own.object, *waiting)]
         changes = [*others, *creations, *(Change("delete", pod) for pod in waiting)]
         effects = [*(one for one in effects if "created again" not in one), "The pod is deleted, to be made again."]
     labels = ",".join(f"{key}={value}" for key, value in mutation.labels.items())
