@@ -10,6 +10,7 @@ import yaml
 from tests.build import node
 from tests.test_delivery_support import CPU, change_of, delivered, deployment, lowered
 from unpend.delivery import helm
+from unpend.delivery.helm_values import Overlay
 from unpend.delivery.places import Places
 from unpend.errors import InputError
 
@@ -179,7 +180,7 @@ def traced(monkeypatch):
     def trace(proposal, *chart_version_release_namespace_values_setting):
         assert proposal.fix.changes[0].patch[0]["path"] == CPU
         calls.append(chart_version_release_namespace_values_setting[:-1])
-        return {"size": {"cpu": "50m"}}
+        return Overlay({"size": {"cpu": "50m"}})
 
     monkeypatch.setattr(helm, "trace", trace)
     return calls

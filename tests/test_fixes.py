@@ -370,3 +370,92 @@ def test_a_taken_host_port_is_changed_unless_the_program_binds_it(titles, holder
     listening = {"containers": [container(ports=[{"containerPort": 80, "hostPort": 80}])]}
     stuck = workload("Deployment", pod_spec=listening | {"hostNetwork": host_network})
     assert titles(node("a"), pod("holder", on="a", labels=holder, **listening), *stuck)[:1] == offered
+
+
+@pytest.mark.parametrize(
+    ("key", "value"), [("node.cluster.x-k8s.io/uninitialized", ""), ("readiness.k8s.io/net", "no")]
+)
+def test_a_node_that_is_being_set_up_gets_advice(entry, key, value):
+    found = entry(node("a", taints=[taint(key, value)]), pod())
+    assert (found["fixes"], found["advice"][0][:28]) == ([], "Node a is still being set up")
+
+
+@pytest.mark.parametrize(("mode", "offered"), [("ReadWriteOnce", False), ("ReadWriteMany", True)])
+def test_a_pod_is_not_sent_away_from_an_attached_volume(titles, mode, offered):
+    storage = claim(volume="pv", accessModes=[mode]), volume()
+    pods = pod("user", {"cpu": "2"}, on="a", volumes=mounting("data")), pod("p", ONE_CPU, volumes=mounting("data"))
+    assert bool(titles(node("a"), node("b", taints=[taint("t")]), *storage, *pods)) == offered
+
+
+@pytest.mark.parametrize(("written", "corrected"), [("custmer-a", True), ("Customer_A", True), ("customer-b", False)])
+def test_another_word_is_no_misspelling(titles, written, corrected):
+    found = titles(node("a", {"tenant": "customer-a"}), pod(nodeSelector={"tenant": written}))
+    assert found[0].startswith("Correct") == corrected
+
+
+def test_a_linux_pod_is_not_sent_to_windows(titles):
+    nodes = node("a", {"pool": "x"}, room={"pods": "0"}), node("w", {"kubernetes.io/os": "windows"})
+    assert titles(*nodes, pod(nodeSelector={"pool": "x"})) == []
+
+
+def test_a_cron_job_that_was_repaired_already_is_left_alone(entry):
+    job, waiting = workload("Job", requests={"cpu": "2500m"})
+    job["metadata"] |= owned_by("CronJob", "nightly")
+    repaired = {"spec": {"template": {"spec": {"containers": [container(requests={"cpu": "100m"})]}}}}
+    fix = entry(node("a"), job, waiting, thing("CronJob", "nightly", "shop", spec={"jobTemplate": repaired}))["fixes"][
+        0
+    ]
+    assert actions(fix) == [("recreate", "Job", "p")]
+
+
+@pytest.mark.parametrize(("then", "old_pods", "offered"), [("1", 0, True), ("1", 1, False), ("0", 0, False)])
+def test_a_rollback_goes_to_no_failing_revision_and_drops_no_gpu(titles, then, old_pods, offered):
+    gpu = "nvidia.com/gpu"
+    objects = workload("Deployment", requests={gpu: "1"}, pod_spec={"nodeSelector": {"kubernetes.io/arch": "arm64"}})
+    older = {
+        "metadata": {"labels": {"app": "p"}},
+        "spec": {"containers": [container(requests={gpu: "1"} if then == "1" else {})]},
+    }
+    objects.append(
+        thing("ReplicaSet", "p-0", "shop", owned_by("Deployment", "p"), spec={"template": older, "replicas": old_pods})
+    )
+    crashing = {"conditions": [{"type": "Ready", "status": "False"}]}
+    objects += [pod("old", on="a", meta=owned_by("ReplicaSet", "p-0"), status=crashing)] * old_pods
+    assert bool(titles(node("a", room={gpu: "2"}), *objects)) == offered
+
+
+def test_a_cut_is_no_deeper_than_the_rollout_needs(titles):
+    objects = workload("Deployment", replicas=2, on=["a"], requests={"cpu": "1100m"})
+    assert "Lower the CPU request from 1100m to 400m" in titles(node("a"), *objects)
+
+
+def test_the_margin_gives_way_to_a_limit_ranges_minimum(titles):
+    bounds = thing("LimitRange", "bounds", "shop", spec={"limits": [{"type": "Container", "min": {"cpu": "290m"}}]})
+    objects = node("a", room={"cpu": "300m"}), bounds, *workload("Deployment", requests={"cpu": "350m"})
+    assert titles(*objects) == ["Lower the CPU request from 350m to 290m"]
+
+
+def test_a_paused_rollout_is_resumed(titles):
+    objects = node("a", taints=[taint("t")]), *workload("Deployment", paused=True)
+    assert titles(*objects) == ["Tolerate the taint t:NoSchedule and resume the paused rollout"]
+
+
+def test_a_misspelt_priority_class_is_corrected(titles):
+    job, *_ = workload("Job", pod_spec={"priorityClassName": "hihg"})
+    assert titles(node("a"), thing("PriorityClass", "high", value=9), job) == [
+        "Correct the priorityClassName hihg to high"
+    ]
+
+
+def test_a_partition_is_named_as_the_obstacle(entry):
+    objects = workload("StatefulSet", updateStrategy={"type": "RollingUpdate", "rollingUpdate": {"partition": 2}})
+    assert "partition of 2 keeps p-0" in entry(node("a", taints=[taint("t")]), *objects)["advice"][-1]
+
+
+@pytest.mark.parametrize("marks", [{}, {"karpenter.sh/do-not-disrupt": "true"}])
+def test_moving_an_only_replica_is_called_downtime(entry, marks):
+    *owners, only = workload("Deployment", "other", on=["a"], requests={"cpu": "2"})
+    only["metadata"]["annotations"] = marks
+    fixes = entry(node("a"), node("b"), *owners, only, pod("p", ONE_CPU, **PINNED))["fixes"]
+    moves = [fix["sideEffects"][1] for fix in fixes if fix["title"].startswith("Move")]
+    assert moves == ([] if marks else ["shop/other-0 is its workload's only running pod, which is down meanwhile."])

@@ -35,6 +35,11 @@ def with_defaults(cluster: Cluster, namespace: str, spec: PodSpec) -> PodSpec:
     return replace(spec, containers=containers, init_containers=init)
 
 
+def least(cluster: Cluster, namespace: str, resource: str) -> int:
+    entries = cluster.derived(_limits, namespace)
+    return max((units(resource, entry.min.get(resource, 0)) for _, entry in entries), default=0)
+
+
 def check(cluster: Cluster, pod: Pod) -> None:
     for name, entry in cluster.derived(_limits, pod.namespace):
         for resource in sorted({*entry.min, *entry.max, *entry.max_limit_request_ratio}):

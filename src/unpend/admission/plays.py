@@ -131,7 +131,7 @@ class _Play:
                 yield from [_preempting(state, pod, one) for one in _likeliest(judgement)]
             return
         if own:
-            _check_attachment(state, pod)
+            _check_attachment(state, judgement)
             state = state._replace(landing=state.landing | judgement.feasible)
         if self._carefree and own:
             yield partial(_all_placed, state, judgement)
@@ -269,10 +269,14 @@ def _preempting(state: State, pod: Pod, candidate: Candidate) -> _Step:
     return partial(_placed, cleared, pod, candidate.node)
 
 
-def _check_attachment(state: State, pod: Pod) -> None:
+def _check_attachment(state: State, judgement: Judgement) -> None:
     """The scheduler does not mind a ReadWriteOnce volume, but a pod that lands elsewhere than it never starts."""
-    if state.old and not state.may_retire_an_old_pod:
-        for use in claim_uses(state.cluster, pod):
-            exclusive = use.claim and _SHAREABLE.isdisjoint(use.claim.spec.access_modes)
-            if exclusive and any(use.name in old.claim_names for old in state.old):
-                raise _ObstacleError(f"the new pod would wait for claim {use.name}, which the old pod keeps attached")
+    cluster, pod = state.cluster, judgement.pod
+    going = (*state.leaving, *(state.old if state.may_retire_an_old_pod else ()))
+    for use in claim_uses(cluster, pod):
+        exclusive = use.claim and _SHAREABLE.isdisjoint(use.claim.spec.access_modes)
+        for other in cluster.residents.naming_claim(use.name) if exclusive else ():
+            stays = other.namespace == pod.namespace and not other.terminating and other not in going
+            if stays and judgement.feasible & ~cluster.nodes.named(other.spec.node_name):
+                holder = f"another pod keeps attached to {other.spec.node_name}"
+                raise _ObstacleError(f"the new pod could wait elsewhere for claim {use.name}, which {holder}")

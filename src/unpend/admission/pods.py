@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from unpend.admission import limit_ranges
-from unpend.admission.refusals import RefusedError
+from unpend.admission.refusals import NoPriorityClassError, RefusedError
 from unpend.model.cluster import Cluster
 from unpend.model.nodes import Taint, Toleration
 from unpend.model.pods import Affinity, Container, Pod, PodAffinity, PodAffinityTerm, PodSpec, Resources
@@ -71,7 +71,7 @@ def _with_priority(cluster: Cluster, spec: PodSpec, like: Pod | None) -> PodSpec
     if like and name in ("", like.spec.priority_class_name) and cluster.unseen(PriorityClass):
         return replace(spec, priority=like.spec.priority, preemption_policy=like.spec.preemption_policy)
     if name and name not in _BUILT_IN_PRIORITIES:
-        raise RefusedError(f"there is no PriorityClass {name}")
+        raise NoPriorityClassError(name)
     return replace(spec, priority=_BUILT_IN_PRIORITIES.get(name, 0))
 
 

@@ -11,3 +11,9 @@ class OverQuotaError(RefusedError):
     def __init__(self, quota: ResourceQuota, resources: list[str]) -> None:
         super().__init__(f"quota {quota.name} has no room in {', '.join(resources)}")
         self.quota, self.resources = quota, resources
+
+
+class NoPriorityClassError(RefusedError):
+    def __init__(self, name: str) -> None:
+        super().__init__(f"there is no PriorityClass {name}")
+        self.name = name

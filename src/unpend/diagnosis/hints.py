@@ -46,7 +46,7 @@ def _similar_key(key: str, keys: set[str]) -> str | None:
         other for other in keys if _squashed(other.rpartition("/")[2]) == _squashed(key.rpartition("/")[2])
     )
     renamed = [_RENAMED_KEYS[key]] if _RENAMED_KEYS.get(key) in keys else []
-    return next(iter(renamed + same_ending), None) or _close(key, keys)
+    return next(iter(renamed + same_ending), None) or misspelt(key, keys)
 
 
 def _similar_value(nodes: NodeIndex, key: str, value: str) -> str | None:
@@ -56,7 +56,7 @@ def _similar_value(nodes: NodeIndex, key: str, value: str) -> str | None:
     alike = sorted(other for other in present if _core(other) == _core(_SYNONYMS.get(value, value)))
     # Machines and zones have names that differ by one character, and the neighbour is not what was meant.
     names_a_place = key in (HOSTNAME, ZONE, BETA_ZONE) or any(character.isdigit() for character in value)
-    return alike[0] if alike else None if names_a_place else _close(value, present)
+    return alike[0] if alike else None if names_a_place else misspelt(value, present)
 
 
 def _core(value: str) -> str:
@@ -68,13 +68,23 @@ def _squashed(text: str) -> str:
     return "".join(filter(str.isalnum, text.casefold()))
 
 
-def _close(text: str, others: Iterable[str]) -> str | None:
+def misspelt(text: str, others: Iterable[str]) -> str | None:
     """A misspelling of the part after the slash. A shared prefix alone would make any two names look alike."""
     prefix, _, name = text.rpartition("/")
     names = {other.rpartition("/")[2]: other for other in sorted(others) if other.rpartition("/")[0] == prefix}
-    # A name that starts otherwise is another word: gpu-pool and cpu-pool, critical and non-critical.
-    alike = [other for other in names if other[:1].lower() == name[:1].lower() and abs(len(other) - len(name)) <= 2]
-    return next((names[match] for match in get_close_matches(name, alike, 1, 0.8)), None)
+    alike = [other for other in names if _has_the_same_words(name, other)]
+    return next((names[match] for match in get_close_matches(name, alike, 1, 0.75)), None)
+
+
+def _has_the_same_words(one: str, other: str) -> bool:
+    """Not gpu-pool and cpu-pool, critical and non-critical, or customer-a and customer-b."""
+    ours, theirs = (re.findall(r"[^\W_]+", name.casefold()) for name in (one, other))
+    if len(ours) != len(theirs):
+        return _squashed(one) == _squashed(other)
+    return all(
+        word[0] == like[0] and abs(len(word) - len(like)) <= 2 and get_close_matches(word, [like], 1, 0.75)
+        for word, like in zip(ours, theirs, strict=True)
+    )
 
 
 def toleration_slips(pod: Pod, taint: Taint) -> Iterator[str]:

@@ -41,12 +41,19 @@ _AILMENTS = {
     "karpenter.sh/disrupted": _REMOVAL,
     CORDON.key: _CORDONED,
 }
+# Many providers and add-ons have a taint of their own for a node that is still being set up.
+_STARTING = Ailment("still being set up", "The taint goes when that is done: check the controller that owns it.")
+_STARTING_SIGNS = ("uninitialized", "not-ready", "readiness.k8s.io/", "startup-taint", "karpenter.sh/unregistered")
+
+
+def _ailment_behind(key: str) -> Ailment | None:
+    return _AILMENTS.get(key) or (_STARTING if any(sign in key for sign in _STARTING_SIGNS) else None)
 
 
 def ailment_of(blocker: Blocker) -> Ailment | None:
     if isinstance(blocker, Cordoned):
         return _CORDONED
-    return _AILMENTS.get(blocker.taint.key) if isinstance(blocker, Tainted) else None
+    return _ailment_behind(blocker.taint.key) if isinstance(blocker, Tainted) else None
 
 
 def _condition_message(node: Node, ailment: Ailment) -> str:
@@ -86,6 +93,6 @@ def shared_cause(cluster: Cluster, ailment: Ailment) -> SharedCause:
 def _ailing(cluster: Cluster, ailment: Ailment) -> NodeSet:
     nodes = cluster.nodes
     tainted = set_of(
-        i for i, node in enumerate(nodes) if any(_AILMENTS.get(t.key) == ailment for t in node.spec.taints)
+        i for i, node in enumerate(nodes) if any(_ailment_behind(t.key) == ailment for t in node.spec.taints)
     )
     return tainted | (nodes.cordoned if ailment == _CORDONED else 0)

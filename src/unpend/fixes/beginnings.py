@@ -105,6 +105,8 @@ def _stateful_set(
     for ordinal in range(first, first + subject.spec.replicas):
         pod = by_ordinal.get(ordinal)
         new = templates.ordinal_pod(updated if ordinal >= partition else kept, subject, ordinal)
+        if template and ordinal < partition and pod in deleted:
+            raise RefusedError(f"its rollout's partition of {partition - first} keeps {new.name} on the old template")
         if pod is None or pod in deleted:
             uncreated.append(new)
             state = state.without(pod)

@@ -7,10 +7,12 @@ from unpend.diagnosis.words import count
 from unpend.fixes.moves.move import Move
 from unpend.fixes.units import Document, Unit
 from unpend.model.changes import Change, reference
-from unpend.model.documents import document_of
-from unpend.model.patches import Operation, Path, applied, setting
+from unpend.model.documents import document_of, tidied
+from unpend.model.patches import Operation, Path, applied, setting, steps, value_at
 from unpend.model.pods import Pod
 from unpend.model.workloads import DaemonSet, Deployment, Job, StatefulSet, Workload
+
+_JOB_TEMPLATE = "/spec/jobTemplate"
 
 
 class Plan(NamedTuple):
@@ -26,7 +28,7 @@ def plan(unit: Unit, moves: Sequence[Move]) -> Plan | None:
         patch = _patch(unit.document, (*unit.template_path, "spec"), moves)
         if patch is None or (isinstance(unit.subject, DaemonSet) and any(map(_changes_the_nodes, patch))):
             return None
-        own, effects = list(_carrying(unit, patch, moves)), list(_effects(unit, patch))
+        own, effects = list(_carrying(unit, patch)), list(_effects(unit, patch))
     before = [change for move in moves for change in move.before]
     # A claim is deleted once the template that would make it again has changed.
     early, late = (
@@ -55,15 +57,14 @@ def _touches(patch: list[Operation], prefix: str) -> bool:
     return any(operation["path"].startswith(prefix) for operation in patch)
 
 
-def _carrying(unit: Unit, patch: list[Operation], moves: Sequence[Move]) -> Iterator[Change]:
+def _carrying(unit: Unit, patch: list[Operation]) -> Iterator[Change]:
     subject, named = unit.subject, reference(unit.subject)
     if isinstance(subject, Pod):
         yield Change("patch" if _in_place(patch) else "recreate", named, patch)
         return
     if isinstance(subject, Job):
-        if unit.cron_job and (
-            theirs := _patch(document_of(unit.cron_job), ("spec", "jobTemplate", "spec", "template", "spec"), moves)
-        ):
+        if unit.cron_job and _follows_its_schedule(unit, patch):
+            theirs = [operation | {"path": _JOB_TEMPLATE + operation["path"]} for operation in patch]
             yield Change("patch", reference(unit.cron_job), theirs)
         yield Change("recreate", named, patch)
         return
@@ -74,6 +75,13 @@ def _carrying(unit: Unit, patch: list[Operation], moves: Sequence[Move]) -> Iter
     yield Change("recreate" if _touches(patch, "/spec/volumeClaimTemplates") else "patch", named, patch)
     if _leaves_waiting_pods(subject):
         yield from (Change("delete", reference(pod)) for pod in unit.waiting)
+
+
+def _follows_its_schedule(unit: Unit, patch: list[Operation]) -> bool:
+    """Whether the CronJob still says what its Job does around each change. If not, someone has edited it since."""
+    newer = value_at(document_of(unit.cron_job), steps(_JOB_TEMPLATE)) if unit.cron_job else None
+    around = (steps(operation["path"])[:5] for operation in patch)
+    return all(tidied(value_at(newer, path)) == tidied(value_at(unit.document, path)) for path in around)
 
 
 def _in_place(patch: list[Operation]) -> bool:
@@ -99,5 +107,9 @@ def _effects(unit: Unit, patch: list[Operation]) -> Iterator[str]:
         yield f"A Job's template cannot be changed, so Job {subject.name} is deleted and created again{lost}.{again}"
         if (owner := subject.controller) and owner.kind == "CronJob" and not unit.cron_job:
             yield f"Its owner, CronJob {owner.name}, is missing from what was read, so its next Job is not changed."
+        elif unit.cron_job and not _follows_its_schedule(unit, patch):
+            yield f"CronJob {unit.cron_job.name} has been changed since it made this Job, and is left as it is."
+    elif subject.spec.strategy.type == "Recreate" and running and _touches(patch, "/spec/template"):
+        yield "Its strategy is Recreate, so all its pods stop before the new ones start."
     elif _touches(patch, "/spec/volumeClaimTemplates"):
         yield "Claim templates cannot be changed, so the StatefulSet is deleted without its pods and created again."

@@ -141,7 +141,7 @@ def _advice(unit: Unit, search: Search, listed: list[Attempt]) -> Iterator[str]:
         yield f"No fix can be tried: {search.start.obstacle}."
     elif (stuck := search.start.stuck) and not stuck.blockers and (nearest := groups(stuck)[:1]):
         name, obstacles = stuck.cluster.nodes[nearest[0].nearest].name, listing(map(noun, nearest[0].blockers))
-        yield f"{opening} The closest node is {name}, and no safe change gets around {obstacles}."
+        yield f"{opening} The closest node is {name}, and no safe change removes what stops it there: {obstacles}."
     else:
         yield opening
 

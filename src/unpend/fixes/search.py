@@ -15,7 +15,7 @@ from unpend.fixes.trials import trial
 from unpend.fixes.units import Unit
 from unpend.model.changes import RISKS, Risk, fix_id
 from unpend.model.node_sets import union
-from unpend.model.nodes import CONTROL_PLANE_KEYS
+from unpend.model.nodes import CONTROL_PLANE_KEYS, OS
 
 _MOST_MOVES = 5
 
@@ -88,6 +88,8 @@ class Search:
             return
         self._tried.add(key)
         ending = trial(self._setting, self._unit, planned.changes, self._budget.states)
+        if ending.good and self._may_land_on_windows(moves, ending):
+            ending = ending._replace(obstacle="it could land on a Windows node, which nothing says that it is for")
         if ending.good:
             # It queues again, since the trial may have shown it to be riskier than it looked.
             moves = (*moves, *self._dangerous_landings(moves, ending))
@@ -104,16 +106,22 @@ class Search:
     def _dangerous_landings(self, moves: tuple[Move, ...], ending: Ending) -> Iterator[Move]:
         nodes = self._unit.cluster.nodes
         planes = union(nodes.by_label(key).covered for key in CONTROL_PLANE_KEYS)
-        opens = any(
-            isinstance(move.slot, tuple) and move.slot[0] in ("select", "tolerate", "label", "uncordon")
-            for move in moves
-        )
         ordinary = self._unit.subject.namespace != "kube-system"
-        if opens and ordinary and ending.state.landing & planes and planes != nodes.all and risk_of(moves) != "high":
+        lands_there = ending.state.landing & planes and planes != nodes.all
+        if _opens_nodes(moves) and ordinary and lands_there and risk_of(moves) != "high":
             yield Move("control planes", "", "high", 0, ("It may then run on control plane nodes.",))
-        windows = nodes.by_label("kubernetes.io/os").domains.get("windows", 0)
-        if opens and ending.state.landing & windows and ending.state.landing & ~windows:
-            yield Move("windows", "", "high", 0, ("It may then land on Linux or on Windows, and runs on only one.",))
+
+    def _may_land_on_windows(self, moves: tuple[Move, ...], ending: Ending) -> bool:
+        nodes = self._unit.cluster.nodes
+        windows = nodes.by_label(OS).domains.get("windows", 0)
+        if not _opens_nodes(moves) or not ending.state.landing & windows or windows == nodes.all:
+            return False
+        return "windows" not in str(self._unit.template).lower()
+
+
+def _opens_nodes(moves: tuple[Move, ...]) -> bool:
+    verbs = ("select", "tolerate", "label", "uncordon")
+    return any(isinstance(move.slot, tuple) and move.slot[0] in verbs for move in moves)
 
 
 def _joined(moves: tuple[Move, ...], more: tuple[Move, ...]) -> tuple[Move, ...]:

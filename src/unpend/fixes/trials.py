@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from unpend.admission import disruptions, placing, quotas, templates
 from unpend.admission.plays import Ending, play
-from unpend.admission.refusals import RefusedError
+from unpend.admission.refusals import NoPriorityClassError, RefusedError
 from unpend.admission.rollouts import State
 from unpend.diagnosis.setting import Setting
 from unpend.fixes.beginnings import beginnings
@@ -39,6 +39,8 @@ def trial(setting: Setting, unit: Unit, changes: Sequence[Change], most_states: 
         endings = (play(state, setting.judge, most_states) for state in world.states(setting))
         main = next(endings)
         return next((ending for ending in endings if not ending.good), main) if main.good else main
+    except NoPriorityClassError as error:
+        return Ending(State(unit.cluster, refusal=error), obstacle=str(error))
     except (RefusedError, PatchError, msgspec.ValidationError) as error:
         return Ending(State(unit.cluster), obstacle=str(error))
 

@@ -5,6 +5,7 @@ from unpend.model.quantities import Quantity
 from unpend.model.selectors import integer
 
 HOSTNAME = "kubernetes.io/hostname"
+OS = "kubernetes.io/os"
 ZONE = "topology.kubernetes.io/zone"
 REGION = "topology.kubernetes.io/region"
 BETA_ZONE = "failure-domain.beta.kubernetes.io/zone"

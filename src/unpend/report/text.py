@@ -34,7 +34,9 @@ def _blocks(report: Report, width: int) -> Iterator[list[str]]:
     folded: dict[object, _Replicas] = {}
     for found in sorted(report.findings, key=lambda found: not found.stuck):
         entry = found.entry
-        key = (entry.namespace, entry.owner or entry.name, entry.verdict, found.cause, found.stuck)
+        # Each Job of a CronJob has fixes of its own.
+        fixes = tuple(fix.id for fix in entry.fixes) if report.setting.thorough else ()
+        key = (entry.namespace, entry.owner or entry.name, entry.verdict, found.cause, found.stuck, fixes)
         folded.setdefault(key, []).append(found)
     by_cause: dict[SharedCause | None, list[_Replicas]] = {}
     for replicas in folded.values():

@@ -8,6 +8,7 @@ from itertools import islice
 
 from unpend.admission import disruptions
 from unpend.diagnosis.grouping import Group
+from unpend.diagnosis.hints import misspelt
 from unpend.diagnosis.words import listing
 from unpend.fixes.moves.move import Impasse, Move
 from unpend.fixes.trials import DELETION_COST
@@ -27,6 +28,7 @@ from unpend.scheduling.scenarios import Scenario
 MOST_PODS = 3
 _MOST_NODES = 4
 _SYSTEM_PRIORITY = 1_000_000_000
+_DO_NOT_MOVE = {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true"}
 
 
 def evictions(impasse: Impasse, group: Group) -> Iterator[Move]:
@@ -36,6 +38,11 @@ def evictions(impasse: Impasse, group: Group) -> Iterator[Move]:
         effects += [
             f"{pod.full_name} loses its emptyDir data." for pod in pods if any(v.empty_dir for v in pod.spec.volumes)
         ]
+        effects += [
+            f"{pod.full_name} is its workload's only running pod, which is down meanwhile."
+            for pod in pods
+            if _is_alone(impasse, pod)
+        ]
         effects += ["Nothing keeps the room free the next time."]
         changes = [Change("evict", reference(pod)) for pod in pods]
         yield Move(
@@ -43,10 +50,17 @@ def evictions(impasse: Impasse, group: Group) -> Iterator[Move]:
         )
 
 
+def _is_alone(impasse: Impasse, pod: Pod) -> bool:
+    owner = pod.controller
+    siblings = impasse.unit.cluster.pods_of(pod.namespace, owner.kind, owner.name) if owner else ()
+    return not any(other.ready for other in siblings if other is not pod)
+
+
 def _may_move(impasse: Impasse, pod: Pod) -> bool:
     tied = (
         any(volume.host_path or volume.ephemeral for volume in pod.spec.volumes)
         or pod.spec.priority >= _SYSTEM_PRIORITY
+        or bool(pod.metadata.annotations.items() & _DO_NOT_MOVE.items())
     )
     real = impasse.unit.cluster.residents.on(impasse.cluster.nodes.position[pod.spec.node_name])
     ours = pod in impasse.unit.pods or pod not in real
@@ -150,6 +164,13 @@ def priorities(impasse: Impasse, group: Group) -> Iterator[Move]:
             partial(_set_priority, name, value),
             create,
         )
+
+
+def intended_priority(unit: Unit, name: str) -> Iterator[Move]:
+    meant = misspelt(name, (one.name for one in unit.cluster.all(PriorityClass)))
+    if meant and (found := unit.cluster.get(PriorityClass, meant)):
+        edit = partial(_set_priority, meant, found.value)
+        yield Move("priority", f"correct the priorityClassName {name} to {meant}", "medium", 1, edit=edit)
 
 
 def _set_priority(name: str, value: int, document: Document, spec: Path) -> list[Operation]:

@@ -20,14 +20,9 @@ from unpend.scheduling import blockers as b
 from unpend.scheduling.selection import selected
 
 # An image runs on one system and architecture, and these select hardware: such a rule is never dropped.
-_ESSENTIAL = ("kubernetes.io/os", "kubernetes.io/arch", "gpu", "accelerator", "nvidia")
-_SELF_CLEARING = (
-    "node.kubernetes.io/",
-    "node.cloudprovider.",
-    "not-ready",
-    "startup-taint",
-    "karpenter.sh/unregistered",
-)
+_HARDWARE = ("gpu", "accelerator", "nvidia")
+_ESSENTIAL = ("kubernetes.io/os", "kubernetes.io/arch", *_HARDWARE)
+_SELF_CLEARING = ("node.kubernetes.io/", "node.cloudprovider.")
 _OTHER_PLATFORMS = ("windows", "kubernetes.io/arch", "arm64", "virtual-kubelet", "fargate")
 _FOR_SYSTEM_PODS = (*CONTROL_PLANE_KEYS, "CriticalAddonsOnly", "node-role.kubernetes.io/etcd")
 _REMOVAL_SIGNS = ("aws-node-termination-handler/", "cloud.google.com/impending-node-termination", "weave.works/kured")
@@ -39,12 +34,14 @@ def toleration(impasse: Impasse, group: Group, blocker: b.Tainted) -> Iterator[M
         return
     tainted = union(found for found, taints in nodes.repelling(pod.spec.tolerations) if taint in taints)
     aim = _aim(impasse, group)
-    hardware = any(is_extended(resource) for resource in requests(pod))
+    devices = [resource for resource in requests(pod) if is_extended(resource)]
+    hardware = bool(devices) and any(sign in str(taint).lower() for sign in (*devices, *_HARDWARE))
     meant = (aim != nodes.all and not aim & ~tainted) or hardware or any(hints.toleration_slips(pod, taint))
     if not meant and any(sign in str(taint).lower() for sign in _OTHER_PLATFORMS):
         return
     risk: Risk = "low" if meant else "medium"
-    effect = f"It may then run on the {count(tainted.bit_count(), 'node')} that this taint sets aside."
+    number = tainted.bit_count()
+    effect = f"It may then run on the {'node' if number == 1 else count(number, 'node')} that this taint sets aside."
     if taint.key in _FOR_SYSTEM_PODS and not (meant and pod.namespace == "kube-system"):
         risk, effect = "high", "It may then run on control plane or system nodes, and compete with what they must run."
     yield Move(

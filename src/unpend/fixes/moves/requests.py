@@ -7,6 +7,7 @@ from heapq import heapify, heapreplace
 
 from msgspec.structs import replace
 
+from unpend.admission import limit_ranges
 from unpend.diagnosis.grouping import Group
 from unpend.diagnosis.words import amount, listing, resource_name
 from unpend.fixes.moves.move import Impasse, Move
@@ -33,7 +34,13 @@ _DANGERS = {
 
 def for_room(impasse: Impasse, group: Group, blocker: b.Insufficient) -> Iterator[Move]:
     if blocker.resource in _STEPS and blocker.room:
-        most = _largest_share(blocker.room, blocker.resource, group, impasse.unplaced)
+        # The new pods that this trial has placed would shrink too, so their room is shared out again.
+        placed: dict[int, list[Pod]] = {}
+        for pod, node in impasse.state.placements:
+            if pod in impasse.state.created and group.nodes >> node & 1:
+                placed.setdefault(node, []).append(pod)
+        copies = impasse.unplaced + sum(map(len, placed.values()))
+        most = _largest_share(blocker.room.after(leaving=placed), blocker.resource, group, copies)
         yield from lowered(impasse.unit, impasse.pod, blocker.resource, most)
 
 
@@ -65,6 +72,7 @@ def lowered(unit: Unit, pod: Pod, resource: str, most: int) -> Iterator[Move]:
     half = -(-largest // (2 * step)) * step
     # Margin is not worth a cut to less than half.
     level = half if roomy < half <= exact else roomy
+    level = max(level, min(limit_ranges.least(unit.cluster, pod.namespace, resource), exact))
     cuts = {
         name: level
         for name, asked in (original | {k: v for k, v in written.items() if v > level}).items()

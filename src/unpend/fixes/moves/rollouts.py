@@ -9,8 +9,10 @@ from unpend.admission.rollouts import State
 from unpend.diagnosis.words import listing
 from unpend.fixes.moves.move import Move
 from unpend.fixes.units import Document, Unit, revision_of, template_of
-from unpend.model.documents import tidied
+from unpend.model.documents import tidied, typed
 from unpend.model.patches import Operation, Path, difference, setting, steps, value_at
+from unpend.model.pods import PodSpec
+from unpend.model.requests import is_extended
 from unpend.model.workloads import Deployment
 
 _STRATEGY = ("spec", "strategy")
@@ -31,7 +33,7 @@ def strategies(unit: Unit, state: State) -> Iterator[Move]:
         effects = ("During every rollout from now on, there is a moment when no pod is available.",)
     else:
         downtime = False
-        effects = (f"During a rollout, as few as {replicas - unavailable} of its {replicas} pods are available.",)
+        effects = (f"A rollout may leave as few as {replicas - unavailable} of its {replicas} pods available.",)
 
     def edit(document: Document, _spec: Path) -> list[Operation]:
         return [setting(document, (*_STRATEGY, "rollingUpdate", "maxUnavailable"), unavailable)]
@@ -48,14 +50,21 @@ def strategies(unit: Unit, state: State) -> Iterator[Move]:
     )
 
 
+def resumption(unit: Unit) -> Iterator[Move]:
+    if isinstance(unit.subject, Deployment) and unit.subject.spec.paused:
+        effects = ("Ask whoever paused it first: all that was changed since then is rolled out too.",)
+        resume = [setting(unit.document, ("spec", "paused"), value=False)]
+        yield Move("resume", "resume the paused rollout", "medium", 1, effects, lambda _document, _spec: resume)
+
+
 def rollbacks(unit: Unit) -> Iterator[Move]:
     ran = next((one for one in unit.revisions[1:] if any(pod.ready for pod in unit.pods_of(one))), None)
-    ran = ran or next(iter(unit.revisions[1:2]), None)
+    ran = ran or next((one for one in unit.revisions[1:2] if not unit.pods_of(one)), None)
     if ran is None:
         return
     now, then = tidied(unit.template), template_of(ran)
     patch = list(difference(now, then))
-    if not patch or any(_exposes_a_secret(then, operation) for operation in patch):
+    if not patch or _hardware(now) - _hardware(then) or any(_exposes_a_secret(then, operation) for operation in patch):
         return
     differs = listing((_described(now, operation) for operation in patch), 6)
     effects = (f"It undoes all that the newer revision changed: {differs}.",)
@@ -63,6 +72,14 @@ def rollbacks(unit: Unit) -> Iterator[Move]:
     yield Move(
         "rollback", f"roll back to revision {revision_of(ran)}", "medium", 4.8, effects, lambda _document, _spec: whole
     )
+
+
+def _hardware(template: Document) -> set[str]:
+    """Its devices and its claimed volumes, which no fix may drop."""
+    spec = typed(template.get("spec") or {}, PodSpec)
+    asked = (one.resources.requests | (one.resources.limits or {}) for one in spec.containers + spec.init_containers)
+    volumes = {volume.name for volume in spec.volumes if volume.persistent_volume_claim or volume.ephemeral}
+    return volumes | {name for names in asked for name in names if is_extended(name)}
 
 
 def _exposes_a_secret(template: Document, operation: Operation) -> bool:

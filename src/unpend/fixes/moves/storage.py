@@ -5,6 +5,7 @@ from difflib import get_close_matches
 from functools import partial
 
 from unpend.diagnosis.claims import driver_is_absent
+from unpend.diagnosis.hints import misspelt
 from unpend.fixes.moves.move import Impasse, Move
 from unpend.fixes.units import Document
 from unpend.model.changes import Change, Reference, reference
@@ -125,16 +126,10 @@ def _renamed(impasse: Impasse, name: str) -> Iterator[Move]:
     )
     # Claims that differ by a number are different replicas' data, not misspellings.
     digits = "".join(filter(str.isdigit, name))
-    for meant in get_close_matches(name, [one for one in idle if "".join(filter(str.isdigit, one)) == digits], 1, 0.8):
+    if meant := misspelt(name, [one for one in idle if "".join(filter(str.isdigit, one)) == digits]):
         effects = (f"Check that claim {meant} holds the data that was meant.",)
-        yield Move(
-            ("mount", name),
-            f"mount claim {meant} in place of {name}",
-            "medium",
-            2,
-            effects,
-            partial(_mount, name, meant),
-        )
+        title = f"mount claim {meant} in place of {name}"
+        yield Move(("mount", name), title, "high", 2, effects, partial(_mount, name, meant))
 
 
 def _mount(name: str, meant: str, document: Document, spec: Path) -> list[Operation]:
