@@ -62,7 +62,9 @@ def run_trial(judge: Judge, case: Case, timeout: float = PATIENCE_SECONDS) -> Tr
 def compare(pod: dict, dump: list[dict], scheduler: Verdict, unpend: Verdict) -> Comparison:
     if unpend.outcome == "starting" and _has_volume_on_its_way(pod, dump):
         unpend = replace(unpend, outcome="fits")
-    excused = unpend.outcome == "unknown" and _needs_device_allocation(pod, dump)
+    # Which reason the scheduler gives can also hang on an allocation, and unpend then gives no message.
+    wordless = scheduler.outcome == "unschedulable" and unpend == replace(scheduler, message=None)
+    excused = (unpend.outcome == "unknown" or wordless) and _needs_device_allocation(pod, dump)
     return Comparison(key_of(pod), scheduler, unpend, excused)
 
 
