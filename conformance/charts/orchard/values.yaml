@@ -1,7 +1,7 @@
 basket:
   appetite:
     millicores: 100
-  # rollout: {}
+  # pickingStrategy: {}
   ground:
     kubernetes.io/os: linux
   putsUpWith:

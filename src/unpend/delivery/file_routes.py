@@ -118,7 +118,7 @@ def _in_values(  # noqa: PLR0913, PLR0917
     else:
         commands = [kubectl.kubectl(setting, access, applying[0], *applying[1])]
     delivery = Delivery(
-        "manifest", commands + kubectl.commands(direct, setting, access), overlay, "".join(map(unified, edits))
+        "manifest", commands + kubectl.commands(direct, setting, access), overlay.values, "".join(map(unified, edits))
     )
     notes = [f"The change takes effect when {block.title} is synced; if that is kept in Git, commit and push it."]
     if any(change.action == "recreate" and change.object == subject for change in proposal.fix.changes):

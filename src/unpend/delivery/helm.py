@@ -8,11 +8,12 @@ from msgspec.structs import replace
 
 from unpend.delivery import kubectl
 from unpend.delivery.helm_release import HelmRelease, own_release, release_of
-from unpend.delivery.notes import directly, warned
+from unpend.delivery.helm_values import Overlay
+from unpend.delivery.notes import directly, noted, warned
 from unpend.delivery.places import Places
 from unpend.diagnosis.setting import Setting
 from unpend.fixes.proposals import Proposal
-from unpend.model.changes import Delivery
+from unpend.model.changes import Change, Delivery
 from unpend.sources.kubeconfig import Access
 
 __all__ = ["HelmRelease", "deliver", "release_of", "trace"]
@@ -26,7 +27,9 @@ def deliver(proposals: Sequence[Proposal], setting: Setting, places: Places, acc
         traced = deliver_traced(proposals, setting, places, access)
     else:
         traced = [None] * len(proposals)
-    return [one or _untraced(proposal, setting, access) for proposal, one in zip(proposals, traced, strict=True)]
+    return [
+        one or _untraced(proposal, setting, places, access) for proposal, one in zip(proposals, traced, strict=True)
+    ]
 
 
 def trace(  # noqa: PLR0913, PLR0917
@@ -37,21 +40,22 @@ def trace(  # noqa: PLR0913, PLR0917
     namespace: str,
     values: dict[str, Any],
     setting: Setting,
-) -> dict[str, Any] | None:
+) -> Overlay | None:
     """The proven overlay for these values, or None if no value makes the fix."""
     from unpend.delivery.helm_traced import overlay_for
 
     return overlay_for(proposal, setting, (chart, version), HelmRelease(release_name, namespace), values)
 
 
-def _untraced(proposal: Proposal, setting: Setting, access: Access) -> Proposal:
+def _untraced(proposal: Proposal, setting: Setting, places: Places, access: Access) -> Proposal:
     changes = proposal.fix.changes
-    patched = (kubectl.live_object(setting.cluster, change.object) for change in changes if change.patch)
     release = release_of(setting, proposal.subject)
-    if not release or not any((own_release(live) or ())[:2] == release[:2] for live in patched if live):
+    others = [change for change in changes if not (release and _patches(release, change, setting))]
+    if not release or len(others) == len(changes):
         return directly(proposal, setting, access)
     subject = proposal.subject
-    source = ["--from", "DUMP", "--values", "VALUES.yaml"] if not setting.live else []
+    files = places.values or (() if setting.live else ("VALUES.yaml",))
+    source = [*(() if setting.live else ("--from", "DUMP")), *(word for file in files for word in ("--values", file))]
     flags = [("--kubeconfig", access.kubeconfig), ("--context", setting.context if setting.live else None)]
     where = [word for flag, value in [*flags, ("-n", subject.namespace)] if value for word in (flag, value)]
     command = ["unpend", "fix", f"{subject.kind.lower()}/{subject.name}", "--chart", "CHART", "--release", release.name]
@@ -64,4 +68,13 @@ def _untraced(proposal: Proposal, setting: Setting, access: Access) -> Proposal:
         reconciler=str(release),
         extras=(*proposal.extras, ("Or change it directly, which the next helm upgrade may undo:", direct)),
     )
-    return warned(proposal, setting, changes)
+    if places.release not in (None, release.name):
+        proposal = noted(proposal, f"--release names {places.release}, but this belongs to {release}.")
+    elif (places.values or places.version) and not places.chart:
+        proposal = noted(proposal, "--values and --version were not used, since no --chart was given.")
+    return warned(proposal, setting, others)
+
+
+def _patches(release: HelmRelease, change: Change, setting: Setting) -> bool:
+    live = kubectl.live_object(setting.cluster, change.object) if change.patch else None
+    return live is not None and (own_release(live) or ())[:2] == release[:2]

@@ -11,10 +11,10 @@ from unpend.delivery.helm_installation import Installation
 from unpend.delivery.helm_objects import Document
 from unpend.delivery.helm_program import without_login
 from unpend.delivery.helm_renderer import Identity, Renderer, is_local
-from unpend.delivery.helm_values import Values, settings, walk
+from unpend.delivery.helm_values import Overlay, nulls, settings, walk
 from unpend.diagnosis.setting import Setting
 from unpend.model.changes import Change
-from unpend.model.patches import difference, pointer, steps, value_at
+from unpend.model.patches import Path, difference, pointer, steps, value_at
 from unpend.sources.kubeconfig import Access
 
 _SCRIPT = (
@@ -28,25 +28,38 @@ _SCRIPT = (
 _PLUGIN = "unpend-kustomize"
 
 
-def upgrade(how: Installation, overlay: Values, access: Access, helm: str = "helm upgrade") -> str:
+def upgrade(how: Installation, overlay: Overlay, access: Access, helm: str = "helm upgrade") -> str:
     """Keeps the chart's version and all other values, and works whether or not the values file was edited."""
     release, chart = how.renderer.release, how.renderer.chart
     where = shlex.join(release.flags(access))
     name = shlex.quote(release.name)
-    assignments = settings(overlay)
+    afresh = not _can_reuse(how, overlay)
     flags = [] if how.chart and is_local(how.chart) else ["--version", chart.version]
-    # --reuse-values would bring back what a null removes.
-    removes = any(value is None for _, value in assignments)
-    flags += ["-f", "-"] if removes else ["--reuse-values"]
+    flags += ["-f", "-"] if afresh else ["--reuse-values"]
     flags += [word for path in how.paths if path != "-" for word in ("-f", _one_field(path))]
-    for key, value in assignments:
+    for key, value in _assignments(how.renderer, overlay):
         dotted = ".".join(re.sub(r"[\\.,=\[{]", r"\\\g<0>", str(step)) for step in key)
         flags += ["--set-json", f"{dotted}={_json(value)}"]
     named = shlex.quote(without_login(how.chart)) if how.chart else '"${CHART:?set it to the chart}"'
     command = f"{helm} {name} {named} {where} {shlex.join(flags)}"
-    if removes:
+    if afresh:
         return f'(values=$(helm get values {name} {where} -o json) && printf %s "$values" | {command})'
     return command
+
+
+def _can_reuse(how: Installation, overlay: Overlay) -> bool:
+    """--reuse-values keeps the old chart's defaults, and mistakes the nulls that remove a default."""
+    renderer = how.renderer
+    removes = nulls(overlay.values) or any(map(renderer.has_default, nulls(renderer.user_values)))
+    return not removes and how.installed_version in (None, renderer.chart.version)
+
+
+def _assignments(renderer: Renderer, overlay: Overlay) -> list[tuple[Path, object]]:
+    """No flag deletes a key, but --set-json replaces a whole mapping."""
+    after = overlay.over(renderer.user_values)
+    whole = {key[:-1]: value_at(after, key[:-1]) for key in overlay.deleted}
+    single = [(key, value) for key, value in settings(overlay.values) if key[:-1] not in whole]
+    return [*single, *whole.items()]
 
 
 def preparations(change: Change, setting: Setting, access: Access) -> list[str]:

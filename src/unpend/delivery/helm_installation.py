@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from unpend.delivery import helm_stored
 from unpend.delivery.diffs import unified
+from unpend.delivery.helm_program import without_login
 from unpend.delivery.helm_release import HelmRelease, own_release
 from unpend.delivery.helm_renderer import Renderer, is_local, located
 from unpend.delivery.helm_stored import Installed
-from unpend.delivery.helm_values import Values, merged, parsed, settings
+from unpend.delivery.helm_values import Overlay, dotted, merged, parsed, settings
 from unpend.delivery.places import Places
 from unpend.delivery.yaml_edit import edited
 from unpend.errors import InputError
@@ -33,20 +34,22 @@ class Installation(NamedTuple):
     installed: Installed | None
     installed_version: str | None
 
-    def edit(self, overlay: Values) -> tuple[FileEdit, str]:
+    def edit(self, overlay: Overlay) -> tuple[FileEdit, str]:
         """Of the last values file, with its diff. Raises InputError if that cannot be done safely."""
         last, path = self.files[-1], self.paths[-1]
         if not pathlib.Path(path).is_file():
             raise InputError(f"{last.name} is not a file that can be edited")
-        below = merged(self.renderer.chart.defaults, *map(parsed, self.files[:-1]))
+        for earlier in self.files[:-1]:
+            if held := [dotted(key) for key in overlay.deleted if value_at(parsed(earlier), key) is not None]:
+                raise InputError(f"{earlier.name} sets {printable(held[0])}, which no later file can remove")
+        below = merged(*map(parsed, self.files[:-1]))
         own, before = parsed(last), pathlib.Path(path).read_bytes()
-        patch = [
-            {"op": "add", "path": pointer(key), "value": value}
-            if value is not None or value_at(below, key) is not None
-            else removing(key)
-            for key, value in settings(overlay)
-            if value is not None or value_at(merged(below, own), key) is not None
-        ]
+        patch = []
+        for key, value in settings(overlay.values):
+            if value is not None or self.renderer.has_default(key) or value_at(below, key) is not None:
+                patch.append({"op": "add", "path": pointer(key), "value": value})
+            elif value_at(own, key) is not None:
+                patch.append(removing(key))
         edit = FileEdit(path, before, edited(before, max(len(documents_of(last)) - 1, 0), patch, last.name))
         return edit, unified(edit)
 
@@ -61,13 +64,12 @@ def installation(release: HelmRelease, cluster: Cluster, places: Places, access:
         name = places.chart.rstrip("/").rpartition("/")[2]
         version = places.version or (installed.version if installed else _labelled_version(release, name, cluster))
         if not (version or is_local(places.chart) or name.endswith(".tgz") or ":" in name):
-            raise InputError(
-                printable(f"{name} is no local chart, and its installed version is unknown; give --version")
-            )
+            named = printable(without_login(places.chart))
+            raise InputError(f"{named}: no such folder or archive. If it is in a repository, give --version too")
         renderer = Renderer(located(places.chart, None if ":" in name else version), release, values, kubernetes)
     else:
         folder, defaults = helm_stored.stored_chart(release, installed.revision if installed else 0, access)
-        renderer = Renderer(folder, release, merged(defaults, values), kubernetes)
+        renderer = Renderer(folder, release, values, kubernetes, defaults)
     running = installed.version if installed else _labelled_version(release, renderer.chart.name, cluster)
     return Installation(renderer, places.chart, files, places.values, installed, running)
 

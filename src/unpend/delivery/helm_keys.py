@@ -49,6 +49,10 @@ class Keys:
         paths = ((*mapping, *chain) for mapping in mappings for chain in relative)
         return [path for path in paths if value_at(self._values, path) is None and self._settable(path)]
 
+    def named(self, name: str) -> list[Path]:
+        """Those that the template spells out, and that are called like the field."""
+        return [path for path in self._all if path in self._mentioned and name.lower() in str(path[-1]).lower()]
+
     def used(self) -> list[Path]:
         return [path for path in self._all if self._is_used(path)]
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from unpend.delivery.helm_values import walk, with_value
 from unpend.model import quantities
 from unpend.model.patches import Path, value_at
 
@@ -14,6 +15,9 @@ _POD_SPECS: tuple[Path, ...] = (("spec", "template", "spec"), ("spec", "jobTempl
 _POD_FIELDS = ("nodeSelector", "tolerations", "affinity", "topologySpreadConstraints", "priorityClassName")
 _CONTAINERS = ("containers", "initContainers")
 _AMOUNTS = {"requests", "limits", "hard"}
+# Here an empty text is a value like any other.
+_LABELS = {"nodeSelector", "matchLabels"}
+_DEFAULTS = (("operator", "Equal"), ("type", "RollingUpdate"))
 
 
 def carried(before: object, after: object, onto: object) -> Any:  # noqa: ANN401
@@ -34,13 +38,23 @@ def carried(before: object, after: object, onto: object) -> Any:  # noqa: ANN401
     return after
 
 
+def steadied(new: Document, base: Document, again: Document) -> Document:
+    """Without what differs on every rendering, such as the checksum of a password that a real upgrade looks up."""
+    for path, value in walk(base):
+        if isinstance(value, str) and value not in (value_at(again, path), now := value_at(new, path)) and now:
+            new = with_value(new, path, value)
+    return new
+
+
 def facts(value: object, path: Path = ()) -> dict[Path, object]:
     """What a value says, whatever the order of its lists and the spelling of its amounts. Empty says nothing."""
     if parts := value if isinstance(value, dict) else _by_name(value):
         return {at: fact for step, part in parts.items() for at, fact in facts(part, (*path, step)).items()}
     if isinstance(value, list):
         return {(*path, "-", json.dumps(sorted(map(str, facts(item).items())))): True for item in value}
-    if value in (None, "", {}) or (path[-1:], value) == (("operator",), "Equal"):
+    if value == "" and _LABELS.intersection(path[-2:-1]):
+        return {path: value}
+    if value in (None, "", {}) or (*path[-1:], value) in _DEFAULTS:
         return {}
     if _AMOUNTS.intersection(path[-2:-1]):
         with suppress(ValueError):

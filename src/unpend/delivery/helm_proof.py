@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from unpend.delivery.helm_objects import Document, carried, drifted
+from unpend.delivery.helm_objects import Document, carried, drifted, steadied
 from unpend.delivery.helm_renderer import Identity, Renderer, Rendering
 from unpend.delivery.helm_values import with_value
 from unpend.delivery.kubectl import live_object
@@ -44,6 +44,8 @@ def works(proposal: Proposal, renderer: Renderer, cluster: Cluster, rendering: R
         if new is None:
             upgrade.append(Change("delete", target))
             continue
+        if new != base:
+            new = steadied(new, base, renderer.again.get(identity, base))
         after = carried(base, new, live)
         for path, value in drifted(new, after) if drift else ():
             after = with_value(after, path, value)

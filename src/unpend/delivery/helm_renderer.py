@@ -15,9 +15,10 @@ from unpend.delivery.helm_chart import read_chart
 from unpend.delivery.helm_objects import Document, differing
 from unpend.delivery.helm_program import HelmError, helm
 from unpend.delivery.helm_release import HelmRelease
-from unpend.delivery.helm_values import Values, merged
+from unpend.delivery.helm_values import Overlay, Values, merged, nulls, walk
 from unpend.model.changes import Reference
 from unpend.model.documents import tidied
+from unpend.model.patches import Path as Key
 from unpend.model.patches import value_at
 from unpend.model.releases import Release
 from unpend.sources.content import Content
@@ -47,10 +48,19 @@ class Scratch:
 
 
 class Renderer:
-    def __init__(self, chart: Path | Scratch, release: HelmRelease, values: Values, kubernetes: Release) -> None:
+    def __init__(
+        self,
+        chart: Path | Scratch,
+        release: HelmRelease,
+        values: Values,
+        kubernetes: Release,
+        stored_defaults: Values | None = None,
+    ) -> None:
+        """`stored_defaults` are those of a chart from the cluster, which has no values file."""
         self._scratch = chart
         self._location = next(chart.path.iterdir()) if isinstance(chart, Scratch) else chart
-        self._user_values = values
+        self._stored_defaults = stored_defaults or {}
+        self.user_values = values
         self._kubernetes = kubernetes
         self._outputs: dict[tuple[bytes, bool], Rendering | HelmError] = {}
         self._parsed: dict[bytes, list[Document]] = {}
@@ -59,7 +69,7 @@ class Renderer:
         self.sources: dict[Identity, str] = {}
         self.base = self.render({})
         self.chart = read_chart(self._location)
-        self.values = merged(self.chart.defaults, values)
+        self.values = merged(self.chart.defaults, self._stored_defaults, values)
 
     def render(self, overlay: Values, *, ignore_schema: bool = False) -> Rendering:
         """Raises HelmError if the chart refuses these values."""
@@ -72,6 +82,22 @@ class Renderer:
         if isinstance(output := self._outputs[key], HelmError):
             raise output
         return output
+
+    def has_default(self, key: Key) -> bool:
+        # --reuse-values copies the user's values into the stored defaults.
+        stored = value_at(self._stored_defaults, key) not in (None, value_at(self.user_values, key))
+        return stored or value_at(self.chart.defaults, key) is not None
+
+    def overlay(self, values: Values) -> Overlay:
+        """A null removes only a default. Any other is rendered, and the server reads it as "" or as 0."""
+        loose = (key for key in nulls(values) if key[1:] and not self.has_default(key))
+        return Overlay(values, tuple(key for key in loose if self._is_copied(value_at(self.values, key[:-1]))))
+
+    def _is_copied(self, mapping: object) -> bool:
+        """Whether it goes whole into some object's spec. It then holds nothing that `kubectl get` would not show."""
+        keys = {key for key, value in mapping.items() if value is not None} if isinstance(mapping, dict) else set()
+        parts = (part for document in self.base.values() for _, part in walk(document.get("spec")))
+        return bool(keys) and any(isinstance(part, dict) and keys <= part.keys() for part in parts)
 
     def identity(self, target: Reference) -> Identity:
         return Identity(target.kind, target.namespace or self.release.namespace, target.name)
@@ -101,11 +127,12 @@ class Renderer:
         flags = [f"--namespace={self.release.namespace}", f"--kube-version={self._kubernetes}", "--skip-tests"]
         if ignore_schema and self.helm_version >= (3, 16):
             flags.append("--skip-schema-validation")
+        values = self.overlay(overlay).over(merged(self._stored_defaults, self.user_values))
         # Through a pipe, so that no value is ever on disk or in a list of processes.
         output = helm(
             "render the chart",
             *("template", *flags, "--values=-", "--", self.release.name, str(self._location.absolute())),
-            stdin=msgspec.json.encode(merged(self._user_values, overlay)),
+            stdin=msgspec.json.encode(values),
         )
         rendering: Rendering = {}
         parts = _SOURCE.split(output)

@@ -14,7 +14,7 @@ from unpend.delivery.helm_objects import Document, field_of
 from unpend.delivery.helm_release import HelmRelease, own_release, release_of
 from unpend.delivery.helm_renderer import Identity, Renderer, Rendering, located
 from unpend.delivery.helm_tracer import Tracer
-from unpend.delivery.helm_values import Values
+from unpend.delivery.helm_values import Overlay, Values, dotted
 from unpend.delivery.notes import noted, warned
 from unpend.delivery.places import Places
 from unpend.delivery.yaml_edit_text import block
@@ -28,6 +28,9 @@ from unpend.sources.content import printable
 from unpend.sources.kubeconfig import Access
 
 _MOST_NAMES = 5
+_POST_RENDERER_STAYS = (
+    "Every later helm upgrade needs this post-renderer too. It replaces one that you already use, so merge the two."
+)
 
 
 def deliver_traced(
@@ -54,18 +57,16 @@ def deliver_traced(
 
 def overlay_for(
     proposal: Proposal, setting: Setting, chart: tuple[str, str | None], release: HelmRelease, values: Values
-) -> Values | None:
+) -> Overlay | None:
     cluster = setting.cluster
     tracer = cluster.derived(_tracer, *chart, release, msgspec.json.encode(values))
     renderer = tracer.renderer
     overlay = tracer.overlay(
         helm_proof.goals(helm_proof.rendered_changes(proposal, renderer, cluster), renderer, cluster)
     )
-    return (
-        overlay
-        if overlay and helm_proof.works(proposal, renderer, cluster, renderer.render(overlay), drift=True)
-        else None
-    )
+    if overlay and helm_proof.works(proposal, renderer, cluster, renderer.render(overlay), drift=True):
+        return renderer.overlay(overlay)
+    return None
 
 
 def _prepared(cluster: Cluster, release: HelmRelease, places: Places, access: Access) -> tuple[Installation, Tracer]:
@@ -109,16 +110,19 @@ class _Route:
         self, proposal: Proposal, ours: list[Change], goals: dict[Identity, Document], overlay: Values
     ) -> Proposal:
         how, release = self._how, self._renderer.release
-        where, diff = f"In the values of {release}:", None
+        where, diff, change = f"In the values of {release}:", None, self._renderer.overlay(overlay)
         if not overlay:
             where = f"The chart and values of {release} already say so, and what runs differs. Upgrade it:"
         elif how.files:
             try:
-                edit, diff = how.edit(overlay)
+                edit, diff = how.edit(change)
                 proposal = replace(proposal, edits=[edit] if diff else [])
             except InputError as error:
-                proposal = noted(proposal, f"Add the values yourself: {error}")
-        upgrade = helm_commands.upgrade(how, overlay, self._access)
+                proposal = noted(proposal, f"Change the values yourself: {error}.")
+        if change.deleted and not diff:
+            keys = _listed([dotted(key) for key in change.deleted])
+            proposal = noted(proposal, f"In a values file, delete {keys}: helm would pass a null on to the cluster.")
+        upgrade = helm_commands.upgrade(how, change, self._access)
         delivery = Delivery("helm", self._around(proposal, ours, [], upgrade), overlay, diff or None)
         proposal = replace(proposal, fix=replace(proposal.fix, delivery=delivery), where=where)
         rendering = self._renderer.render(overlay)
@@ -137,7 +141,7 @@ class _Route:
         patches = helm_commands.kustomization(renderer, goals)
         folder = f"post-renderers/{renderer.release.name}-{proposal.fix.id}"
         writes, start = helm_commands.post_renderer(folder, patches, renderer.helm_version)
-        upgrade = helm_commands.upgrade(self._how, {}, self._access, start)
+        upgrade = helm_commands.upgrade(self._how, Overlay({}), self._access, start)
         operations = (one for target, goal in goals.items() for one in difference(renderer.base[target], goal))
         fields = _listed(sorted({str(field_of(steps(one["path"]))[-1]) for one in operations}))
         cause = (
@@ -152,7 +156,7 @@ class _Route:
             where=f"{cause}. Patch {renderer.release} with a kustomize post-renderer:",
             extras=(*proposal.extras, *((heading, block(json.loads(one["patch"]))) for heading, one in shown)),
         )
-        return noted(proposal, "Every later helm upgrade needs the post-renderer too, and this one needs any you use.")
+        return noted(proposal, _POST_RENDERER_STAYS)
 
     def _unproven(self, proposal: Proposal) -> Proposal:
         remedy = "check the chart and its version" if self._how.installed else "give all its --values, or --release"

@@ -110,6 +110,7 @@ class Tracer:
                 hidden = [key for key in hidden if not any(key[: len(one.key)] == one.key for one in found)]
 
         yield through(likely)
+        yield _copied(values, keys.named(name), wanted)
         yield through(keys.implied([name]))
         inner = {str(step) for path in differing(now, wanted) for step in path[:2] if str(step).isalpha()}
         yield _switched(values, keys.likely([name, *inner], []))
@@ -152,6 +153,13 @@ def _parts(present: object, want: object, pattern: str) -> Iterator[object]:
         if numeric and found[1].isdecimal():
             yield int(found[1])
         yield found[1]
+
+
+def _copied(values: Values, keys: list[Path], wanted: object) -> Iterator[Values]:
+    """A helper that passes on only the keys it knows lets no marker through, and may ask for a strategy's type."""
+    if isinstance(wanted, dict):
+        whole = {"type": "RollingUpdate"} | wanted if "rollingUpdate" in wanted else wanted
+        yield from (with_value(values, key, whole) for key in keys if isinstance(value_at(values, key) or {}, dict))
 
 
 def _switched(values: Values, keys: list[Path]) -> Iterator[Values]:

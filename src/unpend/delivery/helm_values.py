@@ -2,14 +2,27 @@
 
 from collections.abc import Iterator
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 from unpend.errors import InputError
-from unpend.model.patches import Path
+from unpend.model.patches import Path, value_at
 from unpend.sources.content import Content
 from unpend.sources.documents import documents_of
 
 Values = dict[str, Any]
+
+
+class Overlay(NamedTuple):
+    values: Values
+    # Of its nulls, those that helm would render as they are. These keys must leave the user's values instead.
+    deleted: tuple[Path, ...] = ()
+
+    def over(self, below: Values) -> Values:
+        result = merged(below, self.values)
+        for key in self.deleted:
+            rest = {name: value for name, value in value_at(result, key[:-1]).items() if name != key[-1]}
+            result = with_value(result, key[:-1], rest)
+        return result
 
 
 def parsed(content: Content) -> Values:
@@ -57,6 +70,14 @@ def walk(value: object, path: Path = ()) -> Iterator[tuple[Path, Any]]:
     for step, inner in parts:
         yield (*path, step), inner
         yield from walk(inner, (*path, step))
+
+
+def nulls(values: Values) -> list[Path]:
+    return [key for key, value in settings(values) if value is None]
+
+
+def dotted(key: Path) -> str:
+    return ".".join(map(str, key))
 
 
 def settings(overlay: Values) -> list[tuple[Path, Any]]:

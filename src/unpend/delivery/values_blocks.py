@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from unpend.delivery.drift import UneditableError
-from unpend.delivery.helm_values import merged, parsed, settings
+from unpend.delivery.helm_values import Overlay, dotted, merged, parsed, settings
 from unpend.delivery.managers import RELEASE_NAME, manager_of
 from unpend.delivery.manifest_files import Written
 from unpend.delivery.manifests import patched, unchanged
@@ -18,7 +18,7 @@ from unpend.errors import InputError
 from unpend.fixes.proposals import FileEdit, Proposal
 from unpend.model.cluster import Cluster
 from unpend.model.meta import Object
-from unpend.model.patches import Operation, Path, applied, difference, setting
+from unpend.model.patches import Operation, Path, applied, difference, setting, value_at
 from unpend.sources.content import Content, load
 from unpend.sources.documents import documents_of
 
@@ -65,32 +65,35 @@ def find(subject: Object, cluster: Cluster, objects: Sequence[Written]) -> Block
     return blocks[0] if blocks else None
 
 
-def overlay(proposal: Proposal, block: Block, setting: Setting, places: Places) -> dict[str, Any]:
+def overlay(proposal: Proposal, block: Block, setting: Setting, places: Places) -> Overlay:
     """The values that make the fix, proven by rendering."""
     from unpend.delivery import helm
 
     if not places.chart:
         raise UneditableError(f"it holds {block.title}, but finding the value to set there needs --chart")
-    values = merged(*(parsed(load(file)) for file in places.values), block.values)
+    below = merged(*(parsed(load(file)) for file in places.values))
+    values = merged(below, block.values)
     version = places.version or (str(block.version) if block.version else None)
     found = helm.trace(proposal, places.chart, version, block.release, proposal.subject.namespace, values, setting)
     if not found:
         raise UneditableError(f"no value of the chart of {block.title} makes this change")
-    for key in (".".join(map(str, path)) for path, _ in settings(found)):
+    if held := [dotted(key) for key in found.deleted if value_at(below, key) is not None]:
+        raise UneditableError(f"{held[0]} is the value to delete, but it is in a values file, not in {block.title}")
+    for key in (dotted(path) for path, _ in settings(found.values)):
         if any(f"{other}.".replace("[", ".").startswith(f"{key}.") for other in block.overridden):
             raise UneditableError(f"{key} is the value to change, but {block.title} also sets it outside its values")
     return found
 
 
-def patch(block: Block, overlay: dict[str, Any]) -> list[Operation]:
+def patch(block: Block, overlay: Overlay) -> list[Operation]:
     """For the object that holds the block."""
     manifest = block.written.manifest
     value = _text(block.written.field(*block.path) or "", block, overlay) if block.is_text else None
-    after = applied(manifest, [setting(manifest, block.path, value or merged(block.values, overlay))])
+    after = applied(manifest, [setting(manifest, block.path, value or overlay.over(block.values))])
     return list(difference(manifest, after))
 
 
-def edited_in_place(block: Block, overlay: dict[str, Any]) -> FileEdit | None:
+def edited_in_place(block: Block, overlay: Overlay) -> FileEdit | None:
     """Edits the lines of a `values: |` string, so that the diff shows no other value. None for any other form."""
     edit = unchanged(block.written.file)
     # This also shows that the file can be edited.
@@ -158,9 +161,9 @@ def _each(items: object, key: str) -> list[object]:
     return [item.get(key) for item in items if isinstance(item, dict)] if isinstance(items, list) else []
 
 
-def _text(before: str, block: Block, overlay: dict[str, Any]) -> str:
+def _text(before: str, block: Block, overlay: Overlay) -> str:
     try:
-        changes = list(difference(block.values, merged(block.values, overlay)))
+        changes = list(difference(block.values, overlay.over(block.values)))
         return edited(before.encode(), 0, changes, f"the values of {block.title}").decode()
     except InputError as error:
         raise UneditableError(str(error)) from None

@@ -1,3 +1,9 @@
+{{- define "orchard.rollout" -}}
+{{- if eq (toString .type) "RollingUpdate" -}}
+{{ toYaml (pick . "type" "rollingUpdate") }}
+{{- end -}}
+{{- end }}
+
 {{- define "orchard.placement" -}}
 nodeSelector: {{- toYaml .ground | nindent 2 }}
 tolerations:

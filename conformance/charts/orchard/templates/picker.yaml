@@ -13,8 +13,8 @@ metadata:
   labels:
     helm.sh/chart: {{ .Chart.Name }}-{{ .Chart.Version }}
 spec:
-  {{- with .Values.basket.rollout }}
-  strategy: {{- toYaml . | nindent 4 }}
+  {{- with include "orchard.rollout" (.Values.basket.pickingStrategy | default dict) }}
+  strategy: {{- . | nindent 4 }}
   {{- end }}
   selector:
     matchLabels: {app: {{ .Release.Name }}-picker}
