@@ -1,4 +1,4 @@
-# All that unpend needs for a full answer. It only lists, and reads no Secrets or ConfigMaps.
+# All that unpend needs for a full answer. It only reads: no Secrets, and only the ConfigMaps that it names.
 #
 #   kubectl apply -f clusterrole.yaml
 #   kubectl create clusterrolebinding unpend --clusterrole=unpend --group=GROUP
@@ -19,6 +19,14 @@ rules:
       - replicationcontrollers
       - resourcequotas
     verbs: [list]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames:
+      - eraser-manager-config
+      - trivy-operator
+      - trivy-operator-config
+      - trivy-operator-trivy-config
+    verbs: [get]
   - apiGroups: [apps]
     resources: [daemonsets, deployments, replicasets, statefulsets]
     verbs: [list]

@@ -1,5 +1,8 @@
 """Short ways to write Kubernetes objects. Further keywords go into the spec."""
 
+import json
+from importlib.resources import files
+
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 HOST, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
 _GROUPS = {
@@ -147,3 +150,17 @@ def workload(kind, name="p", replicas=1, on=(), *, pod_spec=None, requests=None,
     meta = {**owned_by(kind, name), "annotations": {"deployment.kubernetes.io/revision": "1"}}
     between = [thing("ReplicaSet", f"{name}-1", "shop", meta, spec={"template": template, "replicas": replicas})]
     return [thing(kind, name, "shop", spec=spec), *(between if kind == "Deployment" else ()), *pods]
+
+
+def story(name):
+    """The objects of a bundled cluster."""
+    return json.loads((files("unpend") / "demo_clusters" / f"{name}.json").read_text())["items"]
+
+
+def named(objects, kind, name):
+    return next(one for one in objects if one["kind"] == kind and one["metadata"]["name"].startswith(name))
+
+
+def states(agent):
+    """Each node's state or, where it is blocked, its codes."""
+    return {one["name"]: [each["code"] for each in one["blockers"]] or one["state"] for one in agent["nodes"]}

@@ -2,9 +2,11 @@ import json
 import os
 from typing import NamedTuple
 
+import jsonschema
 import pytest
 
 from unpend.cli.main import run
+from unpend.report.contract import schema
 
 
 class Ran(NamedTuple):
@@ -59,6 +61,22 @@ def ask(unpend, dump):
         return ran.pods.get("p")
 
     return entry
+
+
+@pytest.fixture
+def agents(unpend, dump):
+    """What `coverage` says of these objects, by agent. The report must meet the schema, and agree with the text."""
+
+    def find(*objects, flags=()):
+        arguments = ("coverage", "--from", dump(*objects), *flags)
+        ran = unpend(*arguments, "-o", "json")
+        assert ran.code in (0, 1), ran.err
+        jsonschema.validate(ran.report, schema())
+        states = {node["state"] for agent in ran.report["agents"] for node in agent["nodes"]}
+        assert ran.code == unpend(*arguments).code == bool(states & {"blocked", "unknown"})
+        return {agent["name"]: agent for agent in ran.report["agents"]}
+
+    return find
 
 
 def pytest_sessionfinish(session):

@@ -130,7 +130,7 @@ def test_the_demo_fits_80_columns(unpend, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     ran = unpend("demo")
     assert (ran.code, ran.err) == (0, "")
-    prose = [line for line in ran.out.splitlines() if not line.lstrip().startswith(("kubectl ", "unpend "))]
+    prose = [line for line in ran.out.splitlines() if not line.lstrip().startswith(("kubectl ", "unpend ", "helm "))]
     assert max(map(len, prose)) <= 80
 
 

@@ -74,7 +74,7 @@ def story(unpend, name, command="fix"):
 )
 def test_the_first_fix_of_each_story_is_also_the_one_in_why(unpend, name, patch):
     best = story(unpend, name)["fixes"][0]
-    assert {operation["path"]: operation["value"] for operation in best["changes"][0]["patch"]} == patch
+    assert {operation["path"]: operation["value"] for operation in best["changes"][-1]["patch"]} == patch
     assert story(unpend, name, "why")["fixes"] == [best]
 
 

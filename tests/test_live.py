@@ -13,9 +13,10 @@ from tests.fake_api import FakeApi, as_usual, failure, pods, reply, write_kubeco
 from unpend.cli.progress import progress_bar
 from unpend.errors import ClusterError
 from unpend.model.inventory import Gap
-from unpend.model.kinds import DECODED, KINDS
+from unpend.model.kinds import CONFIG_MAPS, DECODED, KINDS
 from unpend.model.nodes import Node
 from unpend.model.pods import Pod
+from unpend.sources.agent_profiles import read_profiles
 from unpend.sources.kubeconfig import Access, connect
 from unpend.sources.live import read_live
 from unpend.sources.live_lists import PAGE_SIZE
@@ -144,7 +145,10 @@ def test_the_shipped_role_grants_exactly_what_is_read():
         for resource in rule["resources"]
         for verb in rule["verbs"]
     ]
-    assert sorted(granted) == sorted((kind.group, kind.resource, "list") for kind in DECODED.values())
+    verbs = {CONFIG_MAPS: "get"}
+    assert sorted(granted) == sorted((kind.group, kind.resource, verbs.get(kind, "list")) for kind in DECODED.values())
+    named = {knob.config_map for profile in read_profiles([]) for one in profile.agents for knob in one.settings}
+    assert {name for rule in role["rules"] for name in rule.get("resourceNames", ())} == named - {""}
 
 
 def test_the_bar_is_drawn_on_a_terminal(monkeypatch):

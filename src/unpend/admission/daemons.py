@@ -6,6 +6,7 @@ from unpend.model.node_sets import NodeIndex, NodeSet, union
 from unpend.model.nodes import Toleration
 from unpend.model.pods import NodeAffinity, Pod
 from unpend.model.selectors import NodeSelector, NodeSelectorTerm, Requirement
+from unpend.model.workloads import Workload
 from unpend.scheduling.selection import selected
 
 _TOLERATED = {
@@ -20,16 +21,35 @@ _TOLERATED = {
 
 def _tolerations(pod: Pod) -> tuple[Toleration, ...]:
     added = _TOLERATED | ({"network-unavailable": "NoSchedule"} if pod.spec.host_network else {})
-    own = (Toleration(f"node.kubernetes.io/{name}", "Exists", "", effect) for name, effect in added.items())
-    return (*pod.spec.tolerations, *own)
+    own = [Toleration(f"node.kubernetes.io/{name}", "Exists", "", effect) for name, effect in added.items()]
+    # Each takes the place of one that differs only in its time limit.
+    kept = (
+        replace(one, toleration_seconds=None) if replace(one, toleration_seconds=None) in own else one
+        for one in pod.spec.tolerations
+    )
+    return tuple(dict.fromkeys((*kept, *own)))
+
+
+def with_tolerations(pod: Pod) -> Pod:
+    return Pod(pod.metadata, spec=replace(pod.spec, tolerations=_tolerations(pod)))
+
+
+def aimed_at(pod: Pod, nodes: NodeIndex) -> NodeSet:
+    """The nodes that the template's own selectors allow."""
+    return selected(pod, nodes) & (nodes.named(pod.spec.node_name) if pod.spec.node_name else nodes.all)
 
 
 def daemon_nodes(pod: Pod, nodes: NodeIndex) -> NodeSet:
     """For the pod of its template. Resources and ports play no part."""
-    return selected(pod, nodes) & ~union(tainted for tainted, _ in nodes.repelling(_tolerations(pod)))
+    return aimed_at(pod, nodes) & ~union(tainted for tainted, _ in nodes.repelling(_tolerations(pod)))
 
 
 def daemon_pod(pod: Pod, node: str) -> Pod:
     pin = NodeSelector((NodeSelectorTerm(match_fields=(Requirement("metadata.name", "In", (node,)),)),))
     affinity = replace(pod.spec.affinity, node_affinity=NodeAffinity(pin))
     return Pod(pod.metadata, spec=replace(pod.spec, affinity=affinity, tolerations=_tolerations(pod)))
+
+
+def surges(workload: Workload) -> bool:
+    update = workload.spec.update_strategy.rolling_update
+    return bool(update and str(update.max_surge or 0).rstrip("%") != "0")

@@ -13,7 +13,9 @@ from unpend.model.requests import request
 from unpend.model.selectors import Requirement
 
 _BUILT_IN_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
-_GRACED_TAINTS = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+GRACES = tuple(
+    Toleration(f"node.kubernetes.io/{key}", "Exists", "", "NoExecute", 300) for key in ("not-ready", "unreachable")
+)
 
 
 def admitted(cluster: Cluster, draft: Pod, *, like: Pod | None = None) -> Pod:
@@ -99,8 +101,8 @@ def _with_graces(tolerations: tuple[Toleration, ...]) -> tuple[Toleration, ...]:
     def answered(taint: Taint) -> bool:
         return any(one.key in ("", taint.key) and one.effect in ("", taint.effect) for one in tolerations)
 
-    missing = (key for key in _GRACED_TAINTS if not answered(Taint(key, "", "NoExecute")))
-    return tolerations + tuple(Toleration(key, "Exists", "", "NoExecute") for key in missing)
+    missing = [grace.key for grace in GRACES if not answered(Taint(grace.key, "", grace.effect))]
+    return tolerations + tuple(grace for grace in GRACES if grace.key in missing)
 
 
 def _merged(affinity: Affinity, labels: dict[str, str]) -> Affinity:

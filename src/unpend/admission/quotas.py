@@ -7,7 +7,7 @@ from unpend.model.cluster import Cluster
 from unpend.model.pods import Pod
 from unpend.model.policies import ResourceQuota, ScopeRequirement
 from unpend.model.quantities import units
-from unpend.model.requests import limit, request
+from unpend.model.requests import is_best_effort, limit, request
 from unpend.model.selectors import Requirement
 
 _BARE_NAMES = ("cpu", "memory", "ephemeral-storage")
@@ -86,8 +86,7 @@ def _in_scope(scope: ScopeRequirement, pod: Pod) -> bool:
         case "Terminating" | "NotTerminating":
             return (spec.active_deadline_seconds is not None) == (scope.scope_name == "Terminating")
         case "BestEffort" | "NotBestEffort":
-            best_effort = not any(request(pod, name, placed=False) or limit(pod, name) for name in ("cpu", "memory"))
-            return best_effort == (scope.scope_name == "BestEffort")
+            return is_best_effort(pod) == (scope.scope_name == "BestEffort")
         case "PriorityClass":
             return Requirement("", scope.operator, scope.values).accepts(spec.priority_class_name or None)
         case "CrossNamespacePodAffinity":

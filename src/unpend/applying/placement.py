@@ -14,7 +14,7 @@ from unpend.model.meta import Object, find_condition
 from unpend.model.patches import value_at
 from unpend.model.pods import Pod
 from unpend.model.selectors import LabelSelector
-from unpend.model.workloads import CronJob, Workload
+from unpend.model.workloads import Workload
 
 
 class Sighting(NamedTuple):
@@ -37,10 +37,9 @@ def wait(proposal: Proposal, cluster: Cluster, objects: Objects, seconds: float)
 def _concerned(proposal: Proposal, cluster: Cluster) -> list[Object]:
     """The stuck workload, and those whose pods were moved for it."""
     subject = proposal.subject
-    jobs = _controllers(proposal.waiting, cluster) if isinstance(subject, CronJob) else []
     evicted = (change.object for change in proposal.fix.changes if change.action == "evict")
     moved = filter(None, (cluster.get(Pod, one.name, one.namespace or "") for one in evicted))
-    return [*(jobs or [subject]), *_controllers(moved, cluster)]
+    return [subject, *_controllers(moved, cluster)]
 
 
 def _controllers(pods: Iterable[Pod], cluster: Cluster) -> list[Object]:
@@ -48,8 +47,6 @@ def _controllers(pods: Iterable[Pod], cluster: Cluster) -> list[Object]:
 
 
 def _look_at(subject: Object, cluster: Cluster, objects: Objects) -> Sighting:
-    if isinstance(subject, CronJob):
-        return Sighting(placed=True, text="it has no pod now; the fix takes effect at its next run")
     if isinstance(subject, Pod) and (owner := subject.controller):
         # unpend cannot read this controller, which may give the next pod another name.
         before = cluster.pods_of(subject.namespace, owner.kind, owner.name)

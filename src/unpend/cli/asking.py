@@ -1,4 +1,4 @@
-"""The arguments that `why` and `fix` share, and the report that they ask for."""
+"""The arguments that the commands share, and the report that they ask for."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -9,11 +9,11 @@ from unpend.cli import output
 from unpend.cli.progress import progress_bar
 
 if TYPE_CHECKING:
-    from unpend.questions import Question
+    from unpend.questions.question import Question
     from unpend.report.reports import Report
 
+_Command = Callable[..., int]
 _PARAMETERS = (
-    click.argument("target", nargs=-1, metavar="[POD | KIND/NAME]"),
     click.option("-n", "--namespace", metavar="NAME", help="Default: the context's; with --from, every namespace."),
     click.option("-A", "--all-namespaces", is_flag=True, help="Look in every namespace."),
     click.option("-l", "--selector", metavar="LABELS", help="Only pods with these labels, as in kubectl."),
@@ -24,6 +24,10 @@ _PARAMETERS = (
     click.option("--all-nodes", is_flag=True, help="Name every node, not just the first 20 of each list."),
     click.option("--kube-version", metavar="X.Y.Z", help="The release to simulate. Default: the cluster's."),
     click.option("--scheduler-config", metavar="FILE", help="The cluster's KubeSchedulerConfiguration."),
+    click.option("--profile", "profiles", multiple=True, metavar="FILE", help="A profile of your own. Repeatable."),
+    click.option(
+        "--ignore", "ignored", multiple=True, metavar="AGENT@NODES", help="Accept an agent's gap. Repeatable."
+    ),
     click.option("--kubeconfig", metavar="FILE", help="As in kubectl."),
     click.option("--context", metavar="NAME", help="As in kubectl."),
     click.option("--as", "impersonate", metavar="USER", help="As in kubectl."),
@@ -32,14 +36,19 @@ _PARAMETERS = (
 )
 
 
-def common_parameters(function: Callable[..., int]) -> Callable[..., int]:
-    for add in reversed(_PARAMETERS):
-        function = add(function)
-    return function
+def common_parameters(target: str | None) -> Callable[[_Command], _Command]:
+    """`target` is how the help shows the command's argument, if it has one."""
+
+    def decorate(function: _Command) -> _Command:
+        for add in reversed(_PARAMETERS):
+            function = add(function)
+        return click.argument("target", nargs=-1, metavar=target)(function) if target else function
+
+    return decorate
 
 
 def question_from(options: dict[str, Any]) -> "Question":
-    from unpend.questions import Question
+    from unpend.questions.question import Question
     from unpend.sources.kubeconfig import Access
 
     access = Access(**{name: options.pop(name) for name in Access.__struct_fields__})
@@ -47,6 +56,6 @@ def question_from(options: dict[str, Any]) -> "Question":
 
 
 def ask(question: "Question") -> "Report":
-    from unpend.questions import why
+    from unpend.questions.why import why
 
     return why(question, progress_bar)

@@ -20,7 +20,7 @@ Examples:
 
 
 @click.command("fix", epilog=_EPILOG)
-@common_parameters
+@common_parameters("[POD | KIND/NAME]")
 @click.option("--pick", metavar="ID", help="Only the fix with this id. Default: all, and for --apply the first.")
 @click.option("--apply", "applying", is_flag=True, help="Make the change, after showing it and asking.")
 @click.option("--yes", is_flag=True, help="Do not ask.")

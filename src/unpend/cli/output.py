@@ -11,7 +11,7 @@ import click
 from unpend.report.terminal import plain
 
 if TYPE_CHECKING:
-    from unpend.report.reports import Report
+    from unpend.report.contract import Showable
 
 FORMATS = ("text", "json", "yaml")
 _NARROWEST, _WIDEST = 40, 120
@@ -21,15 +21,13 @@ def width() -> int:
     return min(max(shutil.get_terminal_size((100, 24)).columns, _NARROWEST), _WIDEST)
 
 
-def show(report: "Report", form: str) -> None:
+def show(report: "Showable", form: str) -> None:
     from unpend.report import contract
 
     for warning in report.warnings:
         complain("warning", warning)
     if form == "text":
-        from unpend.report import text
-
-        write(text.render(report, width()) + "\n")
+        write(report.text(width()) + "\n")
     else:
         write((contract.as_json if form == "json" else contract.as_yaml)(report.document()))
 

@@ -19,7 +19,7 @@ unreachable or refuses."""
 
 
 @click.command("why", epilog=_EPILOG)
-@common_parameters
+@common_parameters("[POD | KIND/NAME]")
 def command(form: str, **options: Any) -> int:  # noqa: ANN401
     """Say why pods are not running, and give the best fix."""
     report = ask(question_from(options))

@@ -11,7 +11,7 @@ from unpend.delivery.helm_installation import Installation
 from unpend.delivery.helm_objects import Document
 from unpend.delivery.helm_program import without_login
 from unpend.delivery.helm_renderer import Identity, Renderer, is_local
-from unpend.delivery.helm_values import Overlay, nulls, settings, walk
+from unpend.delivery.helm_values import Overlay, nulls, set_flags, settings, walk
 from unpend.diagnosis.setting import Setting
 from unpend.model.changes import Change
 from unpend.model.patches import Path, difference, pointer, steps, value_at
@@ -36,10 +36,8 @@ def upgrade(how: Installation, overlay: Overlay, access: Access, helm: str = "he
     afresh = not _can_reuse(how, overlay)
     flags = [] if how.chart and is_local(how.chart) else ["--version", chart.version]
     flags += ["-f", "-"] if afresh else ["--reuse-values"]
-    flags += [word for path in how.paths if path != "-" for word in ("-f", _one_field(path))]
-    for key, value in _assignments(how.renderer, overlay):
-        dotted = ".".join(re.sub(r"[\\.,=\[{]", r"\\\g<0>", str(step)) for step in key)
-        flags += ["--set-json", f"{dotted}={_json(value)}"]
+    flags += [word for path in how.files.paths if path != "-" for word in ("-f", _one_field(path))]
+    flags += set_flags(_assignments(how.renderer, overlay))
     named = shlex.quote(without_login(how.chart)) if how.chart else '"${CHART:?set it to the chart}"'
     command = f"{helm} {name} {named} {where} {shlex.join(flags)}"
     if afresh:

@@ -115,7 +115,7 @@ class _Route:
             where = f"The chart and values of {release} already say so, and what runs differs. Upgrade it:"
         elif how.files:
             try:
-                edit, diff = how.edit(change)
+                edit, diff = how.files.edit(change, self._renderer.has_default)
                 proposal = replace(proposal, edits=[edit] if diff else [])
             except InputError as error:
                 proposal = noted(proposal, f"Change the values yourself: {error}.")

@@ -1,6 +1,8 @@
 """Helm values as plain data: maps merge, lists replace, and null removes."""
 
-from collections.abc import Iterator
+import json
+import re
+from collections.abc import Iterable, Iterator
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -87,3 +89,11 @@ def settings(overlay: Values) -> list[tuple[Path, Any]]:
         for path, value in walk(overlay)
         if not (isinstance(value, dict) and value) and all(isinstance(step, str) for step in path)
     ]
+
+
+def set_flags(assignments: Iterable[tuple[Path, object]]) -> list[str]:
+    flags = []
+    for key, value in assignments:
+        escaped = ".".join(re.sub(r"[\\.,=\[{]", r"\\\g<0>", str(step)) for step in key)
+        flags += ["--set-json", f"{escaped}={json.dumps(value, separators=(',', ':'))}"]
+    return flags

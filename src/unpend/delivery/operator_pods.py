@@ -10,11 +10,12 @@ from unpend.delivery import policies
 from unpend.delivery.managers import MANAGED_BY, Manager
 from unpend.diagnosis.setting import Setting
 from unpend.fixes.proposals import Proposal
-from unpend.model.changes import Change, fix_id, reference
+from unpend.model.changes import Change, Reference, fix_id, reference
 from unpend.model.documents import document_of
 from unpend.model.patches import Operation, PatchError, Path, applied, pointer, steps, value_at
 
 _TEMPLATE = "/spec/template"
+_POLICY_API = "admissionregistration.k8s.io/v1"
 _PASSING_LABEL = re.compile(
     r"(?i)(.*[-_./])?(hash|uid|uuid|id|revision|generation|index|ordinal|version|chart|timestamp|job-name|pod-name)"
 )
@@ -43,35 +44,57 @@ def with_policies(proposals: Sequence[Proposal], setting: Setting, operator: Man
 
 
 def _by_policy(proposal: Proposal, own: Change, setting: Setting) -> Proposal | None:
-    mutation = _mutation(proposal, own)
-    if mutation is None:
+    found = _mutation(proposal, own)
+    if found is None:
         return None
-    fix, api = proposal.fix, setting.cluster.inventory.policy_api
-    creations = policies.built_in(mutation, api) if api else policies.kyverno(mutation)
-    changes, effects = [*creations, *fix.changes], fix.side_effects
+    fix = proposal.fix
     # A Job counts a deleted pod as failed, so it is still recreated, and the policy is for its successors.
     if own.object.kind == "Pod":
-        waiting = list(map(reference, proposal.waiting))
+        waiting = list(map(reference, proposal.waiting)) or [own.object]
         others = [change for change in fix.changes if change.object not in (own.object, *waiting)]
-        changes = [*others, *creations, *(Change("delete", pod) for pod in waiting)]
-        effects = [*(one for one in effects if "created again" not in one), "The pod is deleted, to be made again."]
+        effects = [
+            *(one for one in fix.side_effects if "created again" not in one),
+            "The pod is deleted, to be made again.",
+        ]
+        fix = replace(fix, changes=[*others, *(Change("delete", pod) for pod in waiting)], side_effects=effects)
+    return with_policy(replace(proposal, fix=fix), found, setting)
+
+
+def with_policy(proposal: Proposal, mutation: policies.Mutation, setting: Setting) -> Proposal:
+    """The policy comes before the proposal's own changes."""
+    cluster, fix = setting.cluster, proposal.fix
+    by_default = not setting.live and cluster.shown_release and cluster.release.serves_policies
+    api = cluster.inventory.policy_api or (_POLICY_API if by_default else None)
+    creations = policies.built_in(mutation, api) if api else policies.kyverno(mutation)
     labels = ",".join(f"{key}={value}" for key, value in mutation.labels.items())
-    scope = f"{f'the labels {labels}, ' if labels else ''}the same kind of owner and the same settings as this one"
+    alike = "the same kind of owner and settings as this one" if mutation.conditions else ""
+    scope = " and ".join(filter(None, [labels and f"the labels {labels}", alike]))
     effects = [
-        *effects,
-        f"Until it is deleted, {creations[0].object} changes each new pod in {mutation.namespace} that has {scope}.",
+        f"Until it is deleted, {creations[0].object} changes each new pod in {mutation.namespace} that has {scope}."
     ]
     if not api and mutation.namespace == "kube-system":
         effects.append("Kyverno leaves kube-system alone unless it is configured not to.")
+    changes = [*creations, *fix.changes]
     fix = replace(
         fix,
         id=fix_id(changes),
         title=f"{fix.title}, with an admission policy",
         changes=changes,
         requires=fix.requires if api else [*fix.requires, "Kyverno"],
-        side_effects=effects,
+        side_effects=[*fix.side_effects, *effects],
     )
     return replace(proposal, fix=fix, where="An operator makes these pods, so change them as they are created:")
+
+
+def mutation(
+    name: str, namespace: str, labels: dict[str, str], pod: dict[str, Any], patch: Sequence[Operation]
+) -> policies.Mutation:
+    """Raises PatchError. The name gets an ending that tells one patch from another."""
+    stem = re.sub(r"[^a-z0-9]+", "-", name.lower())[:40].strip("-")
+    mark = fix_id([Change("patch", Reference("v1", "Pod", namespace, name), list(patch))])
+    return policies.Mutation(
+        f"unpend-{stem}-{mark}", namespace, labels, _conditions(pod, patch), list(_at_admission(patch))
+    )
 
 
 def _mutation(proposal: Proposal, own: Change) -> policies.Mutation | None:
@@ -96,12 +119,10 @@ def _mutation(proposal: Proposal, own: Change) -> policies.Mutation | None:
     if subject.kind == "Pod" and owner:
         maker, position = {"kind": owner.kind, "name": owner.name}, subject.metadata.owner_references.index(owner)
     try:
-        conditions = dict(_leaves(maker, ("metadata", "ownerReferences", position))) | _conditions(pod, patch)
+        found = mutation(maker.get("name", subject.name), subject.namespace, labels, pod, patch)
     except PatchError:
         return None
-    stem = re.sub(r"[^a-z0-9]+", "-", maker.get("name", subject.name).lower())[:40].strip("-")
-    name = f"unpend-{stem}-{fix_id([own])}"
-    return policies.Mutation(name, subject.namespace, labels, conditions, list(_at_admission(patch)))
+    return found._replace(conditions=dict(_leaves(maker, ("metadata", "ownerReferences", position))) | found.conditions)
 
 
 def _conditions(pod: dict[str, Any], patch: Sequence[Operation]) -> dict[Path, object]:

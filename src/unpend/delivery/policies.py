@@ -36,7 +36,7 @@ def built_in(mutation: Mutation, api_version: str) -> list[Change]:
             "namespaceSelector": {"matchLabels": {NAMESPACE_NAME: mutation.namespace}},
             "objectSelector": {"matchLabels": mutation.labels},
         },
-        "matchConditions": [{"name": "same-owner-and-settings", "expression": condition}],
+        "matchConditions": [{"name": "same-owner-and-settings", "expression": condition}] if condition else [],
         "failurePolicy": "Ignore",
         "reinvocationPolicy": "Never",
         "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": f"[{operations}]"}}],
@@ -56,7 +56,7 @@ def kyverno(mutation: Mutation) -> list[Change]:
     rule = {
         "name": "unpend",
         "match": {"any": [{"resources": {"kinds": ["Pod"], "operations": ["CREATE"], **selector}}]},
-        "preconditions": {"all": conditions},
+        **({"preconditions": {"all": conditions}} if conditions else {}),
         "mutate": {"patchesJson6902": json.dumps(mutation.patch).replace("{{", r"\{{")},
     }
     return [

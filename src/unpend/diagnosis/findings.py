@@ -1,4 +1,4 @@
-"""What is known about one pod. `Entry` and its parts are the JSON contract."""
+"""What is known about one pod or agent. The entries and their parts are the JSON contract."""
 
 from datetime import timedelta
 from typing import Any, Literal, NamedTuple
@@ -65,6 +65,25 @@ class Entry(msgspec.Struct, rename="camel", kw_only=True):
     autoscaling: list[dict[str, Any]] = []
 
 
+class NodeState(msgspec.Struct, gc=False):
+    name: str
+    pool: str
+    state: Literal["covered", "blocked", "excluded", "unknown"] = "covered"
+    # Why it is excluded.
+    reason: str | None = None
+    blockers: list[Blocker] = []
+
+
+class AgentEntry(msgspec.Struct):
+    namespace: str
+    name: str
+    kind: str
+    summary: str
+    nodes: list[NodeState]
+    fixes: list[Fix]
+    advice: list[str]
+
+
 class SharedCause(NamedTuple):
     """A cause worded without reference to one pod, so that many workloads can be listed under it."""
 
@@ -81,6 +100,8 @@ class Finding(msgspec.Struct, eq=False):
     shared: SharedCause | None = None
     stuck: bool = True
     disagrees: bool = False
+    # The product that made the pod, if a profile knows it.
+    maker: str = ""
 
 
 def finding(cluster: Cluster, subject: Object, verdict: Verdict, summary: str) -> Finding:

@@ -1,6 +1,6 @@
 """Nodes with the same blockers, nearest to fitting first."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 from unpend.diagnosis.node_health import ailment_of
@@ -28,8 +28,12 @@ def groups(judgement: Judgement) -> list[Group]:
 
 
 def _groups(cluster: Cluster, judgement: Judgement) -> list[Group]:
-    parts: list[tuple[NodeSet, list[b.Blocker]]] = [(cluster.nodes.all & ~judgement.feasible, [])]
-    for failure in _distinct(judgement):
+    return split(cluster, cluster.nodes.all & ~judgement.feasible, judgement.result.failures, judgement.unblocked)
+
+
+def split(cluster: Cluster, among: NodeSet, failures: Iterable[Failure], unblocked: NodeSet) -> list[Group]:
+    parts: list[tuple[NodeSet, list[b.Blocker]]] = [(among, [])]
+    for failure in _distinct(failures, unblocked):
         parts = [
             (nodes, blockers)
             for whole, so_far in parts
@@ -42,11 +46,11 @@ def _groups(cluster: Cluster, judgement: Judgement) -> list[Group]:
     return ranked(cluster, [group_of(cluster, nodes, blockers) for nodes, blockers in parts if nodes])
 
 
-def _distinct(judgement: Judgement) -> list[Failure]:
+def _distinct(failures: Iterable[Failure], unblocked: NodeSet) -> list[Failure]:
     """What was not checked is named only where nothing else is in the way."""
     merged: dict[Hashable, Failure] = {}
-    for failure in judgement.result.failures:
-        nodes = failure.nodes & judgement.unblocked if isinstance(failure.blocker, b.Unchecked) else failure.nodes
+    for failure in failures:
+        nodes = failure.nodes & unblocked if isinstance(failure.blocker, b.Unchecked) else failure.nodes
         earlier = merged.get(failure.blocker.key, failure._replace(nodes=0))
         merged[failure.blocker.key] = earlier._replace(nodes=earlier.nodes | nodes)
     return list(merged.values())

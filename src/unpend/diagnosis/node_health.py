@@ -9,7 +9,7 @@ from unpend.model.cluster import Cluster
 from unpend.model.meta import find_condition
 from unpend.model.node_sets import NodeSet, first, set_of
 from unpend.model.nodes import CORDON, ZONE, Node
-from unpend.scheduling.blockers import Blocker, Cordoned, Tainted
+from unpend.scheduling.blockers import Blocker, Cordoned, NotReady, Tainted, ToleratedBriefly, UnderPressure
 
 
 class Ailment(NamedTuple):
@@ -53,7 +53,10 @@ def _ailment_behind(key: str) -> Ailment | None:
 def ailment_of(blocker: Blocker) -> Ailment | None:
     if isinstance(blocker, Cordoned):
         return _CORDONED
-    return _ailment_behind(blocker.taint.key) if isinstance(blocker, Tainted) else None
+    if isinstance(blocker, (NotReady, UnderPressure)):
+        condition = blocker.condition if isinstance(blocker, UnderPressure) else "Ready"
+        return next(ailment for ailment in _AILMENTS.values() if ailment.condition == condition)
+    return _ailment_behind(blocker.taint.key) if isinstance(blocker, (Tainted, ToleratedBriefly)) else None
 
 
 def _condition_message(node: Node, ailment: Ailment) -> str:

@@ -262,6 +262,33 @@ def _(blocker: b.NoDevices, _cluster: Cluster, _node: int) -> Phrase:
     return Phrase(f"{lack} for claim {blocker.claim}", f"has {lack}", f"device claim {blocker.claim} needs one")
 
 
+@phrase.register
+def _(blocker: b.UnderPressure, _cluster: Cluster, _node: int) -> Phrase:
+    refuses = "its kubelet then admits only critical pods"
+    return Phrase(f"{blocker.condition}: {refuses}", f"has the condition {blocker.condition}", refuses)
+
+
+@phrase.register
+def _(_blocker: b.NotReady, _cluster: Cluster, _node: int) -> Phrase:
+    return Phrase("not ready", "is not ready")
+
+
+@phrase.register
+def _(blocker: b.OtherSystem, _cluster: Cluster, _node: int) -> Phrase:
+    return Phrase(f"the pod is for {blocker.wanted}", f"does not run {blocker.wanted}", "the pod is for that system")
+
+
+@phrase.register
+def _(blocker: b.ToleratedBriefly, _cluster: Cluster, _node: int) -> Phrase:
+    evicts = f"evicts the pod after {blocker.seconds}s"
+    return Phrase(f"taint {blocker.taint} {evicts}", f"has the taint {blocker.taint}, which {evicts}")
+
+
+@phrase.register
+def _(blocker: b.Reported, _cluster: Cluster, _node: int) -> Phrase:
+    return Phrase(blocker.words, f"does not run it: {blocker.words}")
+
+
 def claim_words(claim: PersistentVolumeClaim) -> str:
     size = amount("storage", units("storage", claim.size), round_up=True)
     return f"claim {claim.name} ({', '.join([size, *claim.spec.access_modes])})"

@@ -1,14 +1,23 @@
-"""Failed pods that their node turned away, as the kubelet recorded it."""
+"""Pods that their node turns away: as the kubelet recorded it, or as it is about to."""
 
-from unpend.diagnosis.findings import Blocker, Finding, finding
+from unpend.admission import kubelet
+from unpend.diagnosis import node_health
+from unpend.diagnosis.findings import Blocker, Finding, NodeGroup, finding
+from unpend.diagnosis.phrases import clauses, phrase
 from unpend.diagnosis.setting import Setting
+from unpend.diagnosis.uncreated import missing_pods
 from unpend.diagnosis.words import amount, quoted, resource_name
 from unpend.messages.reader import reason_in
+from unpend.messages.readings import Reason
 from unpend.model.cluster import Cluster
+from unpend.model.meta import find_condition
 from unpend.model.pods import Pod
+from unpend.model.workloads import Workload
+from unpend.scheduling import blockers as b
 
 # These make a new pod at once, or have been scaled down and want none.
 _ALWAYS_REPLACING = ("ReplicaSet", "ReplicationController", "StatefulSet")
+_NO_SCHEDULER = "No scheduler is involved when a pod is created with nodeName: nothing looks for another node."
 
 
 def diagnose(setting: Setting, pod: Pod) -> Finding | None:
@@ -16,29 +25,108 @@ def diagnose(setting: Setting, pod: Pod) -> Finding | None:
     reason = reason_in(pod.status.message)
     if not reason or reason.topic != "refused" or _replaced(setting.cluster, pod):
         return None
-    said = quoted(pod.status.message.removeprefix("Pod was rejected: "))
+    found = recorded(setting, pod, reason, obstacles(setting.cluster, pod))
+    found.entry.advice.append("A Failed pod is never tried again: it has to be created anew.")
+    return found
+
+
+def foresee(setting: Setting, pod: Pod) -> Finding | None:
+    """For a pod that its kubelet has not reported on."""
+    cluster = setting.cluster
+    if _is_admitted(pod):
+        return None
+    blockers = [one for one in obstacles(cluster, pod) if not isinstance(one, b.ToleratedBriefly) or not one.seconds]
+    # The scheduler has checked the rest, and a dump cannot tell which of two pods came first.
+    if find_condition(pod.status.conditions, "PodScheduled", "True"):
+        blockers = [one for one in blockers if isinstance(one, (b.Tainted, b.OtherSystem))]
+    if not blockers:
+        return None
+    node = cluster.nodes.position[pod.spec.node_name]
+    facts = clauses(phrase(one, cluster, node) for one in blockers)
+    found = finding(cluster, pod, "refused", f"It is put on {pod.spec.node_name}, which refuses it: the node {facts}.")
+    return _with_obstacles(setting, found, pod, blockers)
+
+
+def recorded(setting: Setting, pod: Pod, reason: Reason, now: list[b.Blocker]) -> Finding:
+    """`now` is what would stop the pod today, which supplies the names that the record lacks."""
+    cluster, node = setting.cluster, pod.spec.node_name or "its node"
+    said = quoted(reason.detail.removeprefix("Pod was rejected: "))
     if resource := reason.facts.get("resource"):
         asked, used, capacity = (int(reason.facts[name]) for name in ("requested", "used", "capacity"))
         free = f"{amount(resource, max(capacity - used, 0))} {resource_name(resource)}"
         said = f"it asks for {amount(resource, asked, round_up=True)}, and the node had {free} free"
         said = f"the node was at its limit of {capacity} pods" if resource == "pods" else said
+    elif same := [one for one in now if one.code == reason.code != "other"]:
+        said = f"the node {clauses(phrase(one, cluster, cluster.nodes.position[node]) for one in same)}"
+    elif reason.code == "taint":
+        said = "the node had a NoExecute taint that it does not tolerate"
     did = "evicted it" if "was low on resource" in said else "turned it away"
-    found = finding(setting.cluster, pod, "refused", f"The kubelet on {pod.spec.node_name} {did}: {said}.")
-    found.entry.blockers = [Blocker(reason.code, said)]
-    found.entry.advice = ["A Failed pod is never tried again: it has to be created anew."]
-    found.cause = reason.code
+    who = f"It was evicted from {node}" if reason.topic == "taint-eviction" else f"The kubelet on {node} {did}"
+    found = _with_obstacles(setting, finding(cluster, pod, "refused", f"{who}: {said}."), pod, now)
+    if not any(one.code == reason.code for one in now):
+        found.entry.blockers.insert(0, Blocker(reason.code, said))
+        found.cause = reason.code
     return found
 
 
+def obstacles(cluster: Cluster, pod: Pod) -> list[b.Blocker]:
+    """All that would stop the pod on its own node, if it arrived there now."""
+    node = cluster.nodes.position.get(pod.spec.node_name)
+    if node is None:
+        return []
+    # The kubelet takes the pods that it has yet to admit in the order of their creation.
+    unadmitted = (one for one in cluster.residents.on(node) if one is pod or not _is_admitted(one))
+    before = cluster.with_pods(removed=[one for one in unadmitted if _order(one) >= _order(pod)])
+    return [
+        failure.blocker
+        for failure in kubelet.refusals(before, pod)
+        if failure.nodes >> node & 1 and not isinstance(failure.blocker, b.Unchecked)
+    ]
+
+
+def _with_obstacles(setting: Setting, found: Finding, pod: Pod, blockers: list[b.Blocker]) -> Finding:
+    cluster, entry = setting.cluster, found.entry
+    if not blockers:
+        return found
+    node = cluster.nodes.position[pod.spec.node_name]
+    entry.blockers = [Blocker(one.code, phrase(one, cluster, node).detail) for one in blockers]
+    entry.node_groups = [NodeGroup(1, [pod.spec.node_name], list(entry.blockers))]
+    ailments = dict.fromkeys(filter(None, map(node_health.ailment_of, blockers)))
+    entry.advice += [node_health.advice(setting, cluster.nodes[node], ailment) for ailment in ailments]
+    if not any(event.reason == "Scheduled" for event in cluster.events(pod)) and not pod.status.conditions:
+        entry.advice.append(_NO_SCHEDULER)
+    found.cause = tuple(one.key for one in blockers)
+    return found
+
+
+def _is_admitted(pod: Pod) -> bool:
+    return pod.status.phase != "Pending" or bool(pod.status.start_time or pod.status.container_statuses)
+
+
+def _order(pod: Pod) -> tuple[float, str]:
+    created = pod.metadata.creation_timestamp
+    return created.timestamp() if created else 0, pod.full_name
+
+
 def _replaced(cluster: Cluster, pod: Pod) -> bool:
-    owner, created = pod.controller, pod.metadata.creation_timestamp
+    owner = pod.controller
     if owner is None:
         return False
+    siblings = cluster.pods_of(pod.namespace, owner.kind, owner.name)
     if owner.kind in _ALWAYS_REPLACING:
-        return True
+        # With nodeName in its template, each replacement is refused in turn. The latest stands for them all.
+        maker = cluster.owner_object(owner, pod.namespace)
+        short = (
+            isinstance(maker, Workload) and b'"nodeName"' in bytes(maker.spec.template) and missing_pods(cluster, maker)
+        )
+        return not short or pod is not cluster.derived(_latest, pod.namespace, owner.kind, owner.name)
     # Any controller but a Job may make one pod for each node, so only a pod on the same node replaces this one.
     return any(
         (owner.kind == "Job" or other.spec.node_name in ("", pod.spec.node_name))
-        and (other.status.phase != "Failed" or (created and (other.metadata.creation_timestamp or created) > created))
-        for other in cluster.pods_of(pod.namespace, owner.kind, owner.name)
+        and (other.status.phase != "Failed" or _order(other)[0] > _order(pod)[0])
+        for other in siblings
     )
+
+
+def _latest(cluster: Cluster, namespace: str, kind: str, name: str) -> Pod:
+    return max(cluster.pods_of(namespace, kind, name), key=_order)

@@ -44,7 +44,7 @@ def cannot_start_a_container(pod: Pod) -> bool:
 def diagnose(setting: Setting, pod: Pod) -> Finding | None:
     """None while the pod is starting as pods do."""
     cluster = setting.cluster
-    troubles = list(_from_containers(setting, pod)) or _from_events(setting, pod)
+    troubles = reported(setting, pod)
     if not troubles:
         scheduled = find_condition(pod.status.conditions, "PodScheduled", "True")
         since = (scheduled and scheduled.last_transition_time) or pod.metadata.creation_timestamp
@@ -60,6 +60,10 @@ def diagnose(setting: Setting, pod: Pod) -> Finding | None:
     found.cause = troubles[0].cause or troubles[0].clause
     found.shared = SharedCause(troubles[0].shared, complete=False) if troubles[0].shared else None
     return found
+
+
+def reported(setting: Setting, pod: Pod) -> list[Trouble]:
+    return list(_from_containers(setting, pod)) or _from_events(setting, pod)
 
 
 def _from_containers(setting: Setting, pod: Pod) -> Iterator[Trouble]:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from unpend.diagnosis import held, refused, starting, targets, uncreated, unscheduled
+from unpend.diagnosis import held, refused, starting, targets, uncreated, unscheduled, vanished
 from unpend.diagnosis.findings import Finding
 from unpend.diagnosis.setting import Setting
 from unpend.diagnosis.targets import Target
@@ -27,6 +27,7 @@ def survey(setting: Setting, target: Target) -> Survey:
     for one in filter(None, (uncreated.diagnose(setting, workload) for workload in workloads)):
         lacking.setdefault((one.entry.namespace, one.entry.name, one.entry.owner), one)
     found += [uncreated.diagnose_schedule(cluster, one) for one in cluster.all(CronJob) if target.covers(cluster, one)]
+    found += [vanished.diagnose(setting, pod) for pod in vanished.pods(cluster) if target.covers(cluster, pod)]
     findings = sorted([*filter(None, found), *lacking.values()], key=lambda f: (f.entry.namespace, f.entry.name))
     return Survey(findings) if findings or not target.name else _nothing_found(setting, target, workloads)
 
@@ -37,7 +38,7 @@ def _diagnose(setting: Setting, pod: Pod) -> Finding | None:
     if pod.status.phase == "Failed":
         return refused.diagnose(setting, pod)
     if pod.spec.node_name:
-        return starting.diagnose(setting, pod)
+        return refused.foresee(setting, pod) or starting.diagnose(setting, pod)
     if pod.spec.scheduling_gates:
         return held.gated(setting, pod)
     judgement = setting.judge(pod)

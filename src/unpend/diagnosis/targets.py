@@ -8,6 +8,7 @@ from unpend.model.cluster import Cluster
 from unpend.model.kinds import KINDS
 from unpend.model.meta import Object
 from unpend.model.selectors import Requirements, satisfied
+from unpend.model.workloads import DaemonSet
 
 _SHORT_NAMES = {
     "Pod": "po",
@@ -79,3 +80,10 @@ def not_found(cluster: Cluster, target: Target) -> InputError:
 
 def unseen(target: Target, cause: str, *, live: bool) -> UnpendError:
     return (ClusterError if live else InputError)(f"cannot find {target}, because {cause}")
+
+
+def no_agent(cluster: Cluster, target: Target, *, live: bool) -> UnpendError:
+    if cause := cluster.gap(DaemonSet, target.namespace):
+        return unseen(target, cause, live=live)
+    where = f"namespace {target.namespace}" if target.namespace else "any namespace"
+    return InputError(f"there is no DaemonSet or known agent called {target.name} in {where}")

@@ -27,7 +27,7 @@ def diagnose(setting: Setting, judgement: Judgement) -> Finding:
     entry.feasible_count = judgement.feasible.bit_count()
     general = judgement.blockers or judgement.early_doubts
     entry.blockers = [Blocker(one.code, rejections.detail(cluster, pod, one)) for one in general]
-    entry.node_groups = [_node_group(setting, group, entry.blockers) for group in grouped]
+    entry.node_groups = [node_group(setting, group, entry.blockers) for group in grouped]
 
     if judgement.outcome is Outcome.FITS:
         _explain_fit(setting, judgement, found, theirs)
@@ -43,7 +43,7 @@ def diagnose(setting: Setting, judgement: Judgement) -> Finding:
     return found
 
 
-def _node_group(setting: Setting, group: Group, general: list[Blocker]) -> NodeGroup:
+def node_group(setting: Setting, group: Group, general: list[Blocker]) -> NodeGroup:
     cluster, number = setting.cluster, group.nodes.bit_count()
     blockers = []
     for blocker in group.blockers:

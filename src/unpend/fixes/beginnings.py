@@ -134,7 +134,7 @@ def _daemon_set(
     gone = [pod for pod in unit.waiting if rolling or pod in deleted]
     new = tuple(_new_pod(unit, state, template, pod) for pod in gone) + _absent_daemons(unit, state, template)
     yield _all_deleted(state, gone)._replace(pending=tuple(p for p in unit.waiting if p not in gone), uncreated=new)
-    surges = bool(strategy.rolling_update and str(strategy.rolling_update.max_surge or 0).rstrip("%") != "0")
+    surges = daemons.surges(subject)
     for pod in unit.pods if rolling else ():
         if pod.spec.node_name:
             yield (state if surges else state.without(pod))._replace(uncreated=(_new_pod(unit, state, template, pod),))

@@ -20,13 +20,15 @@ class Plan(NamedTuple):
     side_effects: list[str]
 
 
-def plan(unit: Unit, moves: Sequence[Move]) -> Plan | None:
-    """None if a move's edit has nothing to work on, or may not be made to this kind of workload."""
+def plan(unit: Unit, moves: Sequence[Move], *, any_nodes: bool = False) -> Plan | None:
+    """None if a move's edit has nothing to work on, or would change a DaemonSet's nodes without `any_nodes`."""
     own: list[Change] = []
     effects: list[str] = []
     if any(move.edit for move in moves):
         patch = _patch(unit.document, (*unit.template_path, "spec"), moves)
-        if patch is None or (isinstance(unit.subject, DaemonSet) and any(map(_changes_the_nodes, patch))):
+        if patch is None or (
+            isinstance(unit.subject, DaemonSet) and not any_nodes and any(map(_changes_the_nodes, patch))
+        ):
             return None
         own, effects = list(_carrying(unit, patch)), list(_effects(unit, patch))
     before = [change for move in moves for change in move.before]
@@ -60,7 +62,7 @@ def _touches(patch: list[Operation], prefix: str) -> bool:
 def _carrying(unit: Unit, patch: list[Operation]) -> Iterator[Change]:
     subject, named = unit.subject, reference(unit.subject)
     if isinstance(subject, Pod):
-        yield Change("patch" if _in_place(patch) else "recreate", named, patch)
+        yield Change("patch" if _in_place(subject, patch) else "recreate", named, patch)
         return
     if isinstance(subject, Job):
         if unit.cron_job and _follows_its_schedule(unit, patch):
@@ -84,9 +86,9 @@ def _follows_its_schedule(unit: Unit, patch: list[Operation]) -> bool:
     return all(tidied(value_at(newer, path)) == tidied(value_at(unit.document, path)) for path in around)
 
 
-def _in_place(patch: list[Operation]) -> bool:
-    """Of all that a fix may change in a pod, only added tolerations are allowed."""
-    return all(operation["path"].startswith("/spec/tolerations") for operation in patch)
+def _in_place(pod: Pod, patch: list[Operation]) -> bool:
+    """Of all that a fix may change in a pod, only added tolerations are allowed. They come too late on a node."""
+    return not pod.spec.node_name and all(operation["path"].startswith("/spec/tolerations") for operation in patch)
 
 
 def _leaves_waiting_pods(workload: Workload) -> bool:
@@ -99,7 +101,7 @@ def _leaves_waiting_pods(workload: Workload) -> bool:
 def _effects(unit: Unit, patch: list[Operation]) -> Iterator[str]:
     subject, running = unit.subject, len(unit.pods) - len(unit.waiting)
     if isinstance(subject, Pod):
-        if not _in_place(patch):
+        if not _in_place(subject, patch):
             yield "A pod's spec cannot be changed, so the pod is deleted and created again."
     elif isinstance(subject, Job):
         lost = f", which ends its {count(running, 'running pod')}" if running else ""

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import msgspec
 
 from unpend.model.changes import Change, Fix
-from unpend.model.meta import Object
 from unpend.model.pods import Pod
+from unpend.model.workloads import Workload
 
 
 class FileEdit(NamedTuple):
@@ -20,7 +20,7 @@ class FileEdit(NamedTuple):
 class Proposal(msgspec.Struct, frozen=True, kw_only=True):
     fix: Fix
     # What the fix is for: the workload whose template makes the pods, or the pod itself if there is none.
-    subject: Object
+    subject: Workload | Pod
     waiting: Sequence[Pod]
     # Whether other changes, such as those that a rendered chart would make, pass the same simulation.
     works: Callable[[Sequence[Change]], bool]

@@ -1,6 +1,6 @@
 """The fixes for each stuck workload, in words, with advice where there are none."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from unpend.admission.plays import Ending
@@ -16,6 +16,7 @@ from unpend.fixes.search import Attempt, Budget, Search, risk_of
 from unpend.fixes.trials import trial
 from unpend.fixes.units import Unit, units
 from unpend.model.changes import Change, Fix, fix_id
+from unpend.model.meta import Object
 from unpend.model.policies import LimitRange, ResourceQuota
 from unpend.model.requests import requests
 from unpend.model.workloads import DaemonSet, Job
@@ -33,8 +34,12 @@ class Outlook(NamedTuple):
     advice: list[str]
 
 
-def propose(setting: Setting, findings: Sequence[Finding]) -> list[Outlook]:
+def propose(
+    setting: Setting, findings: Sequence[Finding], ceilings: Callable[[Object], dict[str, int]]
+) -> list[Outlook]:
     stuck = units(setting.cluster, findings)
+    for unit in stuck:
+        unit.ceilings = ceilings(unit.subject)
     budget = Budget(
         fixes=_MOST_FIXES if setting.thorough else 1,
         trials=min(max(_TRIALS // max(len(stuck), 1), _FEWEST_TRIALS), _MOST_TRIALS),

@@ -26,6 +26,8 @@ class Unit:
     def __init__(self, cluster: Cluster, subject: Workload | Pod) -> None:
         self.cluster, self.subject = cluster, subject
         self.findings: list[Finding] = []
+        # The most that its pods should ask for, where the same setting shapes pods for other nodes too.
+        self.ceilings: dict[str, int] = {}
         self.template_path: Path = () if isinstance(subject, Pod) else ("spec", "template")
 
     @cached_property
@@ -132,13 +134,13 @@ def units(cluster: Cluster, findings: Iterable[Finding]) -> list[Unit]:
     found: dict[Object, Unit] = {}
     for finding in findings:
         if finding.entry.verdict in ("unschedulable", "not-created") and not isinstance(finding.subject, CronJob):
-            subject = _subject(cluster, finding.subject)
+            subject = subject_of(cluster, finding.subject)
             if subject not in found:
                 found[subject] = Unit(cluster, subject)
             found[subject].findings.append(finding)
     return list(found.values())
 
 
-def _subject(cluster: Cluster, start: Object) -> Workload | Pod:
+def subject_of(cluster: Cluster, start: Object) -> Workload | Pod:
     chain = [start, *(cluster.owner_object(owner, start.namespace) for owner in cluster.owners(start))]
     return [one for one in chain if isinstance(one, (Workload, Pod))][-1]

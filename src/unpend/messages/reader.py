@@ -41,7 +41,8 @@ _FORMS: tuple[tuple[Source, str, str, str], ...] = (
     ("kubelet", "node-affinity", "refused", r"Predicate NodeAffinity failed"),
     ("kubelet", "host-port", "refused", r"Predicate NodePorts failed"),
     ("kubelet", "node-pressure", "refused", r"The node had condition: |The node was low on resource: "),
-    ("kubelet", "other", "refused", r"Pod was rejected"),
+    ("kubelet", "other", "refused", r"Pod was rejected|Failed to admit pod as the |Allocate failed due to |Resources cannot be allocated with Topology locality|Cannot enforce AppArmor"),
+    ("controller", "taint", "taint-eviction", r"Marking for deletion Pod |Taint manager: deleting due to NoExecute taint"),
     ("cluster-autoscaler", "other", "scale-up", rf"pod triggered scale-up: {_REST}"),
 )  # fmt: skip
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from unpend.model.kinds import KINDS
+from unpend.model.kinds import DECODED
 from unpend.model.meta import Object
 from unpend.model.patches import Operation
 
@@ -25,7 +25,7 @@ class Reference(msgspec.Struct, frozen=True, rename="camel"):
 
 
 def reference(subject: Object) -> Reference:
-    kind = KINDS[subject.kind]
+    kind = DECODED[subject.kind]
     return Reference(f"{kind.group}/v1".lstrip("/"), subject.kind, subject.namespace or None, subject.name)
 
 

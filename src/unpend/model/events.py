@@ -16,6 +16,10 @@ class Series(Part, frozen=True):
     last_observed_time: Time | None = None
 
 
+class Origin(Part, frozen=True):
+    host: str = ""
+
+
 class Event(Object):
     type: str = ""
     reason: str = ""
@@ -23,6 +27,8 @@ class Event(Object):
     note: str = ""
     involved_object: Subject | None = None
     regarding: Subject = Subject()
+    source: Origin = Origin()
+    deprecated_source: Origin = Origin()
     series: Series | None = None
     last_timestamp: Time | None = None
     deprecated_last_timestamp: Time | None = None

@@ -62,4 +62,6 @@ KINDS = {
 }
 # Many clusters do not serve it and no verdict needs it, so it is read where it is at hand and never missed.
 METRICS = Kind(pods.PodMetrics, "metrics.k8s.io", "pods", namespaced=True, cluster_wide=False, versions=("v1beta1",))
-DECODED = KINDS | {METRICS.name: METRICS}
+# Never listed: the few that a profile names are fetched one by one.
+CONFIG_MAPS = Kind(meta.ConfigMap, "", "configmaps", namespaced=True, cluster_wide=False)
+DECODED = KINDS | {kind.name: kind for kind in (METRICS, CONFIG_MAPS)}

@@ -1,7 +1,7 @@
 """What all objects share."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 
@@ -77,6 +77,11 @@ class Object(msgspec.Struct, eq=False, gc=False, rename="camel", omit_defaults=T
 
 class Namespace(Object):
     pass
+
+
+class ConfigMap(Object):
+    # Loosely typed: most are none of unpend's business, and must not stop it.
+    data: dict[str, Any] = {}
 
 
 def find_condition(conditions: tuple[Condition, ...], kind: str, status: str | None = None) -> Condition | None:

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from unpend.model.nodes import Node, Taint, Toleration, untolerated
-from unpend.model.selectors import NodeSelector, NodeSelectorTerm, Requirement
+from unpend.model.selectors import NodeSelector, NodeSelectorTerm, Requirement, parse
 
 NodeSet = int
 
@@ -79,6 +79,10 @@ class NodeIndex:
     def named(self, name: str) -> NodeSet:
         return 1 << self.position[name] if name in self.position else 0
 
+    def meant_by(self, text: str) -> NodeSet:
+        """A node's name, or a label selector."""
+        return self.named(text.removeprefix("node/")) or self.meeting_all(parse(text))
+
     def by_label(self, key: str) -> Topology:
         if key not in self._by_label:
             self._by_label[key] = _topology([node.metadata.labels.get(key) for node in self._nodes])
@@ -101,7 +105,7 @@ class NodeIndex:
         return set_of(position for position, node in enumerate(self._nodes) if node.spec.unschedulable)
 
     @cached_property
-    def _by_taints(self) -> dict[tuple[Taint, ...], NodeSet]:
+    def by_taints(self) -> dict[tuple[Taint, ...], NodeSet]:
         found: dict[tuple[Taint, ...], NodeSet] = {}
         for position, node in enumerate(self._nodes):
             found[node.spec.taints] = found.get(node.spec.taints, 0) | 1 << position
@@ -110,7 +114,7 @@ class NodeIndex:
     def repelling(self, tolerations: tuple[Toleration, ...]) -> list[tuple[NodeSet, list[Taint]]]:
         """Disjoint sets of nodes, each with its taints that these tolerations leave unanswered."""
         if tolerations not in self._repelling:
-            pairs = ((nodes, untolerated(taints, tolerations)) for taints, nodes in self._by_taints.items())
+            pairs = ((nodes, untolerated(taints, tolerations)) for taints, nodes in self.by_taints.items())
             self._repelling[tolerations] = [(nodes, taints) for nodes, taints in pairs if taints]
         return self._repelling[tolerations]
 

@@ -88,6 +88,10 @@ class DeviceClaimUse(Part, frozen=True):
     resource_claim_name: str = ""
 
 
+class System(Part, frozen=True):
+    name: str = ""
+
+
 class PodSpec(Part, frozen=True):
     containers: tuple[Container, ...] = ()
     init_containers: tuple[Container, ...] = ()
@@ -109,6 +113,7 @@ class PodSpec(Part, frozen=True):
     scheduling_gates: tuple[Gate, ...] = ()
     host_network: bool = False
     host_users: bool = True
+    os: System = System()
 
 
 class Waiting(Part, frozen=True):

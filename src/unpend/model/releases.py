@@ -70,6 +70,11 @@ class Release(NamedTuple):
         return self.minor >= 36
 
     @property
+    def serves_policies(self) -> bool:
+        """Whether MutatingAdmissionPolicy is on by default."""
+        return self.minor >= 36
+
+    @property
     def checks_declared_features(self) -> bool:
         return self.minor >= 36
 

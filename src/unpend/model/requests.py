@@ -97,3 +97,7 @@ def limit(pod: Pod, resource: str) -> int:
     )
     bare = request(Pod(pod.metadata, spec=replace(spec, overhead=None)), resource, placed=False)
     return bare and request(Pod(pod.metadata, spec=spec), resource, placed=False)
+
+
+def is_best_effort(pod: Pod) -> bool:
+    return not any(request(pod, name, placed=False) or limit(pod, name) for name in ("cpu", "memory"))

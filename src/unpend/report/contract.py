@@ -1,24 +1,52 @@
 """The JSON that scripts are written against."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 import msgspec
 
-from unpend.diagnosis.findings import Entry
+from unpend.diagnosis.findings import AgentEntry, Entry
+from unpend.diagnosis.setting import Setting
 
 
 class Document(msgspec.Struct, rename="camel", kw_only=True):
-    """The output of `unpend why -o json`."""
+    """What the output of every command holds."""
 
     schema_version: Literal[1] = 1
     kubernetes: str | None
     context: str | None
     namespace: str | None
     warnings: list[str]
-    pods: list[Entry]
 
     def plain(self) -> dict[str, Any]:
         return dict(msgspec.to_builtins(self))
+
+
+class PodsDocument(Document, kw_only=True):
+    """The output of `why` and `fix`."""
+
+    pods: list[Entry]
+
+
+class CoverageDocument(Document, kw_only=True):
+    """The output of `coverage`."""
+
+    agents: list[AgentEntry]
+
+
+class Showable(Protocol):
+    @property
+    def warnings(self) -> list[str]: ...
+
+    def document(self) -> Document: ...
+
+    def text(self, width: int) -> str:
+        """With colour codes, which `click.echo` drops where they do not belong."""
+
+
+def envelope(setting: Setting, namespace: str | None, warnings: list[str]) -> dict[str, Any]:
+    cluster = setting.cluster
+    kubernetes = str(cluster.release) if cluster.shown_release or cluster.nodes else None
+    return {"kubernetes": kubernetes, "context": setting.context, "namespace": namespace, "warnings": warnings}
 
 
 def as_json(document: Document) -> bytes:
@@ -51,9 +79,9 @@ def to_yaml(value: object) -> bytes:
 
 def schema() -> dict[str, Any]:
     """Every key is required, and new keys are allowed."""
-    result = msgspec.json.schema(Document)
-    for definition in result["$defs"].values():
+    documents, definitions = msgspec.json.schema_components([PodsDocument, CoverageDocument])
+    for definition in definitions.values():
         definition["required"] = list(definition["properties"])
         for field in definition["properties"].values():
             field.pop("default", None)
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **result}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", "anyOf": list(documents), "$defs": definitions}

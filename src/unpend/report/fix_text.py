@@ -28,9 +28,7 @@ def fix_blocks(report: Report, found: Finding, width: int) -> Iterator[list[str]
     proposals, thorough = report.proposals.get(found, []), report.setting.thorough
     brief = bool(proposals) and not thorough and sum(map(len, proposals[0].fix.delivery.commands)) > _LONGEST_IN_WHY
     for proposal in proposals if thorough else proposals[:1]:
-        yield _block(proposal, width, f" {proposal.fix.id}" if thorough else "") + (
-            [] if brief else _how(proposal, width)
-        )
+        yield proposal_lines(proposal, width, f" {proposal.fix.id}" if thorough else "", brief=brief)
     if proposals and thorough:
         yield faint(wrap("To make one of these changes, add: --pick ID --apply", width, "  "))
     elif proposals:
@@ -45,12 +43,12 @@ def fix_blocks(report: Report, found: Finding, width: int) -> Iterator[list[str]
         )
 
 
-def _block(proposal: "Proposal", width: int, number: str) -> list[str]:
+def proposal_lines(proposal: "Proposal", width: int, number: str, *, brief: bool) -> list[str]:
     fix = proposal.fix
     lines = fix_line(fix, width, "  ", number) + wrap(f"Checked: {fix.checked}.", width, "    ")
     notes = [*(f"Needs {needed}." for needed in fix.requires), *fix.side_effects]
     lines += [line for note in notes for line in wrap(f"- {note}", width, "    ", "      ")]
-    return lines
+    return lines if brief else lines + _how(proposal, width)
 
 
 def _how(proposal: "Proposal", width: int) -> list[str]:

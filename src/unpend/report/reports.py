@@ -1,4 +1,4 @@
-"""The answer to one question, before it is given a form."""
+"""The answer of `why` and `fix`, before it is given a form."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -6,7 +6,7 @@ from unpend.diagnosis.findings import Finding
 from unpend.diagnosis.setting import Setting
 from unpend.diagnosis.targets import Target
 from unpend.model.pods import Pod
-from unpend.report.contract import Document
+from unpend.report.contract import PodsDocument, envelope
 
 if TYPE_CHECKING:
     from unpend.fixes.proposals import Proposal
@@ -18,6 +18,8 @@ class Report(NamedTuple):
     target: Target
     findings: list[Finding]
     warnings: list[str]
+    # Agents' gaps that no pod shows. The JSON has them among its warnings.
+    notes: list[str]
     remark: str | None
     # The findings of one workload share one list.
     proposals: "dict[Finding, list[Proposal]]"
@@ -35,12 +37,11 @@ class Report(NamedTuple):
         """Why some of the pods that were asked about may be missing. A named one that was found is not."""
         return None if self.target.name else self.setting.cluster.gap(Pod, self.target.namespace)
 
-    def document(self) -> Document:
-        cluster = self.setting.cluster
-        return Document(
-            kubernetes=str(cluster.release) if cluster.shown_release or cluster.nodes else None,
-            context=self.setting.context,
-            namespace=self.target.namespace,
-            warnings=self.warnings,
-            pods=[finding.entry for finding in self.findings],
-        )
+    def document(self) -> PodsDocument:
+        common = envelope(self.setting, self.target.namespace, [*self.warnings, *self.notes])
+        return PodsDocument(**common, pods=[finding.entry for finding in self.findings])
+
+    def text(self, width: int) -> str:
+        from unpend.report import text
+
+        return text.render(self, width)

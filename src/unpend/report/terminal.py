@@ -5,7 +5,9 @@ import textwrap
 
 import click
 
-_ENDS_IN_COMMAND = re.compile(r"(.*?:) ((?:kubectl (?:get|describe|logs)|unpend why) .*[^.])")
+_ENDS_IN_COMMAND = re.compile(
+    r"(.*?:) ((?:kubectl (?:get|describe|logs|delete)|unpend (?:why|coverage)|--ignore) .*[^.])"
+)
 
 
 def plain(text: str) -> str:

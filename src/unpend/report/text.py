@@ -5,7 +5,8 @@ from datetime import timedelta
 
 import click
 
-from unpend.diagnosis.findings import Entry, Finding, NodeGroup, SharedCause, age
+from unpend.diagnosis.findings import Blocker, Entry, Finding, NodeGroup, SharedCause, age
+from unpend.diagnosis.setting import Setting
 from unpend.diagnosis.words import count, listing
 from unpend.model.cluster import Cluster
 from unpend.model.pods import Pod
@@ -24,9 +25,13 @@ _Replicas = list[Finding]
 
 
 def render(report: Report, width: int) -> str:
-    """With colour codes, which `click.echo` drops where they do not belong."""
     blocks = list(_blocks(report, width)) if report.findings else [_all_clear(report, width)]
-    return "\n\n".join("\n".join(lines) for lines in [*blocks, faint(wrap(_footer(report), width))] if lines)
+    notes = [paragraph(note, width) for note in report.notes]
+    return joined([*blocks, *notes, footer(report.setting, report.target.namespace, width)])
+
+
+def joined(blocks: list[list[str]]) -> str:
+    return "\n\n".join("\n".join(lines) for lines in blocks if lines)
 
 
 def _blocks(report: Report, width: int) -> Iterator[list[str]]:
@@ -36,7 +41,14 @@ def _blocks(report: Report, width: int) -> Iterator[list[str]]:
         entry = found.entry
         # Each Job of a CronJob has fixes of its own.
         fixes = tuple(fix.id for fix in entry.fixes) if report.setting.thorough else ()
-        key = (entry.namespace, entry.owner or entry.name, entry.verdict, found.cause, found.stuck, fixes)
+        key = (
+            entry.namespace,
+            entry.owner or found.maker or entry.name,
+            entry.verdict,
+            found.cause,
+            found.stuck,
+            fixes,
+        )
         folded.setdefault(key, []).append(found)
     by_cause: dict[SharedCause | None, list[_Replicas]] = {}
     for replicas in folded.values():
@@ -91,6 +103,8 @@ def _title(cluster: Cluster, replicas: _Replicas, width: int) -> list[str]:
 
 def _owner_words(cluster: Cluster, found: Finding) -> str:
     owner, owners = found.entry.owner, cluster.owners(found.subject)
+    if found.maker:
+        return f"{owner.kind if owner else 'Pod'} made by {found.maker}"
     if owner is None:
         return ""
     top = cluster.owner_object(owners[-1], found.entry.namespace) if owners else None
@@ -111,7 +125,7 @@ def _evidence(entry: Entry, width: int, most_rows: int | None) -> Iterator[list[
     if others and entry.verdict not in ("gated", "unknown"):
         yield [line for detail in others for line in wrap(f"Also: {detail}.", width, "  ", "    ")]
     if not entry.feasible_count and any(set(group.blockers) - set(entry.blockers) for group in entry.node_groups):
-        yield _node_table(entry, width, most_rows)
+        yield node_table(entry.node_groups, entry.blockers, width, most_rows)
     if len(entry.preemption) > 1:
         rows = [(one.node, [listing(one.victims)]) for one in entry.preemption[:most_rows]]
         yield table(("NODE", "WOULD EVICT"), rows, width)
@@ -119,17 +133,17 @@ def _evidence(entry: Entry, width: int, most_rows: int | None) -> Iterator[list[
         yield paragraph(advice, width, "  ")
 
 
-def _node_table(entry: Entry, width: int, most_rows: int | None) -> list[str]:
-    shown, rest = entry.node_groups[:most_rows], entry.node_groups[most_rows:] if most_rows else []
+def node_table(groups: list[NodeGroup], general: list[Blocker], width: int, most_rows: int | None) -> list[str]:
+    shown, rest = groups[:most_rows], groups[most_rows:] if most_rows else []
     rows = []
     for group in shown:
-        others = group is not shown[0] and len(entry.node_groups) == 2
+        others = group is not shown[0] and len(groups) == 2
         codes = {blocker.code for blocker in group.blockers}
         details = [
             blocker.detail
             for blocker in group.blockers
             # A cordon comes with a taint that says the same.
-            if blocker not in entry.blockers and not ("cordoned" in codes and blocker.detail.startswith("cordoned ("))
+            if blocker not in general and not ("cordoned" in codes and blocker.detail.startswith("cordoned ("))
         ]
         names = [f"({', '.join(group.nodes)})"] if most_rows is None and group.count > 2 else []
         rows.append((_label(group, width, "other node" if others else "node"), (details or ["nothing else"]) + names))
@@ -160,12 +174,12 @@ def _all_clear(report: Report, width: int) -> list[str]:
     return wrap(f"Nothing is stuck {where}{selected}.{hint}", width)
 
 
-def _footer(report: Report) -> str:
-    setting, cluster = report.setting, report.setting.cluster
+def footer(setting: Setting, namespace: str | None, width: int) -> list[str]:
+    cluster = setting.cluster
     parts = [
         (f"Context {setting.context}" if setting.context else "This cluster") if setting.live else "From a dump",
-        f"namespace {report.target.namespace}" if report.target.namespace else "all namespaces",
+        f"namespace {namespace}" if namespace else "all namespaces",
         f"Kubernetes {cluster.release}" if cluster.shown_release else "",
         "" if cluster.nodes_unseen else count(len(cluster.nodes), "node"),
     ]
-    return ", ".join(filter(None, parts)) + "."
+    return faint(wrap(", ".join(filter(None, parts)) + ".", width))

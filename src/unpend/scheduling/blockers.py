@@ -254,3 +254,36 @@ class DeviceElsewhere(DeviceBlocker):
 
 class NoDevices(DeviceBlocker):
     device_classes: tuple[str, ...]
+
+
+# The rest are not the scheduler's: they stop a pod that has a node.
+
+
+class UnderPressure(Blocker):
+    CODE = "node-pressure"
+    condition: str
+
+
+class NotReady(Blocker):
+    CODE = "not-ready"
+
+
+class OtherSystem(Blocker):
+    wanted: str
+
+
+class ToleratedBriefly(Blocker):
+    CODE = "taint"
+    taint: Taint
+    seconds: int
+
+
+class Reported(Blocker):
+    """What is known from a status or an event, or holds whatever the node."""
+
+    words: str
+    about: str = "other"
+
+    @property
+    def code(self) -> str:
+        return self.about

@@ -1,11 +1,16 @@
-"""What only fixes use, and can do without: pods' real usage, and whether mutating policies are served."""
+"""What unpend can do without: pods' real usage, operators' settings, and whether mutating policies are served."""
 
+from collections.abc import Sequence
 from contextlib import suppress
+from urllib.parse import quote
+
+import msgspec
 
 from unpend.errors import ClusterError
 from unpend.model.inventory import Inventory
-from unpend.model.kinds import METRICS
+from unpend.model.kinds import CONFIG_MAPS, METRICS
 from unpend.model.pods import Pod
+from unpend.sources import dump_objects
 from unpend.sources.api import Api
 from unpend.sources.live_lists import read_list
 
@@ -13,14 +18,21 @@ _MOST_NAMESPACES = 10
 _POLICY_APIS = tuple(f"admissionregistration.k8s.io/{version}" for version in ("v1", "v1beta1", "v1alpha1"))
 
 
-def read_extras(api: Api, inventory: Inventory, namespace: str | None) -> None:
+def read_extras(
+    api: Api, inventory: Inventory, namespace: str | None, operators: Sequence[set[tuple[str, str]]]
+) -> None:
+    """`operators` holds each known operator's ConfigMaps, by namespace and name."""
+    for where, name in sorted(set().union(*operators)):
+        with suppress(ClusterError, msgspec.DecodeError, dump_objects.ObjectError, TypeError):
+            body = api.get(f"/api/v1/namespaces/{quote(where, safe='')}/configmaps/{quote(name, safe='')}")
+            inventory.objects.setdefault(CONFIG_MAPS.name, []).append(dump_objects.decode(body, CONFIG_MAPS.name))
     waiting = {pod.namespace for pod in inventory.all(Pod) if not pod.spec.node_name}
     namespaces = sorted(name for name in waiting if namespace in (None, name))
     # One failure ends it: a metrics server that is down would make each further request wait too.
     with suppress(ClusterError):
         for name in namespaces[:_MOST_NAMESPACES]:
             inventory.objects.setdefault(METRICS.name, []).extend(read_list(api, METRICS, name, lambda *_: None))
-    for version in _POLICY_APIS if namespaces else ():
+    for version in _POLICY_APIS if namespaces or operators else ():
         with suppress(ClusterError):
             if b'"mutatingadmissionpolicies"' in api.get(f"/apis/{version}"):
                 inventory.policy_api = version

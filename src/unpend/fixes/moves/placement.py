@@ -24,13 +24,19 @@ _HARDWARE = ("gpu", "accelerator", "nvidia")
 _ESSENTIAL = ("kubernetes.io/os", "kubernetes.io/arch", *_HARDWARE)
 _SELF_CLEARING = ("node.kubernetes.io/", "node.cloudprovider.")
 _OTHER_PLATFORMS = ("windows", "kubernetes.io/arch", "arm64", "virtual-kubelet", "fargate")
-_FOR_SYSTEM_PODS = (*CONTROL_PLANE_KEYS, "CriticalAddonsOnly", "node-role.kubernetes.io/etcd")
+FOR_SYSTEM_PODS = (*CONTROL_PLANE_KEYS, "CriticalAddonsOnly", "node-role.kubernetes.io/etcd")
 _REMOVAL_SIGNS = ("aws-node-termination-handler/", "cloud.google.com/impending-node-termination", "weave.works/kured")
+
+
+def is_the_nodes_fault(blocker: b.Blocker) -> bool:
+    """Whether it reports the node's health or its removal, and so must never be tolerated."""
+    key = blocker.taint.key if isinstance(blocker, b.Tainted) else ""
+    return bool(ailment_of(blocker)) or any(sign in key for sign in _SELF_CLEARING + _REMOVAL_SIGNS)
 
 
 def toleration(impasse: Impasse, group: Group, blocker: b.Tainted) -> Iterator[Move]:
     taint, pod, nodes = blocker.taint, impasse.pod, impasse.cluster.nodes
-    if ailment_of(blocker) or any(sign in taint.key for sign in _SELF_CLEARING + _REMOVAL_SIGNS):
+    if is_the_nodes_fault(blocker):
         return
     tainted = union(found for found, taints in nodes.repelling(pod.spec.tolerations) if taint in taints)
     aim = _aim(impasse, group)
@@ -42,7 +48,7 @@ def toleration(impasse: Impasse, group: Group, blocker: b.Tainted) -> Iterator[M
     risk: Risk = "low" if meant else "medium"
     number = tainted.bit_count()
     effect = f"It may then run on the {'node' if number == 1 else count(number, 'node')} that this taint sets aside."
-    if taint.key in _FOR_SYSTEM_PODS and not (meant and pod.namespace == "kube-system"):
+    if taint.key in FOR_SYSTEM_PODS and not (meant and pod.namespace == "kube-system"):
         risk, effect = "high", "It may then run on control plane or system nodes, and compete with what they must run."
     yield Move(
         ("tolerate", taint),
@@ -50,7 +56,7 @@ def toleration(impasse: Impasse, group: Group, blocker: b.Tainted) -> Iterator[M
         risk,
         1 if meant else 3.5,
         (effect,),
-        partial(_tolerate, taint),
+        partial(tolerate, taint),
     )
 
 
@@ -61,7 +67,7 @@ def _aim(impasse: Impasse, group: Group) -> NodeSet:
     return nodes.meeting_all(guesses) if guesses else selected(impasse.pod, nodes)
 
 
-def _tolerate(taint: Taint, document: Document, spec: Path) -> list[Operation]:
+def tolerate(taint: Taint, document: Document, spec: Path) -> list[Operation]:
     how = {"operator": "Equal", "value": taint.value} if taint.value else {"operator": "Exists"}
     return [appending(document, (*spec, "tolerations"), {"key": taint.key, **how, "effect": taint.effect})]
 

@@ -41,7 +41,12 @@ def for_room(impasse: Impasse, group: Group, blocker: b.Insufficient) -> Iterato
                 placed.setdefault(node, []).append(pod)
         copies = impasse.unplaced + sum(map(len, placed.values()))
         most = _largest_share(blocker.room.after(leaving=placed), blocker.resource, group, copies)
+        most = min(most, impasse.unit.ceilings.get(blocker.resource, most))
         yield from lowered(impasse.unit, impasse.pod, blocker.resource, most)
+
+
+def is_worth_asking(resource: str, room: int) -> bool:
+    return resource in _STEPS and room * _MARGIN >= 2 * _STEPS[resource][1]
 
 
 def _largest_share(room: Room, resource: str, group: Group, copies: int) -> int:
@@ -84,7 +89,8 @@ def lowered(unit: Unit, pod: Pod, resource: str, most: int) -> Iterator[Move]:
         cuts |= _under_whole(pod, resource, written, level)
     risk, evidence = _risk(unit, resource, cuts, original)
     whose = "" if len(original) == 1 else f" of {listing(name or 'the pod' for name in cuts)}"
-    was = f" from {amount(resource, largest, round_up=True)}" if len(cuts) == 1 else ""
+    before = f"{largest}m" if resource == "cpu" and level % 1000 else amount(resource, largest, round_up=True)
+    was = f" from {before}" if len(cuts) == 1 else ""
     title = f"lower the {resource_name(resource)} request{whose}{was} to {amount(resource, level)}"
     effects = (_DANGERS[resource], *evidence, *_loses_guarantee(unit.observed or pod, resource))
     cost = 2 + 2 * (1 - level / max(largest, 1))

@@ -1,28 +1,30 @@
-"""Puts a question to a source, and returns the report."""
+"""What was asked, and the reading of the cluster that it is about."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
+from unpend.agents import operators
+from unpend.agents.operators import Operator
 from unpend.delivery.places import Places
-from unpend.diagnosis import caveats, targets
-from unpend.diagnosis.findings import Finding
+from unpend.diagnosis import targets
 from unpend.diagnosis.setting import Setting
-from unpend.diagnosis.survey import survey
+from unpend.diagnosis.targets import Target
 from unpend.errors import InputError
 from unpend.model import selectors
 from unpend.model.cluster import Cluster
 from unpend.model.releases import Release
-from unpend.report.reports import Report
 from unpend.scheduling.profiles import Configuration, profiles_of
+from unpend.sources.agent_profiles import parse_setting, read_profiles
 from unpend.sources.kubeconfig import Access
 
 if TYPE_CHECKING:
-    from unpend.fixes.proposals import Proposal
+    from unpend.sources.api import Api
     from unpend.sources.live_lists import Progress
 
+Watcher = Callable[[], "AbstractContextManager[Progress | None]"]
 _MOST_NODES = 20
 
 
@@ -36,12 +38,15 @@ class Question(msgspec.Struct, kw_only=True):
     access: Access = Access()
     kube_version: str | None = None
     scheduler_config: str | None = None
+    profiles: tuple[str, ...] = ()
+    ignored: tuple[str, ...] = ()
     all_nodes: bool = False
     # All fixes, and not just the best.
     thorough: bool = False
     places: Places = Places()
 
     def source_flags(self) -> list[str]:
+        """What a further command needs in order to read the same cluster in the same way."""
         given = [
             *(("--from", path) for path in self.dumps),
             ("--kubeconfig", self.access.kubeconfig),
@@ -49,14 +54,25 @@ class Question(msgspec.Struct, kw_only=True):
             *(("--as-group", group) for group in self.access.impersonate_groups),
             ("--kube-version", self.kube_version),
             ("--scheduler-config", self.scheduler_config),
+            *(("--profile", path) for path in self.profiles),
+            *(("--ignore", gap) for gap in self.ignored),
         ]
         return [word for flag, value in given if value for word in (flag, value)]
 
 
-def why(question: Question, progress: "Callable[[], AbstractContextManager[Progress | None]]" = nullcontext) -> Report:
+class Scene(NamedTuple):
+    setting: Setting
+    target: Target
+    operators: list[Operator]
+    # The connection that the cluster was read through, if any.
+    api: "Api | None"
+
+
+def scene_of(question: Question, progress: Watcher = nullcontext) -> Scene:
     target = targets.parse(question.target, None if question.all_namespaces else question.namespace or None)
     target = target._replace(selector=selectors.parse(question.selector or ""))
     release, configuration = _release(question.kube_version), _configuration(question.scheduler_config)
+    profiles = read_profiles(question.profiles)
     context, api = question.access.context, None
     if question.dumps:
         from unpend.sources.dumps import read_dumps
@@ -65,7 +81,6 @@ def why(question: Question, progress: "Callable[[], AbstractContextManager[Progr
     else:
         from unpend.sources.kubeconfig import connect
         from unpend.sources.live import read_live
-        from unpend.sources.live_extras import read_extras
 
         api = connect(question.access)
         context = api.context
@@ -73,43 +88,21 @@ def why(question: Question, progress: "Callable[[], AbstractContextManager[Progr
             target = target._replace(namespace=target.namespace or api.namespace)
         with progress() as on_progress:
             inventory = read_live(api, target.namespace, on_progress)
-            read_extras(api, inventory, target.namespace)
+    cluster = Cluster(inventory, release)
+    found = operators.find(cluster, profiles, parse_setting)
+    if api:
+        from unpend.sources.live_extras import read_extras
+
+        read_extras(api, inventory, target.namespace, [one.config_maps for one in found])
     setting = Setting(
-        Cluster(inventory, release),
+        cluster,
         profiles_of(configuration),
-        live=not question.dumps,
+        live=api is not None,
         context=context,
         most_nodes=None if question.all_nodes else _MOST_NODES,
         thorough=question.thorough,
     )
-    findings, remark = survey(setting, target)
-    proposals = dict(_add_fixes(question, setting, findings))
-    return Report(
-        setting,
-        target,
-        findings,
-        list(caveats.warnings(setting, target, findings)),
-        remark,
-        proposals,
-        api,
-        question.source_flags(),
-    )
-
-
-def _add_fixes(
-    question: Question, setting: Setting, findings: list[Finding]
-) -> "Iterator[tuple[Finding, list[Proposal]]]":
-    if not findings:
-        return
-    from unpend.delivery.routes import deliver
-    from unpend.fixes.propose import propose
-
-    for outlook in propose(setting, findings):
-        proposals = deliver(outlook.proposals, setting, question.places, question.access) if outlook.proposals else []
-        for found in outlook.findings:
-            found.entry.fixes = [proposal.fix for proposal in proposals]
-            found.entry.advice += outlook.advice
-            yield found, proposals
+    return Scene(setting, target, found, api)
 
 
 def _release(written: str | None) -> Release | None:

@@ -1,0 +1,1 @@
+"""Per-node agents: DaemonSets, and the pods of operators that a profile describes."""

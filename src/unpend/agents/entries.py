@@ -1,0 +1,28 @@
+"""An agent's coverage, as the JSON contract has it."""
+
+from unpend.agents import remarks
+from unpend.agents.coverage import Coverage
+from unpend.diagnosis.findings import AgentEntry, Blocker, NodeState
+from unpend.diagnosis.phrases import phrase
+from unpend.model.changes import Fix
+from unpend.model.cluster import Cluster
+from unpend.model.node_roles import pool_name
+from unpend.model.node_sets import members
+
+
+def entry_of(coverage: Coverage, fixes: list[Fix], advice: list[str]) -> AgentEntry:
+    cluster, agent = coverage.cluster, coverage.agent
+    nodes = [NodeState(node.name, pool) for node, pool in zip(cluster.nodes, cluster.derived(_pools), strict=True)]
+    for reason, excluded in coverage.excluded.items():
+        for at in members(excluded):
+            nodes[at].state, nodes[at].reason = "excluded", reason
+    for group in coverage.groups:
+        for at in members(group.nodes):
+            nodes[at].state = "unknown" if coverage.unknown >> at & 1 else "blocked"
+            nodes[at].blockers = [Blocker(one.code, phrase(one, cluster, at).detail) for one in group.blockers]
+    summary = remarks.summary(coverage)
+    return AgentEntry(agent.namespace, agent.name, agent.kind, summary, nodes, fixes, list(dict.fromkeys(advice)))
+
+
+def _pools(cluster: Cluster) -> list[str]:
+    return list(map(pool_name, cluster.nodes))

@@ -1,0 +1,126 @@
+"""Sentences about an agent's gaps."""
+
+import shlex
+from collections.abc import Iterator
+
+from unpend.agents.agents import Daemon, Profiled, node_of
+from unpend.agents.coverage import Coverage
+from unpend.diagnosis import node_health
+from unpend.diagnosis.findings import Finding
+from unpend.diagnosis.grouping import Group
+from unpend.diagnosis.phrases import clauses, phrase
+from unpend.diagnosis.setting import Setting
+from unpend.diagnosis.words import count, listing
+from unpend.model.cluster import Cluster
+from unpend.model.node_roles import POOL_LABELS
+from unpend.model.node_sets import NodeSet, first, union
+from unpend.model.nodes import CONTROL_PLANE_KEYS
+from unpend.model.selectors import integer
+from unpend.model.workloads import DaemonSet
+from unpend.scheduling import blockers as b
+
+
+def names(cluster: Cluster, nodes: NodeSet, most: int = 3) -> str:
+    return listing(cluster.nodes.names(nodes, most), most, total=nodes.bit_count())
+
+
+def extent(coverage: Coverage, who: str = "") -> str:
+    agent, total = coverage.agent, coverage.targets.bit_count()
+    who = who or (
+        f"The {agent.role.name} of {agent.operator}" if isinstance(agent, Profiled) else f"{agent.kind} {agent.name}"
+    )
+    if coverage.blocked:
+        missed = names(coverage.cluster, coverage.blocked, 5)
+        return f"{who} misses {coverage.blocked.bit_count()} of {count(total, 'node')}: {missed}."
+    if coverage.unknown:
+        return f"{who} may miss {coverage.unknown.bit_count()} of {count(total, 'node')}."
+    return (
+        f"{who} covers {'its one node' if total == 1 else f'all {total} of its nodes'}."
+        if total
+        else f"{who} is for none of these nodes."
+    )
+
+
+def cause(coverage: Coverage) -> str:
+    largest = max(coverage.groups, key=lambda group: group.nodes.bit_count(), default=None)
+    return "" if largest is None else f"{obstacle(coverage.cluster, largest, alone=len(coverage.groups) == 1)}."
+
+
+def obstacle(cluster: Cluster, group: Group, *, alone: bool = False) -> str:
+    phrases = [phrase(one, cluster, group.nearest) for one in group.blockers]
+    each = alone and group.nodes.bit_count() > 1 and all(one.uniform for one in phrases)
+    return f"{'Each' if each else f'Node {cluster.nodes[group.nearest].name}'} {clauses(phrases)}"
+
+
+def summary(coverage: Coverage) -> str:
+    return f"{extent(coverage, 'It')} {cause(coverage)}".strip()
+
+
+def advice(coverage: Coverage) -> Iterator[str]:
+    cluster, agent = coverage.cluster, coverage.agent
+    ailments = {
+        node_health.ailment_of(one): group.nearest for group in reversed(coverage.groups) for one in group.blockers
+    }
+    yield from (node_health.advice(coverage.setting, cluster.nodes[node], one) for one, node in ailments.items() if one)
+    if isinstance(agent, Profiled) and agent.unseen:
+        basis = "its pods' own" if agent.pods else "the defaults"
+        yield f"Its settings were not read (ConfigMap {listing(agent.unseen)}), so {basis} were taken."
+    if isinstance(agent, Profiled) and not agent.operator.version:
+        yield f"The version of {agent.operator} is not known, so the newest was taken."
+    if isinstance(agent, Daemon) and coverage.pod:
+        repelling = union(nodes for nodes, _ in cluster.nodes.repelling(coverage.pod.spec.tolerations))
+        if stale := repelling & coverage.covered & ~coverage.ailing:
+            yield f"Its pod on {names(cluster, stale)} is older than a taint there, and would not be made again."
+    tainted = union(one.nodes for one in coverage.groups if any(isinstance(each, b.Tainted) for each in one.blockers))
+    if tainted := tainted & coverage.mendable:
+        flag = shlex.quote(f"{agent.name}@{_selector(cluster, tainted, coverage.covered)}")
+        yield f"If it is not wanted there, accept the gap: --ignore {flag}"
+
+
+def _selector(cluster: Cluster, gaps: NodeSet, covered: NodeSet) -> str:
+    """One for the first gap and its like, which takes in no node that is covered."""
+    node = cluster.nodes[first(gaps)]
+    for key in (*CONTROL_PLANE_KEYS, *POOL_LABELS):
+        value = node.metadata.labels.get(key)
+        if value is not None and not cluster.nodes.by_label(key).domains[value] & covered:
+            return key if key in CONTROL_PLANE_KEYS else f"{key}={value}"
+    return node.name
+
+
+def annotate(setting: Setting, agent: Profiled, found: Finding) -> None:
+    """Adds what the profile knows to the finding of one of the agent's pods."""
+    found.maker = agent.operator.profile.product
+    if found.entry.verdict != "refused":
+        found.entry.advice += about_jobs(setting, agent)
+
+
+def about_jobs(setting: Setting, agent: Profiled) -> Iterator[str]:
+    cluster, knob = setting.cluster, agent.role.knob("slots")
+    waiting = [pod for pod in agent.pods if not pod.spec.node_name and not pod.finished and not pod.terminating]
+    slots = integer(str(agent.setting(knob)))
+    if knob and slots and len(waiting) >= slots:
+        held = (
+            f"This Job holds the only {agent.role.name} slot"
+            if slots == len(waiting) == 1
+            else f"Waiting Jobs hold all {count(slots, agent.role.name + ' slot')}"
+        )
+        yield f"{held} ({knob.value} is {slots}). {knob.note}".strip()
+    for pod in waiting:
+        node, owner = node_of(pod), pod.controller
+        if (
+            owner
+            and agent.role.placement == "hostname"
+            and node not in cluster.nodes.position
+            and not cluster.nodes_unseen
+        ):
+            delete = setting.kubectl("delete", f"{owner.kind.lower()}/{owner.name}", namespace=pod.namespace)
+            yield f"Node {node} is gone, so no setting helps and nothing is left to do there. To end the wait: {delete}"
+
+
+def daemon_sets_left_out(cluster: Cluster, namespace: str | None) -> str | None:
+    for pod in cluster.pods:
+        owner = pod.controller
+        ours = owner and owner.kind == "DaemonSet" and namespace in (None, pod.namespace) and not cluster.all(DaemonSet)
+        if ours and (why := cluster.unseen(DaemonSet)):
+            return why
+    return None

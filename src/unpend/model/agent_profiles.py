@@ -1,0 +1,100 @@
+"""What is known about a product whose operator makes pods at run time. A stored format: see docs/profiles.md."""
+
+import re
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+Version = tuple[int, ...]
+_VERSION = re.compile(r"v?([0-9]{1,9})\.([0-9]{1,9})(?:\.([0-9]{1,9}))?(?:[-+_].*)?")
+_VersionText = Annotated[str, msgspec.Meta(pattern=f"^{_VERSION.pattern}$")]
+_Name = Annotated[str, msgspec.Meta(pattern=r"^[a-z0-9][-a-z0-9.]{0,62}$")]
+_POD_FIELDS = r"(requests|limits)\.[-a-z0-9./]+|tolerations|nodeSelector|affinity|priorityClassName"
+_Field = Annotated[str, msgspec.Meta(pattern=f"^({_POD_FIELDS}|enabled|slots|filterMode|filterSelectors|skipLabels)$")]
+
+
+def version_of(text: str) -> Version | None:
+    """A pre-release counts as its release."""
+    found = _VERSION.fullmatch(text)
+    return tuple(int(part or 0) for part in found.groups()) if found else None
+
+
+class _Data(msgspec.Struct, frozen=True, eq=False, rename="camel", forbid_unknown_fields=True):
+    pass
+
+
+class Knob(_Data, frozen=True):
+    """One of the product's settings."""
+
+    # What it controls: a field of the pod, or a behaviour of the operator.
+    field: _Field
+    # Empty for every container, or for the pod as a whole.
+    container: str = ""
+    # Its Helm value, as a dotted path.
+    value: str = ""
+    # Where the cluster holds it: under a ConfigMap's key (at a dotted path, if that holds YAML), or in a flag.
+    config_map: str = ""
+    key: str = ""
+    path: str = ""
+    flag: str = ""
+    default: Any = None
+    # List items that hold whatever is set.
+    always: tuple[str, ...] = ()
+    # Whether a ConfigMap without the key leaves the field out of the pod.
+    unset_if_absent: bool = False
+    restart: bool = False
+    # Said with each fix that changes it or, for `slots`, when they are all taken.
+    note: str = ""
+
+    @property
+    def is_pod_field(self) -> bool:
+        return bool(re.fullmatch(_POD_FIELDS, self.field))
+
+
+class Upgrade(_Data, frozen=True):
+    to: _VersionText
+    # For each field of the operator's own pod that must survive the upgrade, its Helm value there.
+    operator_values: dict[Literal["tolerations", "nodeSelector", "affinity"], str] = {}
+    notes: tuple[str, ...] = ()
+
+
+class Role(_Data, frozen=True):
+    """One kind of pod that the operator makes, in a range of the product's versions."""
+
+    name: _Name
+    kind: Literal["Pod", "Job"]
+    # Label selectors for its pods. Any may match; a new pod gets the first.
+    labels: Annotated[list[dict[str, str]], msgspec.Meta(min_length=1)]
+    # How a pod gets to its node. `anywhere` is for one that is not made for each node.
+    placement: Literal["nodeName", "hostname", "anywhere"]
+    since: _VersionText | None = None
+    before: _VersionText | None = None
+    name_prefix: str = ""
+    any_namespace: bool = False
+    # Whether its first container's image has the operator's tag, which tells a pod that an older release left.
+    tagged_like_operator: bool = False
+    # A label selector for the nodes that the operator considers at all.
+    nodes: str = ""
+    spec: dict[str, Any] = {}
+    settings: tuple[Knob, ...] = ()
+    upgrade: Upgrade | None = None
+
+    def holds_for(self, version: Version | None) -> bool:
+        """An unknown version counts as the newest."""
+        if version is None:
+            return self.before is None
+        since, before = (version_of(bound or "") for bound in (self.since, self.before))
+        return (since is None or version >= since) and (before is None or version < before)
+
+    def knob(self, field: str) -> Knob | None:
+        return next((one for one in self.settings if one.field == field and not one.container), None)
+
+
+class AgentProfile(_Data, frozen=True):
+    profile_version: Literal[1]
+    product: _Name
+    # The operator's image, without registry, path and tag.
+    images: Annotated[list[_Name], msgspec.Meta(min_length=1)]
+    agents: list[Role]
+    # As `helm upgrade` usually names it.
+    chart: str = ""

@@ -1,0 +1,1 @@
+"""Each module puts one command's question to a source, and returns the report."""

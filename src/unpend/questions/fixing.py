@@ -1,0 +1,150 @@
+"""Gives each finding and each agent its fixes, searched for and then delivered."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from unpend.agents import remarks, remedies
+from unpend.agents.agents import Agent, Bare, Daemon, Profiled, node_of, profiled
+from unpend.agents.coverage import Coverage, acceptance
+from unpend.delivery import agent_routes
+from unpend.delivery.routes import deliver
+from unpend.diagnosis import uncreated, vanished
+from unpend.diagnosis.findings import Blocker, Finding, Verdict
+from unpend.diagnosis.unscheduled import node_group
+from unpend.fixes.proposals import Proposal
+from unpend.fixes.propose import Outlook, propose
+from unpend.fixes.units import Unit, subject_of
+from unpend.model.meta import Object
+from unpend.model.pods import Pod
+from unpend.model.workloads import DaemonSet
+from unpend.questions.question import Question, Scene
+
+
+class Fixing:
+    def __init__(self, question: Question, scene: Scene) -> None:
+        self._question, self._setting, self._target = question, scene.setting, scene.target
+        self._cluster = scene.setting.cluster
+        self.accepted = [acceptance(self._cluster, text) for text in question.ignored]
+        self._profiled = profiled(scene.operators)
+        self._coverages: dict[Agent, Coverage] = {}
+        self._for_gaps: dict[Finding, Agent] = {}
+
+    @cached_property
+    def agents(self) -> list[Agent]:
+        """The per-node agents that were asked about."""
+        daemons = [
+            Daemon(self._cluster, one) for one in self._cluster.all(DaemonSet) if not one.metadata.deletion_timestamp
+        ]
+        asked = (one for one in (*daemons, *self._per_node) if one.is_among(self._target))
+        return sorted(asked, key=lambda one: (one.namespace, one.name))
+
+    @property
+    def _per_node(self) -> list[Profiled]:
+        return [one for one in self._profiled if one.role.placement != "anywhere" and one.enabled]
+
+    def coverage(self, agent: Agent) -> Coverage:
+        if agent not in self._coverages:
+            self._coverages[agent] = Coverage(self._setting, agent, self.accepted)
+        return self._coverages[agent]
+
+    def attach(self, findings: Sequence[Finding]) -> dict[Finding, list[Proposal]]:
+        found: dict[Finding, list[Proposal]] = {}
+        for one in findings:
+            if agent := self._maker(one.subject):
+                remarks.annotate(self._setting, agent, one)
+        for outlook in (*self._for_waiting(findings), *self._for_the_rest(findings)):
+            proposals = outlook.proposals if self._setting.thorough else outlook.proposals[:1]
+            for one in outlook.findings:
+                one.entry.fixes = [proposal.fix for proposal in proposals]
+                one.entry.advice += outlook.advice
+                found[one] = proposals
+        return found
+
+    def for_gaps(self, agent: Agent, findings: Sequence[Finding] = ()) -> Outlook:
+        """If the findings are of one workload whose pods wait at every gap, the fuller search for those serves."""
+        coverage = self.coverage(agent)
+        nodes = self._cluster.nodes
+        waiting = {node_of(one.subject) for one in findings if isinstance(one.subject, Pod)}
+        if not coverage.mendable:
+            return Outlook([], [], [])
+        if waiting >= set(nodes.names(coverage.mendable)):
+            outlooks = list(self._for_waiting(findings))
+            if len(outlooks) == 1 and outlooks[0].proposals:
+                return outlooks[0]
+        if isinstance(agent, Profiled):
+            return agent_routes.for_gaps(coverage, agent, self._question.places, self._question.access)
+        return self._delivered(remedies.for_workload(coverage))
+
+    def _maker(self, subject: Object) -> Profiled | None:
+        pods = (
+            [subject]
+            if isinstance(subject, Pod)
+            else self._cluster.pods_of(subject.namespace, subject.kind, subject.name)
+        )
+        return next((agent for agent in self._profiled if any(map(agent.makes, pods))), None)
+
+    def _for_waiting(self, findings: Sequence[Finding]) -> Iterator[Outlook]:
+        def ceilings(subject: Object) -> dict[str, int]:
+            agent = self._maker(subject) if self._profiled else None
+            return remedies.ceilings(self.coverage(agent)) if agent in self._per_node and agent else {}
+
+        return map(
+            self._delivered, propose(self._setting, [one for one in findings if one not in self._for_gaps], ceilings)
+        )
+
+    def _for_the_rest(self, findings: Sequence[Finding]) -> Iterator[Outlook]:
+        """Refused pods, and gaps that have no pod."""
+        by_agent: dict[Agent, list[Finding]] = {}
+        for one in findings:
+            pod = one.subject
+            if one in self._for_gaps:
+                by_agent[self._for_gaps[one]] = [one]
+            elif one.entry.verdict == "refused" and isinstance(pod, Pod):
+                maker = self._maker(pod)
+                if maker and maker in self._per_node:
+                    by_agent.setdefault(maker, []).append(one)
+                elif pod.status.phase != vanished.GONE:
+                    unit = Unit(self._cluster, subject_of(self._cluster, pod))
+                    if Bare.suits(unit):
+                        by_agent[Bare(unit, pod)] = [one]
+        for agent, its in by_agent.items():
+            outlook, coverage = self.for_gaps(agent), self.coverage(agent)
+            extent = [remarks.extent(coverage)] if isinstance(agent, Profiled) and its[0] not in self._for_gaps else []
+            yield Outlook(its, outlook.proposals, [*extent, *outlook.advice])
+
+    def _delivered(self, outlook: Outlook) -> Outlook:
+        places, access = self._question.places, self._question.access
+        agent = self._maker(outlook.proposals[0].subject) if outlook.proposals and self._profiled else None
+        if agent:
+            proposals = agent_routes.deliver(outlook.proposals, self.coverage(agent), agent, places, access)
+            return outlook._replace(proposals=proposals)
+        return outlook._replace(proposals=deliver(outlook.proposals, self._setting, places, access))
+
+    def named_gaps(self) -> list[Finding]:
+        """For `fix` on an agent by name, its gaps are what there is to fix, although no pod shows them."""
+        for agent in self.agents if self._target.name and self._setting.thorough else ():
+            coverage = self.coverage(agent)
+            if coverage.blocked:
+                verdict: Verdict = (
+                    "not-created"
+                    if isinstance(agent, Daemon)
+                    else "refused"
+                    if agent.bypasses_scheduler
+                    else "unschedulable"
+                )
+                found = uncreated.about(self._cluster, agent.owner, verdict, remarks.summary(coverage))
+                found.entry.node_groups = [
+                    node_group(self._setting, group, list[Blocker]()) for group in coverage.groups
+                ]
+                self._for_gaps[found] = agent
+        return list(self._for_gaps)
+
+    def untraced_gaps(self, findings: Sequence[Finding]) -> Iterator[str]:
+        """Events last an hour, and an agent may run once a day."""
+        traced = {self._for_gaps.get(one) or self._maker(one.subject) for one in findings} if self._profiled else set()
+        for agent in self.agents if self._target.name else self._per_node:
+            if agent not in traced and agent.is_among(self._target) and (coverage := self.coverage(agent)).blocked:
+                context = ["--context", self._setting.context] if self._setting.context else []
+                command = ["unpend", "coverage", "-n", agent.namespace, *context, *self._question.source_flags()]
+                yield f"{remarks.extent(coverage)} {remarks.cause(coverage)} For the fixes: {shlex.join(command)}"
