@@ -1,0 +1,1 @@
+"""A change of a pool, as a diff of the file that defines it."""
