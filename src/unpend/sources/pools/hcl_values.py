@@ -1,0 +1,145 @@
+"""Evaluates Terraform expressions.
+
+tfparse makes up values for what it cannot know, and follows module sources and file(). So it never sees the user's
+folder: it gets a scratch file with only the expressions asked for, in which all that we cannot know is truly unknown.
+"""
+
+import json
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from unpend.errors import InputError
+from unpend.sources.content import printable
+from unpend.sources.pools.hcl_configuration import Configuration
+from unpend.sources.pools.hcl_syntax import Expression, Steps, descendants, free_names, steps_from, text_of
+
+# tfparse turns a local that is unknown into null, but leaves the inside of a list alone. So each is a list of one.
+_UNKNOWN = "local.unknown[0]"
+_OUTSIDE_FUNCTIONS = ("file", "templatefile", "abspath", "pathexpand", "timestamp", "plantimestamp", "uuid", "bcrypt")
+
+
+@dataclass(frozen=True)
+class Unknown:
+    cause: str = field(compare=False)
+
+
+def evaluate(configuration: Configuration, expressions: Mapping[str, Expression]) -> dict[str, Any]:
+    """Their values as JSON's types, with `Unknown` for each part that cannot be evaluated."""
+    program = _Program(configuration)
+    roots = {name: program.define(f"root_{at}", one) for at, (name, one) in enumerate(expressions.items())}
+    values: dict[str, Any] = {}
+    # A value that is not known as a whole is taken apart, one level each round.
+    waiting: list[tuple[Any, Steps]] = [(values, (name,)) for name in expressions]
+    while waiting:
+        codes = [roots[str(name)] + "".join(f"[{literal(step)}]" for step in rest) for _, (name, *rest) in waiting]
+        answers = program.run([probe for code in codes for probe in (code, f"[for k, v in {code} : k]")])
+        asked, waiting = waiting, []
+        for (holder, steps), whole, keys in zip(asked, answers[::2], answers[1::2], strict=True):
+            if whole is not None:
+                holder[steps[-1]] = json.loads(whole)
+            elif keys and (members := json.loads(keys)):
+                holder[steps[-1]] = [None] * len(members) if members[0] == 0 else dict.fromkeys(members)
+                waiting += [(holder[steps[-1]], (*steps, member)) for member in members]
+            else:
+                *_, (place, _) = configuration.trail(expressions[str(steps[0])], steps[1:])
+                holder[steps[-1]] = Unknown(_cause(configuration, place))
+    return values
+
+
+def unknowns(value: object) -> Iterator[Unknown]:
+    if isinstance(value, Unknown):
+        yield value
+    elif isinstance(value, (dict, list)):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from unknowns(member)
+
+
+def literal(value: object) -> str:
+    """A string, number or bool as Terraform text."""
+    return json.dumps(value, ensure_ascii=False).replace("${", "$${").replace("%{", "%%{")
+
+
+class _Program:
+    def __init__(self, configuration: Configuration) -> None:
+        self._configuration = configuration
+        self._locals = {"unknown": "no_such_function()"}
+        self._variables: list[str] = []
+
+    def define(self, name: str, expression: Expression) -> str:
+        # While it is being translated, so that a cycle ends.
+        self._locals[name] = _UNKNOWN
+        self._locals[name] = self._translated(expression)
+        return f"local.{name}[0]"
+
+    def run(self, codes: list[str]) -> list[str | None]:
+        """Each value in JSON, since tfparse drops a value that holds a null; None if it is not wholly known."""
+        import tfparse  # type: ignore[import-untyped]
+
+        probes = {f"probe_{at}": f"jsonencode({code})" for at, code in enumerate(codes)}
+        lines = "".join(f"{name} = [\n{code}\n]\n" for name, code in (self._locals | probes).items())
+        with tempfile.TemporaryDirectory(prefix="unpend-") as folder:
+            Path(folder, "main.tf").write_bytes(f"{''.join(self._variables)}locals {{\n{lines}}}\n".encode())
+            try:
+                found = tfparse.load_from_path(folder, stop_on_hcl_error=True, allow_downloads=False)["locals"][0]
+            except tfparse.ParseError as error:
+                cause = printable(str(error).rpartition(": ")[2].partition(";")[0])
+                raise InputError(f"{printable(self._configuration.path)}: is not valid Terraform: {cause}") from None
+        return [answer[0] if isinstance(answer := found.get(name), list) else None for name in probes]
+
+    def _translated(self, expression: Expression) -> str:
+        splices = [(one.start_byte, one.end_byte, _UNKNOWN) for one in _outside_calls(expression)]
+        for name in free_names(expression.node):
+            if any(start <= name.start_byte < end for start, end, _ in splices):
+                continue
+            reference, attribute = steps_from(name)[:2], name.next_named_sibling
+            if attribute and not _obstacle(self._configuration, reference):
+                splices.append((name.start_byte, attribute.end_byte, self._referred(reference)))
+            else:
+                splices.append((name.start_byte, name.end_byte, _UNKNOWN))
+        text, at, pieces = expression.file.text, expression.node.start_byte, []
+        for start, end, code in sorted(splices):
+            if start >= at:
+                pieces += [text[at:start].decode(errors="replace"), code]
+                at = end
+        return "".join([*pieces, text[at : expression.node.end_byte].decode(errors="replace")])
+
+    def _referred(self, reference: Steps) -> str:
+        name = f"{reference[0]}_{reference[1]}"
+        if name not in self._locals and (definition := self._configuration.definition(reference)):
+            self.define(name, definition)
+            declared = self._configuration.declaration(str(reference[1])) if reference[0] == "var" else {}
+            if "type" in declared and definition.text != "null":
+                # The type fills in optional attributes.
+                body = f"type = {declared['type'].text}\ndefault = {self._locals[name]}"
+                self._variables.append(f'variable "{name}" {{\n{body}\n}}\n')
+                self._locals[name] = f"var.{name}"
+        return f"local.{name}[0]"
+
+
+def _outside_calls(expression: Expression) -> list[Any]:
+    calls = (one for one in descendants(expression.node) if one.type == "function_call")
+    return [one for one in calls if text_of(one.children[0]).removeprefix("core::").startswith(_OUTSIDE_FUNCTIONS)]
+
+
+def _obstacle(configuration: Configuration, reference: Steps) -> str:
+    name = printable(".".join(map(str, reference)))
+    if reference[0] not in {"var", "local"}:
+        return f"{name} is known only to Terraform"
+    if not configuration.definition(reference):
+        return f"{name} has no value"
+    secrecy = configuration.declaration(str(reference[1])).get("sensitive") if reference[0] == "var" else None
+    return f"{name} is sensitive" if secrecy and secrecy.text != "false" else ""
+
+
+def _cause(configuration: Configuration, place: Expression) -> str:
+    causes: list[str] = []
+    for one in (place, *configuration.sources(place).values()):
+        causes += [f"{text_of(call.children[0])}() is not run" for call in _outside_calls(one)]
+        references = (steps_from(name) for name in free_names(one.node))
+        causes += [_obstacle(configuration, steps[: 3 if steps[0] == "data" else 2]) for steps in references]
+    line = place.file.content.line_at(place.node.start_byte)
+    named = [cause for cause in dict.fromkeys(causes) if cause]
+    return ", ".join(named[:3]) or f"line {line} of {place.file.content.name} cannot be evaluated"

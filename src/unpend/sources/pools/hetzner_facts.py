@@ -1,0 +1,124 @@
+"""What each release of the kube-hetzner module does, from its source."""
+
+from typing import Any, TypeVar
+
+Version = tuple[int, int, int]
+T = TypeVar("T")
+
+CONTROL_PLANES, AGENTS, AUTOSCALED = LISTS = ("control_plane_nodepools", "agent_nodepools", "autoscaler_nodepools")
+
+# The last patch release of 2.0, 2.1 and so on.
+_LAST_PATCHES = {2: (9, 7, 6, 2, 1, 3, 3, 2, 6, 3, 2, 8, 2, 5, 6, 4, 1, 4, 5, 3, 1, 0), 3: (1, 0)}
+RELEASES: list[Version] = [
+    (major, minor, patch)
+    for major, minors in _LAST_PATCHES.items()
+    for minor, last in enumerate(minors)
+    for patch in range(last + 1)
+]
+
+ALWAYS = (0, 0, 0)
+V3 = (3, 0, 0)
+NEVER = (1 << 30, 0, 0)
+AUTOSCALED_LABELS = (2, 9, 0)
+# A file that sets one of these was not written for an older release.
+POOL_FIELDS = {
+    (AGENTS, "nodes"): (2, 13, 0),
+    (CONTROL_PLANES, "nodes"): V3,
+    (AUTOSCALED, "labels"): AUTOSCALED_LABELS,
+    (AUTOSCALED, "taints"): AUTOSCALED_LABELS,
+}
+POOL_KUBELET_ARGS = {CONTROL_PLANES: (2, 10, 2), AGENTS: (2, 10, 2), AUTOSCALED: (2, 13, 4)}
+POOL_KUBELET_ARGS_COME_LAST = {ALWAYS: True, (2, 17, 2): False, V3: True}
+# Also when autoscaled nodes got the label.
+ZRAM_IS_SWAP = (2, 19, 0)
+AUTOSCALER_VARIABLES = (2, 19, 0)
+LAST_WITH_BROKEN_TOLERATIONS = (3, 1, 0)
+
+# The arguments that we read, each with the first release that has it and the first that no longer does.
+ARGUMENTS: dict[str, tuple[Version, Version]] = {
+    "cluster_name": (ALWAYS, NEVER),
+    "use_cluster_name_in_node_name": (ALWAYS, NEVER),
+    "allow_scheduling_on_control_plane": (ALWAYS, NEVER),
+    "cluster_autoscaler_extra_args": (ALWAYS, NEVER),
+    "exclude_agents_from_external_load_balancers": ((2, 18, 5), NEVER),
+    "cluster_autoscaler_replicas": (AUTOSCALER_VARIABLES, NEVER),
+    "cluster_autoscaler_resource_limits": (AUTOSCALER_VARIABLES, NEVER),
+    "cluster_autoscaler_resource_values": (AUTOSCALER_VARIABLES, NEVER),
+    **dict.fromkeys(
+        (
+            "automatically_upgrade_k3s",
+            "autoscaler_labels",
+            "autoscaler_taints",
+            "initial_k3s_channel",
+            "install_k3s_version",
+            "k3s_global_kubelet_args",
+            "k3s_control_plane_kubelet_args",
+            "k3s_agent_kubelet_args",
+            "k3s_autoscaler_kubelet_args",
+        ),
+        (ALWAYS, V3),
+    ),
+    **dict.fromkeys(
+        (
+            "automatically_upgrade_kubernetes",
+            "cluster_autoscaler_tolerations",
+            "enable_system_upgrade_controller",
+            "kubernetes_distribution",
+            "k3s_channel",
+            "k3s_version",
+            "global_kubelet_args",
+            "control_plane_kubelet_args",
+            "agent_kubelet_args",
+            "autoscaler_kubelet_args",
+        ),
+        (V3, NEVER),
+    ),
+}
+
+_SYSTEM_RESERVED = "system-reserved=cpu=250m,memory=300Mi"
+_AGENT_KUBELET_ARGS = ["kube-reserved=cpu=50m,memory=300Mi,ephemeral-storage=1Gi", _SYSTEM_RESERVED]
+KUBELET_ARGS = {
+    CONTROL_PLANES: ["kube-reserved=cpu=250m,memory=1500Mi,ephemeral-storage=1Gi", _SYSTEM_RESERVED],
+    AGENTS: _AGENT_KUBELET_ARGS,
+    AUTOSCALED: _AGENT_KUBELET_ARGS,
+}
+# From v3, in place of that 1500Mi: MiB by the least GiB of the machine.
+CONTROL_PLANE_KUBE_RESERVED = {0: 512, 8: 1024, 16: 1500}
+
+CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
+MASTER = "node-role.kubernetes.io/master"
+LAST_K3S_MINOR_WITH_MASTER = 33
+NO_LOAD_BALANCERS = "node.kubernetes.io/exclude-from-external-load-balancers"
+SWAP = "node.kubernetes.io/server-swap"
+# Set by Hetzner's cloud controller and its CSI driver.
+REGION = "topology.kubernetes.io/region"
+VOLUME_LOCATION = "csi.hetzner.cloud/location"
+ZONES = {
+    "fsn1": "fsn1-dc14",
+    "nbg1": "nbg1-dc3",
+    "hel1": "hel1-dc2",
+    "ash": "ash-dc1",
+    "hil": "hil-dc1",
+    "sin": "sin-dc1",
+}
+
+# It tolerates the taints of these keys, and requires the label of the last.
+AUTOSCALER_ROLES = {ALWAYS: (CONTROL_PLANE, MASTER), (2, 13, 0): (CONTROL_PLANE,)}
+_AUTOSCALER_LIMITS = {"cpu": "100m", "memory": "300Mi"}
+AUTOSCALER_RESOURCES = {
+    ALWAYS: {"requests": _AUTOSCALER_LIMITS, "limits": _AUTOSCALER_LIMITS},
+    V3: {"requests": {"cpu": "10m", "memory": "64Mi"}, "limits": _AUTOSCALER_LIMITS},
+}
+
+# The same in rancher/system-upgrade-controller v0.13.2 to v0.18.0. It requests nothing.
+UPGRADER_TOLERATIONS: list[dict[str, Any]] = [
+    {"key": "CriticalAddonsOnly", "operator": "Exists"},
+    {"key": MASTER, "operator": "Exists", "effect": "NoSchedule"},
+    {"key": "node-role.kubernetes.io/controlplane", "operator": "Exists", "effect": "NoSchedule"},
+    {"key": CONTROL_PLANE, "operator": "Exists", "effect": "NoSchedule"},
+    {"key": "node-role.kubernetes.io/etcd", "operator": "Exists", "effect": "NoExecute"},
+]
+
+
+def as_of(version: Version, history: dict[Version, T]) -> T:
+    return history[max(since for since in history if since <= version)]
