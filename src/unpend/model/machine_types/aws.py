@@ -91,7 +91,7 @@ def _size(parts: re.Match[str]) -> tuple[int, float, int, int | None] | None:
     if category not in _GIB_PER_CORE or generation not in tuple("456789") or series in _IRREGULAR or not cores:
         return None
     ladder = next((ladder for pattern, ladder in _PODS if re.fullmatch(pattern, series[1:])), {})
-    pods = max((limit for least, limit in ladder.items() if cores >= least), default=None)
+    pods = next((limit for least, limit in reversed(ladder.items()) if cores >= least), None)
     return cores, cores * _GIB_PER_CORE[category], 0, pods
 
 

@@ -4,7 +4,7 @@ import re
 
 from unpend.model.pools import Machine
 
-_REGULAR = re.compile(r"standard_([def])(2|4|8|16|20|32|48|64|72|96)([ap]?b?l?d?s?)_v([2-6])")
+_REGULAR = re.compile(r"standard_([bdef])(2|4|8|16|20|32|48|64|72|96)([ap]?b?l?d?s?)_v([2-6])")
 _PARTS = re.compile(r"standard_([a-z]+)[0-9-]+([a-z]*)(?:_.*?)??(?:_v([0-9]+))?")
 # vCPUs and GiB.
 _IRREGULAR = {
@@ -13,6 +13,8 @@ _IRREGULAR = {
     "Standard_B4ms": (4, 16),
     "Standard_B8ms": (8, 32),
     **{f"Standard_{kind}{step}_v2": (1 << step - 1, 7 << step - 2) for kind in ("D", "DS") for step in (2, 3, 4, 5)},
+    "Standard_D64ps_v5": (64, 208),
+    "Standard_D64pds_v5": (64, 208),
     "Standard_E64s_v3": (64, 432),
     "Standard_E96s_v5": (96, 672),
 }
@@ -37,12 +39,15 @@ def find(name: str) -> Machine | None:
     if listed := _LISTED.get(name):
         cores, gibibytes, gpus = _NVIDIA.get(listed) or (*_IRREGULAR[listed], 0)
         devices = {"nvidia.com/gpu": gpus} if gpus else {}
-        return Machine(name=listed, platform="aks", cpu=cores * 1000, memory=gibibytes << 30, devices=devices)
+        arch = "arm64" if re.search("[0-9]p", name) else "amd64"
+        return Machine(
+            name=listed, platform="aks", cpu=cores * 1000, memory=gibibytes << 30, arch=arch, devices=devices
+        )
     parts = _REGULAR.fullmatch(name)
     if not parts:
         return None
     kind, cores, letters, version = parts[1], int(parts[2]), parts[3], int(parts[4])
-    if kind == "d" and version >= 3:
+    if (kind == "d" and version >= 3) or ((kind, version) == ("b", 2) and cores <= (16 if "p" in letters else 32)):
         per_core = 2 if "l" in letters else 4
     elif kind == "e" and version >= 3 and cores <= (20 if "p" in letters else 48):
         per_core = 8

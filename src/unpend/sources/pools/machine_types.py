@@ -1,5 +1,6 @@
 """Reads the machine types that a user adds."""
 
+import re
 from typing import Annotated, Literal
 
 import msgspec
@@ -16,7 +17,7 @@ _LEAST_MEMORY = 128 << 20
 
 
 class _Entry(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
-    name: Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9][\w.-]{0,62}\Z")]
+    name: str
     cpu: Quantity
     memory: Quantity
     platform: Platform | None = None
@@ -50,6 +51,8 @@ def read(document: object, name: str) -> list[Machine] | None:
 
 def _machine(entry: _Entry) -> Machine:
     """What an entry leaves out comes from the known type of that name, if there is one."""
+    if not re.fullmatch(r"[A-Za-z0-9_.-]{1,63}", entry.name):
+        raise InputError(f"machine type {entry.name!r}: a name has up to 63 of A-Z, a-z, 0-9, '_', '.' and '-'")
     memory = units("memory", entry.memory)
     if memory < _LEAST_MEMORY:
         raise InputError(f"machine type {entry.name}: memory {entry.memory.text} is under 128Mi; write it like 16Gi")

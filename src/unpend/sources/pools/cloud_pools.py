@@ -1,0 +1,36 @@
+"""What the readers of EKS, GKE and AKS pools share."""
+
+from collections.abc import Sequence
+
+from unpend.errors import InputError
+from unpend.model.machines import Catalog
+from unpend.model.nodes import Taint
+from unpend.model.pools import Autoscaler
+
+EKS_GROUP = "eks.amazonaws.com/nodegroup"
+EKS_CAPACITY = "eks.amazonaws.com/capacityType"
+_EFFECTS = {effect.lower(): effect for effect in ("NoSchedule", "PreferNoSchedule", "NoExecute")}
+
+
+def taint(key: str, value: str, effect: str, place: str) -> Taint:
+    """Takes the effect as Kubernetes spells it, or as NO_SCHEDULE."""
+    known = _EFFECTS.get(effect.replace("_", "").lower())
+    if not key or not known:
+        raise InputError(f"{place}: a taint needs a key, and the effect NoSchedule, PreferNoSchedule or NoExecute")
+    return Taint(key, value, known)
+
+
+def smallest(types: Sequence[str], catalog: Catalog, pool: str, warnings: list[str]) -> str:
+    """A pod can count only on the smallest of a pool's types."""
+    known = [machine for machine in map(catalog.find, types) if machine]
+    chosen = min(known, key=lambda machine: (machine.memory, machine.cpu)).name if known else types[0]
+    if len(set(types)) > 1 and known:
+        unsized = [name for name in types if not catalog.find(name)]
+        rest = f" (the size of {', '.join(unsized)} is not known)" if unsized else ""
+        warnings.append(f"pool {pool} has {len(set(types))} instance types; the smallest, {chosen}, is simulated{rest}")
+    return chosen
+
+
+def scaled_between(least: int | None, most: int | None) -> Autoscaler:
+    """An EKS group does not say whether an autoscaler is installed, only whether it leaves one any room."""
+    return "cluster-autoscaler" if least is not None and most is not None and least < most else ""

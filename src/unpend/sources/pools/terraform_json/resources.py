@@ -1,0 +1,142 @@
+"""The resources of a plan or a state, from all its modules."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from unpend.model.machines import Catalog
+from unpend.model.patches import value_at
+from unpend.model.pools import Origin
+from unpend.sources.content import printable
+from unpend.sources.pools.terraform_json.values import Marks, Values
+
+_INDEX = re.compile(r'\[(?:[0-9]+|"(?:[^"\\]|\\.)*")\]')
+
+
+class _Instance(msgspec.Struct):
+    address: str
+    type: str
+    name: str = ""
+    mode: str = "managed"
+    index: int | str | None = None
+    deposed_key: str = ""
+    values: dict[str, Any] | None = None
+    sensitive_values: Any = None
+
+
+class _Module(msgspec.Struct):
+    address: str = ""
+    resources: list[_Instance] | None = None
+    child_modules: "list[_Module] | None" = None
+
+
+class _Tree(msgspec.Struct):
+    root_module: _Module | None = None
+
+
+class _Change(msgspec.Struct):
+    address: str
+    deposed: Any = None
+    change: Any = None
+
+
+class _Document(msgspec.Struct):
+    planned_values: _Tree | None = None
+    values: _Tree | None = None
+    resource_changes: list[_Change] | None = None
+    configuration: Any = None
+
+
+class Resource(NamedTuple):
+    type: str
+    # Without its module, and without the key that count or for_each gives it.
+    name: str
+    key: int | str | None
+    module: str
+    managed: bool
+    values: Values
+
+    @property
+    def label(self) -> str:
+        """A name for a pool whose own is not known."""
+        return printable(self.name if self.key is None else f"{self.name}-{self.key}")
+
+
+class Stack(NamedTuple):
+    resources: Sequence[Resource]
+    path: str
+    catalog: Catalog
+    warnings: list[str]
+
+    def of_type(self, kind: str) -> list[Resource]:
+        return [resource for resource in self.resources if resource.type == kind and resource.managed]
+
+    def origin(self, resource: Resource, *block: str) -> Origin:
+        return Origin("terraform", self.path, (resource.values.address, resource.type, *block))
+
+    def target(self, source: Resource, block: Values, keys: Sequence[str], kind: str) -> Resource | None:
+        """The resource whose id or name one of a block's keys holds, or will hold after apply."""
+        candidates = [resource for resource in self.resources if resource.type == kind]
+        wanted = {block.text(key, quiet=True) for key in keys} - {""}
+        if wanted:
+            return _sole(
+                [one for one in candidates if wanted & {one.values.text(k, quiet=True) for k in ("id", "name")}]
+            )
+        near = [one for one in candidates if one.module == source.module]
+        references = [reference for key in keys for reference in block.references(key)]
+        named = [one for one in near if f"{kind}.{one.name}" in references] or near
+        # Nothing that exists already can have an unknown id.
+        new = [one for one in named if not one.values.text("id", quiet=True)]
+        return _sole(new) or _sole([one for one in new if one.key == source.key])
+
+    def cluster_of(self, pool: Resource, key: str, kind: str) -> Values:
+        """No values, if it is defined elsewhere."""
+        cluster = self.target(pool, pool.values, [key], kind) or _sole(self.of_type(kind))
+        return (cluster.values if cluster else pool.values.blank()).apart()
+
+
+def _sole(resources: Sequence[Resource]) -> Resource | None:
+    return resources[0] if len(resources) == 1 else None
+
+
+def resources_of(document: object) -> list[Resource]:
+    """Raises msgspec.ValidationError."""
+    parsed = msgspec.convert(document, _Document)
+    changes = {one.address: one.change for one in parsed.resource_changes or () if not one.deposed}
+    tree = parsed.planned_values or parsed.values
+    modules = [tree.root_module] if tree and tree.root_module else []
+    for module in modules:
+        modules.extend(module.child_modules or ())
+    resources = []
+    for module in modules:
+        expressions = _expressions(parsed.configuration, module.address)
+        for one in module.resources or ():
+            if one.deposed_key:
+                continue
+            address = _full_address(module, one)
+            change = changes.get(address)
+            sensitive = (one.sensitive_values, value_at(change, ("after_sensitive",)))
+            marks = Marks(value_at(change, ("after_unknown",)), sensitive, expressions.get(f"{one.type}.{one.name}"))
+            values = Values(printable(address), one.values, marks, [])
+            resources.append(Resource(one.type, one.name, one.index, module.address, one.mode != "data", values))
+    return resources
+
+
+def _full_address(module: _Module, instance: _Instance) -> str:
+    """Terraform 0.12 leaves the module and the index out of a state's addresses."""
+    address = instance.address
+    if module.address and not address.startswith("module."):
+        address = f"{module.address}.{address}"
+    return address if instance.index is None or address.endswith("]") else f"{address}[{json.dumps(instance.index)}]"
+
+
+def _expressions(configuration: object, module_address: str) -> dict[str, object]:
+    calls = _INDEX.sub("", module_address).split(".")[1::2]
+    way = (step for call in calls for step in ("module_calls", call, "module"))
+    resources = value_at(configuration, ("root_module", *way, "resources"))
+    if not isinstance(resources, list):
+        return {}
+    return {str(one.get("address")): one.get("expressions", {}) for one in resources if isinstance(one, dict)}
