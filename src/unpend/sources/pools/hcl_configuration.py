@@ -79,22 +79,17 @@ class Configuration:
             if steps_from(name)[:2] == reference[:2]
         ]
 
-    def trail(self, expression: Expression, steps: Steps) -> Iterator[tuple[Expression, Steps]]:
-        """The way to where a part of a value is written: each expression on it, with the steps that are left."""
+    def trail(self, expression: Expression, steps: Steps) -> Iterator[Expression]:
+        """The expressions on the way to where a part of a value is written."""
         seen = set()
         place: Expression | None = expression
         while place and (mark := (place.file.path, place.node.id)) not in seen:
             seen.add(mark)
-            yield place, steps
+            yield place
             if reference := place.reference:
                 place, steps = self.definition(reference), reference[2:] + steps
-            elif steps and (merged := place.arguments("merge")):
-                place = next((one for one in reversed(merged) if steps[0] in (one.entries or {})), None)
             elif steps:
-                members: Mapping[str, Expression] = place.entries or {
-                    str(index): item for index, item in enumerate(place.items or ())
-                }
-                place, steps = members.get(str(steps[0])), steps[1:]
+                place, steps = place.member(steps[0]), steps[1:]
             else:
                 return
 

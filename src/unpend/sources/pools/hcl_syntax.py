@@ -54,11 +54,6 @@ class Expression(NamedTuple):
         return node
 
     @property
-    def string(self) -> str | None:
-        """The text of a plain string."""
-        return text_of(self.core)[1:-1] if self.core.type == "string_lit" else None
-
-    @property
     def items(self) -> "list[Expression] | None":
         if self.core.type != "tuple":
             return None
@@ -78,6 +73,10 @@ class Expression(NamedTuple):
         inner = parts(self.core) if self.core.type == "expression" else []
         steps = steps_from(inner[0]) if inner and inner[0].type == "variable_expr" else ()
         return steps if steps and len(steps) == len(inner) else None
+
+    def member(self, step: str | int) -> "Expression | None":
+        members = self.entries or {str(index): item for index, item in enumerate(self.items or ())}
+        return members.get(str(step))
 
     def arguments(self, function: str) -> "list[Expression]":
         inner = parts(self.core)
@@ -113,6 +112,10 @@ class Block(NamedTuple):
 
     def _members(self) -> "list[Node]":
         return [member for body in self.node.children if body.type == "body" for member in body.children]
+
+
+def spelled(steps: Steps) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")
 
 
 def text_of(node: "Node") -> str:

@@ -44,9 +44,20 @@ def evaluate(configuration: Configuration, expressions: Mapping[str, Expression]
                 holder[steps[-1]] = [None] * len(members) if members[0] == 0 else dict.fromkeys(members)
                 waiting += [(holder[steps[-1]], (*steps, member)) for member in members]
             else:
-                *_, (place, _) = configuration.trail(expressions[str(steps[0])], steps[1:])
-                holder[steps[-1]] = Unknown(_cause(configuration, place))
+                holder[steps[-1]] = Unknown(_cause(configuration, expressions[str(steps[0])], steps[1:]))
     return values
+
+
+def part_of(value: Any, steps: Steps) -> Any:  # noqa: ANN401
+    """None if there is none. Each part of an unknown value is unknown."""
+    for step in steps:
+        if isinstance(value, dict):
+            value = value.get(step)
+        elif isinstance(value, list) and isinstance(step, int) and step < len(value):
+            value = value[step]
+        elif not isinstance(value, Unknown):
+            return None
+    return value
 
 
 def unknowns(value: object) -> Iterator[Unknown]:
@@ -134,7 +145,9 @@ def _obstacle(configuration: Configuration, reference: Steps) -> str:
     return f"{name} is sensitive" if secrecy and secrecy.text != "false" else ""
 
 
-def _cause(configuration: Configuration, place: Expression) -> str:
+def _cause(configuration: Configuration, root: Expression, steps: Steps) -> str:
+    trail = list(configuration.trail(root, steps))
+    place = next((one for one in trail if one.reference and _obstacle(configuration, one.reference[:2])), trail[-1])
     causes: list[str] = []
     for one in (place, *configuration.sources(place).values()):
         causes += [f"{text_of(call.children[0])}() is not run" for call in _outside_calls(one)]

@@ -8,8 +8,8 @@ import msgspec
 from unpend.errors import InputError
 from unpend.sources.content import printable
 from unpend.sources.pools.hcl_configuration import Configuration
-from unpend.sources.pools.hcl_syntax import Block, Steps
-from unpend.sources.pools.hcl_values import evaluate, unknowns
+from unpend.sources.pools.hcl_syntax import Block, Steps, spelled
+from unpend.sources.pools.hcl_values import evaluate, part_of, unknowns
 from unpend.sources.pools.hetzner_facts import ARGUMENTS, LISTS
 
 T = TypeVar("T")
@@ -43,16 +43,10 @@ class Call(NamedTuple):
         return cls(configuration, block, evaluate(configuration, wanted))
 
     def at(self, *steps: str | int) -> Any:  # noqa: ANN401
-        value: Any = self.values
-        for step in steps:
-            if isinstance(value, dict):
-                value = value.get(step)
-            elif isinstance(value, list):
-                value = value[step] if isinstance(step, int) else None
-        return value
+        return part_of(self.values, steps)
 
     def error(self, steps: Steps, cause: str) -> InputError:
-        *_, (place, _) = self.configuration.trail(self.block.attributes[str(steps[0])], steps[1:])
+        *_, place = self.configuration.trail(self.block.attributes[str(steps[0])], steps[1:])
         return place.error(printable(f"{spelled(steps)} {cause}"))
 
 
@@ -80,10 +74,6 @@ class Reading:
         if self.call.at(*steps) is None:
             raise self.call.error(steps, "is missing")
         return self.get(steps, kind)
-
-
-def spelled(steps: Steps) -> str:
-    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")
 
 
 def _as_strings(value: object) -> object:

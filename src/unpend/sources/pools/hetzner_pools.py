@@ -9,11 +9,11 @@ import msgspec
 from unpend.model.nodes import Taint
 from unpend.model.pools import Origin, Pool
 from unpend.sources.pools import hetzner_facts as facts
-from unpend.sources.pools.hcl_syntax import Steps
+from unpend.sources.pools.hcl_syntax import Steps, spelled
 from unpend.sources.pools.hcl_values import Unknown
 from unpend.sources.pools.hetzner_facts import AGENTS, AUTOSCALED, CONTROL_PLANES, LISTS, V3, Version
 from unpend.sources.pools.hetzner_kubelet import Reservation, reservation
-from unpend.sources.pools.hetzner_module import Call, Reading, spelled
+from unpend.sources.pools.hetzner_module import Call, Reading
 
 _COUNT: Any = Annotated[int, msgspec.Meta(ge=0)]
 _TAINT = re.compile(r"([^=:\s]+)(?:=([^:]*))?:(NoSchedule|PreferNoSchedule|NoExecute)")

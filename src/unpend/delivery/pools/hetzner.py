@@ -1,0 +1,199 @@
+"""A change of a kube-hetzner pool as an edit of the user's files."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from unpend.delivery.pools.hcl_edit import Attributes, Editor, drop_members, set_labels
+from unpend.delivery.pools.instructions import Instructions
+from unpend.diagnosis.words import capital, listing
+from unpend.errors import InputError
+from unpend.model.nodes import Taint
+from unpend.model.pools import PoolChange
+from unpend.sources.content import printable
+from unpend.sources.pools.hcl_configuration import Configuration
+from unpend.sources.pools.hcl_syntax import Block, Steps
+from unpend.sources.pools.hetzner_facts import ARGUMENTS, LISTS
+from unpend.sources.pools.hetzner_module import calls_in
+from unpend.sources.pools.hetzner_pools import taint_from
+
+_ONE_AT_A_TIME = (
+    "this touches several control plane machines, and changing them together takes etcd down. Back up etcd, then "
+    "apply it to one machine at a time (terraform apply -target), and wait until that node is Ready before the next"
+)
+
+
+def instructions(change: PoolChange) -> Instructions:
+    pool, effects = change.pool, list(_effects(change))
+    try:
+        if pool.control_plane and _machines_touched(change) > 1:
+            return _manual(change, _ONE_AT_A_TIME, effects)
+        editor = Editor(pool.origin.path)
+        _PoolEdit(Attributes(editor, _call, (*LISTS, *ARGUMENTS), pool_depth=2), change).make()
+        edits = editor.edits()
+    except InputError as error:
+        return _manual(change, f"there is no diff: {error}", effects)
+    if not edits:
+        return _manual(change, "the files already say so", effects)
+    what = f"as a copy of pool {pool.name}" if change.copy_as else f"for pool {pool.name}"
+    where = printable(f"In {listing(one.path for one in edits)}, {what}:")
+    return Instructions("terraform", where, edits, editor.commands(), effects)
+
+
+def _call(configuration: Configuration) -> Block:
+    if not (blocks := calls_in(configuration)):
+        raise InputError(f"{printable(configuration.path)} no longer defines pools")
+    return blocks[0]
+
+
+def _machines_touched(change: PoolChange) -> int:
+    if (now := change.pool.count) is None:
+        return 2
+    then = now if change.count is None else change.count
+    if change.copy_as:
+        return then
+    return max(now, then) if change.machine_type or change.added_labels or change.dropped_taints else abs(then - now)
+
+
+class _PoolEdit:
+    def __init__(self, lists: Attributes, change: PoolChange) -> None:
+        self._lists, self._change = lists, change
+        self._entry, self._keys = change.pool.origin.address[:2], change.pool.origin.address[2:]
+        name = lists.get(*self._entry, "name")
+        if name is None or (isinstance(name, str) and not change.pool.name.startswith(name)):
+            raise InputError(f"{printable(change.pool.origin.path)} has changed since it was read")
+
+    def make(self) -> None:
+        change = self._change
+        if change.copy_as:
+            self._move_to_copy()
+        if change.machine_type:
+            for level in self._levels("server_type"):
+                self._lists.set((*level, "server_type"), change.machine_type)
+        for level in self._levels("labels") if change.added_labels else ():
+            self._label((*level, "labels"))
+        for taint in change.dropped_taints:
+            self._drop(taint)
+        if change.pool.autoscaler:
+            self._set_bounds()
+        elif change.count is not None:
+            self._set_count(change.count)
+        elif change.max is not None:
+            raise InputError("a pool of fixed size has no maximum")
+
+    def _move_to_copy(self) -> None:
+        """At the end of the list, since the index of a pool is part of its servers' addresses."""
+        lists, name = self._lists, self._entry[0]
+        pools = lists.get(name)
+        if any(isinstance(one, dict) and one.get("name") == self._change.copy_as for one in pools):
+            raise InputError(f"there is a pool named {self._change.copy_as} already")
+        if self._keys:
+            lists.set((name,), [*pools, self._flattened()])
+        else:
+            lists.add_copy(self._entry, len(pools))
+        self._entry, self._keys = (name, len(pools)), ()
+        lists.set((*self._entry, "name"), self._change.copy_as)
+
+    def _flattened(self) -> dict[str, Any]:
+        """A pool with a count, whose nodes are like those of this shape."""
+        shared, node = self._lists.get(*self._entry), self._lists.collection(self._nodes()[0], {})
+        pool = {key: one for key, one in shared.items() if key not in {"nodes", "kubelet_args"}}
+        pool |= {key: one for key, one in node.items() if one is not None and key != "append_index_to_node_name"}
+        for field in ("labels", "taints"):
+            levels = (self._entry, self._nodes()[0])
+            pool[field] = [one for level in levels for one in self._lists.collection((*level, field), [])]
+        return pool | {"count": len(self._keys)}
+
+    def _nodes(self) -> list[Steps]:
+        return [(*self._entry, "nodes", key) for key in self._keys]
+
+    def _is_whole_pool(self) -> bool:
+        return not self._keys or len(self._keys) == len(self._lists.get(*self._entry, "nodes"))
+
+    def _levels(self, field: str) -> list[Steps]:
+        """The pool itself, unless that would reach other nodes or these override it."""
+        is_overridden = any(self._lists.get(*node, field) for node in self._nodes())
+        return self._nodes() if is_overridden or not self._is_whole_pool() else [self._entry]
+
+    def _label(self, steps: Steps) -> None:
+        if self._change.pool.autoscaler:
+            set_labels(self._lists, steps, self._change.added_labels)
+            return
+        for key, value in self._change.added_labels:
+            old, label = self._lists.collection(steps, []), f"{key}={value}"
+            new = [label if str(one).partition("=")[0] == key else one for one in old]
+            self._lists.set(steps, new if label in new else [*new, label])
+
+    def _drop(self, taint: Taint) -> None:
+        def is_it(written: object) -> bool:
+            if isinstance(written, dict):
+                return (written.get("key"), written.get("effect")) == (taint.key, taint.effect)
+            return taint_from(str(written)) == taint
+
+        if not self._is_whole_pool() and any(map(is_it, self._lists.collection((*self._entry, "taints"), []))):
+            raise InputError(f"the pool's other nodes share taint {taint}")
+        if not sum(drop_members(self._lists, (*level, "taints"), is_it) for level in (self._entry, *self._nodes())):
+            raise InputError(f"taint {taint} is not in the pool's own list")
+
+    def _set_bounds(self) -> None:
+        least, most = self._change.count, self._change.max
+        if most is None and least is not None and least > (self._change.pool.max or 0):
+            most = least
+        for field, value in (("max_nodes", most), ("min_nodes", least)):
+            if value is not None:
+                self._lists.set((*self._entry, field), value)
+
+    def _set_count(self, count: int) -> None:
+        if not self._keys:
+            self._lists.set((*self._entry, "count"), count)
+            return
+        if count < len(self._keys):
+            raise InputError("only you can choose which entries of nodes to remove")
+        for _ in range(count - len(self._keys)):
+            taken = self._lists.get(*self._entry, "nodes")
+            self._lists.add_copy(
+                self._nodes()[0], next(str(one) for one in range(len(taken) + 1) if str(one) not in taken)
+            )
+
+
+def _manual(change: PoolChange, reason: str, effects: list[str]) -> Instructions:
+    pool = change.pool
+    settings = {"server_type": change.machine_type, "min_nodes" if pool.autoscaler else "count": change.count}
+    steps = [
+        *(f"set {name} to {one}" for name, one in (settings | {"max_nodes": change.max}).items() if one is not None),
+        *(f"add label {key}={value}" for key, value in change.added_labels),
+        *(f"remove taint {taint}" for taint in change.dropped_taints),
+    ]
+    name = pool.origin.address[0]
+    where = f"In pool {pool.name} of {name}"
+    if change.copy_as:
+        where, steps = f"At the end of {name}", [f"add a copy of pool {pool.name} named {change.copy_as}", *steps]
+    return Instructions(
+        "manual", printable(f"{where}, {listing(steps, len(steps))}. {capital(reason)}."), effects=effects
+    )
+
+
+def _effects(change: PoolChange) -> Iterator[str]:
+    pool = change.pool
+    is_relabelled = bool(change.added_labels or change.dropped_taints) and not change.copy_as
+    is_resized = bool(change.machine_type) and not change.copy_as
+    growth = 0 if change.count is None or pool.count is None else change.count - pool.count
+    servers = f"the server of pool {pool.name}" if pool.count == 1 else f"all servers of pool {pool.name} at once"
+    if pool.autoscaler:
+        yield "Terraform applies cluster-autoscaler's Deployment again, which restarts it and undoes direct changes."
+        if is_resized:
+            yield f"Only new nodes get type {change.machine_type}; the existing ones stay as they are."
+    elif is_resized and pool.count != 0:
+        yield (
+            f"Terraform resizes {servers} in place: powered off, changed and started again. Drain first. "
+            "Hetzner refuses a type whose disk is smaller than the server's."
+        )
+    if is_relabelled and not pool.autoscaler and pool.count != 0:
+        yield f"Terraform rewrites k3s's configuration and restarts k3s on {servers}; running pods stay."
+    if is_relabelled:
+        yield "Labels and taints are set when a node first joins, so the edit does not reach existing nodes."
+    if growth < 0 and not pool.autoscaler and not change.copy_as:
+        yield f"Terraform deletes the last servers of pool {pool.name}. Drain their nodes first."
+    if pool.control_plane and (growth or change.copy_as):
+        yield "Keep the total of control plane machines odd, or etcd gains nothing from the last one."
+    elif pool.control_plane:
+        yield "Back up etcd first. If this is the only control plane machine, the API is down meanwhile."
