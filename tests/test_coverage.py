@@ -144,3 +144,65 @@ def test_the_grid_is_split_to_fit(unpend, dump, monkeypatch):
     nodes = [node(f"n{i}", {"pool": f"pool-{i}"}, taints=[taint("t")] * (i == 3)) for i in range(6)]
     grids = [line.split() for line in unpend("coverage", "--from", dump(*nodes, *daemon())).out.splitlines()[2:7]]
     assert (grids[1], grids[4]) == (["shop/logs", "ok", "ok", "ok", "0/1"], ["shop/logs", "ok", "ok"])
+
+
+def test_a_time_limit_is_lifted_by_a_toleration_that_comes_first(agents):
+    limited = [{"operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 9}]
+    found = agents(node("a", taints=[taint("t", effect="NoExecute")]), *daemon(["a"], tolerations=limited))
+    [fix] = found["logs"]["fixes"]
+    assert fix["title"] == "Tolerate the taint t:NoExecute with no time limit"
+    assert [one["path"] for one in fix["changes"][0]["patch"]] == ["/spec/template/spec/tolerations/0"]
+
+
+def test_a_toleration_that_would_open_windows_comes_with_a_selector(agents):
+    nodes = [node(system, {OS: system}, taints=[taint("t")]) for system in ("linux", "windows")]
+    [fix] = agents(*nodes, *daemon())["logs"]["fixes"]
+    assert fix["title"] == "Tolerate the taint t:NoSchedule and keep it to Linux nodes"
+
+
+@pytest.mark.parametrize(
+    ("pod_spec", "state"),
+    [({"containers": [container(args=["--no-windows"])]}, "excluded"), ({"nodeSelector": {OS: "windows"}}, ["taint"])],
+)
+def test_only_placement_says_that_an_agent_is_for_windows(agents, pod_spec, state):
+    assert states(agents(node("w", {OS: "windows"}, taints=[taint("t")]), *daemon(**pod_spec))["logs"]) == {"w": state}
+
+
+def test_a_refused_pod_still_has_its_selector(agents):
+    nodes = node("a", {"logs": "yes"}), node("b", {"logs": "yes"}), node("c")
+    refused = daemon(nodeSelector={"logs": "yes"}, priorityClassName="typo")
+    found = agents(*nodes, thing("PriorityClass", "other", value=1), *refused)["logs"]
+    assert states(found) == {"a": ["admission"], "b": ["admission"], "c": "excluded"}
+    assert (found["summary"].endswith("b. There is no PriorityClass typo."), found["advice"]) == (True, [])
+
+
+@pytest.mark.parametrize(("wanted", "hinted"), [({"pool": "Memory"}, True), ({OS: "windows"}, False)])
+def test_a_mistyped_selector_is_pointed_out(agents, wanted, hinted):
+    found = agents(node("a", {"pool": "memory", OS: "linux"}), *daemon(nodeSelector=wanted))["logs"]
+    assert found["advice"] == ["Its nodeSelector pool=Memory matches no node. Was pool=memory meant, as on a?"] * hinted
+
+
+def test_the_suggested_flags_accept_every_tainted_pool(agents):
+    objects = [node("a"), *(node(name, {"pool": name}, taints=[taint(name)]) for name in "bc"), *daemon(["a"])]
+    flags = agents(*objects)["logs"]["advice"][-1].partition(": ")[2].split()
+    assert states(agents(*objects, flags=flags)["logs"]) == {"a": "covered", "b": "excluded", "c": "excluded"}
+
+
+def test_a_fix_says_when_it_opens_an_ignored_node(agents):
+    objects = *(node(name, taints=[taint("t")]) for name in "ab"), *daemon()
+    [fix] = agents(*objects, flags=["--ignore", "logs@b"])["logs"]["fixes"]
+    assert "It also gets a pod on b, which you ignore." in fix["sideEffects"]
+
+
+def test_each_node_has_the_numbers_of_its_own_pod(agents):
+    owner, *pods = daemon(["a", "b"])
+    for one, seconds in zip(pods, (3, 600), strict=True):
+        one["spec"]["tolerations"] = [{"key": "t", "effect": "NoExecute", "tolerationSeconds": seconds}]
+    found = agents(*(node(name, taints=[taint("t", effect="NoExecute")]) for name in "ab"), owner, *pods)["logs"]
+    assert [one["blockers"][0]["detail"].split()[-1] for one in found["nodes"]] == ["3s", "600s"]
+
+
+def test_the_grid_counts_pools_in_order_and_cuts_no_name_that_fits(unpend, dump):
+    nodes = [node(pool, {"pool": pool}) for pool in ("p10", "p2")]
+    out = unpend("coverage", "--from", dump(*nodes, *workload("DaemonSet", "x" * 60, pending=0))).out
+    assert (out.splitlines()[2].split()[1::2], f"shop/{'x' * 60}" in out) == (["p2", "p10"], True)

@@ -247,3 +247,58 @@ def test_a_bad_profile_is_refused(unpend, dump, tmp_path, old, new, cause):
     path.write_text(SAMPLE.read_text().replace(old, new))
     ran = unpend("coverage", "--from", dump(node("a")), "--profile", path)
     assert (ran.code, cause in ran.err, "profile.yaml" in ran.err) == (2, True, True)
+
+
+def later_eraser(objects, config):
+    data = {"controller_manager_config.yaml": config}
+    settings = thing("ConfigMap", "eraser-manager-config", "eraser-system", data=data)
+    return [*replaced(objects, "eraser-manager:v0.5.0", "eraser-manager:v1.4.1"), settings]
+
+
+@pytest.mark.parametrize(
+    ("key", "text"),
+    [
+        ("nodeCollector.tolerations", "{"),
+        ("nodeCollector.tolerations", "[1]"),
+        ("nodeCollector.excludeNodes", "worker-2"),
+        ("scanJob.affinity", "anywhere"),
+    ],
+)
+def test_a_setting_that_makes_no_sense_is_pointed_out(trivy, agents, key, text):
+    assert "not valid" not in str(agents(*trivy)[COLLECTOR]["advice"])
+    named(trivy, "ConfigMap", "trivy-operator")["data"][key] = text
+    assert f"Check {key} in ConfigMap trivy-operator:" in str(agents(*trivy)[COLLECTOR]["advice"])
+
+
+@pytest.mark.parametrize(
+    ("config", "state", "advice"),
+    [
+        ("components: {scanner: {request: {cpu: 0}}}", "covered", "[]"),
+        ("components: {scanner: {request: {cpu: lots}}}", ["insufficient:cpu"], "not valid"),
+        ("[", ["insufficient:cpu"], "not valid"),
+        ("manager: {nodeFilter: {type: include}}", "excluded", "Every node is left out"),
+    ],
+)
+def test_odd_settings_of_a_later_eraser(eraser, agents, config, state, advice):
+    found = agents(*later_eraser(eraser, config))[ERASER]
+    assert (states(found)[INFRA[3]], advice in str(found["advice"])) == (state, True)
+
+
+def test_an_operator_that_is_scaled_to_zero_covers_nothing(eraser, agents):
+    named(eraser, "Deployment", "eraser")["spec"]["replicas"] = 0
+    found = agents(*eraser)[ERASER]
+    assert (states(found)["aks-system-vmss000000"], found["fixes"]) == (["other"], [])
+
+
+def test_a_finished_pod_does_not_hide_that_the_next_is_refused(eraser, agents):
+    done = pod("eraser-x", on=INFRA[0], namespace="eraser-system", labels={"eraser.sh/type": "collector"})
+    done["status"]["phase"] = "Succeeded"
+    objects = *later_eraser(eraser, "manager: {priorityClassName: typo}"), thing("PriorityClass", "other", value=1)
+    assert states(agents(*objects, done)[ERASER])[INFRA[0]] == ["admission"]
+
+
+def test_one_hopeless_node_can_be_left_out_to_fix_the_others(eraser, agents):
+    named(eraser, "Node", INFRA[3])["status"]["allocatable"]["pods"] = "0"
+    found = agents(*eraser)[ERASER]
+    [flags] = [one.partition("leave that one out: ")[2].split() for one in found["advice"] if "other nodes" in one]
+    assert (found["fixes"], len(agents(*eraser, flags=flags)[ERASER]["fixes"])) == ([], 2)

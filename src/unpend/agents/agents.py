@@ -5,24 +5,24 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
+from msgspec import ValidationError
 from msgspec.structs import replace
 
 from unpend.admission import daemons, templates
 from unpend.admission.kubelet import MIRROR
 from unpend.admission.pods import GRACES
 from unpend.agents import knobs
-from unpend.agents.operators import UNSEEN, Operator, name_and_tag
+from unpend.agents.configuration import Configuration
+from unpend.agents.operators import Operator, name_and_tag
 from unpend.diagnosis import vanished
 from unpend.diagnosis.intent import pinned_to
 from unpend.diagnosis.targets import Target
-from unpend.errors import InputError
 from unpend.fixes.units import Document, Unit
-from unpend.model import selectors
 from unpend.model.agent_profiles import Knob, Role
 from unpend.model.cluster import Cluster
 from unpend.model.documents import document_of, typed
 from unpend.model.meta import Metadata
-from unpend.model.node_sets import NodeSet, union
+from unpend.model.node_sets import NodeSet
 from unpend.model.nodes import HOSTNAME
 from unpend.model.patches import value_at
 from unpend.model.pods import Pod, PodSpec
@@ -46,6 +46,12 @@ class Agent:
     def pod(self, template: Document) -> Pod:
         """Raises RefusedError."""
         return templates.pod_from(self.cluster, template, self.namespace, "new", next(iter(self.pods), None))
+
+    def as_written(self) -> Pod:
+        """Which nodes it is meant for can be told even if the API server refuses its pods."""
+        with suppress(ValidationError):
+            return Pod(Metadata(self.name, self.namespace), spec=typed(self.unit.template.get("spec") or {}, PodSpec))
+        return Pod(Metadata(self.name, self.namespace))
 
     def omissions(self, _pod: Pod) -> Iterator[tuple[NodeSet, str]]:
         """The nodes that its own rules leave out, each set with the reason."""
@@ -115,15 +121,14 @@ class Profiled(Agent):
     def __init__(self, operator: Operator, role: Role, *, carried: dict[Knob, Any] | None = None) -> None:
         """With `carried`, it is the agent after an upgrade, which has those settings and no others."""
         super().__init__(operator.cluster, operator.namespace, role.kind)
-        self.operator, self.role, self._carried = operator, role, carried
+        self.operator, self.role, self.configuration = operator, role, Configuration(operator, role, carried)
         self.name = f"{operator.profile.product}-{role.name}"
         self.aliases = {self.name, role.name, operator.profile.product, operator.subject.name}
         self.bypasses_scheduler = role.placement == "nodeName"
         self.pods = [pod for pod in self.cluster.derived(_labelled, role) if self.makes(pod)]
-        self.unit = Unit(
-            self.cluster,
-            Pod(Metadata(self.name, self.namespace, labels=self.labels), spec=typed(self._spec(), PodSpec)),
-        )
+        # A setting outranks what its pods show, and that outranks the profile.
+        spec = typed(self.configuration.laid_over(self._shown() or role.spec), PodSpec)
+        self.unit = Unit(self.cluster, Pod(Metadata(self.name, self.namespace, labels=self.labels), spec=spec))
 
     def makes(self, pod: Pod) -> bool:
         if pod.namespace != self.namespace and not self.role.any_namespace:
@@ -148,38 +153,17 @@ class Profiled(Agent):
         return next(in_use, self.role.labels[0])
 
     def setting(self, knob: Knob | None) -> Any:  # noqa: ANN401
-        """Its default if it is not set, or not seen."""
-        value = self.found(knob) if knob else None
-        return knob.default if knob and value in (None, UNSEEN) else value
-
-    def found(self, knob: Knob) -> Any:  # noqa: ANN401
-        return self.operator.read(knob) if self._carried is None else self._carried.get(knob)
+        return self.configuration.value(knob)
 
     @property
     def enabled(self) -> bool:
         return not knobs.is_off(self.setting(self.role.knob("enabled")))
 
-    @property
-    def unseen(self) -> list[str]:
-        """The ConfigMaps that would have told its settings."""
-        return sorted({knob.config_map for knob in self.role.settings if self.found(knob) is UNSEEN} - {""})
-
-    def _spec(self) -> Document:
-        """A setting outranks what its pods show, and that outranks the profile."""
-        spec = self._shown() or self.role.spec
-        for knob in self.role.settings:
-            value = self.found(knob)
-            if knob.field == "enabled" and knob.container and knobs.is_off(value):
-                spec = knobs.without_container(spec, knob.container)
-            elif knob.is_pod_field and value is not UNSEEN and (value or knob.unset_if_absent):
-                spec = knobs.written(spec, knob, value or None)
-        return spec
-
     def _shown(self) -> Document | None:
         """Its newest pod, less what pins it and what the API server added."""
         current = (pod for pod in self.pods if not self.role.tagged_like_operator or self._has_its_tag(pod))
         newest = max(current, key=lambda pod: str(pod.metadata.creation_timestamp), default=None)
-        if newest is None or self._carried is not None or not newest.spec.containers:
+        if newest is None or self.configuration.carried is not None or not newest.spec.containers:
             return None
         spec = replace(
             newest.spec,
@@ -193,24 +177,7 @@ class Profiled(Agent):
         return any(name_and_tag(one.image)[1] == self.operator.version for one in pod.spec.containers[:1])
 
     def omissions(self, _pod: Pod) -> Iterator[tuple[NodeSet, str]]:
-        nodes, role = self.cluster.nodes, self.role
-        if skipped := self.setting(knob := role.knob("skipLabels")):
-            pairs = dict(pair.partition("=")[::2] for pair in str(skipped).split(","))
-            yield nodes.meeting_all(selectors.equalities(pairs)), f"the setting {knob and knob.value}"
-        if knob := role.knob("filterSelectors"):
-            chosen = self.setting(knob)
-            written = [*knob.always, *map(str, chosen if isinstance(chosen, list) else ())]
-            matches = {text: self._matching(text) for text in written}
-            if self.setting(role.knob("filterMode")) == "include":
-                yield nodes.all & ~union(matches.values()), "its node filter"
-            else:
-                yield from ((matching, f"its node filter {text}") for text, matching in matches.items())
-        yield nodes.all & ~nodes.meeting_all(selectors.parse(role.nodes)), f"it is only for nodes with {role.nodes}"
-
-    def _matching(self, selector: str) -> NodeSet:
-        with suppress(InputError):
-            return self.cluster.nodes.meeting_all(selectors.parse(selector))
-        return 0
+        return self.configuration.omissions()
 
     def jobs(self) -> list[Job]:
         owners = {(pod.namespace, pod.controller.name) for pod in self.pods if pod.controller}
@@ -219,25 +186,11 @@ class Profiled(Agent):
     def upgraded(self) -> "Profiled | None":
         upgrade = self.role.upgrade
         later = [one for one in self.operator.roles(upgrade.to) if one.name == self.role.name] if upgrade else []
-        return Profiled(self.operator, later[0], carried=self._kept_by(later[0])) if later else None
-
-    def _kept_by(self, later: Role) -> dict[Knob, Any]:
-        kept = {}
-        for knob in later.settings:
-            for old in self.role.settings:
-                value = self.found(old)
-                if (old.field, old.container) == (knob.field, knob.container) and value not in (None, UNSEEN):
-                    kept[knob] = [*old.always, *value] if old.always else value
-        # A flag that switches something on may hold anything, such as an image.
-        return {
-            knob: False if knob.field == "enabled" else value
-            for knob, value in kept.items()
-            if knob.field != "enabled" or knobs.is_off(value)
-        }
+        return Profiled(self.operator, later[0], carried=self.configuration.kept_by(later[0])) if later else None
 
     @property
     def carried(self) -> dict[Knob, Any]:
-        return self._carried or {}
+        return self.configuration.carried or {}
 
 
 def _labelled(cluster: Cluster, role: Role) -> list[Pod]:

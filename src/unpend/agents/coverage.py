@@ -13,14 +13,16 @@ from unpend.diagnosis.setting import Setting
 from unpend.errors import InputError
 from unpend.fixes.moves.placement import is_the_nodes_fault
 from unpend.model.cluster import Cluster
-from unpend.model.node_roles import is_virtual
 from unpend.model.node_sets import NodeSet, set_of, union
 from unpend.model.nodes import HOSTNAME, OS
+from unpend.model.platforms import is_virtual
 from unpend.model.pods import Pod
 from unpend.model.selectors import Requirement
 from unpend.model.workloads import DaemonSet
 from unpend.scheduling import blockers as b
 from unpend.scheduling.checks import Failure
+
+ACCEPTED = "accepted with --ignore"
 
 
 class Acceptance(NamedTuple):
@@ -51,7 +53,10 @@ class Coverage:
         }
         self.pod, refusals = self._new_pod()
         self.present = set_of(node for node, pod in self.on.items() if self._counts_as_present(pod))
-        failures = [Failure(nodes.all & ~set_of(self.on), one) for one in refusals]
+        made = set_of(node for node, pod in self.on.items() if not pod.finished and not pod.terminating)
+        failures = [Failure(nodes.all & ~made, one) for one in refusals]
+        if isinstance(agent, Profiled) and agent.operator.stopped:
+            failures.append(Failure(nodes.all, b.Reported(f"its operator {agent.owner.name} is scaled to 0", "other")))
         failures += self.obstacles(self.pod, preempting=nodes.all) if self.pod else []
         self.failures = [*(one._replace(nodes=one.nodes & ~self.present) for one in failures), *self._seen()]
         blocked = union(one.nodes for one in self.failures if not isinstance(one.blocker, b.Unchecked))
@@ -61,7 +66,7 @@ class Coverage:
         self.excluded: dict[str, NodeSet] = {}
         self.targets = nodes.all
         ignored = union(one.nodes for one in accepted if one.is_for(agent)) & doubted
-        for omitted, reason in [*self._omissions(doubted), (ignored, "accepted with --ignore")]:
+        for omitted, reason in [*self._omissions(doubted), (ignored, ACCEPTED)]:
             if omitted & self.targets:
                 self.excluded[reason] = self.excluded.get(reason, 0) | omitted & self.targets
                 self.targets &= ~omitted
@@ -147,10 +152,10 @@ class Coverage:
         cluster, absent = self.cluster, ~set_of(self.on)
         virtual = cluster.derived(_virtual)
         yield virtual & ~self.present, "a virtual node"
-        own = list(self.agent.omissions(self.pod)) if self.pod else []
-        written = str(self.agent.unit.template).lower()
+        own = list(self.agent.omissions(self.pod or self.agent.as_written()))
+        named = _systems_named(self.agent.as_written())
         for system, nodes in cluster.nodes.by_label(OS).domains.items():
-            if system not in ("linux", *filter(written.__contains__, [system])):
+            if system not in ("linux", *named):
                 unasked = doubted | union(omitted for omitted, _ in own) if isinstance(self.agent, Daemon) else nodes
                 yield nodes & unasked & absent, f"another OS ({system})"
         yield from own
@@ -164,7 +169,7 @@ class Coverage:
     def ailing(self) -> NodeSet:
         """No change of the agent helps there."""
         failures = [*self.failures, *(self.obstacles(self.pod) if self.pod else ())]
-        return union(one.nodes for one in failures if is_the_nodes_fault(one.blocker))
+        return union(one.nodes for one in failures if is_the_nodes_fault(_untimed(one.blocker)))
 
     @property
     def mendable(self) -> NodeSet:
@@ -173,6 +178,22 @@ class Coverage:
 
 # What the scheduler lets pass.
 _AFTER_SCHEDULING = (b.OtherSystem, b.ToleratedBriefly, b.UnderPressure)
+
+
+def _untimed(blocker: b.Blocker) -> b.Blocker:
+    return b.Tainted(blocker.taint) if isinstance(blocker, b.ToleratedBriefly) else blocker
+
+
+def _systems_named(pod: Pod) -> set[str]:
+    """The values by which it may ask for an OS."""
+    required = pod.spec.affinity.node_affinity.required
+    rules = [rule for term in (required.node_selector_terms if required else ()) for rule in term.match_expressions]
+    return {
+        pod.spec.os.name,
+        *pod.spec.node_selector.values(),
+        *(value for rule in rules if rule.operator == "In" for value in rule.values),
+        *(one.value.lower() for one in pod.spec.tolerations),
+    }
 
 
 def _most_telling(pods: Sequence[Pod]) -> list[Pod]:

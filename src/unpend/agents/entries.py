@@ -8,6 +8,7 @@ from unpend.model.changes import Fix
 from unpend.model.cluster import Cluster
 from unpend.model.node_roles import pool_name
 from unpend.model.node_sets import members
+from unpend.scheduling import blockers as b
 
 
 def entry_of(coverage: Coverage, fixes: list[Fix], advice: list[str]) -> AgentEntry:
@@ -16,12 +17,23 @@ def entry_of(coverage: Coverage, fixes: list[Fix], advice: list[str]) -> AgentEn
     for reason, excluded in coverage.excluded.items():
         for at in members(excluded):
             nodes[at].state, nodes[at].reason = "excluded", reason
+    own = _by_node(coverage)
     for group in coverage.groups:
         for at in members(group.nodes):
             nodes[at].state = "unknown" if coverage.unknown >> at & 1 else "blocked"
-            nodes[at].blockers = [Blocker(one.code, phrase(one, cluster, at).detail) for one in group.blockers]
+            nodes[at].blockers = [
+                Blocker(one.code, phrase(own.get((at, one.key), one), cluster, at).detail) for one in group.blockers
+            ]
     summary = remarks.summary(coverage)
     return AgentEntry(agent.namespace, agent.name, agent.kind, summary, nodes, fixes, list(dict.fromkeys(advice)))
+
+
+def _by_node(coverage: Coverage) -> dict[tuple[int, object], b.Blocker]:
+    """A group has one blocker for each key, but each node has a pod of its own, with its own numbers."""
+    gaps = coverage.blocked | coverage.unknown
+    return {
+        (at, one.blocker.key): one.blocker for one in reversed(coverage.failures) for at in members(one.nodes & gaps)
+    }
 
 
 def _pools(cluster: Cluster) -> list[str]:

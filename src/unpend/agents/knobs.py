@@ -16,6 +16,11 @@ def is_off(value: object) -> bool:
     return value is False or (isinstance(value, str) and value.lower() in ("", "false", "0"))
 
 
+def is_unset(value: object) -> bool:
+    """A request of 0 is set."""
+    return value in (None, "", [], {})
+
+
 def _paths(spec: Document, knob: Knob) -> Iterator[Path]:
     section, _, resource = knob.field.partition(".")
     if not resource:
@@ -32,17 +37,24 @@ def read(spec: Document, knob: Knob) -> Any:  # noqa: ANN401
 
 def written(spec: Document, knob: Knob, value: object) -> Document:
     """With None, the field is left out. A value that no pod could hold changes nothing."""
-    result = spec
-    for path in _paths(spec, knob):
-        if value is not None:
-            result = applied(result, [setting(result, path, value)])
-        elif value_at(result, path) is not None:
-            result = applied(result, [removing(path)])
+    return _with(spec, knob, value) if can_hold(spec, knob, value) else spec
+
+
+def can_hold(spec: Document, knob: Knob, value: object) -> bool:
     try:
-        typed(result, PodSpec)
+        typed(_with(spec, knob, value), PodSpec)
     except msgspec.ValidationError:
-        return spec
-    return result
+        return False
+    return True
+
+
+def _with(spec: Document, knob: Knob, value: object) -> Document:
+    for path in list(_paths(spec, knob)):
+        if value is not None:
+            spec = applied(spec, [setting(spec, path, value)])
+        elif value_at(spec, path) is not None:
+            spec = applied(spec, [removing(path)])
+    return spec
 
 
 def without_container(spec: Document, name: str) -> Document:

@@ -63,6 +63,18 @@ class Operator:
             return text
         return value_at(self.cluster.derived(_parsed, self._parse, text), tuple(filter(None, knob.path.split("."))))
 
+    def is_garbled(self, knob: Knob) -> bool:
+        """Whether the key that should hold it as YAML or JSON holds something else."""
+        held = self.cluster.get(ConfigMap, knob.config_map, self.namespace)
+        text = held.data.get(knob.key) if held and (knob.path or knob.field in _STRUCTURED) else None
+        if not isinstance(text, str) or text.strip() in ("", "null"):
+            return False
+        return not isinstance(self.cluster.derived(_parsed, self._parse, text), (dict, list))
+
+    @property
+    def stopped(self) -> bool:
+        return isinstance(self.subject, Workload) and self.subject.spec.replicas == 0
+
     def _flag(self, knob: Knob) -> Any:  # noqa: ANN401
         if not isinstance(self.subject, Workload):
             return UNSEEN

@@ -2,22 +2,25 @@
 
 import shlex
 from collections.abc import Iterator
+from itertools import islice
 
 from unpend.agents.agents import Daemon, Profiled, node_of
-from unpend.agents.coverage import Coverage
-from unpend.diagnosis import node_health
+from unpend.agents.coverage import ACCEPTED, Coverage
+from unpend.diagnosis import hints, node_health
 from unpend.diagnosis.findings import Finding
 from unpend.diagnosis.grouping import Group
 from unpend.diagnosis.phrases import clauses, phrase
 from unpend.diagnosis.setting import Setting
-from unpend.diagnosis.words import count, listing
+from unpend.diagnosis.words import capital, count, listing
 from unpend.model.cluster import Cluster
 from unpend.model.node_roles import POOL_LABELS
 from unpend.model.node_sets import NodeSet, first, union
-from unpend.model.nodes import CONTROL_PLANE_KEYS
-from unpend.model.selectors import integer
+from unpend.model.nodes import CONTROL_PLANE_KEYS, OS
+from unpend.model.selectors import equalities, integer
 from unpend.model.workloads import DaemonSet
 from unpend.scheduling import blockers as b
+
+_MOST_FLAGS = 3
 
 
 def names(cluster: Cluster, nodes: NodeSet, most: int = 3) -> str:
@@ -34,11 +37,8 @@ def extent(coverage: Coverage, who: str = "") -> str:
         return f"{who} misses {coverage.blocked.bit_count()} of {count(total, 'node')}: {missed}."
     if coverage.unknown:
         return f"{who} may miss {coverage.unknown.bit_count()} of {count(total, 'node')}."
-    return (
-        f"{who} covers {'its one node' if total == 1 else f'all {total} of its nodes'}."
-        if total
-        else f"{who} is for none of these nodes."
-    )
+    whole = {1: "its one node", 2: "both of its nodes"}.get(total, f"all {total} of its nodes")
+    return f"{who} covers {whole}." if total else f"{who} is for none of these nodes."
 
 
 def cause(coverage: Coverage) -> str:
@@ -48,6 +48,8 @@ def cause(coverage: Coverage) -> str:
 
 def obstacle(cluster: Cluster, group: Group, *, alone: bool = False) -> str:
     phrases = [phrase(one, cluster, group.nearest) for one in group.blockers]
+    if alone and group.nodes.bit_count() > 1 and all(isinstance(one, b.Reported) for one in group.blockers):
+        return capital("; ".join(one.detail for one in phrases))
     each = alone and group.nodes.bit_count() > 1 and all(one.uniform for one in phrases)
     return f"{'Each' if each else f'Node {cluster.nodes[group.nearest].name}'} {clauses(phrases)}"
 
@@ -62,19 +64,44 @@ def advice(coverage: Coverage) -> Iterator[str]:
         node_health.ailment_of(one): group.nearest for group in reversed(coverage.groups) for one in group.blockers
     }
     yield from (node_health.advice(coverage.setting, cluster.nodes[node], one) for one, node in ailments.items() if one)
-    if isinstance(agent, Profiled) and agent.unseen:
-        basis = "its pods' own" if agent.pods else "the defaults"
-        yield f"Its settings were not read (ConfigMap {listing(agent.unseen)}), so {basis} were taken."
-    if isinstance(agent, Profiled) and not agent.operator.version:
-        yield f"The version of {agent.operator} is not known, so the newest was taken."
+    yield from _about_settings(coverage, agent) if isinstance(agent, Profiled) else _near_misses(coverage)
     if isinstance(agent, Daemon) and coverage.pod:
         repelling = union(nodes for nodes, _ in cluster.nodes.repelling(coverage.pod.spec.tolerations))
         if stale := repelling & coverage.covered & ~coverage.ailing:
             yield f"Its pod on {names(cluster, stale)} is older than a taint there, and would not be made again."
     tainted = union(one.nodes for one in coverage.groups if any(isinstance(each, b.Tainted) for each in one.blockers))
     if tainted := tainted & coverage.mendable:
-        flag = shlex.quote(f"{agent.name}@{_selector(cluster, tainted, coverage.covered)}")
-        yield f"If it is not wanted there, accept the gap: --ignore {flag}"
+        chosen = islice(_selectors(cluster, tainted, coverage.covered), _MOST_FLAGS)
+        flags = shlex.join(word for one in chosen for word in ("--ignore", f"{agent.name}@{one}"))
+        yield f"If it is not wanted there, accept the gap: {flags}"
+
+
+def _about_settings(coverage: Coverage, agent: Profiled) -> Iterator[str]:
+    basis = "its pods' own" if agent.pods else "the defaults"
+    if unseen := agent.configuration.unseen:
+        yield f"Its settings were not read (ConfigMap {listing(unseen)}), so {basis} were taken."
+    if garbled := agent.configuration.garbled:
+        yield f"Check {listing(garbled)}: what is not valid there was passed over, and may stop the operator."
+    if not agent.operator.version:
+        yield f"The version of {agent.operator} is not known, so the newest was taken."
+    if not coverage.targets and ACCEPTED not in coverage.excluded:
+        yield f"Every node is left out: {listing(coverage.excluded)}."
+
+
+def _near_misses(coverage: Coverage) -> Iterator[str]:
+    """A mistyped selector leaves out every node, and that looks like purpose."""
+    nodes = coverage.cluster.nodes
+    for wanted in () if coverage.targets else equalities(coverage.agent.as_written().spec.node_selector):
+        meant = None if nodes.meeting(wanted) or wanted.key == OS else hints.corrected(nodes, wanted)
+        if meant and (having := nodes.meeting(meant)):
+            where = names(coverage.cluster, having)
+            yield f"Its nodeSelector {wanted} matches no node. Was {meant} meant, as on {where}?"
+
+
+def _selectors(cluster: Cluster, gaps: NodeSet, covered: NodeSet) -> Iterator[str]:
+    while gaps:
+        yield (selector := _selector(cluster, gaps, covered))
+        gaps &= ~(cluster.nodes.meant_by(selector) | 1 << first(gaps))
 
 
 def _selector(cluster: Cluster, gaps: NodeSet, covered: NodeSet) -> str:

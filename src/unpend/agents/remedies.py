@@ -1,5 +1,6 @@
 """Changes of an agent's pod with which it gets onto all its nodes together."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from unpend.admission import daemons, quotas
 from unpend.admission.refusals import RefusedError
 from unpend.agents import remarks
 from unpend.agents.agents import Agent, Daemon
-from unpend.agents.coverage import Coverage
+from unpend.agents.coverage import ACCEPTED, Coverage
 from unpend.diagnosis.grouping import Group, split
 from unpend.diagnosis.words import amount, capital, continued, count, listing, resource_name
 from unpend.fixes.moves import placement, requests
@@ -19,9 +20,9 @@ from unpend.fixes.propose import Outlook
 from unpend.fixes.search import risk_of
 from unpend.fixes.units import Document
 from unpend.model.changes import Change, Fix, Risk, fix_id, reference
-from unpend.model.node_sets import members, union
-from unpend.model.nodes import Taint
-from unpend.model.patches import PatchError, applied, value_at
+from unpend.model.node_sets import NodeSet, members, union
+from unpend.model.nodes import OS, Taint
+from unpend.model.patches import Operation, PatchError, Path, applied, pointer, setting, value_at
 from unpend.model.pods import Pod
 from unpend.model.requests import requests as needs_of
 from unpend.model.workloads import DaemonSet
@@ -35,6 +36,8 @@ class Remedy(NamedTuple):
     template: Document
     # A sentence on what still stands in the way; empty if nothing does.
     shortfall: str
+    # The nodes that it does not get onto.
+    missed: NodeSet = 0
 
     @property
     def title(self) -> str:
@@ -53,6 +56,7 @@ def search(coverage: Coverage, agent: Agent) -> Remedy:
         except RefusedError as error:
             return Remedy(tuple(moves.values()), template, f"The API server would refuse its pods: {error}.")
         remedy = Remedy(tuple(moves.values()), template, shortfall(coverage, pod))
+        remedy = remedy._replace(missed=union(group.nodes for group in _left(coverage, pod)))
         more = {move.slot: move for move in _moves(coverage, agent, pod)} if remedy.shortfall else {}
         if not more:
             break
@@ -65,11 +69,7 @@ def shortfall(coverage: Coverage, pod: Pod) -> str:
     cluster = coverage.cluster
     if groups := _left(coverage, pod):
         return f"{remarks.obstacle(cluster, groups[0])}."
-    opened = daemons.daemon_nodes(pod, cluster.nodes) if isinstance(coverage.agent, Daemon) else 0
-    foreign = union(
-        nodes for reason, nodes in coverage.excluded.items() if reason.startswith(("another OS", "a virtual"))
-    )
-    if strays := opened & foreign & ~(daemons.daemon_nodes(coverage.pod, cluster.nodes) if coverage.pod else 0):
+    if strays := _strays(coverage, pod):
         return f"It would also get a pod on {remarks.names(cluster, strays)}, where it cannot run."
     added = sum(node not in coverage.on or coverage.on[node].finished for node in members(coverage.mendable))
     try:
@@ -78,6 +78,20 @@ def shortfall(coverage: Coverage, pod: Pod) -> str:
     except RefusedError as error:
         return f"The API server would refuse its pods: {error}."
     return ""
+
+
+def _opened(coverage: Coverage, pod: Pod, *reasons: str) -> NodeSet:
+    """The nodes, left out for these reasons, on which the DaemonSet controller would start to put a pod."""
+    if not isinstance(coverage.agent, Daemon):
+        return 0
+    nodes = coverage.cluster.nodes
+    before = daemons.daemon_nodes(coverage.pod, nodes) if coverage.pod else 0
+    left_out = union(omitted for reason, omitted in coverage.excluded.items() if reason.startswith(reasons))
+    return left_out & daemons.daemon_nodes(pod, nodes) & ~before
+
+
+def _strays(coverage: Coverage, pod: Pod) -> NodeSet:
+    return _opened(coverage, pod, "another OS", "a virtual")
 
 
 def _left(coverage: Coverage, pod: Pod) -> list[Group]:
@@ -97,15 +111,29 @@ def _moves(coverage: Coverage, agent: Agent, pod: Pod) -> Iterator[Move]:
     groups = _left(coverage, pod)
     for blocker in {one.key: one for group in groups for one in group.blockers}.values():
         nodes = union(group.nodes for group in groups if blocker.key in (one.key for one in group.blockers))
-        if isinstance(blocker, b.Tainted):
+        if isinstance(blocker, (b.Tainted, b.ToleratedBriefly)):
             risk, effect = warning(blocker.taint, nodes.bit_count())
-            title = f"tolerate the taint {blocker.taint}"
-            yield Move(
-                ("tolerate", blocker.taint), title, risk, 1, (effect,), partial(placement.tolerate, blocker.taint)
-            )
+            title, edit = f"tolerate the taint {blocker.taint}", partial(placement.tolerate, blocker.taint)
+            if isinstance(blocker, b.ToleratedBriefly):
+                title, edit = f"{title} with no time limit", partial(_tolerate_first, blocker.taint)
+            yield Move(("tolerate", blocker.taint), title, risk, 1, (effect,), edit)
         elif isinstance(blocker, b.Insufficient) and (room := blocker.room):
             least = min(room.free(blocker.resource, node) for node in members(nodes))
             yield from requests.lowered(agent.unit, pod, blocker.resource, least)
+    linux = coverage.cluster.nodes.by_label(OS).domains.get("linux", 0)
+    if _strays(coverage, pod) & ~linux and not coverage.targets & ~linux and OS not in pod.spec.node_selector:
+        yield Move(("select", OS), "keep it to Linux nodes", "low", 2, (), _select_linux)
+
+
+def _tolerate_first(taint: Taint, document: Document, spec: Path) -> list[Operation]:
+    """Of the tolerations that match a taint, the first one sets the time."""
+    at = (*spec, "tolerations")
+    own = placement.tolerate(taint, document, spec)
+    return [one | {"path": pointer((*at, 0))} for one in own] if value_at(document, at) else own
+
+
+def _select_linux(document: Document, spec: Path) -> list[Operation]:
+    return [setting(document, (*spec, "nodeSelector", OS), "linux")]
 
 
 def warning(taint: Taint, nodes: int) -> tuple[Risk, str]:
@@ -148,12 +176,20 @@ def ceilings(coverage: Coverage) -> dict[str, int]:
     return found
 
 
-def failure(remedy: Remedy) -> str:
+def failure(coverage: Coverage, remedy: Remedy) -> list[str]:
+    if not remedy.shortfall:
+        return []
     if remedy.moves:
-        return (
-            f"No fix works on all its nodes. The closest is to {remedy.title}, but then {continued(remedy.shortfall)}"
-        )
-    return "No change of its tolerations or requests gets it onto all its nodes."
+        closest = f"The closest is to {remedy.title}, but then {continued(remedy.shortfall)}"
+        advice = [f"No fix works on all its nodes. {closest}"]
+        if remedy.missed.bit_count() == 1 and remedy.missed & coverage.mendable and coverage.mendable & ~remedy.missed:
+            flag = shlex.quote(f"{coverage.agent.name}@{remarks.names(coverage.cluster, remedy.missed)}")
+            advice.append(f"To look for a fix for the other nodes, leave that one out: --ignore {flag}")
+        return advice
+    # Nobody expects a toleration to mend an image or a refusal.
+    if all(isinstance(one, b.Reported) for group in coverage.groups for one in group.blockers):
+        return []
+    return ["No change of its tolerations or requests gets it onto all its nodes."]
 
 
 def for_workload(coverage: Coverage) -> Outlook:
@@ -162,9 +198,10 @@ def for_workload(coverage: Coverage) -> Outlook:
     remedy = search(coverage, agent)
     planned = plan(unit, remedy.moves, any_nodes=True) if remedy.moves and not remedy.shortfall else None
     if planned is None:
-        return Outlook([], [], [failure(remedy)] if remedy.shortfall else [])
+        return Outlook([], [], failure(coverage, remedy))
     running = coverage.present.bit_count()
     rolls = running and not isinstance(unit.subject, Pod) and unit.subject.spec.update_strategy.type != "OnDelete"
+    ignored = _opened(coverage, agent.pod(remedy.template), ACCEPTED)
     fix = Fix(
         id=fix_id(planned.changes),
         title=capital(remedy.title),
@@ -172,6 +209,7 @@ def for_workload(coverage: Coverage) -> Outlook:
         checked=checked(coverage, agent.pod(remedy.template)),
         side_effects=[
             *planned.side_effects,
+            *([f"It also gets a pod on {remarks.names(agent.cluster, ignored)}, which you ignore."] if ignored else []),
             *([f"The rollout replaces its {count(running, 'running pod')}."] if rolls else []),
         ],
         changes=planned.changes,

@@ -95,8 +95,8 @@ def for_gaps(coverage: Coverage, agent: Profiled, places: Places, access: Access
         proposals += _by_upgrade(coverage, agent, later, advice, places, access)
     if remedy.moves and not remedy.shortfall:
         proposals += _by_policy(coverage, agent, remedy, access)
-    if not proposals and remedy.shortfall:
-        advice.append(remedies.failure(remedy))
+    if not proposals:
+        advice += remedies.failure(coverage, remedy)
     return Outlook([], sorted(proposals, key=lambda one: RISKS.index(one.fix.risk)), advice)
 
 
@@ -163,4 +163,6 @@ def _by_policy(coverage: Coverage, agent: Profiled, remedy: Remedy, access: Acce
     proposal = _proposal(coverage, agent, remedy, list(_recreations(agent, remedy)))
     proposal = replace(proposal, fix=replace(proposal.fix, checked=remedies.checked(coverage, mutated)))
     proposal = operator_pods.with_policy(proposal, mutation, coverage.setting)
-    yield directly(noted(proposal, f"It takes effect at the next run of {agent.operator}."), coverage.setting, access)
+    timing = f"It takes effect at the next run of {agent.operator}."
+    unread = "unpend does not read policies, so it sees the gap as closed only while such a pod exists."
+    yield directly(noted(proposal, timing, unread), coverage.setting, access)

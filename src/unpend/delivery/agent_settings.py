@@ -74,15 +74,17 @@ def upgraded(  # noqa: PLR0913, PLR0917
 
 
 def _with_present_items(agent: Profiled, knob: Knob, value: Any) -> Any:  # noqa: ANN401
-    """A list replaces the one that is set, which may be newer than the pod."""
+    """A list replaces the one that is set, which may be newer than the pod. The order that was tried stays."""
     present = agent.setting(knob)
     both = isinstance(value, list) and isinstance(present, list)
-    return [*present, *(one for one in value if one not in present)] if both else value
+    return [*value, *(one for one in present if one not in value)] if both else value
 
 
 def _overlay(agent: Profiled, values: dict[Knob, Any]) -> Values:
     overlay: Values = {}
     for knob, value in values.items():
+        if not knob.value:
+            continue
         present = agent.setting(knob) if knob in agent.role.settings else None
         merges = isinstance(value, dict) and isinstance(present, dict)
         overlay = with_value(

@@ -29,7 +29,7 @@ agents:
       to: 1.4.1
       operatorValues: {tolerations: deploy.tolerations, nodeSelector: deploy.nodeSelector, affinity: deploy.affinity}
       notes:
-        - The chart's values are laid out anew in 1.0.0, so none is reused. Carry over any others that you have set.
+        - The chart's values are laid out anew in 1.0.0, so none is reused. Carry over any others that helm get values shows.
 
   - &first-release
     <<: *common

@@ -1,5 +1,6 @@
 """The report of `coverage`: agents against node pools, then each gap."""
 
+import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator
@@ -96,12 +97,14 @@ def _grids(agents: list[AgentEntry], width: int) -> Iterator[list[str]]:
         return
     sizes = Counter(node.pool for node in agents[0].nodes)
     names = [plain(f"{one.namespace}/{one.name}") for one in agents]
-    names = [name if len(name) <= width // 2 else f"...{name[3 - width // 2 :]}" for name in names]
+    pools = sorted(sizes, key=lambda pool: re.sub("[0-9]+", lambda number: number[0].zfill(9), pool))
+    headings = {pool: f"{plain(pool)[: width // 3]} ({sizes[pool]})".ljust(9) + "  " for pool in pools}
+    longest = max(width // 2, width - sum(map(len, headings.values())))
+    names = [name if len(name) <= longest else f"...{name[3 - longest :]}" for name in names]
     tallies = [Counter[tuple[str, str]]((node.pool, node.state) for node in one.nodes) for one in agents]
     first = max(map(len, ["AGENT", *names])) + 2
     pages: list[list[tuple[str, str]]] = [[]]
-    for pool in sorted(sizes):
-        heading = f"{plain(pool)[: width // 3]} ({sizes[pool]})".ljust(9) + "  "
+    for pool, heading in headings.items():
         if pages[-1] and first + sum(len(one) for _, one in pages[-1]) + len(heading) - 2 > width:
             pages.append([])
         pages[-1].append((pool, heading))
