@@ -1,0 +1,1 @@
+"""Per-node agents, judged by the real controllers."""
