@@ -232,3 +232,8 @@ def test_files_as_windows_saves_them(tmp_path, encoding):
 @pytest.mark.parametrize("text", ["", "kind: NodePool\n", '{"agent_nodepools": []}', "# agent_nodepools = []\n"])
 def test_other_files_hold_no_pools(defined, text):
     assert defined(text) == []
+
+
+def test_endless_nesting_is_refused(defined):
+    with pytest.raises(InputError, match="nested too deeply"):
+        defined(module(control_plane=pool("cp", labels="[" * 3000 + "]" * 3000)))

@@ -150,3 +150,9 @@ def test_one_shape_of_a_nodes_map(edit):
 def test_utf_16_is_not_rewritten(edit):
     result, _ = edit(agents(pool("w")).encode("utf-16"), "w", count=2)
     assert (result.kind, "not plain UTF-8" in result.where) == ("manual", True)
+
+
+def test_growing_a_single_machine_warns_of_the_taint(edit):
+    text = module(f"agent_nodepools = [{pool('w', count=0)}]", control_plane=pool("cp"))
+    assert "no longer a single machine" in edit(text, "w", count=1)[0].effects[-1]
+    assert edit(agents(pool("w")), "w", count=2)[0].effects == []

@@ -12,13 +12,17 @@ from unpend.model.pools import PoolChange
 from unpend.sources.content import printable
 from unpend.sources.pools.hcl_configuration import Configuration
 from unpend.sources.pools.hcl_syntax import Block, Steps
-from unpend.sources.pools.hetzner_facts import ARGUMENTS, LISTS
-from unpend.sources.pools.hetzner_module import calls_in
-from unpend.sources.pools.hetzner_pools import taint_from
+from unpend.sources.pools.hetzner_facts import ARGUMENTS, LISTS, RELEASES
+from unpend.sources.pools.hetzner_module import Call, calls_in
+from unpend.sources.pools.hetzner_pools import Pools, taint_from
 
 _ONE_AT_A_TIME = (
     "this touches several control plane machines, and changing them together takes etcd down. Back up etcd, then "
     "apply it to one machine at a time (terraform apply -target), and wait until that node is Ready before the next"
+)
+_NO_LONGER_ALONE = (
+    "The cluster is then no longer a single machine, so the module taints new control planes, restarts k3s on this "
+    "one, and may add a load balancer. Set allow_scheduling_on_control_plane = true to keep pods there."
 )
 
 
@@ -30,6 +34,8 @@ def instructions(change: PoolChange) -> Instructions:
         editor = Editor(pool.origin.path)
         _PoolEdit(Attributes(editor, _call, (*LISTS, *ARGUMENTS), pool_depth=2), change).make()
         edits = editor.edits()
+        if _is_closed(editor.configuration) and not _is_closed(Configuration(pool.origin.path)):
+            effects.append(_NO_LONGER_ALONE)
     except InputError as error:
         return _manual(change, f"there is no diff: {error}", effects)
     if not edits:
@@ -43,6 +49,12 @@ def _call(configuration: Configuration) -> Block:
     if not (blocks := calls_in(configuration)):
         raise InputError(f"{printable(configuration.path)} no longer defines pools")
     return blocks[0]
+
+
+def _is_closed(configuration: Configuration) -> bool:
+    """Whether the module taints the control planes, which is alike in all its releases."""
+    pools = Pools(Call.of(configuration, _call(configuration)), RELEASES[-1]).all()
+    return any(one.taints != one.own_taints for one in pools if one.control_plane)
 
 
 def _machines_touched(change: PoolChange) -> int:
@@ -148,11 +160,10 @@ class _PoolEdit:
             return
         if count < len(self._keys):
             raise InputError("only you can choose which entries of nodes to remove")
-        for _ in range(count - len(self._keys)):
-            taken = self._lists.get(*self._entry, "nodes")
-            self._lists.add_copy(
-                self._nodes()[0], next(str(one) for one in range(len(taken) + 1) if str(one) not in taken)
-            )
+        keys = self._lists.get(*self._entry, "nodes")
+        last = max((int(key) for key in keys if key.isdecimal()), default=-1)
+        for step in range(count - len(self._keys)):
+            self._lists.add_copy(self._nodes()[0], str(last + 1 + step))
 
 
 def _manual(change: PoolChange, reason: str, effects: list[str]) -> Instructions:

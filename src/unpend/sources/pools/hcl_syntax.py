@@ -32,7 +32,11 @@ class File(NamedTuple):
         if root.has_error:
             # The text itself is not quoted: it may be a secret.
             fault = _first_fault(root)
-            cause = "something is left open or missing" if fault.is_missing else "check the brackets and quotes"
+            cause = (
+                "something is left open or missing"
+                if fault.is_missing
+                else "check the brackets and quotes from here on"
+            )
             raise self.content.error_at(fault.start_byte, f"is not valid Terraform; {cause}")
         return Block(self, root)
 

@@ -28,6 +28,13 @@ class Unknown:
 
 def evaluate(configuration: Configuration, expressions: Mapping[str, Expression]) -> dict[str, Any]:
     """Their values as JSON's types, with `Unknown` for each part that cannot be evaluated."""
+    try:
+        return _evaluated(configuration, expressions)
+    except RecursionError:
+        raise InputError(f"{printable(configuration.path)}: its values are nested too deeply") from None
+
+
+def _evaluated(configuration: Configuration, expressions: Mapping[str, Expression]) -> dict[str, Any]:
     program = _Program(configuration)
     roots = {name: program.define(f"root_{at}", one) for at, (name, one) in enumerate(expressions.items())}
     values: dict[str, Any] = {}

@@ -79,7 +79,7 @@ class Reading:
 def _as_strings(value: object) -> object:
     """Terraform converts freely between strings, numbers and bools; msgspec only from strings."""
     if isinstance(value, dict):
-        return {key: _as_strings(member) for key, member in value.items() if member is not None}
+        return {printable(key): _as_strings(member) for key, member in value.items() if member is not None}
     if isinstance(value, list):
         return [_as_strings(member) for member in value if member is not None]
-    return value if isinstance(value, str) else str(value).lower()
+    return printable(value) if isinstance(value, str) else str(value).lower()

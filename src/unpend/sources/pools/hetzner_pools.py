@@ -130,12 +130,15 @@ class Pools:
             if least is not None and most is not None and least > most:
                 raise self._call.error((*entry, "min_nodes"), "is above max_nodes")
             return least, most
-        count: int | None = len(self._node_keys(entry))
-        if not count and self._call.at(*entry, "nodes") != {}:
-            is_listed = self._call.at(*entry, "nodes") is not None
-            count = reading.required((*entry, "nodes" if is_listed else "count"), _COUNT)
-        elif not count:
-            count = reading.get((*entry, "count"), _COUNT, 0)
+        count: int | None
+        if self._call.at(*entry, "nodes") in (None, {}):
+            has_map = self._call.at(*entry, "nodes") == {}
+            count = (
+                reading.get((*entry, "count"), _COUNT, 0) if has_map else reading.required((*entry, "count"), _COUNT)
+            )
+        else:
+            # With no keys it is unknown or no map, and reading it says which.
+            count = len(self._node_keys(entry) or reading.get((*entry, "nodes"), dict) or ()) or None
         return count, count
 
     def _keeps_pods_off(self, reading: Reading) -> bool:
