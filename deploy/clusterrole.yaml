@@ -22,6 +22,7 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames:
+      - cluster-autoscaler-status
       - eraser-manager-config
       - trivy-operator
       - trivy-operator-config
@@ -32,6 +33,9 @@ rules:
     verbs: [list]
   - apiGroups: [batch]
     resources: [cronjobs, jobs]
+    verbs: [list]
+  - apiGroups: [karpenter.sh]
+    resources: [nodeclaims, nodepools]
     verbs: [list]
   - apiGroups: [metrics.k8s.io]
     resources: [pods]

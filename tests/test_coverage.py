@@ -206,3 +206,16 @@ def test_the_grid_counts_pools_in_order_and_cuts_no_name_that_fits(unpend, dump)
     nodes = [node(pool, {"pool": pool}) for pool in ("p10", "p2")]
     out = unpend("coverage", "--from", dump(*nodes, *workload("DaemonSet", "x" * 60, pending=0))).out
     assert (out.splitlines()[2].split()[1::2], f"shop/{'x' * 60}" in out) == (["p2", "p10"], True)
+
+
+def test_fix_by_name_sees_a_gap_beside_a_waiting_pod(unpend, dump):
+    nodes = node("a", room={"cpu": "900m"}), node("b", taints=[taint("t")])
+    ran = unpend(
+        "fix",
+        "ds/logs",
+        "--from",
+        dump(*nodes, *daemon([], {"cpu": "1"}), waiting_for("a", {"cpu": "1"})),
+        "-o",
+        "json",
+    )
+    assert ran.pods["logs"]["fixes"][0]["checked"].startswith("the pod then fits all 2 nodes")

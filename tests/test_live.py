@@ -148,7 +148,9 @@ def test_the_shipped_role_grants_exactly_what_is_read():
     verbs = {CONFIG_MAPS: "get"}
     assert sorted(granted) == sorted((kind.group, kind.resource, verbs.get(kind, "list")) for kind in DECODED.values())
     named = {knob.config_map for profile in read_profiles([]) for one in profile.agents for knob in one.settings}
-    assert {name for rule in role["rules"] for name in rule.get("resourceNames", ())} == named - {""}
+    assert {name for rule in role["rules"] for name in rule.get("resourceNames", ())} == named - {""} | {
+        "cluster-autoscaler-status"
+    }
 
 
 def test_the_bar_is_drawn_on_a_terminal(monkeypatch):

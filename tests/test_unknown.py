@@ -101,7 +101,8 @@ def test_a_disagreement_is_told_with_what_may_explain_it(unpend, dump, message, 
     ],
 )
 def test_this_is_no_disagreement(ask, recorded):
-    assert ask(node("a", taints=[taint("t")]), *recorded)["advice"] == []
+    advice = ask(node("a", taints=[taint("t")]), *recorded)["advice"]
+    assert [line for line in advice if not line.startswith("Karpenter says")] == []
 
 
 @pytest.mark.parametrize(("minute", "code"), [(1, 0), (2, 1)])

@@ -16,10 +16,13 @@ _VOLUME_ANNOTATIONS = ("pv.kubernetes.io/", "volume.kubernetes.io/", "volume.bet
 _FROM_ADMISSION = ("priority", "preemptionPolicy", "overhead")
 _BUDGET_SECONDS = 30
 _OBSERVE_SECONDS = 10
+_JOIN_SECONDS = 1
 
 
 def can_apply(fix: dict) -> bool:
-    return not fix["requires"] and all(change["action"] != "assume" for change in fix["changes"])
+    return not fix["requires"] and all(
+        change["action"] != "assume" or change["object"]["kind"] == "Node" for change in fix["changes"]
+    )
 
 
 def apply_change(api: Api, change: dict) -> None:
@@ -46,8 +49,21 @@ def apply_change(api: Api, change: dict) -> None:
             _delete(api, path)
         case "evict":
             _evict(api, path, subject)
+        case "assume" if change["manifest"]:
+            _join(api, path, change["manifest"])
+        case "assume":
+            # As the kubelet of a resized machine does. Labels can be written along with the status.
+            api.request("PATCH", f"{path}/status", change["patch"], "application/json-patch+json")
         case action:
             raise ValueError(f"the contract has no action {action!r}")
+
+
+def _join(api: Api, path: str, node: dict) -> None:
+    """A real node turns Ready only once its network agent runs, so DaemonSets get there first."""
+    status = node["status"] | {"conditions": [{"type": "Ready", "status": "True"}]}
+    api.create(node | {"spec": node.get("spec", {}) | {"unschedulable": True}, "status": status})
+    time.sleep(_JOIN_SECONDS if api.items("apps/v1", "DaemonSet") else 0)
+    api.request("PATCH", path, {"spec": {"unschedulable": False}}, "application/merge-patch+json")
 
 
 def _fetch(api: Api, path: str) -> dict | None:

@@ -59,6 +59,8 @@ def generate(release: str, seed: str, number: int) -> Scenario:
     dice = Dice(f"{seed}/{number}")
     # Admission plugins remember a namespace's policies for a while, so no two clusters share a name.
     draft = Draft(dice, draw_fleet(dice), platform=f"platform-{number}")
+    for node in draft.nodes:
+        node.managed = number % 2 == 1
     names = dice.sample(("web", "api", "reports", "billing", "worker"), 2 if dice.chance(0.2) else 1)
     namespaces = [f"{team}-{number}" for team in ("shop", "data")[: len(names)]]
     draft.setup += [make("Namespace", name) for name in (draft.platform, *namespaces)]

@@ -28,6 +28,8 @@ class Node:
     ready: bool = True
     # It was there before the others, so it holds the pods of that time.
     oldest: bool = False
+    # Its pool is the cloud's, so nodes can be added or resized.
+    managed: bool = False
 
     @property
     def millicores(self) -> int:
@@ -51,6 +53,7 @@ class Node:
         node = make("Node", self.name, spec={"taints": taints, "unschedulable": self.cordoned}, status=status)
         labels = {HOSTNAME: self.name, ZONE: self.zone, INSTANCE_TYPE: self.shape}
         labels |= {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
+        labels |= {"eks.amazonaws.com/nodegroup": self.pool} if self.managed and self.pool else {}
         node["metadata"]["labels"] = labels | ({POOL: self.pool} if self.pool else {CONTROL_PLANE: ""})
         return node
 

@@ -21,6 +21,10 @@ _PARAMETERS = (
     click.option(
         "--from", "dumps", multiple=True, metavar="PATH", help="Read a dump: a file, a folder or -. Repeatable."
     ),
+    click.option(
+        "--pools", multiple=True, metavar="PATH", help="Node pool definitions: a file or a folder. Repeatable."
+    ),
+    click.option("--module-version", metavar="X.Y.Z", help="kube-hetzner's version, if the files do not tell."),
     click.option("--all-nodes", is_flag=True, help="Name every node, not just the first 20 of each list."),
     click.option("--kube-version", metavar="X.Y.Z", help="The release to simulate. Default: the cluster's."),
     click.option("--scheduler-config", metavar="FILE", help="The cluster's KubeSchedulerConfiguration."),

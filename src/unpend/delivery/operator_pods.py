@@ -40,7 +40,7 @@ def with_policies(proposals: Sequence[Proposal], setting: Setting, operator: Man
             # Nothing would replace a pod that has no controller.
             if setting.thorough and (subject.kind == "Job" or subject.controller):
                 lasting = lasting or _by_policy(proposal, own, setting)
-    return [*result, lasting] if lasting else result
+    return [*result, replace(lasting, lasting=True)] if lasting else result
 
 
 def _by_policy(proposal: Proposal, own: Change, setting: Setting) -> Proposal | None:

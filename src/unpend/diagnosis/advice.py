@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 
-from unpend.diagnosis import claims, hints, intent, node_health
+from unpend.diagnosis import claims, hints, node_health
 from unpend.diagnosis.findings import SharedCause
 from unpend.diagnosis.grouping import Group
 from unpend.diagnosis.setting import Setting
-from unpend.diagnosis.words import quoted, resource_name
-from unpend.messages.reader import read
+from unpend.diagnosis.words import resource_name
 from unpend.model.cluster import Cluster
 from unpend.model.node_sets import union
-from unpend.model.pods import Pod
 from unpend.scheduling import blockers as b
 from unpend.scheduling.engine import Judgement
 
@@ -38,7 +36,6 @@ def advice(setting: Setting, judgement: Judgement, meant: list[Group]) -> Iterat
                 yield f"No other pod holds device claim {claim}, so the scheduler may release it and allocate anew."
             case b.NoDevices():
                 yield "Check that the driver for these devices is running, and that it publishes ResourceSlices."
-    yield from _autoscaler(cluster, pod)
 
 
 def _ailments(meant: list[Group]) -> dict[node_health.Ailment, int]:
@@ -46,17 +43,6 @@ def _ailments(meant: list[Group]) -> dict[node_health.Ailment, int]:
     relevant = [g for g in meant if g is meant[0] or all(map(node_health.ailment_of, g.blockers))]
     found = ((node_health.ailment_of(one), group.nearest) for group in reversed(relevant) for one in group.blockers)
     return {ailment: node for ailment, node in found if ailment}
-
-
-def _autoscaler(cluster: Cluster, pod: Pod) -> Iterator[str]:
-    for event in cluster.events(pod):
-        message = read(event.text)
-        if message and message.source == "cluster-autoscaler":
-            pinned = intent.pinned_to(pod)
-            cannot = f"The autoscaler cannot help: a new node would not be {pinned}."
-            counts = " It counts node groups, not nodes." if any(reason.count for reason in message.reasons) else ""
-            yield cannot if pinned else f'The autoscaler says "{quoted(event.text)}".{counts}'
-            return
 
 
 def shared_cause(cluster: Cluster, meant: list[Group]) -> SharedCause | None:

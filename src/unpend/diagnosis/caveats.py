@@ -14,8 +14,9 @@ from unpend.model.pods import Pod
 def warnings(setting: Setting, target: Target, findings: list[Finding]) -> Iterator[str]:
     cluster = setting.cluster
     yield from cluster.inventory.warnings
+    yield from setting.fleet.definition.warnings if setting.fleet else ()
     release, rules = cluster.release, cluster.release.rules
-    if cluster.shown_release is None and cluster.nodes:
+    if cluster.shown_release is None and cluster.nodes and not setting.imagined:
         yield f"The cluster's version is not known, so the rules of {release} were used. Set it with --kube-version."
     elif rules != release:
         side = "oldest" if release < rules else "newest"
@@ -28,7 +29,7 @@ def warnings(setting: Setting, target: Target, findings: list[Finding]) -> Itera
         yield capital(
             f"{before}{listing(resources, len(resources))}{after}. A verdict that depends on them is unknown."
         )
-    if not cluster.pods and not cluster.gap(Pod) and (cause := cluster.unseen(Pod)):
+    if not setting.imagined and not cluster.pods and not cluster.gap(Pod) and (cause := cluster.unseen(Pod)):
         yield capital(f"{cause}.")
     if target.namespace and not findings and _is_absent(setting, target.namespace):
         yield f"{'There is no' if setting.live else 'The dump holds nothing of'} namespace {target.namespace}."

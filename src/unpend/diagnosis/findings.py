@@ -1,7 +1,7 @@
 """What is known about one pod or agent. The entries and their parts are the JSON contract."""
 
 from datetime import timedelta
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 
@@ -47,6 +47,12 @@ class Eviction(msgspec.Struct):
     victims: list[str]
 
 
+class PoolAnswer(msgspec.Struct):
+    pool: str
+    helps: bool | None
+    blockers: list[Blocker]
+
+
 class Entry(msgspec.Struct, rename="camel", kw_only=True):
     namespace: str
     name: str
@@ -62,7 +68,7 @@ class Entry(msgspec.Struct, rename="camel", kw_only=True):
     preemption: list[Eviction] = []
     fixes: list[Fix] = []
     advice: list[str] = []
-    autoscaling: list[dict[str, Any]] = []
+    autoscaling: list[PoolAnswer] = []
 
 
 class NodeState(msgspec.Struct, gc=False):

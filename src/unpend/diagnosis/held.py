@@ -6,6 +6,7 @@ from unpend.diagnosis.recorded import recorded
 from unpend.diagnosis.setting import Setting
 from unpend.diagnosis.words import continued, count, listing, quoted
 from unpend.model.meta import Object
+from unpend.model.platforms import PLATFORMS
 from unpend.model.pods import Pod
 
 KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
@@ -52,7 +53,10 @@ def for_other_scheduler(setting: Setting, pod: Pod) -> Finding:
         summary = f"{opening}, and which has left no message: check that it is running, and that the name is right."
     found = finding(setting.cluster, pod, "other-scheduler", summary)
     found.entry.recorded_message = theirs.text if theirs else None
-    found.entry.advice.append(f"If {name} is a kube-scheduler profile, pass its configuration with --scheduler-config.")
+    known = [one.advice for one in PLATFORMS if one.scheduler == name]
+    found.entry.advice += known or [
+        f"If {name} is a kube-scheduler profile, pass its configuration with --scheduler-config."
+    ]
     found.cause = name
     found.shared = None if theirs else SharedCause(f"The scheduler {name} has not tried them. Is it running?")
     return found

@@ -1,10 +1,12 @@
 """The circumstances of one run, which every diagnosis needs."""
 
 import shlex
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from unpend.model.cluster import Cluster
 from unpend.model.pods import Pod
+from unpend.pools.fleet import Fleet
 from unpend.scheduling.engine import Judgement
 from unpend.scheduling.profiles import Profile
 
@@ -18,6 +20,9 @@ class Setting(NamedTuple):
     most_nodes: int | None = 20
     # Whether all fixes are wanted, and not just the best.
     thorough: bool = False
+    fleet: Fleet | None = None
+    # Whether there is no cluster, but only the definitions of its pools.
+    imagined: bool = False
 
     def judge(self, pod: Pod, cluster: Cluster | None = None) -> Judgement | None:
         """None for another scheduler's pod. On the cluster as it was read, each pod is judged only once."""
@@ -26,6 +31,13 @@ class Setting(NamedTuple):
         if cluster is not None and cluster is not self.cluster:
             return Judgement(pod, cluster, profile)
         return self.cluster.derived(_judge, pod, profile)
+
+    def unplaceable(self) -> Iterator[Pod]:
+        """The pods that fit nowhere now, and that some change of a node could help."""
+        for pod in self.cluster.derived(_unscheduled):
+            judgement = self.judge(pod)
+            if judgement and not judgement.feasible and not judgement.blockers:
+                yield pod
 
     def kubectl(self, *arguments: str, namespace: str | None = None) -> str:
         return self._command("kubectl", namespace, arguments)
@@ -41,3 +53,8 @@ class Setting(NamedTuple):
 
 def _judge(cluster: Cluster, pod: Pod, profile: Profile) -> Judgement:
     return Judgement(pod, cluster, profile)
+
+
+def _unscheduled(cluster: Cluster) -> list[Pod]:
+    waiting = (pod for pod in cluster.pods if not pod.spec.node_name and not pod.spec.scheduling_gates)
+    return sorted((pod for pod in waiting if not pod.finished and not pod.terminating), key=lambda pod: pod.full_name)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from unpend.diagnosis import held, refused, starting, targets, uncreated, unscheduled, vanished
+from unpend.diagnosis import autoscaling, held, refused, starting, targets, uncreated, unscheduled, vanished
 from unpend.diagnosis.findings import Finding
 from unpend.diagnosis.setting import Setting
 from unpend.diagnosis.targets import Target
@@ -28,6 +28,8 @@ def survey(setting: Setting, target: Target) -> Survey:
         lacking.setdefault((one.entry.namespace, one.entry.name, one.entry.owner), one)
     found += [uncreated.diagnose_schedule(cluster, one) for one in cluster.all(CronJob) if target.covers(cluster, one)]
     found += [vanished.diagnose(setting, pod) for pod in vanished.pods(cluster) if target.covers(cluster, pod)]
+    for one in filter(None, found):
+        autoscaling.add_answers(setting, one)
     findings = sorted([*filter(None, found), *lacking.values()], key=lambda f: (f.entry.namespace, f.entry.name))
     return Survey(findings) if findings or not target.name else _nothing_found(setting, target, workloads)
 

@@ -18,6 +18,8 @@ def competitors(best: Sequence[tuple[Unit, State]]) -> dict[Unit, list[Unit]]:
     found: dict[Unit, dict[Unit, None]] = {}
     for unit, state in best:
         own = [(pod, node) for pod, node in state.placements if not pod.spec.node_name and state.landing >> node & 1]
+        # Nodes that a fix adds are its own.
+        own = [(pod, node) for pod, node in own if node < len(unit.cluster.nodes)]
         claimed: Counter[tuple[int, str]] = Counter()
         for pod, node in own:
             claimed.update({(node, name): amount for name, amount in requests(pod).items()})

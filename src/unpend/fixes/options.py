@@ -9,7 +9,18 @@ from unpend.admission.plays import Ending
 from unpend.admission.refusals import NoPriorityClassError, OverQuotaError
 from unpend.diagnosis.grouping import Group, groups
 from unpend.diagnosis.setting import Setting
-from unpend.fixes.moves import making_room, neighbours, nodes, placement, ports, quotas, requests, rollouts, storage
+from unpend.fixes.moves import (
+    making_room,
+    neighbours,
+    nodes,
+    placement,
+    pools,
+    ports,
+    quotas,
+    requests,
+    rollouts,
+    storage,
+)
 from unpend.fixes.moves.move import Impasse, Move
 from unpend.fixes.units import Unit
 from unpend.model.changes import RISKS, Risk
@@ -46,6 +57,8 @@ def options(setting: Setting, unit: Unit, ending: Ending) -> Iterator[Option]:
     if stuck.blockers:
         yield _each("low", 1, storage.for_claim, impasse, stuck.blockers[0])
         return
+    if setting.fleet and setting.fleet.real:
+        yield _each("low", 0.4, pools.for_pools, impasse)
     for group in groups(stuck)[:_MOST_GROUPS]:
         yield from _for_group(impasse, group)
 

@@ -7,6 +7,7 @@ import msgspec
 
 from unpend.model.changes import Change, Fix
 from unpend.model.pods import Pod
+from unpend.model.pools import PoolChange
 from unpend.model.workloads import Workload
 
 
@@ -24,6 +25,7 @@ class Proposal(msgspec.Struct, frozen=True, kw_only=True):
     waiting: Sequence[Pod]
     # Whether other changes, such as those that a rendered chart would make, pass the same simulation.
     works: Callable[[Sequence[Change]], bool]
+    pool: PoolChange | None = None
 
     # Delivery fills in the rest.
     # A sentence that leads to the values, diff or commands: "In the values of Helm release web:".
@@ -32,5 +34,7 @@ class Proposal(msgspec.Struct, frozen=True, kw_only=True):
     reconciler: str | None = None
     # If there are any, `--apply` makes these edits and prints the commands, and does not write to the cluster.
     edits: Sequence[FileEdit] = ()
+    # Whether it repeats another fix, in a form that holds for an operator's later pods too.
+    lasting: bool = False
     # More to show a person, such as a post-renderer's patch. Each is a heading and a block of text.
     extras: Sequence[tuple[str, str]] = ()

@@ -98,7 +98,8 @@ def _proposal(setting: Setting, unit: Unit, attempt: Attempt, budget: Budget, ri
     def works(others: Sequence[Change]) -> bool:
         return trial(setting, unit, others, budget.states).good
 
-    return Proposal(fix=fix, subject=unit.subject, waiting=unit.waiting, works=works)
+    pool = next((move.pool for move in attempt.moves if move.pool), None)
+    return Proposal(fix=fix, subject=unit.subject, waiting=unit.waiting, works=works, pool=pool)
 
 
 def _checked(ending: Ending) -> str:

@@ -16,6 +16,7 @@ from unpend.fixes.units import Unit
 from unpend.model.changes import RISKS, Risk, fix_id
 from unpend.model.node_sets import union
 from unpend.model.nodes import CONTROL_PLANE_KEYS, OS
+from unpend.model.platforms import virtual_nodes
 
 _MOST_MOVES = 5
 
@@ -88,8 +89,8 @@ class Search:
             return
         self._tried.add(key)
         ending = trial(self._setting, self._unit, planned.changes, self._budget.states)
-        if ending.good and self._may_land_on_windows(moves, ending):
-            ending = ending._replace(obstacle="it could land on a Windows node, which nothing says that it is for")
+        if ending.good and (stranger := self._foreign_landing(moves, ending)):
+            ending = ending._replace(obstacle=f"it could land on {stranger}, which nothing says that it is for")
         if ending.good:
             # It queues again, since the trial may have shown it to be riskier than it looked.
             moves = (*moves, *self._dangerous_landings(moves, ending))
@@ -104,23 +105,27 @@ class Search:
             self._push(moves, option)
 
     def _dangerous_landings(self, moves: tuple[Move, ...], ending: Ending) -> Iterator[Move]:
-        nodes = self._unit.cluster.nodes
+        nodes = ending.state.cluster.nodes
         planes = union(nodes.by_label(key).covered for key in CONTROL_PLANE_KEYS)
         ordinary = self._unit.subject.namespace != "kube-system"
         lands_there = ending.state.landing & planes and planes != nodes.all
         if _opens_nodes(moves) and ordinary and lands_there and risk_of(moves) != "high":
             yield Move("control planes", "", "high", 0, ("It may then run on control plane nodes.",))
 
-    def _may_land_on_windows(self, moves: tuple[Move, ...], ending: Ending) -> bool:
-        nodes = self._unit.cluster.nodes
+    def _foreign_landing(self, moves: tuple[Move, ...], ending: Ending) -> str | None:
+        cluster, landing = ending.state.cluster, ending.state.landing
+        if not _opens_nodes(moves):
+            return None
+        written, nodes = str(self._unit.template).lower(), cluster.nodes
         windows = nodes.by_label(OS).domains.get("windows", 0)
-        if not _opens_nodes(moves) or not ending.state.landing & windows or windows == nodes.all:
-            return False
-        return "windows" not in str(self._unit.template).lower()
+        if landing & windows and windows != nodes.all and "windows" not in written:
+            return "a Windows node"
+        virtual = landing & self._unit.cluster.derived(virtual_nodes)
+        return "a virtual node" if virtual and "virtual-kubelet" not in written else None
 
 
 def _opens_nodes(moves: tuple[Move, ...]) -> bool:
-    verbs = ("select", "tolerate", "label", "uncordon")
+    verbs = ("select", "tolerate", "label", "uncordon", "pool")
     return any(isinstance(move.slot, tuple) and move.slot[0] in verbs for move in moves)
 
 

@@ -25,6 +25,7 @@ from unpend.model.pods import Pod
 from unpend.model.selectors import NodeSelector, NodeSelectorTerm, Requirement
 from unpend.model.storage import NO_PROVISIONER, PersistentVolumeClaim, StorageClass
 from unpend.model.workloads import Workload
+from unpend.pools.templates import with_nodes
 from unpend.scheduling.claims import claim_uses
 from unpend.scheduling.engine import Judgement
 
@@ -59,8 +60,12 @@ class _World:
         if obstacle := disruptions.obstacle(self._base, self._evicted):
             raise RefusedError(obstacle)
         objects = [one for one in self._stored.values() if not isinstance(one, (Pod, Workload))]
-        self._cluster = self._base.with_objects(objects, [one for one in self._deleted if not isinstance(one, Pod)])
-        self._opened = union(self._base.nodes.named(one.name) for one in objects if isinstance(one, Node))
+        nodes = [one for one in objects if isinstance(one, Node)]
+        new = [one for one in nodes if one.name not in self._base.nodes.position]
+        cluster = with_nodes(self._base, new) if new else self._base
+        gone = [one for one in self._deleted if not isinstance(one, Pod)]
+        self._cluster = cluster.with_objects([one for one in objects if one not in new], gone)
+        self._opened = union(self._cluster.nodes.named(one.name) for one in nodes)
         # A Deployment that is scaled down deletes the pods that were marked as cheapest.
         marked = (
             one for one in self._stored.values() if isinstance(one, Pod) and DELETION_COST in one.metadata.annotations
@@ -71,10 +76,14 @@ class _World:
 
     def _lay(self, change: Change) -> None:
         named = change.object
-        if named.kind not in KINDS or change.action in ("assume", "restart"):
+        if (
+            named.kind not in KINDS
+            or change.action == "restart"
+            or (change.action == "assume" and named.kind != "Node")
+        ):
             return
         kind, key = KINDS[named.kind].type, (named.kind, named.namespace or "", named.name)
-        if change.action == "create":
+        if change.manifest:
             self._stored[key] = typed(change.manifest, kind)
             return
         subject = self._unit.subject
@@ -136,25 +145,24 @@ class _World:
         freed = set_of(position[pod.spec.node_name] for pod in going if pod.spec.node_name in position)
         if not freed | self._opened:
             return state._replace(rivals=())
+
+        def fits_there(pod: Pod) -> bool:
+            judgement = setting.judge(pod, state.cluster) if self._opened else None
+            return bool(judgement and (judgement.feasible or self._opened & _curable(state.cluster, judgement)))
+
         others = (
             pod
             for pod, curable in _contenders(setting)
-            if (self._opened or curable & freed) and pod not in self._unit.waiting
+            if pod not in self._unit.waiting and (curable & freed or fits_there(pod))
         )
         return state._replace(rivals=(*state.rivals, *others))
 
 
 def _contenders(setting: Setting) -> Iterator[tuple[Pod, NodeSet]]:
     """Each pod that fits nowhere now, and the nodes on which only other pods are in its way."""
-    for pod in setting.cluster.derived(_unscheduled):
-        judgement = setting.judge(pod)
-        if judgement and not judgement.feasible and not judgement.blockers:
+    for pod in setting.unplaceable():
+        if judgement := setting.judge(pod):
             yield pod, setting.cluster.derived(_curable, judgement)
-
-
-def _unscheduled(cluster: Cluster) -> list[Pod]:
-    waiting = (pod for pod in cluster.pods if not pod.spec.node_name and not pod.spec.scheduling_gates)
-    return sorted((pod for pod in waiting if not pod.finished and not pod.terminating), key=lambda pod: pod.full_name)
 
 
 def _curable(cluster: Cluster, judgement: Judgement) -> NodeSet:

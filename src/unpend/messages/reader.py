@@ -4,10 +4,10 @@
 import re
 from functools import cache
 
-from unpend.messages import scheduler
+from unpend.messages import karpenter, scheduler
 from unpend.messages.readings import Message, Reason, Source
 
-_NO_SCALE_UP = "pod didn't trigger scale-up"
+_NO_SCALE_UP = "od didn't trigger scale-up"  # GKE writes a capital P
 # Enough for any event. A longer status message says what matters in its first part.
 _LONGEST = 4096
 
@@ -43,7 +43,11 @@ _FORMS: tuple[tuple[Source, str, str, str], ...] = (
     ("kubelet", "node-pressure", "refused", r"The node had condition: |The node was low on resource: "),
     ("kubelet", "other", "refused", r"Pod was rejected|Failed to admit pod as the |Allocate failed due to |Resources cannot be allocated with Topology locality|Cannot enforce AppArmor"),
     ("controller", "taint", "taint-eviction", r"Marking for deletion Pod |Taint manager: deleting due to NoExecute taint"),
-    ("cluster-autoscaler", "other", "scale-up", rf"pod triggered scale-up: {_REST}"),
+    ("cluster-autoscaler", "other", "scale-up", rf"[Pp]od triggered scale-up: {_REST}"),
+    ("cluster-autoscaler", "other", "group-scaled", r"Scale-up: (?:setting )?group (?P<group>\S+) size "),
+    ("cluster-autoscaler", "backoff", "scale-up-failed", r"(?:Scale-up failed for|Nodes added to) group (?P<group>\S+?):? "),
+    ("cluster-autoscaler", "backoff", "scale-up-failed", r"Node scale up in zones .{0,200} failed"),
+    ("karpenter", "other", "nominated", r"Pod should schedule on:? (?P<cause>(?:(?:nodeclaim|machine)/(?P<claim>[^,\s]+))?.*)"),
 )  # fmt: skip
 
 
@@ -51,7 +55,7 @@ def read(text: str) -> Message | None:
     """None if the text is of no known form."""
     if _NO_SCALE_UP in text:
         return Message("cluster-autoscaler", scheduler.reasons(text.partition(_NO_SCALE_UP)[2].partition(":")[2]))
-    if message := scheduler.read(text):
+    if message := scheduler.read(text) or karpenter.read(text):
         return message
     for source, code, topic, pattern in _compiled():
         if found := pattern.search(text[:_LONGEST]):

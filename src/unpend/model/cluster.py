@@ -7,9 +7,11 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
+from msgspec.structs import replace
+
 from unpend.model.events import Event
 from unpend.model.inventory import AnyObject, Inventory
-from unpend.model.kinds import KINDS
+from unpend.model.kinds import DECODED, KINDS
 from unpend.model.meta import Namespace, Object, OwnerReference, find_condition
 from unpend.model.node_sets import NodeIndex
 from unpend.model.nodes import Node
@@ -51,7 +53,7 @@ class Cluster:
         return changed
 
     def with_objects(self, stored: Iterable[Object] = (), deleted: Iterable[Object] = ()) -> "Cluster":
-        """A cheap copy with objects other than pods replaced, added or deleted. No node may come or go."""
+        """A cheap copy with objects other than pods replaced, added or deleted. No node may be deleted."""
         pairs = [*((one, one) for one in stored), *((one, None) for one in deleted)]
         if not pairs:
             return self
@@ -60,9 +62,20 @@ class Cluster:
         changed._derived = {}
         for one, replacement in pairs:
             changed._overlay.setdefault(one.kind, {})[one.namespace, one.name] = replacement
-        if any(isinstance(one, Node) for one, _ in pairs):
-            changed.nodes = NodeIndex(changed.all(Node))
+        if nodes := [one for one, _ in pairs if isinstance(one, Node)]:
+            changed.nodes = self.nodes.with_nodes(nodes)
+            positions = [changed.nodes.position[node.name] for node in nodes]
+            changed.allocatable = self.allocatable.refitted(changed.nodes, positions)
+            changed.residents = self.residents.refitted(changed.nodes, positions)
         return changed
+
+    def rebuilt(self, stored: Iterable[Object]) -> "Cluster":
+        """With any objects replaced or added, and every index made anew."""
+        by_kind: dict[str, dict[tuple[str, str], Object]] = {}
+        for one in stored:
+            by_kind.setdefault(one.kind, {})[one.namespace, one.name] = one
+        merged = {kind: list((self._index(DECODED[kind].type) | new).values()) for kind, new in by_kind.items()}
+        return Cluster(replace(self.inventory, objects=self.inventory.objects | merged), self.shown_release)
 
     def _copy(self) -> "Cluster":
         _ = self.nominated, self.nodes_unseen  # worked out here, or every copy would do it again
@@ -141,10 +154,10 @@ class Cluster:
 
     def pods_of(self, namespace: str, kind: str, name: str) -> Sequence[Pod]:
         """The pods that a controller owns directly."""
-        return self._by_controller.get((namespace, kind, name), ())
+        return self.by_controller.get((namespace, kind, name), ())
 
     @cached_property
-    def _by_controller(self) -> dict[tuple[str, str, str], list[Pod]]:
+    def by_controller(self) -> dict[tuple[str, str, str], list[Pod]]:
         found = defaultdict(list)
         for pod in self.pods:
             if owner := pod.controller:

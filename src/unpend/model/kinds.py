@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from unpend.model import devices, events, meta, nodes, pods, policies, storage, workloads
+from unpend.model import devices, events, karpenter, meta, nodes, pods, policies, storage, workloads
 
 
 class Kind(NamedTuple):
@@ -64,4 +64,8 @@ KINDS = {
 METRICS = Kind(pods.PodMetrics, "metrics.k8s.io", "pods", namespaced=True, cluster_wide=False, versions=("v1beta1",))
 # Never listed: the few that a profile names are fetched one by one.
 CONFIG_MAPS = Kind(meta.ConfigMap, "", "configmaps", namespaced=True, cluster_wide=False)
-DECODED = KINDS | {kind.name: kind for kind in (METRICS, CONFIG_MAPS)}
+KARPENTER = tuple(
+    Kind(kind, "karpenter.sh", resource, namespaced=False, versions=("v1", "v1beta1"))
+    for kind, resource in ((karpenter.NodePool, "nodepools"), (karpenter.NodeClaim, "nodeclaims"))
+)
+DECODED = KINDS | {kind.name: kind for kind in (METRICS, CONFIG_MAPS, *KARPENTER)}

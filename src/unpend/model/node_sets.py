@@ -1,15 +1,16 @@
 """Sets of nodes as bitmasks: bit i is the i-th node in name order, so a filter is a few ANDs."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from unpend.model.nodes import Node, Taint, Toleration, untolerated
 from unpend.model.selectors import NodeSelector, NodeSelectorTerm, Requirement, parse
 
 NodeSet = int
+_Key = TypeVar("_Key")
 
 _LABEL_VALUE = re.compile(r"(?:[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?")
 
@@ -56,11 +57,18 @@ class NodeIndex:
     def __init__(self, nodes: Iterable[Node]) -> None:
         self._nodes = sorted(nodes, key=lambda node: node.metadata.name)
         self.position = {node.metadata.name: position for position, node in enumerate(self._nodes)}
+        self._forget()
+
+    def _forget(self) -> None:
         self.all: NodeSet = (1 << len(self._nodes)) - 1
         self._by_label: dict[str, Topology] = {}
         self._names: dict[tuple[NodeSet, int | None], list[str]] = {}
         self._meeting: dict[Requirement, NodeSet] = {}
         self._repelling: dict[tuple[Toleration, ...], list[tuple[NodeSet, list[Taint]]]] = {}
+
+    def with_nodes(self, nodes: Iterable[Node]) -> "NodeIndex":
+        """A node takes the place of its namesake, or else comes last. No other moves, so masks stay valid."""
+        return _ChangedIndex(self, nodes)
 
     def __len__(self) -> int:
         return len(self._nodes)
@@ -149,6 +157,50 @@ class NodeIndex:
                 parts = self.parts_of(NodeSelectorTerm(term.match_expressions) if labels_only else term)
                 result |= self.all & ~union(self.all & ~nodes for _, nodes in parts)
         return result
+
+
+class _ChangedIndex(NodeIndex):
+    """Corrects its base's masks, which is far quicker than making them anew."""
+
+    def __init__(self, base: NodeIndex, nodes: Iterable[Node]) -> None:
+        self._base, self._nodes, self.position = base, list(base), dict(base.position)
+        self._changed: dict[int, Node] = {}
+        for node in nodes:
+            at = self.position.setdefault(node.name, len(self._nodes))
+            self._nodes[at : at + 1] = [node]
+            self._changed[at] = node
+        self._forget()
+
+    def _corrected(self, masks: Mapping[_Key, NodeSet], key_of: Callable[[Node], _Key | None]) -> dict[_Key, NodeSet]:
+        found = dict(masks)
+        for at, node in self._changed.items():
+            if at < len(self._base) and (old := key_of(self._base[at])) is not None:
+                found[old] &= ~(1 << at)
+                if not found[old]:
+                    del found[old]
+            if (new := key_of(node)) is not None:
+                found[new] = found.get(new, 0) | 1 << at
+        return found
+
+    def by_label(self, key: str) -> Topology:
+        if key not in self._by_label:
+            base = self._base.by_label(key)
+            domain_of, covered = [*base.domain_of, *[None] * (len(self) - len(self._base))], base.covered
+            for at, node in self._changed.items():
+                domain_of[at] = node.metadata.labels.get(key)
+                covered = covered & ~(1 << at) | (domain_of[at] is not None) << at
+            domains = self._corrected(base.domains, lambda node: node.metadata.labels.get(key))
+            self._by_label[key] = Topology(domain_of, domains, covered)
+        return self._by_label[key]
+
+    @cached_property
+    def by_taints(self) -> dict[tuple[Taint, ...], NodeSet]:
+        return self._corrected(self._base.by_taints, lambda node: node.spec.taints)
+
+    @cached_property
+    def cordoned(self) -> NodeSet:
+        own = set_of(at for at, node in self._changed.items() if node.spec.unschedulable)
+        return self._base.cordoned & ~set_of(self._changed) | own
 
 
 def _parses(requirement: Requirement) -> bool:

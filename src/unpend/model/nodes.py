@@ -1,5 +1,7 @@
 """Nodes, their taints, and the tolerations that answer them."""
 
+import msgspec
+
 from unpend.model.meta import Condition, Object, Part
 from unpend.model.quantities import Quantity
 from unpend.model.selectors import integer
@@ -56,6 +58,7 @@ def untolerated(taints: tuple[Taint, ...], tolerations: tuple[Toleration, ...]) 
 class NodeSpec(Part, frozen=True):
     taints: tuple[Taint, ...] = ()
     unschedulable: bool = False
+    provider_id: str = msgspec.field(default="", name="providerID")
 
 
 class NodeSystem(Part, frozen=True):
@@ -64,6 +67,7 @@ class NodeSystem(Part, frozen=True):
 
 class NodeStatus(Part, frozen=True):
     allocatable: dict[str, Quantity] = {}
+    capacity: dict[str, Quantity] = {}
     conditions: tuple[Condition, ...] = ()
     node_info: NodeSystem = NodeSystem()
     declared_features: tuple[str, ...] = ()

@@ -59,6 +59,8 @@ class Pool(msgspec.Struct, frozen=True, eq=False, kw_only=True):
     # Of those, the ones that the user wrote and so can take away.
     own_taints: tuple[Taint, ...] = ()
     zones: tuple[str, ...] = ()
+    # Extended resources that are attached whatever the machine type, as GPUs are on GKE.
+    devices: dict[str, int] = {}
     # Where its machines are ordered, which decides the types on sale.
     location: str = ""
     reserve: Callable[[Machine], Reserved] | None = None
@@ -92,7 +94,7 @@ class Definition(NamedTuple):
     warnings: Sequence[str] = ()
 
 
-class PoolChange(NamedTuple):
+class PoolChange(msgspec.Struct, frozen=True):
     """None, or nothing, leaves a field as it is."""
 
     pool: Pool

@@ -27,6 +27,9 @@ class Residents:
     def changed(self, added: Iterable[Pod], removed: Iterable[Pod]) -> "Residents":
         return _Changed(self, list(added), set(removed))
 
+    def refitted(self, nodes: NodeIndex, changed: Collection[int]) -> "Residents":
+        return _Refitted(self, nodes, changed)
+
     def lower_than(self, priority: int) -> tuple[PodsByNode, Room]:
         """The pods of lower priority, and the room that there would be without them."""
         if priority not in self._lower:
@@ -123,7 +126,7 @@ class _Changed(Residents):
         for pod in removed:
             self._leaving.setdefault(base.room.nodes.position[pod.spec.node_name], []).append(pod)
         self.room = self._added.room.after(leaving=self._leaving)
-        self.changed_nodes = {*self._added.by_node, *self._leaving}
+        self.changed_nodes = {*base.changed_nodes, *self._added.by_node, *self._leaving}
 
     def changed(self, added: Iterable[Pod], removed: Iterable[Pod]) -> Residents:
         gone, before = set(removed), [pod for pods in self._added.by_node.values() for pod in pods]
@@ -166,6 +169,22 @@ class _Changed(Residents):
     @cached_property
     def with_inline_disks(self) -> list[Pod]:
         return self._corrected(lambda one: one.with_inline_disks)
+
+
+class _Refitted(_Changed):
+    """The same pods, on nodes of which some are new or of another size."""
+
+    def __init__(self, base: Residents, nodes: NodeIndex, changed: Collection[int]) -> None:
+        super().__init__(base, [], set())
+        self._refit = nodes, changed
+        self.room, self.changed_nodes = base.room.refitted(nodes, changed), set(base.changed_nodes)
+
+    def changed(self, added: Iterable[Pod], removed: Iterable[Pod]) -> Residents:
+        return _Changed(self, list(added), set(removed))
+
+    def lower_than(self, priority: int) -> tuple[PodsByNode, Room]:
+        lower, room = self._base.lower_than(priority)
+        return lower, room.refitted(*self._refit)
 
 
 def _one_required_label(requirements: Requirements) -> list[tuple[str, str] | None]:

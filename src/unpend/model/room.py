@@ -7,6 +7,7 @@ from operator import or_
 from types import MappingProxyType
 
 from unpend.model.node_sets import NodeIndex, NodeSet, first
+from unpend.model.nodes import Node
 from unpend.model.pods import Pod
 from unpend.model.quantities import units
 from unpend.model.requests import request
@@ -43,6 +44,10 @@ class Room:
     def after(self, *, arriving: PodsByNode = NOBODY, leaving: PodsByNode = NOBODY) -> "Room":
         return _ChangedRoom(self, arriving, leaving) if arriving or leaving else self
 
+    def refitted(self, nodes: NodeIndex, changed: Collection[int]) -> "Room":
+        """Once these nodes have been added, or have another allocatable."""
+        return _RefittedRoom(self, nodes, changed)
+
     def free(self, resource: str, node: int) -> int:
         """Negative on an overcommitted node."""
         return self._ladder(resource).amounts[node]
@@ -59,7 +64,7 @@ class Room:
         return self._ladders[resource]
 
     def _amounts(self, resource: str) -> dict[int, int]:
-        return dict(enumerate(units(resource, node.status.allocatable.get(resource, 0)) for node in self.nodes))
+        return {at: _allocatable(node, resource) for at, node in enumerate(self.nodes)}
 
 
 class _ChangedRoom(Room):
@@ -92,3 +97,19 @@ class _ChangedRoom(Room):
             for node, pods in changed.items():
                 amounts[node] += sign * sum([request(pod, resource) for pod in pods])
         return amounts
+
+
+class _RefittedRoom(_ChangedRoom):
+    def __init__(self, base: Room, nodes: NodeIndex, changed: Collection[int]) -> None:
+        super().__init__(base, NOBODY, NOBODY)
+        self.nodes, self._changed = nodes, changed
+
+    def _amounts(self, resource: str) -> dict[int, int]:
+        amounts = {at: _allocatable(self.nodes[at], resource) for at in self._changed}
+        for at in (at for at in amounts if at < len(self._base.nodes)):
+            amounts[at] -= _allocatable(self._base.nodes[at], resource) - self._base.free(resource, at)
+        return amounts
+
+
+def _allocatable(node: Node, resource: str) -> int:
+    return units(resource, node.status.allocatable.get(resource, 0))

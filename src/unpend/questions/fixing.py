@@ -7,7 +7,7 @@ from functools import cached_property
 from unpend.agents import remarks, remedies
 from unpend.agents.agents import Agent, Bare, Daemon, Profiled, node_of, profiled
 from unpend.agents.coverage import Coverage, acceptance
-from unpend.delivery import agent_routes
+from unpend.delivery import agent_routes, pool_routes
 from unpend.delivery.routes import deliver
 from unpend.diagnosis import uncreated, vanished
 from unpend.diagnosis.findings import Blocker, Finding, Verdict
@@ -16,6 +16,7 @@ from unpend.fixes.proposals import Proposal
 from unpend.fixes.propose import Outlook, propose
 from unpend.fixes.units import Unit, subject_of
 from unpend.model.meta import Object
+from unpend.model.node_sets import union
 from unpend.model.pods import Pod
 from unpend.model.workloads import DaemonSet
 from unpend.questions.question import Question, Scene
@@ -23,8 +24,8 @@ from unpend.questions.question import Question, Scene
 
 class Fixing:
     def __init__(self, question: Question, scene: Scene) -> None:
-        self._question, self._setting, self._target = question, scene.setting, scene.target
-        self._cluster = scene.setting.cluster
+        self._question, self._setting, self._target = question, scene.cautious, scene.target
+        self._cluster = self._setting.cluster
         self.accepted = [acceptance(self._cluster, text) for text in question.ignored]
         self._profiled = profiled(scene.operators)
         self._coverages: dict[Agent, Coverage] = {}
@@ -114,18 +115,37 @@ class Fixing:
             yield Outlook(its, outlook.proposals, [*extent, *outlook.advice])
 
     def _delivered(self, outlook: Outlook) -> Outlook:
-        places, access = self._question.places, self._question.access
-        agent = self._maker(outlook.proposals[0].subject) if outlook.proposals and self._profiled else None
-        if agent:
-            proposals = agent_routes.deliver(outlook.proposals, self.coverage(agent), agent, places, access)
-            return outlook._replace(proposals=proposals)
-        return outlook._replace(proposals=deliver(outlook.proposals, self._setting, places, access))
+        delivered = []
+        for proposal in outlook.proposals:
+            if proposal.pool is None:
+                delivered += self._routed(proposal)
+            elif not (own := pool_routes.own_part(proposal)).fix.changes:
+                delivered.append(
+                    pool_routes.deliver(proposal, None, proposal.pool, self._setting, self._question.access)
+                )
+            else:
+                delivered += [
+                    pool_routes.deliver(proposal, one, proposal.pool, self._setting, self._question.access)
+                    for one in self._routed(own)[:1]
+                ]
+        # An operator's pod gets one admission policy at most, as its last option.
+        direct = [one for one in delivered if not one.lasting]
+        return outlook._replace(proposals=direct + [one for one in delivered if one.lasting][:1])
 
-    def named_gaps(self) -> list[Finding]:
+    def _routed(self, proposal: Proposal) -> list[Proposal]:
+        places, access = self._question.places, self._question.access
+        if agent := self._maker(proposal.subject) if self._profiled else None:
+            return agent_routes.deliver([proposal], self.coverage(agent), agent, places, access)
+        return [pool_routes.cautioned(one, self._setting) for one in deliver([proposal], self._setting, places, access)]
+
+    def named_gaps(self, findings: Sequence[Finding]) -> list[Finding]:
         """For `fix` on an agent by name, its gaps are what there is to fix, although no pod shows them."""
         for agent in self.agents if self._target.name and self._setting.thorough else ():
             coverage = self.coverage(agent)
-            if coverage.blocked:
+            shown = union(
+                self._cluster.nodes.named(node_of(one.subject)) for one in findings if isinstance(one.subject, Pod)
+            )
+            if coverage.mendable & ~shown or (coverage.blocked and not findings):
                 verdict: Verdict = (
                     "not-created"
                     if isinstance(agent, Daemon)

@@ -15,7 +15,13 @@ from unpend.diagnosis.targets import Target
 from unpend.errors import InputError
 from unpend.model import selectors
 from unpend.model.cluster import Cluster
+from unpend.model.containers import running
+from unpend.model.inventory import Inventory
+from unpend.model.pools import Definition, Machine
 from unpend.model.releases import Release
+from unpend.pools.cluster_autoscaler import IMAGE, ClusterAutoscaler
+from unpend.pools.fleet import Fleet
+from unpend.pools.sizes import agrees_with_its_nodes
 from unpend.scheduling.profiles import Configuration, profiles_of
 from unpend.sources.agent_profiles import parse_setting, read_profiles
 from unpend.sources.kubeconfig import Access
@@ -38,6 +44,8 @@ class Question(msgspec.Struct, kw_only=True):
     access: Access = Access()
     kube_version: str | None = None
     scheduler_config: str | None = None
+    pools: tuple[str, ...] = ()
+    module_version: str | None = None
     profiles: tuple[str, ...] = ()
     ignored: tuple[str, ...] = ()
     all_nodes: bool = False
@@ -49,6 +57,8 @@ class Question(msgspec.Struct, kw_only=True):
         """What a further command needs in order to read the same cluster in the same way."""
         given = [
             *(("--from", path) for path in self.dumps),
+            *(("--pools", path) for path in self.pools),
+            ("--module-version", self.module_version),
             ("--kubeconfig", self.access.kubeconfig),
             ("--as", self.access.impersonate),
             *(("--as-group", group) for group in self.access.impersonate_groups),
@@ -66,15 +76,27 @@ class Scene(NamedTuple):
     operators: list[Operator]
     # The connection that the cluster was read through, if any.
     api: "Api | None"
+    # For fixes, which must not count on the advertised size of a node that does not exist yet.
+    cautious: Setting
 
 
 def scene_of(question: Question, progress: Watcher = nullcontext) -> Scene:
+    """Of several ranges of a module's versions, the newest that the cluster does not contradict."""
+    return scenes_of(question, progress, as_defined=False)[-1]
+
+
+def scenes_of(question: Question, progress: Watcher, *, as_defined: bool) -> list[Scene]:
+    """With `as_defined`, the pools' definitions outrank what the nodes are now."""
     target = targets.parse(question.target, None if question.all_namespaces else question.namespace or None)
     target = target._replace(selector=selectors.parse(question.selector or ""))
     release, configuration = _release(question.kube_version), _configuration(question.scheduler_config)
     profiles = read_profiles(question.profiles)
+    definitions, machines = _definitions(question)
+    imagined = bool(question.pools) and not (question.dumps or question.access.context or question.access.kubeconfig)
     context, api = question.access.context, None
-    if question.dumps:
+    if imagined:
+        inventory = Inventory(server_version=definitions[-1].kube_version, listed={"Node", "Pod"})
+    elif question.dumps:
         from unpend.sources.dumps import read_dumps
 
         inventory = read_dumps(question.dumps)
@@ -91,9 +113,7 @@ def scene_of(question: Question, progress: Watcher = nullcontext) -> Scene:
     cluster = Cluster(inventory, release)
     found = operators.find(cluster, profiles, parse_setting)
     if api:
-        from unpend.sources.live_extras import read_extras
-
-        read_extras(api, inventory, target.namespace, [one.config_maps for one in found])
+        _read_extras(api, cluster, target, found)
     setting = Setting(
         cluster,
         profiles_of(configuration),
@@ -101,8 +121,50 @@ def scene_of(question: Question, progress: Watcher = nullcontext) -> Scene:
         context=context,
         most_nodes=None if question.all_nodes else _MOST_NODES,
         thorough=question.thorough,
+        imagined=imagined,
     )
-    return Scene(setting, target, found, api)
+    fleets = [Fleet(cluster, one, machines, parse_setting) for one in definitions]
+    fleets = [one for one in fleets if len(fleets) > 1 and agrees_with_its_nodes(one)] or fleets
+    if len(fleets) > 1 and not as_defined:
+        taken = fleets[-1].definition.versions
+        inventory.warnings.append(
+            f"The module's version is not known, so {taken} was taken. Give it with --module-version."
+        )
+    settings = [setting._replace(fleet=fleet) for fleet in (fleets if as_defined else fleets[-1:])]
+    pairs = [_as_defined(one) if question.pools and (as_defined or imagined) else (one, one) for one in settings]
+    return [Scene(one, target, found, api, cautious) for one, cautious in pairs]
+
+
+def _definitions(question: Question) -> tuple[list[Definition], tuple[Machine, ...]]:
+    if not question.pools:
+        if question.module_version:
+            raise InputError("--module-version goes with --pools")
+        return [Definition()], ()
+    from unpend.sources.pools.files import read_pools
+
+    return read_pools(question.pools, question.module_version)
+
+
+def _read_extras(api: "Api", cluster: Cluster, target: Target, found: list[Operator]) -> None:
+    from unpend.sources import live_extras
+
+    inventory = cluster.inventory
+    live_extras.read_extras(api, inventory, target.namespace, [one.config_maps for one in found])
+    elsewhere = {pod.namespace for pod in running(cluster, (IMAGE,)) if target.namespace not in (None, pod.namespace)}
+    live_extras.read_autoscalers(api, inventory, elsewhere)
+    live_extras.read_config_maps(api, inventory, {ClusterAutoscaler(cluster, parse_setting).status_place})
+
+
+def _as_defined(setting: Setting) -> tuple[Setting, Setting]:
+    from unpend.pools import imagined
+
+    if setting.fleet is None:
+        return setting, setting
+    advertised = setting.fleet.of(imagined.as_defined(setting.fleet, setting.judge))
+    cautious = advertised.of(imagined.with_cautious_sizes(advertised))
+    return setting._replace(cluster=advertised.cluster, fleet=advertised), setting._replace(
+        cluster=cautious.cluster, fleet=cautious
+    )
 
 
 def _release(written: str | None) -> Release | None:

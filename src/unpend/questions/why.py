@@ -17,7 +17,7 @@ def why(question: Question, progress: Watcher = nullcontext) -> Report:
         from unpend.questions.fixing import Fixing
 
         fixing = Fixing(question, scene)
-        findings = findings or fixing.named_gaps()
+        findings = [*fixing.named_gaps(findings), *findings]
         proposals, notes = fixing.attach(findings), list(fixing.untraced_gaps(findings))
     warnings = list(caveats.warnings(setting, target, findings))
     return Report(setting, target, findings, warnings, notes, remark, proposals, scene.api, question.source_flags())

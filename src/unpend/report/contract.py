@@ -5,6 +5,7 @@ from typing import Any, Literal, Protocol
 import msgspec
 
 from unpend.diagnosis.findings import AgentEntry, Entry
+from unpend.diagnosis.pool_entries import PoolEntry
 from unpend.diagnosis.setting import Setting
 
 
@@ -31,6 +32,20 @@ class CoverageDocument(Document, kw_only=True):
     """The output of `coverage`."""
 
     agents: list[AgentEntry]
+
+
+class VersionEntry(msgspec.Struct):
+    versions: str
+    pools: list[PoolEntry]
+    pods: list[Entry]
+
+
+class PoolsDocument(PodsDocument, kw_only=True):
+    """The output of `pools`."""
+
+    pools: list[PoolEntry]
+    waiting: list[Entry]
+    module_versions: list[VersionEntry]
 
 
 class Showable(Protocol):
@@ -79,7 +94,7 @@ def to_yaml(value: object) -> bytes:
 
 def schema() -> dict[str, Any]:
     """Every key is required, and new keys are allowed."""
-    documents, definitions = msgspec.json.schema_components([PodsDocument, CoverageDocument])
+    documents, definitions = msgspec.json.schema_components([PodsDocument, CoverageDocument, PoolsDocument])
     for definition in definitions.values():
         definition["required"] = list(definition["properties"])
         for field in definition["properties"].values():

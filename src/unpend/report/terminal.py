@@ -55,3 +55,10 @@ def table(headings: tuple[str, str], rows: list[tuple[str, list[str]]], width: i
         else:
             lines += [f"  {label}".ljust(column) + body[0][column:], *body[1:]]
     return lines
+
+
+def columns(headings: list[str], rows: list[list[str]]) -> list[str]:
+    cells = [headings, *([plain(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ["  ".join(cell.ljust(size) for cell, size in zip(row, widths, strict=True)).rstrip() for row in cells]
+    return faint(lines[:1]) + lines[1:]

@@ -25,16 +25,16 @@ _Replicas = list[Finding]
 
 
 def render(report: Report, width: int) -> str:
-    blocks = list(_blocks(report, width)) if report.findings else [_all_clear(report, width)]
+    main = list(blocks(report, width)) if report.findings else [_all_clear(report, width)]
     notes = [paragraph(note, width) for note in report.notes]
-    return joined([*blocks, *notes, footer(report.setting, report.target.namespace, width)])
+    return joined([*main, *notes, footer(report.setting, report.target.namespace, width)])
 
 
-def joined(blocks: list[list[str]]) -> str:
-    return "\n\n".join("\n".join(lines) for lines in blocks if lines)
+def joined(parts: list[list[str]]) -> str:
+    return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
 
-def _blocks(report: Report, width: int) -> Iterator[list[str]]:
+def blocks(report: Report, width: int) -> Iterator[list[str]]:
     cluster, in_full = report.setting.cluster, report.setting.most_nodes is None
     folded: dict[object, _Replicas] = {}
     for found in sorted(report.findings, key=lambda found: not found.stuck):
@@ -177,7 +177,11 @@ def _all_clear(report: Report, width: int) -> list[str]:
 def footer(setting: Setting, namespace: str | None, width: int) -> list[str]:
     cluster = setting.cluster
     parts = [
-        (f"Context {setting.context}" if setting.context else "This cluster") if setting.live else "From a dump",
+        (f"Context {setting.context}" if setting.context else "This cluster")
+        if setting.live
+        else "From the pools' definitions"
+        if setting.imagined
+        else "From a dump",
         f"namespace {namespace}" if namespace else "all namespaces",
         f"Kubernetes {cluster.release}" if cluster.shown_release else "",
         "" if cluster.nodes_unseen else count(len(cluster.nodes), "node"),

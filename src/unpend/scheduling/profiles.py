@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from unpend.model.meta import Part
+from unpend.model.platforms import PLATFORMS
 from unpend.model.pods import DEFAULT_SCHEDULER, NodeAffinity, SpreadConstraint
 from unpend.model.selectors import NodeSelector
 
@@ -101,7 +102,8 @@ class Profile(NamedTuple):
 
 def profiles_of(configuration: Configuration) -> dict[str, Profile]:
     """By scheduler name."""
-    configs = configuration.profiles or (ProfileConfig(),)
+    usual = (DEFAULT_SCHEDULER, *(one.scheduler for one in PLATFORMS if one.default_filters))
+    configs = configuration.profiles or tuple(map(ProfileConfig, usual))
     return {config.scheduler_name: _profile(config, configuration.extenders) for config in configs}
 
 

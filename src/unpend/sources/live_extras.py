@@ -1,4 +1,4 @@
-"""What unpend can do without: pods' real usage, operators' settings, and whether mutating policies are served."""
+"""What unpend can do without: pods' real usage, operators' settings, autoscalers, and mutating policies."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,7 +8,7 @@ import msgspec
 
 from unpend.errors import ClusterError
 from unpend.model.inventory import Inventory
-from unpend.model.kinds import CONFIG_MAPS, METRICS
+from unpend.model.kinds import CONFIG_MAPS, KARPENTER, KINDS, METRICS
 from unpend.model.pods import Pod
 from unpend.sources import dump_objects
 from unpend.sources.api import Api
@@ -22,10 +22,7 @@ def read_extras(
     api: Api, inventory: Inventory, namespace: str | None, operators: Sequence[set[tuple[str, str]]]
 ) -> None:
     """`operators` holds each known operator's ConfigMaps, by namespace and name."""
-    for where, name in sorted(set().union(*operators)):
-        with suppress(ClusterError, msgspec.DecodeError, dump_objects.ObjectError, TypeError):
-            body = api.get(f"/api/v1/namespaces/{quote(where, safe='')}/configmaps/{quote(name, safe='')}")
-            inventory.objects.setdefault(CONFIG_MAPS.name, []).append(dump_objects.decode(body, CONFIG_MAPS.name))
+    read_config_maps(api, inventory, set().union(*operators))
     waiting = {pod.namespace for pod in inventory.all(Pod) if not pod.spec.node_name}
     namespaces = sorted(name for name in waiting if namespace in (None, name))
     # One failure ends it: a metrics server that is down would make each further request wait too.
@@ -37,3 +34,20 @@ def read_extras(
             if b'"mutatingadmissionpolicies"' in api.get(f"/apis/{version}"):
                 inventory.policy_api = version
                 return
+
+
+def read_config_maps(api: Api, inventory: Inventory, names: set[tuple[str, str]]) -> None:
+    for where, name in sorted(names):
+        with suppress(ClusterError, msgspec.DecodeError, dump_objects.ObjectError, TypeError):
+            body = api.get(f"/api/v1/namespaces/{quote(where, safe='')}/configmaps/{quote(name, safe='')}")
+            inventory.objects.setdefault(CONFIG_MAPS.name, []).append(dump_objects.decode(body, CONFIG_MAPS.name))
+
+
+def read_autoscalers(api: Api, inventory: Inventory, namespaces: set[str]) -> None:
+    """`namespaces` are those of cluster-autoscaler whose Deployments have not been read."""
+    for kind, namespace in [
+        *((KINDS["Deployment"], one) for one in sorted(namespaces)),
+        *((one, None) for one in KARPENTER),
+    ]:
+        with suppress(ClusterError):
+            inventory.objects.setdefault(kind.name, []).extend(read_list(api, kind, namespace, lambda *_: None))

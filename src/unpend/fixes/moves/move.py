@@ -10,6 +10,7 @@ from unpend.model.changes import Change, Risk
 from unpend.model.cluster import Cluster
 from unpend.model.patches import Operation, Path
 from unpend.model.pods import Pod
+from unpend.model.pools import PoolChange
 from unpend.scheduling.engine import Judgement
 
 # From a document and the path of the pod's spec in it, a patch. Empty if the document has nothing of the kind.
@@ -29,6 +30,8 @@ class Move(NamedTuple):
     # Changes of other objects, to be made before the edit and after it.
     before: Sequence[Change] = ()
     after: Sequence[Change] = ()
+    # What has to change in a pool's definition for those to come about.
+    pool: PoolChange | None = None
 
 
 class Impasse(NamedTuple):

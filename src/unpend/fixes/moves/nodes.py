@@ -13,6 +13,7 @@ from unpend.model.documents import document_of
 from unpend.model.node_sets import members
 from unpend.model.nodes import CORDON, Node
 from unpend.model.patches import pointer, removing, setting
+from unpend.model.platforms import is_editable
 from unpend.model.selectors import Requirement
 from unpend.model.workloads import DaemonSet
 from unpend.scheduling import blockers as b
@@ -34,14 +35,17 @@ _MAINTENANCE = ("drain", "reboot", "delete", "terminat", "upgrad", "disrupt", "m
 
 def label(impasse: Impasse, group: Group, blocker: b.Unselected) -> Iterator[Move]:
     wanted, cluster = blocker.wanted, impasse.cluster
-    if not isinstance(wanted, Requirement) or wanted.operator not in ("In", "Exists") or wanted.key == "metadata.name":
+    if not isinstance(wanted, Requirement) or not (pair := label_for(cluster, wanted)):
         return
-    fact = any(sign in wanted.key for sign in _FACTS) and not wanted.key.startswith("node-role.kubernetes.io/worker")
     unlabelled = group.nodes & ~cluster.nodes.by_label(wanted.key).covered
-    if fact or not unlabelled or _steers_others(cluster, wanted.key):
+    if not unlabelled:
         return
-    node = cluster.nodes[group.nearest if unlabelled >> group.nearest & 1 else next(members(unlabelled))]
-    value = wanted.values[0] if wanted.values else "true"
+    node, value = (
+        cluster.nodes[group.nearest if unlabelled >> group.nearest & 1 else next(members(unlabelled))],
+        pair[1],
+    )
+    if not is_editable(node):
+        return
     patch = [setting(document_of(node), ("metadata", "labels", wanted.key), value)]
     effects = (f"Check that {node.name} is what the label says. A node that replaces it will not have the label.",)
     title = f"label node {node.name} with {wanted.key}={value}"
@@ -53,6 +57,19 @@ def label(impasse: Impasse, group: Group, blocker: b.Unselected) -> Iterator[Mov
         effects,
         before=[Change("patch", reference(node), patch)],
     )
+
+
+def label_for(cluster: Cluster, wanted: Requirement) -> tuple[str, str] | None:
+    """The label that would meet it, if one may be set."""
+    fact = any(sign in wanted.key for sign in _FACTS) and not wanted.key.startswith("node-role.kubernetes.io/worker")
+    if (
+        wanted.operator not in ("In", "Exists")
+        or wanted.key == "metadata.name"
+        or fact
+        or _steers_others(cluster, wanted.key)
+    ):
+        return None
+    return wanted.key, wanted.values[0] if wanted.values else "true"
 
 
 def _steers_others(cluster: Cluster, key: str) -> bool:
@@ -69,7 +86,7 @@ def uncordon(impasse: Impasse, group: Group) -> Iterator[Move]:
         return
     node = cluster.nodes[position]
     patch = [setting(document_of(node), ("spec", "unschedulable"), value=False)] if node.spec.unschedulable else []
-    if not patch:
+    if not patch or not is_editable(node):
         return
     if CORDON in node.spec.taints:
         at = ("spec", "taints", node.spec.taints.index(CORDON))

@@ -1,0 +1,117 @@
+"""Delivers a change of a pool: as a diff of the file that defines it, or else in words."""
+
+import shlex
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from unpend.delivery import kubectl
+from unpend.delivery.diffs import unified
+from unpend.delivery.notes import noted
+from unpend.delivery.pools.instructions import Instructions
+from unpend.diagnosis.setting import Setting
+from unpend.diagnosis.words import listing
+from unpend.fixes.proposals import Proposal
+from unpend.model.changes import Change, Delivery, reference
+from unpend.model.pools import PoolChange
+from unpend.sources.kubeconfig import Access
+
+_OF_POOLS = ("Node", "NodePool")
+
+
+def own_part(proposal: Proposal) -> Proposal:
+    """The proposal less what it does to pools, for the route that suits the workload."""
+    theirs = [one for one in proposal.fix.changes if one.object.kind in _OF_POOLS]
+    fix = replace(proposal.fix, changes=[one for one in proposal.fix.changes if one not in theirs])
+    return replace(proposal, fix=fix, works=lambda changes: proposal.works([*theirs, *changes]))
+
+
+def deliver(
+    proposal: Proposal, delivered: Proposal | None, change: PoolChange, setting: Setting, access: Access
+) -> Proposal:
+    """`delivered` is the workload's own part, if it has one, which comes second."""
+    direct = [one for one in proposal.fix.changes if one.object.kind in _OF_POOLS]
+    how = _instructions(change, direct, setting, access)
+    patches = kubectl.commands([one for one in direct if one.object.kind == "Node"], setting, access)
+    rest = delivered or replace(proposal, fix=replace(proposal.fix, delivery=Delivery("manual")))
+    theirs = rest.fix.delivery
+    diff = "".join(map(unified, how.edits)) + (theirs.diff or "")
+    kind = theirs.kind if how.kind == "manual" and delivered else how.kind
+    delivery = Delivery(kind, [*how.commands, *patches, *theirs.commands], theirs.values, diff or None)
+    fix = replace(rest.fix, id=proposal.fix.id, changes=proposal.fix.changes, delivery=delivery)
+    where = " ".join(filter(None, [how.where, rest.where]))
+    return noted(
+        replace(rest, fix=fix, where=where, edits=[*how.edits, *rest.edits]),
+        *how.effects,
+        *_later_steps(change, setting),
+    )
+
+
+def _instructions(change: PoolChange, direct: list[Change], setting: Setting, access: Access) -> Instructions:
+    pool, origin = change.pool, change.pool.origin
+    if limits := [one for one in direct if one.object.kind == "NodePool"]:
+        return _for_node_pool(origin.path, limits[0], setting, access)
+    if change == PoolChange(pool):
+        return Instructions("manual", "The autoscaler does that by itself.")
+    if origin.kind == "kube-hetzner":
+        from unpend.delivery.pools import hetzner
+
+        return hetzner.instructions(change)
+    if origin.kind == "terraform":
+        from unpend.delivery.pools import terraform
+
+        return terraform.instructions(change)
+    if origin.kind == "eksctl":
+        from unpend.delivery.pools import eksctl
+
+        return eksctl.instructions(change)
+    settings = [("its machine type", change.machine_type), ("its size", change.count), ("its maximum", change.max)]
+    told = listing(f"{what} to {value}" for what, value in settings if value is not None)
+    replaced = ["Its machines are replaced or restarted, and their pods start again."] if change.machine_type else []
+    return Instructions(
+        "manual",
+        f"Where pool {pool.name} is defined, set {told}. With --pools FILE, unpend gives the diff.",
+        effects=replaced,
+    )
+
+
+def _for_node_pool(path: str, change: Change, setting: Setting, access: Access) -> Instructions:
+    if not path:
+        return Instructions("kubectl", "", commands=kubectl.commands([change], setting, access))
+    from unpend.delivery.pools import karpenter
+
+    apply = kubectl.kubectl(setting, access, None, "apply", "-f", path)
+    return karpenter.instructions(path, change, apply) or Instructions(
+        "manual", f"Raise spec.limits in {shlex.quote(path)}."
+    )
+
+
+def _later_steps(change: PoolChange, setting: Setting) -> Iterator[str]:
+    if not change.pool.control_plane or not setting.fleet:
+        return
+    planes = [one.pool for one in setting.fleet.pools if one.pool.control_plane and one.is_defined]
+    others = [
+        one.name for one in planes if one.name != change.pool.name and one.machine_type == change.pool.machine_type
+    ]
+    if change.copy_as:
+        yield (
+            f"Later, to keep the number of control planes odd, lower the count of {change.pool.name} by one: "
+            "after an etcd snapshot, and once every node is Ready."
+        )
+    elif others:
+        yield (
+            f"This changes one control plane machine, since restarting several takes etcd down. Later, do the same for "
+            f"{listing(others)}, one at a time: each after an etcd snapshot, and once every node is Ready."
+        )
+
+
+def cautioned(proposal: Proposal, setting: Setting) -> Proposal:
+    """For a direct change of an add-on that a definition installs."""
+    changed = {one.object for one in proposal.fix.changes if one.action == "patch"}
+    for add_on in setting.fleet.definition.add_ons if setting.fleet else ():
+        metadata, subject = add_on.manifest["metadata"], proposal.subject
+        if (metadata["name"], metadata.get("namespace")) == (subject.name, subject.namespace) and reference(
+            subject
+        ) in changed:
+            return replace(noted(proposal, *filter(None, [add_on.caution])), reconciler="Terraform")
+    return proposal

@@ -1,0 +1,147 @@
+"""For a pod that fits no node: whether a new node of each pool would take it."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from unpend.diagnosis import intent, rejections
+from unpend.diagnosis.findings import Blocker
+from unpend.diagnosis.grouping import split
+from unpend.diagnosis.phrases import phrase
+from unpend.diagnosis.setting import Setting
+from unpend.diagnosis.words import quoted
+from unpend.model.cluster import Cluster
+from unpend.model.containers import running
+from unpend.model.node_sets import NodeSet, members, union
+from unpend.model.nodes import HOSTNAME, Node
+from unpend.model.platforms import platform_of
+from unpend.model.pods import Pod
+from unpend.model.requests import requests
+from unpend.model.selectors import Requirement
+from unpend.pools import karpenter, templates
+from unpend.pools.fleet import Fleet, LivePool
+from unpend.pools.karpenter import Choice
+from unpend.pools.sizes import ANY_DISK, size_of
+from unpend.scheduling import blockers as b
+
+
+class Prospect(NamedTuple):
+    live: LivePool
+    choice: Choice
+    # The new nodes that would take the pod, or else the nearest, and what stops the pod there.
+    nodes: list[Node]
+    misfits: list[b.Blocker]
+    # In words: the misfits, then what keeps the pool from growing.
+    about_node: list[Blocker]
+    about_pool: list[Blocker]
+    doubts: list[str]
+
+    @property
+    def helps(self) -> bool | None:
+        return False if self.about_node or self.about_pool else None if self.doubts else True
+
+    @property
+    def blockers(self) -> list[Blocker]:
+        return [*self.about_node, *self.about_pool, *(Blocker("other", f"not checked: {one}") for one in self.doubts)]
+
+
+def prospects(setting: Setting, pod: Pod) -> list[Prospect]:
+    """It is the engine that judges the new nodes, all added at once to the cluster as it was read."""
+    fleet = setting.fleet
+    if fleet is None or not fleet.real:
+        return []
+    choices = [_choice(fleet, live, pod) for live in fleet.real]
+    nodes = tuple(node for choice in choices for node in choice.nodes)
+    grown = setting.cluster.derived(templates.with_nodes, nodes)
+    judgement = setting.judge(pod, grown)
+    if judgement is None:
+        return []
+    general = [Blocker(one.code, rejections.detail(grown, pod, one)) for one in judgement.blockers]
+    found = []
+    for live, choice in zip(fleet.real, choices, strict=True):
+        own: NodeSet = union(grown.nodes.named(node.name) for node in choice.nodes)
+        unblocked = own & ~judgement.result.blocked
+        nearest = split(grown, unblocked or own, judgement.result.failures, 0)[0]
+        # Where the size is in doubt, or Karpenter has said why no machine will do, room is not counted again.
+        sized = choice.size is not None and not (choice.objection and choice.machine is None) and not _may_differ(live)
+        misfits = [one for one in nearest.blockers if sized or not isinstance(one, b.Insufficient)]
+        words = [Blocker(one.code, _words(one, grown, nearest.nearest, pod, choice)) for one in misfits]
+        doubts = [
+            *_doubts(fleet, live, choice, pod, short=misfits != nearest.blockers),
+            *(one.cause for one in judgement.doubts),
+        ]
+        taking = [grown.nodes[at] for at in members(nearest.nodes)]
+        found.append(
+            Prospect(live, choice, taking, misfits, general + words, list(_held_back(fleet, live, choice, pod)), doubts)
+        )
+    return found
+
+
+def _choice(fleet: Fleet, live: LivePool, pod: Pod) -> Choice:
+    if live.node_pool:
+        return karpenter.choose(fleet, live, live.node_pool, pod)
+    return fleet.cluster.derived(_fixed_choice, fleet, live)
+
+
+def _fixed_choice(_cluster: Cluster, fleet: Fleet, live: LivePool) -> Choice:
+    size = size_of(fleet, live, live.pool.machine_type)
+    size = size and size.cautious()
+    return Choice(templates.new_nodes(fleet, live, size), size)
+
+
+def _may_differ(live: LivePool) -> bool:
+    return live.pool.autoscaler == "karpenter" and live.node_pool is None
+
+
+def _words(blocker: b.Blocker, cluster: Cluster, node: int, pod: Pod, choice: Choice) -> str:
+    wanted = blocker.wanted if isinstance(blocker, b.Unselected) else None
+    if isinstance(wanted, Requirement) and wanted.key in (HOSTNAME, "metadata.name") and (pin := intent.pinned_to(pod)):
+        return f"the pod is pinned to {pin}, and a new node would not be {pin}"
+    estimated = isinstance(blocker, b.Insufficient) and choice.size and choice.size.estimated
+    return phrase(blocker, cluster, node).detail + (" (an estimate)" if estimated else "")
+
+
+def _doubts(fleet: Fleet, live: LivePool, choice: Choice, pod: Pod, *, short: bool) -> Iterator[str]:
+    pool = live.pool
+    yield from (f"{what} could not be evaluated" for what in pool.unknown)
+    if choice.objection and not choice.objection[0]:
+        yield choice.objection[1]
+    elif choice.size is None and not choice.objection:
+        yield f"the size of {pool.machine_type or 'its nodes'} is not known"
+    elif short and _may_differ(live):
+        yield "its NodePool was not read, and Karpenter may choose a larger machine"
+    if (
+        choice.size
+        and "ephemeral-storage" in requests(pod)
+        and choice.size.allocatable.get("ephemeral-storage") == ANY_DISK
+    ):
+        yield "the size of its disks is not known"
+    if not live.nodes and pool.origin.kind == "cluster-autoscaler":
+        yield "it has no node to show its labels and taints"
+    if short and live.nodes and (platform := platform_of(fleet.cluster.nodes[next(members(live.nodes))])):
+        yield f"{platform.name} chooses its machines"
+
+
+def _held_back(fleet: Fleet, live: LivePool, choice: Choice, pod: Pod) -> Iterator[Blocker]:
+    pool = live.pool
+    if choice.objection and choice.objection[0]:
+        yield Blocker(*choice.objection)
+    if live.node_pool:
+        yield from (Blocker(code, quoted(words)) for code, words in karpenter.troubles(fleet, live.node_pool))
+    if pool.autoscaler == "karpenter" and _is_down(running(fleet.cluster, ("karpenter", "controller")), "karpenter"):
+        yield Blocker("other", "Karpenter is itself not running")
+    if pool.autoscaler != "cluster-autoscaler":
+        return
+    growing = any(group.growing for group in live.groups)
+    if pool.max is not None and live.size >= pool.max and not growing:
+        yield Blocker("max-size", f"it is at its maximum of {pool.max}")
+    if live.groups and all(group.trouble for group in live.groups):
+        yield Blocker("backoff", quoted(live.groups[0].trouble))
+    if fleet.autoscaler.is_down:
+        yield Blocker("other", "cluster-autoscaler is itself not running")
+    if pod.spec.priority < fleet.autoscaler.cutoff:
+        yield Blocker("other", f"cluster-autoscaler ignores pods of priority below {fleet.autoscaler.cutoff}")
+
+
+def _is_down(pods: Sequence[Pod], product: str) -> bool:
+    own = [pod for pod in pods if any(product in one.image for one in pod.spec.containers)]
+    return bool(own) and not any(pod.ready for pod in own)

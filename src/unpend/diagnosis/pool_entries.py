@@ -1,0 +1,78 @@
+"""A pool, as the JSON contract has it."""
+
+import msgspec
+
+from unpend.diagnosis.words import amount
+from unpend.model.nodes import HOSTNAME
+from unpend.pools import templates
+from unpend.pools.fleet import Fleet, LivePool
+from unpend.pools.sizes import size_of
+
+
+class TaintEntry(msgspec.Struct):
+    key: str
+    value: str
+    effect: str
+
+
+class Amounts(msgspec.Struct):
+    cpu: str | None = None
+    memory: str | None = None
+
+
+class PoolEntry(msgspec.Struct, rename="camel", kw_only=True):
+    name: str
+    source: str
+    machine_type: str | None
+    min: int | None
+    max: int | None
+    nodes: int
+    autoscaler: str | None
+    labels: dict[str, str]
+    taints: list[TaintEntry]
+    capacity: Amounts
+    allocatable: Amounts
+    # What is left of that once the DaemonSets have landed.
+    room: Amounts
+    estimated: bool
+    unknown: list[str]
+
+
+def entry_of(fleet: Fleet, live: LivePool) -> PoolEntry:
+    pool = live.pool
+    size = None if live.node_pool else size_of(fleet, live, pool.machine_type)
+    nodes = templates.new_nodes(fleet, live, size)
+    landing = [pod for _, pod in templates.overhead(fleet.cluster, nodes[:1])]
+    figures = [
+        (size.whole(name), size.left(name), max(size.left(name) - templates.total(landing, name), 0))
+        if size
+        else (None,) * 3
+        for name in ("cpu", "memory")
+    ]
+    capacity, allocatable, room = (
+        Amounts(
+            *(
+                None if value is None else amount(name, value)
+                for name, value in zip(("cpu", "memory"), pair, strict=True)
+            )
+        )
+        for pair in zip(*figures, strict=True)
+    )
+    labels = templates.common_labels(nodes)
+    unsized = [f"the size of {pool.machine_type}"] if pool.machine_type and not size else []
+    return PoolEntry(
+        name=pool.name,
+        source=pool.origin.kind,
+        machine_type=pool.machine_type,
+        min=pool.min,
+        max=pool.max,
+        nodes=live.nodes.bit_count(),
+        autoscaler=pool.autoscaler or None,
+        labels={key: labels[key] for key in sorted(labels) if key != HOSTNAME},
+        taints=[TaintEntry(one.key, one.value, one.effect) for one in nodes[0].spec.taints],
+        capacity=capacity,
+        allocatable=allocatable,
+        room=room,
+        estimated=bool(size and size.estimated),
+        unknown=[*pool.unknown, *unsized],
+    )

@@ -1,0 +1,1 @@
+"""Node pools: what a new node would be, and who would add it."""
