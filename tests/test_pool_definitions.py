@@ -6,7 +6,7 @@ from importlib.resources import files
 import jsonschema
 import pytest
 
-from tests.build import node, pod, story
+from tests.build import node, pod, story, taint, workload
 from unpend.report.contract import schema
 
 KUBE_TF = (files("unpend") / "demo_clusters/kube.tf").read_text()
@@ -129,6 +129,57 @@ def test_nodes_are_added_in_an_eksctl_file(unpend, dump, tmp_path):
     ran = unpend("fix", "--from", dump(*nodes, *fillers, pod("p", {"cpu": "1"})), "--pools", path, "-o", "json")
     best = ran.pods["p"]["fixes"][0]
     assert (best["title"], "+ desiredCapacity: 5" in changed_lines(best)) == ("Add 1 node to pool workers", True)
+
+
+def test_a_count_past_the_maximum_raises_that_too(unpend, dump, tmp_path):
+    path = tmp_path / "cluster.yaml"
+    path.write_text(EKSCTL.replace("desiredCapacity: 4", "desiredCapacity: 1\n    minSize: 0\n    maxSize: 1"))
+    objects = node("a", {"eks.amazonaws.com/nodegroup": "workers"}), pod("q", {"cpu": "2"}, on="a")
+    ran = unpend("fix", "--from", dump(*objects, pod("p", {"cpu": "1"})), "--pools", path, "-o", "json")
+    best = ran.pods["p"]["fixes"][0]
+    assert best["title"] == "Add 1 node to pool workers, raising its maximum from 1 to 2"
+    assert {"+ desiredCapacity: 2", "+ maxSize: 2"} <= set(changed_lines(best))
+
+
+def test_a_single_machine_that_gets_company_is_tainted(defined, dump):
+    pool = '[{{ name = "{}", server_type = "cx23", location = "fsn1", labels = [], taints = [], count = {} }}]'
+    text = f"control_plane_nodepools = {pool.format('cp', 1)}\nagent_nodepools = {pool.format('w', 0)}\n"
+    objects = dump(
+        node("k3s-cp-abc"), *workload("Deployment", replicas=2, on=["k3s-cp-abc"], requests={"cpu": "1500m"})
+    )
+    fixes = next(iter(defined(text, "fix", "--from", objects, "--module-version", "2.12.2").pods.values()))["fixes"]
+    added = next(one for one in fixes if one["title"] == "Add 1 node to pool w")
+    assert added["changes"][-1]["patch"][0]["value"][0]["key"] == "node-role.kubernetes.io/control-plane"
+
+
+def live_story(*, tainted):
+    objects = story("hetzner-autoscaler")
+    for one in objects:
+        if tainted and one["kind"] == "Node" and "control-plane" in one["metadata"]["name"]:
+            one["spec"]["taints"].append(taint("custom", "yes"))
+    return objects
+
+
+@pytest.mark.parametrize("tainted", [False, True])
+def test_a_dropped_taint_is_patched_off_only_where_a_node_has_it(defined, dump, tainted):
+    entry = defined(TAINTED, "pools", "--from", dump(*live_story(tainted=tainted))).report["pods"][0]
+    drop = next(one for one in entry["fixes"] if one["title"].startswith("Drop"))
+    assert any("patch node" in command for command in drop["delivery"]["commands"]) == tainted
+    assert "disagrees" not in str(entry["advice"])
+
+
+@pytest.mark.parametrize("words", ["is still a cpx11: apply the definition", "custom=yes:NoSchedule-"])
+def test_nodes_that_lag_behind_their_definition_are_named(defined, dump, words):
+    ran = defined(KUBE_TF.replace("cpx11", "cpx21"), "why", "--from", dump(*live_story(tainted=True)))
+    assert words in str(ran.report["pods"][0]["advice"])
+
+
+def test_the_text_joins_alike_versions_and_names_the_command_that_applies(unpend, tmp_path):
+    path = tmp_path / "kube.tf"
+    path.write_text(KUBE_TF.replace('"2.12.2"', '">= 2.0"'))
+    text = unpend("pools", "--pools", path).out
+    assert "v2.10.2 to v2.21.0: cluster-autoscaler fits no control plane" in text
+    assert ("unpend fix deployment/cluster-autoscaler" in text, "--pick" in text) == (True, False)
 
 
 def test_a_file_of_another_kind_is_refused(unpend, dump):

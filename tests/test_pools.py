@@ -275,6 +275,75 @@ def test_a_node_claim_that_does_not_launch_outranks_the_simulation(ask, reason, 
     assert (entry["verdict"], answer(entry)) == (verdict, True if verdict == "provisioning" else ["backoff"])
 
 
+def karpenter(key, *values, operator="In"):
+    return expression(f"karpenter.k8s.aws/instance-{key}", operator, *values)
+
+
+@pytest.mark.parametrize(
+    ("rules", "wanted", "expected"),
+    [
+        ([karpenter("family", "c7a")], pod("p", {"cpu": "30"}), True),
+        ([karpenter("hypervisor", "nitro")], pod("p", {"cpu": "3"}), True),
+        ([karpenter("local-nvme", "100", operator="Gt")], pod("p", {"cpu": "3"}), None),
+        ([SMALL], pod("p", {"memory": "100Gi"}), None),
+        ([SMALL, karpenter("category", "c", "m")], pod("p", {"memory": "100Gi"}), ["no-instance-type"]),
+        ([expression(TYPE, "In", "m5.large", "x2idn.32xlarge")], pod("p", {"cpu": "30"}), None),
+        ([karpenter("category", "c", "m")], pod("p", {"nvidia.com/gpu": "1"}), ["no-instance-type"]),
+        ([karpenter("family", "g5", "p5")], pod("p", {"nvidia.com/gpu": "8"}), None),
+        ([karpenter("category", "c", "m")], pod("p", {"vpc.amazonaws.com/pod-eni": "1"}), None),
+        ([], pod("p", nodeSelector={"karpenter.k8s.aws/instance-category": "inf"}), None),
+        ([], pod("p", nodeSelector={"kubernetes.io/os": "windows"}), None),
+        ([expression(ZONE, "In", "${ZONE}")], pod("p", nodeSelector={ZONE: "z1"}), None),
+    ],
+)
+def test_what_the_table_cannot_prove_is_unknown(ask, rules, wanted, expected):
+    assert answer(ask(node("a"), node_pool(*rules), wanted)) == expected
+
+
+@pytest.mark.parametrize(
+    ("kind", "rules", "selector"),
+    [
+        ("NodeClass", [], {"eks.amazonaws.com/compute-type": "auto"}),
+        ("", [expression("karpenter.azure.com/sku-family", "In", "D")], {}),
+    ],
+)
+def test_the_provider_of_a_node_pool_is_recognised(ask, kind, rules, selector):
+    pool = node_pool(*rules)
+    pool["spec"]["template"]["spec"]["nodeClassRef"]["kind"] = kind
+    assert answer(ask(node("a"), pool, pod("p", {"cpu": "3"}, nodeSelector=selector))) is True
+
+
+def test_a_group_without_nodes_may_have_any_label(ask):
+    assert answer(ask(node("a"), status(target=0), pod(nodeSelector={"gpu": "yes"})), "eks-web-1a2b") is None
+
+
+@pytest.mark.parametrize(
+    ("cpu", "verdict", "expected"), [("1", "provisioning", True), ("2", "unschedulable", ["max-size"])]
+)
+def test_the_last_node_may_be_coming_for_another_pod(ask, cpu, verdict, expected):
+    other = pod("q", {"cpu": cpu}), event("TriggeredScaleUp", TRIGGERED, ("Pod", "q"))
+    entry = ask(*full(), status(most=2, target=2, status="InProgress"), *other, pod("p", ONE_CPU))
+    assert (entry["verdict"], answer(entry)) == (verdict, expected)
+
+
+def test_a_stateful_set_is_changed_before_it_gets_room(fix):
+    objects = workload("StatefulSet", replicas=2, pending=1, requests=ONE_CPU)
+    best = fix(*full(taints=[taint("t")]), status(), *objects)["fixes"][0]
+    assert [change["action"] for change in best["changes"]] == ["patch", "assume", "delete"]
+
+
+def test_why_leaves_new_nodes_to_fix_when_many_workloads_wait(ask, fix):
+    objects = *full(), status(most=9), pod("p", ONE_CPU), *(pod(f"q{at}", {"cpu": "1m"}) for at in range(20))
+    entry = ask(*objects)
+    assert (answer(entry), any("autoscaler" in one["title"] for one in entry["fixes"])) == (True, False)
+    assert fix(*objects, flags=["p", "-n", "shop"])["fixes"][0]["title"] == "Let the autoscaler add 1 node to pool web"
+
+
+def test_a_higher_count_does_not_choose_the_zone(fix):
+    best = fix(*full(), *full("b", {ZONE: "z2"}), pod("p", ONE_CPU, nodeSelector={ZONE: "z2"}))["fixes"][0]
+    assert "The new nodes must be in z2" in str(best["sideEffects"])
+
+
 def test_a_node_pools_limit_is_raised_in_its_file(fix, tmp_path):
     path = tmp_path / "pool.json"
     path.write_text(json.dumps(node_pool(SMALL, limits={"cpu": "2"}), indent=1))

@@ -13,13 +13,14 @@ from unpend.admission.kubelet import MIRROR
 from unpend.admission.pods import GRACES
 from unpend.agents import knobs
 from unpend.agents.configuration import Configuration
-from unpend.agents.operators import Operator, name_and_tag
+from unpend.agents.operators import Operator
 from unpend.diagnosis import vanished
 from unpend.diagnosis.intent import pinned_to
 from unpend.diagnosis.targets import Target
 from unpend.fixes.units import Document, Unit
 from unpend.model.agent_profiles import Knob, Role
 from unpend.model.cluster import Cluster
+from unpend.model.containers import name_and_tag
 from unpend.model.documents import document_of, typed
 from unpend.model.meta import Metadata
 from unpend.model.node_sets import NodeSet

@@ -15,7 +15,7 @@ from unpend.fixes.moves.placement import is_the_nodes_fault
 from unpend.model.cluster import Cluster
 from unpend.model.node_sets import NodeSet, set_of, union
 from unpend.model.nodes import HOSTNAME, OS
-from unpend.model.platforms import is_virtual
+from unpend.model.platforms import virtual_nodes
 from unpend.model.pods import Pod
 from unpend.model.selectors import Requirement
 from unpend.model.workloads import DaemonSet
@@ -150,7 +150,7 @@ class Coverage:
     def _omissions(self, doubted: NodeSet) -> Iterator[tuple[NodeSet, str]]:
         """Another system counts as such only where no pod shows that the agent is meant for it too."""
         cluster, absent = self.cluster, ~set_of(self.on)
-        virtual = cluster.derived(_virtual)
+        virtual = cluster.derived(virtual_nodes)
         yield virtual & ~self.present, "a virtual node"
         own = list(self.agent.omissions(self.pod or self.agent.as_written()))
         named = _systems_named(self.agent.as_written())
@@ -199,7 +199,3 @@ def _systems_named(pod: Pod) -> set[str]:
 def _most_telling(pods: Sequence[Pod]) -> list[Pod]:
     """Of a node's pods, the one that says most comes last."""
     return sorted(pods, key=lambda pod: (not pod.finished and not pod.terminating, pod.ready, pod.name))
-
-
-def _virtual(cluster: Cluster) -> NodeSet:
-    return set_of(at for at, node in enumerate(cluster.nodes) if is_virtual(node))

@@ -8,6 +8,7 @@ import msgspec
 
 from unpend.model.agent_profiles import AgentProfile, Knob, Role, version_of
 from unpend.model.cluster import Cluster
+from unpend.model.containers import flag_values, name_and_tag, running
 from unpend.model.documents import document_of
 from unpend.model.meta import ConfigMap, Object
 from unpend.model.patches import value_at
@@ -78,22 +79,12 @@ class Operator:
     def _flag(self, knob: Knob) -> Any:  # noqa: ANN401
         if not isinstance(self.subject, Workload):
             return UNSEEN
-        words = [str(word) for part in ("command", "args") for word in self._container.get(part) or ()]
-        values = [
-            word.partition("=")[2] if "=" in word else after
-            for word, after in zip(words, [*words[1:], ""], strict=False)
-            if word.partition("=")[0] == knob.flag
-        ]
+        values = flag_values(self._container, knob.flag)
         return None if not values else values if knob.field == "filterSelectors" else values[-1]
 
 
 def _parsed(_cluster: Cluster, parse: Parser, text: str) -> object:
     return parse(text)
-
-
-def name_and_tag(image: str) -> tuple[str, str]:
-    name, _, tag = image.partition("@")[0].rpartition("/")[2].partition(":")
-    return name, tag
 
 
 def find(cluster: Cluster, profiles: Sequence[AgentProfile], parse: Parser) -> list[Operator]:
@@ -112,9 +103,7 @@ def _suspects(cluster: Cluster, names: Sequence[str]) -> Iterator[Workload | Pod
     for workload in (*cluster.all(Deployment), *cluster.all(StatefulSet)):
         if any(name.encode() in bytes(workload.spec.template) for name in names):
             yield workload
-    for image, pods in cluster.derived(_by_image).items():
-        if name_and_tag(image)[0] in names:
-            yield from (pod for pod in pods if not pod.finished and _has_no_known_owner(cluster, pod))
+    yield from (pod for pod in running(cluster, names) if _has_no_known_owner(cluster, pod))
 
 
 def _has_no_known_owner(cluster: Cluster, pod: Object) -> bool:
@@ -122,11 +111,3 @@ def _has_no_known_owner(cluster: Cluster, pod: Object) -> bool:
         owner.kind in ("Deployment", "StatefulSet") and cluster.owner_object(owner, pod.namespace)
         for owner in cluster.owners(pod)
     )
-
-
-def _by_image(cluster: Cluster) -> dict[str, list[Pod]]:
-    found: dict[str, list[Pod]] = {}
-    for pod in cluster.pods:
-        for container in pod.spec.containers:
-            found.setdefault(container.image, []).append(pod)
-    return found

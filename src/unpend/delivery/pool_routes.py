@@ -29,7 +29,7 @@ def own_part(proposal: Proposal) -> Proposal:
 def deliver(
     proposal: Proposal, delivered: Proposal | None, change: PoolChange, setting: Setting, access: Access
 ) -> Proposal:
-    """`delivered` is the workload's own part, if it has one, which comes second."""
+    """`delivered` is the workload's own part, if it has one. Only a StatefulSet's comes before new nodes."""
     direct = [one for one in proposal.fix.changes if one.object.kind in _OF_POOLS]
     how = _instructions(change, direct, setting, access)
     patches = kubectl.commands([one for one in direct if one.object.kind == "Node"], setting, access)
@@ -37,7 +37,10 @@ def deliver(
     theirs = rest.fix.delivery
     diff = "".join(map(unified, how.edits)) + (theirs.diff or "")
     kind = theirs.kind if how.kind == "manual" and delivered else how.kind
-    delivery = Delivery(kind, [*how.commands, *patches, *theirs.commands], theirs.values, diff or None)
+    ours = [*how.commands, *patches]
+    leads = proposal.subject.kind != "StatefulSet" or not any(one.manifest for one in direct)
+    commands = [*ours, *theirs.commands] if leads else [*theirs.commands, *ours]
+    delivery = Delivery(kind, commands, theirs.values, diff or None)
     fix = replace(rest.fix, id=proposal.fix.id, changes=proposal.fix.changes, delivery=delivery)
     where = " ".join(filter(None, [how.where, rest.where]))
     return noted(

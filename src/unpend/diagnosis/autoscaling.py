@@ -13,9 +13,12 @@ from unpend.messages.reader import read
 from unpend.messages.readings import Message
 from unpend.model.cluster import Cluster
 from unpend.model.events import Event
+from unpend.model.node_roles import INSTANCE_TYPE
+from unpend.model.node_sets import first
 from unpend.model.platforms import platform_of
 from unpend.model.pods import Pod
-from unpend.pools import karpenter
+from unpend.pools import karpenter, templates
+from unpend.pools.fleet import Fleet
 
 # After this, cluster-autoscaler gives up on a node, and Karpenter on a NodeClaim.
 _PROVISIONING = timedelta(minutes=15)
@@ -80,7 +83,7 @@ def add_answers(setting: Setting, finding: Finding) -> None:
         )
         finding.cause, finding.shared = coming, SharedCause(f"Wait: {coming}.")
         return
-    entry.advice += _advice(setting, pod, record, found)
+    entry.advice += [*_advice(setting, pod, record, found), *_unapplied(setting, found)]
     unsized = [
         one.live.pool.name
         for one in found
@@ -108,7 +111,7 @@ def _failure(setting: Setting, record: Record, found: list[Prospect]) -> str | N
 
 def _on_its_way(setting: Setting, record: Record | None, found: list[Prospect]) -> str | None:
     if record is None:
-        growing = [one.live.pool.name for one in found if one.helps and any(group.growing for group in one.live.groups)]
+        growing = [one.live.pool.name for one in found if one.helps and one.awaited]
         return f"the autoscaler is adding a node to pool {growing[0]}" if growing else None
     seen, now = record.event.last_seen, setting.cluster.now
     if (
@@ -123,7 +126,9 @@ def _on_its_way(setting: Setting, record: Record | None, found: list[Prospect]) 
 
 def _advice(setting: Setting, pod: Pod, record: Record | None, found: list[Prospect]) -> Iterator[str]:
     scaled = [one for one in found if one.live.pool.autoscaler]
-    if (scaled or record) and (pin := intent.pinned_to(pod)):
+    if setting.fleet and any(pod.full_name == one.full_name for one in setting.fleet.autoscaler.pods):
+        yield from _for_the_autoscaler(setting.fleet)
+    elif (scaled or record) and (pin := intent.pinned_to(pod)):
         yield f"The autoscaler cannot help: a new node would not be {pin}.{_counts(record)}"
     elif (
         scaled
@@ -150,6 +155,34 @@ def _advice(setting: Setting, pod: Pod, record: Record | None, found: list[Prosp
         doubtful = next(one for one in scaled if one.helps is None)
         yield f"Whether the autoscaler helps is unknown: for pool {doubtful.live.pool.name}, {doubtful.doubts[0]}."
     yield from setting.cluster.derived(_platform_advice) if not scaled else ()
+
+
+def _for_the_autoscaler(fleet: Fleet) -> Iterator[str]:
+    if fleet.autoscaler.is_down:
+        yield "This is the autoscaler itself: until it runs, no pool grows."
+    if not fleet.definition.pools:
+        yield "Name the pools' definitions with --pools, such as kube.tf, and unpend also tries changes of those."
+
+
+def _unapplied(setting: Setting, found: list[Prospect]) -> Iterator[str]:
+    """Where a node as defined would take the pod, how the one that exists differs."""
+    for one in found:
+        pool = one.live.pool
+        if one.about_node or not one.live.nodes or not one.live.is_defined or one.live.node_pool or not setting.fleet:
+            continue
+        node = setting.cluster.nodes[first(one.live.nodes)]
+        machine = node.metadata.labels.get(INSTANCE_TYPE, "")
+        # A cloud's pool may have several types, and an autoscaler keeps the nodes that it has.
+        exact = pool.platform == "hetzner" and not pool.autoscaler and pool.machine_type
+        resized = exact and machine and machine.lower() != pool.machine_type
+        extra = [each for each in templates.lasting(setting.fleet, node.spec.taints) if each not in pool.taints]
+        if resized:
+            yield f"{node.name} is still a {machine}: apply the definition, which makes it a {pool.machine_type}."
+        if extra and not pool.unknown:
+            command = setting.kubectl("taint", "node", node.name, f"{extra[0]}-")
+            yield f"{node.name} has the taint {extra[0]}, and its definition does not. To remove it: {command}"
+        if resized or extra:
+            return
 
 
 def _counts(record: Record | None) -> str:

@@ -17,7 +17,7 @@ from unpend.model.platforms import platform_of
 from unpend.model.pods import Pod
 from unpend.model.requests import requests
 from unpend.model.selectors import Requirement
-from unpend.pools import karpenter, templates
+from unpend.pools import karpenter, packing, templates
 from unpend.pools.fleet import Fleet, LivePool
 from unpend.pools.karpenter import Choice
 from unpend.pools.sizes import ANY_DISK, size_of
@@ -34,6 +34,8 @@ class Prospect(NamedTuple):
     about_node: list[Blocker]
     about_pool: list[Blocker]
     doubts: list[str]
+    # Whether the nodes that are being added have room for it.
+    awaited: bool = False
 
     @property
     def helps(self) -> bool | None:
@@ -64,15 +66,17 @@ def prospects(setting: Setting, pod: Pod) -> list[Prospect]:
         # Where the size is in doubt, or Karpenter has said why no machine will do, room is not counted again.
         sized = choice.size is not None and not (choice.objection and choice.machine is None) and not _may_differ(live)
         misfits = [one for one in nearest.blockers if sized or not isinstance(one, b.Insufficient)]
+        short = misfits != nearest.blockers
+        misfits = [one for one in misfits if not live.hides_labels or _is_regardless_of_labels(one)]
         words = [Blocker(one.code, _words(one, grown, nearest.nearest, pod, choice)) for one in misfits]
         doubts = [
-            *_doubts(fleet, live, choice, pod, short=misfits != nearest.blockers),
+            *_doubts(fleet, live, choice, pod, short=short),
             *(one.cause for one in judgement.doubts),
         ]
         taking = [grown.nodes[at] for at in members(nearest.nodes)]
-        found.append(
-            Prospect(live, choice, taking, misfits, general + words, list(_held_back(fleet, live, choice, pod)), doubts)
-        )
+        awaited = not misfits and _is_awaited(setting, live, taking[0], pod)
+        held = list(_held_back(fleet, live, choice, pod, awaited=awaited))
+        found.append(Prospect(live, choice, taking, misfits, general + words, held, doubts, awaited))
     return found
 
 
@@ -88,13 +92,37 @@ def _fixed_choice(_cluster: Cluster, fleet: Fleet, live: LivePool) -> Choice:
     return Choice(templates.new_nodes(fleet, live, size), size)
 
 
+def _is_awaited(setting: Setting, live: LivePool, node: Node, pod: Pod) -> bool:
+    """The coming nodes go to the pods for which they were ordered, and then to the others in the scheduler's order."""
+    if not live.coming:
+        return False
+    cluster = setting.cluster
+
+    def turn(one: Pod) -> tuple[bool, int, float]:
+        ordered = any(event.reason == "TriggeredScaleUp" for event in cluster.events(one))
+        created = one.metadata.creation_timestamp
+        return not ordered, -one.spec.priority, created.timestamp() if created else 0
+
+    queue = sorted(packing.suited(cluster, node, setting.unplaceable()), key=turn)
+    landings = zip(queue, packing.first_fit(packing.room_on(cluster, node), queue), strict=True)
+    return next((at < live.coming for one, at in landings if one is pod), False)
+
+
+def _is_pin(blocker: b.Blocker) -> bool:
+    wanted = blocker.wanted if isinstance(blocker, b.Unselected) else None
+    return isinstance(wanted, Requirement) and wanted.key in (HOSTNAME, "metadata.name")
+
+
+def _is_regardless_of_labels(blocker: b.Blocker) -> bool:
+    return _is_pin(blocker) or isinstance(blocker, (b.Tainted, b.Insufficient))
+
+
 def _may_differ(live: LivePool) -> bool:
     return live.pool.autoscaler == "karpenter" and live.node_pool is None
 
 
 def _words(blocker: b.Blocker, cluster: Cluster, node: int, pod: Pod, choice: Choice) -> str:
-    wanted = blocker.wanted if isinstance(blocker, b.Unselected) else None
-    if isinstance(wanted, Requirement) and wanted.key in (HOSTNAME, "metadata.name") and (pin := intent.pinned_to(pod)):
+    if _is_pin(blocker) and (pin := intent.pinned_to(pod)):
         return f"the pod is pinned to {pin}, and a new node would not be {pin}"
     estimated = isinstance(blocker, b.Insufficient) and choice.size and choice.size.estimated
     return phrase(blocker, cluster, node).detail + (" (an estimate)" if estimated else "")
@@ -121,7 +149,7 @@ def _doubts(fleet: Fleet, live: LivePool, choice: Choice, pod: Pod, *, short: bo
         yield f"{platform.name} chooses its machines"
 
 
-def _held_back(fleet: Fleet, live: LivePool, choice: Choice, pod: Pod) -> Iterator[Blocker]:
+def _held_back(fleet: Fleet, live: LivePool, choice: Choice, pod: Pod, *, awaited: bool) -> Iterator[Blocker]:
     pool = live.pool
     if choice.objection and choice.objection[0]:
         yield Blocker(*choice.objection)
@@ -131,9 +159,9 @@ def _held_back(fleet: Fleet, live: LivePool, choice: Choice, pod: Pod) -> Iterat
         yield Blocker("other", "Karpenter is itself not running")
     if pool.autoscaler != "cluster-autoscaler":
         return
-    growing = any(group.growing for group in live.groups)
-    if pool.max is not None and live.size >= pool.max and not growing:
-        yield Blocker("max-size", f"it is at its maximum of {pool.max}")
+    if pool.max is not None and live.size >= pool.max and not awaited:
+        taken = ", counting what it is adding for other pods" if live.coming else ""
+        yield Blocker("max-size", f"it is at its maximum of {pool.max}{taken}")
     if live.groups and all(group.trouble for group in live.groups):
         yield Blocker("backoff", quoted(live.groups[0].trouble))
     if fleet.autoscaler.is_down:

@@ -36,6 +36,8 @@ def recorded(cluster: Cluster, pod: Pod) -> Recorded | None:
 
 
 def disagreement(setting: Setting, judgement: Judgement, ours: str | None, theirs: Recorded) -> str | None:
+    if setting.fleet and setting.fleet.as_read is not setting.fleet.cluster:
+        return None  # the scheduler has not seen the cluster as its definitions would leave it
     if judgement.outcome is Outcome.FITS and _WAITING_FOR_VOLUMES in theirs.text:
         return None
     if judgement.outcome is not Outcome.FITS and (ours is None or _agree(read(ours), theirs.message)):

@@ -58,7 +58,8 @@ def options(setting: Setting, unit: Unit, ending: Ending) -> Iterator[Option]:
         yield _each("low", 1, storage.for_claim, impasse, stuck.blockers[0])
         return
     if setting.fleet and setting.fleet.real:
-        yield _each("low", 0.4, pools.for_pools, impasse)
+        yield _each("low", 0.4, pools.by_autoscalers, impasse)
+        yield _each("medium", 4.2, pools.by_hand, impasse)
     for group in groups(stuck)[:_MOST_GROUPS]:
         yield from _for_group(impasse, group)
 

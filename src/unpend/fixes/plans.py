@@ -36,6 +36,14 @@ def plan(unit: Unit, moves: Sequence[Move], *, any_nodes: bool = False) -> Plan 
     early, late = (
         [change for change in before if (change.action == "delete") is deleting] for deleting in (False, True)
     )
+    joining = [change for move in moves for change in move.joining]
+    if joining and own and isinstance(unit.subject, StatefulSet):
+        # Given room first, it would make its next pod from the old template, and never replace it while that waits.
+        evictions = [change for change in early if change.action == "evict"]
+        early, late = [change for change in early if change not in evictions], [*joining, *evictions, *late]
+        effects.append("Change the StatefulSet before the nodes come, or its next pod is made from the old template.")
+    else:
+        early = [*joining, *early]
     changes = [*early, *own[:1], *late, *own[1:], *(change for move in moves for change in move.after)]
     return Plan(changes, list(dict.fromkeys([*(effect for move in moves for effect in move.side_effects), *effects])))
 

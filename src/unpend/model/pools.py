@@ -58,6 +58,8 @@ class Pool(msgspec.Struct, frozen=True, eq=False, kw_only=True):
     taints: tuple[Taint, ...] = ()
     # Of those, the ones that the user wrote and so can take away.
     own_taints: tuple[Taint, ...] = ()
+    # Those that it lacks only while the cluster is a single machine.
+    taints_in_company: tuple[Taint, ...] = ()
     zones: tuple[str, ...] = ()
     # Extended resources that are attached whatever the machine type, as GPUs are on GKE.
     devices: dict[str, int] = {}

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from unpend.model.machines import Catalog
 
 _CLASS_PLATFORMS: dict[str, Platform] = {"EC2NodeClass": "eks", "NodeClass": "eks", "AKSNodeClass": "aks"}
+_KEY_PLATFORMS: dict[str, Platform] = {"karpenter.k8s.aws": "eks", "karpenter.azure.com": "aks"}
+_AUTO_MODE = {"eks.amazonaws.com/compute-type": "auto"}
 _ID_PLATFORMS: dict[str, Platform] = {"hcloud": "hetzner", "aws": "eks", "gce": "gke", "azure": "aks"}
 
 
@@ -48,18 +50,36 @@ class LivePool(msgspec.Struct, eq=False):
         return max(self.nodes.bit_count(), sum(group.target or 0 for group in self.groups))
 
     @property
+    def coming(self) -> int:
+        """How many nodes an autoscaler is adding now."""
+        return max(self.size - self.nodes.bit_count(), 1) if any(group.growing for group in self.groups) else 0
+
+    @property
+    def hides_labels(self) -> bool:
+        """Whether a new node may have labels of which nothing tells."""
+        unseen = not self.nodes and self.pool.origin.kind == "cluster-autoscaler"
+        return unseen or any(word in one for one in self.pool.unknown for word in ("label", "requirement"))
+
+    @property
     def is_defined(self) -> bool:
         return bool(self.pool.origin.path)
 
 
 class Fleet:
     def __init__(
-        self, cluster: Cluster, definition: Definition, machines: tuple[Machine, ...], parse: Callable[[str], object]
+        self,
+        cluster: Cluster,
+        definition: Definition,
+        machines: tuple[Machine, ...],
+        parse: Callable[[str], object],
+        as_read: Cluster | None = None,
     ) -> None:
         self.cluster, self.definition, self._machines, self._parse = cluster, definition, machines, parse
+        # Without what the definitions would add or change.
+        self.as_read = as_read or cluster
 
     def of(self, cluster: Cluster) -> "Fleet":
-        return Fleet(cluster, self.definition, self._machines, self._parse)
+        return Fleet(cluster, self.definition, self._machines, self._parse, self.as_read)
 
     @cached_property
     def autoscaler(self) -> ClusterAutoscaler:
@@ -206,14 +226,20 @@ def _of_group(group: NodeGroup) -> Pool:
 
 def _of_node_pool(path: str, one: NodePool) -> Pool:
     template, replicas = one.spec.template, one.spec.replicas
+    rules, kind = template.spec.requirements, template.spec.node_class_ref.kind
+    domains = [rule.key.partition("/")[0] for rule in rules]
+    by_key: Platform = next((_KEY_PLATFORMS[one] for one in domains if one in _KEY_PLATFORMS), "")
+    written = [(f"requirement {rule.key}", value) for rule in rules for value in rule.values]
+    written += [(f"label {key}", value) for key, value in template.metadata.labels.items()]
     return Pool(
         name=one.name,
         origin=Origin("karpenter", path),
-        platform=_CLASS_PLATFORMS.get(template.spec.node_class_ref.kind, ""),
+        platform=_CLASS_PLATFORMS.get(kind, by_key),
+        unknown=tuple(f"{what} ({value})" for what, value in written if "$" in value or "{{" in value),
         min=replicas or 0,
         max=replicas,
         autoscaler="karpenter",
-        labels=template.metadata.labels | {KARPENTER_POOL: one.name},
+        labels=template.metadata.labels | {KARPENTER_POOL: one.name} | (_AUTO_MODE if kind == "NodeClass" else {}),
         taints=template.spec.taints,
         member_labels={KARPENTER_POOL: one.name},
     )

@@ -1,8 +1,9 @@
 """The node that Karpenter would make for a pod: it chooses the labels and the machine to suit."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
+from unpend.model.cluster import Cluster
 from unpend.model.events import Event
 from unpend.model.karpenter import NodeClaim, NodePool
 from unpend.model.meta import find_condition
@@ -13,18 +14,33 @@ from unpend.model.pods import Pod
 from unpend.model.pools import Machine
 from unpend.model.quantities import units
 from unpend.model.requests import requests
-from unpend.model.selectors import Requirements, equalities, integer
-from unpend.pools import templates
+from unpend.model.selectors import Requirement, Requirements, equalities, integer
+from unpend.pools import packing, templates
 from unpend.pools.fleet import Fleet, LivePool
 from unpend.pools.sizes import Size, size_of
 from unpend.pools.templates import ARCH
 
 _CAPACITY_TYPE = "karpenter.sh/capacity-type"
 _DEFAULTS = {OS: "linux", _CAPACITY_TYPE: "on-demand"}
-_OPEN_KEYS = (ZONE, REGION, OS, _CAPACITY_TYPE, "node.kubernetes.io/windows-build")
-_PROVIDER_PREFIXES = ("karpenter.k8s.aws/", "eks.amazonaws.com/instance-", "karpenter.azure.com/")
-_BOUNDING = ("instance-type", "instance-size", "instance-cpu", "instance-memory", "sku-name", "sku-cpu", "sku-memory")
-_NAMING = ("instance-type", "instance-family", "instance-category", "sku-name", "sku-family")
+_OPEN_KEYS = (
+    ZONE,
+    REGION,
+    OS,
+    _CAPACITY_TYPE,
+    "beta.kubernetes.io/os",
+    "node.kubernetes.io/windows-build",
+    "topology.k8s.aws/zone-id",
+)
+_PROVIDER_PREFIXES = (
+    "karpenter.k8s.aws/",
+    "eks.amazonaws.com/instance-",
+    "karpenter.azure.com/",
+    "kubernetes.azure.com/",
+)
+_OF_THE_TYPE = ("/instance-", "/sku-")
+_EXACT = ("instance-type", "sku-name")
+_KINDRED = ("instance-family", "instance-category", "sku-family")
+_GPU = "nvidia.com/gpu"
 _UNDER_WAY = ("", "AwaitingReconciliation", "NodeNotFound")
 
 
@@ -34,6 +50,30 @@ class Choice(NamedTuple):
     # A blocker's code and words, if no machine will do. With an empty code, there is no telling.
     objection: tuple[str, str] | None = None
     machine: Machine | None = None
+
+
+class _Place(NamedTuple):
+    """What a new node has whatever its type."""
+
+    labels: tuple[tuple[str, str], ...]
+    zones: tuple[str, ...]
+
+
+class _Offer(NamedTuple):
+    machine: Machine
+    labels: dict[str, str]
+    size: Size | None
+    # One for each zone.
+    nodes: list[Node]
+
+
+class _Range(NamedTuple):
+    """What a NodePool has for a pod that wants certain labels, the smallest first."""
+
+    offers: list[_Offer]
+    # Whether those have the labels. If not, they are what the NodePool has.
+    agrees: bool
+    doubt: str = ""
 
 
 def choose(fleet: Fleet, live: LivePool, node_pool: NodePool, pod: Pod) -> Choice:
@@ -47,43 +87,85 @@ def choose(fleet: Fleet, live: LivePool, node_pool: NodePool, pod: Pod) -> Choic
 
 
 def _choose(fleet: Fleet, live: LivePool, node_pool: NodePool, pod: Pod, wanted: Requirements) -> tuple[bool, Choice]:
-    allowed = node_pool.spec.template.spec.requirements + equalities(live.pool.labels)
-    offers = [(one, _labels_of(one)) for one in _machines(fleet, live, allowed + wanted)]
-    keys = {key for _, labels in offers for key in labels} | {INSTANCE_TYPE, ARCH}
+    cluster, allowed = fleet.cluster, node_pool.spec.template.spec.requirements + equalities(live.pool.labels)
+    # No other key has a bearing on the node, and leaving them out lets pods share the work.
+    open_keys = {*(one.key for one in allowed), *_OPEN_KEYS, INSTANCE_TYPE, ARCH}
+    bearing = tuple(one for one in wanted if one.key in open_keys or one.key.startswith(_PROVIDER_PREFIXES))
+    offers, agrees, doubt = cluster.derived(_range, fleet, live, allowed, bearing)
+    agrees = agrees and all(one.accepts(None) for one in wanted if one not in bearing)
+    if not offers:
+        return False, Choice(cluster.derived(_unsized, fleet, live, allowed, bearing), None, ("", doubt))
+    needs = requests(pod).items()
+    large = (one for one in offers if one.size and all(one.size.left(name) >= needed for name, needed in needs))
+    offer = next((one for one in large if packing.holds(packing.room_on(cluster, one.nodes[0]), pod)), None)
+    if offer is None:
+        return agrees, Choice(offers[-1].nodes, offers[-1].size, _too_large(fleet, pod, allowed + bearing, offers))
+    objection = _over_limits(fleet, live, node_pool, offer.machine) or (("", doubt) if doubt else None)
+    return agrees, Choice(offer.nodes, offer.size, objection, offer.machine)
+
+
+def _range(cluster: Cluster, fleet: Fleet, live: LivePool, allowed: Requirements, wanted: Requirements) -> _Range:
+    known = [(one, cluster.derived(_labels_of, one.name, fleet)) for one in _machines(fleet, live, allowed + wanted)]
+    keys = {key for _, labels in known for key in labels} | {INSTANCE_TYPE, ARCH}
+
+    def meeting(
+        rules: Requirements, pairs: list[tuple[Machine, dict[str, str]]]
+    ) -> list[tuple[Machine, dict[str, str]]]:
+        asked = keys & {one.key for one in rules}
+        return [pair for pair in pairs if all(_accepts(rules, key, pair[1].get(key)) for key in asked)]
+
+    permitted = meeting(allowed, known)
+    suitable = meeting(wanted, permitted)
+    named = [one for one in wanted if one.key.endswith(_EXACT + _KINDRED) and one.operator == "In"]
+    missing = any(not _lists(one, [labels for _, labels in known]) for one in named)
+    if not permitted or (missing and not suitable):
+        return _Range([], agrees=False, doubt="the instance types in question are not in unpend's table")
     free = _free_labels(fleet, allowed, wanted, keys)
-    zones = [zone for zone in _zones(fleet, allowed + wanted) if _accepts(allowed, ZONE, zone)] or [""]
-
-    def made(labels: dict[str, str], size: Size | None) -> list[Node]:
-        return [templates.new_node(live, zone, free | labels, live.pool.taints, size) for zone in zones]
-
-    permitted = [pair for pair in offers if all(_accepts(allowed, key, pair[1].get(key)) for key in keys)]
-    suitable = [pair for pair in permitted if all(_accepts(wanted, key, pair[1].get(key)) for key in keys)]
+    place = _Place(tuple(free.items()), _zones(fleet, allowed, wanted))
+    offers = [cluster.derived(_offer, fleet, live, one.name, place) for one, _ in suitable or permitted]
     agrees = bool(suitable) and all(one.accepts(free.get(one.key)) for one in wanted if one.key not in (*keys, ZONE))
-    if not permitted:
-        any_value = {
-            one.key: one.values[0]
-            for one in allowed + wanted
-            if one.key in keys and one.operator == "In" and one.values
-        }
-        return False, Choice(made(any_value, None), None, ("", "its instance types are not in the table"))
-    sized = [
-        (one, labels, size.cautious())
-        for one, labels in suitable or permitted
-        if (size := size_of(fleet, live, one.name))
+    unknown = [one.key for one in wanted if one.key.startswith(_PROVIDER_PREFIXES) and one.key not in live.pool.labels]
+    unknown += [
+        one.key
+        for one in allowed
+        if any(sign in one.key for sign in _OF_THE_TYPE) and one.operator not in ("NotIn", "DoesNotExist")
     ]
-    fitting = (one for one in sized if _fits(fleet, pod, made(one[1], one[2])[0], one[2]))
-    machine, labels, size = next(fitting, (None, permitted[0][1], None))
-    if machine is None and sized:
-        _, labels, size = sized[-1]
-    unknown = [one.key for one in wanted if one.key.startswith(_PROVIDER_PREFIXES) and one.key not in keys]
-    objection = _too_large(pod, allowed) if machine is None else _over_limits(fleet, live, node_pool, machine)
-    objection = ("", f"unpend does not know {unknown[0]} for each type") if unknown and not objection else objection
-    return agrees, Choice(made(labels, size), size, objection, machine)
+    if unknown := [key for key in unknown if key not in keys]:
+        return _Range(offers, agrees, f"unpend does not know {unknown[0]} for each type")
+    if free.get(OS) != "linux" and all(one.key != OS for one in allowed):
+        return _Range(offers, agrees, "its node class decides the OS")
+    return _Range(offers, agrees)
 
 
-def _labels_of(machine: Machine) -> dict[str, str]:
+def _offer(cluster: Cluster, fleet: Fleet, live: LivePool, name: str, place: _Place) -> _Offer:
+    """Alike choices are one object, so that pods share the cluster with those nodes added."""
+    labels, size = cluster.derived(_labels_of, name, fleet), cluster.derived(_size, fleet, live, name)
+    nodes = [
+        templates.new_node(live, zone, dict(place.labels) | labels, live.pool.taints, size) for zone in place.zones
+    ]
+    return _Offer(cast("Machine", fleet.catalog.find(name)), labels, size, nodes)
+
+
+def _size(_cluster: Cluster, fleet: Fleet, live: LivePool, name: str) -> Size | None:
+    size = size_of(fleet, live, name)
+    return size and size.cautious()
+
+
+def _unsized(
+    _cluster: Cluster, fleet: Fleet, live: LivePool, allowed: Requirements, wanted: Requirements
+) -> list[Node]:
+    labels = _free_labels(fleet, allowed, wanted, set())
+    return [templates.new_node(live, zone, labels, live.pool.taints, None) for zone in _zones(fleet, allowed, wanted)]
+
+
+def _lists(named: Requirement, table: list[dict[str, str]]) -> bool:
+    return set(named.values) <= {labels.get(named.key) for labels in table}
+
+
+def _labels_of(_cluster: Cluster, name: str, fleet: Fleet) -> dict[str, str]:
     from unpend.model.machines import labels_of
 
+    machine = cast("Machine", fleet.catalog.find(name))
     return labels_of(machine) | {INSTANCE_TYPE: machine.name, ARCH: machine.arch}
 
 
@@ -101,11 +183,22 @@ def _within(operator: str, value: str | None, values: tuple[str, ...]) -> bool:
 
 def _machines(fleet: Fleet, live: LivePool, requirements: Requirements) -> list[Machine]:
     """The smallest first."""
-    names = [value for one in requirements if one.key == INSTANCE_TYPE and one.operator == "In" for value in one.values]
-    names += [fleet.cluster.nodes[at].metadata.labels.get(INSTANCE_TYPE, "") for at in members(live.nodes)]
+    listed = [(one.key, value) for one in requirements if one.operator == "In" for value in one.values]
+    names = [value for key, value in listed if key.endswith(_EXACT)]
+    families = [value for key, value in listed if key.endswith("instance-family")]
+    return fleet.cluster.derived(_table, fleet, live, tuple(names), tuple(families))
+
+
+def _table(
+    cluster: Cluster, fleet: Fleet, live: LivePool, names: tuple[str, ...], families: tuple[str, ...]
+) -> list[Machine]:
+    catalog, platform = fleet.catalog, live.pool.platform
+    running = {cluster.nodes[at].metadata.labels.get(INSTANCE_TYPE, "") for at in members(live.nodes)}
+    seeds = list(filter(None, (catalog.find(f"{one}.large") or catalog.find(f"{one}.xlarge") for one in families)))
     known = [
-        *filter(None, map(fleet.catalog.find, dict.fromkeys(names))),
-        *(fleet.catalog.on_sale(live.pool.platform) if live.pool.platform else ()),
+        *filter(None, map(catalog.find, (*names, *running))),
+        *(one for seed in seeds for one in (seed, *catalog.alternatives(seed))),
+        *(catalog.on_sale(platform) if platform else ()),
     ]
     return sorted(
         {one.name: one for one in known}.values(),
@@ -115,11 +208,7 @@ def _machines(fleet: Fleet, live: LivePool, requirements: Requirements) -> list[
 
 def _free_labels(fleet: Fleet, allowed: Requirements, wanted: Requirements, taken: set[str]) -> dict[str, str]:
     """A value for each key that the pool defines or that is well known: one that suits the pod, if there is any."""
-    keys = (
-        {one.key for one in allowed}
-        | set(_DEFAULTS)
-        | {one.key for one in wanted if one.key in _OPEN_KEYS or one.key.startswith(_PROVIDER_PREFIXES)}
-    )
+    keys = {one.key for one in allowed} | set(_DEFAULTS) | {one.key for one in wanted}
     found = {}
     for key in sorted(keys - taken - {ZONE, HOSTNAME}):
         written = [value for one in allowed + wanted if one.key == key and one.operator == "In" for value in one.values]
@@ -142,24 +231,32 @@ def _free_labels(fleet: Fleet, allowed: Requirements, wanted: Requirements, take
     return found
 
 
-def _zones(fleet: Fleet, requirements: Requirements) -> list[str]:
-    written = (value for one in requirements if one.key == ZONE and one.operator == "In" for value in one.values)
-    return sorted({*written, *fleet.cluster.nodes.by_label(ZONE).domains})
+def _zones(fleet: Fleet, allowed: Requirements, wanted: Requirements) -> tuple[str, ...]:
+    written = (value for one in allowed + wanted if one.key == ZONE and one.operator == "In" for value in one.values)
+    zones = sorted({*written, *fleet.cluster.nodes.by_label(ZONE).domains})
+    return tuple(zone for zone in zones if _accepts(allowed, ZONE, zone)) or ("",)
 
 
-def _fits(fleet: Fleet, pod: Pod, node: Node, size: Size) -> bool:
-    needs = requests(pod).items()
-    if any(size.left(resource) < needed for resource, needed in needs):
-        return False
-    others = [one for _, one in templates.overhead(fleet.cluster, [node])]
-    return all(size.left(resource) - templates.total(others, resource) >= needed for resource, needed in needs)
+def _too_large(fleet: Fleet, pod: Pod, rules: Requirements, offers: list[_Offer]) -> tuple[str, str]:
+    """The table holds only some types, so only bounds on the very thing that is short prove that none will do."""
+    needs, table = requests(pod), [one.labels for one in offers]
+    if foreign := [name for name in needs if name not in ("cpu", "memory", "pods", "ephemeral-storage", _GPU)]:
+        return "", f"unpend does not know which types have {foreign[0]}"
 
+    def is_listed(signs: tuple[str, ...]) -> bool:
+        return any(one.key.endswith(signs) and one.operator == "In" and _lists(one, table) for one in rules)
 
-def _too_large(pod: Pod, allowed: Requirements) -> tuple[str, str]:
-    """The table holds only some types, so only the pool's own bounds prove that none will do."""
-    signs = _NAMING if any("/" in resource for resource in requests(pod)) else _BOUNDING
-    closed = any(one.key.endswith(signs) and one.operator in ("In", "Lt", "Lte") for one in allowed)
-    if closed:
+    def is_capped(*signs: str) -> bool:
+        return any(one.key.endswith(signs) and one.operator in ("In", "Lt", "Lte") for one in rules)
+
+    def is_short(name: str) -> bool:
+        rooms = (packing.room_on(fleet.cluster, one.nodes[0]) for one in reversed(offers))
+        return name in needs and all(room.get(name, 0) < needs[name] for room in rooms)
+
+    if _GPU in needs and is_listed(_EXACT + _KINDRED) and not any(one.machine.devices for one in offers):
+        return "no-instance-type", "no instance type that its requirements allow has a GPU"
+    few_cpus = is_capped("-cpu", "instance-size") and (is_short("cpu") or (is_listed(_KINDRED) and _GPU not in needs))
+    if is_listed(_EXACT) or few_cpus or (is_capped("instance-memory", "sku-memory") and is_short("memory")):
         return "no-instance-type", "no instance type that its requirements allow is large enough"
     return "", "no type in unpend's table is large enough, but Karpenter knows more"
 

@@ -30,7 +30,9 @@ def _variant(question: Question, scene: Scene) -> Variant:
     if tight := cautious.residents.room.short_of("memory", 0) & ~setting.cluster.residents.room.short_of("memory", 0):
         names = listing(cautious.nodes.names(tight), 3)
         warnings.append(f"The pods on {names} fit only if nearly all the advertised memory is there. Often it is not.")
-    report = Report(setting, scene.target, add_ons, warnings, [], None, proposals, scene.api, question.source_flags())
+    report = Report(
+        setting, scene.target, add_ons, warnings, [], None, proposals, scene.api, question.source_flags(), applies=False
+    )
     return Variant(
         report, [one for one in waiting if one not in add_ons and scene.target.covers(setting.cluster, one.subject)]
     )

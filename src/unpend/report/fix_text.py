@@ -29,7 +29,7 @@ def fix_blocks(report: Report, found: Finding, width: int) -> Iterator[list[str]
     brief = bool(proposals) and not thorough and sum(map(len, proposals[0].fix.delivery.commands)) > _LONGEST_IN_WHY
     for proposal in proposals if thorough else proposals[:1]:
         yield proposal_lines(proposal, width, f" {proposal.fix.id}" if thorough else "", brief=brief)
-    if proposals and thorough:
+    if proposals and thorough and report.applies:
         yield faint(wrap("To make one of these changes, add: --pick ID --apply", width, "  "))
     elif proposals:
         subject, setting = proposals[0].subject, report.setting
@@ -37,7 +37,11 @@ def fix_blocks(report: Report, found: Finding, width: int) -> Iterator[list[str]
         command = ["unpend", "fix", f"{subject.kind.lower()}/{subject.name}", "-n", subject.namespace, *where]
         yield faint(
             [
-                "  For its commands, and all options:" if brief else "  For all options:",
+                "  To apply a fix:"
+                if thorough
+                else "  For its commands, and all options:"
+                if brief
+                else "  For all options:",
                 "    " + plain(shlex.join([*command, *report.source_flags])),
             ]
         )

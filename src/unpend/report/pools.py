@@ -1,6 +1,7 @@
 """The report of `pools`: the add-ons that would be stuck, each pool's room, and the pods that wait for a node."""
 
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 from unpend.diagnosis.findings import Finding
@@ -82,7 +83,11 @@ class PoolsReport(NamedTuple):
                 "The answer depends on the module's version, which is not known. Give it with --module-version.", width
             )
         )
-        yield [line for one in self.variants for line in wrap(f"{one.versions}: {one.verdict}", width, "  ", "    ")]
+        lines = []
+        for verdict, alike in groupby(self.variants, lambda one: one.verdict):
+            ends = [end for one in alike for end in one.versions.split(" to ")]
+            lines += wrap(f"{' to '.join(dict.fromkeys((ends[0], ends[-1])))}: {verdict}", width, "  ", "    ")
+        yield lines
         yield faint(wrap(f"The rest is for {self.main.versions}.", width))
 
 

@@ -27,6 +27,8 @@ class Report(NamedTuple):
     api: "Api | None"
     # What a further command needs in order to read the same cluster in the same way.
     source_flags: list[str]
+    # Whether the command takes --pick and --apply.
+    applies: bool = True
 
     @property
     def stuck(self) -> bool:

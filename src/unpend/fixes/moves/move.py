@@ -30,6 +30,8 @@ class Move(NamedTuple):
     # Changes of other objects, to be made before the edit and after it.
     before: Sequence[Change] = ()
     after: Sequence[Change] = ()
+    # Nodes that are added.
+    joining: Sequence[Change] = ()
     # What has to change in a pool's definition for those to come about.
     pool: PoolChange | None = None
 

@@ -4,26 +4,30 @@ from collections.abc import Hashable, Iterator
 from itertools import cycle, islice
 from typing import NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
+from unpend.admission import placing
 from unpend.diagnosis import autoscaling
 from unpend.diagnosis.growth import Prospect, prospects
+from unpend.diagnosis.setting import Setting
 from unpend.diagnosis.words import amount, count, listing
 from unpend.fixes.moves import nodes as node_moves
 from unpend.fixes.moves.move import Impasse, Move
 from unpend.model.changes import Change, Risk, reference
+from unpend.model.cluster import Cluster
 from unpend.model.documents import document_of
 from unpend.model.node_roles import INSTANCE_TYPE
 from unpend.model.node_sets import members
-from unpend.model.nodes import Node
+from unpend.model.nodes import ZONE, Node
 from unpend.model.patches import Operation, pointer, setting
-from unpend.model.platforms import IMAGINED, platform_of
+from unpend.model.platforms import platform_of
 from unpend.model.pods import Pod
 from unpend.model.pools import PoolChange
 from unpend.model.quantities import units
-from unpend.model.requests import requests
+from unpend.model.requests import request, requests
 from unpend.model.selectors import Requirement
-from unpend.pools import karpenter, templates
+from unpend.pools import karpenter, packing, templates
 from unpend.pools.fleet import Fleet, LivePool
 from unpend.pools.sizes import Size, size_of
 from unpend.scheduling import blockers as b
@@ -31,6 +35,8 @@ from unpend.scheduling import blockers as b
 _MOST_NEW_NODES = 100
 # An estimate of the count may fall short, as when replicas avoid each other.
 _FURTHER_COUNTS = 3
+# Each trial of new nodes judges every waiting pod, so with more workloads than this `why` leaves them to `fix`.
+_MOST_WORKLOADS = 20
 
 
 class _Draft(NamedTuple):
@@ -43,19 +49,36 @@ class _Draft(NamedTuple):
     cost: float
 
 
-def for_pools(impasse: Impasse) -> Iterator[Move]:
+def by_autoscalers(impasse: Impasse) -> Iterator[Move]:
+    """Apart from the other pools, whose moves are all of medium risk and so are often not needed."""
+    return _for_pools(impasse, autoscaled=True)
+
+
+def by_hand(impasse: Impasse) -> Iterator[Move]:
+    return _for_pools(impasse, autoscaled=False)
+
+
+def _for_pools(impasse: Impasse, *, autoscaled: bool) -> Iterator[Move]:
     fleet, pod = impasse.setting.fleet, impasse.pod
     if fleet is None or len(impasse.cluster.nodes) != len(fleet.cluster.nodes) or pod in impasse.state.displaced:
+        return
+    if all(bool(one.pool.autoscaler) != autoscaled for one in fleet.real) or (autoscaled and _is_crowded(impasse)):
         return
     seen = set()
     for prospect in autoscaling.outlook(impasse.setting, pod, prospects(impasse.setting, pod)):
         pool = prospect.live.pool
         # Control plane pools usually differ only in their place, and one of them is enough.
         likeness = (pool.machine_type, pool.taints, pool.count) if pool.control_plane else pool.name
-        if likeness not in seen and not prospect.doubts:
+        unused = pool.control_plane and not (pool.count or prospect.live.nodes)
+        if bool(pool.autoscaler) == autoscaled and likeness not in seen and not prospect.doubts and not unused:
             seen.add(likeness)
             for draft in _drafts(fleet, impasse, prospect):
                 yield from _moves(fleet, impasse, prospect, draft)
+
+
+def _is_crowded(impasse: Impasse) -> bool:
+    waiting = impasse.setting.unplaceable()
+    return not impasse.setting.thorough and len({one.controller or one.full_name for one in waiting}) > _MOST_WORKLOADS
 
 
 def _drafts(fleet: Fleet, impasse: Impasse, prospect: Prospect) -> Iterator[_Draft]:
@@ -81,6 +104,13 @@ def _drafts(fleet: Fleet, impasse: Impasse, prospect: Prospect) -> Iterator[_Dra
     yield _Draft(
         change, size, templates.new_nodes(fleet, live, size, change) if edited else prospect.nodes, titles, cost
     )
+    if (
+        not edited
+        and impasse.unplaced > 1
+        and (others := [one for one in prospect.choice.nodes if one not in prospect.nodes])
+    ):
+        # Further replicas may have their volumes in the other zones.
+        yield _Draft(change, size, [*prospect.nodes, *others], titles, cost + 0.05)
     if taints and set(taints) <= set(pool.own_taints):
         change = replace(change, dropped_taints=taints)
         titles = [*titles, f"drop the taint {listing(map(str, taints))} from pool {pool.name}"]
@@ -101,16 +131,11 @@ def _smallest_type(fleet: Fleet, live: LivePool, pod: Pod, like: Node) -> tuple[
     managed = live.node_pool or any(platform_of(fleet.cluster.nodes[at]) for at in members(live.nodes))
     for larger in fleet.catalog.alternatives(machine, live.pool.location) if machine and not managed else ():
         size = size_of(fleet, live, larger.name)
-        if size and _copies(fleet, like, size.cautious(), pod):
-            return larger.name, size.cautious(), larger.memory
+        if size and all(size.left(name) >= needed for name, needed in requests(pod).items()):
+            resized = replace(like, status=replace(like.status, allocatable=size.cautious().allocatable))
+            if packing.holds(packing.room_on(fleet.cluster, resized), pod):
+                return larger.name, size.cautious(), larger.memory
     return None
-
-
-def _copies(fleet: Fleet, node: Node, size: Size, pod: Pod) -> int:
-    others = [one for _, one in templates.overhead(fleet.cluster, [node])]
-    return max(
-        min((size.left(name) - templates.total(others, name)) // needed for name, needed in requests(pod).items()), 0
-    )
 
 
 def _moves(fleet: Fleet, impasse: Impasse, prospect: Prospect, draft: _Draft) -> Iterator[Move]:
@@ -126,18 +151,33 @@ def _moves(fleet: Fleet, impasse: Impasse, prospect: Prospect, draft: _Draft) ->
         live.node_pool and live.node_pool.spec.replicas is not None
     ):
         return
-    if pool.max is not None and not (pool.autoscaler or live.is_defined):
+    if (pool.max is not None and not (pool.autoscaler or live.is_defined)) or _is_crowded(impasse):
         return
     fewest = _fewest(fleet, impasse, draft)
     one_each = max(impasse.unplaced, fewest)
     for number in sorted({*range(fewest, fewest + _FURTHER_COUNTS), one_each}) if fewest else ():
         if number <= _MOST_NEW_NODES and (grown := _grown(fleet, prospect, draft, number)):
-            yield _move(
-                slot,
-                grown[0],
-                [*in_place, *grown[1], *_added(draft, number)],
-                "low" if grown[0].change == PoolChange(pool) and not grown[1] else "medium",
+            changes = [*in_place, *grown[1], *_in_company(fleet)]
+            risk: Risk = "low" if grown[0].change == PoolChange(pool) and not grown[1] else "medium"
+            move = _move(slot, grown[0], changes, risk)
+            yield move._replace(
+                joining=_added(draft, number), side_effects=(*move.side_effects, *_placement(prospect, draft))
             )
+
+
+def _placement(prospect: Prospect, draft: _Draft) -> Iterator[str]:
+    """An autoscaler chooses the zone that the pod needs. A higher count does not."""
+    zones = [one.metadata.labels.get(ZONE, "") for one in draft.nodes]
+    if not prospect.live.pool.autoscaler and len(zones) < len(prospect.choice.nodes):
+        yield f"The new nodes must be in {listing(zones, last='or')}, and the pool also spans other zones."
+
+
+def _in_company(fleet: Fleet) -> Iterator[Change]:
+    """kube-hetzner lets pods onto a control plane only while it is the one machine."""
+    for live in fleet.pools:
+        for node in (fleet.cluster.nodes[at] for at in members(live.nodes)) if live.pool.taints_in_company else ():
+            taints = msgspec.to_builtins(list(dict.fromkeys(node.spec.taints + live.pool.taints_in_company)))
+            yield Change("assume", reference(node), [setting(document_of(node), ("spec", "taints"), taints)])
 
 
 def _for_control_plane(slot: Hashable, live: LivePool, draft: _Draft, in_place: list[Change]) -> Iterator[Move]:
@@ -174,32 +214,25 @@ def _move(slot: Hashable, draft: _Draft, changes: list[Change], risk: Risk = "me
 
 def _fewest(fleet: Fleet, impasse: Impasse, draft: _Draft) -> int:
     """For this workload's pods, and for all other waiting pods that could take the room first."""
-    node, pod = draft.nodes[0], impasse.pod
-    if not _copies(fleet, node, draft.size, pod):
+    node, pod, own = draft.nodes[0], impasse.pod, impasse.unit.waiting
+    room = packing.room_on(fleet.cluster, node)
+    if not packing.holds(room, pod):
         return 0
-    grown = templates.with_nodes(fleet.cluster, [node])
-    at, own = grown.nodes.position[node.name], impasse.unit.waiting
-    waiting = [
-        one
-        for one in impasse.setting.unplaceable()
-        if one not in own and (judged := impasse.setting.judge(one, grown)) and judged.feasible >> at & 1
-    ]
-    room = grown.residents.room
-    bins: list[dict[str, int]] = []
-    for needs in sorted(
-        map(requests, [*[pod] * impasse.unplaced, *waiting]),
-        key=lambda one: (-one.get("cpu", 0), -one.get("memory", 0)),
-    ):
-        fitting = (
-            one
-            for one in bins
-            if all(one.get(name, 0) + needed <= room.free(name, at) for name, needed in needs.items())
-        )
-        chosen = next(fitting, None)
-        if chosen is None:
-            bins.append(chosen := {})
-        chosen |= {name: chosen.get(name, 0) + needed for name, needed in needs.items()}
-    return len(bins)
+    suited = packing.suited(fleet.cluster, node, impasse.setting.unplaceable())
+    grown = fleet.cluster.derived(templates.with_nodes, (node,)) if suited else fleet.cluster
+    waiting = [one for one in suited if one not in own and _takes(impasse.setting, grown, node, one)]
+    largest_first = sorted(
+        [*[pod] * impasse.unplaced, *waiting], key=lambda one: (-request(one, "cpu"), -request(one, "memory"))
+    )
+    return max(packing.first_fit(room, largest_first), default=-1) + 1
+
+
+def _takes(circumstances: Setting, grown: Cluster, node: Node, pod: Pod) -> bool:
+    """A plain pod needs nothing more than labels, taints and room."""
+    if placing.is_plain(pod):
+        return True
+    judged = circumstances.judge(pod, grown)
+    return bool(judged and judged.feasible & grown.nodes.named(node.name))
 
 
 def _grown(fleet: Fleet, prospect: Prospect, draft: _Draft, number: int) -> tuple[_Draft, list[Change]] | None:
@@ -215,11 +248,11 @@ def _grown(fleet: Fleet, prospect: Prospect, draft: _Draft, number: int) -> tupl
             3.0,
         )
     elif not pool.autoscaler:
-        title, change, cost = (
-            f"add {nodes} to pool {pool.name}",
-            replace(draft.change, count=max(wanted, (pool.count or 0) + number)),
-            4.2,
-        )
+        total = max(wanted, (pool.count or 0) + number)
+        title, change, cost = f"add {nodes} to pool {pool.name}", replace(draft.change, count=total), 4.2
+        # An EKS group has bounds even where no autoscaler is installed.
+        if pool.max is not None and pool.min != pool.max and total > pool.max:
+            title, change = f"{title}, raising its maximum from {pool.max} to {total}", replace(change, max=total)
     elif pool.max is not None and wanted > pool.max:
         title, change, cost = (
             f"raise the maximum of pool {pool.name} from {pool.max} to {wanted}",
@@ -261,15 +294,18 @@ def _in_place(fleet: Fleet, live: LivePool, draft: _Draft) -> list[Change]:
     changes, change = [], draft.change
     for node in (fleet.cluster.nodes[at] for at in members(live.nodes)):
         document = document_of(node)
-        patch = [setting(document, ("metadata", "labels", key), value) for key, value in change.added_labels]
+        # With `pools`, the node is as its definition would leave it. Only what is there now can be patched.
+        actual = fleet.as_read.get(Node, node.name)
+        labels = [setting(document, ("metadata", "labels", key), value) for key, value in change.added_labels]
+        real, assumed = (labels, []) if actual else ([], labels)
         for at, taint in reversed(list(enumerate(node.spec.taints))):
             if taint in change.dropped_taints:
                 path = pointer(("spec", "taints", at))
-                patch += [{"op": "test", "path": f"{path}/key", "value": taint.key}, {"op": "remove", "path": path}]
-        if patch:
-            changes.append(
-                Change("assume" if IMAGINED in node.metadata.annotations else "patch", reference(node), patch)
-            )
+                (real if actual and taint in actual.spec.taints else assumed).extend(
+                    [{"op": "test", "path": f"{path}/key", "value": taint.key}, {"op": "remove", "path": path}]
+                )
+        changes += [Change("assume", reference(node), assumed)] if assumed else []
+        changes += [Change("patch", reference(node), real)] if real else []
         if change.machine_type:
             sized = document_of(draft.nodes[0])["status"]
             resize = [

@@ -111,6 +111,7 @@ def karpenter_labels(machine: Machine) -> dict[str, str]:
     facts = {"cpu": str(machine.cpu // 1000), "memory": str(machine.memory >> 20)}
     if parts := re.fullmatch(r"(([a-z]+)([0-9]+)[^.]*)\.(.+)", machine.name):
         facts |= zip(("family", "category", "generation", "size"), parts.groups(), strict=True)
+        facts["hypervisor"] = "xen" if parts[1] in ("t2", "m4", "c4", "r4") else "nitro"
     if gpus := machine.devices.get("nvidia.com/gpu"):
         facts |= {"gpu-count": str(gpus), "gpu-manufacturer": "nvidia"}
     domains = ("karpenter.k8s.aws", "eks.amazonaws.com")

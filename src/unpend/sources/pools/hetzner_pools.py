@@ -16,6 +16,7 @@ from unpend.sources.pools.hetzner_kubelet import Reservation, reservation
 from unpend.sources.pools.hetzner_module import Call, Reading
 
 _COUNT: Any = Annotated[int, msgspec.Meta(ge=0)]
+_CLOSED = Taint(facts.CONTROL_PLANE, "", "NoSchedule")
 _TAINT = re.compile(r"([^=:\s]+)(?:=([^:]*))?:(NoSchedule|PreferNoSchedule|NoExecute)")
 
 
@@ -100,7 +101,8 @@ class Pools:
         least, most = self._bounds(reading, entry)
         is_closed = kind == CONTROL_PLANES and self._keeps_pods_off(reading)
         own_taints = self._taints(reading, levels)
-        implicit_taints = [Taint(facts.CONTROL_PLANE, "", "NoSchedule")] * is_closed
+        implicit_taints = [_CLOSED] * is_closed
+        is_alone = kind == CONTROL_PLANES and not is_closed and not self._call.at("allow_scheduling_on_control_plane")
         labels = self._implicit_labels(reading, entry, location, is_closed=is_closed) | self._labels(reading, levels)
         reserve = self._reservation(reading, levels[-1])
         return Pool(
@@ -116,6 +118,7 @@ class Pools:
             labels=labels,
             taints=tuple(dict.fromkeys((*implicit_taints, *own_taints))),
             own_taints=tuple(one for one in own_taints if one not in implicit_taints),
+            taints_in_company=(_CLOSED,) * is_alone,
             zones=(facts.ZONES[location],) if location in facts.ZONES else (),
             location=location,
             reserve=reserve,
