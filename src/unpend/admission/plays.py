@@ -8,7 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from unpend.admission import disruptions, placing
-from unpend.admission.rollouts import State
+from unpend.admission.rollouts import State, less
 from unpend.model.cluster import Cluster
 from unpend.model.node_sets import NodeSet, first, members, set_of
 from unpend.model.pods import Pod
@@ -61,7 +61,7 @@ class _Play:
         own = state.pending + state.uncreated
         if state.rivals or state.displaced or state.replacements or not own or not placing.is_plain(own[0]):
             return False
-        if any(_shape(pod) != _shape(own[0]) for pod in own[1:]):
+        if any(shape(pod) != shape(own[0]) for pod in own[1:]):
             return False
         if not state.old:
             return True
@@ -137,9 +137,7 @@ class _Play:
             yield partial(_all_placed, state, judgement)
             return
         last = len(state.pending + state.uncreated + state.displaced) == 1 and not state.replacements
-        yield from (
-            partial(_placed, state, pod, node) for node in islice(self._choices(judgement), 1 if last else None)
-        )
+        yield from (partial(state.placed, pod, node) for node in islice(self._choices(judgement), 1 if last else None))
 
     def _choices(self, judgement: Judgement) -> Iterator[int]:
         feasible = judgement.feasible
@@ -163,7 +161,7 @@ class _Play:
         yield from members(chosen)
 
 
-def _shape(pod: Pod) -> tuple[object, ...]:
+def shape(pod: Pod) -> tuple[object, ...]:
     """Replicas differ in the name of their token volume, which has no bearing on where they fit."""
     spec = pod.spec
     return (
@@ -180,7 +178,7 @@ def _shape(pod: Pod) -> tuple[object, ...]:
 def _distinct(pods: tuple[Pod, ...]) -> list[Pod]:
     found: list[Pod] = []
     for pod in pods:
-        if not any(_shape(pod) == _shape(other) and pod.metadata.labels == other.metadata.labels for other in found):
+        if not any(shape(pod) == shape(other) and pod.metadata.labels == other.metadata.labels for other in found):
             found.append(pod)
     return found[:_MOST_CHOICES]
 
@@ -194,30 +192,8 @@ def _signature(state: State) -> Hashable:
     return frozenset(where.items()), frozenset(state.deleted + state.preempted), state.rivals, len(state.created)
 
 
-def _less(pods: tuple[Pod, ...], pod: Pod) -> tuple[Pod, ...]:
-    """Copies of a new pod may be one object, so only the first goes."""
-    at = pods.index(pod) if pod in pods else len(pods)
-    return pods[:at] + pods[at + 1 :]
-
-
-def _placed(state: State, pod: Pod, node: int) -> State:
-    return state._replace(
-        cluster=placing.placed(state.cluster, pod, node),
-        pending=_less(state.pending, pod),
-        displaced=_less(state.displaced, pod),
-        available=state.available + (pod in state.pending),
-        placements=(*state.placements, (pod, node)),
-    ).settled()
-
-
 def _all_placed(state: State, judgement: Judgement) -> State:
-    pairs = tuple(zip(state.pending, placing.places(judgement), strict=False))
-    return state._replace(
-        cluster=state.cluster.with_pods([placing.bound(pod, state.cluster, node) for pod, node in pairs]),
-        pending=state.pending[len(pairs) :],
-        available=state.available + len(pairs),
-        placements=state.placements + pairs,
-    ).settled()
+    return state.all_placed(tuple(zip(state.pending, placing.places(judgement), strict=False)))
 
 
 def _retired(state: State, pod: Pod) -> State:
@@ -228,7 +204,7 @@ def _taken(state: State, rival: Pod, node: int) -> State:
     running = placing.bound(rival, state.cluster, node)
     state = state._replace(
         cluster=state.cluster.with_pods([running]),
-        rivals=_less(state.rivals, rival),
+        rivals=less(state.rivals, rival),
         placements=(*state.placements, (running, node)),
     )
     if rival in state.old_unavailable:
@@ -238,16 +214,20 @@ def _taken(state: State, rival: Pod, node: int) -> State:
 
 
 def _likeliest(judgement: Judgement) -> list[Candidate]:
+    candidates = list(islice(judgement.preemption.candidates(), _MOST_CANDIDATES + 1)) if judgement.preemption else []
+    if len(candidates) > _MOST_CANDIDATES:
+        raise _ObstacleError("it would evict pods, and on too many nodes to tell which")
+    return least_harmful(judgement.cluster, candidates)
+
+
+def least_harmful(cluster: Cluster, candidates: list[Candidate]) -> list[Candidate]:
     """The candidates that the scheduler's own order of preference does not tell apart."""
 
     def harm(candidate: Candidate) -> tuple[int, ...]:
         priorities = [victim.spec.priority for victim in candidate.victims]
-        broken = len(over_budget(judgement.cluster, candidate.victims))
+        broken = len(over_budget(cluster, candidate.victims))
         return broken, max(priorities, default=0), sum(priority + 2**31 for priority in priorities), len(priorities)
 
-    candidates = list(islice(judgement.preemption.candidates(), _MOST_CANDIDATES + 1)) if judgement.preemption else []
-    if len(candidates) > _MOST_CANDIDATES:
-        raise _ObstacleError("it would evict pods, and on too many nodes to tell which")
     least = min(map(harm, candidates))
     return [candidate for candidate in candidates if harm(candidate) == least]
 
@@ -266,7 +246,7 @@ def _preempting(state: State, pod: Pod, candidate: Candidate) -> _Step:
         preempted=state.preempted + victims,
         landing=state.landing | 1 << candidate.node,
     )
-    return partial(_placed, cleared, pod, candidate.node)
+    return partial(cleared.placed, pod, candidate.node)
 
 
 def _check_attachment(state: State, judgement: Judgement) -> None:

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from unpend.admission import limit_ranges
-from unpend.admission.refusals import NoPriorityClassError, RefusedError
+from unpend.admission.refusals import MissingClassError, RefusedError
 from unpend.model.cluster import Cluster
 from unpend.model.nodes import Taint, Toleration
 from unpend.model.pods import Affinity, Container, Pod, PodAffinity, PodAffinityTerm, PodSpec, Resources
@@ -73,7 +73,7 @@ def _with_priority(cluster: Cluster, spec: PodSpec, like: Pod | None) -> PodSpec
     if like and name in ("", like.spec.priority_class_name) and cluster.unseen(PriorityClass):
         return replace(spec, priority=like.spec.priority, preemption_policy=like.spec.preemption_policy)
     if name and name not in _BUILT_IN_PRIORITIES:
-        raise NoPriorityClassError(name)
+        raise MissingClassError(PriorityClass, name)
     return replace(spec, priority=_BUILT_IN_PRIORITIES.get(name, 0))
 
 
@@ -85,7 +85,7 @@ def _with_runtime(cluster: Cluster, spec: PodSpec, like: Pod | None) -> PodSpec:
     if runtime is None:
         if like and like.spec.runtime_class_name == name and cluster.unseen(RuntimeClass):
             return replace(spec, overhead=like.spec.overhead)
-        raise RefusedError(f"there is no RuntimeClass {name}")
+        raise MissingClassError(RuntimeClass, name)
     selector = runtime.scheduling.node_selector
     if any(spec.node_selector.get(key, value) != value for key, value in selector.items()):
         raise RefusedError(f"its nodeSelector conflicts with that of RuntimeClass {name}")

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from unpend.admission.refusals import OverQuotaError, RefusedError
 from unpend.model.cluster import Cluster
 from unpend.model.pods import Pod
-from unpend.model.policies import ResourceQuota, ScopeRequirement
-from unpend.model.quantities import units
+from unpend.model.policies import QuotaStatus, ResourceQuota, ScopeRequirement
+from unpend.model.quantities import parse, units
 from unpend.model.requests import is_best_effort, limit, request
 from unpend.model.selectors import Requirement
 
@@ -43,6 +45,15 @@ def usage(quota: ResourceQuota, name: str, pods: Iterable[Pod]) -> int:
 def used(quota: ResourceQuota, name: str, created: Iterable[Pod], deleted: Iterable[Pod]) -> int:
     recorded = units(resource_of(name) or "", quota.status.used.get(name, 0))
     return recorded + usage(quota, name, created) - usage(quota, name, deleted)
+
+
+def recounted(quota: ResourceQuota, pods: Sequence[Pod]) -> ResourceQuota:
+    """With the status that its controller would write for these pods."""
+    resources = {name: resource for name in quota.spec.hard if (resource := resource_of(name))}
+    counted = {
+        name: parse(f"{usage(quota, name, pods)}{'m' * (resource == 'cpu')}") for name, resource in resources.items()
+    }
+    return replace(quota, status=QuotaStatus(quota.spec.hard, quota.status.used | counted))
 
 
 def check(cluster: Cluster, pod: Pod, created: Sequence[Pod] = (), deleted: Sequence[Pod] = ()) -> None:

@@ -1,5 +1,6 @@
 """Why the API server would not create a pod."""
 
+from unpend.model.meta import Object
 from unpend.model.policies import ResourceQuota
 
 
@@ -13,7 +14,7 @@ class OverQuotaError(RefusedError):
         self.quota, self.resources = quota, resources
 
 
-class NoPriorityClassError(RefusedError):
-    def __init__(self, name: str) -> None:
-        super().__init__(f"there is no PriorityClass {name}")
-        self.name = name
+class MissingClassError(RefusedError):
+    def __init__(self, kind: type[Object], name: str) -> None:
+        super().__init__(f"there is no {kind.__name__} {name}")
+        self.kind, self.name = kind, name

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Self
 
-from unpend.admission import quotas
+from unpend.admission import placing, quotas
 from unpend.admission.refusals import RefusedError
 from unpend.model.cluster import Cluster
 from unpend.model.node_sets import NodeSet
@@ -77,6 +77,29 @@ class State(NamedTuple):
         rivals, old = (tuple(other for other in pods if other is not pod) for pods in (self.rivals, self.old))
         return self._replace(cluster=cluster, rivals=rivals, old=old, deleted=(*self.deleted, pod))
 
+    def placed(self, pod: Pod, node: int) -> "State":
+        return self._replace(
+            cluster=placing.placed(self.cluster, pod, node),
+            pending=less(self.pending, pod),
+            displaced=less(self.displaced, pod),
+            available=self.available + (pod in self.pending),
+            placements=(*self.placements, (pod, node)),
+        ).settled()
+
+    def all_placed(self, pairs: tuple[tuple[Pod, int], ...]) -> "State":
+        """Several at once must be plain pods, whose order is no matter."""
+        if len(pairs) == 1:
+            return self.placed(*pairs[0])
+        pending = list(self.pending)
+        for pod, _ in pairs:
+            pending.remove(pod)
+        return self._replace(
+            cluster=self.cluster.with_pods([placing.bound(pod, self.cluster, node) for pod, node in pairs]),
+            pending=tuple(pending),
+            available=self.available + len(pairs),
+            placements=self.placements + pairs,
+        ).settled()
+
     def settled(self) -> "State":
         """After every step that the controllers take at once and that leaves them no choice."""
         state = self
@@ -111,3 +134,9 @@ class State(NamedTuple):
             created=(*self.created, *made),
             refusal=refusal,
         )
+
+
+def less(pods: tuple[Pod, ...], pod: Pod) -> tuple[Pod, ...]:
+    """Copies of a new pod may be one object, so only the first goes."""
+    at = pods.index(pod) if pod in pods else len(pods)
+    return pods[:at] + pods[at + 1 :]

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from unpend.report.reports import Report
 
 _Command = Callable[..., int]
+_FAILING = {"no", "unknown"}
 _PARAMETERS = (
     click.option("-n", "--namespace", metavar="NAME", help="Default: the context's; with --from, every namespace."),
     click.option("-A", "--all-namespaces", is_flag=True, help="Look in every namespace."),
@@ -49,6 +50,24 @@ def common_parameters(target: str | None) -> Callable[[_Command], _Command]:
         return click.argument("target", nargs=-1, metavar=target)(function) if target else function
 
     return decorate
+
+
+def _failing(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> set[str]:
+    named = {word.strip() for text in given for word in text.split(",")}
+    if wrong := sorted(named - {*_FAILING, "tight", "needs-scale-up", "never"}):
+        raise click.BadParameter(f"{wrong[0]!r} is not one of no, unknown, tight, needs-scale-up and never")
+    # Whoever asks to fail on a lesser outcome alone does not mean to pass the worse ones.
+    return named if named & {*_FAILING, "never"} else named | _FAILING
+
+
+fail_on = click.option(
+    "--fail-on",
+    "failing",
+    multiple=True,
+    callback=_failing,
+    metavar="OUTCOMES",
+    help="The outcomes that exit 1. Default: no,unknown.",
+)
 
 
 def question_from(options: dict[str, Any]) -> "Question":

@@ -13,7 +13,7 @@ from unpend.report.terminal import plain
 if TYPE_CHECKING:
     from unpend.report.contract import Showable
 
-FORMATS = ("text", "json", "yaml")
+FORMATS = ("text", "json", "yaml", "markdown")
 _NARROWEST, _WIDEST = 40, 120
 
 
@@ -28,6 +28,10 @@ def show(report: "Showable", form: str) -> None:
         complain("warning", warning)
     if form == "text":
         write(report.text(width()) + "\n")
+    elif form == "markdown":
+        from unpend.report import markdown
+
+        write(markdown.render(report.document().plain()))
     else:
         write((contract.as_json if form == "json" else contract.as_yaml)(report.document()))
 

@@ -32,7 +32,7 @@ class Kustomization:
         file = next((str(Path(folder, name)) for name in _FILE_NAMES if os.path.isfile(Path(folder, name))), None)  # noqa: PTH113
         if file is None:
             raise InputError(f"{printable(folder)}: is not a folder with a kustomization.yaml")
-        self.objects = _build(Path(folder), folder)
+        self.file, self.objects = file, _build(Path(folder), folder)
         self._own = Written(next(iter(documents_of(load(file))), {}), file, 0)
 
     def find(self, target: Reference) -> Written | None:

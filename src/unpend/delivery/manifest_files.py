@@ -34,7 +34,7 @@ class Written(NamedTuple):
 def read_manifests(paths: Sequence[str]) -> list[Written]:
     files: dict[str, str] = {}
     for path in paths:
-        for file in _files(path):
+        for file in files_in(path):
             files.setdefault(os.path.realpath(file), file)
     return [written for file in files.values() for written in objects_in(load(file), file)]
 
@@ -64,7 +64,7 @@ def _is_object(document: object) -> bool:
     return isinstance(patches.value_at(document, ("kind",)), str)
 
 
-def _files(path: str) -> Iterator[str]:
+def files_in(path: str) -> Iterator[str]:
     def refuse(error: OSError) -> None:
         raise InputError(f"{printable(str(error.filename))}: cannot be read: {error.strerror}")
 

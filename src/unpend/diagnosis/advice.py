@@ -9,6 +9,7 @@ from unpend.diagnosis.setting import Setting
 from unpend.diagnosis.words import resource_name
 from unpend.model.cluster import Cluster
 from unpend.model.node_sets import union
+from unpend.model.nodes import DRAINED
 from unpend.scheduling import blockers as b
 from unpend.scheduling.engine import Judgement
 
@@ -18,8 +19,7 @@ def advice(setting: Setting, judgement: Judgement, meant: list[Group]) -> Iterat
     for rejection in judgement.blockers:
         if isinstance(rejection, b.ClaimUnbound):
             yield from claims.advice(setting, rejection.claim)
-    for ailment, node in _ailments(meant).items():
-        yield node_health.advice(setting, cluster.nodes[node], ailment)
+    yield from _health_advice(setting, cluster, meant)
     tainted = union(nodes for nodes, _ in cluster.nodes.repelling(pod.spec.tolerations))
     for blocker in meant[0].blockers if meant else ():
         match blocker:
@@ -36,6 +36,12 @@ def advice(setting: Setting, judgement: Judgement, meant: list[Group]) -> Iterat
                 yield f"No other pod holds device claim {claim}, so the scheduler may release it and allocate anew."
             case b.NoDevices():
                 yield "Check that the driver for these devices is running, and that it publishes ResourceSlices."
+
+
+def _health_advice(setting: Setting, cluster: Cluster, meant: list[Group]) -> Iterator[str]:
+    for ailment, node in _ailments(meant).items():
+        if DRAINED not in cluster.nodes[node].metadata.annotations:
+            yield node_health.advice(setting, cluster.nodes[node], ailment)
 
 
 def _ailments(meant: list[Group]) -> dict[node_health.Ailment, int]:

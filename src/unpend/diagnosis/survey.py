@@ -21,7 +21,7 @@ class Survey(NamedTuple):
 def survey(setting: Setting, target: Target) -> Survey:
     cluster = setting.cluster
     waiting = [pod for pod in cluster.pods if pod.status.phase != "Running" or starting.cannot_start_a_container(pod)]
-    found = [_diagnose(setting, pod) for pod in waiting if target.covers(cluster, pod)]
+    found = [diagnose(setting, pod) for pod in waiting if target.covers(cluster, pod)]
     workloads = [workload for workload in uncreated.workloads(cluster) if target.covers(cluster, workload)]
     lacking: dict[object, Finding] = {}
     for one in filter(None, (uncreated.diagnose(setting, workload) for workload in workloads)):
@@ -34,7 +34,7 @@ def survey(setting: Setting, target: Target) -> Survey:
     return Survey(findings) if findings or not target.name else _nothing_found(setting, target, workloads)
 
 
-def _diagnose(setting: Setting, pod: Pod) -> Finding | None:
+def diagnose(setting: Setting, pod: Pod) -> Finding | None:
     if pod.terminating or pod.status.phase == "Succeeded":
         return None
     if pod.status.phase == "Failed":

@@ -6,7 +6,7 @@ from itertools import islice, product
 from typing import NamedTuple
 
 from unpend.admission.plays import Ending
-from unpend.admission.refusals import NoPriorityClassError, OverQuotaError
+from unpend.admission.refusals import MissingClassError, OverQuotaError
 from unpend.diagnosis.grouping import Group, groups
 from unpend.diagnosis.setting import Setting
 from unpend.fixes.moves import (
@@ -47,7 +47,7 @@ def options(setting: Setting, unit: Unit, ending: Ending) -> Iterator[Option]:
     yield _each("low", 1, rollouts.strategies, unit, state)
     if ending.obstacle:
         yield _each("medium", 1, rollouts.resumption, unit)
-    if isinstance(state.refusal, NoPriorityClassError):
+    if isinstance(state.refusal, MissingClassError) and state.refusal.kind.__name__ == "PriorityClass":
         yield _each("medium", 1, making_room.intended_priority, unit, state.refusal.name)
     if isinstance(state.refusal, OverQuotaError) and not stuck:
         yield _each("low", 2, quotas.for_quota, unit, state, state.refusal)

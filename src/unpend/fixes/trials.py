@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from unpend.admission import disruptions, placing, quotas, templates
 from unpend.admission.plays import Ending, play
-from unpend.admission.refusals import NoPriorityClassError, RefusedError
+from unpend.admission.refusals import MissingClassError, RefusedError
 from unpend.admission.rollouts import State
 from unpend.diagnosis.setting import Setting
 from unpend.fixes.beginnings import beginnings
@@ -40,7 +40,7 @@ def trial(setting: Setting, unit: Unit, changes: Sequence[Change], most_states: 
         endings = (play(state, setting.judge, most_states) for state in world.states(setting))
         main = next(endings)
         return next((ending for ending in endings if not ending.good), main) if main.good else main
-    except NoPriorityClassError as error:
+    except MissingClassError as error:
         return Ending(State(unit.cluster, refusal=error), obstacle=str(error))
     except (RefusedError, PatchError, msgspec.ValidationError) as error:
         return Ending(State(unit.cluster), obstacle=str(error))
@@ -118,7 +118,7 @@ class _World:
         for position, state in enumerate(self._beginnings(self._unit, cluster)):
             if position == 0:
                 state = state._replace(leaving=tuple(leaving), displaced=displaced)  # noqa: PLW2901
-                yield from _with_volumes(_with_ephemeral_claims(self._with_rivals(setting, state)), self._base)
+                yield from _with_volumes(with_ephemeral_claims(self._with_rivals(setting, state)), self._base)
             else:
                 yield state
         for other in self._stored.values():
@@ -179,7 +179,7 @@ def _key(one: Object) -> tuple[str, str, str]:
     return one.kind, one.namespace, one.name
 
 
-def _with_ephemeral_claims(state: State) -> State:
+def with_ephemeral_claims(state: State) -> State:
     claims: list[PersistentVolumeClaim] = []
 
     def equipped(pod: Pod) -> Pod:

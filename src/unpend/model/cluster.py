@@ -69,13 +69,22 @@ class Cluster:
             changed.residents = self.residents.refitted(changed.nodes, positions)
         return changed
 
-    def rebuilt(self, stored: Iterable[Object]) -> "Cluster":
-        """With any objects replaced or added, and every index made anew."""
-        by_kind: dict[str, dict[tuple[str, str], Object]] = {}
-        for one in stored:
-            by_kind.setdefault(one.kind, {})[one.namespace, one.name] = one
-        merged = {kind: list((self._index(DECODED[kind].type) | new).values()) for kind, new in by_kind.items()}
-        return Cluster(replace(self.inventory, objects=self.inventory.objects | merged), self.shown_release)
+    def rebuilt(self, stored: Iterable[Object], deleted: Iterable[Object] = ()) -> "Cluster":
+        """With any objects deleted, then any replaced or added, and every index made anew."""
+        by_kind: dict[str, dict[tuple[str, str], Object | None]] = {}
+        for one, replacement in (*((one, None) for one in deleted), *((one, one) for one in stored)):
+            by_kind.setdefault(one.kind, {})[one.namespace, one.name] = replacement
+        merged = {
+            kind: list(filter(None, (self._index(DECODED[kind].type) | new).values())) for kind, new in by_kind.items()
+        }
+        listed = self.inventory.listed | ({"Node"} if "Node" in by_kind else set())
+        return Cluster(
+            replace(self.inventory, objects=self.inventory.objects | merged, listed=listed), self.shown_release
+        )
+
+    def laid_over(self) -> list[Object]:
+        """What `with_objects` has stored."""
+        return [one for objects in self._overlay.values() for one in objects.values() if one]
 
     def _copy(self) -> "Cluster":
         _ = self.nominated, self.nodes_unseen  # worked out here, or every copy would do it again

@@ -68,4 +68,7 @@ KARPENTER = tuple(
     Kind(kind, "karpenter.sh", resource, namespaced=False, versions=("v1", "v1beta1"))
     for kind, resource in ((karpenter.NodePool, "nodepools"), (karpenter.NodeClaim, "nodeclaims"))
 )
-DECODED = KINDS | {kind.name: kind for kind in (METRICS, CONFIG_MAPS, *KARPENTER)}
+SCALERS = Kind(
+    workloads.HorizontalPodAutoscaler, "autoscaling", "horizontalpodautoscalers", namespaced=True, cluster_wide=False
+)
+DECODED = KINDS | {kind.name: kind for kind in (METRICS, CONFIG_MAPS, SCALERS, *KARPENTER)}

@@ -68,6 +68,10 @@ class Object(msgspec.Struct, eq=False, gc=False, rename="camel", omit_defaults=T
         return self.metadata.labels
 
     @property
+    def as_owner(self) -> tuple[OwnerReference, ...]:
+        return (OwnerReference(self.kind, self.name, self.metadata.uid, controller=True),)
+
+    @property
     def controller(self) -> OwnerReference | None:
         for owner in self.metadata.owner_references:
             if owner.controller:

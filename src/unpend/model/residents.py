@@ -9,6 +9,8 @@ from unpend.model.pods import Pod, PodAffinityTerm
 from unpend.model.room import PodsByNode, Room
 from unpend.model.selectors import Requirements, satisfied
 
+_LAYER = 32
+
 
 class Residents:
     def __init__(self, pods: Iterable[Pod], nodes: NodeIndex, allocatable: Room) -> None:
@@ -120,7 +122,7 @@ class _Changed(Residents):
     """Answers from the base's indexes, corrected by a small index of the pods that were added."""
 
     def __init__(self, base: Residents, added: list[Pod], removed: set[Pod]) -> None:
-        self._base, self._removed = base, removed
+        self._base, self._removed, self._size = base, removed, len(added) + len(removed)
         self._added = Residents(added, base.room.nodes, base.room)
         self._leaving: dict[int, list[Pod]] = {}
         for pod in removed:
@@ -129,9 +131,14 @@ class _Changed(Residents):
         self.changed_nodes = {*base.changed_nodes, *self._added.by_node, *self._leaving}
 
     def changed(self, added: Iterable[Pod], removed: Iterable[Pod]) -> Residents:
-        gone, before = set(removed), [pod for pods in self._added.by_node.values() for pod in pods]
-        kept = [pod for pod in before if pod not in gone]
-        return _Changed(self._base, [*kept, *added], self._removed | gone.difference(before))
+        """Only layers of like size are merged, so that a long run of changes stays quick."""
+        new, gone = list(added), set(removed)
+        if self._size > max(_LAYER, 4 * (len(new) + len(gone))):
+            return _Changed(self, new, gone)
+        before = [pod for pods in self._added.by_node.values() for pod in pods]
+        return self._base.changed(
+            [*(pod for pod in before if pod not in gone), *new], self._removed | gone.difference(before)
+        )
 
     def _corrected(self, ask: Callable[[Residents], list[Pod]]) -> list[Pod]:
         return [pod for pod in ask(self._base) if pod not in self._removed] + ask(self._added)

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from unpend.model.meta import Condition, Metadata, Object, Part
+from unpend.model.meta import Condition, Metadata, Object, OwnerReference, Part
 
 NO_TEMPLATE = msgspec.Raw(b"{}")
 REVISION = "deployment.kubernetes.io/revision"
@@ -34,6 +34,7 @@ class WorkloadSpec(Part, frozen=True):
     parallelism: int = 1
     completions: int | None = None
     suspend: bool = False
+    pod_management_policy: str = "OrderedReady"
 
 
 class WorkloadStatus(Part, frozen=True):
@@ -89,7 +90,18 @@ class Job(Workload):
 
 class CronJobSpec(Part, frozen=True):
     job_template: msgspec.Raw = NO_TEMPLATE
+    suspend: bool = False
 
 
 class CronJob(Object):
     spec: CronJobSpec = CronJobSpec()
+
+
+class ScalerSpec(Part, frozen=True):
+    scale_target_ref: OwnerReference = OwnerReference()
+    min_replicas: int = 1
+    max_replicas: int = 1
+
+
+class HorizontalPodAutoscaler(Object):
+    spec: ScalerSpec = ScalerSpec()

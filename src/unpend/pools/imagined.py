@@ -10,7 +10,7 @@ from unpend.admission import placing, templates
 from unpend.admission.refusals import RefusedError
 from unpend.model.cluster import Cluster
 from unpend.model.documents import document_of, typed
-from unpend.model.meta import Metadata, Object, OwnerReference
+from unpend.model.meta import Metadata, Object
 from unpend.model.node_roles import INSTANCE_TYPE
 from unpend.model.node_sets import members
 from unpend.model.nodes import Node
@@ -103,7 +103,7 @@ def _about_to_start(cluster: Cluster, written: Deployment) -> list[Object]:
     if own:
         return [placing.unbound(pod) if pod.spec.node_name else pod for pod in own]
     name, namespace = deployment.name, deployment.namespace
-    replica_set = ReplicaSet(Metadata(name, namespace, owner_references=_owned_by(deployment)), spec=deployment.spec)
+    replica_set = ReplicaSet(Metadata(name, namespace, owner_references=deployment.as_owner), spec=deployment.spec)
     try:
         pod = templates.pod_from(cluster, document_of(deployment)["spec"]["template"], namespace, "new")
     except (KeyError, msgspec.ValidationError):
@@ -115,12 +115,5 @@ def _about_to_start(cluster: Cluster, written: Deployment) -> list[Object]:
     )
     return [
         replica_set,
-        *(
-            Pod(replace(pod.metadata, name=one, owner_references=_owned_by(replica_set)), spec=pod.spec)
-            for one in names
-        ),
+        *(Pod(replace(pod.metadata, name=one, owner_references=replica_set.as_owner), spec=pod.spec) for one in names),
     ]
-
-
-def _owned_by(owner: Object) -> tuple[OwnerReference, ...]:
-    return (OwnerReference(owner.kind, owner.name, controller=True),)

@@ -1,7 +1,7 @@
 """Gives each finding and each agent its fixes, searched for and then delivered."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 from unpend.agents import remarks, remedies
@@ -10,7 +10,7 @@ from unpend.agents.coverage import Coverage, acceptance
 from unpend.delivery import agent_routes, pool_routes
 from unpend.delivery.routes import deliver
 from unpend.diagnosis import uncreated, vanished
-from unpend.diagnosis.findings import Blocker, Finding, Verdict
+from unpend.diagnosis.findings import Finding, Verdict
 from unpend.diagnosis.unscheduled import node_group
 from unpend.fixes.proposals import Proposal
 from unpend.fixes.propose import Outlook, propose
@@ -23,7 +23,11 @@ from unpend.questions.question import Question, Scene
 
 
 class Fixing:
-    def __init__(self, question: Question, scene: Scene) -> None:
+    def __init__(
+        self, question: Question, scene: Scene, route: Callable[[Proposal], list[Proposal]] | None = None
+    ) -> None:
+        """`route` takes the place of the usual delivery of a change to a workload."""
+        self._route = route
         self._question, self._setting, self._target = question, scene.cautious, scene.target
         self._cluster = self._setting.cluster
         self.accepted = [acceptance(self._cluster, text) for text in question.ignored]
@@ -37,11 +41,11 @@ class Fixing:
         daemons = [
             Daemon(self._cluster, one) for one in self._cluster.all(DaemonSet) if not one.metadata.deletion_timestamp
         ]
-        asked = (one for one in (*daemons, *self._per_node) if one.is_among(self._target))
+        asked = (one for one in (*daemons, *self.per_node) if one.is_among(self._target))
         return sorted(asked, key=lambda one: (one.namespace, one.name))
 
     @property
-    def _per_node(self) -> list[Profiled]:
+    def per_node(self) -> list[Profiled]:
         return [one for one in self._profiled if one.role.placement != "anywhere" and one.enabled]
 
     def coverage(self, agent: Agent) -> Coverage:
@@ -88,7 +92,7 @@ class Fixing:
     def _for_waiting(self, findings: Sequence[Finding]) -> Iterator[Outlook]:
         def ceilings(subject: Object) -> dict[str, int]:
             agent = self._maker(subject) if self._profiled else None
-            return remedies.ceilings(self.coverage(agent)) if agent in self._per_node and agent else {}
+            return remedies.ceilings(self.coverage(agent)) if agent in self.per_node and agent else {}
 
         return map(
             self._delivered, propose(self._setting, [one for one in findings if one not in self._for_gaps], ceilings)
@@ -103,7 +107,7 @@ class Fixing:
                 by_agent[self._for_gaps[one]] = [one]
             elif one.entry.verdict == "refused" and isinstance(pod, Pod):
                 maker = self._maker(pod)
-                if maker and maker in self._per_node:
+                if maker and maker in self.per_node:
                     by_agent.setdefault(maker, []).append(one)
                 elif pod.status.phase != vanished.GONE:
                     unit = Unit(self._cluster, subject_of(self._cluster, pod))
@@ -134,6 +138,8 @@ class Fixing:
 
     def _routed(self, proposal: Proposal) -> list[Proposal]:
         places, access = self._question.places, self._question.access
+        if self._route:
+            return self._route(proposal)
         if agent := self._maker(proposal.subject) if self._profiled else None:
             return agent_routes.deliver([proposal], self.coverage(agent), agent, places, access)
         return [pool_routes.cautioned(one, self._setting) for one in deliver([proposal], self._setting, places, access)]
@@ -146,24 +152,22 @@ class Fixing:
                 self._cluster.nodes.named(node_of(one.subject)) for one in findings if isinstance(one.subject, Pod)
             )
             if coverage.mendable & ~shown or (coverage.blocked and not findings):
-                verdict: Verdict = (
-                    "not-created"
-                    if isinstance(agent, Daemon)
-                    else "refused"
-                    if agent.bypasses_scheduler
-                    else "unschedulable"
-                )
-                found = uncreated.about(self._cluster, agent.owner, verdict, remarks.summary(coverage))
-                found.entry.node_groups = [
-                    node_group(self._setting, group, list[Blocker]()) for group in coverage.groups
-                ]
-                self._for_gaps[found] = agent
+                self.gap_finding(agent)
         return list(self._for_gaps)
+
+    def gap_finding(self, agent: Agent) -> Finding:
+        coverage = self.coverage(agent)
+        verdict: Verdict = "refused" if agent.bypasses_scheduler else "unschedulable"
+        verdict = "not-created" if isinstance(agent, Daemon) else verdict
+        found = uncreated.about(self._cluster, agent.owner, verdict, remarks.summary(coverage))
+        found.entry.node_groups = [node_group(self._setting, group, []) for group in coverage.groups]
+        self._for_gaps[found] = agent
+        return found
 
     def untraced_gaps(self, findings: Sequence[Finding]) -> Iterator[str]:
         """Events last an hour, and an agent may run once a day."""
         traced = {self._for_gaps.get(one) or self._maker(one.subject) for one in findings} if self._profiled else set()
-        for agent in self.agents if self._target.name else self._per_node:
+        for agent in self.agents if self._target.name else self.per_node:
             if agent not in traced and agent.is_among(self._target) and (coverage := self.coverage(agent)).blocked:
                 context = ["--context", self._setting.context] if self._setting.context else []
                 command = ["unpend", "coverage", "-n", agent.namespace, *context, *self._question.source_flags()]

@@ -52,6 +52,7 @@ class Question(msgspec.Struct, kw_only=True):
     # All fixes, and not just the best.
     thorough: bool = False
     places: Places = Places()
+    with_scalers: bool = False
 
     def source_flags(self) -> list[str]:
         """What a further command needs in order to read the same cluster in the same way."""
@@ -113,7 +114,7 @@ def scenes_of(question: Question, progress: Watcher, *, as_defined: bool) -> lis
     cluster = Cluster(inventory, release)
     found = operators.find(cluster, profiles, parse_setting)
     if api:
-        _read_extras(api, cluster, target, found)
+        _read_extras(api, cluster, target, found, with_scalers=question.with_scalers)
     setting = Setting(
         cluster,
         profiles_of(configuration),
@@ -145,12 +146,14 @@ def _definitions(question: Question) -> tuple[list[Definition], tuple[Machine, .
     return read_pools(question.pools, question.module_version)
 
 
-def _read_extras(api: "Api", cluster: Cluster, target: Target, found: list[Operator]) -> None:
+def _read_extras(api: "Api", cluster: Cluster, target: Target, found: list[Operator], *, with_scalers: bool) -> None:
     from unpend.sources import live_extras
 
     inventory = cluster.inventory
     live_extras.read_extras(api, inventory, target.namespace, [one.config_maps for one in found])
     elsewhere = {pod.namespace for pod in running(cluster, (IMAGE,)) if target.namespace not in (None, pod.namespace)}
+    if with_scalers:
+        live_extras.read_scalers(api, inventory)
     live_extras.read_autoscalers(api, inventory, elsewhere)
     live_extras.read_config_maps(api, inventory, {ClusterAutoscaler(cluster, parse_setting).status_place})
 

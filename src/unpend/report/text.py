@@ -63,7 +63,7 @@ def blocks(report: Report, width: int) -> Iterator[list[str]]:
         yield _title(cluster, replicas, width)
         yield strong(wrap(replicas[0].entry.summary, width, "  "))
         if in_full or report.setting.thorough or position < _MOST_IN_FULL:
-            yield from _evidence(replicas[0].entry, width, None if in_full else _MOST_ROWS)
+            yield from evidence(replicas[0].entry, width, None if in_full else _MOST_ROWS)
             yield from fix_blocks(report, replicas[0], width)
         elif replicas[0].entry.fixes:
             yield fix_line(replicas[0].entry.fixes[0], width, "  ")
@@ -120,7 +120,7 @@ def _duration(waited: timedelta) -> str:
     return f"{seconds}s"
 
 
-def _evidence(entry: Entry, width: int, most_rows: int | None) -> Iterator[list[str]]:
+def evidence(entry: Entry, width: int, most_rows: int | None) -> Iterator[list[str]]:
     others = [blocker.detail for blocker in entry.blockers[1:] if blocker.detail not in entry.summary]
     if others and entry.verdict not in ("gated", "unknown"):
         yield [line for detail in others for line in wrap(f"Also: {detail}.", width, "  ", "    ")]

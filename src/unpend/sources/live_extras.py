@@ -8,7 +8,7 @@ import msgspec
 
 from unpend.errors import ClusterError
 from unpend.model.inventory import Inventory
-from unpend.model.kinds import CONFIG_MAPS, KARPENTER, KINDS, METRICS
+from unpend.model.kinds import CONFIG_MAPS, KARPENTER, KINDS, METRICS, SCALERS
 from unpend.model.pods import Pod
 from unpend.sources import dump_objects
 from unpend.sources.api import Api
@@ -51,3 +51,12 @@ def read_autoscalers(api: Api, inventory: Inventory, namespaces: set[str]) -> No
     ]:
         with suppress(ClusterError):
             inventory.objects.setdefault(kind.name, []).extend(read_list(api, kind, namespace, lambda *_: None))
+
+
+def read_scalers(api: Api, inventory: Inventory) -> None:
+    try:
+        inventory.objects[SCALERS.name] = read_list(api, SCALERS, None, lambda *_: None)
+    except ClusterError:
+        inventory.warnings.append(
+            "The cluster's HorizontalPodAutoscalers could not be read, so only the input's count."
+        )

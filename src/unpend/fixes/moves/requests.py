@@ -19,6 +19,7 @@ from unpend.model.pods import Container, Pod, PodMetrics, Resources
 from unpend.model.quantities import parse, units
 from unpend.model.requests import request
 from unpend.model.room import Room
+from unpend.model.workloads import Deployment
 from unpend.scheduling import blockers as b
 
 # Only these can be had in smaller amounts. Each has its unit of rounding, and the least that is worth proposing.
@@ -41,6 +42,15 @@ def for_room(impasse: Impasse, group: Group, blocker: b.Insufficient) -> Iterato
                 placed.setdefault(node, []).append(pod)
         copies = impasse.unplaced + sum(map(len, placed.values()))
         most = _largest_share(blocker.room.after(leaving=placed), blocker.resource, group, copies)
+        if not is_worth_asking(blocker.resource, most) and isinstance(impasse.unit.subject, Deployment):
+            # Its own running pods may hold the room, and they shrink too once the rollout lets them go first.
+            for pod in impasse.unit.pods:
+                node = impasse.cluster.nodes.position.get(pod.spec.node_name, -1)
+                if node >= 0 and group.nodes >> node & 1 and pod not in impasse.state.deleted:
+                    placed.setdefault(node, []).append(pod)
+            most = _largest_share(
+                blocker.room.after(leaving=placed), blocker.resource, group, max(impasse.unit.subject.spec.replicas, 2)
+            )
         most = min(most, impasse.unit.ceilings.get(blocker.resource, most))
         yield from lowered(impasse.unit, impasse.pod, blocker.resource, most)
 

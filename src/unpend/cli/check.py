@@ -1,0 +1,44 @@
+"""The command `unpend check`."""
+
+from typing import Any
+
+import click
+
+from unpend.cli import output
+from unpend.cli.asking import common_parameters, fail_on, question_from
+from unpend.cli.progress import progress_bar
+
+_EPILOG = """\b
+Examples:
+  unpend check -f manifests/                         against your cluster
+  unpend check --chart ./web --values prod.yaml -n shop
+  unpend check -k overlays/prod --pools kube.tf      before the cluster exists
+  helm template web ./web | unpend check -f - --from dump.json -o markdown"""
+
+
+@click.command("check", epilog=_EPILOG)
+@click.option("-f", "--filename", "manifests", multiple=True, metavar="PATH", help="A file, a folder or -. Repeatable.")
+@click.option("-k", "--kustomize", "kustomization", metavar="DIR", help="A kustomization.")
+@click.option("--chart", metavar="CHART", help="A chart: a folder, an archive or a reference.")
+@click.option("--version", metavar="VERSION", help="The chart's version.")
+@click.option("--release", metavar="NAME", help="The release's name. Default: the chart's.")
+@click.option("--values", multiple=True, metavar="FILE", help="As in helm. Repeatable.")
+@click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="As in helm. Repeatable.")
+@click.option("--at-max", is_flag=True, help="Give each workload the maximum of its HorizontalPodAutoscaler.")
+@fail_on
+@common_parameters(None)
+def command(*, form: str, assignments: tuple[str, ...], at_max: bool, failing: set[str], **options: Any) -> int:  # noqa: ANN401
+    """Say whether all of an input would start, if you applied it."""
+    from unpend.delivery.places import Places
+    from unpend.questions.check import Input, check
+
+    places = Places(**{name: options.pop(name) for name in Places.__struct_fields__})
+    if not (places.manifests or places.kustomization or places.chart):
+        raise click.UsageError("say what to check, with -f, -k or --chart")
+    if (places.values or assignments or places.version or places.release) and not places.chart:
+        raise click.UsageError("--values, --set, --version and --release go with --chart")
+    if [*places.manifests, *options["dumps"], *options["pools"]].count("-") > 1:
+        raise click.UsageError("standard input can be read only once")
+    report = check(question_from(options | {"places": places}), Input(assignments, at_max), progress_bar)
+    output.show(report, form)
+    return int(any(one.entry.outcome in failing for one in report.sections))

@@ -1,0 +1,36 @@
+"""The command `unpend whatif`."""
+
+from typing import Any
+
+import click
+
+from unpend.cli import output
+from unpend.cli.asking import common_parameters, fail_on, question_from
+from unpend.cli.progress import progress_bar
+
+_EPILOG = """\b
+NODES is a node's name or a label selector. Examples:
+  unpend whatif --drain worker-2
+  unpend whatif --remove topology.kubernetes.io/zone=zone-a --add workers=2
+  unpend whatif --taint dedicated=db:NoSchedule@pool=db
+  unpend whatif --each zone"""
+
+
+@click.command("whatif", epilog=_EPILOG)
+@click.option("--drain", multiple=True, metavar="NODES", help="Cordon them and evict their pods. Repeatable.")
+@click.option("--remove", multiple=True, metavar="NODES", help="They are gone, with their pods. Repeatable.")
+@click.option("--taint", multiple=True, metavar="KEY[=VALUE]:EFFECT@NODES", help="Repeatable.")
+@click.option("--add", multiple=True, metavar="POOL=COUNT", help="That many more nodes. Repeatable.")
+@click.option("--each", type=click.Choice(["node", "zone"]), help="Try the loss of each, one at a time.")
+@fail_on
+@common_parameters(None)
+def command(*, form: str, failing: set[str], **options: Any) -> int:  # noqa: ANN401
+    """Say what would be stranded if nodes were drained, removed or tainted."""
+    from unpend.questions.whatif import Changes, whatif
+
+    changes = Changes(*(options.pop(name) for name in Changes._fields))
+    if not any(changes):
+        raise click.UsageError("say what to try, with --drain, --remove, --taint, --add or --each")
+    report = whatif(question_from(options), changes, progress_bar)
+    output.show(report, form)
+    return int(any(one.entry.outcome in failing for one in report.sections))

@@ -1,0 +1,141 @@
+"""A forecast's end as a cluster like any other, so that it is diagnosed and mended like any other."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from unpend.admission import placing, quotas
+from unpend.admission.refusals import OverQuotaError, RefusedError
+from unpend.diagnosis import autoscaling, refused, survey, uncreated
+from unpend.diagnosis.findings import Blocker, Finding, Owner, finding
+from unpend.diagnosis.setting import Setting
+from unpend.diagnosis.words import count
+from unpend.fixes.units import revision_of
+from unpend.forecasts.batches import Batch
+from unpend.forecasts.runs import Run
+from unpend.model.changes import Reference
+from unpend.model.cluster import Cluster
+from unpend.model.kinds import KINDS
+from unpend.model.meta import Metadata, Object
+from unpend.model.nodes import Node
+from unpend.model.pods import Pod, PodStatus
+from unpend.model.policies import ResourceQuota
+from unpend.model.workloads import REVISION, Deployment, ReplicaSet, Workload
+
+
+class Aftermath:
+    def __init__(self, run: Run, gone: Sequence[Object] = (), *, undone: Iterable[Batch] = ()) -> None:
+        """The batches of `undone` are as if their controllers had just made their pods, and nothing were placed."""
+        self._run, self._undone = run, set(undone)
+        base = run.setting.cluster
+        self._stored: list[Object] = []
+        self.waiting: dict[Batch, list[Pod]] = {}
+        # The pods that exist only in the forecast, or there on another node.
+        self.imagined: set[tuple[str, str]] = set()
+        deleted = [pod for batch, state in run.states.items() if batch not in self._undone for pod in state.deleted]
+        for batch in run.states:
+            self._store(batch)
+        self._stored += [batch.subject for batch in run.refusals if isinstance(batch.subject, Workload)]
+        added = [
+            pod
+            for node in range(len(base.nodes), len(run.cluster.nodes))
+            for pod in run.cluster.residents.on(node)
+            if pod.controller and pod.controller.kind == "DaemonSet"
+        ]
+        self._stored += [
+            replace(pod, metadata=replace(pod.metadata, name=f"{pod.name}-{pod.spec.node_name}")) for pod in added
+        ]
+        nodes = {one.name for one in gone if isinstance(one, Node)}
+        kept = [one for one in run.cluster.laid_over() if not (isinstance(one, Node) and one.name in nodes)]
+        cluster = base.rebuilt([*kept, *self._stored], [*gone, *deleted, *run.victims])
+        counted = {batch.namespace for batch in run.states if batch.subject}
+        recounted = [
+            quotas.recounted(one, [pod for pod in cluster.pods if pod.namespace == one.namespace and not pod.finished])
+            for one in cluster.all(ResourceQuota)
+            if one.namespace in counted
+        ]
+        self.setting = _moved_to(run.setting, cluster.with_objects(recounted))
+
+    def _store(self, batch: Batch) -> None:
+        state, cluster = self._run.states[batch], self._run.cluster
+        owner = self._maker(batch)
+        pairs: list[tuple[Pod, int | None]] = [*state.placements, *((pod, None) for pod in state.pending)]
+        for number, (pod, node) in enumerate(pairs, 1):
+            known = self._run.setting.cluster.get(Pod, pod.name, pod.namespace) is pod
+            metadata = pod.metadata
+            if owner and not known:
+                name = (
+                    pod.name
+                    if batch.kind == "StatefulSet" or pod.metadata.uid == pod.name
+                    else f"{batch.name}-new-{number}"
+                )
+                metadata = replace(metadata, name=name, owner_references=owner.as_owner, creation_timestamp=None)
+            own = Pod(metadata, spec=pod.spec, status=pod.status if known else PodStatus())
+            if node is None or batch in self._undone:
+                self.waiting.setdefault(batch, []).append(own)
+            self._stored.append(own if node is None or batch in self._undone else placing.bound(own, cluster, node))
+            self.imagined |= set() if known else {(own.namespace, own.name)}
+
+    def _maker(self, batch: Batch) -> Workload | None:
+        """Stores the workload, and returns what controls its new pods."""
+        subject, base = batch.subject, self._run.setting.cluster
+        if not isinstance(subject, Workload):
+            return None
+        self._stored.append(subject)
+        if not isinstance(subject, Deployment):
+            return subject
+        own = [
+            one
+            for one in base.all(ReplicaSet)
+            if one.namespace == subject.namespace and one.controller and one.controller.name == subject.name
+        ]
+        live = base.get(Deployment, subject.name, subject.namespace)
+        if own and live and live.spec.template == subject.spec.template:
+            return max(own, key=revision_of)
+        metadata = Metadata(
+            f"{subject.name}-new",
+            subject.namespace,
+            annotations={REVISION: str(2**31)},
+            owner_references=subject.as_owner,
+        )
+        self._stored.append(replica_set := ReplicaSet(metadata, spec=subject.spec))
+        return replica_set
+
+    def is_new(self, named: Reference) -> bool:
+        known = named.kind in KINDS and self._run.setting.cluster.get(
+            KINDS[named.kind].type, named.name, named.namespace or ""
+        )
+        return not known
+
+    def findings(self, batch: Batch) -> list[Finding]:
+        """One for each pod that gets no node, and one for all that are not created."""
+        state, subject = self._run.states.get(batch), batch.subject
+        found = list(self._for_pods(self.waiting.get(batch, [])[: 1 if batch.ordered else None]))
+        refusal = self._run.refusals.get(batch) or (state.refusal if state and state.uncreated else None)
+        if refusal and subject:
+            found.append(
+                _not_created(self.setting.cluster, subject, len(state.uncreated) if state else batch.wanted, refusal)
+            )
+        for one in found if subject else ():
+            one.entry.name, one.entry.owner = batch.name, None if batch.kind == "Pod" else Owner(batch.kind, batch.name)
+        return found
+
+    def _for_pods(self, pods: Sequence[Pod]) -> Iterator[Finding]:
+        for pod in pods:
+            if pod.spec.node_name:
+                nowhere = f"It names the node {pod.spec.node_name}, which would not be there."
+                yield refused.foresee(self.setting, pod) or finding(self.setting.cluster, pod, "refused", nowhere)
+            elif found := survey.diagnose(self.setting, pod):
+                autoscaling.add_answers(self.setting, found)
+                yield found
+
+
+def _moved_to(setting: Setting, cluster: Cluster) -> Setting:
+    return setting._replace(cluster=cluster, fleet=setting.fleet and setting.fleet.of(cluster))
+
+
+def _not_created(cluster: Cluster, subject: Object, number: int, refusal: RefusedError) -> Finding:
+    found = uncreated.about(cluster, subject, "not-created", f"{count(number, 'pod')} cannot be created: {refusal}.")
+    quota = isinstance(refusal, OverQuotaError) or str(refusal).startswith("quota")
+    found.entry.blockers = [Blocker("quota" if quota else "admission", str(refusal))]
+    return found

@@ -1,0 +1,164 @@
+"""Manifests as the API server and the controllers would take them: new objects, and updates of those that exist."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import msgspec
+from msgspec.structs import replace
+
+from unpend.admission import daemons, quotas, templates
+from unpend.admission.pods import admitted
+from unpend.admission.rollouts import State
+from unpend.diagnosis.intent import pinned_to
+from unpend.diagnosis.uncreated import missing_pods
+from unpend.fixes.beginnings import beginnings
+from unpend.fixes.units import Document, Unit
+from unpend.forecasts.batches import Batch
+from unpend.model.cluster import Cluster
+from unpend.model.documents import tidied, typed
+from unpend.model.meta import Object
+from unpend.model.patches import value_at
+from unpend.model.pods import Pod, PodSpec, PodStatus
+from unpend.model.policies import ResourceQuota
+from unpend.model.storage import PersistentVolume, PersistentVolumeClaim
+from unpend.model.workloads import (
+    CronJob,
+    DaemonSet,
+    HorizontalPodAutoscaler,
+    Job,
+    StatefulSet,
+    Workload,
+    WorkloadSpec,
+    WorkloadStatus,
+)
+
+_PLACING_FIELDS = ("node_selector", "affinity", "tolerations", "topology_spread_constraints", "priority_class_name")
+
+
+def with_settings(cluster: Cluster, objects: Sequence[Object]) -> Cluster:
+    """With all but the workloads stored. A claim or volume that exists keeps its binding, and a quota its usage."""
+    others = [one for one in objects if not isinstance(one, (Workload, CronJob, Pod))]
+    kept = (PersistentVolumeClaim, PersistentVolume)
+    new = [one for one in others if not (isinstance(one, kept) and cluster.get(type(one), one.name, one.namespace))]
+    cluster = cluster.with_objects(_stored(cluster, one) for one in new if not isinstance(one, PersistentVolumeClaim))
+    claims = (one for one in new if isinstance(one, PersistentVolumeClaim))
+    return cluster.with_objects(templates.new_claim(cluster, one.name, one.namespace, one.spec) for one in claims)
+
+
+def _stored(cluster: Cluster, one: Object) -> Object:
+    if isinstance(one, PersistentVolume):
+        return replace(one, status=replace(one.status, phase="Available"))
+    if isinstance(one, ResourceQuota):
+        return quotas.recounted(
+            one, [pod for pod in cluster.pods if pod.namespace == one.namespace and not pod.finished]
+        )
+    return one
+
+
+def batch_of(cluster: Cluster, written: Workload | CronJob | Pod, *, sets_replicas: bool, at_max: bool) -> Batch:
+    make = partial(Batch, kind=written.kind, namespace=written.namespace, name=written.name)
+    if isinstance(written, Pod):
+        return make(wanted=1, subject=written, begin=partial(_pod, written))
+    subject = _run_of(written) if isinstance(written, CronJob) else replace(written, status=WorkloadStatus())
+    live = None if isinstance(written, CronJob) else cluster.get(type(subject), subject.name, subject.namespace)
+    spec = replace(subject.spec, replicas=_replicas(cluster, subject, live, stated=sets_replicas, at_max=at_max))
+    if live and _same_template(spec, live.spec):
+        subject = replace(live, spec=replace(spec, template=live.spec.template))
+    else:
+        subject = replace(subject, spec=spec)
+    unit = Unit(cluster, live or subject)
+    if isinstance(subject, DaemonSet):
+        state = _daemons(unit, subject, cluster)
+        return make(
+            wanted=len(state.pending) + len(state.uncreated) + state.available,
+            subject=subject,
+            begin=partial(_daemons, unit, subject),
+        )
+    # A Job's template cannot change, so one that differs is one that replaces the other, as a hook does.
+    replaced = bool(live) and isinstance(subject, Job) and subject.spec.template != unit.subject.spec.template  # type: ignore[union-attr]
+    unit = (
+        Unit(cluster, replace(subject, metadata=replace(subject.metadata, name=f"{subject.name}-new")))
+        if replaced
+        else unit
+    )
+    own = unit.subject if replaced else subject
+    wanted = missing_pods(cluster, own) + len(unit.pods) if isinstance(own, Job) else subject.spec.replicas
+    return make(
+        wanted=wanted,
+        subject=own,
+        begin=lambda now: next(beginnings(unit, now, own, recreated=False, deleted=())),
+        ordered=isinstance(subject, StatefulSet) and subject.spec.pod_management_policy != "Parallel",
+    )
+
+
+def _run_of(cron_job: CronJob) -> Job:
+    spec = typed(value_at(msgspec.json.decode(cron_job.spec.job_template), ("spec",)) or {}, WorkloadSpec)
+    metadata = replace(cron_job.metadata, name=f"{cron_job.name}-run", owner_references=cron_job.as_owner)
+    return Job(metadata, spec=replace(spec, suspend=spec.suspend or cron_job.spec.suspend))
+
+
+def _replicas(cluster: Cluster, subject: Workload, live: Workload | None, *, stated: bool, at_max: bool) -> int:
+    replicas = live.spec.replicas if live and not stated else subject.spec.replicas
+    for scaler in cluster.all(HorizontalPodAutoscaler):
+        spec = scaler.spec
+        if (scaler.namespace, spec.scale_target_ref.kind, spec.scale_target_ref.name) == (
+            subject.namespace,
+            subject.kind,
+            subject.name,
+        ):
+            return (
+                spec.max_replicas if at_max else replicas and min(max(replicas, spec.min_replicas), spec.max_replicas)
+            )
+    return replicas
+
+
+def _same_template(written: WorkloadSpec, live: WorkloadSpec) -> bool:
+    """The live one has the server's defaults too. Of what is missing from the written one, only some can be told."""
+    ours, theirs = (tidied(msgspec.json.decode(one.template)) for one in (written, live))
+    try:
+        new, old = (typed(value_at(one, ("spec",)) or {}, PodSpec) for one in (ours, theirs))
+    except msgspec.ValidationError:
+        return False
+    resources = [
+        [(one.resources.requests, one.resources.limits or {}) for one in spec.containers + spec.init_containers]
+        for spec in (new, old)
+    ]
+    return (
+        _is_within(ours, theirs)
+        and resources[0] == resources[1]
+        and all(getattr(new, name) == getattr(old, name) for name in _PLACING_FIELDS)
+    )
+
+
+def _is_within(written: object, live: object) -> bool:
+    if isinstance(written, dict) and isinstance(live, dict | None):
+        return all(key == "resources" or _is_within(value, (live or {}).get(key)) for key, value in written.items())
+    if isinstance(written, list) and isinstance(live, list):
+        return len(written) == len(live) and all(map(_is_within, written, live))
+    return written == live or (not written and not live)
+
+
+def _pod(written: Pod, cluster: Cluster) -> State:
+    live = cluster.get(Pod, written.name, written.namespace)
+    if live and not live.finished:
+        return State(cluster, pending=() if live.spec.node_name else (live,))
+    return State(cluster, uncreated=(admitted(cluster, replace(written, status=PodStatus())),))
+
+
+def _daemons(unit: Unit, subject: DaemonSet, cluster: Cluster) -> State:
+    template: Document = tidied(msgspec.json.decode(subject.spec.template))
+    pod = templates.pod_from(cluster, template, subject.namespace, "new", unit.observed)
+    names = cluster.nodes.names(daemons.daemon_nodes(pod, cluster.nodes))
+    rolls = subject.spec.template != unit.subject.spec.template and subject.spec.update_strategy.type != "OnDelete"  # type: ignore[union-attr]
+    state, kept = State(cluster), {} if rolls else {one.spec.node_name or pinned_to(one): one for one in unit.pods}
+    if rolls and not daemons.surges(subject):
+        present = [one for one in unit.pods if one.spec.node_name in cluster.nodes.position]
+        state = State(cluster.with_pods(removed=present), deleted=tuple(unit.pods))
+    waiting = tuple(kept[name] for name in names if name in kept and not kept[name].spec.node_name)
+    new = tuple(daemons.daemon_pod(pod, name) for name in names if name not in kept)
+    return state._replace(pending=waiting, uncreated=new, available=len(names) - len(waiting) - len(new))
+
+
+def pod_makers(objects: Sequence[Object]) -> Iterator[Workload | CronJob | Pod]:
+    """One that has a controller is that controller's business, as in the output of `kubectl get all`."""
+    return (one for one in objects if isinstance(one, (Workload, CronJob, Pod)) and not one.controller)

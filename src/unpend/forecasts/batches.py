@@ -1,0 +1,38 @@
+"""One workload's share of a forecast: the pods that it has to get placed."""
+
+from collections.abc import Callable
+
+import msgspec
+
+from unpend.admission.rollouts import State
+from unpend.model.cluster import Cluster
+from unpend.model.pods import Pod
+from unpend.model.workloads import Workload
+
+
+class Batch(msgspec.Struct, eq=False, kw_only=True):
+    # As the user knows it.
+    kind: str
+    namespace: str
+    name: str
+    wanted: int
+    # Its first state on a cluster. May raise RefusedError.
+    begin: Callable[[Cluster], State]
+    # What holds its template, where that is at hand.
+    subject: Workload | Pod | None = None
+    # A StatefulSet makes each pod only once the one before it runs.
+    ordered: bool = False
+    # Pods that waited before. They compete for room, and are not the change's fault.
+    bystander: bool = False
+
+
+def of_pods(kind: str, name: str, wanted: int, pods: list[Pod], *, bystander: bool = False) -> Batch:
+    """For pods that exist, or that take the place of ones that do, so that admission has no more to say."""
+    return Batch(
+        kind=kind,
+        namespace=pods[0].namespace,
+        name=name,
+        wanted=wanted,
+        begin=lambda cluster: State(cluster, pending=tuple(pods)),
+        bystander=bystander,
+    )

@@ -1,0 +1,167 @@
+"""What `check` is given: manifests, a kustomization or a chart, as objects that know where they are written."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from unpend.delivery.manifest_files import Written, files_in, objects_in
+from unpend.delivery.places import Places
+from unpend.errors import InputError
+from unpend.model.documents import tidied
+from unpend.model.kinds import DECODED
+from unpend.model.meta import Object
+from unpend.model.patches import value_at
+from unpend.model.releases import Release
+from unpend.sources import dump_objects
+from unpend.sources.content import Content, load, printable
+from unpend.sources.documents import documents_of
+from unpend.sources.manifest_lines import lines_of
+
+# A custom resource with one of these in its spec probably has an operator that makes pods from it.
+_SIGNS_OF_PODS = {
+    "template",
+    "podTemplate",
+    "jobTemplate",
+    "templates",
+    "containers",
+    "replicas",
+    "instances",
+    "image",
+    "resources",
+    "nodeSets",
+    "chart",
+    "source",
+    "sources",
+    "kafka",
+    "workloadRef",
+}
+_NOT_ON_INSTALL = ("test", "delete", "rollback")
+
+
+class Place(NamedTuple):
+    file: str
+    line: int | None
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file
+
+
+class Item(NamedTuple):
+    manifest: dict[str, Any]
+    place: Place
+
+    @property
+    def kind(self) -> str:
+        return str(self.manifest.get("kind"))
+
+    @property
+    def name(self) -> str:
+        return str(
+            value_at(self.manifest, ("metadata", "name")) or value_at(self.manifest, ("metadata", "generateName")) or ""
+        )
+
+    @property
+    def may_make_pods(self) -> bool:
+        group, spec = str(self.manifest.get("apiVersion")).rpartition("/")[0], self.manifest.get("spec")
+        custom = "." in group and not group.endswith(".k8s.io") and group not in ("karpenter.sh", "external-secrets.io")
+        return custom and isinstance(spec, dict) and not _SIGNS_OF_PODS.isdisjoint(spec)
+
+    def decoded(self, namespace: str) -> Object | None:
+        """None for a kind that has no bearing on scheduling."""
+        version = str(self.manifest.get("apiVersion") or "")
+        if not dump_objects.is_read(self.kind, version) or self.kind in ("Node", "Event"):
+            if meant := None if self.kind in DECODED else dump_objects.meant_kind(self.kind, version):
+                raise InputError(printable(f"{self.place}: kind: {self.kind!r} must be spelled {meant}"))
+            return None
+        if not self.name:
+            raise InputError(printable(f"{self.place}: the {self.kind} has no metadata.name"))
+        metadata = self.manifest["metadata"]
+        where = (metadata.get("namespace") or namespace) if DECODED[self.kind].namespaced else ""
+        whole = tidied(self.manifest) | {
+            "metadata": tidied(metadata) | {"name": self.name, "namespace": where},
+            "status": {},
+        }
+        try:
+            return dump_objects.decode(msgspec.json.encode(whole), self.kind)
+        except dump_objects.ObjectError as error:
+            raise InputError(printable(f"{self.place}: {self.kind} {self.name}: {error}")) from None
+
+
+def from_files(places: Places) -> list[Item]:
+    items = [
+        item
+        for path in places.manifests
+        for file in (["-"] if path == "-" else files_in(path))
+        for item in _in_file(load(file), file)
+    ]
+    return items + list(_built(places.kustomization)) if places.kustomization else items
+
+
+def _in_file(content: Content, file: str) -> Iterator[Item]:
+    written = list(objects_in(content, file))
+    lines = lines_of(content) if written else {}
+    for one in written:
+        line = lines[_key(one)].pop(0) if lines.get(_key(one)) else None
+        yield Item(one.manifest, Place(content.name if file == "-" else file, line))
+
+
+def _key(written: Written) -> tuple[str, str]:
+    return str(written.field("kind")), str(written.field("metadata", "name") or "")
+
+
+def _built(folder: str) -> Iterator[Item]:
+    """A build forgets where an object came from, so it is looked for among the files that the build names."""
+    from unpend.delivery.kustomization import Kustomization
+
+    built = Kustomization(folder)
+    sources = list(_resources(Path(built.file), set()))
+    for written in built.objects:
+        kind, name = _key(written)
+        alike = [one for one in sources if one.kind == kind and one.name in name]
+        origin = max(alike, key=lambda one: len(one.name), default=None)
+        yield Item(written.manifest, origin.place if origin else Place(built.file, 1))
+
+
+def _resources(kustomization: Path, seen: set[Path]) -> Iterator[Item]:
+    seen.add(kustomization.resolve())
+    document = next(iter(documents_of(load(str(kustomization)))), None)
+    for entry in (one for key in ("resources", "bases", "components") for one in value_at(document, (key,)) or ()):
+        path = Path(os.path.normpath(kustomization.parent / str(entry)))
+        with suppress(InputError, OSError):
+            if path.is_file():
+                yield from _in_file(load(str(path)), str(path))
+            for inner in sorted(path.glob("[kK]ustomization*")) if path.is_dir() else ():
+                yield from () if inner.resolve() in seen else _resources(inner, seen)
+
+
+def from_chart(
+    places: Places, values: dict[str, Any], release: str, namespace: str, kubernetes: Release
+) -> Iterator[Item]:
+    from unpend.delivery.helm_release import HelmRelease
+    from unpend.delivery.helm_renderer import Renderer, located
+
+    chart = places.chart or ""
+    renderer = Renderer(located(chart, places.version), HelmRelease(release, namespace), values, kubernetes)
+    marks = {"meta.helm.sh/release-name": release, "meta.helm.sh/release-namespace": namespace}
+    for identity, manifest in renderer.base.items():
+        annotations = value_at(manifest, ("metadata", "annotations")) or {}
+        hooks = str(annotations.get("helm.sh/hook", "install")).split(",")
+        if isinstance(manifest.get("metadata"), dict) and not all(
+            any(word in hook for word in _NOT_ON_INSTALL) for hook in hooks
+        ):
+            installed = manifest | {"metadata": manifest["metadata"] | {"annotations": annotations | marks}}
+            yield Item(installed, _template_place(chart, renderer.sources[identity], identity.kind))
+
+
+def _template_place(chart: str, source: str, kind: str) -> Place:
+    path = Path(chart, source.partition("/")[2])
+    if not path.is_file():
+        return Place(source, None)
+    lines = path.read_text(errors="replace").splitlines()
+    return Place(
+        str(path), next((at for at, line in enumerate(lines, 1) if line.startswith("kind:") and kind in line), 1)
+    )

@@ -1,0 +1,190 @@
+"""The reports of `check` and `whatif`."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Self
+
+import click
+from msgspec.structs import replace
+
+from unpend.diagnosis.findings import Entry, Finding
+from unpend.diagnosis.setting import Setting
+from unpend.diagnosis.words import count, listing
+from unpend.fixes.proposals import Proposal
+from unpend.forecasts.departures import Obstacle
+from unpend.forecasts.forecast import WorkloadEntry
+from unpend.report import text
+from unpend.report.contract import envelope
+from unpend.report.fix_text import proposal_lines
+from unpend.report.forecast_documents import CheckDocument, Loss, Relocation, Unchecked, WhatIfDocument
+from unpend.report.terminal import columns, faint, plain, strong, wrap
+
+_WORST_FIRST = ("no", "unknown", "needs-scale-up", "tight", "fits")
+_COLOURS = {"no": "red", "fits": "green"}
+_MOST_ROWS = 20
+_MOST_IN_FULL = 10
+
+
+class Section(NamedTuple):
+    entry: WorkloadEntry
+    findings: list[Finding]
+    proposals: list[Proposal]
+
+    @classmethod
+    def of(cls, entry: WorkloadEntry, findings: list[Finding], proposals: list[Proposal], advice: list[str]) -> Self:
+        for one in findings:
+            one.entry.fixes = [proposal.fix for proposal in proposals]
+            one.entry.advice += advice
+        summary = " ".join(filter(None, [findings[0].entry.summary if findings else "", entry.summary]))
+        return cls(replace(entry, summary=summary), findings, proposals)
+
+
+def _pods(sections: Sequence[Section]) -> list[Entry]:
+    return [one.entry for section in sections for one in section.findings]
+
+
+class CheckReport(NamedTuple):
+    setting: Setting
+    namespace: str
+    sections: list[Section]
+    unchecked: list[Unchecked]
+    warnings: list[str]
+    # Said at the foot of the text, and among the JSON's warnings.
+    notes: list[str]
+
+    def document(self) -> CheckDocument:
+        common = envelope(self.setting, self.namespace, [*self.warnings, *self.notes])
+        workloads = [one.entry for one in self.sections]
+        return CheckDocument(**common, pods=_pods(self.sections), workloads=workloads, unchecked=self.unchecked)
+
+    def text(self, width: int) -> str:
+        total = len(self.sections)
+        headline = _tally(self.sections, "would not start") or (
+            f"{'It fits' if total == 1 else f'All {total} workloads fit'}." if total else "The input makes no pods."
+        )
+        blocks = [
+            strong(wrap(headline, width)),
+            *_table(self.sections, self.setting),
+            *_details(self.sections, self.setting, width),
+        ]
+        notes = [faint(wrap(note, width)) for note in self.notes]
+        return text.joined([*blocks, *notes, text.footer(self.setting, self.namespace, width)])
+
+
+class WhatIfReport(NamedTuple):
+    setting: Setting
+    namespace: str | None
+    sections: list[Section]
+    evicted: list[Relocation]
+    obstacles: list[Obstacle]
+    # With --each: of what, how many were tried, and those that strand something.
+    failures: tuple[str, int, list[Loss]] | None
+    warnings: list[str]
+
+    def document(self) -> WhatIfDocument:
+        return WhatIfDocument(
+            **envelope(self.setting, self.namespace, self.warnings),
+            pods=_pods(self.sections),
+            workloads=[one.entry for one in self.sections],
+            evicted=self.evicted,
+            obstacles=self.obstacles,
+            failures=self.failures[2] if self.failures else [],
+        )
+
+    def text(self, width: int) -> str:
+        opening = self._failures(width, *self.failures) if self.failures else self._change(width)
+        blocks = [*opening, *_details(self.sections, self.setting, width)]
+        return text.joined([*blocks, text.footer(self.setting, self.namespace, width)])
+
+    def _change(self, width: int) -> Iterator[list[str]]:
+        evicted = f"{count(len(self.evicted), 'pod')} would be evicted." if self.evicted else "No pod would be evicted."
+        stopped = (
+            f" {count(len({one.pod for one in self.obstacles}), 'pod')} would stop the drain." if self.obstacles else ""
+        )
+        yield strong(
+            wrap(
+                f"{_tally(self.sections, 'would be stranded') or 'Nothing would be stranded.'} {evicted}{stopped}",
+                width,
+            )
+        )
+        most = self.setting.most_nodes and _MOST_ROWS
+        if self.obstacles:
+            lines = [
+                line for one in self.obstacles[:most] for line in wrap(f"{one.pod}: {one.detail}.", width, "  ", "    ")
+            ]
+            yield [
+                "What would stop the drain (the rest is as if it were forced):",
+                *lines,
+                *_more(self.obstacles, most),
+            ]
+        if self.evicted:
+            ordered = sorted(self.evicted, key=lambda one: one.to is not None)
+            rows = [[f"{one.namespace}/{one.name}", one.node, one.to or "nowhere"] for one in ordered[:most]]
+            yield columns(["EVICTED", "FROM", "WOULD LAND ON"], rows) + _more(ordered, most)
+        yield from _table(
+            [one for one in self.sections if one.entry.outcome != "fits" or one.entry.summary], self.setting
+        )
+
+    def _failures(self, width: int, kind: str, tried: int, failures: list[Loss]) -> Iterator[list[str]]:
+        fatal = [one for one in failures if any(each.outcome == "no" for each in one.workloads)]
+        survived = f"The cluster would survive the loss of any one of its {count(tried, kind)}."
+        yield strong(
+            wrap(
+                f"The loss of {len(fatal)} of {count(tried, kind)} would strand something." if fatal else survived,
+                width,
+            )
+        )
+        most, lines = self.setting.most_nodes and _MOST_ROWS, []
+        for one in sorted(failures, key=lambda one: one not in fatal)[:most]:
+            worst = sorted(one.workloads, key=lambda each: _WORST_FIRST.index(each.outcome))
+            names = listing(
+                f"{each.namespace}/{each.name}{'' if each.outcome == 'no' else f' ({each.outcome})'}" for each in worst
+            )
+            lines += wrap(f"{one.name}: {names}", width, "  ", "    ")
+        yield lines + _more(failures, most)
+        yield faint(wrap("For one of them, with fixes, use --remove.", width)) if failures else []
+
+
+def _tally(sections: Sequence[Section], fails: str) -> str:
+    counts = Counter(one.entry.outcome for one in sections)
+    verbs = {
+        "no": fails,
+        "unknown": "could not be checked",
+        "needs-scale-up": "would wait for a new node",
+        "tight": "may not fit",
+    }
+    parts = [f"{count(counts[outcome], 'workload')} {verb}" for outcome, verb in verbs.items() if counts[outcome]]  # type: ignore[index]
+    return f"{listing(parts)}." if parts else ""
+
+
+def _more(items: Sequence[object], most: int | None) -> list[str]:
+    return [f"  and {len(items) - most} more; see --all-nodes"] if most and len(items) > most else []
+
+
+def _worst_first(sections: Sequence[Section]) -> list[Section]:
+    return sorted(sections, key=lambda one: _WORST_FIRST.index(one.entry.outcome))
+
+
+def _table(sections: Sequence[Section], setting: Setting) -> Iterator[list[str]]:
+    most, entries = setting.most_nodes and 2 * _MOST_ROWS, [one.entry for one in _worst_first(sections)]
+    rows = [
+        [f"{one.kind} {one.namespace}/{one.name}", f"{one.placed}/{one.wanted}", one.outcome] for one in entries[:most]
+    ]
+    if rows:
+        yield columns(["WORKLOAD", "PLACED", "OUTCOME"], rows) + _more(entries, most)
+
+
+def _details(sections: Sequence[Section], setting: Setting, width: int) -> Iterator[list[str]]:
+    told = [one for one in _worst_first(sections) if one.entry.summary]
+    most = setting.most_nodes and _MOST_IN_FULL
+    for entry, findings, proposals in told[:most]:
+        place = f"{entry.file}{f':{entry.line}' if entry.line else ''}: " if entry.file else ""
+        name = click.style(
+            plain(f"{entry.kind} {entry.namespace}/{entry.name}"), fg=_COLOURS.get(entry.outcome, "yellow"), bold=True
+        )
+        yield [plain(place) + name]
+        yield strong(wrap(entry.summary, width, "  "))
+        if findings and entry.outcome in ("no", "unknown"):
+            yield from text.evidence(findings[0].entry, width, setting.most_nodes and 5)
+        yield from (proposal_lines(one, width, "", brief=False) for one in proposals[:1])
+    yield _more(told, most)
