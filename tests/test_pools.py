@@ -143,7 +143,7 @@ def test_a_new_node_has_its_pools_taints_but_not_a_nodes_state(ask):
             "provisioning",
             "Wait: the autoscaler is adding a node to pool web",
         ),
-        ([event("TriggeredScaleUp", TRIGGERED)], "provisioning", "Wait: the autoscaler is adding a node for it"),
+        ([event("TriggeredScaleUp", TRIGGERED)], "provisioning", "adding a node for it (eks-web-1a2b from 1 to 2)"),
         ([event("TriggeredScaleUp", TRIGGERED), clock(20)], "unschedulable", "none has come"),
         (
             [
@@ -193,6 +193,14 @@ def test_a_node_on_its_way_means_wait_unless_it_has_failed(ask, objects, verdict
             [status(most=2), *workload("Deployment", replicas=4, requests=ONE_CPU)],
             "Raise the maximum of pool web from 2 to 3",
             2,
+        ),
+        (
+            [
+                pod("p", ONE_CPU),
+                event("NotTriggerScaleUp", "pod didn't trigger scale-up: 1 max node group size reached"),
+            ],
+            "Raise the maximum of pool web to 2",
+            1,
         ),
         ([pod("p", {"cpu": "5"})], "Change pool web from m5.large to ", 0),
     ],
@@ -337,6 +345,23 @@ def test_why_leaves_new_nodes_to_fix_when_many_workloads_wait(ask, fix):
     entry = ask(*objects)
     assert (answer(entry), any("autoscaler" in one["title"] for one in entry["fixes"])) == (True, False)
     assert fix(*objects, flags=["p", "-n", "shop"])["fixes"][0]["title"] == "Let the autoscaler add 1 node to pool web"
+
+
+@pytest.mark.parametrize(
+    ("most", "state", "zone", "expected"),
+    [(1, "", "z1", ["max-size"]), (5, "Backoff", "z1", ["backoff"]), (1, "Backoff", "z2", True)],
+)
+def test_only_the_groups_of_the_pods_zone_count(ask, most, state, zone, expected):
+    groups = [
+        {
+            "name": f"projects/x/zones/{name}/instanceGroups/gke-x-web-{name}a-grp",
+            "health": {"maxSize": bound, "cloudProviderTarget": 1},
+            "scaleUp": {"status": doing},
+        }
+        for name, bound, doing in (("z1", most, state), ("z2", 5, ""))
+    ]
+    objects = *full(), *full("b", {ZONE: "z2"}), status(text=json.dumps({"nodeGroups": groups}))
+    assert answer(ask(*objects, pod("p", ONE_CPU, nodeSelector={ZONE: zone}))) == expected
 
 
 def test_a_higher_count_does_not_choose_the_zone(fix):

@@ -1,5 +1,6 @@
 """Whether an autoscaler will help. What it has recorded outranks what is simulated."""
 
+import re
 from collections.abc import Iterator
 from datetime import timedelta
 from typing import NamedTuple
@@ -22,6 +23,7 @@ from unpend.pools.fleet import Fleet
 
 # After this, cluster-autoscaler gives up on a node, and Karpenter on a NodeClaim.
 _PROVISIONING = timedelta(minutes=15)
+_STEP = re.compile(r"([^\s/{]{1,200}) (\d+)->(\d+)")
 _ABOUT_THE_POOL = ("max-size", "backoff", "no-instance-type")
 
 
@@ -120,8 +122,12 @@ def _on_its_way(setting: Setting, record: Record | None, found: list[Prospect]) 
         or _failure(setting, record, found)
     ):
         return None
-    who = "Karpenter" if record.topic == "nominated" else "the autoscaler"
-    return f"{who} is adding a node for it ({quoted(record.message.reasons[0].facts['cause'])})"
+    facts = record.message.reasons[0].facts
+    if record.topic == "nominated":
+        doing = "is adding a node for it" if facts.get("claim") else "expects a node to take it"
+        return f"Karpenter {doing} ({quoted(facts['cause'])})"
+    steps = [f"{name} from {before} to {after}" for name, before, after in _STEP.findall(facts["cause"])]
+    return f"the autoscaler is adding a node for it ({quoted(listing(steps, 2) if steps else facts['cause'])})"
 
 
 def _advice(setting: Setting, pod: Pod, record: Record | None, found: list[Prospect]) -> Iterator[str]:

@@ -12,12 +12,13 @@ from unpend.diagnosis.words import quoted
 from unpend.model.cluster import Cluster
 from unpend.model.containers import running
 from unpend.model.node_sets import NodeSet, members, union
-from unpend.model.nodes import HOSTNAME, Node
+from unpend.model.nodes import HOSTNAME, ZONE, Node
 from unpend.model.platforms import platform_of
 from unpend.model.pods import Pod
 from unpend.model.requests import requests
 from unpend.model.selectors import Requirement
 from unpend.pools import karpenter, packing, templates
+from unpend.pools.cluster_autoscaler import NodeGroup
 from unpend.pools.fleet import Fleet, LivePool
 from unpend.pools.karpenter import Choice
 from unpend.pools.sizes import ANY_DISK, size_of
@@ -74,8 +75,9 @@ def prospects(setting: Setting, pod: Pod) -> list[Prospect]:
             *(one.cause for one in judgement.doubts),
         ]
         taking = [grown.nodes[at] for at in members(nearest.nodes)]
+        taking = [one for one in taking if any(map(_may_grow, _groups(live, [one])))] or taking
         awaited = not misfits and _is_awaited(setting, live, taking[0], pod)
-        held = list(_held_back(fleet, live, choice, pod, awaited=awaited))
+        held = [*_exhausted(live, taking, awaited=awaited), *_held_back(fleet, live, choice, pod)]
         found.append(Prospect(live, choice, taking, misfits, general + words, held, doubts, awaited))
     return found
 
@@ -149,7 +151,29 @@ def _doubts(fleet: Fleet, live: LivePool, choice: Choice, pod: Pod, *, short: bo
         yield f"{platform.name} chooses its machines"
 
 
-def _held_back(fleet: Fleet, live: LivePool, choice: Choice, pod: Pod, *, awaited: bool) -> Iterator[Blocker]:
+def _groups(live: LivePool, nodes: list[Node]) -> list[NodeGroup]:
+    return list(dict.fromkeys(one for node in nodes for one in live.groups_in(node.metadata.labels.get(ZONE, ""))))
+
+
+def _may_grow(group: NodeGroup) -> bool:
+    return not group.trouble and (group.max is None or group.target is None or group.target < group.max)
+
+
+def _exhausted(live: LivePool, nodes: list[Node], *, awaited: bool) -> Iterator[Blocker]:
+    """Of cluster-autoscaler's groups, only those in the zones that suit the pod count."""
+    pool, groups = live.pool, _groups(live, nodes)
+    if pool.autoscaler != "cluster-autoscaler":
+        return
+    if pool.max is not None and live.size >= pool.max and not awaited:
+        taken = ", counting what it is adding for other pods" if live.coming else ""
+        yield Blocker("max-size", f"it is at its maximum of {pool.max}{taken}")
+    elif len(live.groups) > 1 and not awaited and not any(_may_grow(one._replace(trouble="")) for one in groups):
+        yield Blocker("max-size", "it is at its maximum in every zone that suits the pod")
+    if not any(map(_may_grow, groups)) and (troubled := [one.trouble for one in groups if one.trouble]):
+        yield Blocker("backoff", quoted(troubled[0]))
+
+
+def _held_back(fleet: Fleet, live: LivePool, choice: Choice, pod: Pod) -> Iterator[Blocker]:
     pool = live.pool
     if choice.objection and choice.objection[0]:
         yield Blocker(*choice.objection)
@@ -159,11 +183,6 @@ def _held_back(fleet: Fleet, live: LivePool, choice: Choice, pod: Pod, *, awaite
         yield Blocker("other", "Karpenter is itself not running")
     if pool.autoscaler != "cluster-autoscaler":
         return
-    if pool.max is not None and live.size >= pool.max and not awaited:
-        taken = ", counting what it is adding for other pods" if live.coming else ""
-        yield Blocker("max-size", f"it is at its maximum of {pool.max}{taken}")
-    if live.groups and all(group.trouble for group in live.groups):
-        yield Blocker("backoff", quoted(live.groups[0].trouble))
     if fleet.autoscaler.is_down:
         yield Blocker("other", "cluster-autoscaler is itself not running")
     if pod.spec.priority < fleet.autoscaler.cutoff:

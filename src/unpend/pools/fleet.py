@@ -60,6 +60,12 @@ class LivePool(msgspec.Struct, eq=False):
         unseen = not self.nodes and self.pool.origin.kind == "cluster-autoscaler"
         return unseen or any(word in one for one in self.pool.unknown for word in ("label", "requirement"))
 
+    def groups_in(self, zone: str) -> list[NodeGroup]:
+        """All of them, unless their names tell the zone, as GKE's do and those of per-zone AWS groups often do."""
+        return [
+            one for one in self.groups if zone and (f"/{zone}/" in one.name or one.name.endswith(zone))
+        ] or self.groups
+
     @property
     def is_defined(self) -> bool:
         return bool(self.pool.origin.path)

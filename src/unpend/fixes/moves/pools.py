@@ -247,6 +247,13 @@ def _grown(fleet: Fleet, prospect: Prospect, draft: _Draft, number: int) -> tupl
             draft.change,
             3.0,
         )
+    elif not pool.autoscaler and not live.is_defined and prospect.about_pool:
+        # Only an event tells that it is autoscaled, and at its maximum.
+        title, change, cost = (
+            f"raise the maximum of pool {pool.name} to {wanted}",
+            replace(draft.change, max=wanted),
+            4.2,
+        )
     elif not pool.autoscaler:
         total = max(wanted, (pool.count or 0) + number)
         title, change, cost = f"add {nodes} to pool {pool.name}", replace(draft.change, count=total), 4.2
