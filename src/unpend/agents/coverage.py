@@ -8,7 +8,7 @@ from unpend.admission import kubelet, quotas
 from unpend.admission.refusals import OverQuotaError, RefusedError
 from unpend.agents.agents import Agent, Daemon, Profiled, node_of
 from unpend.diagnosis import rejections, starting, uncreated
-from unpend.diagnosis.grouping import Group, split
+from unpend.diagnosis.grouping import Division, Group, split
 from unpend.diagnosis.setting import Setting
 from unpend.errors import InputError
 from unpend.fixes.moves.placement import is_the_nodes_fault
@@ -72,6 +72,10 @@ class Coverage:
                 self.targets &= ~omitted
         self.blocked, self.unknown = self.targets & blocked, self.targets & doubted & ~blocked
         self.covered = self.targets & ~doubted
+
+    @property
+    def division(self) -> Division:
+        return Division(self.cluster, self.groups, self.covered, self.excluded)
 
     def _new_pod(self) -> tuple[Pod | None, list[b.Reported]]:
         """And why the API server does not create it."""

@@ -1,13 +1,16 @@
 """What is known about one pod or agent. The entries and their parts are the JSON contract."""
 
 from datetime import timedelta
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import msgspec
 
 from unpend.model.changes import Fix
 from unpend.model.cluster import Cluster
 from unpend.model.meta import Object
+
+if TYPE_CHECKING:
+    from unpend.diagnosis.grouping import Division
 
 Verdict = Literal[
     "unschedulable",
@@ -108,6 +111,8 @@ class Finding(msgspec.Struct, eq=False):
     disagrees: bool = False
     # The product that made the pod, if a profile knows it.
     maker: str = ""
+    # What `entry.node_groups` was worded from, in the same order.
+    division: "Division | None" = None
 
 
 def finding(cluster: Cluster, subject: Object, verdict: Verdict, summary: str) -> Finding:

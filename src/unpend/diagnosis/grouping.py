@@ -1,6 +1,6 @@
 """Nodes with the same blockers, nearest to fitting first."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple
 
 from unpend.diagnosis.node_health import ailment_of
@@ -20,6 +20,16 @@ class Group(NamedTuple):
     blockers: list[b.Blocker]
     # The node nearest to fitting, whose numbers are shown.
     nearest: int
+
+
+class Division(NamedTuple):
+    """Every node of a cluster by what it means for one pod or agent, with the blockers still as data."""
+
+    cluster: Cluster
+    groups: list[Group]
+    passing: NodeSet
+    # By reason. Only an agent has this.
+    left_out: Mapping[str, NodeSet] | None = None
 
 
 def groups(judgement: Judgement) -> list[Group]:

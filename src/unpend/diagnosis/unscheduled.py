@@ -5,7 +5,7 @@ from itertools import islice
 from unpend.diagnosis import advice, claims, hearsay, hints, rejections
 from unpend.diagnosis.causes import cause, noun
 from unpend.diagnosis.findings import Blocker, Eviction, Finding, NodeGroup, SharedCause, age, finding, is_recent
-from unpend.diagnosis.grouping import Group, groups
+from unpend.diagnosis.grouping import Division, Group, groups
 from unpend.diagnosis.phrases import phrase
 from unpend.diagnosis.recorded import Recorded, disagreement, pods_may_be_missing, recorded
 from unpend.diagnosis.setting import Setting
@@ -28,6 +28,7 @@ def diagnose(setting: Setting, judgement: Judgement) -> Finding:
     general = judgement.blockers or judgement.early_doubts
     entry.blockers = [Blocker(one.code, rejections.detail(cluster, pod, one)) for one in general]
     entry.node_groups = [node_group(setting, group, entry.blockers) for group in grouped]
+    found.division = Division(judgement.cluster, grouped, judgement.feasible)
 
     if judgement.outcome is Outcome.FITS:
         _explain_fit(setting, judgement, found, theirs)

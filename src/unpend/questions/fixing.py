@@ -161,6 +161,7 @@ class Fixing:
         verdict = "not-created" if isinstance(agent, Daemon) else verdict
         found = uncreated.about(self._cluster, agent.owner, verdict, remarks.summary(coverage))
         found.entry.node_groups = [node_group(self._setting, group, []) for group in coverage.groups]
+        found.division = coverage.division
         self._for_gaps[found] = agent
         return found
 

@@ -1,7 +1,6 @@
 """The report of `coverage`: agents against node pools, then each gap."""
 
 import re
-import shlex
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -16,18 +15,27 @@ from unpend.diagnosis.unscheduled import node_group
 from unpend.diagnosis.words import count
 from unpend.fixes.proposals import Proposal
 from unpend.report.contract import CoverageDocument, envelope
-from unpend.report.fix_text import proposal_lines
+from unpend.report.fix_text import fix_command, proposal_lines
 from unpend.report.terminal import faint, paragraph, plain, strong, wrap
 from unpend.report.text import footer, joined, node_table
 
-_LEGEND = "2/5: it covers 2 of 5 nodes   -: left out on purpose   ?: unknown"
+LEGEND = "2/5: it covers 2 of 5 nodes   -: left out on purpose   ?: unknown"
 _MOST_ROWS = 5
+_COLOURS = {"blocked": "red", "unknown": "yellow", "covered": "green"}
 
 
 class AgentReport(NamedTuple):
     entry: AgentEntry
     coverage: Coverage
     proposals: list[Proposal]
+
+    @property
+    def gapped(self) -> bool:
+        return bool(self.coverage.blocked or self.coverage.unknown)
+
+    @property
+    def kind(self) -> str:
+        return self.entry.kind if self.entry.kind == "DaemonSet" else f"{self.entry.kind}s of an operator"
 
 
 class CoverageReport(NamedTuple):
@@ -41,7 +49,7 @@ class CoverageReport(NamedTuple):
 
     @property
     def stuck(self) -> bool:
-        return bool(self.unseen) or any(one.coverage.blocked or one.coverage.unknown for one in self.agents)
+        return bool(self.unseen) or any(one.gapped for one in self.agents)
 
     def document(self) -> CoverageDocument:
         missing = [f"Agents may be missing, because {self.unseen}."] if self.unseen else []
@@ -49,15 +57,17 @@ class CoverageReport(NamedTuple):
         return CoverageDocument(**common, agents=[one.entry for one in self.agents])
 
     def text(self, width: int) -> str:
-        gapped = [one for one in self.agents if one.coverage.blocked or one.coverage.unknown]
-        blocks = [strong(wrap(self._headline(len(gapped)), width)), *_grids([one.entry for one in self.agents], width)]
-        blocks += [faint(wrap(_LEGEND, width))] if self.agents else []
+        gapped = [one for one in self.agents if one.gapped]
+        blocks = [strong(wrap(self.headline, width)), *_grids([one.entry for one in self.agents], width)]
+        blocks += [faint(wrap(LEGEND, width))] if self.agents else []
         for agent in self.agents:
             if agent in gapped or agent.entry.advice:
                 blocks += self._details(agent, width, with_commands=len(gapped) <= 3)
         return joined([*blocks, footer(self.setting, self.target.namespace, width)])
 
-    def _headline(self, gapped: int) -> str:
+    @property
+    def headline(self) -> str:
+        gapped = sum(one.gapped for one in self.agents)
         missing = f" Agents may be missing, because {self.unseen}." if self.unseen else ""
         if not self.agents:
             where = f"in namespace {self.target.namespace}. Try -A" if self.target.namespace else "in any namespace"
@@ -73,7 +83,7 @@ class CoverageReport(NamedTuple):
         name = click.style(
             plain(f"{entry.namespace}/{entry.name}"), fg="red" if agent.coverage.blocked else None, bold=True
         )
-        yield [f"{name}   {entry.kind}{'' if entry.kind == 'DaemonSet' else 's of an operator'}"]
+        yield [f"{name}   {agent.kind}"]
         yield strong(wrap(entry.summary, width, "  "))
         if groups := [node_group(setting, group, []) for group in agent.coverage.groups]:
             yield node_table(groups, [], width, _MOST_ROWS if setting.most_nodes else None)
@@ -81,12 +91,10 @@ class CoverageReport(NamedTuple):
         for proposal in agent.proposals[: None if with_commands else 1]:
             yield proposal_lines(proposal, width, f" {proposal.fix.id}", brief=not with_commands)
         if agent.proposals:
-            subject, context = agent.proposals[0].subject, ["--context", setting.context] if setting.context else []
-            command = ["unpend", "fix", f"{subject.kind.lower()}/{subject.name}", "-n", subject.namespace, *context]
             yield faint(
                 [
                     "  To make it, or to have it in your own files:",
-                    "    " + plain(shlex.join([*command, *self.source_flags])),
+                    "    " + plain(fix_command(agent.proposals[0], setting, self.source_flags)),
                 ]
             )
 
@@ -95,13 +103,12 @@ def _grids(agents: list[AgentEntry], width: int) -> Iterator[list[str]]:
     """Pools that do not fit the width go into a further grid."""
     if not agents:
         return
-    sizes = Counter(node.pool for node in agents[0].nodes)
     names = [plain(f"{one.namespace}/{one.name}") for one in agents]
-    pools = sorted(sizes, key=lambda pool: re.sub("[0-9]+", lambda number: number[0].zfill(9), pool))
-    headings = {pool: f"{plain(pool)[: width // 3]} ({sizes[pool]})".ljust(9) + "  " for pool in pools}
+    sizes = pool_sizes(agents[0])
+    headings = {pool: f"{plain(pool)[: width // 3]} ({size})".ljust(9) + "  " for pool, size in sizes.items()}
     longest = max(width // 2, width - sum(map(len, headings.values())))
     names = [name if len(name) <= longest else f"...{name[3 - longest :]}" for name in names]
-    tallies = [Counter[tuple[str, str]]((node.pool, node.state) for node in one.nodes) for one in agents]
+    tallies = list(map(tally_of, agents))
     first = max(map(len, ["AGENT", *names])) + 2
     pages: list[list[tuple[str, str]]] = [[]]
     for pool, heading in headings.items():
@@ -118,8 +125,24 @@ def _grids(agents: list[AgentEntry], width: int) -> Iterator[list[str]]:
 
 
 def _cell(tally: Counter[tuple[str, str]], pool: str, width: int) -> str:
+    text, state = grid_cell(tally, pool)
+    return click.style(text.ljust(width), fg=_COLOURS.get(state), bold=state == "blocked" or None)
+
+
+def pool_sizes(agent: AgentEntry) -> dict[str, int]:
+    """In the order in which a person counts: pool-2 before pool-10."""
+    sizes = Counter(node.pool for node in agent.nodes)
+    pools = sorted(sizes, key=lambda pool: re.sub("[0-9]+", lambda number: number[0].zfill(9), pool))
+    return {pool: sizes[pool] for pool in pools}
+
+
+def tally_of(agent: AgentEntry) -> Counter[tuple[str, str]]:
+    return Counter((node.pool, node.state) for node in agent.nodes)
+
+
+def grid_cell(tally: Counter[tuple[str, str]], pool: str) -> tuple[str, str]:
+    """Its text, and the worst state among the pool's nodes."""
     covered, blocked, unknown = (tally[pool, state] for state in ("covered", "blocked", "unknown"))
     if blocked:
-        return click.style(f"{covered}/{covered + blocked + unknown}".ljust(width), fg="red", bold=True)
-    text, colour = ("?", "yellow") if unknown else ("ok", "green") if covered else ("-", None)
-    return click.style(text.ljust(width), fg=colour)
+        return f"{covered}/{covered + blocked + unknown}", "blocked"
+    return ("?", "unknown") if unknown else ("ok", "covered") if covered else ("-", "excluded")

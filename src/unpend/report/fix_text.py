@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 import click
 
 from unpend.diagnosis.findings import Finding
+from unpend.diagnosis.setting import Setting
 from unpend.model.changes import Fix
 from unpend.report.contract import to_yaml
 from unpend.report.reports import Report
-from unpend.report.terminal import faint, plain, wrap
+from unpend.report.terminal import faint, plain, plain_lines, wrap
 
 if TYPE_CHECKING:
     from unpend.fixes.proposals import Proposal
@@ -32,9 +33,6 @@ def fix_blocks(report: Report, found: Finding, width: int) -> Iterator[list[str]
     if proposals and thorough and report.applies:
         yield faint(wrap("To make one of these changes, add: --pick ID --apply", width, "  "))
     elif proposals:
-        subject, setting = proposals[0].subject, report.setting
-        where = ["--context", setting.context] if setting.context else []
-        command = ["unpend", "fix", f"{subject.kind.lower()}/{subject.name}", "-n", subject.namespace, *where]
         yield faint(
             [
                 "  To apply a fix:"
@@ -42,16 +40,25 @@ def fix_blocks(report: Report, found: Finding, width: int) -> Iterator[list[str]
                 else "  For its commands, and all options:"
                 if brief
                 else "  For all options:",
-                "    " + plain(shlex.join([*command, *report.source_flags])),
+                "    " + plain(fix_command(proposals[0], report.setting, report.source_flags)),
             ]
         )
+
+
+def fix_command(proposal: "Proposal", setting: Setting, source_flags: list[str]) -> str:
+    subject, where = proposal.subject, ["--context", setting.context] if setting.context else []
+    target = [f"{subject.kind.lower()}/{subject.name}", "-n", subject.namespace]
+    return shlex.join(["unpend", "fix", *target, *where, *source_flags])
+
+
+def fix_notes(fix: Fix) -> list[str]:
+    return [*(f"Needs {needed}." for needed in fix.requires), *fix.side_effects]
 
 
 def proposal_lines(proposal: "Proposal", width: int, number: str, *, brief: bool) -> list[str]:
     fix = proposal.fix
     lines = fix_line(fix, width, "  ", number) + wrap(f"Checked: {fix.checked}.", width, "    ")
-    notes = [*(f"Needs {needed}." for needed in fix.requires), *fix.side_effects]
-    lines += [line for note in notes for line in wrap(f"- {note}", width, "    ", "      ")]
+    lines += [line for note in fix_notes(fix) for line in wrap(f"- {note}", width, "    ", "      ")]
     return lines if brief else lines + _how(proposal, width)
 
 
@@ -68,4 +75,4 @@ def _how(proposal: "Proposal", width: int) -> list[str]:
 
 def _verbatim(text: str) -> list[str]:
     """Never wrapped, so that it can be pasted."""
-    return ["      " + plain(line) for line in text.replace("\r\n", "\n").rstrip("\n").split("\n")]
+    return ["      " + line for line in plain_lines(text)]

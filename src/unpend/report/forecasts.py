@@ -57,13 +57,16 @@ class CheckReport(NamedTuple):
         workloads = [one.entry for one in self.sections]
         return CheckDocument(**common, pods=_pods(self.sections), workloads=workloads, unchecked=self.unchecked)
 
-    def text(self, width: int) -> str:
+    @property
+    def headline(self) -> str:
         total = len(self.sections)
-        headline = _tally(self.sections, "would not start") or (
+        return _tally(self.sections, "would not start") or (
             f"{'It fits' if total == 1 else f'All {total} workloads fit'}." if total else "The input makes no pods."
         )
+
+    def text(self, width: int) -> str:
         blocks = [
-            strong(wrap(headline, width)),
+            strong(wrap(self.headline, width)),
             *_table(self.sections, self.setting),
             *_details(self.sections, self.setting, width),
         ]
@@ -92,21 +95,36 @@ class WhatIfReport(NamedTuple):
         )
 
     def text(self, width: int) -> str:
-        opening = self._failures(width, *self.failures) if self.failures else self._change(width)
-        blocks = [*opening, *_details(self.sections, self.setting, width)]
+        opening = self._failures(width) if self.failures else self._change(width)
+        blocks = [strong(wrap(self.headline, width)), *opening, *_details(self.sections, self.setting, width)]
         return text.joined([*blocks, text.footer(self.setting, self.namespace, width)])
 
-    def _change(self, width: int) -> Iterator[list[str]]:
+    @property
+    def headline(self) -> str:
+        if self.failures:
+            kind, tried, failures = self.failures
+            if fatal := sum(map(_is_fatal, failures)):
+                return f"The loss of {fatal} of {count(tried, kind)} would strand something."
+            return f"The cluster would survive the loss of any one of its {count(tried, kind)}."
         evicted = f"{count(len(self.evicted), 'pod')} would be evicted." if self.evicted else "No pod would be evicted."
         stopped = (
             f" {count(len({one.pod for one in self.obstacles}), 'pod')} would stop the drain." if self.obstacles else ""
         )
-        yield strong(
-            wrap(
-                f"{_tally(self.sections, 'would be stranded') or 'Nothing would be stranded.'} {evicted}{stopped}",
-                width,
-            )
-        )
+        return f"{_tally(self.sections, 'would be stranded') or 'Nothing would be stranded.'} {evicted}{stopped}"
+
+    @property
+    def moves(self) -> list[list[str]]:
+        """Each evicted pod, its node and its next one; those with none first."""
+        ordered = sorted(self.evicted, key=lambda one: one.to is not None)
+        return [[f"{one.namespace}/{one.name}", one.node, one.to or "nowhere"] for one in ordered]
+
+    @property
+    def losses(self) -> list[tuple[str, str]]:
+        """With --each: what would be lost, and the workloads that would feel it."""
+        failures = self.failures[2] if self.failures else []
+        return [(one.name, _affected(one)) for one in sorted(failures, key=lambda one: not _is_fatal(one))]
+
+    def _change(self, width: int) -> Iterator[list[str]]:
         most = self.setting.most_nodes and _MOST_ROWS
         if self.obstacles:
             lines = [
@@ -118,31 +136,25 @@ class WhatIfReport(NamedTuple):
                 *_more(self.obstacles, most),
             ]
         if self.evicted:
-            ordered = sorted(self.evicted, key=lambda one: one.to is not None)
-            rows = [[f"{one.namespace}/{one.name}", one.node, one.to or "nowhere"] for one in ordered[:most]]
-            yield columns(["EVICTED", "FROM", "WOULD LAND ON"], rows) + _more(ordered, most)
+            yield columns(["EVICTED", "FROM", "WOULD LAND ON"], self.moves[:most]) + _more(self.evicted, most)
         yield from _table(
             [one for one in self.sections if one.entry.outcome != "fits" or one.entry.summary], self.setting
         )
 
-    def _failures(self, width: int, kind: str, tried: int, failures: list[Loss]) -> Iterator[list[str]]:
-        fatal = [one for one in failures if any(each.outcome == "no" for each in one.workloads)]
-        survived = f"The cluster would survive the loss of any one of its {count(tried, kind)}."
-        yield strong(
-            wrap(
-                f"The loss of {len(fatal)} of {count(tried, kind)} would strand something." if fatal else survived,
-                width,
-            )
-        )
-        most, lines = self.setting.most_nodes and _MOST_ROWS, []
-        for one in sorted(failures, key=lambda one: one not in fatal)[:most]:
-            worst = sorted(one.workloads, key=lambda each: _WORST_FIRST.index(each.outcome))
-            names = listing(
-                f"{each.namespace}/{each.name}{'' if each.outcome == 'no' else f' ({each.outcome})'}" for each in worst
-            )
-            lines += wrap(f"{one.name}: {names}", width, "  ", "    ")
-        yield lines + _more(failures, most)
-        yield faint(wrap("For one of them, with fixes, use --remove.", width)) if failures else []
+    def _failures(self, width: int) -> Iterator[list[str]]:
+        most, losses = self.setting.most_nodes and _MOST_ROWS, self.losses
+        lines = [line for name, affected in losses[:most] for line in wrap(f"{name}: {affected}", width, "  ", "    ")]
+        yield lines + _more(losses, most)
+        yield faint(wrap("For one of them, with fixes, use --remove.", width)) if losses else []
+
+
+def _is_fatal(loss: Loss) -> bool:
+    return any(one.outcome == "no" for one in loss.workloads)
+
+
+def _affected(loss: Loss) -> str:
+    worst = sorted(loss.workloads, key=lambda one: _WORST_FIRST.index(one.outcome))
+    return listing(f"{one.namespace}/{one.name}{'' if one.outcome == 'no' else f' ({one.outcome})'}" for one in worst)
 
 
 def _tally(sections: Sequence[Section], fails: str) -> str:
@@ -161,12 +173,12 @@ def _more(items: Sequence[object], most: int | None) -> list[str]:
     return [f"  and {len(items) - most} more; see --all-nodes"] if most and len(items) > most else []
 
 
-def _worst_first(sections: Sequence[Section]) -> list[Section]:
+def worst_first(sections: Sequence[Section]) -> list[Section]:
     return sorted(sections, key=lambda one: _WORST_FIRST.index(one.entry.outcome))
 
 
 def _table(sections: Sequence[Section], setting: Setting) -> Iterator[list[str]]:
-    most, entries = setting.most_nodes and 2 * _MOST_ROWS, [one.entry for one in _worst_first(sections)]
+    most, entries = setting.most_nodes and 2 * _MOST_ROWS, [one.entry for one in worst_first(sections)]
     rows = [
         [f"{one.kind} {one.namespace}/{one.name}", f"{one.placed}/{one.wanted}", one.outcome] for one in entries[:most]
     ]
@@ -175,7 +187,7 @@ def _table(sections: Sequence[Section], setting: Setting) -> Iterator[list[str]]
 
 
 def _details(sections: Sequence[Section], setting: Setting, width: int) -> Iterator[list[str]]:
-    told = [one for one in _worst_first(sections) if one.entry.summary]
+    told = [one for one in worst_first(sections) if one.entry.summary]
     most = setting.most_nodes and _MOST_IN_FULL
     for entry, findings, proposals in told[:most]:
         place = f"{entry.file}{f':{entry.line}' if entry.line else ''}: " if entry.file else ""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from unpend.diagnosis.findings import Finding
+from unpend.diagnosis.findings import Entry, Finding
 from unpend.diagnosis.pool_entries import Amounts, PoolEntry, entry_of
 from unpend.diagnosis.words import count, listing
 from unpend.report import text
@@ -13,6 +13,8 @@ from unpend.report.reports import Report
 from unpend.report.terminal import columns, faint, paragraph, plain, strong, wrap
 
 _MOST_WAITING = 10
+DEPENDS_ON_VERSION = "The answer depends on the module's version, which is not known. Give it with --module-version."
+NO_POOLS = "No pools were found. Name their definitions with --pools."
 
 
 class Variant(NamedTuple):
@@ -77,25 +79,28 @@ class PoolsReport(NamedTuple):
         blocks += [*_table(main.pools, width), *_waiting(main.waiting, width)]
         return text.joined([*blocks, text.footer(report.setting, report.target.namespace, width)])
 
-    def _by_version(self, width: int) -> Iterator[list[str]]:
-        yield strong(
-            wrap(
-                "The answer depends on the module's version, which is not known. Give it with --module-version.", width
-            )
-        )
-        lines = []
+    def verdicts_by_version(self) -> Iterator[tuple[str, str]]:
         for verdict, alike in groupby(self.variants, lambda one: one.verdict):
             ends = [end for one in alike for end in one.versions.split(" to ")]
-            lines += wrap(f"{' to '.join(dict.fromkeys((ends[0], ends[-1])))}: {verdict}", width, "  ", "    ")
-        yield lines
+            yield " to ".join(dict.fromkeys((ends[0], ends[-1]))), verdict
+
+    def _by_version(self, width: int) -> Iterator[list[str]]:
+        yield strong(wrap(DEPENDS_ON_VERSION, width))
+        yield [line for pair in self.verdicts_by_version() for line in wrap(": ".join(pair), width, "  ", "    ")]
         yield faint(wrap(f"The rest is for {self.main.versions}.", width))
 
 
 def _table(pools: list[PoolEntry], width: int) -> Iterator[list[str]]:
     if not pools:
-        yield wrap("No pools were found. Name their definitions with --pools.", width)
+        yield wrap(NO_POOLS, width)
         return
-    rows = [
+    yield columns(["POOL", "TYPE", "NODES", "ALLOCATABLE", "FOR YOUR PODS"], pool_rows(pools))
+    yield [line for note in pool_notes(pools) for line in wrap(note, width, "", "  ")]
+    yield faint(wrap(pool_legend(pools), width))
+
+
+def pool_rows(pools: list[PoolEntry]) -> list[list[str]]:
+    return [
         [
             pool.name.rpartition("/")[2],
             pool.machine_type or "-",
@@ -105,20 +110,21 @@ def _table(pools: list[PoolEntry], width: int) -> Iterator[list[str]]:
         ]
         for pool in pools
     ]
-    yield columns(["POOL", "TYPE", "NODES", "ALLOCATABLE", "FOR YOUR PODS"], rows)
+
+
+def pool_notes(pools: list[PoolEntry]) -> list[str]:
     notes = [
         f"{pool.name}: taint {taint.key}{f'={taint.value}' if taint.value else ''}:{taint.effect}"
         for pool in pools
         for taint in pool.taints
     ]
-    notes += [f"{pool.name}: not known: {listing(pool.unknown)}" for pool in pools if pool.unknown]
-    yield [line for note in notes for line in wrap(note, width, "", "  ")]
-    estimate = " ~ marks an estimate from the advertised size; a real node has less." * any(
-        pool.estimated for pool in pools
-    )
-    yield faint(
-        wrap(f"CPU and memory of a new node; for your pods, less what its DaemonSets ask for.{estimate}", width)
-    )
+    return notes + [f"{pool.name}: not known: {listing(pool.unknown)}" for pool in pools if pool.unknown]
+
+
+def pool_legend(pools: list[PoolEntry]) -> str:
+    legend = "CPU and memory of a new node; for your pods, less what its DaemonSets ask for."
+    estimated = any(pool.estimated for pool in pools)
+    return legend + " ~ marks an estimate from the advertised size; a real node has less." * estimated
 
 
 def _bounds(pool: PoolEntry) -> str:
@@ -142,13 +148,21 @@ def _amounts(amounts: Amounts, pool: PoolEntry) -> str:
     )
 
 
+def one_per_workload(findings: list[Finding]) -> list[Finding]:
+    return list({(one.entry.namespace, one.entry.owner or one.entry.name): one for one in findings}.values())
+
+
+def pool_answers(entry: Entry) -> Iterator[str]:
+    for answer in entry.autoscaling:
+        said = "; ".join(one.detail for one in answer.blockers) or "a new node would take it"
+        yield f"Pool {answer.pool}: {said}."
+
+
 def _waiting(findings: list[Finding], width: int) -> Iterator[list[str]]:
-    distinct = list({(one.entry.namespace, one.entry.owner or one.entry.name): one.entry for one in findings}.values())
+    distinct = [one.entry for one in one_per_workload(findings)]
     for entry in distinct[:_MOST_WAITING]:
         lines = strong([plain(f"{entry.namespace}/{entry.name} waits for a node.")]) + wrap(entry.summary, width, "  ")
-        for answer in entry.autoscaling:
-            said = "; ".join(one.detail for one in answer.blockers) or "a new node would take it"
-            lines += wrap(f"Pool {answer.pool}: {said}.", width, "  ", "    ")
+        lines += [line for answer in pool_answers(entry) for line in wrap(answer, width, "  ", "    ")]
         yield lines + [
             line for advice in entry.advice if "autoscaler" in advice.lower() for line in paragraph(advice, width, "  ")
         ]

@@ -28,11 +28,20 @@ def wrap(text: str, width: int, indent: str = "", hanging: str | None = None) ->
     )
 
 
+def parted(text: str) -> tuple[str, str]:
+    """Advice, and the command at its end, if it has one."""
+    found = _ENDS_IN_COMMAND.fullmatch(plain(text))
+    return (found[1], found[2]) if found else (text, "")
+
+
 def paragraph(text: str, width: int, indent: str = "") -> list[str]:
     """A command at its end gets a line of its own, never broken, so that it can be pasted."""
-    if found := _ENDS_IN_COMMAND.fullmatch(plain(text)):
-        return [*wrap(found[1], width, indent), f"{indent}  {found[2]}"]
-    return wrap(text, width, indent)
+    prose, command = parted(text)
+    return wrap(prose, width, indent) + ([f"{indent}  {command}"] if command else [])
+
+
+def plain_lines(text: str) -> list[str]:
+    return [plain(line) for line in text.replace("\r\n", "\n").rstrip("\n").split("\n")]
 
 
 def strong(lines: list[str]) -> list[str]:
