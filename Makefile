@@ -25,6 +25,7 @@ conformance: .venv/ready
 bench: .venv/ready
 	$(BIN)/python -m compileall -q src # as an installation does
 	$(BIN)/python -m benchmarks.dump_speed --dump '$(DUMP)' --generator '$(GENERATOR)' --nodes $(NODES)
+	$(BIN)/python -m benchmarks.decode_speed
 
 .venv/ready: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "unpend needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -4,10 +4,9 @@
 import re
 from functools import cache
 
-from unpend.messages import karpenter, scheduler
+from unpend.messages import autoscaler, karpenter, scheduler
 from unpend.messages.readings import Message, Reason, Source
 
-_NO_SCALE_UP = "od didn't trigger scale-up"  # GKE writes a capital P
 # Enough for any event. A longer status message says what matters in its first part.
 _LONGEST = 4096
 
@@ -16,9 +15,9 @@ _FOR_VOLUME = rf'for volume "(?P<volume>{_NAME})"'
 
 # Source, code, topic, pattern. The first match wins, so a specific form stands before the one that wraps it.
 _FORMS: tuple[tuple[Source, str, str, str], ...] = (
-    ("controller", "quota", "quota", r"exceeded quota: (?P<quota>[^,\s]+), requested: (?P<requested>\S+), used: (?P<used>\S+), limited: (?P<limited>\S+)"),
-    ("controller", "quota", "quota-unspecified", r"failed quota: (?P<quota>[^:\s]+): must specify (?P<cause>.*)"),
-    ("controller", "quota", "quota-other", r"(?P<cause>(?:status unknown for quota|insufficient quota to match).*)"),
+    ("controller", "quota", "quota", r"[Ee]xceeded quota: (?P<quota>[^,\s]++), requested: (?P<requested>\S+), used: (?P<used>\S+), limited: (?P<limited>\S+)"),
+    ("controller", "quota", "quota-unspecified", r"[Ff]ailed quota: (?P<quota>[^:\s]+): must specify (?P<cause>.*)"),
+    ("controller", "quota", "quota-other", r"(?P<cause>(?:status unknown for quota|insufficient quota to match|[Ee]xceeded quota: ).*)"),
     ("controller", "admission", "webhook-denied", rf'admission webhook "(?P<webhook>{_NAME})" denied the request:?\s*{_REST}'),
     ("controller", "admission", "webhook-down", rf'failed calling webhook "(?P<webhook>{_NAME})": {_REST}'),
     ("controller", "admission", "pod-security", rf'violates PodSecurity "(?P<level>{_NAME})": {_REST}'),
@@ -37,31 +36,37 @@ _FORMS: tuple[tuple[Source, str, str, str], ...] = (
     ("controller", "volume-provisioning", "provisioning-failed", rf'[Ff]ailed to provision volume with StorageClass "{_NAME}": {_REST}'),
     ("controller", "volume-provisioning", "provisioning", r"aiting for a volume to be created,? either by (?:the )?external provisioner ['\"](?P<driver>[^'\"]+)"),
     ("kubelet", "insufficient:{resource}", "refused", r"Node didn't have enough resource: (?P<resource>[^,\s]+), requested: (?P<requested>[0-9]{1,19}), used: (?P<used>[0-9]{1,19}), capacity: (?P<capacity>[0-9]{1,19})"),
-    ("kubelet", "taint", "refused", r"Predicate TaintToleration failed"),
-    ("kubelet", "node-affinity", "refused", r"Predicate NodeAffinity failed"),
-    ("kubelet", "host-port", "refused", r"Predicate NodePorts failed"),
+    ("kubelet", "taint", "refused", r"Predicate (?:TaintToleration|PodToleratesNodeTaints) failed"),
+    ("kubelet", "node-affinity", "refused", r"Predicate (?:NodeAffinity|MatchNodeSelector) failed"),
+    ("kubelet", "host-port", "refused", r"Predicate (?:NodePorts|PodFitsHostPorts) failed"),
     ("kubelet", "node-pressure", "refused", r"The node had condition: |The node was low on resource: "),
-    ("kubelet", "other", "refused", r"Pod was rejected|Failed to admit pod as the |Allocate failed due to |Resources cannot be allocated with Topology locality|Cannot enforce AppArmor"),
+    ("kubelet", "other", "refused", r"Pod was rejected|Failed to admit pod as the |Allocate failed due to |Resources cannot be allocated with Topology locality|Cannot enforce AppArmor|Predicate \w+ failed|Pod requires node features|SupplementalGroupsPolicy=Strict is not|Unexpected error while attempting to recover from admission"),
+    ("kubelet", "insufficient:{lacking}", "listed", r"^0/[0-9]{1,3} ++OutOf(?P<lacking>[\w./-]{1,316})"),
     ("controller", "taint", "taint-eviction", r"Marking for deletion Pod |Taint manager: deleting due to NoExecute taint"),
     ("cluster-autoscaler", "other", "scale-up", rf"[Pp]od triggered scale-up: {_REST}"),
     ("cluster-autoscaler", "other", "group-scaled", r"Scale-up: (?:setting )?group (?P<group>\S+) size "),
     ("cluster-autoscaler", "backoff", "scale-up-failed", r"(?:Scale-up failed for|Nodes added to) group (?P<group>\S+?):? "),
     ("cluster-autoscaler", "backoff", "scale-up-failed", r"Node scale up in zones .{0,200} failed"),
+    ("cluster-autoscaler", "max-size", "group-skipped", r"Skipping node group \S+ - max size reached|Max total nodes in cluster reached"),
+    ("cluster-autoscaler", "backoff", "group-skipped", r"Node group \S+ is not ready for scaleup - backoff"),
+    ("cluster-autoscaler", "other", "group-skipped", r"Node group \S+ is not ready for scaleup"),
+    ("scheduler", "gate", "gate", r"Scheduling is blocked due to non-empty scheduling gates"),
+    ("scheduler", "other", "gang", r"tasks in gang unschedulable|pod group is not ready"),
     ("karpenter", "other", "nominated", r"Pod should schedule on:? (?P<cause>(?:(?:nodeclaim|machine)/(?P<claim>[^,\s]+))?.*)"),
 )  # fmt: skip
 
 
 def read(text: str) -> Message | None:
     """None if the text is of no known form."""
-    if _NO_SCALE_UP in text:
-        return Message("cluster-autoscaler", scheduler.reasons(text.partition(_NO_SCALE_UP)[2].partition(":")[2]))
-    if message := scheduler.read(text) or karpenter.read(text):
+    if message := autoscaler.read(text) or scheduler.read(text) or karpenter.read(text):
         return message
     for source, code, topic, pattern in _compiled():
         if found := pattern.search(text[:_LONGEST]):
             facts = found.groupdict("")
-            return Message(source, [Reason(code.format_map(facts), text.strip(), topic=topic, facts=facts)])
-    return None
+            reason = Reason(code.format_map(facts), text.strip(), topic=topic, facts=facts)
+            # A row of `kubectl get pods` has the reason without its message.
+            return Message(source, [reason], fragment=topic == "listed")
+    return scheduler.read_fragment(text)
 
 
 def reason_in(text: str) -> Reason | None:

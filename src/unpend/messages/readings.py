@@ -22,6 +22,14 @@ class Message(msgspec.Struct, frozen=True):
     reasons: list[Reason]
     total_nodes: int | None = None
     cut_off: bool = False
+    # The scheduler's second count of the same nodes, or why it made none.
+    preemption: list[Reason] = []
+    # Only a piece of a message, such as reasons without their opening.
+    fragment: bool = False
+
+    @property
+    def topic(self) -> str:
+        return self.reasons[0].topic if self.reasons else ""
 
     @property
     def counts(self) -> dict[str, int]:

@@ -1,0 +1,1 @@
+"""Explains pasted messages with no cluster: what they prove, and what they only suggest."""

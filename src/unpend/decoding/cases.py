@@ -1,0 +1,147 @@
+"""Puts the messages about one pod together, and explains them as one case."""
+
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+from unpend.decoding import growth, placement, refusals
+from unpend.decoding.explanations import Agent, Clues, Explanation
+from unpend.diagnosis.words import continued, count
+from unpend.messages.pastes import Sighting
+from unpend.messages.readings import Message
+from unpend.messages.subjects import Subject
+from unpend.model.agent_profiles import AgentProfile
+
+_AUTOSCALERS = ("cluster-autoscaler", "karpenter")
+_MOST_OTHERS = 3
+
+
+class Case(NamedTuple):
+    # Pods that got the same messages, of which the paste shows nothing else that differs.
+    pods: list[Subject]
+    # Positions among the sightings, in the order in which each last appears.
+    positions: tuple[int, ...]
+
+
+def cases_in(sightings: list[Sighting]) -> list[Case]:
+    """Those with the most pods first."""
+    pods: dict[str, Subject] = {}
+    lines: dict[str, dict[int, int]] = {}
+    for position, sighting in enumerate(sightings):
+        for subject, line in sighting.subjects.items():
+            name = subject.full_name if subject.is_pod else ""
+            if name not in pods or subject.requests or subject.selector:
+                pods[name] = subject if subject.is_pod else Subject(subject.namespace)
+            lines.setdefault(name, {})[position] = line
+    _join_aliases(pods, lines)
+    cases: dict[Hashable, Case] = {}
+    for name, seen in lines.items():
+        pod = pods[name]
+        key = frozenset(seen), pod.node, tuple(pod.requests.items()), tuple((pod.selector or {}).items())
+        cases.setdefault(key, Case([], tuple(sorted(seen, key=seen.__getitem__)))).pods.append(pod)
+    return sorted(cases.values(), key=lambda case: -len(case.pods))
+
+
+def _join_aliases(pods: dict[str, Subject], lines: dict[str, dict[int, int]]) -> None:
+    """Some lines name a pod without its namespace, and some not at all."""
+    for name, pod in pods.items():
+        if pod.namespace and pod.name and pod.name in lines:
+            lines[name] |= lines.pop(pod.name)
+    named = [name for name in lines if name]
+    if "" in lines and len(named) == 1:
+        lines[named[0]] |= lines.pop("")
+        if pods[""].is_pod:
+            pods[""].namespace, pods[""].name = pods[named[0]].namespace, pods[named[0]].name
+            pods[named[0]] = pods[""]
+
+
+def explain(case: Case, sightings: list[Sighting], profiles: Sequence[AgentProfile]) -> Explanation:
+    messages = [sightings[position].message for position in case.positions]
+    lead = max(reversed(messages), key=_weight)
+    others = [one for one in reversed(messages) if one is not lead]
+    scaling = max((one for one in others if one.source in _AUTOSCALERS), key=_is_event, default=None)
+    may_move = scaling is not None and not growth.rules_out_by_labels(scaling)
+    clues = Clues(case.pods[0], _agent(case.pods, lead, profiles), may_move)
+    explanation = _alone(lead, clues)
+    if lead.cut_off and "cut off" not in explanation.summary:
+        explanation.summary += " The message is cut off, so there may be more."
+    if lead.source == "scheduler" and clues.pod.node:
+        explanation.summary = (
+            f"The pod has since been given the node {clues.pod.node}. Before that: {continued(explanation.summary)}"
+        )
+    if lead.source == "scheduler" and scaling:
+        others.remove(scaling)
+        added = growth.explain(scaling, pinned=placement.is_pinned(lead, clues))
+        explanation.summary += f" {added.summary}"
+        explanation.proven += added.proven
+        explanation.likely += added.likely
+    explanation.proven += _about_the_text(lead, others, clues)
+    if any(one.cut_off for one in messages if one is not lead):
+        explanation.proven.append("One of the messages is cut off.")
+    if clues.agent:
+        made = "" if clues.agent.placement == "anywhere" else ", which is made for one node and must run there"
+        explanation.likely.insert(0, f"{clues.agent.resemblance}{made}.")
+    explanation.pods = [pod.full_name for pod in case.pods if pod.name]
+    explanation.messages = sorted(case.positions)
+    explanation.command = _command(case, lead, clues)
+    return explanation
+
+
+def _is_event(message: Message) -> bool:
+    """An autoscaler's event is its verdict on the pod. A line of its log is about one group."""
+    return (
+        message.source == "karpenter" or message.topic in growth.PROGRESS or all(one.count for one in message.reasons)
+    )
+
+
+def _weight(message: Message) -> tuple[int, bool]:
+    """What happens on a node comes after scheduling, so it is the newer news."""
+    if message.source in _AUTOSCALERS:
+        return int(_is_event(message)), not message.cut_off
+    stage = 2 if message.source == "scheduler" else 4 if message.topic == "refused" else 3
+    return stage, not message.cut_off
+
+
+def _alone(message: Message, clues: Clues) -> Explanation:
+    if message.source == "scheduler":
+        return placement.explain(message, clues)
+    if message.source in _AUTOSCALERS:
+        return growth.explain(message, pinned=False)
+    return refusals.explain(message, clues)
+
+
+def _about_the_text(lead: Message, others: list[Message], clues: Clues) -> list[str]:
+    said = []
+    if any(one.source == lead.source for one in others):
+        said.append("The reasons change within the text. The last such message is the one explained.")
+    summaries = dict.fromkeys(_alone(one, clues).summary for one in others[:_MOST_OTHERS])
+    said += [f"Also in the text: {summary}" for summary in summaries]
+    if left := len(others[_MOST_OTHERS:]):
+        said.append(f"{count(left, 'more message')}: -o json lists them all.")
+    return said
+
+
+def _agent(pods: list[Subject], lead: Message, profiles: Sequence[AgentProfile]) -> Agent | None:
+    """The longest prefix wins. A pod that the scheduler judged was not placed by name, whatever it is called."""
+    found = [
+        (profile.product, role)
+        for profile in profiles
+        for role in profile.agents
+        if role.name_prefix and all(pod.name.startswith(role.name_prefix) for pod in pods)
+        if role.placement != "nodeName" or lead.topic in ("refused", "taint-eviction")
+    ]
+    if not found:
+        return None
+    product, best = max(found, key=lambda one: len(one[1].name_prefix))
+    return Agent(product, [role for one, role in found if (one, role.name_prefix) == (product, best.name_prefix)])
+
+
+def _command(case: Case, lead: Message, clues: Clues) -> str:
+    """Names were checked when they were read, so they need no quoting."""
+    if clues.agent and clues.agent.placement == "nodeName":
+        return "unpend coverage -A"
+    pod = case.pods[0]
+    scope = (
+        f"-n {pod.namespace}" if pod.namespace and all(one.namespace == pod.namespace for one in case.pods) else "-A"
+    )
+    exists = lead.topic != "taint-eviction" and not lead.counts.keys() & {"quota", "admission"}
+    return f"unpend why {pod.name} {scope}" if pod.name and exists and len(case.pods) == 1 else f"unpend why {scope}"
