@@ -13,9 +13,9 @@ from unpend import __version__
 from unpend.cli.output import complain
 from unpend.errors import UnpendError
 
-_COMMANDS = ("why", "fix", "coverage", "pools", "demo")
+_COMMANDS = ("why", "fix", "coverage", "pools", "decode", "demo")
 # Kept free, so that a script which names a pod this way does not change its meaning in a later release.
-_RESERVED = ("check", "whatif", "decode", "snapshot")
+_RESERVED = ("check", "whatif", "snapshot")
 _INTERRUPTED = 130
 
 
