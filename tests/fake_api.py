@@ -18,11 +18,11 @@ from urllib.parse import parse_qsl, urlsplit
 
 import trustme
 
-from unpend.model.kinds import KINDS
+from unpend.model.kinds import CONFIG_MAPS, KINDS, SCALERS
 from unpend.model.patches import applied
 
 DATE = "Tue, 03 Mar 2026 10:00:00 GMT"
-_BY_RESOURCE = {kind.resource: kind for kind in KINDS.values()}
+_BY_RESOURCE = {kind.resource: kind for kind in (*KINDS.values(), CONFIG_MAPS, SCALERS)}
 
 
 @cache
@@ -199,7 +199,7 @@ class _ApiHandler(BaseHTTPRequestHandler):
             self.answer(200 if found else 404, found or {"message": "not found"})
         elif api.forbids(resource, namespace):
             failure(403, f'{resource} is forbidden: User "alice" cannot list resource "{resource}"')(self)
-        elif "/".join(parents[2:4]) in api.unserved:
+        elif "/".join(parents[2:4]) in api.unserved or resource not in _BY_RESOURCE:
             self.answer(404, "404 page not found")
         else:
             self.answer(200, self._page(resource, namespace))

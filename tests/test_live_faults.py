@@ -193,3 +193,10 @@ except KeyboardInterrupt:
             assert (child.communicate(timeout=60)[1], child.returncode) == (b"", 130)
         finally:
             child.kill()
+
+
+def test_an_answer_past_the_limit_is_refused(server, access, monkeypatch):
+    monkeypatch.setattr(api_transport, "LARGEST_ANSWER", 5000)
+    server.objects["pods"] = pods(200)
+    with pytest.raises(ClusterError, match="which is the limit"):
+        read_live(connect(access()), None)

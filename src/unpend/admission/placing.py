@@ -11,6 +11,7 @@ from unpend.model.pods import Pod, PodStatus
 from unpend.model.requests import requests
 from unpend.model.selectors import NodeSelector
 from unpend.model.storage import (
+    BIND_COMPLETED,
     SELECTED_NODE,
     ClaimReference,
     PersistentVolume,
@@ -53,7 +54,7 @@ def _taken_for(cluster: Cluster, claim: PersistentVolumeClaim, node: int) -> Obj
 def provisioned(claim: PersistentVolumeClaim, where: NodeSelector | None) -> list[Object]:
     """The claim, bound to a new volume that can be reached from there, and that volume."""
     name = f"new-{claim.namespace}-{claim.name}"
-    metadata = replace(claim.metadata, annotations={"pv.kubernetes.io/bind-completed": "yes"})
+    metadata = replace(claim.metadata, annotations={BIND_COMPLETED: "yes"})
     volume = PersistentVolume(Metadata(name), spec=VolumeSpec(node_affinity=VolumeAffinity(where)))
     return [replace(claim, metadata=metadata, spec=replace(claim.spec, volume_name=name)), volume]
 

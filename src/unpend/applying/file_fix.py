@@ -1,10 +1,7 @@
 """Applies a fix to the user's files."""
 
 import os
-import secrets
 import shlex
-import shutil
-from contextlib import suppress
 from pathlib import Path
 
 from unpend.applying import console
@@ -12,6 +9,7 @@ from unpend.applying.journal import Journal, Write
 from unpend.delivery.diffs import unified
 from unpend.diagnosis.words import listing
 from unpend.errors import InputError
+from unpend.files import replacing
 from unpend.fixes.proposals import FileEdit, Proposal
 
 
@@ -55,20 +53,6 @@ def _make(edit: FileEdit, write: Write, journal: Journal) -> None:
 
 
 def _replace(path: Path, content: bytes) -> None:
-    """A reader sees the old file or the new one, never a part."""
-    existed = path.exists()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".unpend-{secrets.token_hex(4)}")
-    try:
-        draft.touch(0o600 if existed else 0o666, exist_ok=False)
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        if existed:
-            with suppress(PermissionError, AttributeError):  # only root may give a file away, and Windows cannot
-                os.chown(draft, path.stat().st_uid, path.stat().st_gid)
-            shutil.copymode(path, draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path) as file:
+        file.write(content)

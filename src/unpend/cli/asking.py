@@ -14,14 +14,22 @@ if TYPE_CHECKING:
 
 _Command = Callable[..., int]
 _FAILING = {"no", "unknown"}
-_PARAMETERS = (
+_SOURCE = (
+    click.option(
+        "--from", "dumps", multiple=True, metavar="PATH", help="Read a dump: a file, a folder or -. Repeatable."
+    ),
+    click.option("--profile", "profiles", multiple=True, metavar="FILE", help="A profile of your own. Repeatable."),
+    click.option("--kubeconfig", metavar="FILE", help="As in kubectl."),
+    click.option("--context", metavar="NAME", help="As in kubectl."),
+    click.option("--as", "impersonate", metavar="USER", help="As in kubectl."),
+    click.option("--as-group", "impersonate_groups", multiple=True, metavar="GROUP", help="As in kubectl."),
+    click.option("--request-timeout", metavar="TIME", help="As in kubectl: 10s, 2m."),
+)
+_QUESTION = (
     click.option("-n", "--namespace", metavar="NAME", help="Default: the context's; with --from, every namespace."),
     click.option("-A", "--all-namespaces", is_flag=True, help="Look in every namespace."),
     click.option("-l", "--selector", metavar="LABELS", help="Only pods with these labels, as in kubectl."),
     click.option("-o", "--output", "form", type=click.Choice(output.FORMATS), default="text", help="Default: text."),
-    click.option(
-        "--from", "dumps", multiple=True, metavar="PATH", help="Read a dump: a file, a folder or -. Repeatable."
-    ),
     click.option(
         "--pools", multiple=True, metavar="PATH", help="Node pool definitions: a file or a folder. Repeatable."
     ),
@@ -29,23 +37,24 @@ _PARAMETERS = (
     click.option("--all-nodes", is_flag=True, help="Name every node, not just the first 20 of each list."),
     click.option("--kube-version", metavar="X.Y.Z", help="The release to simulate. Default: the cluster's."),
     click.option("--scheduler-config", metavar="FILE", help="The cluster's KubeSchedulerConfiguration."),
-    click.option("--profile", "profiles", multiple=True, metavar="FILE", help="A profile of your own. Repeatable."),
     click.option(
         "--ignore", "ignored", multiple=True, metavar="AGENT@NODES", help="Accept an agent's gap. Repeatable."
     ),
-    click.option("--kubeconfig", metavar="FILE", help="As in kubectl."),
-    click.option("--context", metavar="NAME", help="As in kubectl."),
-    click.option("--as", "impersonate", metavar="USER", help="As in kubectl."),
-    click.option("--as-group", "impersonate_groups", multiple=True, metavar="GROUP", help="As in kubectl."),
-    click.option("--request-timeout", metavar="TIME", help="As in kubectl: 10s, 2m."),
 )
+
+
+def source_parameters(function: _Command) -> _Command:
+    for add in reversed(_SOURCE):
+        function = add(function)
+    return function
 
 
 def common_parameters(target: str | None) -> Callable[[_Command], _Command]:
     """`target` is how the help shows the command's argument, if it has one."""
 
     def decorate(function: _Command) -> _Command:
-        for add in reversed(_PARAMETERS):
+        function = source_parameters(function)
+        for add in reversed(_QUESTION):
             function = add(function)
         return click.argument("target", nargs=-1, metavar=target)(function) if target else function
 

@@ -13,9 +13,7 @@ from unpend import __version__
 from unpend.cli.output import complain
 from unpend.errors import UnpendError
 
-_COMMANDS = ("why", "fix", "coverage", "pools", "decode", "demo")
-# Kept free, so that a script which names a pod this way does not change its meaning in a later release.
-_RESERVED = ("check", "whatif", "snapshot")
+_COMMANDS = ("why", "fix", "coverage", "pools", "check", "whatif", "decode", "snapshot", "demo", "completion")
 _INTERRUPTED = 130
 
 
@@ -25,10 +23,14 @@ class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:  # noqa: ARG002
         return list(_COMMANDS)
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:  # noqa: ARG002
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
         command: click.Command = importlib.import_module(f"unpend.cli.{cmd_name}").command
+        if ctx.resilient_parsing:
+            from unpend.cli.completion import teach
+
+            teach(command, _COMMANDS if ctx.meta.get("unnamed") else ())
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -40,8 +42,7 @@ class _Commands(click.Group):
             return super().parse_args(ctx, args)
         at = self._first_word(ctx, args)
         word = args[at] if at < len(args) else None
-        if word in _RESERVED:
-            raise click.UsageError(f"this release has no command {word!r}; for a pod of that name: unpend why {word}")
+        ctx.meta["unnamed"] = word is None
         return super().parse_args(ctx, [word, *args[:at], *args[at + 1 :]] if word in _COMMANDS else ["why", *args])
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -51,25 +52,29 @@ class _Commands(click.Group):
             why.format_epilog(ctx, formatter)
 
     def _first_word(self, ctx: click.Context, args: list[str]) -> int:
-        widest = self.get_command(ctx, "fix")
-        options = [one for one in (widest.params if widest else ()) if isinstance(one, click.Option)]
-        take_values = {name for option in options if not option.is_flag for name in option.opts}
         at = 0
         while at < len(args) and args[at].startswith("-"):
-            at += 2 if args[at] in take_values else 1
+            at += 2 if self._takes_value(ctx, args[at]) else 1
         return at
+
+    def _takes_value(self, ctx: click.Context, flag: str) -> bool:
+        commands = filter(None, (self.get_command(ctx, name) for name in _COMMANDS if "=" not in flag))
+        options = (one for command in commands for one in command.params if isinstance(one, click.Option))
+        return next((not one.is_flag for one in options if flag in one.opts), False)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]}, no_args_is_help=False)
 @click.version_option(__version__, prog_name="unpend", message="%(prog)s %(version)s")
-def _unpend() -> None:
+def group() -> None:
     """Says why a Kubernetes pod is not running. With no command it runs `why`."""
 
 
 def run(arguments: Sequence[str]) -> int:
     name = "kubectl unpend" if os.path.basename(sys.argv[0]).startswith("kubectl-") else "unpend"  # noqa: PTH119
     try:
-        return int(_unpend.main(list(arguments), prog_name=name, standalone_mode=False) or 0)
+        return int(
+            group.main(list(arguments), prog_name=name, complete_var="_UNPEND_COMPLETE", standalone_mode=False) or 0
+        )
     except click.ClickException as error:
         complain("error", f"{error.format_message()} (see {name} --help)")
         return 2

@@ -3,11 +3,12 @@
 import re
 from typing import NamedTuple
 
+from unpend.delivery.managers import RELEASE_NAME
 from unpend.diagnosis.setting import Setting
 from unpend.model.meta import Object
 from unpend.sources.kubeconfig import Access
 
-_NAME, _NAMESPACE = "meta.helm.sh/release-name", "meta.helm.sh/release-namespace"
+RELEASE_NAMESPACE = "meta.helm.sh/release-namespace"
 _CHART_AND_VERSION = re.compile(r"(.+?)-(v?\d+\.\d+\.\d+.*)")
 
 
@@ -43,9 +44,9 @@ def release_of(setting: Setting, subject: Object) -> HelmRelease | None:
 
 def own_release(subject: Object) -> HelmRelease | None:
     annotations, labels = subject.metadata.annotations, subject.metadata.labels
-    if not annotations.get(_NAME):
+    if not annotations.get(RELEASE_NAME):
         return None
-    release = HelmRelease(annotations[_NAME], annotations.get(_NAMESPACE) or subject.namespace)
+    release = HelmRelease(annotations[RELEASE_NAME], annotations.get(RELEASE_NAMESPACE) or subject.namespace)
     label = labels.get("helm.sh/chart") or labels.get("chart")
     if found := _CHART_AND_VERSION.fullmatch(label or ""):
         # A label cannot hold the + of a version.

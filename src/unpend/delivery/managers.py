@@ -11,6 +11,7 @@ from unpend.model.workloads import Job
 MANAGED_BY = "app.kubernetes.io/managed-by"
 RELEASE_NAME = "meta.helm.sh/release-name"
 _ARGO_TRACKING = "argocd.argoproj.io/tracking-id"
+_FLUX_RECONCILE = "kustomize.toolkit.fluxcd.io/reconcile"
 _K3S_CHART = "helmcharts.helm.cattle.io/chart"
 
 Family = Literal["gitops", "add-on", "helm", "tool", "operator"]
@@ -59,6 +60,7 @@ _MARKS = (
     _Mark(RELEASE_NAME, "(.+)", "helm", "Helm release {}", "change the release's values before its next upgrade"),
     _Mark(MANAGED_BY, "(?i)(terraform|opentofu|pulumi|ansible|tanka)", "tool", "{}", "change it in its source too"),
 )
+MARK_KEYS = (_FLUX_RECONCILE, *(mark.key for mark in _MARKS))
 # These write an object once, and leave it.
 _INSTALLERS = re.compile(r"(?i)(helm|tiller|kustomize|kubectl|skaffold|tilt|manual).*")
 
@@ -73,7 +75,7 @@ def manager_of(cluster: Cluster, subject: Object) -> Manager | None:
     marks = subject.metadata.labels | subject.metadata.annotations
     if not marks.get(_ARGO_TRACKING, "").endswith(f"/{subject.name}"):
         marks.pop(_ARGO_TRACKING, None)  # Argo CD, too, ignores one that was copied from another object
-    if marks.get("kustomize.toolkit.fluxcd.io/reconcile") == "disabled":
+    if marks.get(_FLUX_RECONCILE) == "disabled":
         marks.pop("kustomize.toolkit.fluxcd.io/name", None)
     for mark in _MARKS:
         if mark.key in marks and (found := re.fullmatch(mark.pattern, marks[mark.key])):

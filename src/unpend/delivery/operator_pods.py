@@ -63,7 +63,7 @@ def _by_policy(proposal: Proposal, own: Change, setting: Setting) -> Proposal | 
 def with_policy(proposal: Proposal, mutation: policies.Mutation, setting: Setting) -> Proposal:
     """The policy comes before the proposal's own changes."""
     cluster, fix = setting.cluster, proposal.fix
-    by_default = not setting.live and cluster.shown_release and cluster.release.serves_policies
+    by_default = not cluster.inventory.now and cluster.shown_release and cluster.release.serves_policies
     api = cluster.inventory.policy_api or (_POLICY_API if by_default else None)
     creations = policies.built_in(mutation, api) if api else policies.kyverno(mutation)
     labels = ",".join(f"{key}={value}" for key, value in mutation.labels.items())

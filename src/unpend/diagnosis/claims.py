@@ -8,6 +8,8 @@ from unpend.model.cluster import Cluster
 from unpend.model.migration import driver_of
 from unpend.model.storage import NO_PROVISIONER, CSINode, PersistentVolume, PersistentVolumeClaim, StorageClass
 
+PROVISIONER = "volume.kubernetes.io/storage-provisioner"
+
 
 def why_unbound(cluster: Cluster, claim: PersistentVolumeClaim) -> str:
     """A clause that starts with "claim NAME"."""
@@ -39,7 +41,7 @@ def provisioner(cluster: Cluster, claim: PersistentVolumeClaim) -> str | None:
         return None if storage_class.provisioner == NO_PROVISIONER else driver_of(storage_class.provisioner)
     reasons = filter(None, (reason_in(event.text) for event in cluster.events(claim)))
     named = next((reason.facts["driver"] for reason in reasons if reason.topic == "provisioning"), None)
-    return claim.metadata.annotations.get("volume.kubernetes.io/storage-provisioner", named)
+    return claim.metadata.annotations.get(PROVISIONER, named)
 
 
 def provisioning_failure(cluster: Cluster, claim: PersistentVolumeClaim) -> str | None:

@@ -24,6 +24,8 @@ class Inventory(msgspec.Struct):
     # By kind; each object once.
     objects: dict[str, list[Object]] = {}
     gaps: dict[str, Gap] = {}
+    # Likewise for the kinds that no verdict needs.
+    optional_gaps: dict[str, Gap] = {}
     # The kinds that the source listed in full, so that "none" is a fact: every kind of a live cluster that was not
     # refused, and a dump's typed lists. Any other kind of which there is nothing may just have been left out.
     listed: set[str] = set()

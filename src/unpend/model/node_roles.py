@@ -21,7 +21,7 @@ PROVIDER_LABELS: dict[str, Platform] = {
 }
 # People also sort nodes by labels of their own, which say nothing of who makes them.
 POOL_LABELS = (*PROVIDER_LABELS, "nodepool", "pool")
-_MACHINE_SET = "cluster.x-k8s.io/owner-name"
+MACHINE_SET = "cluster.x-k8s.io/owner-name"
 _SERIAL = re.compile(r"(?:[-.]?[a-z]*[0-9][a-z0-9]*|[-.][a-z]{1,3})$")
 
 
@@ -32,7 +32,7 @@ def provider_pool(node: Node) -> str | None:
         if labels.keys().isdisjoint(PROVIDER_LABELS)
         else next(filter(None, map(labels.get, PROVIDER_LABELS)), None)
     )
-    return named or node.metadata.annotations.get(_MACHINE_SET)
+    return named or node.metadata.annotations.get(MACHINE_SET)
 
 
 def pool_name(node: Node) -> str:

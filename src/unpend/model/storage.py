@@ -8,6 +8,9 @@ from unpend.model.volumes import CsiSource, DiskSources
 
 _BETA_CLASS = "volume.beta.kubernetes.io/storage-class"
 SELECTED_NODE = "volume.kubernetes.io/selected-node"
+BIND_COMPLETED = "pv.kubernetes.io/bind-completed"
+DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
+ANNOTATIONS = (_BETA_CLASS, SELECTED_NODE, BIND_COMPLETED, DEFAULT_CLASS)
 NO_PROVISIONER = "kubernetes.io/no-provisioner"
 
 
@@ -37,7 +40,7 @@ class PersistentVolumeClaim(Object):
     @property
     def bound(self) -> bool:
         """The scheduler's test, which ignores the phase."""
-        return bool(self.spec.volume_name) and "pv.kubernetes.io/bind-completed" in self.metadata.annotations
+        return bool(self.spec.volume_name) and BIND_COMPLETED in self.metadata.annotations
 
     @property
     def selected_node(self) -> str | None:
@@ -99,7 +102,7 @@ class StorageClass(Object):
 
     @property
     def is_default(self) -> bool:
-        return self.metadata.annotations.get("storageclass.kubernetes.io/is-default-class") == "true"
+        return self.metadata.annotations.get(DEFAULT_CLASS) == "true"
 
 
 class AttachLimit(Part, frozen=True):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from unpend.messages.reader import reason_in
 from unpend.model.cluster import Cluster
@@ -16,6 +16,17 @@ from unpend.model.selectors import integer
 from unpend.model.workloads import Deployment
 
 IMAGE = "cluster-autoscaler"
+Flag = Literal[
+    "--nodes",
+    "--namespace",
+    "--status-config-map-name",
+    "--expendable-pods-priority-cutoff",
+    "--startup-taint",
+    "--status-taint",
+    "--ignore-taint",
+]
+FLAGS: tuple[Flag, ...] = get_args(Flag)
+STATUS_KEY = "status"
 _STATUS = "cluster-autoscaler-status"
 _TEXT_GROUP = re.compile(r"^ *Name: +(\S+)\n((?:(?! *Name:).*\n?)*)", re.MULTILINE)
 
@@ -51,10 +62,10 @@ class ClusterAutoscaler:
                 if name_and_tag(str(value_at(container, ("image",))))[0] == IMAGE:
                     yield one, container
 
-    def flags(self, name: str) -> list[str]:
+    def flags(self, name: Flag) -> list[str]:
         return flag_values(self._container, name)
 
-    def flag(self, name: str, default: str) -> str:
+    def flag(self, name: Flag, default: str) -> str:
         return [default, *self.flags(name)][-1]
 
     @property
@@ -75,14 +86,14 @@ class ClusterAutoscaler:
 
     @property
     def passing_taints(self) -> set[str]:
-        return {key for flag in ("--startup-taint", "--status-taint", "--ignore-taint") for key in self.flags(flag)}
+        return {key for flag in FLAGS if flag.endswith("-taint") for key in self.flags(flag)}
 
     @cached_property
     def groups(self) -> list[NodeGroup]:
         found = {group.name: group for group in filter(None, map(_from_flag, self.flags("--nodes")))}
         namespace, name = self.status_place
         held = self._cluster.get(ConfigMap, name, namespace)
-        text = held.data.get("status") if held else None
+        text = held.data.get(STATUS_KEY) if held else None
         for group in self._from_status(text) if isinstance(text, str) else ():
             flagged = found.get(group.name, group)
             found[group.name] = group._replace(machine_type=flagged.machine_type, location=flagged.location)

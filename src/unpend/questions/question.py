@@ -17,6 +17,7 @@ from unpend.model import selectors
 from unpend.model.cluster import Cluster
 from unpend.model.containers import running
 from unpend.model.inventory import Inventory
+from unpend.model.kinds import SCALERS
 from unpend.model.pools import Definition, Machine
 from unpend.model.releases import Release
 from unpend.pools.cluster_autoscaler import IMAGE, ClusterAutoscaler
@@ -24,6 +25,7 @@ from unpend.pools.fleet import Fleet
 from unpend.pools.sizes import agrees_with_its_nodes
 from unpend.scheduling.profiles import Configuration, profiles_of
 from unpend.sources.agent_profiles import parse_setting, read_profiles
+from unpend.sources.dump_objects import Originals
 from unpend.sources.kubeconfig import Access
 
 if TYPE_CHECKING:
@@ -53,6 +55,8 @@ class Question(msgspec.Struct, kw_only=True):
     thorough: bool = False
     places: Places = Places()
     with_scalers: bool = False
+    # If given, it is filled with the whole text of each object.
+    originals: Originals | None = None
 
     def source_flags(self) -> list[str]:
         """What a further command needs in order to read the same cluster in the same way."""
@@ -100,13 +104,13 @@ def scenes_of(question: Question, progress: Watcher, *, as_defined: bool) -> lis
     elif question.dumps:
         from unpend.sources.dumps import read_dumps
 
-        inventory = read_dumps(question.dumps)
+        inventory = read_dumps(question.dumps, question.originals, target.namespace)
     else:
         from unpend.sources.kubeconfig import connect
         from unpend.sources.live import read_live
 
         api = connect(question.access)
-        context = api.context
+        context, api.originals = api.context, question.originals
         if not question.all_namespaces:
             target = target._replace(namespace=target.namespace or api.namespace)
         with progress() as on_progress:
@@ -115,6 +119,8 @@ def scenes_of(question: Question, progress: Watcher, *, as_defined: bool) -> lis
     found = operators.find(cluster, profiles, parse_setting)
     if api:
         _read_extras(api, cluster, target, found, with_scalers=question.with_scalers)
+    if question.with_scalers and question.originals is None and SCALERS.name in inventory.optional_gaps:
+        inventory.warnings.append("The cluster's HorizontalPodAutoscalers were not read, so only the input's count.")
     setting = Setting(
         cluster,
         profiles_of(configuration),

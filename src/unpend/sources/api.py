@@ -13,6 +13,7 @@ import msgspec
 from unpend import __version__
 from unpend.errors import ClusterError
 from unpend.sources.api_transport import Answer, Channel, ConnectionCutError, Credential, Request, Route, one_line
+from unpend.sources.dump_objects import Originals
 
 THROTTLED_RETRIES = 10
 CUT_RETRIES = 3
@@ -48,6 +49,8 @@ class Api:
         self.address = route.address
         # The server's clock at its latest answer.
         self.server_time: datetime | None = None
+        # If set, it is given each object that is read.
+        self.originals: Originals | None = None
         self._route = route
         self._login = login if route.private else Credential
         self._headers = [

@@ -19,6 +19,8 @@ from unpend.errors import ClusterError, InputError
 from unpend.sources import api_proxy
 from unpend.sources.kubeconfig_files import Cluster
 
+# Room for the pods of the largest cluster in one piece, from a server that does not page.
+LARGEST_ANSWER = 2 << 30
 CONNECTIONS = 6
 # Without --request-timeout, an answer may take any time as long as it is never silent for this long.
 STALL_SECONDS = 30.0
@@ -108,9 +110,12 @@ class Channel:
             assert_same_host=False,
             preload_content=False,
         )
-        chunks = []
+        chunks, size = [], 0
         while chunk := response.read1(1 << 20, decode_content=True):
             chunks.append(chunk)
+            if (size := size + len(chunk)) > LARGEST_ANSWER:
+                response.close()
+                raise ClusterError(f"{self._route} sends an answer over {LARGEST_ANSWER >> 30} GiB, which is the limit")
             if limit and time.monotonic() - started > limit:
                 response.close()
                 raise TimeoutError

@@ -1,6 +1,7 @@
 """Finds the objects and lists in one file."""
 
 from collections import defaultdict
+from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -9,11 +10,11 @@ import msgspec
 from unpend.errors import InputError
 from unpend.model.kinds import DECODED
 from unpend.model.meta import Object
-from unpend.sources import dump_objects
+from unpend.sources import dump_objects, snapshot_header
 from unpend.sources.content import Content, printable
 from unpend.sources.documents import Json, documents, naming_the_input
 from unpend.sources.dump_lookalikes import not_a_dump
-from unpend.sources.dump_objects import ObjectError, is_read
+from unpend.sources.dump_objects import ObjectError, Originals, is_read
 from unpend.sources.json_windows import Windows
 
 # By kind, then by namespace and name.
@@ -54,12 +55,16 @@ _OUTLINE: "msgspec.json.Decoder[_Outline]" = msgspec.json.Decoder(_Outline)
 class DumpFile:
     """What one file holds. If lenient, values that have nothing to do with Kubernetes are passed over."""
 
-    def __init__(self, content: Content, *, lenient: bool, implied_kind: str = "") -> None:
+    def __init__(
+        self, content: Content, *, lenient: bool, implied_kind: str = "", originals: Originals | None = None
+    ) -> None:
         self.objects: Objects = defaultdict(dict)
         self.listings: list[Listing] = []
         self.server_version: str | None = None
         # Whether it holds any Kubernetes object or list, even an empty one or one that we do not read.
         self.is_dump = False
+        self.headers: list[snapshot_header.Header] = []
+        self._originals = originals
         self._content = content
         self._lenient = lenient
         self._implied_kind = implied_kind
@@ -82,16 +87,18 @@ class DumpFile:
         except (msgspec.DecodeError, InputError):
             self.objects.clear()
             self.listings.clear()
+            self.headers.clear()
             return False
         self._add(b"", envelope, ())
         return True
 
     def _add_array(self, array: bytes, listed_as: str) -> None:
-        try:
-            for found in dump_objects.array_decoder(listed_as).decode(array):
-                self._keep(found)
-        except (msgspec.ValidationError, ObjectError):
-            self._add_items(msgspec.json.decode(array, type=list[msgspec.Raw]), (), listed_as)
+        with suppress(msgspec.ValidationError, ObjectError):
+            if self._originals is None:
+                for found in dump_objects.array_decoder(listed_as).decode(array):
+                    self._keep(found, b"")
+                return
+        self._add_items(msgspec.json.decode(array, type=list[msgspec.Raw]), (), listed_as)
 
     def _add(self, text: Json, outline: _Outline, place: tuple[str, ...], listed_as: str | None = None) -> None:
         """`listed_as` is the kind of the list that holds the value: empty for a List, None outside one."""
@@ -129,22 +136,32 @@ class DumpFile:
         api_version = _text(envelope.api_version)
         if is_read(kind, api_version):
             try:
-                self._keep(dump_objects.decode(text, kind))
+                self._keep(dump_objects.decode(text, kind), text)
             except ObjectError as error:
                 name = "/".join(filter(None, (_text(envelope.metadata, key) for key in ("namespace", "name"))))
                 raise self._error((*place, f"{kind} {name}".strip()), str(error)) from None
         elif (item_kind := _item_kind(kind, api_version)) is not None:
             self._add_list(envelope, place, item_kind)
-        elif "List".startswith(kind) and isinstance(envelope.items, list):
+        elif kind == snapshot_header.KIND:
+            try:
+                self.headers.append(snapshot_header.decode(text))
+            except ObjectError as error:
+                raise self._error((), str(error)) from None
+        else:
+            self._refuse_if_misleading(envelope, place, kind)
+
+    def _refuse_if_misleading(self, envelope: _Envelope, place: tuple[str, ...], kind: str) -> None:
+        api_version = _text(envelope.api_version)
+        if "List".startswith(kind) and isinstance(envelope.items, list):
             raise self._error(place, _CUT_SHORT)
-        elif meant := dump_objects.meant_kind(kind, api_version):
+        if meant := dump_objects.meant_kind(kind, api_version):
             raise self._error(place, f"kind: {kind!r} must be spelled {meant}")
-        elif (kind, api_version) == ("Status", "v1"):
+        if (kind, api_version) == ("Status", "v1"):
             reason = printable(_text(envelope.reason)) or "no reason given"
             raise not_a_dump(self._content.name, f"holds an error from the API server ({reason})")
-        elif (kind, api_version) == ("Table", "meta.k8s.io/v1"):
+        if (kind, api_version) == ("Table", "meta.k8s.io/v1"):
             raise not_a_dump(self._content.name, "holds a Table from the API server, not whole objects")
-        elif (kind, api_version) == ("Config", "v1") and not self._lenient:
+        if (kind, api_version) == ("Config", "v1") and not self._lenient:
             raise not_a_dump(self._content.name, "is a kubeconfig, which belongs after --kubeconfig")
 
     def _add_list(self, envelope: _Envelope, place: tuple[str, ...], kind: str) -> None:
@@ -167,12 +184,12 @@ class DumpFile:
             self._content.release_pages()
             for number, item in islice(numbered, _ITEMS_BETWEEN_RELEASES):
                 try:
-                    keep(decode(item))
+                    keep(decode(item), item)
                 except (msgspec.ValidationError, ObjectError):
                     self._add(item, _OUTLINE.decode(item), (*place, f"item {number}"), listed_as)
         self.is_dump |= bool(self.objects) or not (items or self._lenient)
 
-    def _keep(self, found: Object) -> None:
+    def _keep(self, found: Object, text: Json) -> None:
         kind, metadata = type(found).__name__, found.metadata
         if not is_read(kind, found.api_version):
             return
@@ -182,6 +199,8 @@ class DumpFile:
             namespace = "" if metadata.namespace else "default"
             metadata = found.metadata = msgspec.structs.replace(metadata, namespace=namespace)
         self.objects[kind][metadata.namespace, metadata.name] = found
+        if self._originals is not None:
+            self._originals.keep(found, text)
 
     def _error(self, place: tuple[str, ...], cause: str) -> InputError:
         return InputError(printable(": ".join(filter(None, (self._content.name, ", ".join(place), cause)))))

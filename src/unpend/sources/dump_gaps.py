@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from unpend.model.inventory import Gap
-from unpend.model.kinds import KINDS
+from unpend.model.kinds import DECODED, KINDS
 from unpend.sources.dump_file import DumpFile
 
 # Every cluster has these. The two in the middle run no pods, so only a dump of all namespaces includes them.
@@ -49,7 +49,22 @@ def find_gaps(files: Sequence[tuple[Path, DumpFile]]) -> dict[str, Gap]:
             tool = partial[0].tool
             seen_in = outside.union(*(dump.namespaces or () for dump in partial))
             gaps["Pod"] = Gap(f"{tool.name} covers only some namespaces{tool.advice}", seen_in)
-    return gaps | _unfinished_lists([file for _, file in files])
+    return gaps | _recorded_gaps([file for _, file in files]) | _unfinished_lists([file for _, file in files])
+
+
+def _recorded_gaps(files: Sequence[DumpFile]) -> dict[str, Gap]:
+    """What a snapshot says that it lacks, unless another input supplies it."""
+    headers = [header for file in files for header in file.headers]
+    supplied = {kind for header in headers for kind in header.listed}
+    for file in files:
+        if not file.headers:
+            supplied |= {*file.objects, *(listing.kind for listing in file.listings)} - {"Pod"}
+    return {
+        kind: Gap(unseen.cause, frozenset(unseen.seen_in))
+        for header in headers
+        for kind, unseen in header.unseen.items()
+        if kind in DECODED and kind not in supplied
+    }
 
 
 def _pod_namespaces(files: Collection[DumpFile]) -> frozenset[str]:

@@ -33,6 +33,14 @@ class ObjectError(Exception):
     """What is wrong with an object. The caller knows where it is."""
 
 
+class Originals(dict[Object, bytes]):
+    """The whole text of each object, of which the model keeps only a part."""
+
+    def keep(self, found: Object, text: Json) -> Object:
+        self[found] = msgspec.json.format(text, indent=-1)
+        return found
+
+
 @cache
 def is_read(kind: str, api_version: str) -> bool:
     """False also for a custom resource that only shares a kind's name, such as Longhorn's Node."""

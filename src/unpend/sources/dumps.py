@@ -8,52 +8,67 @@ from pathlib import Path
 
 from unpend.errors import InputError
 from unpend.model.inventory import Inventory
-from unpend.model.kinds import KINDS
+from unpend.model.kinds import DECODED, KINDS
 from unpend.sources.content import load, printable
 from unpend.sources.dump_file import DumpFile, Objects
 from unpend.sources.dump_gaps import find_gaps, stem
 from unpend.sources.dump_lookalikes import is_kubectl_text, not_a_dump, refuse_lookalike
+from unpend.sources.dump_objects import Originals
 
 _DUMP_NAME = re.compile(r"(?!\.).*(?<!-errors)\.(json|jsonl|ndjson|yaml|yml)(\.gz)?", re.IGNORECASE)
 _SIGN_OF_A_DUMP = re.compile(rb"""\b(apiVersion|gitVersion|resourceVersion)["']?\s*:|\bkind["']?\s*:\s*["']?[A-Z]""")
 _KIND_OF_RESOURCE = {kind.resource: name for name, kind in KINDS.items()}
 
 
-def read_dumps(paths: Sequence[str]) -> Inventory:
-    """Each path is a file, a folder, or `-` for standard input. Of two copies of an object, the later one counts."""
+def read_dumps(paths: Sequence[str], originals: Originals | None = None, namespace: str | None = None) -> Inventory:
+    """Each path is a file, a folder, or `-` for standard input. Of two copies of an object, the later one counts.
+
+    `namespace` is the one asked about.
+    """
     files: list[tuple[Path, DumpFile]] = []
     warnings: list[str] = []
     if paths.count("-") > 1:
         raise InputError("standard input can be read only once")
     for path in paths:
         is_folder = path != "-" and os.path.isdir(path)  # noqa: PTH112 - Path.is_dir can raise
-        files += _read_folder(path, warnings) if is_folder else [_read_file(path)]
+        files += _read_folder(path, warnings, originals) if is_folder else [_read_file(path, originals)]
     if paths and not any(file.is_dump for _, file in files):
         raise not_a_dump(printable(paths[0]), "holds only a version")
     objects: Objects = defaultdict(dict)
     for _, file in files:
         for kind, found in file.objects.items():
             objects[kind].update(found)
-    gaps = find_gaps(files)
+    found_gaps = find_gaps(files)
+    # As on a live cluster, these kinds matter only in the namespace asked about.
+    enough = {kind for kind, gap in found_gaps.items() if namespace in gap.seen_in and not DECODED[kind].cluster_wide}
+    gaps = {kind: gap for kind, gap in found_gaps.items() if kind in KINDS.keys() - enough}
+    headers = [header for _, file in files for header in file.headers]
+    listed = {listing.kind for _, file in files for listing in file.listings}.union(
+        enough, *(one.listed for one in headers)
+    )
+    versions = [*(one.server_version for one in headers), *(file.server_version for _, file in files)]
     return Inventory(
         objects={kind: list(found.values()) for kind, found in objects.items()},
         gaps=gaps,
-        listed={listing.kind for _, file in files for listing in file.listings} & KINDS.keys() - gaps.keys(),
-        server_version=next((file.server_version for _, file in reversed(files) if file.server_version), None),
+        optional_gaps={kind: gap for kind, gap in found_gaps.items() if kind not in KINDS},
+        listed=listed & KINDS.keys() - gaps.keys(),
+        server_version=next(filter(None, reversed(versions)), None),
+        now=max((one.server_time for one in headers if one.server_time), default=None),
+        policy_api=next((one.policy_api for one in headers if one.policy_api), None),
         warnings=warnings,
     )
 
 
-def _read_file(path: str) -> tuple[Path, DumpFile]:
+def _read_file(path: str, originals: Originals | None) -> tuple[Path, DumpFile]:
     content = load(path)
     refuse_lookalike(content)
-    file = DumpFile(content, lenient=False)
+    file = DumpFile(content, lenient=False, originals=originals)
     if not (file.is_dump or file.server_version):
         raise not_a_dump(content.name, "holds no Kubernetes object or list")
     return Path(path).absolute(), file
 
 
-def _read_folder(folder: str, warnings: list[str]) -> list[tuple[Path, DumpFile]]:
+def _read_folder(folder: str, warnings: list[str], originals: Originals | None) -> list[tuple[Path, DumpFile]]:
     files = []
     for path in _candidates(folder):
         content = load(str(path))
@@ -65,7 +80,12 @@ def _read_folder(folder: str, warnings: list[str]) -> list[tuple[Path, DumpFile]
         elif named_for or is_kubectl_text(content) or _SIGN_OF_A_DUMP.search(content.head):
             refuse_lookalike(content)
             implied_kind = _KIND_OF_RESOURCE.get(path.parent.name, named_for)
-            files.append((path.absolute(), DumpFile(content, lenient=not essential, implied_kind=implied_kind)))
+            files.append(
+                (
+                    path.absolute(),
+                    DumpFile(content, lenient=not essential, implied_kind=implied_kind, originals=originals),
+                )
+            )
     if not any(file.is_dump for _, file in files):
         raise not_a_dump(printable(folder), "holds no .json or .yaml file with Kubernetes objects")
     return files

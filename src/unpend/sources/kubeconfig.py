@@ -41,6 +41,12 @@ def connect(access: Access) -> "Api":
     )
 
 
+def context_names(named: str | None) -> list[str]:
+    from unpend.sources.kubeconfig_files import contexts_in
+
+    return contexts_in(_paths(named))
+
+
 def parse_timeout(written: str | None) -> float | None:
     """Whole seconds, or a Go duration. As in kubectl, 0 is the same as giving none."""
     duration = re.sub(r"^([0-9]+)$", r"\1s", written or "0")

@@ -128,6 +128,10 @@ def choose(paths: list[Path], wanted: str | None) -> Target:
     return Target(clusters[context.cluster], users.get(context.user, User()), wanted, context.namespace or "default")
 
 
+def contexts_in(paths: list[Path]) -> list[str]:
+    return sorted({entry.name for path in paths for entry in _read(path).contexts})
+
+
 def content(section: _Section, field: str, path: str, data: str = "") -> bytes:
     """What a field holds, either in its base64 `-data` form or in the file that it names."""
     try:

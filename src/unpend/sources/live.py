@@ -19,6 +19,10 @@ from unpend.sources.api_transport import CONNECTIONS
 from unpend.sources.live_lists import Progress, read_list
 
 
+class PodsRefusedError(ClusterError):
+    """The server works, but not for this user."""
+
+
 class _Reading(NamedTuple):
     kind: Kind
     objects: list[Object]
@@ -69,7 +73,7 @@ def _read_kind(api: Api, kind: Kind, namespace: str | None, progress: Progress) 
                 return _Reading(kind, objects, gap)
             return _Reading(kind, objects)
     if kind.type is Pod:
-        raise ClusterError(_pods_refused(api, namespace, said))
+        raise PodsRefusedError(_pods_refused(api, namespace, said))
     return _Reading(kind, [], Gap(f"you may not list {kind.resource}"))
 
 

@@ -7,12 +7,12 @@ from urllib.parse import quote
 import msgspec
 
 from unpend.errors import ClusterError
-from unpend.model.inventory import Inventory
+from unpend.model.inventory import Gap, Inventory
 from unpend.model.kinds import CONFIG_MAPS, KARPENTER, KINDS, METRICS, SCALERS
 from unpend.model.pods import Pod
 from unpend.sources import dump_objects
 from unpend.sources.api import Api
-from unpend.sources.live_lists import read_list
+from unpend.sources.live_lists import decode_object, read_list
 
 _MOST_NAMESPACES = 10
 _POLICY_APIS = tuple(f"admissionregistration.k8s.io/{version}" for version in ("v1", "v1beta1", "v1alpha1"))
@@ -40,7 +40,7 @@ def read_config_maps(api: Api, inventory: Inventory, names: set[tuple[str, str]]
     for where, name in sorted(names):
         with suppress(ClusterError, msgspec.DecodeError, dump_objects.ObjectError, TypeError):
             body = api.get(f"/api/v1/namespaces/{quote(where, safe='')}/configmaps/{quote(name, safe='')}")
-            inventory.objects.setdefault(CONFIG_MAPS.name, []).append(dump_objects.decode(body, CONFIG_MAPS.name))
+            inventory.objects.setdefault(CONFIG_MAPS.name, []).append(decode_object(api, CONFIG_MAPS, body))
 
 
 def read_autoscalers(api: Api, inventory: Inventory, namespaces: set[str]) -> None:
@@ -57,6 +57,4 @@ def read_scalers(api: Api, inventory: Inventory) -> None:
     try:
         inventory.objects[SCALERS.name] = read_list(api, SCALERS, None, lambda *_: None)
     except ClusterError:
-        inventory.warnings.append(
-            "The cluster's HorizontalPodAutoscalers could not be read, so only the input's count."
-        )
+        inventory.optional_gaps[SCALERS.name] = Gap(f"{SCALERS.resource} could not be read")

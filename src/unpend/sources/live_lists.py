@@ -15,6 +15,7 @@ from unpend.model.meta import Object
 from unpend.sources import dump_objects
 from unpend.sources.api import Api, StatusError
 from unpend.sources.api_transport import one_line
+from unpend.sources.documents import Json
 
 # The resource's name, the objects read so far, and their total if the server tells it.
 Progress = Callable[[str, int, int | None], None]
@@ -84,14 +85,20 @@ def _read_pages(api: Api, kind: Kind, path: str, query: dict[str, object], progr
         query = query | {"continue": token}
 
 
+def decode_object(api: Api, kind: Kind, text: Json) -> Object:
+    found = dump_objects.decode(text, kind.name)
+    return found if api.originals is None else api.originals.keep(found, text)
+
+
 def _decode(api: Api, kind: Kind, body: bytes) -> _Page[Object]:
     page_type = _Page[kind.type]  # type: ignore[name-defined]
     try:
         with suppress(msgspec.ValidationError):
-            return msgspec.json.decode(body, type=page_type, dec_hook=quantities.decode_hook)
+            if api.originals is None:
+                return msgspec.json.decode(body, type=page_type, dec_hook=quantities.decode_hook)
         # The slow way, which allows the null that Go writes for some empty lists.
         page = msgspec.json.decode(body, type=_Page[msgspec.Raw])
-        return _Page(page.kind, [dump_objects.decode(item, kind.name) for item in page.items or ()], page.metadata)
+        return _Page(page.kind, [decode_object(api, kind, item) for item in page.items or ()], page.metadata)
     except (msgspec.DecodeError, dump_objects.ObjectError, TypeError, UnicodeError, RecursionError) as error:
         cause = "a web page" if body[:100].lstrip().startswith(b"<") else one_line(str(error))
         raise ClusterError(f"{api.address} did not answer with a Kubernetes list of {kind.resource}: {cause}") from None

@@ -28,7 +28,7 @@ from unpend.scheduling.scenarios import Scenario
 MOST_PODS = 3
 _MOST_NODES = 4
 _SYSTEM_PRIORITY = 1_000_000_000
-_DO_NOT_MOVE = {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true"}
+DO_NOT_MOVE = {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true"}
 
 
 def evictions(impasse: Impasse, group: Group) -> Iterator[Move]:
@@ -60,7 +60,7 @@ def _may_move(impasse: Impasse, pod: Pod) -> bool:
     tied = (
         any(volume.host_path or volume.ephemeral for volume in pod.spec.volumes)
         or pod.spec.priority >= _SYSTEM_PRIORITY
-        or bool(pod.metadata.annotations.items() & _DO_NOT_MOVE.items())
+        or bool(pod.metadata.annotations.items() & DO_NOT_MOVE.items())
     )
     real = impasse.unit.cluster.residents.on(impasse.cluster.nodes.position[pod.spec.node_name])
     ours = pod in impasse.unit.pods or pod not in real

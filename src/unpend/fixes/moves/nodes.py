@@ -30,6 +30,7 @@ _FACTS = (
     "google.com/",
     "azure.com/",
 )
+MACHINE_STATE = "machineconfiguration.openshift.io/state"
 _MAINTENANCE = ("drain", "reboot", "delete", "terminat", "upgrad", "disrupt", "maintenance", "scale-down", "to-be-")
 
 
@@ -96,16 +97,15 @@ def uncordon(impasse: Impasse, group: Group) -> Iterator[Move]:
     yield Move(("uncordon", node.name), f"uncordon node {node.name}", "medium", 2.5, effects, before=[change])
 
 
+def is_maintenance_mark(mark: str) -> bool:
+    return "disabled" not in mark and "do-not" not in mark and any(sign in mark.lower() for sign in _MAINTENANCE)
+
+
 def _is_on_its_way_out(cluster: Cluster, position: int) -> bool:
     node: Node = cluster.nodes[position]
     marks = [*(taint.key for taint in node.spec.taints), *node.metadata.annotations, *node.metadata.labels]
     marks += [event.reason for event in cluster.events(node)]
-    updating = node.metadata.annotations.get("machineconfiguration.openshift.io/state") == "Working"
-    marked = any(
-        sign in mark.lower()
-        for mark in marks
-        if "disabled" not in mark and "do-not" not in mark
-        for sign in _MAINTENANCE
-    )
+    updating = node.metadata.annotations.get(MACHINE_STATE) == "Working"
+    marked = any(map(is_maintenance_mark, marks))
     draining = any(pod.terminating for pod in cluster.residents.on(position))
     return bool(node.metadata.deletion_timestamp) or updating or marked or draining

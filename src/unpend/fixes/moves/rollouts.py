@@ -12,6 +12,7 @@ from unpend.fixes.units import Document, Unit, revision_of, template_of
 from unpend.model.documents import tidied, typed
 from unpend.model.patches import Operation, Path, difference, setting, steps, value_at
 from unpend.model.pods import PodSpec
+from unpend.model.redacted import holds_redacted
 from unpend.model.requests import is_extended
 from unpend.model.workloads import Deployment
 
@@ -65,6 +66,8 @@ def rollbacks(unit: Unit) -> Iterator[Move]:
     now, then = tidied(unit.template), template_of(ran)
     patch = list(difference(now, then))
     if not patch or _hardware(now) - _hardware(then) or any(_exposes_a_secret(then, operation) for operation in patch):
+        return
+    if holds_redacted(patch):
         return
     differs = listing((_described(now, operation) for operation in patch), 6)
     effects = (f"It undoes all that the newer revision changed: {differs}.",)

@@ -11,6 +11,7 @@ from unpend.fixes.units import Document
 from unpend.model.changes import Change, Reference, reference
 from unpend.model.documents import document_of
 from unpend.model.patches import Operation, Path, removing, setting, value_at
+from unpend.model.redacted import holds_redacted
 from unpend.model.storage import NO_PROVISIONER, SELECTED_NODE, PersistentVolumeClaim, StorageClass
 from unpend.model.workloads import StatefulSet
 from unpend.scheduling import blockers as b
@@ -59,7 +60,7 @@ def _working_classes(impasse: Impasse, claim: PersistentVolumeClaim) -> list[Sto
 def _to_class(impasse: Impasse, claim: PersistentVolumeClaim, other: StorageClass, extra: float) -> Iterator[Move]:
     unit, wanted = impasse.unit, claim.class_name
     effects = (f"Its volume is then made by {other.provisioner}, as for class {other.name}.",)
-    if wanted and not impasse.cluster.get(StorageClass, wanted):
+    if wanted and not impasse.cluster.get(StorageClass, wanted) and not holds_redacted(document_of(other)):
         named = Reference("storage.k8s.io/v1", "StorageClass", None, wanted)
         manifest = document_of(other) | {"apiVersion": named.api_version, "metadata": {"name": wanted}}
         title = f"create the StorageClass {wanted} as a copy of {other.name}"

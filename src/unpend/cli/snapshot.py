@@ -1,0 +1,65 @@
+"""The command `unpend snapshot`."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from unpend.cli import output
+from unpend.cli.asking import question_from, source_parameters
+from unpend.cli.progress import progress_bar
+
+if TYPE_CHECKING:
+    from unpend.snapshots.taking import Snapshot
+
+_EPILOG = """\b
+Examples:
+  unpend snapshot cluster.json.gz            the whole cluster, compressed
+  unpend snapshot safe.json --from dump.json a dump, redacted
+  unpend --from cluster.json.gz              ask about it later
+
+Environment values, commands, probe headers, volume attributes and unused annotations
+and ConfigMap keys are left out. Names, labels, images and addresses stay."""
+
+
+@click.command("snapshot", epilog=_EPILOG)
+@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True))
+@click.option("-n", "--namespace", metavar="NAME", help="Workloads and events of this namespace only. Default: all.")
+@click.option("-A", "--all-namespaces", is_flag=True, help="Fail if the pods of some namespaces cannot be read.")
+@click.option("--force", is_flag=True, help="Replace FILE even if it is not a snapshot.")
+@source_parameters
+def command(file: str, *, force: bool, **options: Any) -> int:  # noqa: ANN401
+    """Save the cluster, redacted, for --from."""
+    from pathlib import Path
+
+    from unpend.snapshots import saving, taking
+
+    if not force and file != "-":
+        saving.refuse_to_overwrite(Path(file))
+    snapshot = taking.take(question_from(options), progress_bar)
+    inventory = snapshot.scene.setting.cluster.inventory
+    gaps = dict.fromkeys(gap.cause for gap in (inventory.gaps | inventory.optional_gaps).values())
+    for warning in (*inventory.warnings, *(f"The snapshot is incomplete: {cause}." for cause in gaps)):
+        output.complain("warning", warning)
+    if file == "-":
+        for line in snapshot.lines():
+            output.write(line)
+    else:
+        saving.save(snapshot.lines(), Path(file))
+        click.echo(_receipt(snapshot, file), err=True)
+    return 0
+
+
+def _receipt(snapshot: "Snapshot", file: str) -> str:
+    import shlex
+
+    from unpend.diagnosis.words import count
+    from unpend.report.terminal import plain, wrap
+
+    cluster, namespace = snapshot.scene.setting.cluster, snapshot.scene.target.namespace
+    others = sum(map(len, cluster.inventory.objects.values())) - len(cluster.nodes) - len(cluster.pods)
+    saved = (
+        f"{count(len(cluster.nodes), 'node')}, {count(len(cluster.pods), 'pod')} and {count(others, 'other object')}"
+    )
+    scope = f" Workloads and events are those of namespace {namespace} only." if namespace else ""
+    said = f"Saved {saved}, less what may be secret.{scope} Names, labels, images and addresses are in it."
+    return "\n".join([*wrap(said, output.width()), plain(f"  unpend --from {shlex.quote(file)}")])

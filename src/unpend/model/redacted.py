@@ -1,0 +1,11 @@
+"""What stands in a snapshot for a value that was left out."""
+
+import msgspec
+
+# Followed by a number. Stored snapshots hold it, so it can never change.
+REDACTED = "unpend/redacted"
+
+
+def holds_redacted(value: object) -> bool:
+    """Such a value must never be written to a cluster."""
+    return REDACTED.encode() in msgspec.json.encode(value).replace(b"~1", b"/")

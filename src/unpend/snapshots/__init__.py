@@ -1,0 +1,1 @@
+"""Saves a cluster, less what may be secret."""
