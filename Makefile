@@ -3,7 +3,7 @@ BIN := .venv/bin
 GENERATOR ?= ../shared/big_cluster.py
 NODES ?= 1000
 
-.PHONY: demo test lint conformance bench clean
+.PHONY: demo test lint conformance fuzz bench clean
 
 demo: .venv/ready
 	@$(BIN)/unpend demo
@@ -21,6 +21,9 @@ conformance: .venv/ready
 	$(BIN)/python -m conformance
 	$(BIN)/python -m conformance.fixes
 	$(BIN)/pytest -q conformance
+
+fuzz: .venv/ready
+	$(BIN)/python -m fuzz --rounds 5000
 
 bench: .venv/ready
 	$(BIN)/python -m compileall -q src # as an installation does

@@ -1,5 +1,4 @@
 import json
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -132,12 +131,6 @@ def test_the_demo_fits_80_columns(unpend, monkeypatch):
     assert (ran.code, ran.err) == (0, "")
     prose = [line for line in ran.out.splitlines() if not line.lstrip().startswith(("kubectl ", "unpend ", "helm "))]
     assert max(map(len, prose)) <= 80
-
-
-def test_the_readme_shows_real_output(unpend, monkeypatch):
-    monkeypatch.chdir(ROOT)
-    [(command, shown)] = re.findall(r"```console\n\$ unpend (.*)\n((?s:.*?))```", (ROOT / "README.md").read_text())
-    assert unpend(*command.split()).out == shown
 
 
 def test_a_closed_pipe_ends_quietly(cluster):

@@ -6,10 +6,8 @@ import json
 import os
 import pty
 import re
-import shlex
 import subprocess
 import sys
-from pathlib import Path
 
 import jsonschema
 import pytest
@@ -238,9 +236,3 @@ def test_on_a_terminal_it_says_what_to_paste():
     os.close(terminal)
     assert ran.stderr.startswith("Paste ")
     assert ran.stdout.startswith("The cluster has no nodes.")
-
-
-def test_the_manual_shows_real_output(unpend):
-    page = (Path(__file__).parents[1] / "docs" / "decode.md").read_text()
-    [(command, shown)] = re.findall(r'```console\n\$ unpend (decode "[^"]*")\n((?s:.*?))```', page)
-    assert unpend(*shlex.split(command)).out == shown

@@ -1,0 +1,106 @@
+"""Every shell example of the manual is run as it is written, on a real control plane."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from conformance import programs
+from conformance.control_plane import ControlPlane
+from conformance.kubelet import Kubelet
+from conformance.objects import make
+from conformance.processes import PATIENCE_SECONDS, wait_for
+from conformance.test_helm import ORCHARD, node
+from tests.manual import ROOT, blocks
+from tests.test_terraform_json import EKS_STATE
+
+DEMOS = ROOT / "src/unpend/demo_clusters"
+ZONE = "topology.kubernetes.io/zone"
+PASTE = "0/3 nodes are available: 3 Insufficient cpu."
+# These install or test the project itself, or need a cloud. A file stands in for what Terraform would print.
+NOT_RUN = ("make ", "pipx ", "terraform ")
+EXAMPLES = [(page, block) for page, block in blocks("sh") if re.search(r"(?m)^(unpend|kubectl)", block)]
+
+
+def workload(kind, name, namespace, image="example.invalid/app:1", cpu="100m"):
+    container = {"name": "app", "image": image, "resources": {"requests": {"cpu": cpu}}}
+    template = {"metadata": {"labels": {"app": name}}, "spec": {"containers": [container]}}
+    spec = {"selector": {"matchLabels": {"app": name}}, "template": template}
+    return {"apiVersion": "apps/v1", "kind": kind, "metadata": {"name": name, "namespace": namespace}, "spec": spec}
+
+
+@pytest.fixture(scope="module")
+def plane():
+    with ControlPlane(scheduler=True, controller_manager=True) as running, Kubelet(running):
+        for one in (
+            *(make("Namespace", name) for name in ("shop", "logging", "eraser-system")),
+            node("node-1", {"pool": "workers", ZONE: "zone-a"}),
+            node("worker-2", {"pool": "workers", ZONE: "zone-b"}),
+            node("db-1", {"pool": "db", ZONE: "zone-b"}),
+            workload("DaemonSet", "fluent-bit", "logging"),
+            workload("Deployment", "manager", "eraser-system", "example.invalid/eraser-manager:v1.4.1"),
+            workload("Deployment", "web", "shop", cpu="4500m"),
+        ):
+            running.api.create(one)
+        wait_for("the pods", lambda: len(running.api.items("v1", "Pod")) == 5)
+        yield running
+
+
+def furnish(folder, block):
+    """The files that the examples speak of."""
+    manifest = yaml.safe_dump(workload("Deployment", "cart", "shop"))
+    terraform = (DEMOS / "kube.tf").read_text()
+    files = {
+        "kube.tf": terraform,
+        "pasted.txt": terraform[terraform.index("  control_plane_nodepools") : terraform.rindex("}")],
+        "state.json": json.dumps(EKS_STATE),
+        "dump.json": (DEMOS / "trivy-collector.json").read_text(),
+        "prod.yaml": "basket: {appetite: {millicores: 200}}",
+        "manifests/cart.yaml": manifest,
+        "overlays/prod/cart.yaml": manifest,
+        "overlays/prod/kustomization.yaml": "resources: [cart.yaml]",
+        "deploy/clusterrole.yaml": (ROOT / "deploy/clusterrole.yaml").read_text(),
+    }
+    for name, text in files.items():
+        if name.partition("/")[0] in block:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(text)
+    if "./web" in block:
+        shutil.copytree(ORCHARD, folder / "web")
+
+
+@pytest.mark.parametrize(("page", "block"), EXAMPLES, ids=lambda one: getattr(one, "name", ""))
+def test_it_runs(plane, tmp_path, page, block):
+    folder = tmp_path / "work"
+    folder.mkdir()
+    furnish(folder, block)
+    kubeconfig = plane.kubeconfig(namespace="shop", path=tmp_path / "kubeconfig")
+    kubeconfig.write_text(kubeconfig.read_text().replace('"conformance"', '"prod"'))
+    tools = (sys.executable, programs.install_helm(programs.HELM_RELEASES[-1]), plane.programs.kubectl)
+    path = os.pathsep.join([*(str(Path(tool).parent) for tool in tools), os.defpath])
+    environment = {"PATH": path, "HOME": str(tmp_path), "KUBECONFIG": str(kubeconfig)}
+    printed = ""
+    for line in (line for line in block.splitlines() if not line.startswith(NOT_RUN)):
+        # The reader puts in the id that the line before has printed, and agrees when asked.
+        listed = re.search(r"Fix (\w{8})", printed)
+        command = re.sub(r"--pick \w+", f"--pick {listed[1]} --yes", line) if listed else line
+        ran = subprocess.run(
+            ["bash", "-c", command],
+            cwd=folder,
+            env=environment,
+            input=PASTE,
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE_SECONDS,
+            check=False,
+        )
+        printed = ran.stdout
+        allowed = (0, 1) if line.startswith("unpend") and "--apply" not in line else (0,)
+        assert ran.returncode in allowed, f"{page.name}: {line}\n{ran.stderr}"
+        assert "Traceback" not in ran.stderr
