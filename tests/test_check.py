@@ -184,6 +184,39 @@ def test_an_update_is_rolled_out_and_not_counted_twice(check, change, expected):
         assert "+      maxUnavailable: 1" in ran.report["pods"][0]["fixes"][0]["delivery"]["diff"]
 
 
+@pytest.mark.parametrize(
+    ("pace", "span"),
+    [({}, (0, 2)), ({"maxUnavailable": "34%"}, (2, 2)), ({"maxSurge": 1, "maxUnavailable": 0}, (0, 2))],
+)
+def test_a_daemon_sets_rollout_stops_at_a_node_without_room(check, pace, span):
+    nodes = node("a", room={"cpu": "4"}), node("b", room={"cpu": "4"}), node("small")
+    live = workload("DaemonSet", replicas=3, on=["a", "b", "small"], requests=ONE_CPU)
+    new = written("DaemonSet", requests={"cpu": "3"}, updateStrategy={"rollingUpdate": pace})
+    [entry] = check([*nodes, *live], new).report["workloads"]
+    assert (entry["outcome"], entry["wanted"], (entry["fewest"], entry["most"])) == ("no", 3, span)
+
+
+def test_a_workload_that_another_of_the_input_preempts_falls_short(check):
+    live = workload("Deployment", replicas=2, on=["a", "b"], requests={"cpu": "2"})
+    urgent = written("Deployment", "q", requests=ONE_CPU, pod_spec={"priorityClassName": "high"})
+    ran = check([*TWO_NODES, *live], thing("PriorityClass", "high", value=9), live[0], urgent)
+    assert outcomes(ran) == {"p": (1, 2, "no"), "q": (1, 1, "fits")}
+    assert ran.report["pods"][0]["summary"].startswith("None of the 2 nodes")
+
+
+def test_a_shortfall_says_how_far_it_got(check):
+    [entry] = check(TWO_NODES, written("Deployment", replicas=5, requests=ONE_CPU)).report["workloads"]
+    assert entry["summary"].startswith("With 4 of its 5 pods placed, the next gets no node.")
+
+
+@pytest.mark.parametrize(("file", "flag"), [("Chart.yaml", "use --chart"), ("kustomization.yaml", "use -k")])
+def test_a_folder_of_another_sort_is_pointed_out(unpend, dump, tmp_path, file, flag):
+    (folder := tmp_path / "app").mkdir()
+    (folder / file).write_text("name: app")
+    ran = unpend("check", "-f", folder, "--from", dump(*TWO_NODES))
+    assert (ran.code, flag in ran.err) == (2, True)
+
+
 @pytest.mark.parametrize(("flags", "expected"), [([], (2, 2, "fits")), (["--at-max"], (4, 9, "no"))])
 def test_an_autoscaler_sets_the_replicas(check, flags, expected):
     scaler = thing(
@@ -251,6 +284,7 @@ def test_an_operators_pods_are_checked_before_its_install(check, name, agent, ex
     chart = [named(own, "Deployment", name), *(one for one in own if one["kind"] == "ConfigMap")]
     ran = check([one for one in objects if one not in own], *chart)
     assert (ran.code, outcomes(ran)[agent], bool(ran.report["pods"][0]["fixes"])) == (1, expected, True)
+    assert "helm upgrade" not in json.dumps(ran.report["pods"][0]["fixes"][0]["delivery"])
 
 
 @pytest.mark.parametrize(

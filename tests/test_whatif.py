@@ -120,6 +120,33 @@ def test_a_no_schedule_taint_strands_at_the_next_restart(whatif, where, expected
     assert (outcomes(ran), ran.report["evicted"], ran.code) == (expected, [], int(bool(expected)))
 
 
+@pytest.mark.parametrize(("policy", "placed"), [("OrderedReady", 0), ("Parallel", 1)])
+def test_a_stranded_pod_of_a_stateful_set_holds_up_the_later_ones(whatif, policy, placed):
+    stateful_set, first, second = workload("StatefulSet", replicas=2, on=["a", "a"], podManagementPolicy=policy)
+    first["spec"]["nodeSelector"] = {HOST: "a"}
+    assert outcomes(whatif([*NODES, stateful_set, first, second], "--drain", "a")) == {"p": (placed, 2, "no")}
+
+
+@pytest.mark.parametrize(("most", "expected"), [(2, (2, 2, "fits")), (1, (1, 2, "no"))])
+def test_a_namespace_over_its_quota_gets_no_replacement(whatif, most, expected):
+    quota = thing("ResourceQuota", "q", "shop", spec={"hard": {"pods": most}}, status={"used": {"pods": 2}})
+    ran = whatif([*NODES, quota, *running("a", "b")], "--drain", "a")
+    assert outcomes(ran) == {"p": expected}
+    assert [one["verdict"] for one in ran.report["pods"]] == ["not-created"] * (most == 1)
+
+
+def test_a_spread_counts_the_pods_that_have_yet_to_be_evicted(whatif):
+    rule = spread(labelSelector={"matchLabels": {"app": "p"}})
+    ran = whatif([*NODES, *running("a", "a", "b", requests={}, topologySpreadConstraints=[rule])], "--drain", "a")
+    [entry] = ran.report["workloads"]
+    assert (entry["outcome"], entry["fewest"], entry["most"]) == ("no", 1, 2)
+
+
+def test_a_loss_that_cannot_be_judged_is_not_called_survived(unpend, dump):
+    ran = unpend("whatif", "--each", "node", "--from", dump(*NODES, *running("a", schedulerName="other")))
+    assert (ran.code, ran.out.splitlines()[0]) == (1, "The loss of 1 of 2 nodes may strand something.")
+
+
 def test_tainting_the_control_planes_strands_the_autoscaler(whatif):
     objects = story("hetzner-autoscaler")
     for one in objects:

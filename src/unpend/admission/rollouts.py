@@ -24,6 +24,12 @@ class Pace(NamedTuple):
         return cls(replicas + surge, replicas - (unavailable if surge or unavailable else 1))
 
 
+def daemons_at_once(daemon_set: Workload, nodes: int) -> int:
+    """Unlike a Deployment's, its percentages round up."""
+    update = daemon_set.spec.update_strategy.rolling_update or RollingUpdate()
+    return max(-_share(update.max_surge or 0, -nodes) or -_share(update.max_unavailable or 1, -nodes), 1)
+
+
 def _share(written: int | str | None, whole: int) -> int:
     """A percentage rounds down, so of a negative whole it rounds away from zero."""
     text = "25%" if written is None else str(written)
@@ -42,8 +48,12 @@ class State(NamedTuple):
     old_unavailable: tuple[Pod | None, ...] = ()
     # How many of the wanted pods have a node.
     available: int = 0
-    # A StatefulSet's running pods, each with the one that replaces it once all others run.
+    # Running pods, each with the one that replaces it once fewer than `at_once` others lack a node.
     replacements: tuple[tuple[Pod, Pod], ...] = ()
+    at_once: int = 1
+    # With a DaemonSet's surge, the old pod leaves only after the new one has come. Those that wait for this.
+    surges: bool = False
+    superseded: tuple[Pod, ...] = ()
     # Other workloads' pods that were made to leave and need a node, and the evicted ones that stay until then.
     displaced: tuple[Pod, ...] = ()
     leaving: tuple[Pod, ...] = ()
@@ -78,8 +88,11 @@ class State(NamedTuple):
         return self._replace(cluster=cluster, rivals=rivals, old=old, deleted=(*self.deleted, pod))
 
     def placed(self, pod: Pod, node: int) -> "State":
-        return self._replace(
-            cluster=placing.placed(self.cluster, pod, node),
+        name = self.cluster.nodes[node].name
+        state = self.without(next((old for old in self.superseded if old.spec.node_name == name), None))
+        return state._replace(
+            cluster=placing.placed(state.cluster, pod, node),
+            superseded=tuple(old for old in self.superseded if old.spec.node_name != name),
             pending=less(self.pending, pod),
             displaced=less(self.displaced, pod),
             available=self.available + (pod in self.pending),
@@ -110,10 +123,14 @@ class State(NamedTuple):
             for pod in state.old_unavailable[:spare]:
                 state = state.without(pod)
             state = state._replace(old_unavailable=state.old_unavailable[spare:])
-        if state.replacements and not (state.pending or state.uncreated):
-            (old, new), *rest = state.replacements
-            state = state.without(old)._replace(uncreated=(new,), replacements=tuple(rest))
+        while state.replacements and len(state.pending) + len(state.uncreated) < state.at_once:
+            state = state.replacing_one()
         return state._with_new_pods()  # noqa: SLF001
+
+    def replacing_one(self) -> "State":
+        old, new = self.replacements[0]
+        state = self._replace(superseded=(*self.superseded, old)) if self.surges else self.without(old)
+        return state._replace(uncreated=(*self.uncreated, new), replacements=self.replacements[1:])
 
     def _with_new_pods(self) -> "State":
         present = len(self.old) + len(self.old_unavailable) + self.available + len(self.pending)

@@ -23,16 +23,23 @@ Examples:
 @click.option("--version", metavar="VERSION", help="The chart's version.")
 @click.option("--release", metavar="NAME", help="The release's name. Default: the chart's.")
 @click.option("--values", multiple=True, metavar="FILE", help="As in helm. Repeatable.")
-@click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="As in helm. Repeatable.")
+@click.option("--set", multiple=True, metavar="KEY=VALUE", help="As in helm. Repeatable.")
+@click.option("--set-string", multiple=True, metavar="KEY=VALUE", help="As in helm. Repeatable.")
+@click.option("--set-json", multiple=True, metavar="KEY=JSON", help="As in helm. Repeatable.")
 @click.option("--at-max", is_flag=True, help="Give each workload the maximum of its HorizontalPodAutoscaler.")
 @fail_on
 @common_parameters(None)
-def command(*, form: str, assignments: tuple[str, ...], at_max: bool, failing: set[str], **options: Any) -> int:  # noqa: ANN401
+def command(*, form: str, at_max: bool, failing: set[str], **options: Any) -> int:  # noqa: ANN401
     """Say whether all of an input would start, if you applied it."""
     from unpend.delivery.places import Places
     from unpend.questions.check import Input, check
 
     places = Places(**{name: options.pop(name) for name in Places.__struct_fields__})
+    assignments = tuple(
+        f"--{flag}={one}" for flag in ("set", "set-string", "set-json") for one in options.pop(flag.replace("-", "_"))
+    )
+    if options["selector"]:
+        raise click.UsageError("check places all of its input together, so it takes no -l")
     if not (places.manifests or places.kustomization or places.chart):
         raise click.UsageError("say what to check, with -f, -k or --chart")
     if (places.values or assignments or places.version or places.release) and not places.chart:

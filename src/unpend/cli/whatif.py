@@ -29,6 +29,8 @@ def command(*, form: str, failing: set[str], **options: Any) -> int:  # noqa: AN
     from unpend.questions.whatif import Changes, whatif
 
     changes = Changes(*(options.pop(name) for name in Changes._fields))
+    if options["selector"]:
+        raise click.UsageError("whatif takes no -l; give a selector of nodes to --drain or --remove")
     if not any(changes):
         raise click.UsageError("say what to try, with --drain, --remove, --taint, --add or --each")
     report = whatif(question_from(options), changes, progress_bar)

@@ -64,8 +64,24 @@ class Route(NamedTuple):
         except InputError as error:
             proposal = noted(proposal, f"Change the values yourself: {error}.")
         fix = replace(proposal.fix, delivery=Delivery("helm", [], overlay.values, diff or None))
-        flags = shlex.join(set_flags(settings(overlay.values)))
-        return replace(proposal, fix=fix, where="In the chart's values:", extras=[("Or as flags:", flags)])
+        return _with_flags(replace(proposal, fix=fix), overlay.values)
+
+
+def as_first_settings(proposal: Proposal) -> Proposal:
+    """For an operator that is not installed yet there is no release to upgrade, and nothing to restart."""
+    delivery = proposal.fix.delivery
+    if not delivery.values:
+        return proposal
+    effects = [one for one in proposal.fix.side_effects if "next run of" not in one and "needs a restart" not in one]
+    changes = [one for one in proposal.fix.changes if one.action != "restart"]
+    delivery = replace(delivery, kind="helm", commands=[])
+    fix = replace(proposal.fix, id=fix_id(changes), changes=changes, side_effects=effects, delivery=delivery)
+    return _with_flags(replace(proposal, fix=fix), delivery.values or {})
+
+
+def _with_flags(proposal: Proposal, values: Values) -> Proposal:
+    flags = shlex.join(set_flags(settings(values)))
+    return replace(proposal, where="In the chart's values:", extras=[("Or as flags:", flags)])
 
 
 def moves_imagined_pods(proposal: Proposal, world: Aftermath) -> bool:
@@ -95,7 +111,7 @@ def _before_applying(proposal: Proposal, world: Aftermath) -> Proposal:
     )
 
 
-def merged_values(files: Sequence[str], assignments: Sequence[str]) -> Values:
+def merged_values(files: Sequence[str], flags: Sequence[str]) -> Values:
     """As helm merges them. Its syntax for --set is left to helm itself, on a chart that only prints its values."""
     from unpend.delivery.helm_program import helm
     from unpend.delivery.helm_renderer import Scratch
@@ -103,13 +119,12 @@ def merged_values(files: Sequence[str], assignments: Sequence[str]) -> Values:
     from unpend.sources.content import Content, load
 
     values = merged(*(parsed(load(file)) for file in files))
-    if not assignments:
+    if not flags:
         return values
     chart = Scratch()
     (chart.path / "templates").mkdir()
     (chart.path / "Chart.yaml").write_text("{apiVersion: v2, name: values, version: 1.0.0}")
     (chart.path / "templates/values.yaml").write_text("{{ toJson .Values }}")
-    flags = [f"--set={one}" for one in assignments]
     printed = helm(
         "read --set",
         "template",

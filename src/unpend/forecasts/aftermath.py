@@ -111,10 +111,14 @@ class Aftermath:
         """One for each pod that gets no node, and one for all that are not created."""
         state, subject = self._run.states.get(batch), batch.subject
         found = list(self._for_pods(self.waiting.get(batch, [])[: 1 if batch.ordered else None]))
+        if state and state.placements and batch not in self._undone and batch.kind != "DaemonSet":
+            progress = f"With {self._run.placed(batch)} of its {batch.wanted} pods placed, the next gets no node."
+            for one in found:
+                one.entry.summary = f"{progress} {one.entry.summary}"
         refusal = self._run.refusals.get(batch) or (state.refusal if state and state.uncreated else None)
-        if refusal and subject:
+        if refusal and (about := subject or (state and state.uncreated[0])):
             found.append(
-                _not_created(self.setting.cluster, subject, len(state.uncreated) if state else batch.wanted, refusal)
+                _not_created(self.setting.cluster, about, len(state.uncreated) if state else batch.wanted, refusal)
             )
         for one in found if subject else ():
             one.entry.name, one.entry.owner = batch.name, None if batch.kind == "Pod" else Owner(batch.kind, batch.name)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from unpend.admission import daemons, quotas, templates
 from unpend.admission.pods import admitted
-from unpend.admission.rollouts import State
+from unpend.admission.rollouts import State, daemons_at_once
 from unpend.diagnosis.intent import pinned_to
 from unpend.diagnosis.uncreated import missing_pods
 from unpend.fixes.beginnings import beginnings
@@ -66,22 +66,19 @@ def batch_of(cluster: Cluster, written: Workload | CronJob | Pod, *, sets_replic
         subject = replace(live, spec=replace(spec, template=live.spec.template))
     else:
         subject = replace(subject, spec=spec)
-    unit = Unit(cluster, live or subject)
+    present = live or subject
+    unit = Unit(cluster, present)
     if isinstance(subject, DaemonSet):
         state = _daemons(unit, subject, cluster)
         return make(
-            wanted=len(state.pending) + len(state.uncreated) + state.available,
+            wanted=len(state.pending) + len(state.uncreated) + len(state.replacements) + state.available,
             subject=subject,
             begin=partial(_daemons, unit, subject),
         )
     # A Job's template cannot change, so one that differs is one that replaces the other, as a hook does.
-    replaced = bool(live) and isinstance(subject, Job) and subject.spec.template != unit.subject.spec.template  # type: ignore[union-attr]
-    unit = (
-        Unit(cluster, replace(subject, metadata=replace(subject.metadata, name=f"{subject.name}-new")))
-        if replaced
-        else unit
-    )
-    own = unit.subject if replaced else subject
+    replaced = isinstance(subject, Job) and subject.spec.template != present.spec.template
+    own = replace(subject, metadata=replace(subject.metadata, name=f"{subject.name}-new")) if replaced else subject
+    unit = Unit(cluster, own) if replaced else unit
     wanted = missing_pods(cluster, own) + len(unit.pods) if isinstance(own, Job) else subject.spec.replicas
     return make(
         wanted=wanted,
@@ -149,14 +146,22 @@ def _daemons(unit: Unit, subject: DaemonSet, cluster: Cluster) -> State:
     template: Document = tidied(msgspec.json.decode(subject.spec.template))
     pod = templates.pod_from(cluster, template, subject.namespace, "new", unit.observed)
     names = cluster.nodes.names(daemons.daemon_nodes(pod, cluster.nodes))
-    rolls = subject.spec.template != unit.subject.spec.template and subject.spec.update_strategy.type != "OnDelete"  # type: ignore[union-attr]
-    state, kept = State(cluster), {} if rolls else {one.spec.node_name or pinned_to(one): one for one in unit.pods}
-    if rolls and not daemons.surges(subject):
-        present = [one for one in unit.pods if one.spec.node_name in cluster.nodes.position]
-        state = State(cluster.with_pods(removed=present), deleted=tuple(unit.pods))
-    waiting = tuple(kept[name] for name in names if name in kept and not kept[name].spec.node_name)
-    new = tuple(daemons.daemon_pod(pod, name) for name in names if name not in kept)
-    return state._replace(pending=waiting, uncreated=new, available=len(names) - len(waiting) - len(new))
+    rolls = template != tidied(unit.template) and subject.spec.update_strategy.type != "OnDelete"
+    present = {one.spec.node_name or pinned_to(one): one for one in unit.pods}
+    # One that is not ready is replaced at once, and one that has lost its claim to its node just goes.
+    kept = {name: one for name in names if (one := present.get(name)) and (one.ready or not rolls)}
+    gone = tuple(one for name, one in present.items() if name not in kept)
+    waiting = tuple(one for one in kept.values() if not one.spec.node_name)
+    return State(
+        cluster.with_pods(removed=[one for one in gone if one.spec.node_name in cluster.nodes.position]),
+        pending=waiting,
+        uncreated=tuple(daemons.daemon_pod(pod, name) for name in names if name not in kept),
+        available=0 if rolls else len(kept) - len(waiting),
+        replacements=tuple((one, daemons.daemon_pod(pod, name)) for name, one in kept.items() if rolls),
+        at_once=daemons_at_once(subject, len(names)),
+        surges=daemons.surges(subject),
+        deleted=gone,
+    )
 
 
 def pod_makers(objects: Sequence[Object]) -> Iterator[Workload | CronJob | Pod]:

@@ -24,15 +24,5 @@ class Batch(msgspec.Struct, eq=False, kw_only=True):
     ordered: bool = False
     # Pods that waited before. They compete for room, and are not the change's fault.
     bystander: bool = False
-
-
-def of_pods(kind: str, name: str, wanted: int, pods: list[Pod], *, bystander: bool = False) -> Batch:
-    """For pods that exist, or that take the place of ones that do, so that admission has no more to say."""
-    return Batch(
-        kind=kind,
-        namespace=pods[0].namespace,
-        name=name,
-        wanted=wanted,
-        begin=lambda cluster: State(cluster, pending=tuple(pods)),
-        bystander=bystander,
-    )
+    # Evicted pods, each with the one that takes its place. They are gone from the cluster that `begin` is given.
+    evictions: tuple[tuple[Pod, Pod], ...] = ()

@@ -1,6 +1,7 @@
 """Nodes that are drained, removed, tainted or added, and the pods that this sends on their way."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import cycle, islice
 from typing import NamedTuple
 
@@ -9,18 +10,19 @@ from msgspec.structs import replace
 
 from unpend.admission import disruptions, placing
 from unpend.admission.kubelet import MIRROR
+from unpend.admission.rollouts import State
 from unpend.admission.taint_eviction import evictions
 from unpend.diagnosis.findings import topmost_owner
 from unpend.diagnosis.setting import Setting
 from unpend.diagnosis.words import count
 from unpend.errors import InputError
-from unpend.forecasts.batches import Batch, of_pods
+from unpend.forecasts.batches import Batch
 from unpend.model.cluster import Cluster
 from unpend.model.meta import Metadata
 from unpend.model.node_sets import NodeSet, members, union
 from unpend.model.nodes import CORDON, DRAINED, Node, NodeSpec, Taint, untolerated
 from unpend.model.pods import Pod
-from unpend.model.workloads import Workload
+from unpend.model.workloads import StatefulSet, Workload
 from unpend.pools import templates
 from unpend.pools.sizes import size_of
 
@@ -191,4 +193,25 @@ def batches_of(cluster: Cluster, replacements: dict[Pod, Pod], *, bystander: boo
             bool(one.spec.node_name) and not (one.finished or one.terminating or one in replacements)
             for one in siblings
         )
-        yield of_pods(kind, name, staying + len(pods), [replacements[pod] for pod in pods], bystander=bystander)
+        maker = cluster.get(StatefulSet, name, namespace) if kind == "StatefulSet" else None
+        # For a StatefulSet's pods this is the order of their ordinals.
+        pairs = tuple((pod, replacements[pod]) for pod in sorted(pods, key=lambda pod: (len(pod.name), pod.name)))
+        yield Batch(
+            kind=kind,
+            namespace=namespace,
+            name=name,
+            wanted=staying + len(pods),
+            begin=partial(_waiting if bystander else _replacing, pairs),
+            ordered=maker is not None and maker.spec.pod_management_policy != "Parallel",
+            bystander=bystander,
+            evictions=() if bystander else pairs,
+        )
+
+
+def _waiting(pairs: Sequence[tuple[Pod, Pod]], cluster: Cluster) -> State:
+    return State(cluster, pending=tuple(pod for _, pod in pairs))
+
+
+def _replacing(pairs: Sequence[tuple[Pod, Pod]], cluster: Cluster) -> State:
+    """A namespace that is over its quota gets no new pod for an old one."""
+    return State(cluster, uncreated=tuple(new for _, new in pairs), deleted=tuple(old for old, _ in pairs))

@@ -27,7 +27,10 @@ _ORDERS = [
     Order("small first", mixed=True, nodes="spread", seed=2),
     Order("small first", mixed=False, nodes="least loaded", seed=3),
     Order("written", mixed=False, nodes="spread", seed=4),
-    *(Order("shuffled", mixed=seed % 2 == 0, nodes=_NODE_CHOICES[seed % 3], seed=seed) for seed in range(5, 29)),
+    *(
+        Order("shuffled", mixed=seed % 2 == 0, nodes=_NODE_CHOICES[seed % 3], seed=seed, staggered=seed % 4 < 2)
+        for seed in range(5, 29)
+    ),
 ]
 
 
@@ -53,7 +56,9 @@ class Forecast:
     ) -> None:
         """`setting` is that of the cluster before the change, and `cluster` has the change laid over it."""
         self.main = Run(setting, cluster, batches, Order()).play()
-        pods = sum(len(state.placements) + len(state.pending) for state in self.main.states.values())
+        pods = sum(
+            len(state.placements) + len(state.pending) + len(state.replacements) for state in self.main.states.values()
+        )
         orders = _ORDERS[: placements // max(pods, 1)] if pods else []
         self.cut_short = bool(pods) and len(orders) < 4
         self._runs = [self.main, *(Run(setting, cluster, batches, order).play() for order in orders)]

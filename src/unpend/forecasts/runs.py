@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 
 from unpend.admission import kubelet, placing, plays, quotas
 from unpend.admission.refusals import RefusedError
-from unpend.admission.rollouts import State
+from unpend.admission.rollouts import State, less
+from unpend.diagnosis.findings import Owner, topmost_owner
 from unpend.diagnosis.setting import Setting
 from unpend.forecasts import volumes
 from unpend.forecasts.batches import Batch
@@ -32,6 +33,8 @@ class Order(NamedTuple):
     mixed: bool = False
     nodes: Literal["least loaded", "spread", "any"] = "least loaded"
     seed: int = 0
+    # Whether evicted pods leave one by one, so that a spread still counts those that have yet to.
+    staggered: bool = False
 
 
 class Run:
@@ -63,13 +66,23 @@ class Run:
 
     def _begin(self, batch: Batch) -> None:
         try:
-            state = volumes.ready(batch.begin(self.cluster), self.setting.cluster, self._chance)
+            state = volumes.ready(self._first_state(batch), self.setting.cluster, self._chance)
         except RefusedError as error:
             self.refusals[batch] = error
             return
         self.cluster, self.states[batch] = state.cluster, state
         if state.deleted:
             self.deleted[batch.namespace] = self.deleted.get(batch.namespace, ()) + state.deleted
+
+    def _first_state(self, batch: Batch) -> State:
+        spreads = any(new.spec.topology_spread_constraints for _, new in batch.evictions[:1])
+        if self._order.staggered and spreads and not batch.ordered:
+            state = State(self.cluster.with_pods([old for old, _ in batch.evictions]), replacements=batch.evictions)
+        else:
+            state = batch.begin(self.cluster)
+        if batch.kind == "StatefulSet" or not self._order.seed:
+            return state
+        return state._replace(replacements=tuple(self._chance.sample(state.replacements, len(state.replacements))))
 
     def placed(self, batch: Batch) -> int:
         state = self.states.get(batch)
@@ -80,17 +93,19 @@ class Run:
         """Until nothing moves. One pod's arrival or departure may let another in, so the rest are tried again."""
         while True:
             moved = False
-            for batch in self._queue:
+            for batch in self._unfinished():
                 while self._step(batch):
                     moved = True
                     if self._order.mixed:
                         break
-            self._queue = [batch for batch in self._queue if not self.states[batch].finished]
             if not moved and not (grow and self._grown(grow)):
                 return self
 
+    def _unfinished(self) -> list[Batch]:
+        return [batch for batch in self._queue if not self.states[batch].finished]
+
     def _grown(self, grow: Grow) -> bool:
-        for batch in self._queue:
+        for batch in self._unfinished():
             for pod in self._next_pods(batch, self.states[batch]):
                 if not batch.bystander and (larger := grow(self.cluster, pod)):
                     self.cluster = larger
@@ -111,6 +126,8 @@ class Run:
             after = next(
                 filter(None, (self._with_placed(batch, state, pod) for pod in self._next_pods(batch, state))), None
             )
+        if after is None and batch.evictions and state.replacements:
+            after = state.replacing_one().settled()
         state = after or state
         self.cluster = state.cluster
         self.created[namespace], self.deleted[namespace] = state.created, state.deleted
@@ -146,9 +163,31 @@ class Run:
         candidates = islice(judgement.preemption.candidates(), _MOST_COMPARED) if judgement.preemption else ()
         chosen = self._chance.choice(plays.least_harmful(state.cluster, list(candidates)))
         self.victims |= dict.fromkeys((one for one in chosen.victims if not one.terminating), batch)
+        for victim in (one for one in chosen.victims if not one.terminating):
+            for other in (one for one in self.states if one is not batch and one.namespace == victim.namespace):
+                self.states[other] = self._after_losing(other, victim, chosen.node)
         return state._replace(cluster=state.cluster.with_pods(removed=chosen.victims)).placed(
             judgement.pod, chosen.node
         )
+
+    def _after_losing(self, batch: Batch, victim: Pod, node: int) -> State:
+        """If the victim is the batch's, it has one more pod to place."""
+        state = self.states[batch]
+        placements, replacements = list(state.placements), dict(state.replacements)
+        if placed := next((one for one in placements if one[0].metadata is victim.metadata and one[1] == node), None):
+            placements.remove(placed)
+            del self.victims[victim]
+            state, again = state._replace(placements=tuple(placements)), placed[0]
+        elif victim in state.old:
+            return state._replace(old=less(state.old, victim), old_unavailable=(*state.old_unavailable, None))
+        elif victim in replacements:
+            again = replacements.pop(victim)
+            state = state._replace(replacements=tuple(replacements.items()))
+        elif batch.subject and topmost_owner(self.setting.cluster, victim) == Owner(batch.kind, batch.name):
+            again = placing.unbound(victim)
+        else:
+            return state
+        return state._replace(pending=(again, *state.pending), available=state.available - 1)
 
     def _places(self, judgement: Judgement, state: State, number: int) -> Iterator[int]:
         """A node for each copy, as long as there is room."""

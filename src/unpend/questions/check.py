@@ -23,6 +23,7 @@ from unpend.forecasts import arrivals
 from unpend.forecasts.aftermath import Aftermath
 from unpend.forecasts.batches import Batch
 from unpend.forecasts.forecast import Forecast, WorkloadEntry
+from unpend.model.changes import reference
 from unpend.model.cluster import Cluster
 from unpend.model.documents import typed
 from unpend.model.meta import Metadata, Object
@@ -43,6 +44,7 @@ _ANY_STORAGE = "Pool definitions do not tell of storage, so every claim is taken
 
 
 class Input(NamedTuple):
+    # Flags for helm, such as --set=replicas=2.
     settings: tuple[str, ...] = ()
     at_max: bool = False
 
@@ -80,10 +82,13 @@ def check(question: Question, given: Input, progress: Watcher = nullcontext) -> 
     sections = [
         Section.of(entry, found.get(batch, []), *proposals.get(batch, ([], []))) for batch, entry in entries.items()
     ]
-    sections += _agents(question, scene, after.setting, where)
+    sections += _agents(question, scene, after, where)
     unchecked = [Unchecked(one.kind, one.name, *one.place) for one in items if one.may_make_pods]
     warnings = [*caveats.warnings(setting, scene.target, []), *_warnings(setting, forecast, unchecked)]
-    return CheckReport(after.setting, namespace, sections, unchecked, warnings, [_WEBHOOKS])
+    landing = {one.entry.namespace for one in sections}
+    return CheckReport(
+        after.setting, landing.pop() if len(landing) == 1 else namespace, sections, unchecked, warnings, [_WEBHOOKS]
+    )
 
 
 def _release_name(chart: str) -> str:
@@ -161,8 +166,9 @@ def _fixes(
     return {batch: (proposals.get(one, []), one.entry.advice[advised[one] :]) for batch, one in firsts.items()}
 
 
-def _agents(question: Question, scene: Scene, setting: Setting, where: dict[Object, Item]) -> Iterator[Section]:
+def _agents(question: Question, scene: Scene, after: Aftermath, where: dict[Object, Item]) -> Iterator[Section]:
     """The pods that an operator of the input would make."""
+    setting = after.setting
     places = {(one.kind, one.namespace, one.name): item.place for one, item in where.items()}
     found = operators.find(setting.cluster, read_profiles(question.profiles), parse_setting)
     own = [one for one in found if (one.subject.kind, one.namespace, one.subject.name) in places]
@@ -184,8 +190,10 @@ def _agents(question: Question, scene: Scene, setting: Setting, where: dict[Obje
             line=place.line,
         )
         findings: list[Finding] = [fixing.gap_finding(agent)] if coverage.mendable else []
-        proposals = fixing.attach(findings)
-        yield Section.of(entry, findings, proposals[findings[0]] if findings else [], [])
+        proposals = fixing.attach(findings)[findings[0]] if findings else []
+        if after.is_new(reference(agent.owner)):
+            proposals = list(map(input_routes.as_first_settings, proposals))
+        yield Section.of(entry, findings, proposals, [])
 
 
 def _warnings(setting: Setting, forecast: Forecast, unchecked: list[Unchecked]) -> Iterator[str]:

@@ -92,13 +92,22 @@ class Item(NamedTuple):
 
 
 def from_files(places: Places) -> list[Item]:
-    items = [
-        item
-        for path in places.manifests
-        for file in (["-"] if path == "-" else files_in(path))
-        for item in _in_file(load(file), file)
-    ]
+    items: list[Item] = []
+    for path in places.manifests:
+        found = [item for file in (["-"] if path == "-" else files_in(path)) for item in _in_file(load(file), file)]
+        if not found:
+            name = "standard input" if path == "-" else path
+            raise InputError(printable(f"{name} holds no Kubernetes objects{_likely_flag(Path(path), places)}"))
+        items += found
     return items + list(_built(places.kustomization)) if places.kustomization else items
+
+
+def _likely_flag(path: Path, places: Places) -> str:
+    if (path / "Chart.yaml").is_file():
+        return "; for a chart, use --chart"
+    if any(path.glob("[kK]ustomization*")):
+        return "; for a kustomization, use -k"
+    return "; for a chart's values, use --values" if places.chart else ""
 
 
 def _in_file(content: Content, file: str) -> Iterator[Item]:

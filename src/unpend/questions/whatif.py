@@ -58,7 +58,8 @@ def whatif(question: Question, changes: Changes, progress: Watcher = nullcontext
 def _upheaval(setting: Setting, changes: Changes) -> Upheaval:
     def nodes(text: str) -> NodeSet:
         if not text.strip() or not (found := setting.cluster.nodes.meant_by(text)):
-            raise InputError(f"{text!r} is neither a node's name nor a label selector that matches one")
+            hint = "; for several nodes, repeat the flag" if "," in text and "=" not in text else ""
+            raise InputError(f"{text!r} is neither a node's name nor a label selector that matches one{hint}")
         return found
 
     taints, added = [], []

@@ -12,7 +12,7 @@ from unpend.diagnosis.setting import Setting
 from unpend.diagnosis.words import count, listing
 from unpend.fixes.proposals import Proposal
 from unpend.forecasts.departures import Obstacle
-from unpend.forecasts.forecast import WorkloadEntry
+from unpend.forecasts.forecast import Outcome, WorkloadEntry
 from unpend.report import text
 from unpend.report.contract import envelope
 from unpend.report.fix_text import proposal_lines
@@ -60,8 +60,9 @@ class CheckReport(NamedTuple):
     @property
     def headline(self) -> str:
         total = len(self.sections)
+        few = ("The input has no workload that can be checked.", "It fits.", "Both workloads fit.")
         return _tally(self.sections, "would not start") or (
-            f"{'It fits' if total == 1 else f'All {total} workloads fit'}." if total else "The input makes no pods."
+            few[total] if total < len(few) else f"All {total} workloads fit."
         )
 
     def text(self, width: int) -> str:
@@ -105,6 +106,8 @@ class WhatIfReport(NamedTuple):
             kind, tried, failures = self.failures
             if fatal := sum(map(_is_fatal, failures)):
                 return f"The loss of {fatal} of {count(tried, kind)} would strand something."
+            if doubtful := sum(any(one.outcome in ("unknown", "tight") for one in loss.workloads) for loss in failures):
+                return f"The loss of {doubtful} of {count(tried, kind)} may strand something."
             return f"The cluster would survive the loss of any one of its {count(tried, kind)}."
         evicted = f"{count(len(self.evicted), 'pod')} would be evicted." if self.evicted else "No pod would be evicted."
         stopped = (
@@ -159,13 +162,13 @@ def _affected(loss: Loss) -> str:
 
 def _tally(sections: Sequence[Section], fails: str) -> str:
     counts = Counter(one.entry.outcome for one in sections)
-    verbs = {
+    verbs: dict[Outcome, str] = {
         "no": fails,
         "unknown": "could not be checked",
         "needs-scale-up": "would wait for a new node",
         "tight": "may not fit",
     }
-    parts = [f"{count(counts[outcome], 'workload')} {verb}" for outcome, verb in verbs.items() if counts[outcome]]  # type: ignore[index]
+    parts = [f"{count(counts[outcome], 'workload')} {verb}" for outcome, verb in verbs.items() if counts[outcome]]
     return f"{listing(parts)}." if parts else ""
 
 
@@ -194,7 +197,7 @@ def _details(sections: Sequence[Section], setting: Setting, width: int) -> Itera
         name = click.style(
             plain(f"{entry.kind} {entry.namespace}/{entry.name}"), fg=_COLOURS.get(entry.outcome, "yellow"), bold=True
         )
-        yield [plain(place) + name]
+        yield [plain(place) + name] if len(place + click.unstyle(name)) <= width else [plain(place.rstrip()), name]
         yield strong(wrap(entry.summary, width, "  "))
         if findings and entry.outcome in ("no", "unknown"):
             yield from text.evidence(findings[0].entry, width, setting.most_nodes and 5)

@@ -1,0 +1,1 @@
+"""The real controllers and scheduler judge `check` and `whatif`."""

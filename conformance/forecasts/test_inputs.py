@@ -1,0 +1,102 @@
+"""`check` reads charts with the real helm, and kustomizations with the real kubectl."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from conformance import programs
+from conformance.fixes.generator.fleet import Node
+from conformance.fixes.generator.workload import Workload, container
+from conformance.processes import PATIENCE_SECONDS
+
+ORCHARD = Path(__file__).parents[1] / "charts" / "orchard"
+
+
+class User:
+    """Somebody with a dump of one node, which has 1930m CPU."""
+
+    def __init__(self, folder, helm):
+        self.folder = folder
+        kubectl = programs.install(programs.NEWEST).kubectl
+        self.environment = {
+            "PATH": os.pathsep.join([str(helm.parent), str(kubectl.parent), os.defpath]),
+            "HOME": str(folder),
+            "KUBECONFIG": str(folder / "kubeconfig"),
+        }
+        self.write("cluster.json", Node("only", "general", "z", "m5.large").manifest(programs.NEWEST))
+
+    def write(self, name, document):
+        (self.folder / name).parent.mkdir(exist_ok=True)
+        (self.folder / name).write_text(json.dumps(document))
+
+    def run(self, *command, stdin=""):
+        return subprocess.run(
+            command,
+            cwd=self.folder,
+            env=self.environment,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE_SECONDS,
+            check=False,
+        )
+
+    def ask(self, *flags, stdin=""):
+        return self.run(sys.executable, "-m", "unpend", "check", "--from", "cluster.json", *flags, stdin=stdin)
+
+    def check(self, *flags, stdin=""):
+        """The workloads by name, and the fixes."""
+        ran = self.ask(*flags, "-o", "json", stdin=stdin)
+        assert ran.stdout, ran.stderr
+        report = json.loads(ran.stdout)
+        assert ran.returncode == any(one["outcome"] == "no" for one in report["workloads"])
+        return {one["name"]: one for one in report["workloads"]}, [f for one in report["pods"] for f in one["fixes"]]
+
+
+@pytest.fixture
+def user(request, tmp_path):
+    return User(tmp_path, programs.install_helm(getattr(request, "param", programs.HELM_RELEASES[0])))
+
+
+@pytest.mark.parametrize("user", programs.HELM_RELEASES, indirect=True)
+def test_a_chart_is_mended_by_the_values_that_are_printed(user):
+    user.write("prod.yaml", {"basket": {"appetite": {"millicores": 2000}}})
+    chart = ("--chart", ORCHARD, "--release", "farm", "-n", "shop", "--values", "prod.yaml")
+    workloads, [fix, *_] = user.check(*chart)
+    picker = workloads[name := "farm-picker"]
+    assert (picker["namespace"], picker["outcome"]) == ("shop", "no")
+    assert (picker["file"], picker["line"]) == (str(ORCHARD / "templates" / "picker.yaml"), 10)
+    assert (fix["delivery"]["commands"], "prod.yaml" in fix["delivery"]["diff"]) == ([], True)
+    user.write("fix.yaml", fix["delivery"]["values"])
+    assert user.check(*chart, "--values", "fix.yaml")[0][name]["outcome"] == "fits"
+    assert user.check(*chart, "--set", "basket.appetite.millicores=300")[0][name]["outcome"] == "fits"
+    flags = user.ask(*chart).stdout.partition("Or as flags:\n")[2].splitlines()[0]
+    assert user.check(*chart, *shlex.split(flags))[0][name]["outcome"] == "fits"
+
+
+def test_values_given_as_to_helm_are_not_passed_over(user):
+    user.write("prod.yaml", {"basket": {"appetite": {"millicores": 2000}}})
+    ran = user.ask("--chart", ORCHARD, "-f", "prod.yaml")
+    assert (ran.returncode, "use --values" in ran.stderr) == (2, True)
+
+
+def test_a_rendered_chart_is_read_from_standard_input(user):
+    rendered = user.run("helm", "template", "farm", ORCHARD, "--set", "basket.appetite.millicores=2000").stdout
+    picker = user.check("-f", "-", stdin=rendered)[0]["farm-picker"]
+    assert (picker["outcome"], picker["file"]) == ("no", "standard input")
+    assert rendered.splitlines()[picker["line"] - 1 :][:2] == ["apiVersion: apps/v1", "kind: Deployment"]
+
+
+def test_an_overlay_is_built_and_traced_to_its_base(user):
+    user.write("base/web.yaml", Workload("Deployment", "", "web", {"containers": [container("web", 700)]}).manifest())
+    user.write("base/kustomization.yaml", {"resources": ["web.yaml"]})
+    overlay = {"namePrefix": "prod-", "namespace": "shop", "replicas": [{"name": "web", "count": 3}]}
+    user.write("prod/kustomization.yaml", {"resources": ["../base"], **overlay})
+    assert user.check("-k", "base")[0]["web"]["outcome"] == "fits"
+    web = user.check("-k", "prod")[0]["prod-web"]
+    assert (web["namespace"], web["placed"], web["wanted"], web["file"]) == ("shop", 2, 3, "base/web.yaml")
