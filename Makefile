@@ -3,7 +3,7 @@ BIN := .venv/bin
 GENERATOR ?= ../shared/big_cluster.py
 NODES ?= 1000
 
-.PHONY: demo test lint conformance fuzz bench clean
+.PHONY: demo test lint conformance fuzz bench picture clean
 
 demo: .venv/ready
 	@$(BIN)/unpend demo
@@ -29,6 +29,9 @@ bench: .venv/ready
 	$(BIN)/python -m compileall -q src # as an installation does
 	$(BIN)/python -m benchmarks.dump_speed --dump '$(DUMP)' --generator '$(GENERATOR)' --nodes $(NODES)
 	$(BIN)/python -m benchmarks.decode_speed
+
+picture: .venv/ready
+	$(BIN)/python -m scripts.readme_picture
 
 .venv/ready: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "unpend needs Python 3.11 or later: make PYTHON=python3.11")'

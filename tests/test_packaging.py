@@ -18,3 +18,6 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     out = subprocess.check_output([sys.executable, "-c", program, "demo"], cwd=tmp_path, env=environment, text=True)
     assert out.startswith(str(tmp_path / "site"))
     assert "It is pinned to worker-2" in out
+    arguments = ["decode", "0/1 nodes are available: 1 Insufficient cpu.", "-o", "html"]
+    page = subprocess.check_output([sys.executable, "-c", program, *arguments], cwd=tmp_path, env=environment)
+    assert page.endswith(b"</html>")

@@ -11,7 +11,6 @@ from unpend.cli import output
 if TYPE_CHECKING:
     from unpend.sources.content import Content
 
-_FORMATS = ("text", "json", "yaml")
 _EPILOG = """\b
 Examples:
   unpend decode                          paste the text, then press Ctrl-D
@@ -24,7 +23,7 @@ Exit code 2 means that the text holds no message."""
 
 @click.command("decode", epilog=_EPILOG)
 @click.argument("file", default="-")
-@click.option("-o", "--output", "form", type=click.Choice(_FORMATS), default="text", help="Default: text.")
+@click.option("-o", "--output", "form", type=click.Choice(output.FORMATS), default="text", help="Default: text.")
 @click.option("--profile", "profiles", multiple=True, metavar="FILE", help="A profile of your own. Repeatable.")
 def command(file: str, form: str, profiles: tuple[str, ...]) -> int:
     """Explain a pasted message, with no cluster."""

@@ -13,7 +13,7 @@ from unpend.report.terminal import plain
 if TYPE_CHECKING:
     from unpend.report.contract import Showable
 
-FORMATS = ("text", "json", "yaml", "markdown")
+FORMATS = ("text", "json", "yaml", "markdown", "html")
 _NARROWEST, _WIDEST = 40, 120
 
 
@@ -30,8 +30,14 @@ def show(report: "Showable", form: str) -> None:
         write(report.text(width()) + "\n")
     elif form == "markdown":
         from unpend.report import markdown
+        from unpend.report.pages.commands import page_of
 
-        write(markdown.render(report.document().plain()))
+        write(markdown.render(page_of(report)))
+    elif form == "html":
+        from unpend.report import html
+        from unpend.report.pages.commands import page_of
+
+        write(html.render(page_of(report)))
     else:
         write((contract.as_json if form == "json" else contract.as_yaml)(report.document()))
 

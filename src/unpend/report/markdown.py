@@ -1,160 +1,122 @@
-"""Any report as Markdown, for a pull request or a ticket. It is made from the JSON, so it says nothing else."""
+"""A page as Markdown, for a pull request or a ticket."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
-from unpend.report.contract import to_yaml
-from unpend.report.terminal import plain
+from unpend.diagnosis.words import count
+from unpend.report.pages.parts import Case, Cases, Code, Page, Remedy, Shared, Table, table
+from unpend.report.terminal import parted, plain, plain_lines
 
-Json = dict[str, Any]
+# A forge refuses a comment of more than 65,536 characters.
+_MOST_IN_FULL = 10
+_MOST_BRIEFLY = 15
 _MOST_ROWS = 50
+_MOST_GROUPS = 5
 _SPECIAL = re.compile(r"[\\`*_\[\]<>|~&#!$]")
+# What would begin a list or a rule.
+_LEADING = re.compile(r"^([0-9]+(?=[.)](?: |$))|(?=[-+]))")
 # A renderer makes links of addresses, and a forge calls the people that are named.
-_AUTOMATIC = re.compile(r"(?<=@)(?=\w)|(?<=:)(?=//)|(?<=www)(?=\.)")
+_AUTOMATIC = re.compile(r"(?<=@)(?=\w)|(?<=:)(?=//)|(?<=www)(?=\.)", re.IGNORECASE)
 
 
-def render(report: Json) -> str:
-    parts = [
-        *_workloads(report),
-        *_changes(report),
-        *_pods(report),
-        *_agents(report),
-        *_pools(report),
-        *_messages(report),
-    ]
-    warnings = ["\n".join(f"- {_text(one)}" for one in report["warnings"])] if report["warnings"] else []
-    return (
-        "\n\n".join(["## unpend", *(parts or ["Nothing is stuck."]), *(["### Notes"] if warnings else []), *warnings])
-        + "\n"
-    )
+def render(page: Page) -> str:
+    parts = [f"## unpend {page.command}", f"**{_text(page.headline)}**"]
+    for section in page.sections:
+        match section:
+            case Table():
+                parts += _table(section, "###")
+            case Shared():
+                parts += _shared(section, page)
+            case Cases(title, cases) if cases:
+                parts += [f"### {title}"] if title else []
+                parts += _cases(cases, page, "####" if title else "###")
+    parts += ["### Warnings", _bullets(page.warnings)] if page.warnings else []
+    return "\n\n".join([*parts, f"_{_text(', '.join(page.origin))}._"]) + "\n"
 
 
-def _text(value: object) -> str:
-    return _AUTOMATIC.sub("<!-- -->", _SPECIAL.sub(r"\\\g<0>", plain("" if value is None else str(value))))
+def _text(text: str) -> str:
+    escaped = _LEADING.sub(r"\1\\", _SPECIAL.sub(r"\\\g<0>", plain(text).strip()))
+    return _AUTOMATIC.sub("<!-- -->", escaped)
 
 
-def _block(text: str, language: str) -> str:
-    fence = "`" * max(3, *(len(run) + 1 for run in re.findall(r"`*", text)))
-    return "\n".join([fence + language, *map(plain, text.replace("\r\n", "\n").rstrip("\n").split("\n")), fence])
+def _bullets(sentences: Iterable[str]) -> str:
+    return "\n".join(f"- {_text(one)}" for one in sentences)
 
 
-def _table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
-    listed = list(rows)
-    lines = [headings, ["---"] * len(headings), *([_text(cell) for cell in row] for row in listed[:_MOST_ROWS])]
-    if listed:
-        yield "\n".join(f"| {' | '.join(line)} |" for line in lines)
-    if len(listed) > _MOST_ROWS:
-        yield f"And {len(listed) - _MOST_ROWS} more."
+def _code(code: Code) -> Iterator[str]:
+    if code.lead:
+        yield _text(code.lead)
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", code.text))])
+    yield "\n".join([fence + code.language, *plain_lines(code.text), fence])
 
 
-def _workloads(report: Json) -> Iterator[str]:
-    if "workloads" not in report:
+def _table(shown: Table, level: str, most: int = _MOST_ROWS) -> Iterator[str]:
+    if not shown.rows:
         return
-    entries = sorted(report["workloads"], key=lambda one: (one["outcome"] == "fits", one["outcome"] != "no"))
-    failing = sum(one["outcome"] != "fits" for one in entries)
-    yield f"**{failing} of {len(entries)} workloads need a look.**" if failing else "**Everything fits.**"
-    rows = (
+    if shown.title:
+        yield f"{level} {shown.title}"
+    rows = [
+        [f"**{_text(cell.text)}**" if cell.tone == "bad" else _text(cell.text) for cell in row]
+        for row in shown.rows[:most]
+    ]
+    lines = [list(map(_text, shown.headings)), ["---"] * len(shown.headings), *rows]
+    yield "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    if left := len(shown.rows[most:]):
+        yield f"And {left} more; `-o json` has them all."
+    yield from map(_text, shown.notes)
+
+
+def _advice(advice: Iterable[str]) -> Iterator[str]:
+    for prose, command in map(parted, advice):
+        yield from _code(Code(command, lead=prose)) if command else [_text(prose)]
+
+
+def _shared(shared: Shared, page: Page) -> Iterator[str]:
+    yield f"### {_text(shared.headline)}" if shared.headline != page.headline else "### Held up by it"
+    yield from _advice(shared.advice)
+    yield from _briefly("", shared.cases, "", with_cause=not shared.cause.complete)
+
+
+def _briefly(title: str, cases: Sequence[Case], level: str, *, with_cause: bool) -> Iterator[str]:
+    rows = [
         (
-            f"{one['kind']} {one['namespace']}/{one['name']}",
-            f"{one['placed']}/{one['wanted']}",
-            one["outcome"],
-            ":".join(str(part) for part in (one["file"], one["line"]) if part),
-            one["summary"],
+            case.name,
+            case.summary if with_cause else ", ".join(case.facts),
+            "".join(f"{one.fix.title} ({one.fix.risk} risk)" for one in case.remedies[:1]),
         )
-        for one in entries
-    )
-    yield from _table(("Workload", "Placed", "Outcome", "Where", "Why"), rows)
+        for case in cases
+    ]
+    return _table(table(title, ("Name", "Cause" if with_cause else "State", "Best fix"), rows), level, _MOST_BRIEFLY)
 
 
-def _changes(report: Json) -> Iterator[str]:
-    yield from _table(("Stops the drain", "Why"), ((one["pod"], one["detail"]) for one in report.get("obstacles", ())))
-    moves = (
-        (f"{one['namespace']}/{one['name']}", one["node"], one["to"] or "nowhere") for one in report.get("evicted", ())
-    )
-    yield from _table(("Evicted", "From", "Would land on"), moves)
-    losses = (
-        (one["name"], ", ".join(f"{each['namespace']}/{each['name']}" for each in one["workloads"][:10]))
-        for one in report.get("failures", ())
-    )
-    yield from _table(("Loss of", "Affects"), losses)
+def _cases(cases: Sequence[Case], page: Page, level: str) -> Iterator[str]:
+    for case in cases[:_MOST_IN_FULL]:
+        yield f"{level} {_text(case.name)}: {case.verdict.text}"
+        yield _text(", ".join(case.facts)) + "."
+        if case.summary != page.headline:
+            yield f"**{_text(case.summary)}**"
+        yield from _evidence(case, level + "#")
+        yield from (part for one in case.remedies for part in _remedy(one))
+        yield from _code(case.next_step) if case.next_step else ()
+    rest = cases[_MOST_IN_FULL:]
+    yield from _briefly(count(len(rest), "more case"), rest, level, with_cause=True)
 
 
-def _pods(report: Json) -> Iterator[str]:
-    folded: dict[object, list[Json]] = {}
-    for one in report.get("pods", ()):
-        folded.setdefault((one["namespace"], str(one["owner"] or one["name"]), one["verdict"]), []).append(one)
-    for first, *rest in list(folded.values())[:_MOST_ROWS]:
-        more = f" and {len(rest)} more" if rest else ""
-        yield f"### {_text(first['namespace'])}/{_text(first['name'])}{more}: {first['verdict']}"
-        yield f"**{_text(first['summary'])}**"
-        rows = (
-            (group["nodes"][0] if group["count"] == 1 else f"{group['count']} nodes", _details(group))
-            for group in first["nodeGroups"][:5]
-        )
-        yield from _table(("Nodes", "Blocked by"), rows)
-        yield from _remedies(first)
-    if len(folded) > _MOST_ROWS:
-        yield f"And {len(folded) - _MOST_ROWS} more workloads."
+def _evidence(case: Case, level: str) -> Iterator[str]:
+    if nodes := case.nodes:
+        rows = [(nodes.label(row), "; ".join(row.details)) for row in nodes.rows(_MOST_GROUPS)]
+        yield from _table(table("", ("Nodes", "Blocked by"), rows), level)
+    for one in case.tables:
+        yield from _table(one, level)
+    for heading, sentences in case.lists:
+        yield from [f"{level} {heading}", _bullets(sentences)] if sentences else ()
+    yield from _advice(case.advice)
 
 
-def _details(holder: Json) -> str:
-    return "; ".join(one["detail"] for one in holder["blockers"])
-
-
-def _remedies(entry: Json) -> Iterator[str]:
-    yield from (f"> {_text(one)}" for one in entry["advice"])
-    for fix in entry["fixes"]:
-        notes = [f"Checked: {fix['checked']}.", *(f"Needs {one}." for one in fix["requires"]), *fix["sideEffects"]]
-        yield f"**Fix ({fix['risk']} risk): {_text(fix['title'])}.**"
-        yield "\n".join(f"- {_text(one)}" for one in notes)
-        delivery = fix["delivery"]
-        if delivery["diff"] or delivery["values"]:
-            yield (
-                _block(delivery["diff"], "diff")
-                if delivery["diff"]
-                else _block(to_yaml(delivery["values"]).decode(), "yaml")
-            )
-        if delivery["commands"]:
-            yield _block("\n".join(delivery["commands"]), "sh")
-
-
-def _agents(report: Json) -> Iterator[str]:
-    yield from _table(
-        ("Agent", "Coverage"),
-        ((f"{one['namespace']}/{one['name']}", one["summary"]) for one in report.get("agents", ())),
-    )
-    for agent in report.get("agents", ()):
-        if gaps := [(one["name"], _details(one)) for one in agent["nodes"] if one["state"] in ("blocked", "unknown")]:
-            yield f"### {_text(agent['namespace'])}/{_text(agent['name'])}"
-            yield from _table(("Node", "Blocked by"), gaps)
-            yield from _remedies(agent)
-
-
-def _pools(report: Json) -> Iterator[str]:
-    rows = (
-        (
-            one["name"],
-            one["machineType"],
-            one["nodes"],
-            one["min"],
-            one["max"],
-            one["allocatable"]["cpu"],
-            f"{'~' * one['estimated']}{one['allocatable']['memory'] or ''}",
-        )
-        for one in report.get("pools", ())
-    )
-    yield from _table(("Pool", "Type", "Nodes", "Min", "Max", "CPU", "Memory"), rows)
-    ranges = (
-        (one["versions"], " ".join(each["summary"] for each in one["pods"]) or "The add-ons fit.")
-        for one in report.get("moduleVersions", ())
-    )
-    yield from _table(("Module versions", "Answer"), ranges)
-
-
-def _messages(report: Json) -> Iterator[str]:
-    for message in report.get("messages", ()):
-        yield f"### From {_text(message['source'])}"
-        yield from _table(
-            ("Count", "Code", "Reason"), ((one["count"], one["code"], one["detail"]) for one in message["reasons"])
-        )
+def _remedy(remedy: Remedy) -> Iterator[str]:
+    fix = remedy.fix
+    yield f"**Fix `{fix.id}` ({fix.risk} risk): {_text(fix.title)}.**"
+    yield _bullets([f"Checked: {fix.checked}.", *remedy.notes])
+    if remedy.where:
+        yield _text(remedy.where)
+    yield from (part for code in remedy.code for part in _code(code))

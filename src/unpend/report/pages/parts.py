@@ -1,0 +1,96 @@
+"""What a page is made of. Text here is as it came from the cluster: escaping is the renderer's job."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from unpend.diagnosis.findings import SharedCause
+from unpend.model.changes import Fix
+from unpend.report.pages.nodes import NodeMap
+
+Tone = Literal["bad", "doubtful", "good", "quiet", ""]
+
+
+class Cell(NamedTuple):
+    text: str
+    tone: Tone = ""
+
+
+class Table(NamedTuple):
+    title: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    notes: Sequence[str] = ()
+    # Whether the columns after the first hold short marks, as in the coverage grid.
+    is_grid: bool = False
+
+
+def table(
+    title: str, headings: Sequence[str], rows: Sequence[Sequence[str | Cell]], notes: Sequence[str] = ()
+) -> Table:
+    cells = [[cell if isinstance(cell, Cell) else Cell(cell) for cell in row] for row in rows]
+    return Table(title, headings, cells, notes)
+
+
+class Code(NamedTuple):
+    """To be copied as it is."""
+
+    text: str
+    language: Literal["sh", "yaml", "diff", "text"] = "sh"
+    lead: str = ""
+
+
+class Remedy(NamedTuple):
+    fix: Fix
+    notes: list[str]
+    where: str
+    code: list[Code]
+
+
+class Case(NamedTuple):
+    """One workload, agent or pasted message: the cause, the evidence, and what to do."""
+
+    name: str
+    facts: Sequence[str]
+    verdict: Cell
+    summary: str
+    nodes: NodeMap | None = None
+    tables: Sequence[Table] = ()
+    # Each is a heading and its sentences.
+    lists: Sequence[tuple[str, Sequence[str]]] = ()
+    advice: Sequence[str] = ()
+    remedies: Sequence[Remedy] = ()
+    next_step: Code | None = None
+    recorded_message: str | None = None
+
+
+class Cases(NamedTuple):
+    title: str
+    cases: Sequence[Case]
+
+
+class Shared(NamedTuple):
+    """A cause that many workloads have."""
+
+    headline: str
+    advice: Sequence[str]
+    cases: Sequence[Case]
+    cause: SharedCause
+
+
+Section = Table | Cases | Shared
+
+
+class Page(NamedTuple):
+    command: str
+    headline: str
+    tone: Tone
+    # Where the facts are from: the context, the namespace, the release.
+    origin: Sequence[str]
+    warnings: Sequence[str]
+    sections: Sequence[Section]
+
+    @property
+    def subject(self) -> str:
+        """Whom a headline means by "it"."""
+        cases = (case for section in self.sections if isinstance(section, Cases) for case in section.cases)
+        return next((case.name for case in cases if case.summary == self.headline), "")
