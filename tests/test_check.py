@@ -204,6 +204,12 @@ def test_a_workload_that_another_of_the_input_preempts_falls_short(check):
     assert ran.report["pods"][0]["summary"].startswith("None of the 2 nodes")
 
 
+def test_a_stuck_stateful_set_takes_quota_for_one_pod(check):
+    quota = thing("ResourceQuota", "q", "shop", spec={"hard": {"pods": 3}})
+    ran = check(TWO_NODES, quota, written("StatefulSet", "p", 3, {"cpu": "3"}), written("Deployment", "q", 2))
+    assert outcomes(ran) == {"p": (0, 3, "no"), "q": (2, 2, "fits")}
+
+
 def test_a_shortfall_says_how_far_it_got(check):
     [entry] = check(TWO_NODES, written("Deployment", replicas=5, requests=ONE_CPU)).report["workloads"]
     assert entry["summary"].startswith("With 4 of its 5 pods placed, the next gets no node.")

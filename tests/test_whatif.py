@@ -3,7 +3,7 @@
 import jsonschema
 import pytest
 
-from tests.build import HOST, ZONE, claim, mounting, node, pod, spread, story, thing, volume, workload
+from tests.build import HOST, ZONE, claim, mounting, node, owned_by, pod, spread, story, thing, volume, workload
 from tests.test_check import outcomes
 from tests.test_pools import full, status
 from unpend.report.contract import schema
@@ -133,6 +133,24 @@ def test_a_namespace_over_its_quota_gets_no_replacement(whatif, most, expected):
     ran = whatif([*NODES, quota, *running("a", "b")], "--drain", "a")
     assert outcomes(ran) == {"p": expected}
     assert [one["verdict"] for one in ran.report["pods"]] == ["not-created"] * (most == 1)
+
+
+@pytest.mark.parametrize(
+    ("limit", "requests", "verdict"),
+    [({"min": ONE_CPU}, {"cpu": "50m"}, "not-created"), ({"defaultRequest": {"cpu": "3"}}, {}, "unschedulable")],
+)
+def test_a_replacement_meets_a_younger_limit_range(whatif, limit, requests, verdict):
+    limit_range = thing("LimitRange", "l", "shop", spec={"limits": [limit]})
+    ran = whatif([*NODES, limit_range, *running("a", "b", requests=requests)], "--drain", "a")
+    assert (outcomes(ran), [one["verdict"] for one in ran.report["pods"]]) == ({"p": (1, 2, "no")}, [verdict])
+
+
+def test_the_pods_of_every_revision_count(whatif):
+    later = [
+        thing("ReplicaSet", "p-2", "shop", owned_by("Deployment", "p")),
+        pod("p-later", on="b", meta=owned_by("ReplicaSet", "p-2")),
+    ]
+    assert outcomes(whatif([*NODES, *running("a"), *later], "--drain", "a")) == {"p": (2, 2, "fits")}
 
 
 def test_a_spread_counts_the_pods_that_have_yet_to_be_evicted(whatif):

@@ -42,6 +42,8 @@ class State(NamedTuple):
     # The workload's pods that exist and need a node, and those that it has yet to create.
     pending: tuple[Pod, ...] = ()
     uncreated: tuple[Pod, ...] = ()
+    # Whether each is created only once the one before it has a node.
+    ordered: bool = False
     # A Deployment's older pods: those that are available, and those that are not. None is one that was never created.
     pace: Pace | None = None
     old: tuple[Pod, ...] = ()
@@ -72,6 +74,10 @@ class State(NamedTuple):
     @property
     def finished(self) -> bool:
         return not (self.pending or self.uncreated or self.old or self.replacements or self.displaced)
+
+    @property
+    def unplaced(self) -> int:
+        return len(self.pending) + len(self.uncreated) + len(self.replacements)
 
     @property
     def may_retire_an_old_pod(self) -> bool:
@@ -135,6 +141,7 @@ class State(NamedTuple):
     def _with_new_pods(self) -> "State":
         present = len(self.old) + len(self.old_unavailable) + self.available + len(self.pending)
         allowed = self.uncreated[: max(self.pace.most - present, 0)] if self.pace else self.uncreated
+        allowed = allowed[: 0 if self.pending else 1] if self.ordered else allowed
         made: list[Pod] = []
         refusal = None
         for pod in allowed:

@@ -116,9 +116,9 @@ class Aftermath:
             for one in found:
                 one.entry.summary = f"{progress} {one.entry.summary}"
         refusal = self._run.refusals.get(batch) or (state.refusal if state and state.uncreated else None)
-        if refusal and (about := subject or (state and state.uncreated[0])):
+        if refusal and (about := subject or next((old for old, _ in batch.evictions), None)):
             found.append(
-                _not_created(self.setting.cluster, about, len(state.uncreated) if state else batch.wanted, refusal)
+                _not_created(self.setting.cluster, about, len(state.uncreated) if state else batch.new_pods, refusal)
             )
         for one in found if subject else ():
             one.entry.name, one.entry.owner = batch.name, None if batch.kind == "Pod" else Owner(batch.kind, batch.name)

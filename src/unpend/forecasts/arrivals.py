@@ -71,7 +71,7 @@ def batch_of(cluster: Cluster, written: Workload | CronJob | Pod, *, sets_replic
     if isinstance(subject, DaemonSet):
         state = _daemons(unit, subject, cluster)
         return make(
-            wanted=len(state.pending) + len(state.uncreated) + len(state.replacements) + state.available,
+            wanted=state.unplaced + state.available,
             subject=subject,
             begin=partial(_daemons, unit, subject),
         )

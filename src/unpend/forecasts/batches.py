@@ -26,3 +26,8 @@ class Batch(msgspec.Struct, eq=False, kw_only=True):
     bystander: bool = False
     # Evicted pods, each with the one that takes its place. They are gone from the cluster that `begin` is given.
     evictions: tuple[tuple[Pod, Pod], ...] = ()
+
+    @property
+    def new_pods(self) -> int:
+        """How many are missing if it cannot begin."""
+        return len(self.evictions) or self.wanted

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from unpend.admission import disruptions, placing
+from unpend.admission import disruptions, limit_ranges, placing
 from unpend.admission.kubelet import MIRROR
 from unpend.admission.rollouts import State
 from unpend.admission.taint_eviction import evictions
@@ -16,13 +16,14 @@ from unpend.diagnosis.findings import topmost_owner
 from unpend.diagnosis.setting import Setting
 from unpend.diagnosis.words import count
 from unpend.errors import InputError
+from unpend.fixes.units import Unit
 from unpend.forecasts.batches import Batch
 from unpend.model.cluster import Cluster
 from unpend.model.meta import Metadata
 from unpend.model.node_sets import NodeSet, members, union
 from unpend.model.nodes import CORDON, DRAINED, Node, NodeSpec, Taint, untolerated
 from unpend.model.pods import Pod
-from unpend.model.workloads import StatefulSet, Workload
+from unpend.model.workloads import Deployment, StatefulSet, Workload
 from unpend.pools import templates
 from unpend.pools.sizes import size_of
 
@@ -171,7 +172,7 @@ def _replacement(cluster: Cluster, pod: Pod) -> Pod:
     maker = cluster.owner_object(pod.controller, pod.namespace) if pod.controller else None
     new = placing.unbound(pod)
     named = isinstance(maker, Workload) and b'"nodeName"' in bytes(maker.spec.template)
-    return replace(new, spec=pod.spec) if named else new
+    return replace(new, spec=limit_ranges.with_defaults(cluster, pod.namespace, pod.spec if named else new.spec))
 
 
 def _by_workload(cluster: Cluster, pods: Sequence[Pod]) -> dict[tuple[str, str, str], list[Pod]]:
@@ -188,7 +189,9 @@ def batches_of(cluster: Cluster, replacements: dict[Pod, Pod], *, bystander: boo
     """A workload is taken to want the pods that have a node now, and a bystander those that wait too."""
     for (namespace, kind, name), pods in _by_workload(cluster, list(replacements)).items():
         makers = {pod.controller for pod in pods if pod.controller}
-        siblings = (one for maker in makers for one in cluster.pods_of(namespace, maker.kind, maker.name))
+        siblings = {one for maker in makers for one in cluster.pods_of(namespace, maker.kind, maker.name)}
+        if kind == "Deployment" and (deployment := cluster.get(Deployment, name, namespace)):
+            siblings.update(Unit(cluster, deployment).pods)
         staying = sum(
             bool(one.spec.node_name) and not (one.finished or one.terminating or one in replacements)
             for one in siblings
@@ -213,5 +216,7 @@ def _waiting(pairs: Sequence[tuple[Pod, Pod]], cluster: Cluster) -> State:
 
 
 def _replacing(pairs: Sequence[tuple[Pod, Pod]], cluster: Cluster) -> State:
-    """A namespace that is over its quota gets no new pod for an old one."""
+    """A quota or a LimitRange that is younger than the old pods may refuse the new ones."""
+    for _, new in pairs:
+        limit_ranges.check(cluster, new)
     return State(cluster, uncreated=tuple(new for _, new in pairs), deleted=tuple(old for old, _ in pairs))

@@ -56,9 +56,7 @@ class Forecast:
     ) -> None:
         """`setting` is that of the cluster before the change, and `cluster` has the change laid over it."""
         self.main = Run(setting, cluster, batches, Order()).play()
-        pods = sum(
-            len(state.placements) + len(state.pending) + len(state.replacements) for state in self.main.states.values()
-        )
+        pods = sum(len(state.placements) + state.unplaced for state in self.main.states.values())
         orders = _ORDERS[: placements // max(pods, 1)] if pods else []
         self.cut_short = bool(pods) and len(orders) < 4
         self._runs = [self.main, *(Run(setting, cluster, batches, order).play() for order in orders)]

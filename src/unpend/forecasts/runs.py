@@ -49,6 +49,8 @@ class Run:
         # By namespace, for its quotas.
         self.created: dict[str, tuple[Pod, ...]] = {}
         self.deleted: dict[str, tuple[Pod, ...]] = {}
+        # Plain pods that found no node. Only a pod that leaves or a node that comes can change that.
+        self._turned_away: set[Pod] = set()
         self._queue = self._sorted(batches)
 
     def _sorted(self, batches: Sequence[Batch]) -> list[Batch]:
@@ -75,19 +77,17 @@ class Run:
             self.deleted[batch.namespace] = self.deleted.get(batch.namespace, ()) + state.deleted
 
     def _first_state(self, batch: Batch) -> State:
+        state = batch.begin(self.cluster)._replace(ordered=batch.ordered)
         spreads = any(new.spec.topology_spread_constraints for _, new in batch.evictions[:1])
         if self._order.staggered and spreads and not batch.ordered:
             state = State(self.cluster.with_pods([old for old, _ in batch.evictions]), replacements=batch.evictions)
-        else:
-            state = batch.begin(self.cluster)
         if batch.kind == "StatefulSet" or not self._order.seed:
             return state
         return state._replace(replacements=tuple(self._chance.sample(state.replacements, len(state.replacements))))
 
     def placed(self, batch: Batch) -> int:
         state = self.states.get(batch)
-        left = len(state.pending) + len(state.uncreated) + len(state.replacements) if state else batch.wanted
-        return max(batch.wanted - left, 0)
+        return max(batch.wanted - (state.unplaced if state else batch.new_pods), 0)
 
     def play(self, grow: Grow | None = None) -> "Run":
         """Until nothing moves. One pod's arrival or departure may let another in, so the rest are tried again."""
@@ -109,6 +109,7 @@ class Run:
             for pod in self._next_pods(batch, self.states[batch]):
                 if not batch.bystander and (larger := grow(self.cluster, pod)):
                     self.cluster = larger
+                    self._turned_away.clear()
                     return True
         return False
 
@@ -120,6 +121,8 @@ class Run:
         counted = bool(quotas.quotas_in(self.cluster, namespace))
         created, deleted = (self.created.get(namespace, ()), self.deleted.get(namespace, ())) if counted else ((), ())
         state = before._replace(cluster=self.cluster, created=created, deleted=deleted).settled()
+        if state.cluster is not self.cluster:
+            self._turned_away.clear()
         if state.may_retire_an_old_pod:
             after: State | None = state.without(self._chance.choice(state.old)).settled()
         else:
@@ -129,6 +132,8 @@ class Run:
         if after is None and batch.evictions and state.replacements:
             after = state.replacing_one().settled()
         state = after or state
+        if len(state.deleted) > len(deleted):
+            self._turned_away.clear()
         self.cluster = state.cluster
         self.created[namespace], self.deleted[namespace] = state.created, state.deleted
         self.states[batch] = state._replace(created=(), deleted=(*before.deleted, *state.deleted[len(deleted) :]))
@@ -147,6 +152,8 @@ class Run:
             node = state.cluster.nodes.position.get(pod.spec.node_name)
             refused = node is None or any(one.nodes >> node & 1 for one in kubelet.refusals(state.cluster, pod))
             return None if node is None or refused else state.placed(pod, node)
+        if pod in self._turned_away:
+            return None
         judgement = None if pod.spec.scheduling_gates else self.setting.judge(pod, state.cluster)
         outcome = judgement.outcome if judgement else Outcome.UNKNOWN
         if judgement is None or outcome is Outcome.UNKNOWN:
@@ -157,11 +164,14 @@ class Run:
             alike = [one for one in state.pending if one is pod or plays.shape(one) == plays.shape(pod)]
             pods = alike if placing.is_plain(pod) and not self._order.mixed and not batch.ordered else [pod]
             return state.all_placed(tuple(zip(pods, self._places(judgement, state, len(pods)), strict=False)))
+        elif placing.is_plain(pod):
+            self._turned_away.add(pod)
         return None
 
     def _preempting(self, batch: Batch, state: State, judgement: Judgement) -> State | None:
         candidates = islice(judgement.preemption.candidates(), _MOST_COMPARED) if judgement.preemption else ()
         chosen = self._chance.choice(plays.least_harmful(state.cluster, list(candidates)))
+        self._turned_away.clear()
         self.victims |= dict.fromkeys((one for one in chosen.victims if not one.terminating), batch)
         for victim in (one for one in chosen.victims if not one.terminating):
             for other in (one for one in self.states if one is not batch and one.namespace == victim.namespace):

@@ -31,6 +31,7 @@ _TAINT = re.compile(
     r"([A-Za-z0-9][-A-Za-z0-9_./]*)(?:=([-A-Za-z0-9_.]*))?:(NoSchedule|PreferNoSchedule|NoExecute)@(.+)"
 )
 _MOST_EXPLAINED = 5
+_MOST_EXPLAINED_WORKLOADS = 50
 _MOST_MENDED = 20
 
 
@@ -109,8 +110,9 @@ class _Scenario:
         return Aftermath(forecast.main, gone)
 
     def sections(self, question: Question | None) -> Iterator[Section]:
-        """With no question, no fixes are looked for."""
+        """With no question, no fixes are looked for, and only the first workloads are explained."""
         short = [batch for batch, entry in self.entries.items() if entry.placed < entry.wanted]
+        short = short if question else short[:_MOST_EXPLAINED_WORKLOADS]
         after = self._aftermath(self.forecast, []) if short else None
         found = {batch: after.findings(batch) for batch in short} if after else {}
         failing = [one for batch in short[:_MOST_MENDED] if self.entries[batch].outcome == "no" for one in found[batch]]
@@ -231,6 +233,8 @@ def _each(report: WhatIfReport, scene: Scene, upheaval: Upheaval, kind: str) -> 
                     )
                 )
     notes = ["With so many pods, few other orders were tried, so a workload that fits may be tight."] * cut_short
+    if len(failures) > _MOST_EXPLAINED or any(len(one.workloads) > _MOST_EXPLAINED_WORKLOADS for one in failures):
+        notes.append(f"Not every stranded pod is explained. For all of one {kind}, ask with --remove.")
     return report._replace(
         sections=list(sections.values()), failures=(kind, len(places), failures), warnings=[*report.warnings, *notes]
     )
