@@ -1,7 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
 GENERATOR ?= ../shared/big_cluster.py
-NODES ?= 1000
 
 .PHONY: demo test lint conformance fuzz bench picture clean
 
@@ -27,8 +26,7 @@ fuzz: .venv/ready
 
 bench: .venv/ready
 	$(BIN)/python -m compileall -q src # as an installation does
-	$(BIN)/python -m benchmarks.dump_speed --dump '$(DUMP)' --generator '$(GENERATOR)' --nodes $(NODES)
-	$(BIN)/python -m benchmarks.decode_speed
+	$(BIN)/python -m benchmarks --dump '$(DUMP)' --generator '$(GENERATOR)' $(PARTS)
 
 picture: .venv/ready
 	$(BIN)/python -m scripts.readme_picture

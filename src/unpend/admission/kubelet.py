@@ -78,7 +78,7 @@ def _shared_rules(cluster: Cluster, pod: Pod, *, critical: bool) -> Iterator[Fai
     for failure in filtering.run(Scenario(cluster.nodes.all, room)).failures:
         blocker = failure.blocker
         if isinstance(blocker, b.Insufficient) and is_extended(blocker.resource):
-            yield failure._replace(nodes=failure.nodes & cluster.derived(_listing, blocker.resource))
+            yield failure.on(failure.nodes & cluster.derived(_listing, blocker.resource))
         else:
             yield failure
 

@@ -176,11 +176,13 @@ def shape(pod: Pod) -> tuple[object, ...]:
 
 
 def _distinct(pods: tuple[Pod, ...]) -> list[Pod]:
-    found: list[Pod] = []
-    for pod in pods:
-        if not any(shape(pod) == shape(other) and pod.metadata.labels == other.metadata.labels for other in found):
-            found.append(pod)
-    return found[:_MOST_CHOICES]
+    found: dict[Pod, object] = {}
+    for pod in dict.fromkeys(pods):
+        if len(found) == _MOST_CHOICES:
+            break
+        if (likeness := (shape(pod), pod.metadata.labels)) not in found.values():
+            found[pod] = likeness
+    return list(found)
 
 
 def _one_for_each_node(pods: tuple[Pod, ...]) -> list[Pod]:

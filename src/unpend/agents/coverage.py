@@ -58,7 +58,7 @@ class Coverage:
         if isinstance(agent, Profiled) and agent.operator.stopped:
             failures.append(Failure(nodes.all, b.Reported(f"its operator {agent.owner.name} is scaled to 0", "other")))
         failures += self.obstacles(self.pod, preempting=nodes.all) if self.pod else []
-        self.failures = [*(one._replace(nodes=one.nodes & ~self.present) for one in failures), *self._seen()]
+        self.failures = [*(one.on(one.nodes & ~self.present) for one in failures), *self._seen()]
         blocked = union(one.nodes for one in self.failures if not isinstance(one.blocker, b.Unchecked))
         doubted = union(one.nodes for one in self.failures)
 
@@ -120,7 +120,7 @@ class Coverage:
         general = [b.Reported(rejections.detail(cluster, pod, one), one.code) for one in judgement.blockers]
         failures += [Failure(cluster.nodes.all, one) for one in (*general, *judgement.early_doubts)]
         cleared = preempting & judgement.preemption.certain if preempting and judgement.preemption else 0
-        failures += [one._replace(nodes=one.nodes & ~cleared) for one in judgement.result.failures]
+        failures += [one.on(one.nodes & ~cleared) for one in judgement.result.failures]
         return failures + [one for one in kubelet.refusals(cluster, pod) if isinstance(one.blocker, _AFTER_SCHEDULING)]
 
     def _misnamed(self) -> Iterator[Failure]:

@@ -100,18 +100,21 @@ def _near_misses(coverage: Coverage) -> Iterator[str]:
 
 def _selectors(cluster: Cluster, gaps: NodeSet, covered: NodeSet) -> Iterator[str]:
     while gaps:
-        yield (selector := _selector(cluster, gaps, covered))
-        gaps &= ~(cluster.nodes.meant_by(selector) | 1 << first(gaps))
+        selector, meant = _selector(cluster, gaps, covered)
+        yield selector
+        gaps &= ~meant
 
 
-def _selector(cluster: Cluster, gaps: NodeSet, covered: NodeSet) -> str:
+def _selector(cluster: Cluster, gaps: NodeSet, covered: NodeSet) -> tuple[str, NodeSet]:
     """One for the first gap and its like, which takes in no node that is covered."""
     node = cluster.nodes[first(gaps)]
     for key in (*CONTROL_PLANE_KEYS, *POOL_LABELS):
-        value = node.metadata.labels.get(key)
-        if value is not None and not cluster.nodes.by_label(key).domains[value] & covered:
-            return key if key in CONTROL_PLANE_KEYS else f"{key}={value}"
-    return node.name
+        value, labelled = node.metadata.labels.get(key), cluster.nodes.by_label(key)
+        if value is not None:
+            by_role = key in CONTROL_PLANE_KEYS
+            if not (meant := labelled.covered if by_role else labelled.domains[value]) & covered:
+                return key if by_role else f"{key}={value}", meant
+    return node.name, 1 << first(gaps)
 
 
 def annotate(setting: Setting, agent: Profiled, found: Finding) -> None:

@@ -1,7 +1,6 @@
 """Runs the user's `helm`."""
 
 import re
-import subprocess
 
 from unpend.errors import InputError
 from unpend.sources.content import printable
@@ -23,6 +22,8 @@ class HelmError(InputError):
 
 
 def helm(purpose: str, *arguments: str, stdin: bytes = b"") -> bytes:
+    import subprocess
+
     try:
         result = subprocess.run(  # noqa: S603
             ["helm", *arguments],  # noqa: S607

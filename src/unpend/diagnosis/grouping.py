@@ -38,41 +38,48 @@ def groups(judgement: Judgement) -> list[Group]:
 
 
 def _groups(cluster: Cluster, judgement: Judgement) -> list[Group]:
-    return split(cluster, cluster.nodes.all & ~judgement.feasible, judgement.result.failures, judgement.unblocked)
+    failures = distinct(judgement.result.failures, judgement.unblocked)
+    return divided(cluster, cluster.nodes.all & ~judgement.feasible, failures)
 
 
 def split(cluster: Cluster, among: NodeSet, failures: Iterable[Failure], unblocked: NodeSet) -> list[Group]:
-    parts: list[tuple[NodeSet, list[b.Blocker]]] = [(among, [])]
-    for failure in _distinct(failures, unblocked):
-        parts = [
-            (nodes, blockers)
-            for whole, so_far in parts
-            for nodes, blockers in (
-                (whole & failure.nodes, [*so_far, failure.blocker]),
-                (whole & ~failure.nodes, so_far),
-            )
-            if nodes
-        ]
-    return ranked(cluster, [group_of(cluster, nodes, blockers) for nodes, blockers in parts if nodes])
+    return divided(cluster, among, distinct(failures, unblocked))
 
 
-def _distinct(failures: Iterable[Failure], unblocked: NodeSet) -> list[Failure]:
-    """What was not checked is named only where nothing else is in the way."""
+def divided(cluster: Cluster, among: NodeSet, failures: Iterable[Failure]) -> list[Group]:
+    """The failures must be `distinct`."""
+    parts: list[tuple[NodeSet, list[b.Blocker]]] = [(among, [])] if among else []
+    for failure in failures:
+        if not failure.nodes & among:
+            continue
+        finer = []
+        for whole, so_far in parts:
+            if hit := whole & failure.nodes:
+                finer.append((hit, [*so_far, failure.blocker]))
+            if hit != whole:
+                finer.append((whole ^ hit, so_far))
+        parts = finer
+    return ranked(cluster, [group_of(cluster, nodes, blockers) for nodes, blockers in parts])
+
+
+def distinct(failures: Iterable[Failure], unblocked: NodeSet) -> list[Failure]:
+    """One for each blocker. What was not checked is named only where nothing else is in the way."""
     merged: dict[Hashable, Failure] = {}
     for failure in failures:
         nodes = failure.nodes & unblocked if isinstance(failure.blocker, b.Unchecked) else failure.nodes
-        earlier = merged.get(failure.blocker.key, failure._replace(nodes=0))
-        merged[failure.blocker.key] = earlier._replace(nodes=earlier.nodes | nodes)
+        key = failure.blocker.key
+        earlier = merged.get(key)
+        merged[key] = earlier.on(earlier.nodes | nodes) if earlier else failure.on(nodes)
     return list(merged.values())
 
 
 def group_of(cluster: Cluster, nodes: NodeSet, blockers: list[b.Blocker]) -> Group:
     shortfalls = [blocker for blocker in blockers if isinstance(blocker, b.Insufficient)]
-    roomiest = [(one.room or cluster.allocatable).roomiest(one.resource, nodes) for one in shortfalls]
-    nearest = min(
-        roomiest, key=lambda node: sum(_missing_share(cluster, one, node) for one in shortfalls), default=None
-    )
-    return Group(nodes, blockers, first(nodes) if nearest is None else nearest)
+    roomiest = dict.fromkeys([(one.room or cluster.allocatable).roomiest(one.resource, nodes) for one in shortfalls])
+    if len(roomiest) < 2:
+        return Group(nodes, blockers, next(iter(roomiest)) if roomiest else first(nodes))
+    nearest = min(roomiest, key=lambda node: sum(_missing_share(cluster, one, node) for one in shortfalls))
+    return Group(nodes, blockers, nearest)
 
 
 def ranked(cluster: Cluster, found: list[Group]) -> list[Group]:
@@ -81,7 +88,7 @@ def ranked(cluster: Cluster, found: list[Group]) -> list[Group]:
         costs = {ailment_of(one) or one.key: _cost(cluster, one, group.nearest) for one in group.blockers}
         return sum(costs.values()), group.nearest
 
-    return sorted(found, key=distance)
+    return sorted(found, key=distance) if len(found) > 1 else found
 
 
 def _cost(cluster: Cluster, blocker: b.Blocker, node: int) -> float:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from unpend.diagnosis import intent, rejections
 from unpend.diagnosis.findings import Blocker
-from unpend.diagnosis.grouping import split
+from unpend.diagnosis.grouping import distinct, divided
 from unpend.diagnosis.phrases import phrase
 from unpend.diagnosis.setting import Setting
 from unpend.diagnosis.words import quoted
@@ -53,33 +53,46 @@ def prospects(setting: Setting, pod: Pod) -> list[Prospect]:
     if fleet is None or not fleet.real:
         return []
     choices = [_choice(fleet, live, pod) for live in fleet.real]
-    nodes = tuple(node for choice in choices for node in choice.nodes)
-    grown = setting.cluster.derived(templates.with_nodes, nodes)
+    grown, owns = setting.cluster.derived(_grown, *[tuple(choice.nodes) for choice in choices])
     judgement = setting.judge(pod, grown)
     if judgement is None:
         return []
     general = [Blocker(one.code, rejections.detail(grown, pod, one)) for one in judgement.blockers]
+    failures, blocked = distinct(judgement.result.failures, 0), judgement.result.blocked
+    unchecked = [one.cause for one in judgement.doubts]
     found = []
-    for live, choice in zip(fleet.real, choices, strict=True):
-        own: NodeSet = union(grown.nodes.named(node.name) for node in choice.nodes)
-        unblocked = own & ~judgement.result.blocked
-        nearest = split(grown, unblocked or own, judgement.result.failures, 0)[0]
+    for live, choice, own in zip(fleet.real, choices, owns, strict=True):
+        nearest = divided(grown, own & ~blocked or own, failures)[0]
         # Where the size is in doubt, or Karpenter has said why no machine will do, room is not counted again.
         sized = choice.size is not None and not (choice.objection and choice.machine is None) and not _may_differ(live)
-        misfits = [one for one in nearest.blockers if sized or not isinstance(one, b.Insufficient)]
+        misfits = (
+            nearest.blockers if sized else [one for one in nearest.blockers if not isinstance(one, b.Insufficient)]
+        )
         short = misfits != nearest.blockers
-        misfits = [one for one in misfits if not live.hides_labels or _is_regardless_of_labels(one)]
+        if live.hides_labels:
+            misfits = list(filter(_is_regardless_of_labels, misfits))
         words = [Blocker(one.code, _words(one, grown, nearest.nearest, pod, choice)) for one in misfits]
-        doubts = [
-            *_doubts(fleet, live, choice, pod, short=short),
-            *(one.cause for one in judgement.doubts),
-        ]
-        taking = [grown.nodes[at] for at in members(nearest.nodes)]
-        taking = [one for one in taking if any(map(_may_grow, _groups(live, [one])))] or taking
+        doubts = [*_doubts(fleet, live, choice, pod, short=short), *unchecked]
+        taking, exhausted = grown.derived(_taking, live, nearest.nodes)
         awaited = not misfits and _is_awaited(setting, live, taking[0], pod)
-        held = [*_exhausted(live, taking, awaited=awaited), *_held_back(fleet, live, choice, pod)]
+        held = [
+            *(_exhausted(live, taking, awaited=True) if awaited else exhausted),
+            *_held_back(fleet, live, choice, pod),
+        ]
         found.append(Prospect(live, choice, taking, misfits, general + words, held, doubts, awaited))
     return found
+
+
+def _grown(cluster: Cluster, *by_pool: tuple[Node, ...]) -> tuple[Cluster, list[NodeSet]]:
+    grown = templates.with_nodes(cluster, [node for nodes in by_pool for node in nodes])
+    return grown, [union(grown.nodes.named(node.name) for node in nodes) for nodes in by_pool]
+
+
+def _taking(grown: Cluster, live: LivePool, among: NodeSet) -> tuple[list[Node], list[Blocker]]:
+    """Those of the nodes whose groups may grow, or else all, and what keeps them from being added."""
+    nodes = [grown.nodes[at] for at in members(among)]
+    nodes = [one for one in nodes if any(map(_may_grow, _groups(live, [one])))] or nodes
+    return nodes, list(_exhausted(live, nodes, awaited=False))
 
 
 def _choice(fleet: Fleet, live: LivePool, pod: Pod) -> Choice:

@@ -1,7 +1,7 @@
 """The circumstances of one run, which every diagnosis needs."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from unpend.model.cluster import Cluster
@@ -32,12 +32,9 @@ class Setting(NamedTuple):
             return Judgement(pod, cluster, profile)
         return self.cluster.derived(_judge, pod, profile)
 
-    def unplaceable(self) -> Iterator[Pod]:
+    def unplaceable(self) -> Sequence[Pod]:
         """The pods that fit nowhere now, and that some change of a node could help."""
-        for pod in self.cluster.derived(_unscheduled):
-            judgement = self.judge(pod)
-            if judgement and not judgement.feasible and not judgement.blockers:
-                yield pod
+        return self.cluster.derived(_unplaceable, *self.profiles.items())
 
     def kubectl(self, *arguments: str, namespace: str | None = None) -> str:
         return self._command("kubectl", namespace, arguments)
@@ -55,6 +52,8 @@ def _judge(cluster: Cluster, pod: Pod, profile: Profile) -> Judgement:
     return Judgement(pod, cluster, profile)
 
 
-def _unscheduled(cluster: Cluster) -> list[Pod]:
+def _unplaceable(cluster: Cluster, *profiles: tuple[str, Profile]) -> list[Pod]:
+    judge = Setting(cluster, dict(profiles)).judge
     waiting = (pod for pod in cluster.pods if not pod.spec.node_name and not pod.spec.scheduling_gates)
-    return sorted((pod for pod in waiting if not pod.finished and not pod.terminating), key=lambda pod: pod.full_name)
+    judged = filter(None, (judge(pod) for pod in waiting if not pod.finished and not pod.terminating))
+    return sorted((one.pod for one in judged if not one.feasible and not one.blockers), key=lambda pod: pod.full_name)

@@ -11,6 +11,7 @@ from unpend.diagnosis.rejections import sentence
 from unpend.diagnosis.setting import Setting
 from unpend.diagnosis.words import amount, capital, continued, count, listing, resource_name
 from unpend.fixes.competition import competitors
+from unpend.fixes.moves import pools
 from unpend.fixes.proposals import Proposal
 from unpend.fixes.search import Attempt, Budget, Search, risk_of
 from unpend.fixes.trials import trial
@@ -45,6 +46,8 @@ def propose(
         trials=min(max(_TRIALS // max(len(stuck), 1), _FEWEST_TRIALS), _MOST_TRIALS),
         states=min(max(_STATES // max(len(stuck), 1), _FEWEST_STATES), _MOST_STATES),
     )
+    if len(stuck) > pools.MOST_WORKLOADS:
+        setting = setting._replace(thorough=False)
     searches = {unit: Search(setting, unit, budget).run() for unit in stuck if not _unseen(unit)}
     rivals = competitors([(unit, one.found[0].ending.state) for unit, one in searches.items() if one.found])
     outlooks = []
@@ -53,6 +56,7 @@ def propose(
         listed = [one for one in search.found if not _needs_the_owner(unit, one)] if search else []
         proposals = [_proposal(setting, unit, attempt, budget, rivals.get(unit, ())) for attempt in listed]
         advice = list(_advice(unit, search, listed)) if search else [f"No fix was looked for, because {_unseen(unit)}."]
+        advice += _left_untried(setting, unit, search) if search else ()
         outlooks.append(Outlook(unit.findings, proposals, advice))
     return outlooks
 
@@ -150,6 +154,13 @@ def _advice(unit: Unit, search: Search, listed: list[Attempt]) -> Iterator[str]:
         yield f"{opening} The closest node is {name}, and no safe change removes what stops it there: {obstacles}."
     else:
         yield opening
+
+
+def _left_untried(setting: Setting, unit: Unit, search: Search) -> Iterator[str]:
+    if any(answer.helps for one in unit.findings for answer in one.entry.autoscaling) and pools.is_crowded(setting):
+        yield "So many workloads wait that new nodes were not tried as a fix. unpend fix tries them for one workload."
+    elif search.found and search.cut_short:
+        yield "The search was cut short, so there may be other fixes."
 
 
 def _distance(attempt: Attempt) -> tuple[bool, int, int]:

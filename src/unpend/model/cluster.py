@@ -23,6 +23,7 @@ from unpend.model.wordings import NO_NODES
 
 NAMESPACE_NAME = "kubernetes.io/metadata.name"
 _Derived = TypeVar("_Derived")
+_MISSING = object()
 
 
 class Cluster:
@@ -108,9 +109,10 @@ class Cluster:
 
     def derived(self, compute: Callable[..., _Derived], *key: Hashable) -> _Derived:
         """`compute(cluster, *key)`, worked out once. Copies made by `with_pods` share the results."""
-        if (compute, key) not in self._derived:
-            self._derived[compute, key] = compute(self, *key)
-        return cast("_Derived", self._derived[compute, key])
+        found: _Derived = self._derived.get((compute, key), _MISSING)
+        if found is _MISSING:
+            found = self._derived[compute, key] = compute(self, *key)
+        return found
 
     def gap(self, kind: type[Object], namespace: str | None = None) -> str | None:
         """Why this kind was not read in full (in that namespace, or everywhere); None if it was."""

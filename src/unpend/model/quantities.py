@@ -36,6 +36,10 @@ def decode_hook(_type: type, written: object) -> Quantity:
     raise ValueError("expected a quantity such as 100m, 2 or 512Mi")
 
 
+# Spares a Python call for each quantity of a large cluster, but words an error less well.
+quick_decode_hook = lru_cache(maxsize=65536, typed=True)(decode_hook)
+
+
 def units(resource: str, thousandths: int) -> int:
     """What the scheduler counts in: millicores for CPU, and whole units, rounded up, for the rest."""
     return thousandths if resource == "cpu" else -(-thousandths // 1000)

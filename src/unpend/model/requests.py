@@ -1,5 +1,8 @@
 """How much of a resource a pod takes."""
 
+from collections.abc import Mapping
+from functools import lru_cache
+
 from msgspec.structs import replace
 
 from unpend.model.meta import find_condition
@@ -45,7 +48,8 @@ def _with_init_containers(pod: Pod, running: int, resource: str, *, placed: bool
     return max(running + sidecars, peak)
 
 
-def requests(pod: Pod) -> dict[str, int]:
+@lru_cache(maxsize=256)
+def requests(pod: Pod) -> Mapping[str, int]:
     """What a waiting pod needs, in the order that the scheduler checks it. Zero requests are left out."""
     spec = pod.spec
     named = {name for c in spec.containers + spec.init_containers for name in c.resources.requests}

@@ -35,12 +35,12 @@ class Residents:
     def lower_than(self, priority: int) -> tuple[PodsByNode, Room]:
         """The pods of lower priority, and the room that there would be without them."""
         if priority not in self._lower:
-            by_node = self.by_node.items()
-            lower = {
-                node: found for node, pods in by_node if (found := {p for p in pods if p.spec.priority < priority})
-            }
-            self._lower[priority] = lower, self.room.after(leaving=lower)
+            self._lower[priority] = self._find_lower(priority)
         return self._lower[priority]
+
+    def _find_lower(self, priority: int) -> tuple[PodsByNode, Room]:
+        lower = _having(self.by_node, lambda pod: pod.spec.priority < priority)
+        return lower, self.room.after(leaving=lower)
 
     def on(self, node: int) -> list[Pod]:
         return self.by_node.get(node, [])
@@ -124,6 +124,7 @@ class _Changed(Residents):
     def __init__(self, base: Residents, added: list[Pod], removed: set[Pod]) -> None:
         self._base, self._removed, self._size = base, removed, len(added) + len(removed)
         self._added = Residents(added, base.room.nodes, base.room)
+        self._lower = {}
         self._leaving: dict[int, list[Pod]] = {}
         for pod in removed:
             self._leaving.setdefault(base.room.nodes.position[pod.spec.node_name], []).append(pod)
@@ -146,15 +147,19 @@ class _Changed(Residents):
     def on(self, node: int) -> list[Pod]:
         return self._corrected(lambda one: one.on(node)) if node in self.changed_nodes else self._base.on(node)
 
-    def lower_than(self, priority: int) -> tuple[PodsByNode, Room]:
+    def _find_lower(self, priority: int) -> tuple[PodsByNode, Room]:
         lower, room = self._base.lower_than(priority)
-        own = {node: {pod for pod in self.on(node) if pod.spec.priority < priority} for node in self.changed_nodes}
-
-        def higher(pods: PodsByNode) -> PodsByNode:
-            return {node: [pod for pod in there if pod.spec.priority >= priority] for node, there in pods.items()}
-
-        merged = {node: pods for node, pods in {**lower, **own}.items() if pods}
-        return merged, room.after(arriving=higher(self._added.by_node), leaving=higher(self._leaving))
+        changes = self._added.by_node, self._leaving
+        come, gone = (_having(pods, lambda pod: pod.spec.priority < priority) for pods in changes)
+        if not (lower or come):
+            return lower, self.room
+        merged = dict(lower)
+        for node in come.keys() | gone.keys():
+            merged[node] = {*lower.get(node, ())}.difference(gone.get(node, ())).union(come.get(node, ()))
+            if not merged[node]:
+                del merged[node]
+        arriving, leaving = (_having(pods, lambda pod: pod.spec.priority >= priority) for pods in changes)
+        return merged, room.after(arriving=arriving, leaving=leaving)
 
     @property
     def namespaces(self) -> Iterable[str]:
@@ -189,9 +194,13 @@ class _Refitted(_Changed):
     def changed(self, added: Iterable[Pod], removed: Iterable[Pod]) -> Residents:
         return _Changed(self, list(added), set(removed))
 
-    def lower_than(self, priority: int) -> tuple[PodsByNode, Room]:
+    def _find_lower(self, priority: int) -> tuple[PodsByNode, Room]:
         lower, room = self._base.lower_than(priority)
         return lower, room.refitted(*self._refit)
+
+
+def _having(by_node: PodsByNode, test: Callable[[Pod], bool]) -> dict[int, set[Pod]]:
+    return {node: found for node, pods in by_node.items() if (found := set(filter(test, pods)))}
 
 
 def _one_required_label(requirements: Requirements) -> list[tuple[str, str] | None]:

@@ -4,11 +4,9 @@ from typing import Any, Literal, Protocol
 
 import msgspec
 
-from unpend.decoding.explanations import Explanation
 from unpend.diagnosis.findings import AgentEntry, Entry
 from unpend.diagnosis.pool_entries import PoolEntry
 from unpend.diagnosis.setting import Setting
-from unpend.report.decode_entries import MessageEntry
 
 
 class Document(msgspec.Struct, rename="camel", kw_only=True):
@@ -48,13 +46,6 @@ class PoolsDocument(PodsDocument, kw_only=True):
     pools: list[PoolEntry]
     waiting: list[Entry]
     module_versions: list[VersionEntry]
-
-
-class DecodeDocument(Document, kw_only=True):
-    """The output of `decode`."""
-
-    messages: list[MessageEntry]
-    explanations: list[Explanation]
 
 
 class Showable(Protocol):
@@ -103,6 +94,7 @@ def to_yaml(value: object) -> bytes:
 
 def schema() -> dict[str, Any]:
     """Every key is required, and new keys are allowed."""
+    from unpend.report.decode_entries import DecodeDocument
     from unpend.report.forecast_documents import CheckDocument, WhatIfDocument
 
     documents, definitions = msgspec.json.schema_components(

@@ -7,8 +7,7 @@ from unpend.decoding.explanations import Explanation
 from unpend.decoding.growth import PROGRESS
 from unpend.diagnosis.words import count, listing
 from unpend.messages.pastes import Sighting
-from unpend.report.contract import DecodeDocument
-from unpend.report.decode_entries import MessageEntry, ReasonEntry
+from unpend.report.decode_entries import DecodeDocument, MessageEntry, ReasonEntry
 from unpend.report.terminal import faint, plain, strong, table, wrap
 
 _MOST_IN_FULL = 3

@@ -2,7 +2,9 @@
 
 import msgspec
 
+from unpend.decoding.explanations import Explanation
 from unpend.messages.readings import Source
+from unpend.report.contract import Document
 
 
 class ReasonEntry(msgspec.Struct):
@@ -17,3 +19,10 @@ class MessageEntry(msgspec.Struct, rename="camel"):
     reasons: list[ReasonEntry]
     cut_off: bool
     repeats: int
+
+
+class DecodeDocument(Document, kw_only=True):
+    """The output of `decode`."""
+
+    messages: list[MessageEntry]
+    explanations: list[Explanation]

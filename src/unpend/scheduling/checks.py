@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+import msgspec
+
 from unpend.model.cluster import Cluster
 from unpend.model.node_sets import NodeSet
 from unpend.model.releases import Release
@@ -17,7 +19,7 @@ class Context(NamedTuple):
     release: Release
 
 
-class Failure(NamedTuple):
+class Failure(msgspec.Struct, frozen=True):
     nodes: NodeSet
     blocker: Blocker
     # The scheduler reports the first failure of each lane of a filter. Most filters have one lane.
@@ -25,8 +27,11 @@ class Failure(NamedTuple):
     # Nodes on which preemption is not tried although the blocker is a curable one.
     final: NodeSet = 0
 
+    def on(self, nodes: NodeSet) -> "Failure":
+        return self if nodes == self.nodes else Failure(nodes, self.blocker, self.lane, self.final)
 
-class Check(NamedTuple):
+
+class Check(msgspec.Struct, frozen=True):
     """Failures are given in the order in which the scheduler would meet them."""
 
     # Failures that no other pod has a part in.

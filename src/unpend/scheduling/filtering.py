@@ -77,7 +77,7 @@ class Result(NamedTuple):
             for failure in failures:
                 if fresh := failure.nodes & nodes & ~lanes.get(failure.lane, 0):
                     lanes[failure.lane] = lanes.get(failure.lane, 0) | fresh
-                    yield failure._replace(nodes=fresh)
+                    yield failure.on(fresh)
             nodes &= ~union(lanes.values())
 
 
@@ -95,7 +95,7 @@ class Filtering:
         self._checks = [checks[name] for name in profile.filters if name in checks]
         # A filter that is disabled still narrows the nodes if its PreFilter is not.
         self._checks += [
-            Check([failure._replace(nodes=failure.nodes & ~check.candidates) for failure in check.fixed])
+            Check([failure.on(failure.nodes & ~check.candidates) for failure in check.fixed])
             for name, check in early.items()
             if check.candidates is not None and name not in profile.filters
         ]
@@ -140,6 +140,6 @@ class Filtering:
         by_filter = []
         for check in self._checks:
             failures = [*check.fixed, *check.varying(scenario)] if check.varying else check.fixed
-            if found := [f._replace(nodes=f.nodes & scenario.nodes) for f in failures if f.nodes & scenario.nodes]:
+            if found := [one.on(nodes) for one in failures if (nodes := one.nodes & scenario.nodes)]:
                 by_filter.append(found)
         return by_filter

@@ -63,7 +63,7 @@ def decoder(kind: str) -> "msgspec.json.Decoder[Object]":
 
 @cache
 def array_decoder(kind: str) -> "msgspec.json.Decoder[list[Object]]":
-    return msgspec.json.Decoder(GenericAlias(list, _model(kind)), dec_hook=quantities.decode_hook)
+    return msgspec.json.Decoder(GenericAlias(list, _model(kind)), dec_hook=quantities.quick_decode_hook)
 
 
 def _model(kind: str) -> Any:  # noqa: ANN401

@@ -95,7 +95,7 @@ def _decode(api: Api, kind: Kind, body: bytes) -> _Page[Object]:
     try:
         with suppress(msgspec.ValidationError):
             if api.originals is None:
-                return msgspec.json.decode(body, type=page_type, dec_hook=quantities.decode_hook)
+                return msgspec.json.decode(body, type=page_type, dec_hook=quantities.quick_decode_hook)
         # The slow way, which allows the null that Go writes for some empty lists.
         page = msgspec.json.decode(body, type=_Page[msgspec.Raw])
         return _Page(page.kind, [decode_object(api, kind, item) for item in page.items or ()], page.metadata)

@@ -36,7 +36,7 @@ _MOST_NEW_NODES = 100
 # An estimate of the count may fall short, as when replicas avoid each other.
 _FURTHER_COUNTS = 3
 # Each trial of new nodes judges every waiting pod, so with more workloads than this `why` leaves them to `fix`.
-_MOST_WORKLOADS = 20
+MOST_WORKLOADS = 20
 
 
 class _Draft(NamedTuple):
@@ -62,7 +62,9 @@ def _for_pools(impasse: Impasse, *, autoscaled: bool) -> Iterator[Move]:
     fleet, pod = impasse.setting.fleet, impasse.pod
     if fleet is None or len(impasse.cluster.nodes) != len(fleet.cluster.nodes) or pod in impasse.state.displaced:
         return
-    if all(bool(one.pool.autoscaler) != autoscaled for one in fleet.real) or (autoscaled and _is_crowded(impasse)):
+    if all(bool(one.pool.autoscaler) != autoscaled for one in fleet.real) or (
+        autoscaled and is_crowded(impasse.setting)
+    ):
         return
     seen = set()
     for prospect in autoscaling.outlook(impasse.setting, pod, prospects(impasse.setting, pod)):
@@ -76,9 +78,16 @@ def _for_pools(impasse: Impasse, *, autoscaled: bool) -> Iterator[Move]:
                 yield from _moves(fleet, impasse, prospect, draft)
 
 
-def _is_crowded(impasse: Impasse) -> bool:
-    waiting = impasse.setting.unplaceable()
-    return not impasse.setting.thorough and len({one.controller or one.full_name for one in waiting}) > _MOST_WORKLOADS
+def is_crowded(circumstances: Setting) -> bool:
+    """A new node is tried against every waiting pod, which takes too long for a quick answer if there are many."""
+    if circumstances.thorough or not (circumstances.fleet and circumstances.fleet.real):
+        return False
+    waiting = set[object]()
+    for pod in circumstances.unplaceable():
+        waiting.add(pod.controller or pod.full_name)
+        if len(waiting) > MOST_WORKLOADS:
+            return True
+    return False
 
 
 def _drafts(fleet: Fleet, impasse: Impasse, prospect: Prospect) -> Iterator[_Draft]:
@@ -151,7 +160,7 @@ def _moves(fleet: Fleet, impasse: Impasse, prospect: Prospect, draft: _Draft) ->
         live.node_pool and live.node_pool.spec.replicas is not None
     ):
         return
-    if (pool.max is not None and not (pool.autoscaler or live.is_defined)) or _is_crowded(impasse):
+    if (pool.max is not None and not (pool.autoscaler or live.is_defined)) or is_crowded(impasse.setting):
         return
     fewest = _fewest(fleet, impasse, draft)
     one_each = max(impasse.unplaced, fewest)

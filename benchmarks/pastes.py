@@ -1,12 +1,8 @@
 """Times `unpend decode` on large logs and on inputs made to provoke backtracking, each at two sizes in one run."""
 
-import argparse
-import os
-import subprocess
-import sys
-import tempfile
-from pathlib import Path
+from benchmarks.timing import UNPEND, compare, measure
 
+LOG_BYTES, HOSTILE_BYTES = 50_000_000, 2_000_000
 GROWTH = 4
 # Four times the input would take sixteen times as long if the work were quadratic.
 MOST_RATIO = 2 * GROWTH
@@ -35,41 +31,17 @@ HOSTILE = {
 }
 
 
-def processor_seconds():
-    """Of finished children. Unlike wall time, it is fair on a busy machine."""
-    times = os.times()
-    return times.children_user + times.children_system
-
-
-def seconds(piece, size, folder):
-    path = Path(folder) / "paste.txt"
+def _seconds(piece, size, path):
     with path.open("w", encoding="utf-8") as file:
         written = n = 0
         while written < size:
             n += 1
             written += file.write(piece.format(n=n, few=n % 80 + 1))
-    started = processor_seconds()
-    ran = subprocess.run([sys.executable, "-m", "unpend", "decode", path], capture_output=True, text=True, check=False)
-    if ran.returncode not in (0, 2):
-        sys.exit(ran.stderr)
-    return processor_seconds() - started
+    return measure([UNPEND, "decode", path], exits=(0, 2)).seconds
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--megabytes", type=int, default=50, help="of each log; hostile inputs are 25 times smaller")
-    size = parser.parse_args().megabytes * 10**6
-    worst = 0
-    print(f"{'input':30} {'MB':>4} {'a quarter':>10} {'whole':>8} {'ratio':>6}")
-    with tempfile.TemporaryDirectory() as folder:
-        for name, piece in (LOGS | HOSTILE).items():
-            whole = size if name in LOGS else size // 25
-            small, large = seconds(piece, whole // GROWTH, folder), seconds(piece, whole, folder)
-            print(f"{name:30} {whole / 1e6:4.0f} {small:8.2f} s {large:6.2f} s {large / small:6.1f}", flush=True)
-            worst = max(worst, large / small)
-    if worst > MOST_RATIO:
-        sys.exit(f"{GROWTH} times the input took {worst:.1f} times as long")
-
-
-if __name__ == "__main__":
-    main()
+def growth(folder):
+    for name, piece in (LOGS | HOSTILE).items():
+        size = LOG_BYTES if name in LOGS else HOSTILE_BYTES
+        small, large = (_seconds(piece, one, folder / "paste.txt") for one in (size // GROWTH, size))
+        compare(f"decode, {size / 1e6:.0f} MB / a quarter: {name}", large, small, MOST_RATIO)
