@@ -153,6 +153,12 @@ def test_the_pods_of_every_revision_count(whatif):
     assert outcomes(whatif([*NODES, *running("a"), *later], "--drain", "a")) == {"p": (2, 2, "fits")}
 
 
+def test_a_workload_that_a_quota_holds_back_may_take_an_evicted_pods_share(whatif):
+    quota = thing("ResourceQuota", "q", "shop", spec={"hard": {"pods": 1}}, status={"used": {"pods": 1}})
+    held_back = workload("Deployment", "q", pending=0, pod_spec={"priorityClassName": "system-node-critical"})
+    assert outcomes(whatif([*NODES, quota, *running("a"), *held_back], "--drain", "a")) == {"p": (1, 1, "tight")}
+
+
 def test_a_spread_counts_the_pods_that_have_yet_to_be_evicted(whatif):
     rule = spread(labelSelector={"matchLabels": {"app": "p"}})
     ran = whatif([*NODES, *running("a", "a", "b", requests={}, topologySpreadConstraints=[rule])], "--drain", "a")

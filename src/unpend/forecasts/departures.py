@@ -8,14 +8,16 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from unpend.admission import disruptions, limit_ranges, placing
+from unpend.admission import disruptions, limit_ranges, placing, quotas
 from unpend.admission.kubelet import MIRROR
 from unpend.admission.rollouts import State
 from unpend.admission.taint_eviction import evictions
 from unpend.diagnosis.findings import topmost_owner
 from unpend.diagnosis.setting import Setting
+from unpend.diagnosis.uncreated import missing_pods
 from unpend.diagnosis.words import count
 from unpend.errors import InputError
+from unpend.fixes.beginnings import MOST_PODS
 from unpend.fixes.units import Unit
 from unpend.forecasts.batches import Batch
 from unpend.model.cluster import Cluster
@@ -23,7 +25,7 @@ from unpend.model.meta import Metadata
 from unpend.model.node_sets import NodeSet, members, union
 from unpend.model.nodes import CORDON, DRAINED, Node, NodeSpec, Taint, untolerated
 from unpend.model.pods import Pod
-from unpend.model.workloads import Deployment, StatefulSet, Workload
+from unpend.model.workloads import Deployment, Job, ReplicaSet, StatefulSet, Workload
 from unpend.pools import templates
 from unpend.pools.sizes import size_of
 
@@ -120,6 +122,7 @@ class Departure:
 
     def batches(self) -> list[Batch]:
         found = list(batches_of(self._base, self.replacements))
+        found += _quota_rivals(self._base, {pod.namespace for pod in self.replacements})
         if self.upheaval.added:
             waiting = {pod: pod for pod in self._setting.unplaceable()}
             found += batches_of(self._base, waiting, bystander=True)
@@ -209,6 +212,28 @@ def batches_of(cluster: Cluster, replacements: dict[Pod, Pod], *, bystander: boo
             bystander=bystander,
             evictions=() if bystander else pairs,
         )
+
+
+def _quota_rivals(cluster: Cluster, namespaces: set[str]) -> Iterator[Batch]:
+    """A controller that a quota holds back may take the share that an evicted pod gives up."""
+    limited = {one for one in namespaces if quotas.quotas_in(cluster, one)}
+    for maker in (*cluster.all(ReplicaSet), *cluster.all(Job), *cluster.all(StatefulSet)) if limited else ():
+        if maker.namespace in limited and (number := min(missing_pods(cluster, maker), MOST_PODS)):
+            yield Batch(
+                kind=maker.kind,
+                namespace=maker.namespace,
+                name=maker.name,
+                wanted=0,
+                begin=partial(_creating, Unit(cluster, maker), number),
+                ordered=isinstance(maker, StatefulSet) and maker.spec.pod_management_policy != "Parallel",
+                bystander=True,
+            )
+
+
+def _creating(unit: Unit, number: int, cluster: Cluster) -> State:
+    pod = unit.pod_from(cluster, unit.template, unit.observed)
+    pod = replace(pod, metadata=replace(pod.metadata, name=f"{unit.subject.name}-new"))
+    return State(cluster, pending=tuple(unit.waiting[:1]), uncreated=(pod,) * number)
 
 
 def _waiting(pairs: Sequence[tuple[Pod, Pod]], cluster: Cluster) -> State:

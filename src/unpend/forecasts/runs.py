@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
+from math import inf
 from typing import Literal, NamedTuple
 
 from unpend.admission import kubelet, placing, plays, quotas
@@ -58,7 +59,10 @@ class Run:
         for batch in reversed(shuffled) if self._order.workloads == "reversed" else shuffled:
             self._begin(batch)
 
-        def rank(batch: Batch) -> tuple[int, int]:
+        def rank(batch: Batch) -> tuple[float, int]:
+            if batch.bystander and not batch.wanted:
+                # It races for a quota, which takes no heed of priority.
+                return self._chance.choice((-inf, inf)) if self._order.seed else inf, 0
             state = self.states[batch]
             pod = next(iter(state.pending + state.uncreated), None)
             small = requests(pod).get("cpu", 0) if pod and self._order.workloads == "small first" else 0

@@ -95,7 +95,11 @@ class _Scenario:
             self.departure.also_evict(victims)
             batches = self.departure.batches()
             self.forecast = Forecast(self._setting, self.departure.cluster, batches, placements)
-        entries = {batch: self.forecast.entry(batch) for batch in batches if namespace in (None, batch.namespace)}
+        entries = {
+            batch: self.forecast.entry(batch)
+            for batch in batches
+            if batch.wanted and namespace in (None, batch.namespace)
+        }
         self.entries = {
             batch: entry for batch, entry in entries.items() if not batch.bystander or entry.outcome == "fits"
         }
