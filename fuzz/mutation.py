@@ -34,8 +34,7 @@ def of_objects(random: Random, objects: list[dict]) -> list[dict]:
     for _ in range(random.choice((1, 3, 10, 30))):
         kind = random.choice(objects).get("kind")
         of_kind = [one for one in objects if one.get("kind") == kind]
-        places = list(_places(random.choice(of_kind))) or [(objects, 0)]
-        holder, key = random.choice(places)
+        holder, key = random.choice(list(_places(random.choice(of_kind))) or [({"": 0}, "")])
         alike = [one for one in _VALUES if type(one) is type(holder[key])]
         borrowed = [at[step] for at, step in _places(random.choice(objects)) if step == key]
         if random.random() < 0.25:

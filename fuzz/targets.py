@@ -57,7 +57,7 @@ def quantity(random: Random, _folder: Path) -> None:
         return
     number, unit = re.fullmatch(r"(.*?)([a-zA-Z]*)", text.strip()).groups()
     exact = Fraction(Decimal(number)) * _FACTORS[unit] * 1000
-    assert abs(read) == math.ceil(abs(exact))
+    assert abs(read) == min(math.ceil(abs(exact)), (2**63 - 1) * 1000)
     assert (read < 0) == (exact < 0)
 
 

@@ -317,3 +317,9 @@ def test_markdown_keeps_a_clusters_text_as_text(unpend, dump):
     prose = shown.partition("```")[0]
     assert r"\<img src=x\>\|\[a\](https:<!-- -->//example.com)@<!-- -->team" in prose
     assert "<img" not in prose.replace(r"\<img", "")
+
+
+def test_a_negative_request_is_refused(unpend, dump):
+    manifest = dump(written("Deployment", requests={"cpu": "-1"}), name="input.json")
+    ran = unpend("check", "-f", manifest, "--from", dump(node("a")))
+    assert (ran.code, "has a negative amount of cpu" in " ".join(ran.out.split())) == (1, True)

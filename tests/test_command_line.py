@@ -163,3 +163,10 @@ def test_a_part_of_the_pods_is_never_called_healthy(unpend, tmp_path):
     page.write_text(json.dumps({"apiVersion": "v1", "kind": "PodList", "metadata": {"continue": "x"}, "items": []}))
     ran = unpend("--from", page)
     assert (ran.code, ran.out.startswith("None of the pods that were read is stuck, but others may be")) == (1, True)
+
+
+def test_a_full_disk_is_not_taken_for_a_stuck_pod(cluster):
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "unpend", "--from", cluster]
+        ran = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
+    assert (ran.returncode, ran.stderr) == (2, "error: standard output cannot be written: No space left on device\n")

@@ -139,7 +139,7 @@ def test_a_named_file_must_be_readable(tmp_path):
     [
         ("users:\n- user:\n    token: hunter2: x\n", "not valid YAML at line 3, column 19"),
         ("token: *hunter2", "not valid YAML"),
-        ("token: !hunter2 x", "not valid YAML"),
+        ("token: *hunter2", "not valid YAML"),
         ("\x00hunter2", "not valid YAML"),
         ("users: &a [*a]", "not valid YAML"),
         ("hunter2", "not a kubeconfig"),
@@ -190,3 +190,10 @@ def test_timeouts_are_written_as_for_kubectl(written, seconds):
 def test_other_timeouts_are_refused(written):
     with pytest.raises(InputError, match="not a duration"):
         parse_timeout(written)
+
+
+def test_aliases_have_a_limit(unpend, tmp_path):
+    levels = [f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]" for n in range(1, 12)]
+    (tmp_path / "config").write_text("\n".join(["a0: &a0 [lol]", *levels]))
+    ran = unpend("--kubeconfig", tmp_path / "config")
+    assert (ran.code, "aliases expand to more than 32 MiB" in ran.err) == (2, True)

@@ -76,7 +76,11 @@ def _planted():
     noted = {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": SECRET, SECRET: "x"}}
     template = {"metadata": noted, "spec": spec}
     ended = {"name": "app", "lastState": {"terminated": {"message": SECRET}}}
+    hooked = {"name": "app", "state": {"waiting": {"reason": "PostStartHookError", "message": SECRET}}}
     return [
+        pod("hooked", status={"containerStatuses": [hooked]}),
+        thing("VolumeAttachment", "v", status={"attachmentMetadata": {"x": SECRET}}),
+        thing("ResourceClaim", "r", "shop", status={"devices": [{"data": {"x": SECRET}}]}),
         thing("Node", "a", meta={"annotations": {"kured/reboot-in-progress": SECRET, "k3s.io/node-env": SECRET}}),
         pod(meta=noted | {"managedFields": [{"manager": SECRET}]}, status={"containerStatuses": [ended]}, **spec),
         thing("Deployment", "d", "shop", noted, spec={"template": template}),
@@ -126,6 +130,17 @@ def test_a_rollback_never_writes_a_stand_in(unpend, saved, then, offered):
     running["metadata"]["name"] = "p-old"
     printed = unpend("fix", "--from", saved(node("a"), deployment, new, waiting, old, running), "-o", "json").out
     assert ("Roll back to revision 1" in printed, "redacted" in printed) == (offered, False)
+
+
+@pytest.mark.parametrize(("image", "outcome"), [("app:1", "unknown"), ("app:2", "no")])
+def test_check_does_not_take_a_stand_in_for_a_change(unpend, saved, dump, image, outcome):
+    def deployment(image):
+        program = container(requests={"cpu": "1500m"}, image=image, args=["-v"], env=[{"name": "A", "value": "b"}])
+        return workload("Deployment", on=["a"], pod_spec={"containers": [program]})
+
+    manifest = dump(deployment(image)[0] | {"apiVersion": "apps/v1"}, name="manifest.json")
+    report = unpend("check", "-f", manifest, "--from", saved(node("a"), *deployment("app:1")), "-o", "json").report
+    assert report["workloads"][0]["outcome"] == outcome
 
 
 def test_a_live_cluster_keeps_its_clock_its_version_and_what_was_refused(unpend, live, tmp_path):
@@ -178,6 +193,9 @@ def test_only_an_earlier_snapshot_is_replaced_unasked(unpend, dump, saved):
     ran = unpend("snapshot", source, "--from", source)
     assert (ran.code, source.read_text()) == (2, before)
     assert "exists, and is not a snapshot" in ran.err
+    damaged = source.with_suffix(".gz")
+    damaged.write_bytes(gzip.compress(b"")[:10] + b"\xff" * 20)
+    assert unpend("snapshot", damaged, "--from", source).code == 2
     assert unpend("snapshot", source, "--from", source, "--force").code == 0
     for name in ("s.json", "s.json.gz"):
         assert saved(node("a"), name=name) == saved(node("b"), name=name)

@@ -125,6 +125,9 @@ def _merged(affinity: Affinity, labels: dict[str, str]) -> Affinity:
 
 def _validate(pod: Pod) -> None:
     for container in pod.spec.containers + pod.spec.init_containers:
+        asked = (*container.resources.requests.items(), *(container.resources.limits or {}).items())
+        if negative := next((name for name, amount in asked if amount < 0), None):
+            raise RefusedError(f"container {container.name} has a negative amount of {negative}")
         for name, limit in (container.resources.limits or {}).items():
             if container.resources.requests.get(name, 0) > limit:
                 raise RefusedError(f"container {container.name} asks for more {name} than its limit of {limit.text}")

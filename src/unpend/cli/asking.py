@@ -26,7 +26,7 @@ _SOURCE = (
     click.option("--request-timeout", metavar="TIME", help="As in kubectl: 10s, 2m."),
 )
 _QUESTION = (
-    click.option("-n", "--namespace", metavar="NAME", help="Default: the context's; with --from, every namespace."),
+    click.option("-n", "--namespace", metavar="NAME", help="As in kubectl. A dump is searched whole without it."),
     click.option("-A", "--all-namespaces", is_flag=True, help="Look in every namespace."),
     click.option("-l", "--selector", metavar="LABELS", help="Only pods with these labels, as in kubectl."),
     click.option("-o", "--output", "form", type=click.Choice(output.FORMATS), default="text", help="Default: text."),

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from unpend.errors import InputError
 from unpend.report.terminal import plain
 
 if TYPE_CHECKING:
@@ -45,10 +46,12 @@ def show(report: "Showable", form: str) -> None:
 def write(output: str | bytes) -> None:
     try:
         click.echo(output, nl=False, color=_colour())
-    except BrokenPipeError:
+    except OSError as error:
         # Python flushes stdout once more at exit, and would complain then.
         with suppress(OSError):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise InputError(f"standard output cannot be written: {error.strerror}") from None
 
 
 def complain(level: str, text: str) -> None:

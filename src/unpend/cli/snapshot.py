@@ -23,7 +23,7 @@ and ConfigMap keys are left out. Names, labels, images and addresses stay."""
 
 @click.command("snapshot", epilog=_EPILOG)
 @click.argument("file", type=click.Path(dir_okay=False, allow_dash=True))
-@click.option("-n", "--namespace", metavar="NAME", help="Workloads and events of this namespace only. Default: all.")
+@click.option("-n", "--namespace", metavar="NAME", help="Workloads and events of this namespace only. Not for --from.")
 @click.option("-A", "--all-namespaces", is_flag=True, help="Fail if the pods of some namespaces cannot be read.")
 @click.option("--force", is_flag=True, help="Replace FILE even if it is not a snapshot.")
 @source_parameters
@@ -33,6 +33,8 @@ def command(file: str, *, force: bool, **options: Any) -> int:  # noqa: ANN401
 
     from unpend.snapshots import saving, taking
 
+    if file.endswith("/"):
+        raise click.BadParameter(f"{file!r} names a folder", param_hint="FILE")
     if not force and file != "-":
         saving.refuse_to_overwrite(Path(file))
     snapshot = taking.take(question_from(options), progress_bar)

@@ -39,7 +39,10 @@ def deliver(
         if values is None:
             delivered += routes.deliver([proposal], coverage.setting, Places(), access)
         elif not _shrinks_in_vain(proposal, values, coverage):
-            fix = replace(proposal.fix, checked=_checked(proposal, values, coverage, agent))
+            try:
+                fix = replace(proposal.fix, checked=_checked(proposal, values, coverage, agent))
+            except RefusedError:  # with its other settings, the operator's next pod would not be admitted
+                continue
             delivered.append(
                 agent_settings.changed(replace(proposal, fix=fix), agent, values, coverage.setting, places, access)
             )

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from unpend.messages.credentials import hidden
+
 _BINARY = (("Ti", 1 << 40), ("Gi", 1 << 30), ("Mi", 1 << 20))
 _DECIMAL = (("G", 10**9), ("M", 10**6), ("Ki", 1 << 10))
 _LONGEST_QUOTE = 400
@@ -39,7 +41,7 @@ def listing(items: Iterable[str], most: int = 5, *, total: int | None = None, la
 
 def quoted(text: str) -> str:
     """Someone else's words on one line, without a full stop. A long one keeps its end, where Go puts the cause."""
-    line = " ".join(text.split()).rstrip(".")
+    line = " ".join(hidden(text).split()).rstrip(".")
     half = _LONGEST_QUOTE // 2
     return line if len(line) <= _LONGEST_QUOTE else f"{line[:half]} ... {line[-half:]}"
 

@@ -20,6 +20,7 @@ from unpend.model.meta import Object
 from unpend.model.patches import value_at
 from unpend.model.pods import Pod, PodSpec, PodStatus
 from unpend.model.policies import ResourceQuota
+from unpend.model.redacted import stands_in
 from unpend.model.storage import PersistentVolume, PersistentVolumeClaim
 from unpend.model.workloads import (
     CronJob,
@@ -66,6 +67,10 @@ def batch_of(cluster: Cluster, written: Workload | CronJob | Pod, *, sets_replic
         subject = replace(live, spec=replace(spec, template=live.spec.template))
     else:
         subject = replace(subject, spec=spec)
+        if live and _same_template(spec, live.spec, trusting=True):
+            make = partial(
+                make, doubt="The snapshot leaves out some of its values, so whether it is rolled out at all is unknown."
+            )
     present = live or subject
     unit = Unit(cluster, present)
     if isinstance(subject, DaemonSet):
@@ -109,8 +114,11 @@ def _replicas(cluster: Cluster, subject: Workload, live: Workload | None, *, sta
     return replicas
 
 
-def _same_template(written: WorkloadSpec, live: WorkloadSpec) -> bool:
-    """The live one has the server's defaults too. Of what is missing from the written one, only some can be told."""
+def _same_template(written: WorkloadSpec, live: WorkloadSpec, *, trusting: bool = False) -> bool:
+    """The live one has the server's defaults too. Of what is missing from the written one, only some can be told.
+
+    If `trusting`, what a snapshot has left out is taken to be the same.
+    """
     ours, theirs = (tidied(msgspec.json.decode(one.template)) for one in (written, live))
     try:
         new, old = (typed(value_at(one, ("spec",)) or {}, PodSpec) for one in (ours, theirs))
@@ -121,17 +129,20 @@ def _same_template(written: WorkloadSpec, live: WorkloadSpec) -> bool:
         for spec in (new, old)
     ]
     return (
-        _is_within(ours, theirs)
+        _is_within(ours, theirs, trusting=trusting)
         and resources[0] == resources[1]
         and all(getattr(new, name) == getattr(old, name) for name in _PLACING_FIELDS)
     )
 
 
-def _is_within(written: object, live: object) -> bool:
+def _is_within(written: object, live: object, *, trusting: bool) -> bool:
+    within = partial(_is_within, trusting=trusting)
+    if trusting and stands_in(live):
+        return True
     if isinstance(written, dict) and isinstance(live, dict | None):
-        return all(key == "resources" or _is_within(value, (live or {}).get(key)) for key, value in written.items())
+        return all(key == "resources" or within(value, (live or {}).get(key)) for key, value in written.items())
     if isinstance(written, list) and isinstance(live, list):
-        return len(written) == len(live) and all(map(_is_within, written, live))
+        return len(written) == len(live) and all(map(within, written, live))
     return written == live or (not written and not live)
 
 

@@ -22,6 +22,8 @@ class Batch(msgspec.Struct, eq=False, kw_only=True):
     subject: Workload | Pod | None = None
     # A StatefulSet makes each pod only once the one before it runs.
     ordered: bool = False
+    # Why a shortfall may not be real.
+    doubt: str = ""
     # Pods that waited before. They compete for room, and are not the change's fault.
     bystander: bool = False
     # Evicted pods, each with the one that takes its place. They are gone from the cluster that `begin` is given.

@@ -98,8 +98,8 @@ class Forecast:
             return "fits", ""
         if counts[0] == wanted or self._possible:
             return "tight", f"It depends on where and when the pods land: as few as {fewest} of {wanted} may be placed."
-        if batch in self.main.doubted:
-            return "unknown", ""
+        if batch in self.main.doubted or batch.doubt:
+            return "unknown", batch.doubt
         if self._scaled and self._scaled.placed(batch) == wanted:
             added = listing(f"{count(n, 'node')} to pool {live.pool.name}" for live, n in self._scaling.added.items())
             return "needs-scale-up", f"It waits for the autoscaler, which would add {added} in all."

@@ -6,6 +6,8 @@ from functools import lru_cache
 _FORM = re.compile(r"([+-]?)([0-9]{0,40})(?:\.([0-9]{0,40}))?(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?[0-9]{1,2}))?")
 _POWERS_OF_TEN = {"n": -9, "u": -6, "m": -3, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
 _POWERS_OF_TWO = {"Ki": 10, "Mi": 20, "Gi": 30, "Ti": 40, "Pi": 50, "Ei": 60}
+# Kubernetes caps a quantity at this.
+_LARGEST = (2**63 - 1) * 1000
 
 
 class Quantity(int):
@@ -24,6 +26,7 @@ def parse(written: str | float) -> Quantity:
     scaled = int(whole + fraction) << _POWERS_OF_TWO.get(binary, 0)
     power = 3 - len(fraction) + _POWERS_OF_TEN.get(decimal, int(exponent or 0))
     thousandths = scaled * 10**power if power >= 0 else -(-scaled // 10**-power)
+    thousandths = min(thousandths, _LARGEST)
     quantity = Quantity(-thousandths if sign == "-" else thousandths)
     quantity.text = text
     return quantity

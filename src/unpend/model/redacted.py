@@ -9,3 +9,8 @@ REDACTED = "unpend/redacted"
 def holds_redacted(value: object) -> bool:
     """Such a value must never be written to a cluster."""
     return REDACTED.encode() in msgspec.json.encode(value).replace(b"~1", b"/")
+
+
+def stands_in(value: object) -> bool:
+    """For a whole value: text, a list of words, or annotations."""
+    return any(str(one).startswith(REDACTED) for one in (value if isinstance(value, (list, dict)) else [value]))

@@ -21,12 +21,21 @@ Document = dict[str, Any]
 
 # Their keys are the user's, and may be spelled like a field.
 _LABEL_MAPS = frozenset({"labels", "matchLabels", "nodeSelector", "selector"})
-_WHOLLY = frozenset({"args", "command", "mountOptions", "options", "repository", "volumeAttributes"})
+_WHOLLY = frozenset(
+    (
+        *("args", "command", "gmsaCredentialSpec", "mountOptions", "repository"),
+        # Free-form, for a driver or from one.
+        *("attachmentMetadata", "data", "options", "volumeAttributes"),
+    )
+)
 _NAMED_VALUES = frozenset({"env", "httpHeaders"})
 _PROSE = frozenset({"message", "note", "description"})
-_SPECIAL = _LABEL_MAPS | _WHOLLY | _NAMED_VALUES | _PROSE | {"annotations", "parameters", "terminated", "httpGet"}
+_SPECIAL = (
+    _LABEL_MAPS | _WHOLLY | _NAMED_VALUES | _PROSE | {"annotations", "parameters", "terminated", "waiting", "httpGet"}
+)
 # These events quote a container's command or its output.
 _QUOTING_REASONS = frozenset({"Unhealthy", "ProbeWarning", "FailedPostStartHook", "FailedPreStopHook"})
+_LEFT_OUT = "its words are left out of the snapshot"
 # Most of a cluster's messages are the same few.
 _without_credentials = lru_cache(4096)(hidden)
 
@@ -55,7 +64,7 @@ class Redactor:
             place = subject.namespace, subject.name
             document["data"] = {key: text for key, text in (data or {}).items() if (*place, key) in self._config_keys}
         elif isinstance(subject, Event) and _may_quote_anything(subject):
-            document |= {field: REDACTED for field in ("message", "note") if field in document}
+            document |= {field: _LEFT_OUT for field in ("message", "note") if field in document}
         return document
 
     def _walk(self, part: Document | list[Any]) -> None:
@@ -66,14 +75,12 @@ class Redactor:
             return
         for field, value in part.items():
             if field in _SPECIAL:
-                if value:
+                if value and field not in _LABEL_MAPS:
                     part[field] = self._field(part, field, value)
             elif type(value) in (dict, list):
                 self._walk(value)
 
     def _field(self, holder: Document, field: str, value: Any) -> Any:  # noqa: ANN401, PLR0911
-        if field in _LABEL_MAPS:
-            return value
         match field, value:
             case "message" | "note" | "description", str():
                 return _without_credentials(value)
@@ -81,6 +88,9 @@ class Redactor:
                 return [self._with_stand_in(one, "value", str(one.get("name"))) for one in value]
             case "terminated", dict():
                 return self._with_stand_in(value, "message", field)
+            case "waiting", dict():
+                self._walk(value)
+                return value | {"message": _LEFT_OUT} if value.get("reason") == "PostStartHookError" else value
             case "httpGet", dict():
                 self._walk(value)
                 return self._with_stand_in(value, "path", field) if "?" in str(value.get("path")) else value

@@ -1,6 +1,8 @@
 """Puts a snapshot into a file, without losing what was there."""
 
 import gzip
+import os
+import zlib
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
@@ -18,7 +20,7 @@ def refuse_to_overwrite(path: Path) -> None:
         with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
             if f'"{KIND}"'.encode() in file.read(100):
                 return
-    except (gzip.BadGzipFile, EOFError):
+    except (gzip.BadGzipFile, EOFError, zlib.error):
         pass
     except OSError as error:
         raise _unwritable(path, error) from None
@@ -29,7 +31,7 @@ def save(lines: Iterable[bytes], path: Path) -> None:
     try:
         with ExitStack() as stack:
             is_stream = path.exists() and not path.is_file()
-            file = stack.enter_context(path.open("wb") if is_stream else replacing(path.resolve(), 0o600))
+            file = stack.enter_context(path.open("wb") if is_stream else replacing(Path(os.path.realpath(path)), 0o600))
             packed = stack.enter_context(gzip.GzipFile("", "wb", 5, file)) if path.suffix == ".gz" else file
             packed.writelines(lines)
     except OSError as error:

@@ -11,7 +11,7 @@ import msgspec
 import yaml
 
 from unpend.errors import InputError
-from unpend.sources import yaml_scalars
+from unpend.sources import yaml_dialect
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 
@@ -194,26 +194,17 @@ def _read(path: Path) -> _File:
         cause = f"not a kubeconfig: {error}"
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
-        cause = "not valid YAML" + (f" at line {mark.line + 1}, column {mark.column + 1}" if mark else "")
+        cause = "not valid YAML" + (
+            f" at line {mark.line + 1}, column {mark.column + 1}: {getattr(error, 'problem', '')}" if mark else ""
+        )
     raise InputError(f"{path}: {cause}")
-
-
-class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
-    """Not the dumps' reader: in a kubeconfig that was appended to another, kubectl lets the later keys win."""
-
-    def construct_as_kubectl(self, node: yaml.ScalarNode) -> object:
-        return yaml_scalars.resolve(node.value)
-
-
-for _tag in ("int", "float", "timestamp", "value"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_as_kubectl)
 
 
 def _parse(raw: bytes) -> object:
     try:
         return msgspec.json.decode(raw)
     except msgspec.DecodeError:
-        return next(yaml.load_all(raw, _Loader), None)
+        return msgspec.json.decode(yaml_dialect.first_document(raw))
 
 
 def _without_nulls(value: object) -> object:

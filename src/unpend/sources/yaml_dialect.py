@@ -35,8 +35,14 @@ def to_json(content: Content, start: int, end: int) -> Iterator[bytes]:
         raise InputError(f"{content.name}: {place}: invalid YAML: {cause}") from None
 
 
+def first_document(text: bytes) -> bytes:
+    """For a kubeconfig. In one that was appended to another, kubectl lets the later keys win."""
+    return next(_Builder(text, splits=False).documents(), b"null")
+
+
 class _Builder:
-    def __init__(self, text: bytes) -> None:
+    def __init__(self, text: bytes, *, splits: bool = True) -> None:
+        self._splits = splits
         self._next_event: Any = _Parser(text).get_event
         self._anchors: dict[str, Any] = {}
         self._alias_bytes = 0
@@ -52,7 +58,7 @@ class _Builder:
                     raise yaml.MarkedYAMLError(problem=str(error), problem_mark=self._event.start_mark) from None
 
     def _roots(self, event: Any) -> list[Any]:  # noqa: ANN401
-        if type(event) is not yaml.MappingStartEvent:
+        if type(event) is not yaml.MappingStartEvent or not self._splits:
             return [self._value(event, 0)]
         pairs = []
         while type(event := self._next_event()) is not yaml.MappingEndEvent:

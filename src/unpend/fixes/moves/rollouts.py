@@ -65,7 +65,11 @@ def rollbacks(unit: Unit) -> Iterator[Move]:
         return
     now, then = tidied(unit.template), template_of(ran)
     patch = list(difference(now, then))
-    if not patch or _hardware(now) - _hardware(then) or any(_exposes_a_secret(then, operation) for operation in patch):
+    try:
+        dropped = _hardware(now) - _hardware(then)
+    except msgspec.ValidationError:
+        return
+    if not patch or dropped or any(_exposes_a_secret(then, operation) for operation in patch):
         return
     if holds_redacted(patch):
         return
