@@ -4,11 +4,12 @@ import argparse
 import subprocess
 import sys
 import tempfile
+from functools import cache
 from pathlib import Path
 
 from benchmarks import dumps, live, pastes, timing
 
-PARTS = ("start", "dumps", "largest", "live", "pastes")
+PARTS = ("start", "dumps", "largest", "commands", "live", "pastes")
 
 parser = argparse.ArgumentParser(prog="benchmarks", description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; default: all")
@@ -18,12 +19,13 @@ options = parser.parse_args()
 parts = () if options.dump else options.parts or PARTS
 if unknown := set(parts) - set(PARTS):
     parser.error(f"there is no part {unknown.pop()}")
-if {"dumps", "largest", "live"} & set(parts) and not Path(options.generator).is_file():
+if set(parts) - {"start", "pastes"} and not Path(options.generator).is_file():
     sys.exit(f"There is no generator at {options.generator}. Time a dump of your own with: make bench DUMP=FILE")
 
 with tempfile.TemporaryDirectory() as temporary:
     folder = Path(temporary)
 
+    @cache
     def generated(nodes):
         subprocess.run([sys.executable, options.generator, str(nodes), folder / f"{nodes}.json"], check=True)
         return folder / f"{nodes}.json"
@@ -36,9 +38,9 @@ with tempfile.TemporaryDirectory() as temporary:
     if "dumps" in parts:
         dumps.against_loading("1,000 nodes", generated(1000))
     if "largest" in parts:
-        ours, baseline = dumps.against_loading("5,000 nodes", largest := generated(5000))
-        dumps.growth(ours, generated(500))
-        dumps.other_commands(largest, baseline, folder)
+        dumps.growth(dumps.against_loading("5,000 nodes", generated(5000)), generated(500))
+    if "commands" in parts:
+        dumps.other_commands(generated(5000), folder)
     if "live" in parts:
         live.against_kubectl(generated(200))
     if "pastes" in parts:

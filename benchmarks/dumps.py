@@ -27,14 +27,14 @@ def _why(dump):
 
 
 def against_loading(name, dump):
-    """Gives the timings of `why` and of the baseline."""
+    """Gives the timing of `why`."""
     ours, theirs = best(lambda: _why(dump), lambda: _loading(dump))
     pods = json.loads(ours.output)["pods"]
     mended = sum(bool(pod["fixes"]) for pod in pods)
     print(f"{name}: {dump.stat().st_size / 1e6:.0f} MB, {len(pods)} stuck, {mended} with a fix")
     compare("  why / json.load: time", ours.seconds, theirs.seconds, 0.4)
     compare("  why / json.load: peak memory", ours.megabytes, theirs.megabytes, 0.4, "MB")
-    return ours, theirs
+    return ours
 
 
 def growth(large, small_dump):
@@ -59,12 +59,13 @@ def _workloads(path, kind, number, **spec):
         items.append(
             {"apiVersion": "apps/v1", "kind": kind, "metadata": metadata, "spec": spec | {"template": template}}
         )
-    path.write_text(json.dumps(items))
+    path.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
     return path
 
 
-def other_commands(dump, baseline, folder):
+def other_commands(dump, folder):
     """Each once."""
+    baseline = _loading(dump)
     daemons = _workloads(folder / "daemons.json", "DaemonSet", 10)
     manifests = _workloads(folder / "manifests.json", "Deployment", 20, replicas=50)
     for what, arguments in {

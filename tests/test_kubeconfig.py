@@ -139,7 +139,6 @@ def test_a_named_file_must_be_readable(tmp_path):
     [
         ("users:\n- user:\n    token: hunter2: x\n", "not valid YAML at line 3, column 19"),
         ("token: *hunter2", "not valid YAML"),
-        ("token: *hunter2", "not valid YAML"),
         ("\x00hunter2", "not valid YAML"),
         ("users: &a [*a]", "not valid YAML"),
         ("hunter2", "not a kubeconfig"),
