@@ -11,6 +11,7 @@ from unpend.report.contract import schema
 
 ROOT = Path(__file__).parent.parent
 BIG = {"cpu": "3"}
+COMMANDS = ("kubectl ", "unpend ", "helm ", "printf ")
 
 
 @pytest.fixture
@@ -129,7 +130,7 @@ def test_the_demo_fits_80_columns(unpend, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     ran = unpend("demo")
     assert (ran.code, ran.err) == (0, "")
-    prose = [line for line in ran.out.splitlines() if not line.lstrip().startswith(("kubectl ", "unpend ", "helm "))]
+    prose = [line for line in ran.out.splitlines() if not line.lstrip().startswith(COMMANDS)]
     assert max(map(len, prose)) <= 80
 
 

@@ -14,28 +14,46 @@ _STORIES = {
     "rollout-blocks-itself": "An update of a Deployment with three replicas hangs.",
     "broken-network": "Nothing starts on a new cluster.",
 }
+# The other commands, each with its arguments.
+_TOUR = {
+    "coverage": ("Which nodes does Eraser miss?", "--from eraser-collector.json"),
+    "pools": ("Could the autoscaler's trouble have been told before the cluster existed?", "--pools kube.tf"),
+    "whatif": ("What would a drain strand?", "--drain worker-2 --from trivy-collector.json"),
+    "decode": ("And with nothing but the message?", "'0/9 nodes are available: 9 Too many pods.'"),
+}
 
 
 @click.command("demo")
-@click.argument("story", required=False, type=click.Choice(list(_STORIES)), metavar="[STORY]")
+@click.argument("story", required=False, type=click.Choice([*_STORIES, *_TOUR]), metavar="[STORY]")
 def command(story: str | None) -> int:
     """Show it on bundled clusters. Needs no cluster of your own."""
-    from importlib.resources import as_file, files
+    from contextlib import chdir
+    from pathlib import Path
 
+    with chdir(Path(__file__).parents[1] / "demo_clusters"):
+        for name in [story] if story else (*_STORIES, *_TOUR):
+            output.write(strong([f"== {name} ".ljust(output.width(), "=")])[0] + "\n")
+            (_tell if name in _STORIES else _tour)(name)
+            output.write("\n")
+    output.write("On your own cluster: unpend -A\n")
+    return 0
+
+
+def _tell(name: str) -> None:
     from unpend.questions.question import Question
     from unpend.questions.why import why
 
-    for name in [story] if story else _STORIES:
-        with as_file(files("unpend") / "demo_clusters" / f"{name}.json") as path:
-            report = why(Question(dumps=(str(path),)))
-        width = output.width()
-        first = report.findings[0]
-        said = (
-            f"Kubernetes says: {first.entry.recorded_message or report.setting.cluster.events(first.subject)[0].text}"
-        )
-        lines = [*strong([f"== {name} ".ljust(width, "=")]), *wrap(_STORIES[name], width), *faint(wrap(said, width))]
-        output.write("\n".join([*lines, "", f"$ unpend --from {name}.json", ""]))
-        output.show(report._replace(source_flags=["--from", f"{name}.json"]), "text")
-        output.write("\n")
-    output.write("On your own cluster: unpend -A\n")
-    return 0
+    report, width = why(Question(dumps=(f"{name}.json",))), output.width()
+    first = report.findings[0]
+    said = f"Kubernetes says: {first.entry.recorded_message or report.setting.cluster.events(first.subject)[0].text}"
+    lines = [*wrap(_STORIES[name], width), *faint(wrap(said, width)), "", f"$ unpend --from {name}.json", ""]
+    output.write("\n".join(lines))
+    output.show(report, "text")
+
+
+def _tour(name: str) -> None:
+    import shlex
+
+    question, arguments = _TOUR[name]
+    output.write("\n".join([*wrap(question, output.width()), "", f"$ unpend {name} {arguments}", ""]))
+    click.get_current_context().find_root().command.main([name, *shlex.split(arguments)], standalone_mode=False)

@@ -25,7 +25,7 @@ NODES is a node's name or a label selector. Examples:
 @fail_on
 @common_parameters(None)
 def command(*, form: str, failing: set[str], **options: Any) -> int:  # noqa: ANN401
-    """Say what would be stranded if nodes were drained, removed or tainted."""
+    """Say what a drain, a lost node or a taint would strand."""
     from unpend.questions.whatif import Changes, whatif
 
     changes = Changes(*(options.pop(name) for name in Changes._fields))
