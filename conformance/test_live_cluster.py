@@ -1,6 +1,7 @@
 """The command line against a real API server, with real RBAC and the real scheduler's messages."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -150,8 +151,9 @@ def audited(audit_log):
     return lambda: [json.loads(line) for line in audit_log.read_bytes()[start:].splitlines()]
 
 
-def without_context(pods):
-    return json.dumps(pods, indent=1).replace(" --context conformance", "").replace(" --context=conformance", "")
+def without_access(report):
+    """Printed commands name the kubeconfig, the context and the user that were given."""
+    return re.sub(r" --(kubeconfig|context|as) [\w./-]+", "", json.dumps(report, indent=1))
 
 
 @pytest.mark.parametrize("scope", [["-A"], ["-n", "shop"]], ids=" ".join)
@@ -160,7 +162,7 @@ def test_a_cluster_and_its_dump_give_the_same_report(plane, ask, tmp_path, scope
     live = ask(ADMIN, "why", *scope).report
     dumped = unpend("why", *scope, "--from", dump, "--kube-version", plane.release).report
     assert live["pods"]
-    assert without_context(live["pods"]) == without_context(dumped["pods"])
+    assert without_access(live["pods"]) == without_access(dumped["pods"])
     assert live["kubernetes"] == dumped["kubernetes"]
 
 
@@ -176,7 +178,9 @@ def test_the_contexts_namespace_is_the_default(ask):
 def test_only_get_requests_are_made(ask, audited):
     assert ask(WITH_SHIPPED_ROLE, "-A").pods
     assert ask(ONLY_IN_SHOP, "-n", "shop").pods
-    assert {(event["verb"], "objectRef" in event) for event in audited()} == {("list", True), ("get", False)}
+    assert {event["verb"] for event in audited()} == {"list", "get"}
+    fetched = {event["objectRef"]["resource"] for event in audited() if event["verb"] == "get" and "objectRef" in event}
+    assert fetched == {"configmaps"}
 
 
 def test_every_page_is_read(ask, audited):
@@ -188,7 +192,7 @@ def test_every_page_is_read(ask, audited):
 def test_the_shipped_role_is_enough(ask):
     run = ask(WITH_SHIPPED_ROLE, "-A")
     assert (run.report["warnings"], run.stderr) == ([], "")
-    assert run.report == ask(ADMIN, "-A").report
+    assert without_access(run.report) == without_access(ask(ADMIN, "-A").report)
 
 
 def test_rights_in_one_namespace_give_more_than_the_recorded_message(ask):
@@ -210,12 +214,14 @@ def test_hidden_volumes_leave_only_the_pod_with_a_claim_unknown(ask):
 
 
 def test_impersonation_gives_the_other_users_report(plane, ask, tmp_path):
-    expected = ask(WITHOUT_VOLUMES).report
-    assert ask(ADMIN, "--as", WITHOUT_VOLUMES).report == expected
+    expected = without_access(ask(WITHOUT_VOLUMES).report)
+    impersonated = ask(ADMIN, "--as", WITHOUT_VOLUMES)
+    assert without_access(impersonated.report) == expected
+    assert f"--as {WITHOUT_VOLUMES}" in impersonated.pods["huge"]["fixes"][0]["delivery"]["commands"][0]
     config = json.loads(plane.kubeconfig(namespace="shop").read_text())
     config["users"][0]["user"] |= {"as": WITHOUT_VOLUMES, "as-uid": "7", "as-user-extra": {"acme.test/team": ["a"]}}
     (path := tmp_path / "config").write_text(json.dumps(config))
-    assert unpend("--kubeconfig", path).report == expected
+    assert without_access(unpend("--kubeconfig", path).report) == expected
 
 
 @pytest.mark.parametrize(
@@ -230,3 +236,12 @@ def test_refused_pods_end_with_one_line(ask, arguments, words):
     code, stdout, stderr = ask(ONLY_IN_SHOP, *arguments)
     assert (code, stdout, stderr.count("\n")) == (3, "", 1)
     assert words in stderr
+
+
+@pytest.mark.parametrize("user", [WITH_SHIPPED_ROLE, ONLY_IN_SHOP, WITHOUT_VOLUMES])
+def test_a_snapshot_gives_the_verdicts_that_its_user_got(plane, ask, tmp_path, user):
+    access = ["--kubeconfig", plane.kubeconfig(user, namespace="shop")]
+    subprocess.run([sys.executable, "-m", "unpend", "snapshot", tmp_path / "s.json", *access], check=True)
+    live, saved = ask(user).pods, unpend("--from", tmp_path / "s.json", "-n", "shop").pods
+    for key in ("verdict", "summary", "schedulerMessage", "nodeGroups"):
+        assert {name: one[key] for name, one in saved.items()} == {name: one[key] for name, one in live.items()}
