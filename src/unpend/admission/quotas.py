@@ -47,8 +47,9 @@ def used(quota: ResourceQuota, name: str, created: Iterable[Pod], deleted: Itera
     return recorded + usage(quota, name, created) - usage(quota, name, deleted)
 
 
-def recounted(quota: ResourceQuota, pods: Sequence[Pod]) -> ResourceQuota:
-    """With the status that its controller would write for these pods."""
+def recounted(cluster: Cluster, quota: ResourceQuota) -> ResourceQuota:
+    """With the status that its controller would write."""
+    pods = [pod for pod in cluster.pods if pod.namespace == quota.namespace and not pod.finished]
     resources = {name: resource for name in quota.spec.hard if (resource := resource_of(name))}
     counted = {
         name: parse(f"{usage(quota, name, pods)}{'m' * (resource == 'cpu')}") for name, resource in resources.items()

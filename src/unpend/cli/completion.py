@@ -5,7 +5,8 @@ import sys
 import click
 from click.shell_completion import CompletionItem, ShellComplete, get_completion_class
 
-VARIABLE = "_UNPEND_COMPLETE"
+from unpend.cli.main import COMPLETE_VARIABLE, group
+
 _PATHS = ("FILE", "[FILE]", "PATH", "DIR", "CHART")
 # What kubectl reads on the last line.
 _FILES, _NO_FILES = ":0", ":4"
@@ -20,11 +21,10 @@ Add one line to your shell's start-up file:
 
 @click.command("completion", epilog=_EPILOG)
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-@click.pass_context
-def command(context: click.Context, shell: str) -> int:
+def command(shell: str) -> int:
     """Print the completion script for a shell."""
     completer = get_completion_class(shell) or ShellComplete
-    click.echo(completer(context.find_root().command, {}, "unpend", VARIABLE).source())
+    click.echo(completer(group, {}, "unpend", COMPLETE_VARIABLE).source())
     return 0
 
 
@@ -58,9 +58,7 @@ def _contexts(context: click.Context) -> list[str]:
 
 def for_kubectl() -> None:
     """The program `kubectl_complete-unpend`. Its last argument is the unfinished word."""
-    from unpend.cli.main import group
-
     *before, unfinished = sys.argv[1:] or [""]
-    items = ShellComplete(group, {}, "unpend", VARIABLE).get_completions(before, unfinished)
+    items = ShellComplete(group, {}, "unpend", COMPLETE_VARIABLE).get_completions(before, unfinished)
     words = [item.value for item in items if item.type == "plain"]
     click.echo("\n".join([*words, _NO_FILES if len(words) == len(items) else _FILES]))

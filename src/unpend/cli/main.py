@@ -14,6 +14,7 @@ from unpend.cli.output import complain
 from unpend.errors import UnpendError
 
 _COMMANDS = ("why", "fix", "coverage", "pools", "check", "whatif", "decode", "snapshot", "demo", "completion")
+COMPLETE_VARIABLE = "_UNPEND_COMPLETE"
 _INTERRUPTED = 130
 
 
@@ -73,7 +74,7 @@ def run(arguments: Sequence[str]) -> int:
     name = "kubectl unpend" if os.path.basename(sys.argv[0]).startswith("kubectl-") else "unpend"  # noqa: PTH119
     try:
         return int(
-            group.main(list(arguments), prog_name=name, complete_var="_UNPEND_COMPLETE", standalone_mode=False) or 0
+            group.main(list(arguments), prog_name=name, complete_var=COMPLETE_VARIABLE, standalone_mode=False) or 0
         )
     except click.ClickException as error:
         complain("error", f"{error.format_message()} (see {name} --help)")

@@ -6,9 +6,14 @@ from unpend.diagnosis.words import listing, quoted
 from unpend.messages.reader import reason_in
 from unpend.model.cluster import Cluster
 from unpend.model.migration import driver_of
-from unpend.model.storage import NO_PROVISIONER, CSINode, PersistentVolume, PersistentVolumeClaim, StorageClass
-
-PROVISIONER = "volume.kubernetes.io/storage-provisioner"
+from unpend.model.storage import (
+    NO_PROVISIONER,
+    PROVISIONER,
+    CSINode,
+    PersistentVolume,
+    PersistentVolumeClaim,
+    StorageClass,
+)
 
 
 def why_unbound(cluster: Cluster, claim: PersistentVolumeClaim) -> str:

@@ -38,8 +38,7 @@ def groups(judgement: Judgement) -> list[Group]:
 
 
 def _groups(cluster: Cluster, judgement: Judgement) -> list[Group]:
-    failures = distinct(judgement.result.failures, judgement.unblocked)
-    return divided(cluster, cluster.nodes.all & ~judgement.feasible, failures)
+    return split(cluster, cluster.nodes.all & ~judgement.feasible, judgement.result.failures, judgement.unblocked)
 
 
 def split(cluster: Cluster, among: NodeSet, failures: Iterable[Failure], unblocked: NodeSet) -> list[Group]:

@@ -49,11 +49,7 @@ class Aftermath:
         kept = [one for one in run.cluster.laid_over() if not (isinstance(one, Node) and one.name in nodes)]
         cluster = base.rebuilt([*kept, *self._stored], [*gone, *deleted, *run.victims])
         counted = {batch.namespace for batch in run.states if batch.subject}
-        recounted = [
-            quotas.recounted(one, [pod for pod in cluster.pods if pod.namespace == one.namespace and not pod.finished])
-            for one in cluster.all(ResourceQuota)
-            if one.namespace in counted
-        ]
+        recounted = [quotas.recounted(cluster, one) for one in cluster.all(ResourceQuota) if one.namespace in counted]
         self.setting = _moved_to(run.setting, cluster.with_objects(recounted))
 
     def _store(self, batch: Batch) -> None:

@@ -50,9 +50,7 @@ def _stored(cluster: Cluster, one: Object) -> Object:
     if isinstance(one, PersistentVolume):
         return replace(one, status=replace(one.status, phase="Available"))
     if isinstance(one, ResourceQuota):
-        return quotas.recounted(
-            one, [pod for pod in cluster.pods if pod.namespace == one.namespace and not pod.finished]
-        )
+        return quotas.recounted(cluster, one)
     return one
 
 

@@ -20,6 +20,7 @@ from unpend.pools.fleet import LivePool
 Outcome = Literal["fits", "tight", "needs-scale-up", "no", "unknown"]
 # How many pods may be placed in all, over the further orders.
 PLACEMENTS = 6000
+CUT_SHORT = "With so many pods, few other orders were tried, so a workload that fits may be tight."
 _MOST_NEW_NODES = 500
 _NODE_CHOICES: Final = ("any", "least loaded", "spread")
 _ORDERS = [

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from unpend.model.patches import Path, applied, removing, value_at
+from unpend.model.storage import PROVISIONER, SELECTED_NODE
 
 _METADATA = (
     "uid",
@@ -17,8 +18,8 @@ _METADATA = (
 _JOB_UID_LABELS = ("batch.kubernetes.io/controller-uid", "controller-uid")
 _POD_FIELDS = ("priority", "preemptionPolicy", "overhead", "ephemeralContainers")
 _CLAIM_ANNOTATIONS = (
-    "volume.kubernetes.io/selected-node",
-    "volume.kubernetes.io/storage-provisioner",
+    SELECTED_NODE,
+    PROVISIONER,
     "volume.beta.kubernetes.io/storage-provisioner",
 )
 _TEMPLATE_LABELS: Path = ("spec", "template", "metadata", "labels")

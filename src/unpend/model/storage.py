@@ -10,7 +10,8 @@ _BETA_CLASS = "volume.beta.kubernetes.io/storage-class"
 SELECTED_NODE = "volume.kubernetes.io/selected-node"
 BIND_COMPLETED = "pv.kubernetes.io/bind-completed"
 DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
-ANNOTATIONS = (_BETA_CLASS, SELECTED_NODE, BIND_COMPLETED, DEFAULT_CLASS)
+PROVISIONER = "volume.kubernetes.io/storage-provisioner"
+ANNOTATIONS = (_BETA_CLASS, SELECTED_NODE, PROVISIONER, BIND_COMPLETED, DEFAULT_CLASS)
 NO_PROVISIONER = "kubernetes.io/no-provisioner"
 
 

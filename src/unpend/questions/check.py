@@ -22,14 +22,14 @@ from unpend.fixes.proposals import Proposal
 from unpend.forecasts import arrivals
 from unpend.forecasts.aftermath import Aftermath
 from unpend.forecasts.batches import Batch
-from unpend.forecasts.forecast import Forecast, WorkloadEntry
+from unpend.forecasts.forecast import CUT_SHORT, Forecast, WorkloadEntry
 from unpend.model.changes import reference
 from unpend.model.cluster import Cluster
 from unpend.model.documents import typed
 from unpend.model.meta import Metadata, Object
 from unpend.model.patches import value_at
 from unpend.model.pods import PodSpec
-from unpend.model.storage import StorageClass
+from unpend.model.storage import DEFAULT_CLASS, StorageClass
 from unpend.model.workloads import CronJob
 from unpend.questions import inputs
 from unpend.questions.fixing import Fixing
@@ -98,7 +98,7 @@ def _release_name(chart: str) -> str:
 
 def _with_any_storage(cluster: Cluster, items: list[Item]) -> Cluster:
     named = set(re.findall(rb'"storageClassName":"([^"]+)"', msgspec.json.encode([one.manifest for one in items])))
-    default = {"storageclass.kubernetes.io/is-default-class": "true"}
+    default = {DEFAULT_CLASS: "true"}
     classes = [Metadata("default", annotations=default), *(Metadata(name.decode()) for name in named - {b"default"})]
     return cluster.with_objects(
         StorageClass(one, provisioner="any", volume_binding_mode="WaitForFirstConsumer") for one in classes
@@ -202,6 +202,6 @@ def _warnings(setting: Setting, forecast: Forecast, unchecked: list[Unchecked]) 
     ):
         yield _ANY_STORAGE
     if forecast.cut_short:
-        yield "With so many pods, few other orders were tried, so a workload that fits may be tight."
+        yield CUT_SHORT
     for one in unchecked:
         yield f"{inputs.Place(one.file, one.line)}: {one.kind} {one.name} may make pods, and was not checked."

@@ -17,7 +17,7 @@ from unpend.errors import ClusterError, InputError
 from unpend.fixes.proposals import Proposal
 from unpend.forecasts.aftermath import Aftermath
 from unpend.forecasts.departures import Departure, Upheaval, new_nodes
-from unpend.forecasts.forecast import PLACEMENTS, Forecast, WorkloadEntry
+from unpend.forecasts.forecast import CUT_SHORT, PLACEMENTS, Forecast, WorkloadEntry
 from unpend.model.meta import Object
 from unpend.model.node_sets import NodeSet, members, union
 from unpend.model.nodes import ZONE, Taint
@@ -181,9 +181,7 @@ class _Scenario:
             if daemons
             else []
         )
-        notes += [
-            "With so many pods, few other orders were tried, so a workload that fits may be tight."
-        ] * self.forecast.cut_short
+        notes += [CUT_SHORT] * self.forecast.cut_short
         sections = {(one.entry.kind, one.entry.namespace, one.entry.name): one for one in self.sections(question)}
         for one in self._restarts(question):
             key = one.entry.kind, one.entry.namespace, one.entry.name
@@ -236,7 +234,7 @@ def _each(report: WhatIfReport, scene: Scene, upheaval: Upheaval, kind: str) -> 
                         one.entry, summary=f"Without {kind} {name}: {continued(one.entry.summary)}".rstrip(": ")
                     )
                 )
-    notes = ["With so many pods, few other orders were tried, so a workload that fits may be tight."] * cut_short
+    notes = [CUT_SHORT] * cut_short
     if len(failures) > _MOST_EXPLAINED or any(len(one.workloads) > _MOST_EXPLAINED_WORKLOADS for one in failures):
         notes.append(f"Not every stranded pod is explained. For all of one {kind}, ask with --remove.")
     return report._replace(

@@ -4,7 +4,6 @@ from collections import defaultdict
 
 from unpend.admission.kubelet import MIRROR
 from unpend.delivery import helm_release, managers
-from unpend.diagnosis.claims import PROVISIONER
 from unpend.fixes.moves import making_room, nodes
 from unpend.fixes.trials import DELETION_COST
 from unpend.model import storage
@@ -25,7 +24,6 @@ ANNOTATIONS = frozenset(
         MACHINE_SET,
         MIGRATED_PLUGINS,
         MIRROR,
-        PROVISIONER,
         REVISION,
     )
 )
