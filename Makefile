@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 GENERATOR ?= ../shared/big_cluster.py
 
-.PHONY: demo test lint conformance fuzz bench picture clean
+.PHONY: demo test lint conformance fuzz bench record picture clean
 
 demo: .venv/ready
 	@$(BIN)/unpend demo
@@ -27,6 +27,9 @@ fuzz: .venv/ready
 bench: .venv/ready
 	$(BIN)/python -m compileall -q src # as an installation does
 	$(BIN)/python -m benchmarks --dump '$(DUMP)' --generator '$(GENERATOR)' $(PARTS)
+
+record: .venv/ready
+	UNPEND_RECORD=1 $(BIN)/pytest -q tests/test_recorded_output.py
 
 picture: .venv/ready
 	$(BIN)/python -m scripts.readme_picture
