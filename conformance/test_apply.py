@@ -12,17 +12,17 @@ from conformance.control_plane import ADMIN, ControlPlane
 from conformance.kubelet import DRIVER, Kubelet
 from conformance.objects import make, name_of
 from conformance.processes import PATIENCE_SECONDS, wait_for
-from unpend.applying.command import apply
-from unpend.applying.objects import Objects
+from unpend.applying.command import apply_chosen_fix
+from unpend.applying.objects import ObjectClient
 from unpend.diagnosis.setting import Setting
 from unpend.errors import UnpendError
 from unpend.fixes.proposals import Proposal
 from unpend.model.changes import Change, Fix, Reference
 from unpend.model.cluster import Cluster
-from unpend.model.kinds import KINDS
-from unpend.sources.api import StatusError
-from unpend.sources.kubeconfig import Access, connect
-from unpend.sources.live import read_live
+from unpend.model.kinds import REQUIRED_KINDS
+from unpend.sources.api import ApiStatusError
+from unpend.sources.kubeconfig import ConnectionFlags, connect_to_cluster
+from unpend.sources.live import read_live_cluster
 
 SECRET = "correct-horse-battery"
 TEMPLATE = "/spec/template"
@@ -85,19 +85,19 @@ class Site:
         return [{"op": "replace", "path": f"{prefix}/spec/nodeSelector/site", "value": self.name}]
 
     def apply(self, subject, *changes, user=ADMIN, meanwhile=lambda: None):
-        access = Access(str(self.plane.kubeconfig(user)))
-        api = connect(access)
-        cluster = Cluster(read_live(api, self.name))
+        access = ConnectionFlags(str(self.plane.kubeconfig(user)))
+        api = connect_to_cluster(access)
+        cluster = Cluster(read_live_cluster(api, self.name))
         proposal = Proposal(
             fix=Fix(id="1", title="Do it", risk="low", checked="", changes=list(changes)),
-            subject=cluster.get(KINDS[subject["kind"]].type, name_of(subject), self.name),
-            waiting=[pod for pod in cluster.pods if pod.namespace == self.name and not pod.spec.node_name],
-            works=lambda _: True,
+            subject=cluster.get(REQUIRED_KINDS[subject["kind"]].type, name_of(subject), self.name),
+            unscheduled_pods=[pod for pod in cluster.pods if pod.namespace == self.name and not pod.spec.node_name],
+            passes_simulation=lambda _: True,
         )
         meanwhile()
         try:
             setting = Setting(cluster, {}, live=True, context=api.context)
-            code, complaint = apply([[proposal]], setting, api, access, pick=None, yes=True, force=False), ""
+            code, complaint = apply_chosen_fix([[proposal]], setting, api, access, pick=None, yes=True, force=False), ""
         except UnpendError as error:
             code, complaint = error.exit_code, str(error)
         return self._applied(code, self.capsys.readouterr().err + complaint)
@@ -245,10 +245,10 @@ def test_a_change_by_someone_else_is_not_overwritten(site):
 
 
 def test_the_server_takes_a_stale_version_for_a_conflict(site):
-    objects = Objects(connect(Access(str(site.plane.kubeconfig()))))
+    objects = ObjectClient(connect_to_cluster(ConnectionFlags(str(site.plane.kubeconfig()))))
     site.api.patch(site.node, {"metadata": {"labels": {"by": "someone"}}})
     patch = change("patch", site.node, [{"op": "add", "path": "/metadata/labels/by", "value": "us"}])
-    with pytest.raises(StatusError) as refusal:
+    with pytest.raises(ApiStatusError) as refusal:
         objects.patch(patch.object, patch.patch, site.node["metadata"]["resourceVersion"])
     assert (refusal.value.status, site.api.get(site.node)["metadata"]["labels"]["by"]) == (409, "someone")
 

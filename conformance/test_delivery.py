@@ -13,12 +13,12 @@ from conformance.objects import make
 from conformance.processes import PATIENCE_SECONDS
 from tests.build import HOST, REQUIRED, container
 from tests.test_delivery_support import change_of, proposal_for, setting_of
-from unpend.delivery.kubectl import commands
-from unpend.delivery.places import Places
-from unpend.delivery.routes import deliver
-from unpend.model.patches import applied, value_at
-from unpend.model.recreation import fresh
-from unpend.sources.kubeconfig import Access
+from unpend.delivery.kubectl import build_kubectl_commands
+from unpend.delivery.places import ConfigFiles
+from unpend.delivery.routes import deliver_fixes
+from unpend.model.patches import apply_patch, value_at
+from unpend.model.recreation import without_server_fields
+from unpend.sources.kubeconfig import ConnectionFlags
 
 POLICY_API = "admissionregistration.k8s.io/v1beta1"
 AWKWARD = 'it\'s "a" $(b) `c` \\n %s ü\n!d'
@@ -57,7 +57,7 @@ class Shop:
         config = json.loads(plane.kubeconfig().read_text()) | {"current-context": ""}
         config["contexts"][0]["name"] = CONTEXT
         kubeconfig.write_text(json.dumps(config))
-        self.access = Access(str(kubeconfig), CONTEXT, "some one", ("system:masters",))
+        self.access = ConnectionFlags(str(kubeconfig), CONTEXT, "some one", ("system:masters",))
 
     def add(self, kind, name, spec, version="v1", status=None, **metadata):
         metadata = {"name": name, "namespace": self.name, "annotations": {"note": AWKWARD}, **metadata}
@@ -72,7 +72,7 @@ class Shop:
 
     def run(self, changes, *seen):
         """What the last command complained of, if it failed."""
-        result = self.paste(commands(changes, setting_of(*seen), self.access))
+        result = self.paste(build_kubectl_commands(changes, setting_of(*seen), self.access))
         return result.stderr if result.returncode else None
 
     def has(self, manifest):
@@ -112,7 +112,7 @@ def test_patches_and_creations(shop):
         change_of(priority | {"value": 7, "description": AWKWARD}, action="create"),
     ]
     assert shop.run(changes) is None
-    assert shop.api.get(web)["spec"] == applied(web, patch)["spec"]
+    assert shop.api.get(web)["spec"] == apply_patch(web, patch)["spec"]
     assert (shop.api.get(node)["spec"], shop.api.get(node)["metadata"]["labels"]) == ({}, {"example.com/pool": "a"})
     assert shop.api.get(pod)["metadata"]["annotations"] == {"note": AWKWARD, "cost": f"-{AWKWARD}="}
     assert shop.api.get(priority)["description"] == AWKWARD
@@ -174,13 +174,13 @@ def a_claim(shop):
 def test_recreating_loses_nothing(build, shop, tmp_path):
     before, patch = build(shop)
     assert shop.run([change_of(before, patch, "recreate")], before) is None
-    after, wanted = shop.api.get(before), fresh(applied(before, patch))
+    after, wanted = shop.api.get(before), without_server_fields(apply_patch(before, patch))
     assert after["metadata"]["uid"] != before["metadata"]["uid"]
-    assert fresh(after) == wanted
+    assert without_server_fields(after) == wanted
     [saved] = tmp_path.glob("*.json.*")
     assert json.loads(saved.read_text())["spec"] == before["spec"]
     shop.api.request("DELETE", f"{shop.api._path_of(after)}?propagationPolicy=Background")  # noqa: SLF001
-    assert fresh(shop.api.create(wanted)) == wanted
+    assert without_server_fields(shop.api.create(wanted)) == wanted
 
 
 def test_a_patch_that_no_longer_fits_deletes_nothing(shop):
@@ -196,7 +196,7 @@ def test_a_recreated_stateful_set_keeps_its_pods(shop):
     pod = shop.add("Pod", "db-0", pod_spec(), ownerReferences=owner)
     patch = [{"op": "replace", "path": "/spec/volumeClaimTemplates/0/spec/storageClassName", "value": "new"}]
     assert shop.run([change_of(before, patch, "recreate")], before) is None
-    assert shop.api.get(before)["spec"] == applied(before, patch)["spec"]
+    assert shop.api.get(before)["spec"] == apply_patch(before, patch)["spec"]
     assert "ownerReferences" not in shop.api.get(pod)["metadata"]
 
 
@@ -235,10 +235,10 @@ def test_a_policy_changes_an_operators_pods_and_no_others(shop):
     before = [admitted(shop, *other) for other in others]
     setting = setting_of(pod, policy_api=POLICY_API)
     proposal = proposal_for(setting, pod, [change_of(pod, patch, "recreate")], [pod])
-    [result] = deliver([proposal], setting, Places(), shop.access)
+    [result] = deliver_fixes([proposal], setting, ConfigFiles(), shop.access)
     assert shop.paste(result.fix.delivery.commands).stderr == ""
     assert not shop.has(pod)
-    assert admitted(shop, spec, labels | {"revision-hash": "2"}, owners) == applied(pod, patch)["spec"] | {
+    assert admitted(shop, spec, labels | {"revision-hash": "2"}, owners) == apply_patch(pod, patch)["spec"] | {
         "priority": 9
     }
     assert [admitted(shop, *other) for other in others] == before
@@ -252,7 +252,7 @@ def test_a_policy_changes_the_pods_of_an_operators_next_job(shop):
     patch = [*TEMPLATE_CPU, {"op": "add", "path": "/spec/template/spec/tolerations", "value": [{"key": "gpu"}]}]
     setting = setting_of(job, thorough=True, policy_api=POLICY_API)
     proposal = proposal_for(setting, job, [change_of(job, patch, "recreate")])
-    _, lasting = deliver([proposal], setting, Places(), shop.access)
+    _, lasting = deliver_fixes([proposal], setting, ConfigFiles(), shop.access)
     assert shop.paste(lasting.fix.delivery.commands).stderr == ""
 
     def cpu(labels, kind):
@@ -266,7 +266,7 @@ def test_a_policy_changes_the_pods_of_an_operators_next_job(shop):
 
 def fixed_in(shop, web, places):
     setting = setting_of(web)
-    [result] = deliver([proposal_for(setting, web, [change_of(web, TEMPLATE_CPU)])], setting, places, shop.access)
+    [result] = deliver_fixes([proposal_for(setting, web, [change_of(web, TEMPLATE_CPU)])], setting, places, shop.access)
     return result
 
 
@@ -294,14 +294,14 @@ def test_the_edited_files_apply_and_change_nothing_else(flag, shop, plane, overl
     path = str(overlay if flag == "-k" else tmp_path / "base/web.json")
     plane.kubectl("apply", "-n", shop.name, flag, path)
     web, *others = shop.api.items("apps/v1", "Deployment", shop.name)
-    result = fixed_in(shop, web, Places(kustomization=path) if flag == "-k" else Places(manifests=(path,)))
+    result = fixed_in(shop, web, ConfigFiles(kustomization=path) if flag == "-k" else ConfigFiles(manifests=(path,)))
     assert result.fix.delivery.kind == "manifest"
     for edit in result.edits:
         file = tmp_path / edit.path
         assert (file.read_bytes() if file.exists() else b"") == edit.before
         file.write_bytes(edit.after)
     assert shop.paste(result.fix.delivery.commands).stderr == ""
-    assert shop.api.get(web)["spec"] == applied(web, TEMPLATE_CPU)["spec"]
+    assert shop.api.get(web)["spec"] == apply_patch(web, TEMPLATE_CPU)["spec"]
     assert [shop.api.get(other)["spec"] for other in others] == [other["spec"] for other in others]
 
 
@@ -310,6 +310,6 @@ def test_a_patch_that_the_kustomization_overrides_is_not_offered(shop, plane, ov
         file.write("patchesJson6902:\n- path: more.json\n  target: {kind: Deployment, name: web}\n")
     plane.kubectl("apply", "-n", shop.name, "-k", overlay)
     web, _ = shop.api.items("apps/v1", "Deployment", shop.name)
-    result = fixed_in(shop, web, Places(kustomization=str(overlay)))
+    result = fixed_in(shop, web, ConfigFiles(kustomization=str(overlay)))
     assert (result.fix.delivery.kind, result.edits) == ("kubectl", ())
     assert "builds something else" in result.fix.side_effects[0]

@@ -12,7 +12,7 @@ import pytest
 from conformance.control_plane import ADMIN, ControlPlane
 from conformance.objects import make
 from conformance.processes import PATIENCE_SECONDS, wait_for
-from unpend.model.kinds import KINDS
+from unpend.model.kinds import REQUIRED_KINDS
 from unpend.sources.live_lists import PAGE_SIZE
 
 SHIPPED_ROLE = Path(__file__).parent.parent / "deploy/clusterrole.yaml"
@@ -81,7 +81,7 @@ def grant_rights(plane):
     plane.kubectl("apply", "-f", SHIPPED_ROLE)
     plane.kubectl("create", "clusterrolebinding", "all", "--clusterrole=unpend", f"--user={WITH_SHIPPED_ROLE}")
     plane.kubectl("create", "rolebinding", "own", "-n", "shop", "--clusterrole=unpend", f"--user={ONLY_IN_SHOP}")
-    most = resources(kind for kind in KINDS.values() if kind.name != "PersistentVolume")
+    most = resources(kind for kind in REQUIRED_KINDS.values() if kind.name != "PersistentVolume")
     plane.kubectl("create", "clusterrole", "most", "--verb=list", f"--resource={most}")
     plane.kubectl("create", "clusterrolebinding", "most", "--clusterrole=most", f"--user={WITHOUT_VOLUMES}")
 
@@ -158,7 +158,9 @@ def without_access(report):
 
 @pytest.mark.parametrize("scope", [["-A"], ["-n", "shop"]], ids=" ".join)
 def test_a_cluster_and_its_dump_give_the_same_report(plane, ask, tmp_path, scope):
-    (dump := tmp_path / "dump.json").write_text(plane.kubectl("get", resources(KINDS.values()), "-A", "-o", "json"))
+    (dump := tmp_path / "dump.json").write_text(
+        plane.kubectl("get", resources(REQUIRED_KINDS.values()), "-A", "-o", "json")
+    )
     live = ask(ADMIN, "why", *scope).report
     dumped = unpend("why", *scope, "--from", dump, "--kube-version", plane.release).report
     assert live["pods"]

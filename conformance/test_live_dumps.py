@@ -47,6 +47,6 @@ def test_a_real_dump_is_read_and_known_to_be_whole_or_partial(plane, tmp_path, f
     inventory = read_dumps([str(path), str(version)])
     assert [node.metadata.annotations for node in inventory.all(Node)] == [AWKWARD]
     assert [pod.namespace for pod in inventory.all(Pod)] == (["kube-system", "shop"] if whole else ["kube-system"])
-    assert ("Pod" not in inventory.gaps) == whole
-    assert ("Namespace" in inventory.gaps) == command.startswith("cluster-info")
+    assert ("Pod" not in inventory.unread_kinds) == whole
+    assert ("Namespace" in inventory.unread_kinds) == command.startswith("cluster-info")
     assert inventory.server_version.startswith(f"v{plane.release}")

@@ -15,8 +15,8 @@ from random import Random
 import yaml
 
 from fuzz import mutation
-from unpend.cli.main import run
-from unpend.cli.output import FORMATS
+from unpend.cli.main import run_cli
+from unpend.cli.output import OUTPUT_FORMATS
 from unpend.errors import InputError
 from unpend.model import quantities, selectors
 
@@ -36,7 +36,7 @@ def _command(*arguments) -> None:
     """Any answer will do, and any refusal of one line, if it cannot drive a terminal."""
     out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", "backslashreplace") for _ in range(2))
     with redirect_stdout(out), redirect_stderr(err):
-        code = run(list(map(str, arguments)))
+        code = run_cli(list(map(str, arguments)))
     printed, complaints = (one.detach().getvalue().decode() for one in (out, err))
     assert code in (0, 1, 2)
     assert code != 2 or "error: " in complaints
@@ -52,7 +52,7 @@ def quantity(random: Random, _folder: Path) -> None:
     seeds = [b"100m", b"1.5Gi", b"1e3", b"+.5", b"-12E-2", b"129M", b"7n", b"8Ei"]
     text = mutation.of_bytes(random, seeds).decode(errors="replace")
     try:
-        read = quantities.parse(text)
+        read = quantities.parse_quantity(text)
     except ValueError:
         return
     number, unit = re.fullmatch(r"(.*?)([a-zA-Z]*)", text.strip()).groups()
@@ -65,20 +65,20 @@ def selector(random: Random, _folder: Path) -> None:
     seeds = [b"app=web,tier in (a, b),!legacy", b"a.b/c!=d", b"x notin (y)", b"n>3", b"k==v,k"]
     text = mutation.of_bytes(random, seeds).decode(errors="replace")
     try:
-        read = selectors.parse(text)
+        read = selectors.parse_selector(text)
     except InputError:
         return
     assert all(one.key in text for one in read)
     assert bool(read) == bool(text.strip())
     if read:
-        assert selectors.parse(f"{text},{text}") == read + read
-        selectors.satisfied(read, {one.key: random.choice(("", "7", "web")) for one in read})
+        assert selectors.parse_selector(f"{text},{text}") == read + read
+        selectors.labels_match(read, {one.key: random.choice(("", "7", "web")) for one in read})
 
 
 def message(random: Random, folder: Path) -> None:
     seeds = [one["message"].encode() for objects in _clusters() for one in objects if one["kind"] == "Event"]
     paste = b"\n".join(mutation.of_bytes(random, seeds) for _ in range(3))
-    _command("decode", _file(folder, "paste", paste), "-o", random.choice(FORMATS))
+    _command("decode", _file(folder, "paste", paste), "-o", random.choice(OUTPUT_FORMATS))
 
 
 def dump_text(random: Random, folder: Path) -> None:
@@ -119,7 +119,7 @@ def cluster(random: Random, folder: Path) -> None:
         random.choice([["why"], ["coverage"], ["pools"], ["whatif", "--each", "node"]]),
         ["check", "-f", _file(folder, "input.json", json.dumps(workloads))],
     ):
-        _command(*question, *source, "-o", random.choice(FORMATS))
+        _command(*question, *source, "-o", random.choice(OUTPUT_FORMATS))
     _command("snapshot", folder / "snapshot.json", *source)
 
 

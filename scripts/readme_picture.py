@@ -25,7 +25,7 @@ _STYLES = {
 
 def draw() -> str:
     with chdir(ROOT / "src" / "unpend" / "demo_clusters"):
-        output = why(Question(dumps=(_DUMP,))).text(_COLUMNS)
+        output = why(Question(dumps=(_DUMP,))).render_text(_COLUMNS)
     prompt = f"{click.style('$', dim=True)} unpend --from {_DUMP}"
     lines = [part for line in [prompt, *output.split("\n")] for part in _as_a_terminal_wraps(line)]
     width, height = round(_COLUMNS * _CELL) + 2 * _MARGIN, len(lines) * _LINE + 2 * _MARGIN

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import jsonschema
 import pytest
 
-from unpend.cli.main import run
-from unpend.report.contract import schema
+from unpend.cli.main import run_cli
+from unpend.report.contract import build_json_schema
 
 
 class Ran(NamedTuple):
@@ -35,7 +35,7 @@ def unpend(capsys):
     """Runs the command line in this process."""
 
     def call(*arguments):
-        code = run([str(argument) for argument in arguments])
+        code = run_cli([str(argument) for argument in arguments])
         return Ran(code, *capsys.readouterr())
 
     return call
@@ -71,7 +71,7 @@ def agents(unpend, dump):
         arguments = ("coverage", "--from", dump(*objects), *flags)
         ran = unpend(*arguments, "-o", "json")
         assert ran.code in (0, 1), ran.err
-        jsonschema.validate(ran.report, schema())
+        jsonschema.validate(ran.report, build_json_schema())
         states = {node["state"] for agent in ran.report["agents"] for node in agent["nodes"]}
         assert ran.code == unpend(*arguments).code == bool(states & {"blocked", "unknown"})
         return {agent["name"]: agent for agent in ran.report["agents"]}

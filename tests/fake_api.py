@@ -18,11 +18,11 @@ from urllib.parse import parse_qsl, urlsplit
 
 import trustme
 
-from unpend.model.kinds import CONFIG_MAPS, KINDS, SCALERS
-from unpend.model.patches import applied
+from unpend.model.kinds import CONFIG_MAP_KIND, HPA_KIND, REQUIRED_KINDS
+from unpend.model.patches import apply_patch
 
 DATE = "Tue, 03 Mar 2026 10:00:00 GMT"
-_BY_RESOURCE = {kind.resource: kind for kind in (*KINDS.values(), CONFIG_MAPS, SCALERS)}
+_BY_RESOURCE = {kind.resource: kind for kind in (*REQUIRED_KINDS.values(), CONFIG_MAP_KIND, HPA_KIND)}
 
 
 @cache
@@ -214,7 +214,7 @@ class _ApiHandler(BaseHTTPRequestHandler):
         if creating:
             new, expected = request.body | {"metadata": request.body["metadata"] | {"uid": "new"}}, {}
         elif request.method == "PATCH":
-            new = applied(old, request.body)
+            new = apply_patch(old, request.body)
             expected = {"resourceVersion": new["metadata"]["resourceVersion"]}
         else:
             expected = request.body.get("deleteOptions", request.body)["preconditions"]

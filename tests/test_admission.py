@@ -4,13 +4,13 @@ import pytest
 
 from tests.build import container, expression, thing
 from unpend.admission import quotas
-from unpend.admission.refusals import RefusedError
-from unpend.admission.rollouts import Pace
-from unpend.admission.templates import pod_from
+from unpend.admission.refusals import AdmissionError
+from unpend.admission.rollouts import RolloutLimits
+from unpend.admission.templates import build_pod_from_template
 from unpend.model.cluster import Cluster
-from unpend.model.documents import typed
-from unpend.model.patches import PatchError, applied, difference
-from unpend.model.requests import requests
+from unpend.model.documents import from_document
+from unpend.model.patches import PatchError, apply_patch, compute_patch
+from unpend.model.requests import compute_requests
 from unpend.model.workloads import Deployment
 from unpend.sources.dumps import read_dumps
 
@@ -20,8 +20,8 @@ def admit(dump):
     def make(*objects, resources=None, **spec):
         cluster = Cluster(read_dumps([str(dump(*objects))]))
         spec = {"containers": [{**container(), "resources": resources or {}}], **spec}
-        pod = pod_from(cluster, {"spec": spec}, "shop", "1")
-        quotas.check(cluster, pod)
+        pod = build_pod_from_template(cluster, {"spec": spec}, "shop", "1")
+        quotas.check_quotas(cluster, pod)
         return pod
 
     return make
@@ -49,7 +49,7 @@ def quota(hard, **spec):
     ],
 )
 def test_the_request_after_defaults(admit, objects, resources, cpu):
-    assert requests(admit(*objects, resources=resources))["cpu"] == cpu
+    assert compute_requests(admit(*objects, resources=resources))["cpu"] == cpu
 
 
 def test_classes_are_applied(admit):
@@ -57,7 +57,7 @@ def test_classes_are_applied(admit):
         "RuntimeClass", "vm", overhead={"podFixed": {"cpu": "250m"}}, scheduling={"nodeSelector": {"vm": "y"}}
     )
     pod = admit(runtime, thing("PriorityClass", "usual", value=7, globalDefault=True), runtimeClassName="vm")
-    assert (requests(pod)["cpu"], pod.spec.node_selector, pod.spec.priority) == (250, {"vm": "y"}, 7)
+    assert (compute_requests(pod)["cpu"], pod.spec.node_selector, pod.spec.priority) == (250, {"vm": "y"}, 7)
 
 
 def test_host_networking_claims_the_container_ports(admit):
@@ -87,7 +87,7 @@ def test_host_networking_claims_the_container_ports(admit):
     ],
 )
 def test_a_refusal(admit, objects, spec, refusal):
-    with pytest.raises(RefusedError, match=refusal):
+    with pytest.raises(AdmissionError, match=refusal):
         admit(*objects, **spec)
 
 
@@ -95,7 +95,7 @@ def test_a_quota_counts_only_the_pods_in_its_scopes(admit):
     high = {"matchExpressions": [{**expression("", "In", "high"), "scopeName": "PriorityClass"}]}
     full = [quota({"pods": "1"}, scopeSelector=high), thing("PriorityClass", "high", value=1)]
     assert admit(*full).spec.priority == 0
-    with pytest.raises(RefusedError):
+    with pytest.raises(AdmissionError):
         admit(*full, priorityClassName="high")
 
 
@@ -110,12 +110,12 @@ def test_a_quota_counts_only_the_pods_in_its_scopes(admit):
 )
 def test_surge_rounds_up_and_unavailability_down(replicas, update, pace):
     spec = {"replicas": replicas, "strategy": {"rollingUpdate": update}}
-    assert Pace.of(typed(thing("Deployment", "d", "shop", spec=spec), Deployment)) == pace
+    assert RolloutLimits.from_deployment(from_document(thing("Deployment", "d", "shop", spec=spec), Deployment)) == pace
 
 
 def test_a_difference_is_a_patch_that_leaves_the_original_alone():
     before, after = {"a/b": [1, {"x": 1}], "gone": 1, "list": [1]}, {"a/b": [1, {"x": 2}], "new~": {}, "list": [1, 2]}
-    assert applied(before, list(difference(before, after))) == after
+    assert apply_patch(before, list(compute_patch(before, after))) == after
     assert before["a/b"][1] == {"x": 1}
     with pytest.raises(PatchError):
-        applied(before, [{"op": "add", "path": "/absent/x", "value": 1}])
+        apply_patch(before, [{"op": "add", "path": "/absent/x", "value": 1}])

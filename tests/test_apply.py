@@ -14,16 +14,16 @@ import unpend
 from tests import build, fake_api
 from tests.fake_api import FakeApi, failure, reply, write_kubeconfig
 from unpend.applying import patience, quota
-from unpend.applying.command import apply
+from unpend.applying.command import apply_chosen_fix
 from unpend.diagnosis.setting import Setting
 from unpend.errors import UnpendError
 from unpend.fixes.proposals import Proposal
-from unpend.model.changes import Change, Delivery, Fix, Reference, fix_id
+from unpend.model.changes import Change, Delivery, Fix, Reference, compute_fix_id
 from unpend.model.cluster import Cluster
-from unpend.model.kinds import KINDS
+from unpend.model.kinds import REQUIRED_KINDS
 from unpend.model.pods import Pod
-from unpend.sources.kubeconfig import Access, connect
-from unpend.sources.live import read_live
+from unpend.sources.kubeconfig import ConnectionFlags, connect_to_cluster
+from unpend.sources.live import read_live_cluster
 
 SECRET = "correct-horse-battery"
 WEB, JOB = Reference("apps/v1", "Deployment", "shop", "web"), Reference("batch/v1", "Job", "shop", "report")
@@ -60,27 +60,27 @@ class Bench:
 
     def __init__(self, server, access, capsys):
         self.server, self.access, self.capsys = server, access, capsys
-        self.api = connect(access)
-        self.setting = Setting(Cluster(read_live(self.api, None)), {}, live=True, context="test")
+        self.api = connect_to_cluster(access)
+        self.setting = Setting(Cluster(read_live_cluster(self.api, None)), {}, live=True, context="test")
 
     def proposal(self, *changes, about=WEB, risk="low", delivery=None, **fields):
         cluster = self.setting.cluster
         fix = Fix(
-            id=fix_id(changes),
+            id=compute_fix_id(changes),
             title="Do it",
             risk=risk,
             checked="",
             changes=list(changes),
             delivery=delivery or Delivery(),
         )
-        subject = cluster.get(KINDS[about.kind].type, about.name, about.namespace)
+        subject = cluster.get(REQUIRED_KINDS[about.kind].type, about.name, about.namespace)
         waiting = [cluster.get(Pod, "report-1" if about == JOB else "p", "shop")]
-        return Proposal(fix=fix, subject=subject, waiting=waiting, works=lambda _: True, **fields)
+        return Proposal(fix=fix, subject=subject, unscheduled_pods=waiting, passes_simulation=lambda _: True, **fields)
 
     def run(self, proposals, *, live=True, pick=None, yes=True, force=False):
         complaint = ""
         try:
-            code = apply(
+            code = apply_chosen_fix(
                 proposals, self.setting, self.api if live else None, self.access, pick=pick, yes=yes, force=force
             )
         except UnpendError as error:
@@ -128,9 +128,11 @@ def bench(tmp_path, monkeypatch, capsys):
     with FakeApi() as server:
         for item in objects:
             item["metadata"]["resourceVersion"] = "1"
-            server.objects.setdefault(KINDS[item["kind"]].resource, []).append(item)
+            server.objects.setdefault(REQUIRED_KINDS[item["kind"]].resource, []).append(item)
         server.after_write = lambda: [item["spec"].update(nodeName="n1") for item in server.objects["pods"]]
-        yield Bench(server, Access(write_kubeconfig(tmp_path / "config", server.cluster, {"token": "t"})), capsys)
+        yield Bench(
+            server, ConnectionFlags(write_kubeconfig(tmp_path / "config", server.cluster, {"token": "t"})), capsys
+        )
 
 
 def sent(bench):
@@ -368,7 +370,7 @@ def test_an_unknown_kind_is_found_by_discovery(bench):
 )
 def test_a_quota_is_credited_with_the_original(wanted, freed, fits):
     refusal = 'pods "p" is forbidden: exceeded quota: q, requested: cpu={}, used: cpu=900m, limited: cpu=1'
-    assert quota.fits_once_freed(refusal.format(wanted), refusal.format(freed) if freed else "") is fits
+    assert quota.fits_quota_after_delete(refusal.format(wanted), refusal.format(freed) if freed else "") is fits
 
 
 def test_no_other_package_writes_to_a_cluster():

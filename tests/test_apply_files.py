@@ -5,16 +5,16 @@ import subprocess
 
 import pytest
 
-from unpend.applying.command import apply
+from unpend.applying.command import apply_chosen_fix
 from unpend.diagnosis.setting import Setting
 from unpend.errors import InputError
 from unpend.fixes.proposals import FileEdit, Proposal
 from unpend.model.changes import Delivery, Fix
 from unpend.model.cluster import Cluster
 from unpend.model.inventory import Inventory
-from unpend.model.meta import Metadata
+from unpend.model.meta import ObjectMeta
 from unpend.model.pods import Pod
-from unpend.sources.kubeconfig import Access
+from unpend.sources.kubeconfig import ConnectionFlags
 
 BEFORE = b"# ours\r\npassword: hunter2\r\npool: Memory\r\n"
 AFTER = BEFORE.replace(b"Memory", b"memory")
@@ -32,9 +32,13 @@ def values(tmp_path, monkeypatch):
 def edit(*edits, yes=True, risk="low"):
     fix = Fix(id="1", title="Do it", risk=risk, checked="", changes=[], delivery=Delivery("helm", ["helm upgrade"], {}))
     edits = [FileEdit(str(path), before, after) for path, before, after in edits]
-    subject = Pod(Metadata("p", "shop"))
-    proposal = Proposal(fix=fix, subject=subject, waiting=[], works=lambda _: True, reconciler="Helm", edits=edits)
-    return apply([[proposal]], Setting(Cluster(Inventory()), {}), None, Access(), pick=None, yes=yes, force=False)
+    subject = Pod(ObjectMeta("p", "shop"))
+    proposal = Proposal(
+        fix=fix, subject=subject, unscheduled_pods=[], passes_simulation=lambda _: True, reconciler="Helm", edits=edits
+    )
+    return apply_chosen_fix(
+        [[proposal]], Setting(Cluster(Inventory()), {}), None, ConnectionFlags(), pick=None, yes=yes, force=False
+    )
 
 
 def test_a_file_keeps_its_mode_and_its_link(values, tmp_path, capsys):

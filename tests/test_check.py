@@ -26,7 +26,7 @@ from tests.build import (
 )
 from tests.test_pool_definitions import KUBE_TF
 from tests.test_pools import full, status
-from unpend.report.contract import schema
+from unpend.report.contract import build_json_schema
 
 ONE_CPU = {"cpu": "1"}
 TWO_NODES = node("a"), node("b")
@@ -44,7 +44,7 @@ def check(unpend, dump, tmp_path):
         arguments = ("check", "-f", path, *(("--from", dump(*cluster)) if cluster else ()), *flags)
         ran = unpend(*arguments, "-o", "json")
         assert ran.code in (0, 1), ran.err
-        jsonschema.validate(ran.report, schema())
+        jsonschema.validate(ran.report, build_json_schema())
         assert unpend(*arguments).code == unpend(*arguments, "-o", "markdown").code == ran.code
         return ran
 

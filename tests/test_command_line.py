@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from tests.build import HOST, ZONE, event, node, owned_by, pod, taint, thing
-from unpend.report.contract import schema
+from unpend.report.contract import build_json_schema
 
 ROOT = Path(__file__).parent.parent
 BIG = {"cpu": "3"}
@@ -85,7 +85,7 @@ def test_yaml_holds_what_json_does(unpend, dump):
 
 
 def test_the_published_schema_is_current():
-    assert json.loads((ROOT / "docs" / "report.schema.json").read_text()) == schema()
+    assert json.loads((ROOT / "docs" / "report.schema.json").read_text()) == build_json_schema()
 
 
 def test_replicas_with_one_cause_are_one_entry(unpend, cluster):

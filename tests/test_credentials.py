@@ -4,7 +4,7 @@ import pytest
 
 from tests.build import event, node
 from tests.test_starting import bound
-from unpend.messages.credentials import hidden
+from unpend.messages.credentials import hide_credentials
 
 
 @pytest.mark.parametrize(
@@ -34,8 +34,8 @@ from unpend.messages.credentials import hidden
     ],
 )
 def test_a_marked_secret_is_hidden(text):
-    assert "hunter2" not in hidden(text)
-    assert "[hidden]" in hidden(text)
+    assert "hunter2" not in hide_credentials(text)
+    assert "[hidden]" in hide_credentials(text)
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_a_marked_secret_is_hidden(text):
     ],
 )
 def test_the_cause_stays(text):
-    assert hidden(text) == text
+    assert hide_credentials(text) == text
 
 
 def test_a_report_does_not_repeat_one(unpend, dump):

@@ -15,7 +15,7 @@ import yaml
 
 from tests import build
 from tests.pasting import described
-from unpend.report.contract import schema
+from unpend.report.contract import build_json_schema
 
 SELECTOR = "node(s) didn't match Pod's node affinity/selector"
 POD = """\
@@ -59,7 +59,7 @@ def decode(unpend, tmp_path):
 def explained(decode):
     def one(text, *flags):
         report = decode(text, "-o", "json", *flags).report
-        jsonschema.validate(report, schema())
+        jsonschema.validate(report, build_json_schema())
         [explanation] = report["explanations"]
         return explanation
 

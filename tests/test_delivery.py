@@ -17,13 +17,13 @@ from tests.test_delivery_support import (
     proposal_for,
     setting_of,
 )
-from unpend.delivery.kubectl import commands
-from unpend.delivery.places import Places
-from unpend.delivery.routes import deliver
-from unpend.model.changes import Change, Reference, fix_id
-from unpend.model.patches import applied
-from unpend.model.recreation import fresh
-from unpend.sources.kubeconfig import Access
+from unpend.delivery.kubectl import build_kubectl_commands
+from unpend.delivery.places import ConfigFiles
+from unpend.delivery.routes import deliver_fixes
+from unpend.model.changes import Change, Reference, compute_fix_id
+from unpend.model.patches import apply_patch
+from unpend.model.recreation import without_server_fields
+from unpend.sources.kubeconfig import ConnectionFlags
 
 POLICY_API = "admissionregistration.k8s.io/v1beta1"
 MANAGED_BY = "app.kubernetes.io/managed-by"
@@ -33,8 +33,8 @@ POD_CPU = [{"op": "replace", "path": "/spec/containers/0/resources/requests/cpu"
 
 def test_a_command_names_the_cluster_the_user_and_the_namespace():
     setting = setting_of(deployment())._replace(context="it's prod")
-    access = Access(kubeconfig="/a b/config", impersonate="$(me)", impersonate_groups=("a", "b"))
-    [command] = commands([change_of(deployment(), lowered())], setting, access)
+    access = ConnectionFlags(kubeconfig="/a b/config", impersonate="$(me)", impersonate_groups=("a", "b"))
+    [command] = build_kubectl_commands([change_of(deployment(), lowered())], setting, access)
     *words, patch = shlex.split(command)
     assert words == [
         *("kubectl", "--kubeconfig", "/a b/config", "--context", "it's prod", "--as", "$(me)"),
@@ -53,14 +53,16 @@ def test_a_command_names_the_cluster_the_user_and_the_namespace():
     ],
 )
 def test_the_familiar_verb_is_used(operation, words):
-    assert commands([change_of(node("n"), [operation])], setting_of(), Access())[0].startswith(f"kubectl {words}")
+    assert build_kubectl_commands([change_of(node("n"), [operation])], setting_of(), ConnectionFlags())[0].startswith(
+        f"kubectl {words}"
+    )
 
 
 @pytest.mark.parametrize("action", ["patch", "recreate", "delete", "evict", "restart"])
 def test_a_name_from_a_dump_is_never_run(action, tmp_path):
     name = "../a'; touch ran; $(touch ran) `touch ran`\n-x"
     change = Change(action, Reference("v1", "Pod", name, name), POD_CPU)
-    [command] = commands([change], setting_of(), Access())
+    [command] = build_kubectl_commands([change], setting_of(), ConnectionFlags())
     script = f'kubectl() {{ printf "%s\\0" "$@" >> words; }}\n{command}'
     subprocess.run(["sh", "-c", script], cwd=tmp_path, check=True)
     assert not (tmp_path / "ran").exists()
@@ -76,7 +78,7 @@ def test_what_only_someone_else_can_do_has_no_command():
 def test_a_job_keeps_only_a_selector_of_its_own(manual):
     labels = {"app": "x", "controller-uid": "1", "batch.kubernetes.io/controller-uid": "1"}
     spec = {"manualSelector": manual, "selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}}}
-    job = fresh(thing("Job", "j", "shop", {"resourceVersion": "7"}, spec=spec, status={"active": 1}))
+    job = without_server_fields(thing("Job", "j", "shop", {"resourceVersion": "7"}, spec=spec, status={"active": 1}))
     assert job["metadata"] == {"name": "j", "namespace": "shop"}
     assert "status" not in job
     assert ("selector" in job["spec"]) == manual
@@ -86,7 +88,7 @@ def test_a_job_keeps_only_a_selector_of_its_own(manual):
 def test_a_pod_keeps_label_keys_that_were_not_merged():
     merged = {"matchLabelKeys": ["v"], "labelSelector": {"matchExpressions": [{"key": "v", "operator": "In"}]}}
     unmerged = {"matchLabelKeys": ["v"], "labelSelector": {}}
-    spec = fresh(pod(priority=0, topologySpreadConstraints=[merged, unmerged]))["spec"]
+    spec = without_server_fields(pod(priority=0, topologySpreadConstraints=[merged, unmerged]))["spec"]
     assert spec["topologySpreadConstraints"] == [{"labelSelector": merged["labelSelector"]}, unmerged]
     assert "priority" not in spec
 
@@ -146,7 +148,7 @@ def test_an_operators_pods_get_a_policy_for_them_alone():
     pods = [operator_pod(), operator_pod("events-1")]
     setting = setting_of(*pods, policy_api=POLICY_API)
     proposal = proposal_for(setting, pods[0], [change_of(one, POD_CPU, "recreate") for one in pods], waiting=pods)
-    [result] = deliver([proposal], setting, Places(), Access())
+    [result] = deliver_fixes([proposal], setting, ConfigFiles(), ConnectionFlags())
     assert [(change.action, change.object.kind) for change in result.fix.changes] == [
         ("create", "MutatingAdmissionPolicy"),
         ("create", "MutatingAdmissionPolicyBinding"),
@@ -156,7 +158,7 @@ def test_an_operators_pods_get_a_policy_for_them_alone():
     limits = result.fix.changes[0].manifest["spec"]["matchConstraints"]
     assert limits["objectSelector"] == {"matchLabels": {"cluster": "events"}}
     assert limits["namespaceSelector"] == {"matchLabels": {"kubernetes.io/metadata.name": "shop"}}
-    assert (result.fix.id, result.fix.requires, result.reconciler) == (fix_id(result.fix.changes), [], None)
+    assert (result.fix.id, result.fix.requires, result.reconciler) == (compute_fix_id(result.fix.changes), [], None)
 
 
 def test_kyverno_is_required_where_policies_are_not_served():
@@ -201,7 +203,7 @@ def test_a_policy_keeps_the_default_tolerations():
     _, lasting = delivered([job], [change_of(job, patch, "recreate")], thorough=True)
     mutation = json.loads(lasting.fix.changes[0].manifest["spec"]["rules"][0]["mutate"]["patchesJson6902"])
     admitted = pod(tolerations=[{"key": "node.kubernetes.io/not-ready"}])
-    assert applied(admitted, mutation)["spec"]["tolerations"] == [*admitted["spec"]["tolerations"], toleration]
+    assert apply_patch(admitted, mutation)["spec"]["tolerations"] == [*admitted["spec"]["tolerations"], toleration]
 
 
 def test_the_plain_route_loads_no_file_editing():

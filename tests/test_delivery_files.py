@@ -10,8 +10,8 @@ import yaml
 from tests.build import node
 from tests.test_delivery_support import CPU, change_of, delivered, deployment, lowered
 from unpend.delivery import helm
-from unpend.delivery.helm_values import Overlay
-from unpend.delivery.places import Places
+from unpend.delivery.helm_values import ValuesOverlay
+from unpend.delivery.places import ConfigFiles
 from unpend.errors import InputError
 
 POD = "/spec/template/spec"
@@ -64,7 +64,7 @@ def with_file(text, live=None, patch=None, *, more=(), chart=None, **options):
     Path("web.yaml").write_bytes(text.encode())
     live = live or deployment()
     changes = [change_of(live, patch or lowered()), *more]
-    [result] = delivered([live], changes, Places(manifests=("web.yaml",), chart=chart), **options)
+    [result] = delivered([live], changes, ConfigFiles(manifests=("web.yaml",), chart=chart), **options)
     assert Path("web.yaml").read_bytes() == text.encode()
     return result
 
@@ -77,7 +77,7 @@ def test_a_container_is_found_by_name_and_only_its_value_changes():
     label = change_of(node("n"), [{"op": "add", "path": "/metadata/labels/a", "value": "b"}])
     result = with_file(WEB, more=[label])
     assert result.edits[0].after.decode() == WEB.replace("0.5", "50m")
-    assert (result.fix.delivery.kind, result.where, result.fix.side_effects) == ("manifest", "In web.yaml:", [])
+    assert (result.fix.delivery.kind, result.lead_in, result.fix.side_effects) == ("manifest", "In web.yaml:", [])
     assert "hunter2" not in result.fix.delivery.diff
     assert result.fix.delivery.commands == [
         "kubectl -n shop apply -f web.yaml",
@@ -154,7 +154,7 @@ def test_a_folder_is_searched_and_a_json_list_stays_json():
     Path("all/chart/templates/web.yaml").write_text("{{ if }}: [")
     listed = {"kind": "List", "items": [node("n"), deployment()]}
     Path("all/web.json").write_text(json.dumps(listed, indent=2))
-    [result] = delivered([deployment()], places=Places(manifests=("all", "all/web.json")))
+    [result] = delivered([deployment()], places=ConfigFiles(manifests=("all", "all/web.json")))
     assert result.edits[0].after.decode() == json.dumps(listed, indent=2).replace("500m", "50m")
 
 
@@ -162,7 +162,7 @@ def test_a_folder_is_searched_and_a_json_list_stays_json():
 def test_a_file_that_cannot_be_read_is_an_error(path, said):
     Path("bad.yaml").write_text("a: b: c")
     with pytest.raises(InputError, match=said):
-        delivered([deployment()], places=Places(manifests=(path,)))
+        delivered([deployment()], places=ConfigFiles(manifests=(path,)))
 
 
 def test_under_gitops_the_edit_is_committed_and_not_applied():
@@ -180,9 +180,9 @@ def traced(monkeypatch):
     def trace(proposal, *chart_version_release_namespace_values_setting):
         assert proposal.fix.changes[0].patch[0]["path"] == CPU
         calls.append(chart_version_release_namespace_values_setting[:-1])
-        return Overlay({"size": {"cpu": "50m"}})
+        return ValuesOverlay({"size": {"cpu": "50m"}})
 
-    monkeypatch.setattr(helm, "trace", trace)
+    monkeypatch.setattr(helm, "find_values_for_fix", trace)
     return calls
 
 

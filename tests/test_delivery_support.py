@@ -3,16 +3,16 @@
 from collections import defaultdict
 
 from tests.build import container, thing
-from unpend.delivery.places import Places
-from unpend.delivery.routes import deliver
+from unpend.delivery.places import ConfigFiles
+from unpend.delivery.routes import deliver_fixes
 from unpend.diagnosis.setting import Setting
 from unpend.fixes.proposals import Proposal
-from unpend.model.changes import Change, Fix, Reference, fix_id
+from unpend.model.changes import Change, Fix, Reference, compute_fix_id
 from unpend.model.cluster import Cluster
-from unpend.model.documents import typed
+from unpend.model.documents import from_document
 from unpend.model.inventory import Inventory
-from unpend.model.kinds import KINDS
-from unpend.sources.kubeconfig import Access
+from unpend.model.kinds import REQUIRED_KINDS
+from unpend.sources.kubeconfig import ConnectionFlags
 
 CPU = "/spec/template/spec/containers/1/resources/requests/cpu"
 
@@ -35,8 +35,8 @@ def deployment(meta=None, name="web", **pod_spec):
 def setting_of(*objects, thorough=False, policy_api=None):
     by_kind = defaultdict(list)
     for one in objects:
-        by_kind[one["kind"]].append(typed(one, KINDS[one["kind"]].type))
-    return Setting(Cluster(Inventory(dict(by_kind), policy_api=policy_api)), {}, thorough=thorough)
+        by_kind[one["kind"]].append(from_document(one, REQUIRED_KINDS[one["kind"]].type))
+    return Setting(Cluster(Inventory(dict(by_kind), mutating_policy_api=policy_api)), {}, thorough=thorough)
 
 
 def change_of(manifest, patch=None, action="patch"):
@@ -47,14 +47,18 @@ def change_of(manifest, patch=None, action="patch"):
 
 def proposal_for(setting, subject, changes, waiting=(), works=lambda _: True):
     def live(one):
-        return setting.cluster.get(KINDS[one["kind"]].type, one["metadata"]["name"], one["metadata"]["namespace"])
+        return setting.cluster.get(
+            REQUIRED_KINDS[one["kind"]].type, one["metadata"]["name"], one["metadata"]["namespace"]
+        )
 
-    fix = Fix(id=fix_id(changes), title="Ask for less", risk="low", checked="", changes=changes)
-    return Proposal(fix=fix, subject=live(subject), waiting=[live(one) for one in waiting], works=works)
+    fix = Fix(id=compute_fix_id(changes), title="Ask for less", risk="low", checked="", changes=changes)
+    return Proposal(
+        fix=fix, subject=live(subject), unscheduled_pods=[live(one) for one in waiting], passes_simulation=works
+    )
 
 
 def delivered(objects, changes=None, places=None, works=lambda _: True, **circumstances):
     """The first object is the subject, and by default its CPU request is lowered."""
     setting = setting_of(*objects, **circumstances)
     proposal = proposal_for(setting, objects[0], changes or [change_of(objects[0], lowered())], works=works)
-    return deliver([proposal], setting, places or Places(), Access())
+    return deliver_fixes([proposal], setting, places or ConfigFiles(), ConnectionFlags())

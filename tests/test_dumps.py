@@ -115,7 +115,7 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_objects(form):
     inventory = read(FORMS[form])
-    assert (names(inventory), cpu(inventory), inventory.gaps) == (BOTH, 100, {})
+    assert (names(inventory), cpu(inventory), inventory.unread_kinds) == (BOTH, 100, {})
 
 
 def test_standard_input_is_read(monkeypatch):
@@ -161,7 +161,7 @@ def test_null_means_absent_and_a_whole_float_is_an_integer():
 )
 def test_only_a_typed_list_says_that_there_are_none(value, kinds):
     inventory = read(value)
-    assert (inventory.objects, inventory.listed) == ({}, kinds)
+    assert (inventory.objects, inventory.listed_kinds) == ({}, kinds)
 
 
 @pytest.mark.parametrize("key", ["serverVersion", "info"])
@@ -297,15 +297,15 @@ def test_cluster_info_dump_has_all_pods_only_when_made_for_all_namespaces(form, 
     else:
         inventory = read(cluster_info_stream(pod_counts, form))
     assert names(inventory) == ["Node n1", *(f"Pod {name}/web" for name, count in pod_counts.items() if count)]
-    assert inventory.gaps["StorageClass"].cause == "kubectl cluster-info dump leaves out storageclasses"
-    assert ("Pod" in inventory.listed, "Pod" in inventory.gaps) == (whole, not whole)
+    assert inventory.unread_kinds["StorageClass"].cause == "kubectl cluster-info dump leaves out storageclasses"
+    assert ("Pod" in inventory.listed_kinds, "Pod" in inventory.unread_kinds) == (whole, not whole)
     if not whole:
-        assert SOME.keys() <= inventory.gaps["Pod"].seen_in <= pod_counts.keys()
-        assert "-A" in inventory.gaps["Pod"].cause
+        assert SOME.keys() <= inventory.unread_kinds["Pod"].seen_in <= pod_counts.keys()
+        assert "-A" in inventory.unread_kinds["Pod"].cause
 
 
 def test_another_input_fills_the_gap_of_its_kind():
-    gaps = read(cluster_info_stream(ALL), make("PersistentVolume", "pv"), typed("Namespace")).gaps
+    gaps = read(cluster_info_stream(ALL), make("PersistentVolume", "pv"), typed("Namespace")).unread_kinds
     assert "Job" in gaps
     assert not {"PersistentVolume", "Namespace"} & gaps.keys()
 
@@ -313,21 +313,21 @@ def test_another_input_fills_the_gap_of_its_kind():
 @pytest.mark.parametrize(("namespaces", "whole"), [(["other"], False), (["shop"], False), ([*SOME, "other"], True)])
 def test_only_pods_of_all_namespaces_fill_the_gap_in_pods(namespaces, whole):
     inventory = read(cluster_info_stream(SOME), listed(*(pod(namespace=name) for name in namespaces)))
-    assert ("Pod" not in inventory.gaps) == whole
+    assert ("Pod" not in inventory.unread_kinds) == whole
 
 
 def test_a_page_is_partial_until_the_last_page_of_the_same_list_follows():
     first = typed("Pod", pod("a"), resourceVersion="7", **{"continue": "token"})
-    assert "last page" in read(first).gaps["Pod"].cause
-    assert "Pod" in read(first, typed("Pod", pod("b"), resourceVersion="8")).gaps
+    assert "last page" in read(first).unread_kinds["Pod"].cause
+    assert "Pod" in read(first, typed("Pod", pod("b"), resourceVersion="8")).unread_kinds
     inventory = read(first, typed("Pod", pod("b"), resourceVersion="7"))
-    assert (inventory.gaps, inventory.listed) == ({}, {"Pod"})
+    assert (inventory.unread_kinds, inventory.listed_kinds) == ({}, {"Pod"})
 
 
 def test_must_gather_holds_only_some_pods():
     files = {"image/namespaces/shop/core/pods.yaml": typed("Pod", POD), "image/namespaces/shop/pods/web/web.yaml": POD}
     inventory = read_folder(files)
-    assert (names(inventory), inventory.gaps["Pod"].seen_in) == (["Pod shop/web"], {"shop"})
+    assert (names(inventory), inventory.unread_kinds["Pod"].seen_in) == (["Pod shop/web"], {"shop"})
 
 
 @pytest.mark.parametrize(
@@ -335,7 +335,9 @@ def test_must_gather_holds_only_some_pods():
 )
 def test_a_support_bundle_has_all_pods_only_if_it_read_every_namespace(namespaces, errors, whole):
     files = {f"cluster-resources/pods/{name}.json": typed("Pod", pod(namespace=name)) for name in namespaces}
-    gaps = read_folder(files | ({"cluster-resources/pods-errors.json": {"x": "forbidden"}} if errors else {})).gaps
+    gaps = read_folder(
+        files | ({"cluster-resources/pods-errors.json": {"x": "forbidden"}} if errors else {})
+    ).unread_kinds
     assert ("CSINode" in gaps, "Pod" not in gaps) == (True, whole)
 
 
@@ -353,7 +355,7 @@ def test_a_large_list_is_read_in_windows_with_the_same_result(monkeypatch, layou
     for size in (1, 100, 1000):
         monkeypatch.setattr(json_windows, "WINDOW_BYTES", size)
         inventory = read(text)
-        assert (names(inventory), inventory.listed) == (names(whole), whole.listed)
+        assert (names(inventory), inventory.listed_kinds) == (names(whole), whole.listed_kinds)
 
 
 def test_windows_give_way_to_appended_lists_and_to_errors(monkeypatch):

@@ -2,13 +2,13 @@ from pathlib import Path
 
 import pytest
 
-from unpend.delivery.diffs import unified
-from unpend.delivery.pools.eksctl import instructions
+from unpend.delivery.diffs import format_unified_diff
+from unpend.delivery.pools.eksctl import build_eksctl_instructions
 from unpend.errors import InputError
-from unpend.model.machines import Catalog
+from unpend.model.machines import MachineCatalog
 from unpend.model.pools import PoolChange
-from unpend.sources.content import load
-from unpend.sources.documents import documents_of
+from unpend.sources.content import read_input
+from unpend.sources.documents import parse_documents
 from unpend.sources.pools import eksctl
 
 CONFIG = """\
@@ -52,7 +52,7 @@ def _in_a_folder(tmp_path, monkeypatch):
 
 def definition(text=CONFIG):
     Path("c.yaml").write_text(text)
-    return eksctl.read(documents_of(load("c.yaml"))[1], "c.yaml", 1)
+    return eksctl.read_eksctl_config(parse_documents(read_input("c.yaml"))[1], "c.yaml", 1)
 
 
 def pool(name, text=CONFIG):
@@ -60,7 +60,7 @@ def pool(name, text=CONFIG):
 
 
 def changed_lines(result):
-    return [line for line in unified(result.edits[0]).splitlines()[2:] if not line.startswith("@")]
+    return [line for line in format_unified_diff(result.edits[0]).splitlines()[2:] if not line.startswith("@")]
 
 
 def test_a_managed_group():
@@ -69,7 +69,7 @@ def test_a_managed_group():
     assert (web.autoscaler, web.zones) == ("cluster-autoscaler", ("eu-west-1a", "eu-west-1b"))
     assert web.labels["public"] == "true"
     assert web.member_labels == {"eks.amazonaws.com/nodegroup": "web"}
-    assert web.reserve(Catalog().find("t3.medium")).pods == 40
+    assert web.reservation_rule(MachineCatalog().find("t3.medium")).pods == 40
     assert definition().kube_version == "1.30"
 
 
@@ -86,12 +86,12 @@ def test_defaults_and_taints_as_a_map():
     assert list(map(str, old.taints)) == ["a=b:NoExecute", "c:NoSchedule"]
     assert old.labels["kubernetes.io/os"] == "windows"
     assert (picked.machine_type, picked.max) == (None, 1)
-    assert "instanceSelector" in picked.unknown[0]
+    assert "instanceSelector" in picked.unknown_values[0]
 
 
 @pytest.mark.parametrize("document", [None, [], {"apiVersion": "v1", "kind": "ClusterConfig"}])
 def test_other_documents_are_left_alone(document):
-    assert eksctl.read(document, "c.yaml", 0) is None
+    assert eksctl.read_eksctl_config(document, "c.yaml", 0) is None
 
 
 @pytest.mark.parametrize(
@@ -109,51 +109,57 @@ def test_bad_input_names_its_place(old, new, cause):
 
 
 def test_a_higher_maximum_leaves_the_count_and_the_machines():
-    result = instructions(PoolChange(pool("web"), max=6))
+    result = build_eksctl_instructions(PoolChange(pool("web"), max=6))
     assert changed_lines(result) == ["-    maxSize: 3", "+    maxSize: 6"]
     assert result.commands == [f"eksctl scale nodegroup {CLUSTER} --name=web --nodes-max=6"]
-    assert result.effects == ["No machine is replaced or restarted."]
+    assert result.side_effects == ["No machine is replaced or restarted."]
 
 
 def test_more_nodes_move_the_bounds_as_far_as_needed():
-    assert instructions(PoolChange(pool("web"), count=4)).commands[0].endswith("web --nodes=4 --nodes-max=4")
-    result = instructions(PoolChange(pool("old"), count=3))
+    assert (
+        build_eksctl_instructions(PoolChange(pool("web"), count=4)).commands[0].endswith("web --nodes=4 --nodes-max=4")
+    )
+    result = build_eksctl_instructions(PoolChange(pool("old"), count=3))
     assert changed_lines(result) == ["+    desiredCapacity: 3"]
     assert result.commands[0].endswith("old --nodes=3 --nodes-min=3 --nodes-max=3")
 
 
 def test_a_new_type_needs_a_new_group_under_a_free_name():
-    result = instructions(PoolChange(pool("web", CONFIG.replace("picked", "web-v2")), machine_type="t3.large"))
+    result = build_eksctl_instructions(
+        PoolChange(pool("web", CONFIG.replace("picked", "web-v2")), machine_type="t3.large")
+    )
     assert changed_lines(result)[2:] == ["+  - name: web-v3", "+    instanceType: t3.large  # cheap"]
     assert result.commands == [
         "eksctl create nodegroup --config-file=c.yaml --include=web-v3",
         f"eksctl drain nodegroup {CLUSTER} --name=web",
         f"eksctl delete nodegroup {CLUSTER} --name=web",
     ]
-    assert "replaces every machine of web" in result.effects[0]
+    assert "replaces every machine of web" in result.side_effects[0]
 
 
 def test_a_list_keeps_the_types_that_are_large_enough():
-    result = instructions(PoolChange(pool("spot"), machine_type="m5.xlarge"))
+    result = build_eksctl_instructions(PoolChange(pool("spot"), machine_type="m5.xlarge"))
     assert "+    instanceTypes: [m5.xlarge, m5.2xlarge]" in changed_lines(result)
 
 
 @pytest.mark.parametrize(("name", "left"), [("spot", []), ("old", ["c:NoSchedule"])])
 def test_dropping_a_taint(name, left):
-    result = instructions(PoolChange(pool(name), dropped_taints=pool(name).taints[:1]))
+    result = build_eksctl_instructions(PoolChange(pool(name), dropped_taints=pool(name).taints[:1]))
     assert list(map(str, pool(f"{name}-v2", result.edits[0].after.decode()).taints)) == left
 
 
 def test_only_a_managed_group_takes_a_label_in_place():
     label = (("tier", "1"),)
-    result = instructions(PoolChange(pool("web"), added_labels=label))
+    result = build_eksctl_instructions(PoolChange(pool("web"), added_labels=label))
     assert result.commands == [f"eksctl set labels {CLUSTER} --nodegroup=web --labels=tier=1"]
     assert pool("web", result.edits[0].after.decode()).labels["tier"] == "1"
-    assert instructions(PoolChange(pool("old"), added_labels=label)).commands[0].endswith("--include=old-v2")
+    assert (
+        build_eksctl_instructions(PoolChange(pool("old"), added_labels=label)).commands[0].endswith("--include=old-v2")
+    )
 
 
 def test_a_copy_leaves_the_group_alone():
-    result = instructions(PoolChange(pool("web"), machine_type="m5.large", count=1, copy_as="big"))
+    result = build_eksctl_instructions(PoolChange(pool("web"), machine_type="m5.large", count=1, copy_as="big"))
     assert all(line.startswith("+") for line in changed_lines(result))
     big = pool("big", result.edits[0].after.decode())
     assert (big.machine_type, big.count, big.labels["public"]) == ("m5.large", 1, "true")
@@ -162,6 +168,6 @@ def test_a_copy_leaves_the_group_alone():
 
 def test_what_an_anchor_shares_is_left_to_the_user():
     text = CONFIG.replace("{public: true}", "&all {public: true}").replace("spot: true", "labels: *all")
-    result = instructions(PoolChange(pool("web", text), added_labels=(("a", "b"),)))
+    result = build_eksctl_instructions(PoolChange(pool("web", text), added_labels=(("a", "b"),)))
     assert (result.kind, result.edits) == ("manual", ())
     assert result.where.endswith("In node group web: add the label a=b.")

@@ -9,13 +9,13 @@ import pytest
 
 from tests.test_delivery_support import delivered, deployment
 from unpend.delivery.helm_chart import read_chart
-from unpend.delivery.helm_keys import Keys
-from unpend.delivery.helm_objects import carried, differing, drifted, steadied
+from unpend.delivery.helm_keys import CandidateKeys
+from unpend.delivery.helm_objects import find_differing_paths, find_drifted_fields, merge_three_way, undo_random_changes
 from unpend.delivery.helm_program import HelmError
-from unpend.delivery.helm_values import Overlay, merged, overlay_between, parsed, settings
-from unpend.delivery.places import Places
+from unpend.delivery.helm_values import ValuesOverlay, diff_values, list_assignments, merge_values, parse_values
+from unpend.delivery.places import ConfigFiles
 from unpend.errors import InputError
-from unpend.sources.content import Content
+from unpend.sources.content import InputContent
 
 ORCHARD = Path(__file__).parents[1] / "conformance" / "charts" / "orchard"
 INSTALLED = {"annotations": {"meta.helm.sh/release-name": "web"}, "labels": {"helm.sh/chart": "my-web-1.2.3_build"}}
@@ -27,14 +27,14 @@ def _no_helm(tmp_path, monkeypatch):
 
 
 def proposal(**places):
-    (result,) = delivered([deployment(INSTALLED)], places=Places(**places))
+    (result,) = delivered([deployment(INSTALLED)], places=ConfigFiles(**places))
     return result
 
 
 def test_without_the_chart_the_release_is_named_and_no_key_is_guessed():
     result = proposal()
     assert (result.fix.delivery.kind, result.fix.delivery.values) == ("helm", None)
-    assert result.where.startswith("Helm release web (chart my-web 1.2.3+build) owns it.")
+    assert result.lead_in.startswith("Helm release web (chart my-web 1.2.3+build) owns it.")
     assert result.fix.delivery.commands[0].startswith("unpend fix deployment/web --chart CHART --release web ")
     assert (result.reconciler, list(result.fix.side_effects)) == ("Helm release web", [])
 
@@ -67,20 +67,20 @@ def test_an_error_of_helm_loses_its_warnings_and_logins():
 
 def test_maps_merge_lists_replace_and_a_null_stays():
     below, above = {"a": {"b": 1, "c": [1], "d": 1}}, {"a": {"c": [2], "d": None}}
-    assert merged(below, above) == {"a": {"b": 1, "c": [2], "d": None}}
-    assert overlay_between(below, {"a": {"b": 1, "c": [2]}}) == above
-    assert settings(above) == [(("a", "c"), [2]), (("a", "d"), None)]
+    assert merge_values(below, above) == {"a": {"b": 1, "c": [2], "d": None}}
+    assert diff_values(below, {"a": {"b": 1, "c": [2]}}) == above
+    assert list_assignments(above) == [(("a", "c"), [2]), (("a", "d"), None)]
 
 
 def test_a_deleted_key_leaves_no_null():
-    overlay = Overlay({"site": {"pool": None, "os": None}}, deleted=(("site", "pool"),))
-    assert overlay.over({"site": {"pool": "a", "zone": "b"}}) == {"site": {"zone": "b", "os": None}}
+    overlay = ValuesOverlay({"site": {"pool": None, "os": None}}, deleted_keys=(("site", "pool"),))
+    assert overlay.apply_to({"site": {"pool": "a", "zone": "b"}}) == {"site": {"zone": "b", "os": None}}
 
 
 def test_values_must_be_a_mapping():
-    assert parsed(Content("v.yaml", b"# nothing yet\n")) == {}
+    assert parse_values(InputContent("v.yaml", b"# nothing yet\n")) == {}
     with pytest.raises(InputError, match=r"v\.yaml: Helm values must be a mapping"):
-        parsed(Content("v.yaml", b"- a\n"))
+        parse_values(InputContent("v.yaml", b"- a\n"))
 
 
 def test_a_subchart_has_its_defaults_under_each_alias_in_a_folder_or_an_archive(tmp_path):
@@ -91,7 +91,7 @@ def test_a_subchart_has_its_defaults_under_each_alias_in_a_folder_or_an_archive(
     chart = read_chart(ORCHARD)
     assert read_chart(tmp_path / "orchard.tgz") == chart
     assert chart.defaults["juicer"] == chart.defaults["cider-press"] | {"enabled": True}
-    assert chart.text_behind("orchard/charts/juicer/templates/press.yaml")[0] == ("juicer",)
+    assert chart.find_template_text("orchard/charts/juicer/templates/press.yaml")[0] == ("juicer",)
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_a_subchart_has_its_defaults_under_each_alias_in_a_folder_or_an_archive(
 )
 def test_keys_are_suggested_by_the_template_whatever_their_name(source, field, key):
     chart = read_chart(ORCHARD)
-    likely = Keys(chart.defaults, *chart.text_behind(f"orchard/{source}")).likely([field], [])
+    likely = CandidateKeys(chart.defaults, *chart.find_template_text(f"orchard/{source}")).list_likely([field], [])
     assert key in likely
     assert not any(path[0] == "cider-press" for path in likely)
 
@@ -112,25 +112,29 @@ def test_keys_are_suggested_by_the_template_whatever_their_name(source, field, k
 def test_spelling_order_and_defaults_are_no_difference():
     one = {"requests": {"cpu": 0.5}, "tolerations": [{"key": "a", "operator": "Equal"}, {"key": "b"}]}
     other = {"requests": {"cpu": "500m"}, "tolerations": [{"key": "b"}, {"key": "a"}], "priorityClassName": ""}
-    assert differing(one, other) == set()
+    assert find_differing_paths(one, other) == set()
 
 
 def test_an_empty_label_is_not_a_removed_one():
-    assert differing({"nodeSelector": {"pool": ""}}, {"nodeSelector": {}}) == {("nodeSelector", "pool")}
+    assert find_differing_paths({"nodeSelector": {"pool": ""}}, {"nodeSelector": {}}) == {("nodeSelector", "pool")}
 
 
 def test_a_change_is_carried_to_the_container_of_the_same_name():
     before = [{"name": "injected"}, {"name": "app", "cpu": 2}]
     after = [{"name": "injected"}, {"name": "app", "cpu": 1}]
-    assert carried(before, after, [{"name": "app", "cpu": 2, "own": True}]) == [{"name": "app", "cpu": 1, "own": True}]
+    assert merge_three_way(before, after, [{"name": "app", "cpu": 2, "own": True}]) == [
+        {"name": "app", "cpu": 1, "own": True}
+    ]
 
 
 def test_what_differs_on_every_rendering_is_not_a_change():
     base, again = {"checksum": "a", "cpu": "2"}, {"checksum": "b", "cpu": "2"}
-    assert steadied({"checksum": "c", "cpu": "1"}, base, again) == {"checksum": "a", "cpu": "1"}
+    assert undo_random_changes({"checksum": "c", "cpu": "1"}, base, again) == {"checksum": "a", "cpu": "1"}
 
 
 def test_only_what_the_chart_renders_otherwise_is_drift():
     live = deployment(nodeSelector={"pool": "a", "injected": "yes"})
-    assert list(drifted(deployment(nodeSelector={"pool": "a"}), live)) == []
-    assert [path[-1] for path, _ in drifted(deployment(nodeSelector={"pool": "b"}), live)] == ["nodeSelector"]
+    assert list(find_drifted_fields(deployment(nodeSelector={"pool": "a"}), live)) == []
+    assert [path[-1] for path, _ in find_drifted_fields(deployment(nodeSelector={"pool": "b"}), live)] == [
+        "nodeSelector"
+    ]

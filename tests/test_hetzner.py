@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from unpend.errors import InputError
-from unpend.model.pools import Machine
-from unpend.sources.pools.hetzner import read
+from unpend.model.pools import MachineType
+from unpend.sources.pools.hetzner import read_kube_hetzner
 
 REPORT = Path(__file__).parents[1] / "src/unpend/demo_clusters/kube.tf"
 CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
@@ -32,7 +32,7 @@ def defined(tmp_path):
         for name, content in {"kube.tf": text, **(beside or {})}.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(content)
-        return read(str(tmp_path / "kube.tf"), version)
+        return read_kube_hetzner(str(tmp_path / "kube.tf"), version)
 
     return write_and_read
 
@@ -43,7 +43,7 @@ def by_name(definitions):
 
 
 def reserved(one, gib=2):
-    kept = one.reserve(Machine(name="m", cpu=2000, memory=gib << 30))
+    kept = one.reservation_rule(MachineType(name="m", cpu=2000, memory=gib << 30))
     return kept.cpu, kept.memory >> 20
 
 
@@ -56,23 +56,23 @@ def pod_of(definition):
 
 
 def test_the_report():
-    [definition] = read(str(REPORT), None)
+    [definition] = read_kube_hetzner(str(REPORT), None)
     first, scaled = definition.pools[0], definition.pools[-1]
     assert (first.machine_type, first.count, reserved(first)) == ("cpx11", 1, (500, 1800))
-    assert ([one.key for one in first.taints], first.own_taints) == ([CONTROL_PLANE], ())
+    assert ([one.key for one in first.taints], first.user_taints) == ([CONTROL_PLANE], ())
     assert (scaled.min, scaled.max, scaled.labels["node.kubernetes.io/server-usage"]) == (1, 7, "apps")
     [container] = pod_of(definition)["containers"]
     assert container["resources"]["requests"] == {"cpu": "100m", "memory": "300Mi"}
     assert f"--nodes=1:7:cpx41:fsn1:{scaled.node_prefix}" in container["command"]
     assert "node-role.kubernetes.io/master" in json.dumps(pod_of(definition)["affinity"])
-    assert (definition.versions, definition.warnings) == ("", [])
+    assert (definition.module_versions, definition.warnings) == ("", [])
 
 
 def test_a_paste_of_the_lists_gives_each_range_of_versions(tmp_path):
     text = REPORT.read_text()
     (tmp_path / "paste.txt").write_text(text[text.index("  control_plane_nodepools") : text.rindex("}")])
-    ranges = read(str(tmp_path / "paste.txt"), None)
-    assert [(one.versions, reserved(one.pools[0])[1], reserved(one.pools[-1])[1]) for one in ranges] == [
+    ranges = read_kube_hetzner(str(tmp_path / "paste.txt"), None)
+    assert [(one.module_versions, reserved(one.pools[0])[1], reserved(one.pools[-1])[1]) for one in ranges] == [
         ("v2.9.0 to v2.10.1", 0, 0),
         ("v2.10.2 to v2.12.2", 1800, 0),
         ("v2.13.0 to v2.13.3", 1800, 0),
@@ -95,7 +95,7 @@ def test_a_paste_of_the_lists_gives_each_range_of_versions(tmp_path):
     ],
 )
 def test_versions_from_the_block(defined, text, ranges):
-    assert [one.versions for one in defined(text)] == ranges
+    assert [one.module_versions for one in defined(text)] == ranges
 
 
 def test_the_flag_beats_the_installed_version_which_beats_the_block(defined):
@@ -113,7 +113,7 @@ def test_the_flag_beats_the_installed_version_which_beats_the_block(defined):
 def test_which_kubelet_args_win(defined, version, memory):
     own = pool("cp", kubelet_args='["kube-reserved=memory=100Mi", "max-pods=40", "eviction-hard=memory.available<25%"]')
     text = module('k3s_global_kubelet_args = ["kube-reserved=memory=200Mi"]', version=version, control_plane=own)
-    kept = by_name(defined(text))["cp"].reserve(Machine(name="m", cpu=1000, memory=4 << 30))
+    kept = by_name(defined(text))["cp"].reservation_rule(MachineType(name="m", cpu=1000, memory=4 << 30))
     assert kept == (0, (memory + 1024) << 20, 40)
 
 
@@ -159,7 +159,7 @@ def test_an_unknown_value_is_named_and_not_guessed(defined, expression, cause):
     definitions = defined(declared + module(control_plane=pool("cp", server_type=expression, count=3)))
     one = by_name(definitions)["cp"]
     assert (one.machine_type, one.count) == (None, 3)
-    [named] = one.unknown
+    [named] = one.unknown_values
     assert named.startswith("server_type (")
     assert cause in named
     assert "hunter2" not in repr(definitions)
@@ -168,7 +168,7 @@ def test_an_unknown_value_is_named_and_not_guessed(defined, expression, cause):
 def test_an_unknown_list_is_a_warning_and_leaves_the_single_node_rule_open(defined):
     [definition] = defined(module("agent_nodepools = var.agents", control_plane=pool("cp")))
     assert "agent_nodepools (var.agents has no value)" in definition.warnings[0]
-    assert definition.pools[0].unknown == ("agent_nodepools (var.agents has no value)",)
+    assert definition.pools[0].unknown_values == ("agent_nodepools (var.agents has no value)",)
 
 
 def test_a_single_machine_takes_pods_until_a_pool_is_added(defined):
@@ -181,7 +181,7 @@ def test_a_nodes_map_gives_a_pool_for_each_shape(defined):
     agents = pool("w", count=None, nodes=nodes, taints='["a=1:NoSchedule"]', kubelet_args="[]")
     _, small, large = by_name(defined(module(f"agent_nodepools = [{agents}]"))).values()
     assert (small.name, small.count, reserved(small)) == ("w-1", 2, (300, 600))
-    assert (large.machine_type, list(map(str, large.own_taints))) == ("cx43", ["a=1:NoSchedule", "b:NoExecute"])
+    assert (large.machine_type, list(map(str, large.user_taints))) == ("cx43", ["a=1:NoSchedule", "b:NoExecute"])
 
 
 @pytest.mark.parametrize(
@@ -224,7 +224,7 @@ def test_bad_input_names_file_line_and_cause(defined, fields, cause):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_files_as_windows_saves_them(tmp_path, encoding):
     (tmp_path / "kube.tf").write_bytes(REPORT.read_text().replace("\n", "\r\n").encode(encoding))
-    [ours], [theirs] = read(str(REPORT), None), read(str(tmp_path), None)
+    [ours], [theirs] = read_kube_hetzner(str(REPORT), None), read_kube_hetzner(str(tmp_path), None)
     assert [(one.name, one.labels) for one in theirs.pools] == [(one.name, one.labels) for one in ours.pools]
     assert [one.name for one in tmp_path.glob("*") if one.name != "kubeconfig"] == ["kube.tf"]
 

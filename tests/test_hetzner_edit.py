@@ -4,11 +4,11 @@ from pathlib import Path
 import pytest
 
 from tests.test_hetzner import REPORT, module, pool
-from unpend.delivery.diffs import unified
-from unpend.delivery.pools.hetzner import instructions
+from unpend.delivery.diffs import format_unified_diff
+from unpend.delivery.pools.hetzner import build_kube_hetzner_instructions
 from unpend.model.nodes import Taint
 from unpend.model.pools import PoolChange
-from unpend.sources.pools.hetzner import read
+from unpend.sources.pools.hetzner import read_kube_hetzner
 
 GPU = Taint("gpu", "yes", "NoSchedule")
 NODES = pool("w", count=None, nodes='{ "0" = {}, "1" = { server_type = "cx43" } }', taints='["gpu=yes:NoSchedule"]')
@@ -19,12 +19,12 @@ def edit(tmp_path):
     """Applies the change. Gives its instructions, and the pools afterwards."""
 
     def pools():
-        return {one.name: one for one in read(str(tmp_path), None)[-1].pools}
+        return {one.name: one for one in read_kube_hetzner(str(tmp_path), None)[-1].pools}
 
     def apply(text, name, beside=None, **fields):
         for file, content in {"kube.tf": text, **(beside or {})}.items():
             (tmp_path / file).write_bytes(content if isinstance(content, bytes) else content.encode())
-        result = instructions(PoolChange(pools()[name], **fields))
+        result = build_kube_hetzner_instructions(PoolChange(pools()[name], **fields))
         for one in result.edits:
             Path(one.path).write_bytes(one.after)
         return result, pools()
@@ -33,7 +33,7 @@ def edit(tmp_path):
 
 
 def added(result):
-    lines = (line for one in result.edits for line in unified(one).splitlines()[2:])
+    lines = (line for one in result.edits for line in format_unified_diff(one).splitlines()[2:])
     return [line[1:].strip() for line in lines if line.startswith("+")]
 
 
@@ -47,7 +47,7 @@ def test_only_the_type_of_one_control_plane_changes(edit, tmp_path, mark, newlin
     result, _ = edit(text, "control-plane-fsn1", machine_type="cx23")
     assert (result.kind, result.edits[0].after) == ("terraform", text.replace(b'"cpx11"', b'"cx23"', 1))
     assert result.commands == [f"terraform -chdir={tmp_path} plan", f"terraform -chdir={tmp_path} apply"]
-    assert "powered off" in result.effects[0]
+    assert "powered off" in result.side_effects[0]
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_bounds_and_labels_of_an_autoscaled_pool(edit):
     result, pools = edit(REPORT.read_text(), "autoscaler-cpx41", max=9, added_labels=(("a.io/b", "c"),))
     assert added(result) == ["max_nodes   = 9,", '"a.io/b" = "c"']
     assert (pools["autoscaler-cpx41"].max, pools["autoscaler-cpx41"].labels["a.io/b"]) == (9, "c")
-    assert "does not reach existing nodes" in result.effects[-1]
+    assert "does not reach existing nodes" in result.side_effects[-1]
 
 
 @pytest.mark.parametrize(
@@ -154,5 +154,5 @@ def test_utf_16_is_not_rewritten(edit):
 
 def test_growing_a_single_machine_warns_of_the_taint(edit):
     text = module(f"agent_nodepools = [{pool('w', count=0)}]", control_plane=pool("cp"))
-    assert "no longer a single machine" in edit(text, "w", count=1)[0].effects[-1]
-    assert edit(agents(pool("w")), "w", count=2)[0].effects == []
+    assert "no longer a single machine" in edit(text, "w", count=1)[0].side_effects[-1]
+    assert edit(agents(pool("w")), "w", count=2)[0].side_effects == []

@@ -7,7 +7,7 @@ import pytest
 
 from tests.build import node, pod, taint, workload
 from tests.pages import COMMANDS, DEMOS, MESSAGE, SHOWN, TAG, TRIVY, crowded, hostile_arguments, network_down
-from unpend.report.node_picture import picture
+from unpend.report.node_picture import lay_out_node_picture
 
 
 class Parsed(HTMLParser):
@@ -91,7 +91,7 @@ def test_every_node_is_named_without_all_nodes(page, dump):
 
 @pytest.mark.parametrize("sizes", [[1], [40, 40], [39, 2, 200], [3, 4990, 7]])
 def test_the_picture_has_one_cell_for_each_node(sizes):
-    drawn, seen = picture(dict(enumerate(sizes))), []
+    drawn, seen = lay_out_node_picture(dict(enumerate(sizes))), []
     for size, outline in zip(sizes, drawn.outlines.values(), strict=True):
         boxes = [map(int, box) for box in re.findall(r"M(\d+) (\d+)h(\d+)v(\d+)", outline)]
         cells = [(y + down, x + right) for x, y, w, h in boxes for down in range(h) for right in range(w)]
@@ -169,7 +169,7 @@ def test_hostile_text_stays_text(unpend, dump, tmp_path, command):
 
 
 def test_other_formats_do_not_import_jinja():
-    program = "import sys; from unpend.cli.main import run; run(sys.argv[1:]); print('jinja2' in sys.modules)"
+    program = "import sys; from unpend.cli.main import run_cli; run_cli(sys.argv[1:]); print('jinja2' in sys.modules)"
     for form, imported in (("markdown", "False"), ("html", "True")):
         out = subprocess.check_output([sys.executable, "-c", program, "--from", TRIVY, "-o", form], text=True)
         assert out.endswith(f"{imported}\n")

@@ -8,7 +8,7 @@ import pytest
 from tests.fake_api import FakeApi, authority, write_kubeconfig
 from unpend.errors import InputError
 from unpend.sources import kubeconfig_files
-from unpend.sources.kubeconfig import Access, connect, parse_timeout
+from unpend.sources.kubeconfig import ConnectionFlags, connect_to_cluster, parse_request_timeout
 
 UNUSED = {"server": "https://127.0.0.1", "insecure-skip-tls-verify": True}
 YAML = """\
@@ -42,9 +42,9 @@ def bare_environment(monkeypatch, tmp_path):
 def test_the_default_file_is_read_however_it_was_saved(tmp_path, raw):
     (tmp_path / ".kube").mkdir()
     (tmp_path / ".kube/config").write_bytes(raw)
-    api = connect(Access())
+    api = connect_to_cluster(ConnectionFlags())
     assert (api.context, api.namespace) == ("prod", "shop")
-    api = connect(Access(context="stage"))
+    api = connect_to_cluster(ConnectionFlags(context="stage"))
     assert (api.context, api.namespace) == ("stage", "default")
 
 
@@ -52,18 +52,18 @@ def test_the_default_file_is_read_however_it_was_saved(tmp_path, raw):
 def test_json_with_tabs_is_read(tmp_path, encoding):
     write_kubeconfig(path := tmp_path / "config", UNUSED)
     path.write_text(json.dumps(json.loads(path.read_text()), indent="\t"), encoding)
-    assert connect(Access(str(path))).context == "test"
+    assert connect_to_cluster(ConnectionFlags(str(path))).context == "test"
 
 
 @pytest.mark.parametrize("name", ["2026-03-03", "12:30", "="])
 def test_a_name_is_text_where_kubectl_takes_it_as_text(tmp_path, name):
     (path := tmp_path / "config").write_text(YAML.replace("prod", name))
-    assert connect(Access(str(path))).context == name
+    assert connect_to_cluster(ConnectionFlags(str(path))).context == name
 
 
 def test_of_two_files_joined_into_one_the_later_wins(tmp_path):
     (path := tmp_path / "config").write_text(YAML + YAML.replace("prod", "later"))
-    assert connect(Access(str(path))).context == "later"
+    assert connect_to_cluster(ConnectionFlags(str(path))).context == "later"
 
 
 def test_the_first_file_wins_and_paths_start_at_their_own_file(tmp_path, monkeypatch):
@@ -78,7 +78,7 @@ def test_the_first_file_wins_and_paths_start_at_their_own_file(tmp_path, monkeyp
         (tmp_path / "last").write_text(YAML)
         monkeypatch.chdir(tmp_path)
         monkeypatch.setenv("KUBECONFIG", os.pathsep.join(["", "gone", "empty", "users/config", "main/config", "last"]))
-        api = connect(Access())
+        api = connect_to_cluster(ConnectionFlags())
         api.get("/version")
     assert api.context == "test"
     assert [server.requests[0].headers[name] for name in ("Authorization", "Impersonate-User")] == [
@@ -91,7 +91,7 @@ def test_the_flag_replaces_the_variable(tmp_path, monkeypatch):
     (tmp_path / "listed").write_text(YAML)
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "listed"))
     with pytest.raises(InputError, match="there is no context 'prod'; give --context with one of test"):
-        connect(Access(write_kubeconfig(tmp_path / "named", UNUSED), "prod"))
+        connect_to_cluster(ConnectionFlags(write_kubeconfig(tmp_path / "named", UNUSED), "prod"))
 
 
 def test_in_a_pod_the_service_account_is_used(tmp_path, monkeypatch):
@@ -102,26 +102,26 @@ def test_in_a_pod_the_service_account_is_used(tmp_path, monkeypatch):
     with FakeApi() as server:
         monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
         monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(server.port))
-        api = connect(Access())
+        api = connect_to_cluster(ConnectionFlags())
         api.get("/version")
     assert (api.context, api.namespace, server.requests[0].headers["Authorization"]) == (
         None,
         "tools",
         "Bearer mounted",
     )
-    assert connect(Access(write_kubeconfig(tmp_path / "config", UNUSED))).context == "test"
+    assert connect_to_cluster(ConnectionFlags(write_kubeconfig(tmp_path / "config", UNUSED))).context == "test"
     with pytest.raises(InputError):
-        connect(Access(context="prod"))
+        connect_to_cluster(ConnectionFlags(context="prod"))
 
 
 def test_without_any_kubeconfig_dumps_are_suggested():
     with pytest.raises(InputError, match=r"found no kubeconfig.*--from"):
-        connect(Access())
+        connect_to_cluster(ConnectionFlags())
 
 
 def complaint(path):
     with pytest.raises(InputError) as raised:
-        connect(Access(str(path)))
+        connect_to_cluster(ConnectionFlags(str(path)))
     line = str(raised.value)
     assert line.startswith(f"{path}: ")
     assert line.isprintable()
@@ -182,13 +182,13 @@ def test_a_broken_field_is_named_and_not_quoted(tmp_path, cluster, user, words):
     [(None, None), ("0", None), ("0s", None), ("5", 5), ("1m30s", 90), ("1.5h", 5400), ("250ms", 0.25)],
 )
 def test_timeouts_are_written_as_for_kubectl(written, seconds):
-    assert parse_timeout(written) == seconds
+    assert parse_request_timeout(written) == seconds
 
 
 @pytest.mark.parametrize("written", ["soon", "1.5", "-1s", "1d", "5 s", "s", "1m30"])
 def test_other_timeouts_are_refused(written):
     with pytest.raises(InputError, match="not a duration"):
-        parse_timeout(written)
+        parse_request_timeout(written)
 
 
 def test_aliases_have_a_limit(unpend, tmp_path):

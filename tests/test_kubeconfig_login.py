@@ -9,8 +9,8 @@ import pytest
 
 from tests.fake_api import FakeApi, authority, encoded, write_kubeconfig
 from unpend.errors import ClusterError, InputError
-from unpend.sources.kubeconfig import Access, connect
-from unpend.sources.live import read_live
+from unpend.sources.kubeconfig import ConnectionFlags, connect_to_cluster
+from unpend.sources.live import read_live_cluster
 
 VERSION = "client.authentication.k8s.io/v1"
 NUMBERED_TOKENS = """
@@ -28,7 +28,9 @@ def server():
 
 @pytest.fixture
 def log_in(server, tmp_path):
-    return lambda user, **flags: connect(Access(write_kubeconfig(tmp_path / "config", server.cluster, user), **flags))
+    return lambda user, **flags: connect_to_cluster(
+        ConnectionFlags(write_kubeconfig(tmp_path / "config", server.cluster, user), **flags)
+    )
 
 
 @pytest.fixture
@@ -152,14 +154,14 @@ def test_a_failing_plugin_is_named(log_in, plugin, monkeypatch, body, fields, wo
 
 def test_a_token_that_expires_during_the_read_is_renewed_once_for_all_threads(server, log_in, plugin, tmp_path):
     server.accepts = lambda authorization: len(server.requests) == 1 or authorization == "Bearer token-2"
-    assert read_live(log_in(plugin(NUMBERED_TOKENS)), None).gaps == {}
+    assert read_live_cluster(log_in(plugin(NUMBERED_TOKENS)), None).unread_kinds == {}
     assert (tmp_path / "calls").read_text() == "xx"
 
 
 def test_a_renewed_token_that_is_rejected_ends_the_command(server, log_in, plugin, tmp_path):
     server.accepts = lambda _: len(server.requests) == 1
     with pytest.raises(ClusterError, match=r"rejects the credentials \(401\)"):
-        read_live(log_in(plugin(NUMBERED_TOKENS)), None)
+        read_live_cluster(log_in(plugin(NUMBERED_TOKENS)), None)
     assert (tmp_path / "calls").read_text() == "xx"
 
 

@@ -5,8 +5,8 @@ from urllib3.util import parse_url
 
 from tests.fake_api import FakeApi, FakeProxy, write_kubeconfig
 from unpend.sources import api_proxy
-from unpend.sources.kubeconfig import Access, connect
-from unpend.sources.live import read_live
+from unpend.sources.kubeconfig import ConnectionFlags, connect_to_cluster
+from unpend.sources.live import read_live_cluster
 
 
 @pytest.fixture(autouse=True)
@@ -19,8 +19,8 @@ def no_proxy_variables(monkeypatch):
 @pytest.fixture
 def read(tmp_path):
     def through(cluster, **flags):
-        access = Access(write_kubeconfig(tmp_path / "config", cluster, {"token": "abc"}), **flags)
-        assert read_live(connect(access), None).server_version
+        access = ConnectionFlags(write_kubeconfig(tmp_path / "config", cluster, {"token": "abc"}), **flags)
+        assert read_live_cluster(connect_to_cluster(access), None).server_version
 
     return through
 
@@ -113,4 +113,4 @@ def test_the_environment_proxies_all_but_loopback(read, monkeypatch):
 def test_no_proxy(monkeypatch, server, no_proxy, proxied):
     monkeypatch.setenv("HTTPS_PROXY", "proxy.test")
     monkeypatch.setenv("NO_PROXY", no_proxy)
-    assert bool(api_proxy.from_environment(parse_url(server))) == proxied
+    assert bool(api_proxy.find_proxy_in_environment(parse_url(server))) == proxied

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.build import at, container, event, node, owned_by, pod, taint, workload
-from unpend.admission.taint_eviction import evictions
+from unpend.admission.taint_eviction import find_evicting_taints
 from unpend.model.nodes import Taint, Toleration
 
 EVICTING = taint("t", "v", "NoExecute")
@@ -70,7 +70,7 @@ def test_a_taken_host_port_is_refused(ask):
 def test_the_first_matching_toleration_sets_the_delay(seconds, delays):
     tolerations = tuple(Toleration("t", "Exists", toleration_seconds=one) for one in seconds)
     taints = Taint("t", "", "NoExecute"), Taint("u", "", "NoSchedule")
-    assert [delay for _, delay in evictions(taints, tolerations)] == delays
+    assert [delay for _, delay in find_evicting_taints(taints, tolerations)] == delays
 
 
 def test_a_failed_pod_is_told_its_taint_and_is_recreated(ask):

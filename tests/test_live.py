@@ -10,15 +10,15 @@ import pytest
 import yaml
 
 from tests.fake_api import FakeApi, as_usual, failure, pods, reply, write_kubeconfig
-from unpend.cli.progress import progress_bar
+from unpend.cli.progress import show_progress_bar
 from unpend.errors import ClusterError
-from unpend.model.inventory import Gap
-from unpend.model.kinds import CONFIG_MAPS, DECODED, KINDS
+from unpend.model.inventory import UnreadKind
+from unpend.model.kinds import ALL_KINDS, CONFIG_MAP_KIND, REQUIRED_KINDS
 from unpend.model.nodes import Node
 from unpend.model.pods import Pod
-from unpend.sources.agent_profiles import read_profiles
-from unpend.sources.kubeconfig import Access, connect
-from unpend.sources.live import read_live
+from unpend.sources.agent_profiles import read_operator_profiles
+from unpend.sources.kubeconfig import ConnectionFlags, connect_to_cluster
+from unpend.sources.live import read_live_cluster
 from unpend.sources.live_lists import PAGE_SIZE
 
 
@@ -30,25 +30,25 @@ def server():
 
 @pytest.fixture
 def read(server, tmp_path):
-    access = Access(write_kubeconfig(tmp_path / "config", server.cluster))
-    return lambda namespace=None, progress=None: read_live(connect(access), namespace, progress)
+    access = ConnectionFlags(write_kubeconfig(tmp_path / "config", server.cluster))
+    return lambda namespace=None, progress=None: read_live_cluster(connect_to_cluster(access), namespace, progress)
 
 
 def test_every_kind_is_listed_with_the_version_and_the_clock(server, read):
     server.objects["nodes"] = [{"metadata": {"name": "a"}, "status": {"allocatable": {"cpu": "2"}}}]
     inventory = read()
     assert inventory.all(Node)[0].status.allocatable == {"cpu": 2000}
-    assert (inventory.listed, inventory.gaps, inventory.warnings) == (set(KINDS), {}, [])
+    assert (inventory.listed_kinds, inventory.unread_kinds, inventory.warnings) == (set(REQUIRED_KINDS), {}, [])
     assert inventory.server_version == "v1.33.4-eks-1"
     assert inventory.now == datetime(2026, 3, 3, 10, tzinfo=UTC)
     assert {request.headers["Accept-Encoding"] for request in server.requests} == {"gzip"}
 
 
 def test_only_kinds_that_bear_on_other_namespaces_are_read_everywhere(server, read):
-    assert read("shop").listed == set(KINDS)
+    assert read("shop").listed_kinds == set(REQUIRED_KINDS)
     paths = {request.path for request in server.requests}
     assert {"/api/v1/pods", "/api/v1/namespaces/shop/events", "/apis/apps/v1/namespaces/shop/deployments"} <= paths
-    assert len(paths) == len(KINDS) + 1
+    assert len(paths) == len(REQUIRED_KINDS) + 1
 
 
 def test_pages_are_joined_and_counted(server, read):
@@ -83,8 +83,8 @@ def test_older_versions_of_a_group_are_tried_in_order(server, read):
 
 
 def test_a_group_that_is_not_served_has_no_objects(server, read):
-    server.unserved = {f"resource.k8s.io/{version}" for version in KINDS["DeviceClass"].versions}
-    assert read().listed == set(KINDS)
+    server.unserved = {f"resource.k8s.io/{version}" for version in REQUIRED_KINDS["DeviceClass"].versions}
+    assert read().listed_kinds == set(REQUIRED_KINDS)
 
 
 def test_a_hidden_version_does_not_stop_the_read(server, read):
@@ -97,25 +97,25 @@ def test_rights_in_one_namespace_give_its_objects_and_name_the_rest(server, read
     server.forbids = lambda _, namespace: namespace != "shop"
     inventory = read("shop")
     assert len(inventory.all(Pod)) == 2
-    assert inventory.gaps["Pod"] == Gap("you may not list pods in other namespaces", frozenset({"shop"}))
-    assert inventory.gaps["Node"] == Gap("you may not list nodes")
-    assert inventory.listed == {name for name, kind in KINDS.items() if not kind.cluster_wide}
+    assert inventory.unread_kinds["Pod"] == UnreadKind("you may not list pods in other namespaces", frozenset({"shop"}))
+    assert inventory.unread_kinds["Node"] == UnreadKind("you may not list nodes")
+    assert inventory.listed_kinds == {name for name, kind in REQUIRED_KINDS.items() if not kind.needs_all_namespaces}
 
 
 @pytest.mark.parametrize("namespace", [None, "shop"])
 @pytest.mark.parametrize("kind", ["PersistentVolume", "PersistentVolumeClaim", "Event"])
 def test_a_refused_kind_is_a_gap(server, read, kind, namespace):
-    server.forbids = lambda resource, _: resource == KINDS[kind].resource
+    server.forbids = lambda resource, _: resource == REQUIRED_KINDS[kind].resource
     inventory = read(namespace)
-    assert inventory.gaps == {kind: Gap(f"you may not list {KINDS[kind].resource}")}
-    assert inventory.listed == set(KINDS) - {kind}
+    assert inventory.unread_kinds == {kind: UnreadKind(f"you may not list {REQUIRED_KINDS[kind].resource}")}
+    assert inventory.listed_kinds == set(REQUIRED_KINDS) - {kind}
 
 
 def test_pages_read_before_a_refusal_are_dropped(server, read):
     server.objects["nodes"] = pods(PAGE_SIZE + 1)
     server.faults["/api/v1/nodes"] += [as_usual, failure(403, "no")]
     inventory = read()
-    assert (inventory.all(Node), set(inventory.gaps)) == ((), {"Node"})
+    assert (inventory.all(Node), set(inventory.unread_kinds)) == ((), {"Node"})
 
 
 @pytest.mark.parametrize(
@@ -145,9 +145,13 @@ def test_the_shipped_role_grants_exactly_what_is_read():
         for resource in rule["resources"]
         for verb in rule["verbs"]
     ]
-    verbs = {CONFIG_MAPS: "get"}
-    assert sorted(granted) == sorted((kind.group, kind.resource, verbs.get(kind, "list")) for kind in DECODED.values())
-    named = {knob.config_map for profile in read_profiles([]) for one in profile.agents for knob in one.settings}
+    verbs = {CONFIG_MAP_KIND: "get"}
+    assert sorted(granted) == sorted(
+        (kind.group, kind.resource, verbs.get(kind, "list")) for kind in ALL_KINDS.values()
+    )
+    named = {
+        knob.config_map for profile in read_operator_profiles([]) for one in profile.agents for knob in one.settings
+    }
     assert {name for rule in role["rules"] for name in rule.get("resourceNames", ())} == named - {""} | {
         "cluster-autoscaler-status"
     }
@@ -160,7 +164,7 @@ def test_the_bar_is_drawn_on_a_terminal(monkeypatch):
 
     monkeypatch.setattr(sys, "stderr", terminal := Terminal())
     monkeypatch.setenv("TERM", "xterm")
-    with progress_bar() as progress:
+    with show_progress_bar() as progress:
         progress("nodes", 200, 200)
         progress("pods", 500, 6000)
     assert "Reading pods" in terminal.getvalue()
@@ -171,8 +175,8 @@ def test_without_a_terminal_there_is_no_bar_and_nothing_heavy_is_imported():
     script = """
 import sys
 import unpend.sources.kubeconfig
-from unpend.cli.progress import progress_bar
-with progress_bar() as progress:
+from unpend.cli.progress import show_progress_bar
+with show_progress_bar() as progress:
     print(progress, sorted({"rich", "urllib3"} & set(sys.modules)))
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)

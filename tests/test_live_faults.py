@@ -13,8 +13,8 @@ from tests.fake_api import FakeApi, as_usual, failure, pods, reply, write_kubeco
 from unpend.errors import ClusterError
 from unpend.model.pods import Pod
 from unpend.sources import api, api_transport
-from unpend.sources.kubeconfig import Access, connect
-from unpend.sources.live import read_live
+from unpend.sources.kubeconfig import ConnectionFlags, connect_to_cluster
+from unpend.sources.live import read_live_cluster
 from unpend.sources.live_lists import PAGE_SIZE, PAGED_ATTEMPTS
 
 PODS = "/api/v1/pods"
@@ -39,18 +39,22 @@ def server():
 @pytest.fixture
 def access(server, tmp_path):
     def make(cluster=None, **flags):
-        return Access(write_kubeconfig(tmp_path / "c", server.cluster | (cluster or {}), {"token": "hunter2"}), **flags)
+        return ConnectionFlags(
+            write_kubeconfig(tmp_path / "c", server.cluster | (cluster or {}), {"token": "hunter2"}), **flags
+        )
 
     return make
 
 
 def assert_read_in_full(access):
-    assert [pod.name for pod in read_live(connect(access), None).all(Pod)] == [f"pod-{n}" for n in range(PAGE_SIZE + 1)]
+    assert [pod.name for pod in read_live_cluster(connect_to_cluster(access), None).all(Pod)] == [
+        f"pod-{n}" for n in range(PAGE_SIZE + 1)
+    ]
 
 
 def complaint(access):
     with pytest.raises(ClusterError) as raised:
-        read_live(connect(access), None)
+        read_live_cluster(connect_to_cluster(access), None)
     line = str(raised.value)
     assert line.isprintable()
     assert "hunter2" not in line
@@ -83,13 +87,13 @@ def test_throttling_is_retried_ten_times(server, access, pauses):
 
 @pytest.mark.parametrize("cut", CUTS)
 def test_a_cut_page_is_asked_for_again(server, access, cut):
-    server.faults[PODS] += [as_usual, *[cut] * api.CUT_RETRIES]
+    server.faults[PODS] += [as_usual, *[cut] * api.CONNECTION_LOST_RETRIES]
     assert_read_in_full(access())
 
 
 @pytest.mark.parametrize("cut", CUTS)
 def test_cuts_are_not_retried_for_ever(server, access, cut):
-    server.faults[PODS] += [as_usual, *[cut] * (api.CUT_RETRIES + 1)]
+    server.faults[PODS] += [as_usual, *[cut] * (api.CONNECTION_LOST_RETRIES + 1)]
     assert "keeps being cut" in complaint(access())
 
 
@@ -178,11 +182,11 @@ def test_ctrl_c_does_not_wait_for_a_stalled_request(server, access):
     server.faults[PODS].append(fake_api.stall)
     script = f"""
 import signal
-from unpend.sources.kubeconfig import Access, connect
-from unpend.sources.live import read_live
+from unpend.sources.kubeconfig import ConnectionFlags, connect_to_cluster
+from unpend.sources.live import read_live_cluster
 signal.signal(signal.SIGINT, signal.default_int_handler)
 try:
-    read_live(connect({access(request_timeout="1h")!r}), None)
+    read_live_cluster(connect_to_cluster({access(request_timeout="1h")!r}), None)
 except KeyboardInterrupt:
     raise SystemExit(130)
 """
@@ -199,4 +203,4 @@ def test_an_answer_past_the_limit_is_refused(server, access, monkeypatch):
     monkeypatch.setattr(api_transport, "LARGEST_ANSWER", 5000)
     server.objects["pods"] = pods(200)
     with pytest.raises(ClusterError, match="which is the limit"):
-        read_live(connect(access()), None)
+        read_live_cluster(connect_to_cluster(access()), None)

@@ -3,10 +3,10 @@ from pathlib import Path
 import pytest
 
 from unpend.errors import InputError
-from unpend.model.machines import Catalog, labels_of
-from unpend.model.pools import Machine
-from unpend.sources.content import load
-from unpend.sources.documents import documents_of
+from unpend.model.machines import MachineCatalog, derive_karpenter_labels
+from unpend.model.pools import MachineType
+from unpend.sources.content import read_input
+from unpend.sources.documents import parse_documents
 from unpend.sources.pools import machine_types
 
 GIB = 1 << 30
@@ -14,8 +14,8 @@ SAMPLE = Path(__file__).parent / "data" / "machine_types" / "version-1.yaml"
 
 
 def larger(name, location="", extra=()):
-    catalog = Catalog(extra)
-    return [machine.name for machine in catalog.alternatives(catalog.find(name), location)]
+    catalog = MachineCatalog(extra)
+    return [machine.name for machine in catalog.list_larger_types(catalog.find(name), location)]
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def larger(name, location="", extra=()):
     ],
 )
 def test_a_name_gives_the_size_in_any_case(name, platform, cores, gibibytes, arch):
-    found = Catalog().find(name.swapcase())
+    found = MachineCatalog().find(name.swapcase())
     assert (found.name, found.platform, found.arch) == (name, platform, arch)
     assert (found.cpu, found.memory) == (cores * 1000, gibibytes * GIB)
 
@@ -62,12 +62,12 @@ def test_a_name_gives_the_size_in_any_case(name, platform, cores, gibibytes, arc
     ],
 )
 def test_no_size_is_guessed(name):
-    assert Catalog().find(name) is None
+    assert MachineCatalog().find(name) is None
 
 
 def test_network_interfaces_set_the_pod_limit():
     limits = {"t3.medium": 17, "t3a.small": 8, "m5.large": 29, "m5.4xlarge": 234, "m8i.large": 59, "g4dn.xlarge": 29}
-    assert {name: Catalog().find(name).max_pods for name in limits} == limits
+    assert {name: MachineCatalog().find(name).max_pods for name in limits} == limits
 
 
 def test_alternatives_are_sold_in_the_location_and_the_successor_leads():
@@ -80,41 +80,41 @@ def test_alternatives_are_sold_in_the_location_and_the_successor_leads():
 def test_alternatives_keep_the_architecture_and_the_devices():
     assert larger("cax11") == ["cax21", "cax31", "cax41"]
     assert larger("t3.medium")[0] == "t3.large"
-    assert not any(Catalog().find(name).devices for name in larger("m5.large"))
-    assert {Catalog().find(name).devices["nvidia.com/gpu"] for name in larger("g4dn.12xlarge")} == {4, 8}
+    assert not any(MachineCatalog().find(name).devices for name in larger("m5.large"))
+    assert {MachineCatalog().find(name).devices["nvidia.com/gpu"] for name in larger("g4dn.12xlarge")} == {4, 8}
 
 
 @pytest.mark.parametrize("platform", ["hetzner", "eks", "gke", "aks"])
 def test_every_alternative_is_a_step_up(platform):
-    catalog = Catalog()
-    smallest, *others = catalog.on_sale(platform)
+    catalog = MachineCatalog()
+    smallest, *others = catalog.list_available(platform)
     assert all(machine.platform == platform and machine.memory >= smallest.memory for machine in others)
     for old in others[::5]:
-        for new in catalog.alternatives(old):
+        for new in catalog.list_larger_types(old):
             assert min(new.cpu - old.cpu, new.memory - old.memory) >= 0 < new.cpu - old.cpu + new.memory - old.memory
 
 
 def test_the_users_types_come_first_and_are_offered():
-    extra = [Machine(name="CPX11", platform="hetzner", cpu=2000, memory=3 * GIB)]
-    assert Catalog(extra).find("cpx11").memory == 3 * GIB
+    extra = [MachineType(name="CPX11", platform="hetzner", cpu=2000, memory=3 * GIB)]
+    assert MachineCatalog(extra).find("cpx11").memory == 3 * GIB
     assert larger("cpx12", "fsn1", extra)[0] == "CPX11"
 
 
 def test_karpenters_labels():
-    aws = labels_of(Catalog().find("c7gn.2xlarge"))
+    aws = derive_karpenter_labels(MachineCatalog().find("c7gn.2xlarge"))
     facts = {"family": "c7gn", "category": "c", "generation": "7", "size": "2xlarge", "cpu": "8", "memory": "16384"}
     for domain in ("karpenter.k8s.aws", "eks.amazonaws.com"):
         assert {key: aws[f"{domain}/instance-{key}"] for key in facts} == facts
-    azure = labels_of(Catalog().find("Standard_NC4as_T4_v3"))
+    azure = derive_karpenter_labels(MachineCatalog().find("Standard_NC4as_T4_v3"))
     facts = {"family": "N", "version": "3", "cpu": "4", "memory": "28672", "gpu-count": "1"}
     assert {key: azure[f"karpenter.azure.com/sku-{key}"] for key in facts} == facts
-    assert labels_of(Catalog().find("cx23")) == {}
+    assert derive_karpenter_labels(MachineCatalog().find("cx23")) == {}
 
 
 def test_version_1_of_the_format_is_still_read():
-    assert machine_types.read(documents_of(load(str(SAMPLE)))[0], "types.yaml") == [
-        Machine(name="x2idn.16xlarge", platform="eks", cpu=64_000, memory=1024 * GIB, max_pods=737),
-        Machine(name="rack-gpu", cpu=31_500, memory=256 * GIB, arch="arm64", devices={"nvidia.com/gpu": 2}),
+    assert machine_types.read_machine_types(parse_documents(read_input(str(SAMPLE)))[0], "types.yaml") == [
+        MachineType(name="x2idn.16xlarge", platform="eks", cpu=64_000, memory=1024 * GIB, max_pods=737),
+        MachineType(name="rack-gpu", cpu=31_500, memory=256 * GIB, arch="arm64", devices={"nvidia.com/gpu": 2}),
     ]
 
 
@@ -124,13 +124,13 @@ def listing(*changes, version=1):
 
 
 def test_a_correction_keeps_the_rest_of_a_known_type():
-    [machine] = machine_types.read(listing({"name": "t4g.medium", "memory": "3800Mi"}), "types.yaml")
+    [machine] = machine_types.read_machine_types(listing({"name": "t4g.medium", "memory": "3800Mi"}), "types.yaml")
     assert (machine.memory, machine.platform, machine.arch, machine.max_pods) == (3800 << 20, "eks", "arm64", 17)
 
 
 @pytest.mark.parametrize("document", [None, [], "text", {"kind": "NodePool"}])
 def test_other_documents_are_left_alone(document):
-    assert machine_types.read(document, "types.yaml") is None
+    assert machine_types.read_machine_types(document, "types.yaml") is None
 
 
 @pytest.mark.parametrize(
@@ -148,4 +148,4 @@ def test_other_documents_are_left_alone(document):
 )
 def test_a_bad_list_is_refused(document, cause):
     with pytest.raises(InputError, match=f"^types.yaml: .*{cause}"):
-        machine_types.read(document, "types.yaml")
+        machine_types.read_machine_types(document, "types.yaml")

@@ -36,7 +36,7 @@ def test_hostile_text_stays_text(shown, dump, tmp_path, command):
 
 @pytest.mark.parametrize("text", ["- a", "+ a", "1. a", "2) a", "---", "> a", "# a", "1.31 is old", "a\\", "@a"])
 def test_text_begins_no_block_of_its_own(text):
-    source = markdown.render(Page("why", text, "", ["here"], [text], []))
+    source = markdown.render_markdown(Page("why", text, "", ["here"], [text], []))
     rendered = _FORGE.render(source)
     assert prose(source) == f"unpend why{text}Warnings{text}here."
     assert (rendered.count("<li>"), rendered.count("<strong>")) == (1, 1)

@@ -1,6 +1,6 @@
 import pytest
 
-from unpend.messages.reader import read, reason_in
+from unpend.messages.reader import parse_message, parse_single_reason
 
 
 @pytest.mark.parametrize(
@@ -36,24 +36,29 @@ from unpend.messages.reader import read, reason_in
     ],
 )
 def test_a_schedulers_message_gives_its_counts(text, total, counts):
-    message = read(text)
-    assert (message.source, message.total_nodes, message.counts, message.cut_off) == ("scheduler", total, counts, False)
+    message = parse_message(text)
+    assert (message.source, message.total_nodes, message.counts_by_code, message.cut_off) == (
+        "scheduler",
+        total,
+        counts,
+        False,
+    )
 
 
 def test_a_reason_that_was_cut_off_is_not_guessed():
-    message = read("0/9 nodes are available: 4 Insufficient cpu, 5 Insufficient mem ...")
-    assert (message.counts, message.cut_off) == ({"insufficient:cpu": 4}, True)
+    message = parse_message("0/9 nodes are available: 4 Insufficient cpu, 5 Insufficient mem ...")
+    assert (message.counts_by_code, message.cut_off) == ({"insufficient:cpu": 4}, True)
 
 
 def test_the_autoscalers_reasons_are_read_like_the_schedulers():
-    message = read("pod didn't trigger scale-up: 2 max node group size reached, 1 Insufficient memory")
-    assert (message.source, message.counts) == ("cluster-autoscaler", {"max-size": 2, "insufficient:memory": 1})
+    message = parse_message("pod didn't trigger scale-up: 2 max node group size reached, 1 Insufficient memory")
+    assert (message.source, message.counts_by_code) == ("cluster-autoscaler", {"max-size": 2, "insufficient:memory": 1})
 
 
 def test_the_cause_inside_a_wrapper_wins():
-    reason = reason_in('MountVolume.SetUp failed for volume "tls" : secret "web-tls" not found')
+    reason = parse_single_reason('MountVolume.SetUp failed for volume "tls" : secret "web-tls" not found')
     assert (reason.topic, reason.facts) == ("missing-object", {"kind": "secret", "name": "web-tls"})
 
 
 def test_other_text_is_no_message():
-    assert read("Started container app") is None
+    assert parse_message("Started container app") is None

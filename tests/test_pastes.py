@@ -15,10 +15,10 @@ from tests.test_verdicts import CASES
 from unpend.messages import finding, pastes, reader
 from unpend.model.cluster import Cluster
 from unpend.model.nodes import Toleration
-from unpend.model.releases import NEWEST, OLDEST, Release
-from unpend.scheduling.engine import Judgement
-from unpend.scheduling.message import scheduler_message
-from unpend.scheduling.profiles import Configuration, profiles_of
+from unpend.model.releases import NEWEST_VERSION, OLDEST_VERSION, KubeVersion
+from unpend.scheduling.engine import ScheduleResult
+from unpend.scheduling.message import build_scheduler_message
+from unpend.scheduling.profiles import KubeSchedulerConfiguration, build_scheduler_profiles
 from unpend.sources.dumps import read_dumps
 
 LONG = (
@@ -31,7 +31,7 @@ SCHEDULER, AUTOSCALER = "scheduler", "cluster-autoscaler"
 
 
 def only(text):
-    found = pastes.read(text)
+    found = pastes.parse_paste(text)
     assert len(found) == 1, text
     return found[0].message
 
@@ -42,20 +42,20 @@ def said(message):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_a_message_reads_the_same_in_every_form(form):
-    assert only(FORMS[form](LONG)) == reader.read(LONG)
+    assert only(FORMS[form](LONG)) == reader.parse_message(LONG)
 
 
 @pytest.mark.parametrize("width", range(40, 200))
 def test_a_box_may_break_a_message_anywhere(width):
     message = only(boxed(LONG, width))
-    assert (message.total_nodes, message.counts, message.cut_off) == (27, LONG_COUNTS, False)
+    assert (message.total_nodes, message.counts_by_code, message.cut_off) == (27, LONG_COUNTS, False)
     assert message.reasons[2].facts == {"key": "team.example/batch", "value": "nightly"}
 
 
 @pytest.mark.parametrize("width", range(60, 200, 3))
 def test_so_may_a_terminal(width):
     message = only("\n".join(LONG[at : at + width] for at in range(0, len(LONG), width)))
-    assert (message.total_nodes, message.counts) == (27, LONG_COUNTS)
+    assert (message.total_nodes, message.counts_by_code) == (27, LONG_COUNTS)
 
 
 @pytest.mark.parametrize("form", ["describe", "YAML", "JSON", "JSON in JSON", "Markdown"])
@@ -105,7 +105,7 @@ def test_each_wording_is_found(text, source, reasons, form):
 )
 def test_a_message_that_stops_short_is_cut_off(rest):
     message = only("0/9 nodes are available: 4 Insufficient cpu" + rest)
-    assert (message.counts, message.cut_off) == ({"insufficient:cpu": 4}, True)
+    assert (message.counts_by_code, message.cut_off) == ({"insufficient:cpu": 4}, True)
 
 
 def test_the_preemption_part_is_never_taken_for_the_reasons():
@@ -129,7 +129,7 @@ def test_a_schedulers_event_of_no_known_form_is_kept():
     ],
 )
 def test_lookalikes_are_no_messages(text):
-    assert pastes.read(text) == []
+    assert pastes.parse_paste(text) == []
 
 
 def test_prose_around_a_message_is_not_part_of_it():
@@ -152,8 +152,8 @@ def test_repeats_are_folded_whatever_the_order_of_reasons_or_the_pod():
         "shop  1m  Normal  X  pod/a  pod didn't trigger scale-up: 1 Too many pods, 2 max node group size reached",
         "shop  2m  Normal  X  pod/b  pod didn't trigger scale-up: 2 max node group size reached, 1 Too many pods",
     ]
-    [sighting] = pastes.read("\n".join(rows))
-    assert (sighting.repeats, [pod.full_name for pod in sighting.subjects]) == (2, ["shop/a", "shop/b"])
+    [sighting] = pastes.parse_paste("\n".join(rows))
+    assert (sighting.repeats, [pod.full_name for pod in sighting.last_line_by_pod]) == (2, ["shop/a", "shop/b"])
 
 
 def test_messages_on_one_line_keep_their_own_pods():
@@ -161,8 +161,11 @@ def test_messages_on_one_line_keep_their_own_pods():
         {"involvedObject": {"kind": "Pod", "name": name, "namespace": "shop"}, "message": f"{count} Too many pods"}
         for count, name in ((1, "a"), (2, "b"))
     ]
-    found = pastes.read(json.dumps(events, separators=(",", ":")))
-    assert [(one.message.reasons[0].count, next(iter(one.subjects)).name) for one in found] == [(1, "a"), (2, "b")]
+    found = pastes.parse_paste(json.dumps(events, separators=(",", ":")))
+    assert [(one.message.reasons[0].count, next(iter(one.last_line_by_pod)).name) for one in found] == [
+        (1, "a"),
+        (2, "b"),
+    ]
 
 
 @pytest.mark.parametrize("write", [yaml.safe_dump, json.dumps, lambda pod: json.dumps(pod, indent=4, sort_keys=True)])
@@ -171,25 +174,31 @@ def test_a_pods_manifest_shows_its_spec(write):
     pod = build.pod(
         "web", {"cpu": "1500m"}, status=build.told(LONG), nodeSelector={"pool": "x"}, tolerations=tolerations
     )
-    [subject] = pastes.read(write(pod))[0].subjects
-    assert (subject.full_name, subject.request("cpu"), subject.selector) == ("shop/web", 1500, {"pool": "x"})
+    [subject] = pastes.parse_paste(write(pod))[0].last_line_by_pod
+    assert (subject.full_name, subject.effective_request("cpu"), subject.node_selector) == (
+        "shop/web",
+        1500,
+        {"pool": "x"},
+    )
     assert subject.tolerations == [Toleration("a", "Exists"), Toleration("b", "", "c", "NoSchedule")]
 
 
 def counts_behind(judgement):
-    total, filtering = len(judgement.cluster.nodes), judgement.filtering
+    total, filtering = len(judgement.cluster.nodes), judgement.filter_runner
     if filtering.rejections:
         return {filtering.rejections[0].blocker.code: total}
     counts = Counter()
-    for failure in judgement.result.reported(filtering.candidates):
+    for failure in judgement.filter_result.list_reported_failures(filtering.candidate_nodes):
         counts[failure.blocker.code] += failure.nodes.bit_count()
-    if judgement.release.counts_unnamed_nodes:
-        counts["node-affinity"] += total - filtering.candidates.bit_count()
+    if judgement.kube_version.counts_prefiltered_nodes:
+        counts["node-affinity"] += total - filtering.candidate_nodes.bit_count()
     return dict(+counts)
 
 
 @pytest.mark.parametrize(
-    "release", [*(Release(minor, 0) for minor in range(OLDEST.minor, NEWEST.minor + 1)), Release(34, 3)], ids=str
+    "release",
+    [*(KubeVersion(minor, 0) for minor in range(OLDEST_VERSION.minor, NEWEST_VERSION.minor + 1)), KubeVersion(34, 3)],
+    ids=str,
 )
 def test_what_the_engine_writes_decodes_to_the_counts_behind_it(release, dump):
     dice, codes = random.Random(str(release)), set()
@@ -197,13 +206,18 @@ def test_what_the_engine_writes_decodes_to_the_counts_behind_it(release, dump):
         items = [item for item in case["cluster"]["items"] if item["kind"] != "Node" or dice.random() < 0.8]
         cluster = Cluster(read_dumps([str(dump(*items))]), release)
         for pod in (pod for pod in cluster.pods if pod.full_name in case["expected"] and cluster.nodes):
-            judgement = Judgement(pod, cluster, profiles_of(Configuration())["default-scheduler"])
-            if text := scheduler_message(judgement):
+            judgement = ScheduleResult(
+                pod, cluster, build_scheduler_profiles(KubeSchedulerConfiguration())["default-scheduler"]
+            )
+            if text := build_scheduler_message(judgement):
                 paste = FORMS[dice.choice(list(FORMS))](text)
                 message = only(paste)
-                assert (message.total_nodes, message.counts) == (len(cluster.nodes), counts_behind(judgement)), paste
+                assert (message.total_nodes, message.counts_by_code) == (
+                    len(cluster.nodes),
+                    counts_behind(judgement),
+                ), paste
                 assert not message.cut_off, paste
-                codes.update(message.counts)
+                codes.update(message.counts_by_code)
     assert len(codes) > 15
 
 
@@ -213,12 +227,14 @@ def work(text):
 
     def count(frame, event, _):
         nonlocal done
-        done += 1 + (len(frame.f_locals["text"]) if event == "call" and frame.f_code is reader.read.__code__ else 0)
+        done += 1 + (
+            len(frame.f_locals["text"]) if event == "call" and frame.f_code is reader.parse_message.__code__ else 0
+        )
 
     finding._read.cache_clear()  # noqa: SLF001
     sys.setprofile(count)
     try:
-        pastes.read(text)
+        pastes.parse_paste(text)
     finally:
         sys.setprofile(None)
     return done

@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 
 from tests.build import node, pod, story, taint, workload
-from unpend.report.contract import schema
+from unpend.report.contract import build_json_schema
 
 KUBE_TF = (files("unpend") / "demo_clusters/kube.tf").read_text()
 TAINTED = KUBE_TF.replace("cpx11", "cpx21").replace("taints      = []", 'taints      = ["custom=yes:NoSchedule"]')
@@ -37,7 +37,7 @@ def defined(unpend, tmp_path):
             path.write_text(text)
         ran = unpend(*arguments, "--pools", path, "-o", "json")
         assert ran.code in (0, 1), ran.err
-        jsonschema.validate(ran.report, schema())
+        jsonschema.validate(ran.report, build_json_schema())
         return ran
 
     run.path = path

@@ -1,7 +1,7 @@
 import pytest
 
-from unpend.diagnosis.words import amount
-from unpend.model.quantities import parse, units
+from unpend.diagnosis.words import format_amount
+from unpend.model.quantities import parse_quantity, to_scheduler_units
 
 
 @pytest.mark.parametrize(
@@ -29,17 +29,20 @@ from unpend.model.quantities import parse, units
     ],
 )
 def test_a_quantity_is_rounded_up_to_thousandths(written, thousandths):
-    assert parse(written) == thousandths
+    assert parse_quantity(written) == thousandths
 
 
 @pytest.mark.parametrize("written", ["", "m", "1GB", "1 Gi", "1K", "1mi", "1,5", "Gi1", "1e", "1e9999", "٣", True])
 def test_anything_else_is_refused(written):
     with pytest.raises(ValueError, match="not a quantity"):
-        parse(written)
+        parse_quantity(written)
 
 
 def test_the_scheduler_counts_millicores_and_whole_bytes():
-    assert (units("cpu", parse("1500m")), units("memory", parse("1500m"))) == (1500, 2)
+    assert (
+        to_scheduler_units("cpu", parse_quantity("1500m")),
+        to_scheduler_units("memory", parse_quantity("1500m")),
+    ) == (1500, 2)
 
 
 @pytest.mark.parametrize(
@@ -55,4 +58,4 @@ def test_the_scheduler_counts_millicores_and_whole_bytes():
     ],
 )
 def test_room_is_shown_rounded_down_and_needs_rounded_up(resource, value, down, up):
-    assert (amount(resource, value), amount(resource, value, round_up=True)) == (down, up)
+    assert (format_amount(resource, value), format_amount(resource, value, round_up=True)) == (down, up)

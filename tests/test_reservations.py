@@ -1,8 +1,8 @@
 import pytest
 
-from unpend.model.machines import Catalog
-from unpend.model.releases import Release
-from unpend.model.reservations import reserver
+from unpend.model.machines import MachineCatalog
+from unpend.model.releases import KubeVersion
+from unpend.model.reservations import make_reservation_rule
 
 
 @pytest.mark.parametrize(
@@ -25,15 +25,15 @@ from unpend.model.reservations import reserver
     ],
 )
 def test_cpu_mebibytes_and_pods(name, minor, max_pods, expected):
-    machine = Catalog().find(name)
-    cpu, memory, pods = reserver(machine.platform, Release(minor, 0), max_pods)(machine)
+    machine = MachineCatalog().find(name)
+    cpu, memory, pods = make_reservation_rule(machine.platform, KubeVersion(minor, 0), max_pods)(machine)
     assert (cpu, memory >> 20, pods) == expected
 
 
 def test_the_cpu_of_aks_follows_its_published_table():
-    machines = [Catalog().find(f"Standard_D{cores}s_v5") for cores in (2, 4, 8, 16, 32, 64)]
-    assert [reserver("aks", None)(machine).cpu for machine in machines] == [100, 140, 180, 260, 420, 740]
+    machines = [MachineCatalog().find(f"Standard_D{cores}s_v5") for cores in (2, 4, 8, 16, 32, 64)]
+    assert [make_reservation_rule("aks", None)(machine).cpu for machine in machines] == [100, 140, 180, 260, 420, 740]
 
 
 def test_other_platforms_reserve_nothing():
-    assert reserver("", None, 40)(Catalog().find("cx23")) == (0, 0, 40)
+    assert make_reservation_rule("", None, 40)(MachineCatalog().find("cx23")) == (0, 0, 40)

@@ -1,8 +1,8 @@
 import pytest
 
 from unpend.errors import InputError
-from unpend.model.releases import Release
-from unpend.model.selectors import parse, satisfied
+from unpend.model.releases import KubeVersion
+from unpend.model.selectors import labels_match, parse_selector
 
 LABELS = {"app": "web", "example.com/tier": "", "generation": "7"}
 
@@ -25,7 +25,7 @@ LABELS = {"app": "web", "example.com/tier": "", "generation": "7"}
     ],
 )
 def test_a_selector_reads_as_in_kubectl(text, matches):
-    assert satisfied(parse(text), LABELS) is matches
+    assert labels_match(parse_selector(text), LABELS) is matches
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def test_a_selector_reads_as_in_kubectl(text, matches):
 )
 def test_a_malformed_selector_is_refused(text):
     with pytest.raises(InputError, match="not a label selector"):
-        parse(text)
+        parse_selector(text)
 
 
 @pytest.mark.parametrize(
@@ -48,4 +48,4 @@ def test_a_malformed_selector_is_refused(text):
     ],
 )
 def test_a_version_is_read_without_its_vendor_suffix(text, release):
-    assert str(Release.parse(text)) == release
+    assert str(KubeVersion.parse(text)) == release

@@ -9,7 +9,7 @@ import pytest
 from tests.build import container, event, node, pod, storage_class, story, thing, workload
 from tests.fake_api import FakeApi, write_kubeconfig
 from tests.test_verdicts import CASES
-from unpend.model.kinds import KINDS
+from unpend.model.kinds import REQUIRED_KINDS
 from unpend.sources import json_windows
 
 STORIES = sorted(path.stem for path in (Path(__file__).parents[1] / "src/unpend/demo_clusters").glob("*.json"))
@@ -32,7 +32,7 @@ def live(tmp_path, monkeypatch):
     with FakeApi() as api:
         monkeypatch.setenv("KUBECONFIG", write_kubeconfig(tmp_path / "config", api.cluster, namespace="shop"))
         for one in (node("a"), *workload("Deployment", requests={"cpu": "3"}), pod("other", namespace="db", on="a")):
-            api.objects.setdefault(KINDS[one["kind"]].resource, []).append({**one})
+            api.objects.setdefault(REQUIRED_KINDS[one["kind"]].resource, []).append({**one})
         yield api
 
 

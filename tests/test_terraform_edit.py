@@ -1,8 +1,8 @@
 import pytest
 
-from unpend.delivery.pools.terraform import instructions
+from unpend.delivery.pools.terraform import build_terraform_instructions
 from unpend.model.nodes import Taint
-from unpend.model.pools import Origin, Pool, PoolChange
+from unpend.model.pools import PoolChange, PoolOrigin, PoolSpec
 
 GPU = Taint("gpu", "yes", "NoSchedule")
 EKS_TAINT = """  taint {
@@ -63,9 +63,11 @@ def edit(tmp_path):
         address = address or ADDRESSES[text]
         (tmp_path / "main.tf").write_text(text)
         (tmp_path / "plan.json").write_text("{}")
-        origin = Origin("terraform", str(tmp_path / "plan.json"), (address, address.split(".")[-2]))
+        origin = PoolOrigin("terraform", str(tmp_path / "plan.json"), (address, address.split(".")[-2]))
         sizes = {"count": 2, "min": 1, "max": 3, "autoscaler": "cluster-autoscaler", "zones": ("a", "b", "c")}
-        result = instructions(PoolChange(Pool(name="w", origin=origin, machine_type="small", **sizes), **fields))
+        result = build_terraform_instructions(
+            PoolChange(PoolSpec(name="w", origin=origin, machine_type="small", **sizes), **fields)
+        )
         return result, result.edits[0].after.decode() if result.edits else None
 
     return apply
@@ -74,7 +76,7 @@ def edit(tmp_path):
 def test_an_eks_node_group(edit):
     result, text = edit(EKS, machine_type="large", count=4, dropped_taints=(GPU,))
     assert text == EKS.replace("small", "large").replace("= 2", "= 4").replace("= 3", "= 4").replace(EKS_TAINT, "")
-    assert "replaces every node" in result.effects[0]
+    assert "replaces every node" in result.side_effects[0]
 
 
 def test_an_entry_of_the_eks_module(edit):
@@ -86,12 +88,12 @@ def test_the_eks_module_ignores_desired_size(edit):
     result, text = edit(MODULE, count=3)
     assert (result.kind, text, "desiredSize=3" in result.where) == ("manual", None, True)
     result, text = edit(MODULE, count=5)
-    assert ("max_size = 5" in text, "desiredSize=5" in result.effects[-1]) == (True, True)
+    assert ("max_size = 5" in text, "desiredSize=5" in result.side_effects[-1]) == (True, True)
 
 
 def test_gke_counts_for_each_zone(edit):
     result, text = edit(GKE, max=7)
-    assert (text, "3 zones" in result.effects[0]) == (GKE.replace("= 1", "= 3"), True)
+    assert (text, "3 zones" in result.side_effects[0]) == (GKE.replace("= 1", "= 3"), True)
     totals = GKE.replace("    m", "    total_m")
     assert edit(totals, ADDRESSES[GKE], max=7)[1] == totals.replace("= 1", "= 7")
 
@@ -110,7 +112,7 @@ def test_azure_needs_a_temporary_pool(edit):
 @pytest.mark.parametrize("original", [EKS, MODULE, GKE, AKS])
 def test_a_copy_leaves_the_pool_alone(edit, original):
     result, text = edit(original, copy_as="big", machine_type="large")
-    assert (text.count('"small"'), text.count('"large"'), result.effects) == (1, 1, [])
+    assert (text.count('"small"'), text.count('"large"'), result.side_effects) == (1, 1, [])
     assert ("big = {" in text) if original == MODULE else text.count('"big"') == 2
 
 

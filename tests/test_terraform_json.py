@@ -3,8 +3,8 @@ import copy
 import pytest
 
 from unpend.errors import InputError
-from unpend.model.machines import Catalog
-from unpend.model.patches import applied, pointer
+from unpend.model.machines import MachineCatalog
+from unpend.model.patches import apply_patch, to_json_pointer
 from unpend.sources.pools import terraform_json
 
 GROUP, TEMPLATE = "aws_eks_node_group", "aws_launch_template"
@@ -48,7 +48,7 @@ def plan(*resources):
 
 
 def read(document):
-    return terraform_json.read(document, "plan.json")
+    return terraform_json.read_terraform_json(document, "plan.json")
 
 
 def taints(pool):
@@ -56,7 +56,7 @@ def taints(pool):
 
 
 def pod_limit(pool):
-    return pool.reserve(Catalog().find(pool.machine_type)).pods
+    return pool.reservation_rule(MachineCatalog().find(pool.machine_type)).pods
 
 
 WEB = {
@@ -145,9 +145,9 @@ def test_what_the_provider_fills_in_is_its_default_and_an_expression_is_unknown(
     values = {"node_group_name_prefix": "web-", "labels": {}}
     [pool] = read(plan(resource(GROUP, values, module=MODULE, unknown=unknown))).pools
     assert (pool.name, pool.machine_type) == ("web", "t3.medium")
-    assert pool.unknown == ("labels.build (known only after apply)",)
+    assert pool.unknown_values == ("labels.build (known only after apply)",)
     [pool] = read(plan(resource(GROUP, values, module=MODULE, unknown=unknown, written=["instance_types"]))).pools
-    assert (pool.machine_type, pool.unknown[0]) == (None, "instance_types (known only after apply)")
+    assert (pool.machine_type, pool.unknown_values[0]) == (None, "instance_types (known only after apply)")
 
 
 def test_the_type_comes_from_the_launch_template():
@@ -155,7 +155,9 @@ def test_the_type_comes_from_the_launch_template():
     group = resource(GROUP, {"instance_types": [], "launch_template": [{"id": "lt-2"}]})
     own = resource(TEMPLATE, {"id": "lt-2", "instance_type": "c6i.large"})
     assert read(state(other, own, group)).pools[0].machine_type == "c6i.large"
-    assert read(state(other, group)).pools[0].unknown == ("instance_types (its launch template is not in this file)",)
+    assert read(state(other, group)).pools[0].unknown_values == (
+        "instance_types (its launch template is not in this file)",
+    )
     unknown = {"instance_types": True, "launch_template": [{"id": True}]}
     group = resource(GROUP, {"launch_template": [{}]}, module=MODULE, unknown=unknown)
     own = resource(TEMPLATE, {"instance_type": "r6i.large"}, module=MODULE, unknown={"id": True})
@@ -176,14 +178,14 @@ def test_sensitive_values_are_named_and_not_kept(sensitive, named):
     definition = read(state(resource(GROUP, values, sensitive=sensitive)))
     [pool] = definition.pools
     assert "hunter2" not in repr(definition)
-    assert named in pool.unknown
+    assert named in pool.unknown_values
     assert (pool.machine_type, pool.taints) == (None, ())
 
 
 def test_gke_counts_are_totals_and_a_pool_listed_twice_is_one():
     arm, gpu = read(GKE_STATE).pools
     assert (arm.count, arm.min, arm.max, arm.autoscaler, arm.origin.address[2]) == (4, 4, 4, "", "node_pool")
-    assert (taints(arm), arm.own_taints) == (["kubernetes.io/arch=arm64:NoSchedule"], ())
+    assert (taints(arm), arm.user_taints) == (["kubernetes.io/arch=arm64:NoSchedule"], ())
     assert arm.labels["cloud.google.com/gke-spot"] == "true"
     assert (gpu.min, gpu.max, gpu.zones, pod_limit(gpu)) == (2, 6, ("europe-west1-b", "europe-west1-c"), 64)
     assert (taints(gpu), gpu.devices) == (["nvidia.com/gpu=present:NoSchedule"], {"nvidia.com/gpu": 2})
@@ -200,7 +202,7 @@ def test_gke_totals_are_not_multiplied_and_a_region_has_three_zones():
 def test_the_default_pool_of_gke():
     values = {"location": "us-east1-b", "node_locations": ["us-east1-c"], "initial_node_count": 2}
     [pool] = read(plan(resource(GKE, values, unknown={"node_config": True, "node_pool": True}))).pools
-    assert (pool.name, pool.machine_type, pool.count, pool.unknown) == ("default-pool", "e2-medium", 4, ())
+    assert (pool.name, pool.machine_type, pool.count, pool.unknown_values) == ("default-pool", "e2-medium", 4, ())
     assert not read(plan(resource(GKE, values | {"remove_default_node_pool": True}))).pools
     assert "Autopilot" in read(plan(resource(GKE, values | {"enable_autopilot": True}))).warnings[0]
 
@@ -209,10 +211,10 @@ def test_aks_pools():
     system, windows = read(AKS_STATE).pools
     assert system.origin.address == (f"{AKS}.this", AKS, "default_node_pool")
     assert (system.min, system.max, pod_limit(system)) == (3, 3, 30)
-    assert (taints(system), system.own_taints) == (["CriticalAddonsOnly=true:NoSchedule"], ())
+    assert (taints(system), system.user_taints) == (["CriticalAddonsOnly=true:NoSchedule"], ())
     assert (windows.count, windows.max, windows.autoscaler, pod_limit(windows)) == (0, 4, "cluster-autoscaler", 50)
     assert taints(windows) == ["a=b:NoExecute", "kubernetes.azure.com/scalesetpriority=spot:NoSchedule"]
-    assert windows.own_taints == windows.taints[:1]
+    assert windows.user_taints == windows.taints[:1]
     assert (windows.zones, windows.labels["kubernetes.io/os"]) == (("westeurope-1", "westeurope-2"), "windows")
 
 
@@ -256,7 +258,7 @@ def test_a_value_of_the_wrong_kind_anywhere_is_read_or_refused(document):
     for path in places(document):
         for value in (None, True, -1, "x", [None], {"a": []}):
             try:
-                read(applied(document, [{"op": "replace", "path": pointer(path), "value": value}]))
+                read(apply_patch(document, [{"op": "replace", "path": to_json_pointer(path), "value": value}]))
             except InputError as error:
                 refusals.append(str(error))
     assert {refusal.partition(":")[0] for refusal in refusals} == {"plan.json"}

@@ -9,8 +9,8 @@ import jsonschema
 import pytest
 
 import unpend
-from unpend.model.patches import applied
-from unpend.report.contract import schema
+from unpend.model.patches import apply_patch
+from unpend.report.contract import build_json_schema
 
 RECORDINGS = sorted((Path(__file__).parent / "data" / "verdicts").glob("*.jsonl.gz"))
 CASES = [json.loads(line) for path in RECORDINGS for line in gzip.decompress(path.read_bytes()).splitlines()]
@@ -51,7 +51,7 @@ def test_the_verdict_is_the_real_schedulers(case, dump):
 def test_the_order_of_a_dump_does_not_change_the_report(case, dump):
     items = case["cluster"]["items"]
     report = unpend.why(dump(*items))
-    jsonschema.validate(report, schema())
+    jsonschema.validate(report, build_json_schema())
     assert unpend.why(dump(*random.Random(1).sample(items, len(items)))) == report
 
 
@@ -79,7 +79,7 @@ def test_a_pod_fits_in_a_dump_that_has_its_best_fix_written_into_it(case, dump):
         for change in entry["fixes"][0]["changes"]:
             named = (change["object"]["kind"], change["object"]["namespace"], change["object"]["name"])
             changed = [
-                applied(one, change["patch"])
+                apply_patch(one, change["patch"])
                 if (one["kind"], one["metadata"].get("namespace"), one["metadata"]["name"]) == named
                 else one
                 for one in changed

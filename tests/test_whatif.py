@@ -6,7 +6,7 @@ import pytest
 from tests.build import HOST, ZONE, claim, mounting, node, owned_by, pod, spread, story, thing, volume, workload
 from tests.test_check import outcomes
 from tests.test_pools import full, status
-from unpend.report.contract import schema
+from unpend.report.contract import build_json_schema
 
 ONE_CPU = {"cpu": "1"}
 NODES = node("a", {ZONE: "z1", "pool": "x"}), node("b", {ZONE: "z2", "pool": "x"})
@@ -18,7 +18,7 @@ def whatif(unpend, dump):
         arguments = ("whatif", "--from", dump(*objects), *flags)
         ran = unpend(*arguments, "-o", "json")
         assert ran.code in (0, 1), ran.err
-        jsonschema.validate(ran.report, schema())
+        jsonschema.validate(ran.report, build_json_schema())
         assert unpend(*arguments).code == unpend(*arguments, "-o", "markdown").code == ran.code
         return ran
 

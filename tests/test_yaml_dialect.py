@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from unpend.errors import InputError
-from unpend.sources.content import load
-from unpend.sources.documents import documents_of
+from unpend.sources.content import read_input
+from unpend.sources.documents import parse_documents
 
 
 @pytest.fixture
@@ -16,7 +16,7 @@ def read(tmp_path, monkeypatch):
 
     def read(text):
         (tmp_path / "in.yaml").write_bytes(text if isinstance(text, bytes) else text.encode())
-        return documents_of(load("in.yaml"))
+        return parse_documents(read_input("in.yaml"))
 
     return read
 

@@ -6,11 +6,11 @@ import random
 import pytest
 import yaml
 
-from unpend.delivery.diffs import unified
-from unpend.delivery.yaml_edit import edited
+from unpend.delivery.diffs import format_unified_diff
+from unpend.delivery.yaml_edit import patch_yaml_text
 from unpend.errors import InputError
 from unpend.fixes.proposals import FileEdit
-from unpend.model.patches import difference
+from unpend.model.patches import compute_patch
 
 
 def add(path, value):
@@ -59,12 +59,12 @@ def remove(path):
     ],
 )
 def test_only_the_patched_part_changes(before, operation, after):
-    assert edited(before.encode(), 0, [operation]).decode() == after
+    assert patch_yaml_text(before.encode(), 0, [operation]).decode() == after
 
 
 def test_empty_documents_are_not_counted():
     text = b"---\n# nothing\n---\na: 1\n---\na: 1 # this\n---\na: 1\n"
-    assert edited(text, 1, [replace("/a", 2)]) == text.replace(b"1 #", b"2 #")
+    assert patch_yaml_text(text, 1, [replace("/a", 2)]) == text.replace(b"1 #", b"2 #")
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_empty_documents_are_not_counted():
 )
 def test_what_is_unsafe_is_refused(text, operation, cause):
     with pytest.raises(InputError, match=cause):
-        edited(text, 0, [operation])
+        patch_yaml_text(text, 0, [operation])
 
 
 def random_value(chance, depth):
@@ -107,9 +107,9 @@ def test_any_value_can_be_turned_into_any_other(write):
     chance = random.Random(1)
     for _ in range(100):
         before, after = ({key: random_value(chance, 3) for key in "ab"} for _ in range(2))
-        assert yaml.safe_load(edited(write(before).encode(), 0, list(difference(before, after)))) == after
+        assert yaml.safe_load(patch_yaml_text(write(before).encode(), 0, list(compute_patch(before, after)))) == after
 
 
 def test_a_diff_shows_no_neighbouring_line():
     edit = FileEdit("v.yaml", b"password: x\ncpu: 1\ntoken: y", b"password: x\ncpu: 2\ntoken: y")
-    assert unified(edit) == "--- v.yaml\n+++ v.yaml\n@@ -2 +2 @@\n-cpu: 1\n+cpu: 2\n"
+    assert format_unified_diff(edit) == "--- v.yaml\n+++ v.yaml\n@@ -2 +2 @@\n-cpu: 1\n+cpu: 2\n"

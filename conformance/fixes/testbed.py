@@ -17,7 +17,7 @@ from conformance.fixes.state import State, has_verdict
 from conformance.kubelet import Kubelet
 from conformance.objects import make, name_of, namespace_of
 from conformance.processes import PATIENCE_SECONDS, Process, wait_for
-from unpend.model.kinds import KINDS
+from unpend.model.kinds import REQUIRED_KINDS
 
 APISERVER_FLAGS = (
     "--watch-cache=false",  # a program that has just started must not be shown the state before the restore
@@ -120,7 +120,8 @@ class Testbed:
     def dump(self) -> list[dict]:
         """The items that `kubectl get -A -o json` would print, of each kind that bears on a fix."""
         versions = {
-            name: [f"{kind.group}/{version}".lstrip("/") for version in kind.versions] for name, kind in KINDS.items()
+            name: [f"{kind.group}/{version}".lstrip("/") for version in kind.versions]
+            for name, kind in REQUIRED_KINDS.items()
         }
         return [item for kind, each in (versions | _ADMISSION_KINDS).items() for item in self._list_served(each, kind)]
 

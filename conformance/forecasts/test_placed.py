@@ -11,7 +11,7 @@ from conformance.fixes.state import Key, State, identify
 from conformance.fixes.testbed import start_testbed
 from conformance.forecasts.generator import SHARED, belongs_to, generate
 from conformance.objects import make
-from unpend.cli.main import run
+from unpend.cli.main import run_cli
 
 SEED = os.environ.get("CONFORMANCE_SEED") or "1"
 CLUSTERS = int(os.environ.get("CONFORMANCE_FORECAST_CLUSTERS") or 20)
@@ -85,7 +85,7 @@ class Judge:
         return self.saved(case, name, [one for one in state.objects.values() if belongs_to(case, one)])
 
     def ask(self, *arguments):
-        code = run([*map(str, arguments), "-o", "json"])
+        code = run_cli([*map(str, arguments), "-o", "json"])
         out, err = self.capsys.readouterr()
         assert code in (0, 1), err
         return json.loads(out)["workloads"]

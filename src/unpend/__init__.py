@@ -15,4 +15,4 @@ def why(dump: str | PathLike[str], *, namespace: str | None = None, kube_version
     from unpend.questions.why import why as ask
 
     question = Question(dumps=(fspath(dump),), namespace=namespace, kube_version=kube_version, all_nodes=True)
-    return ask(question).document().plain()
+    return ask(question).to_document().to_dict()

@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 
 @contextmanager
-def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
+def replace_atomically(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
     """`mode` is for a new file. One that exists keeps its own, and its owner."""
     existed = path.exists()
     draft = path.with_name(f".unpend-{secrets.token_hex(4)}")

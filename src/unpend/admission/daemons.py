@@ -6,8 +6,8 @@ from unpend.model.node_sets import NodeIndex, NodeSet, union
 from unpend.model.nodes import Toleration
 from unpend.model.pods import NodeAffinity, Pod
 from unpend.model.selectors import NodeSelector, NodeSelectorTerm, Requirement
-from unpend.model.workloads import Workload
-from unpend.scheduling.selection import selected
+from unpend.model.workloads import PodController
+from unpend.scheduling.selection import find_nodes_selected_by
 
 _TOLERATED = {
     "not-ready": "NoExecute",
@@ -30,26 +30,28 @@ def _tolerations(pod: Pod) -> tuple[Toleration, ...]:
     return tuple(dict.fromkeys((*kept, *own)))
 
 
-def with_tolerations(pod: Pod) -> Pod:
+def with_daemon_tolerations(pod: Pod) -> Pod:
     return Pod(pod.metadata, spec=replace(pod.spec, tolerations=_tolerations(pod)))
 
 
-def aimed_at(pod: Pod, nodes: NodeIndex) -> NodeSet:
+def find_selected_nodes(pod: Pod, nodes: NodeIndex) -> NodeSet:
     """The nodes that the template's own selectors allow."""
-    return selected(pod, nodes) & (nodes.named(pod.spec.node_name) if pod.spec.node_name else nodes.all)
+    return find_nodes_selected_by(pod, nodes) & (nodes.named(pod.spec.node_name) if pod.spec.node_name else nodes.all)
 
 
-def daemon_nodes(pod: Pod, nodes: NodeIndex) -> NodeSet:
+def find_daemon_nodes(pod: Pod, nodes: NodeIndex) -> NodeSet:
     """For the pod of its template. Resources and ports play no part."""
-    return aimed_at(pod, nodes) & ~union(tainted for tainted, _ in nodes.repelling(_tolerations(pod)))
+    return find_selected_nodes(pod, nodes) & ~union(
+        tainted for tainted, _ in nodes.group_by_untolerated_taints(_tolerations(pod))
+    )
 
 
-def daemon_pod(pod: Pod, node: str) -> Pod:
+def build_daemon_pod(pod: Pod, node: str) -> Pod:
     pin = NodeSelector((NodeSelectorTerm(match_fields=(Requirement("metadata.name", "In", (node,)),)),))
     affinity = replace(pod.spec.affinity, node_affinity=NodeAffinity(pin))
     return Pod(pod.metadata, spec=replace(pod.spec, affinity=affinity, tolerations=_tolerations(pod)))
 
 
-def surges(workload: Workload) -> bool:
+def has_max_surge(workload: PodController) -> bool:
     update = workload.spec.update_strategy.rolling_update
     return bool(update and str(update.max_surge or 0).rstrip("%") != "0")

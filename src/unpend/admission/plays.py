@@ -8,16 +8,16 @@ from itertools import islice
 from typing import NamedTuple
 
 from unpend.admission import disruptions, placing
-from unpend.admission.rollouts import State, less
+from unpend.admission.rollouts import RolloutState, without_first_copy
 from unpend.model.cluster import Cluster
-from unpend.model.node_sets import NodeSet, first, members, set_of
+from unpend.model.node_sets import NodeSet, first_position, positions_in, to_node_set
 from unpend.model.pods import Pod
-from unpend.scheduling.claims import claim_uses
-from unpend.scheduling.engine import Judgement, Outcome
-from unpend.scheduling.preemption import Candidate, over_budget
+from unpend.scheduling.claims import list_pod_claims
+from unpend.scheduling.engine import ScheduleOutcome, ScheduleResult
+from unpend.scheduling.preemption import PreemptionCandidate, find_pods_violating_budgets
 
-Judge = Callable[[Pod, Cluster], Judgement | None]
-_Step = Callable[[], State]
+ScheduleFunction = Callable[[Pod, Cluster], ScheduleResult | None]
+_Step = Callable[[], RolloutState]
 
 # With more feasible nodes than this, only those that differ most are tried.
 _MOST_CHOICES = 8
@@ -26,50 +26,58 @@ _SAMPLED_ORDERS = 6
 _SHAREABLE = {"ReadWriteMany", "ReadOnlyMany"}
 
 
-class Ending(NamedTuple):
-    state: State
+class SimulationResult(NamedTuple):
+    state: RolloutState
     # If it went badly: the pod that got no node, or a clause on what else stood in the way.
-    stuck: Judgement | None = None
-    obstacle: str = ""
+    failed_schedule: ScheduleResult | None = None
+    failure_reason: str = ""
     # Whether every order was tried, and not just a sample.
     exhaustive: bool = True
 
     @property
-    def good(self) -> bool:
-        return self.state.finished and not self.obstacle
+    def succeeded(self) -> bool:
+        return self.state.finished and not self.failure_reason
 
 
 class _ObstacleError(Exception):
     """The next step would do harm."""
 
 
-def play(start: State, judge: Judge, most_states: int) -> Ending:
+def explore(start: RolloutState, judge: ScheduleFunction, most_states: int) -> SimulationResult:
     """A bad ending if any order has one, else the ending of the likeliest order."""
-    return _Play(start.settled(), judge).ending(most_states)
+    return _Play(start.reconcile(), judge).ending(most_states)
 
 
 class _Play:
-    def __init__(self, start: State, judge: Judge) -> None:
+    def __init__(self, start: RolloutState, judge: ScheduleFunction) -> None:
         self._start, self._judge = start, judge
         self._exhaustive = True
-        self._vacated = set_of(start.cluster.nodes.position[pod.spec.node_name] for pod in start.leaving)
+        self._vacated = to_node_set(start.cluster.nodes.position[pod.spec.node_name] for pod in start.evicted)
         self._carefree = self._is_carefree(start)
-        self._stuck: Judgement | None = None
+        self._stuck: ScheduleResult | None = None
 
-    def _is_carefree(self, state: State) -> bool:
+    def _is_carefree(self, state: RolloutState) -> bool:
         """Plain pods that compete with no others end the same in any order, unless old pods must go first."""
-        own = state.pending + state.uncreated
-        if state.rivals or state.displaced or state.replacements or not own or not placing.is_plain(own[0]):
+        own = state.pending + state.not_created
+        if (
+            state.competing_pods
+            or state.displaced
+            or state.replacements
+            or not own
+            or not placing.competes_only_for_resources(own[0])
+        ):
             return False
-        if any(shape(pod) != shape(own[0]) for pod in own[1:]):
+        if any(get_scheduling_shape(pod) != get_scheduling_shape(own[0]) for pod in own[1:]):
             return False
-        if not state.old:
+        if not state.old_available:
             return True
         judgement = self._judge(own[0], state.cluster)
-        return judgement is not None and len(list(islice(placing.places(judgement), len(own)))) == len(own)
+        return judgement is not None and len(
+            list(islice(placing.assign_nodes_to_replicas(judgement), len(own)))
+        ) == len(own)
 
-    def ending(self, most_states: int) -> Ending:
-        good: State | None = None
+    def ending(self, most_states: int) -> SimulationResult:
+        good: RolloutState | None = None
         landing = 0
         seen: set[Hashable] = set()
         waiting: list[_Step] = [lambda: self._start]
@@ -78,27 +86,29 @@ class _Play:
             if (signature := _signature(state)) in seen:
                 continue
             seen.add(signature)
-            landing |= state.landing
+            landing |= state.possible_nodes
             steps = self._steps(state)
-            if isinstance(steps, Ending):
+            if isinstance(steps, SimulationResult):
                 return steps
             good = good or (state if state.finished else None)
             waiting += reversed(steps)
         for seed in range(_SAMPLED_ORDERS if waiting else 0):
-            if not (ending := self._sample(seed)).good:
+            if not (ending := self._sample(seed)).succeeded:
                 return ending
-        return Ending((good or self._start)._replace(landing=landing), exhaustive=self._exhaustive and not waiting)
+        return SimulationResult(
+            (good or self._start)._replace(possible_nodes=landing), exhaustive=self._exhaustive and not waiting
+        )
 
-    def _sample(self, seed: int) -> Ending:
+    def _sample(self, seed: int) -> SimulationResult:
         chance, state = random.Random(seed), self._start  # noqa: S311 - seeded, so that a report can be repeated
         while not state.finished:
             steps = self._steps(state)
-            if isinstance(steps, Ending):
+            if isinstance(steps, SimulationResult):
                 return steps
             state = (chance.choice(steps) if seed else steps[-1])()
-        return Ending(state)
+        return SimulationResult(state)
 
-    def _steps(self, state: State) -> list[_Step] | Ending:
+    def _steps(self, state: RolloutState) -> list[_Step] | SimulationResult:
         """What may happen next, the likeliest first; or the bad ending, if nothing of use can."""
         if state.finished:
             return []
@@ -106,62 +116,65 @@ class _Play:
         try:
             steps = [step for pod in _distinct(state.displaced + state.pending) for step in self._placings(state, pod)]
         except _ObstacleError as error:
-            return Ending(state, self._stuck, str(error))
-        if state.may_retire_an_old_pod:
+            return SimulationResult(state, self._stuck, str(error))
+        if state.can_delete_old_pod:
             steps += [
-                partial(_retired, state, pod) for pod in _one_for_each_node(state.old)[: 1 if self._carefree else None]
+                partial(_retired, state, pod)
+                for pod in _one_for_each_node(state.old_available)[: 1 if self._carefree else None]
             ]
         if not steps:
-            return Ending(state, self._stuck)
-        for rival in _distinct(state.rivals):
+            return SimulationResult(state, self._stuck)
+        for rival in _distinct(state.competing_pods):
             judgement = self._judge(rival, state.cluster)
             steps += [partial(_taken, state, rival, node) for node in (self._choices(judgement) if judgement else ())]
         return steps
 
-    def _placings(self, state: State, pod: Pod) -> Iterator[_Step]:
+    def _placings(self, state: RolloutState, pod: Pod) -> Iterator[_Step]:
         judgement = self._judge(pod, state.cluster)
         own = pod in state.pending
         if judgement is None:
             raise _ObstacleError(f"{pod.full_name} belongs to another scheduler")
-        if not judgement.feasible:
+        if not judgement.feasible_nodes:
             self._stuck = self._stuck or judgement
-            if judgement.outcome is Outcome.PREEMPTS and not own:
+            if judgement.outcome is ScheduleOutcome.PREEMPTS and not own:
                 raise _ObstacleError(f"{pod.full_name} would in turn evict other pods")
-            if judgement.outcome is Outcome.PREEMPTS:
+            if judgement.outcome is ScheduleOutcome.PREEMPTS:
                 yield from [_preempting(state, pod, one) for one in _likeliest(judgement)]
             return
         if own:
             _check_attachment(state, judgement)
-            state = state._replace(landing=state.landing | judgement.feasible)
+            state = state._replace(possible_nodes=state.possible_nodes | judgement.feasible_nodes)
         if self._carefree and own:
             yield partial(_all_placed, state, judgement)
             return
-        last = len(state.pending + state.uncreated + state.displaced) == 1 and not state.replacements
-        yield from (partial(state.placed, pod, node) for node in islice(self._choices(judgement), 1 if last else None))
+        last = len(state.pending + state.not_created + state.displaced) == 1 and not state.replacements
+        yield from (
+            partial(state.with_pod_placed, pod, node) for node in islice(self._choices(judgement), 1 if last else None)
+        )
 
-    def _choices(self, judgement: Judgement) -> Iterator[int]:
-        feasible = judgement.feasible
+    def _choices(self, judgement: ScheduleResult) -> Iterator[int]:
+        feasible = judgement.feasible_nodes
         if feasible.bit_count() <= _MOST_CHOICES:
-            return placing.by_preference(judgement)
+            return placing.rank_feasible_nodes(judgement)
         return self._some_choices(judgement)
 
-    def _some_choices(self, judgement: Judgement) -> Iterator[int]:
-        yield next(placing.by_preference(judgement))
+    def _some_choices(self, judgement: ScheduleResult) -> Iterator[int]:
+        yield next(placing.rank_feasible_nodes(judgement))
         self._exhaustive = False
-        feasible, spec = judgement.feasible, judgement.pod.spec
+        feasible, spec = judgement.feasible_nodes, judgement.pod.spec
         rules = (
             spec.topology_spread_constraints
             + spec.affinity.pod_affinity.required
             + spec.affinity.pod_anti_affinity.required
         )
-        chosen: NodeSet = feasible & self._vacated | 1 << first(feasible) | 1 << feasible.bit_length() - 1
+        chosen: NodeSet = feasible & self._vacated | 1 << first_position(feasible) | 1 << feasible.bit_length() - 1
         for key in {rule.topology_key for rule in rules}:
             domains = (nodes & feasible for nodes in judgement.cluster.nodes.by_label(key).domains.values())
-            chosen |= set_of(islice(map(first, filter(None, domains)), _MOST_CHOICES // 2))
-        yield from members(chosen)
+            chosen |= to_node_set(islice(map(first_position, filter(None, domains)), _MOST_CHOICES // 2))
+        yield from positions_in(chosen)
 
 
-def shape(pod: Pod) -> tuple[object, ...]:
+def get_scheduling_shape(pod: Pod) -> tuple[object, ...]:
     """Replicas differ in the name of their token volume, which has no bearing on where they fit."""
     spec = pod.spec
     return (
@@ -180,7 +193,7 @@ def _distinct(pods: tuple[Pod, ...]) -> list[Pod]:
     for pod in dict.fromkeys(pods):
         if len(found) == _MOST_CHOICES:
             break
-        if (likeness := (shape(pod), pod.metadata.labels)) not in found.values():
+        if (likeness := (get_scheduling_shape(pod), pod.metadata.labels)) not in found.values():
             found[pod] = likeness
     return list(found)
 
@@ -189,76 +202,83 @@ def _one_for_each_node(pods: tuple[Pod, ...]) -> list[Pod]:
     return list({(pod.spec.node_name, pod.controller): pod for pod in pods}.values())
 
 
-def _signature(state: State) -> Hashable:
+def _signature(state: RolloutState) -> Hashable:
     where = Counter((pod.controller, tuple(pod.claim_names), node) for pod, node in state.placements)
-    return frozenset(where.items()), frozenset(state.deleted + state.preempted), state.rivals, len(state.created)
+    return (
+        frozenset(where.items()),
+        frozenset(state.deleted + state.preempted),
+        state.competing_pods,
+        len(state.created),
+    )
 
 
-def _all_placed(state: State, judgement: Judgement) -> State:
-    return state.all_placed(tuple(zip(state.pending, placing.places(judgement), strict=False)))
+def _all_placed(state: RolloutState, judgement: ScheduleResult) -> RolloutState:
+    return state.with_pods_placed(tuple(zip(state.pending, placing.assign_nodes_to_replicas(judgement), strict=False)))
 
 
-def _retired(state: State, pod: Pod) -> State:
-    return state.without(pod).settled()
+def _retired(state: RolloutState, pod: Pod) -> RolloutState:
+    return state.with_pod_deleted(pod).reconcile()
 
 
-def _taken(state: State, rival: Pod, node: int) -> State:
-    running = placing.bound(rival, state.cluster, node)
+def _taken(state: RolloutState, rival: Pod, node: int) -> RolloutState:
+    running = placing.bind_pod(rival, state.cluster, node)
     state = state._replace(
         cluster=state.cluster.with_pods([running]),
-        rivals=less(state.rivals, rival),
+        competing_pods=without_first_copy(state.competing_pods, rival),
         placements=(*state.placements, (running, node)),
     )
     if rival in state.old_unavailable:
         unavailable = tuple(pod for pod in state.old_unavailable if pod is not rival)
-        state = state._replace(old=(*state.old, running), old_unavailable=unavailable)
-    return state.settled()
+        state = state._replace(old_available=(*state.old_available, running), old_unavailable=unavailable)
+    return state.reconcile()
 
 
-def _likeliest(judgement: Judgement) -> list[Candidate]:
-    candidates = list(islice(judgement.preemption.candidates(), _MOST_CANDIDATES + 1)) if judgement.preemption else []
+def _likeliest(judgement: ScheduleResult) -> list[PreemptionCandidate]:
+    candidates = (
+        list(islice(judgement.preemption.find_candidates(), _MOST_CANDIDATES + 1)) if judgement.preemption else []
+    )
     if len(candidates) > _MOST_CANDIDATES:
         raise _ObstacleError("it would evict pods, and on too many nodes to tell which")
-    return least_harmful(judgement.cluster, candidates)
+    return pick_preemption_candidates(judgement.cluster, candidates)
 
 
-def least_harmful(cluster: Cluster, candidates: list[Candidate]) -> list[Candidate]:
+def pick_preemption_candidates(cluster: Cluster, candidates: list[PreemptionCandidate]) -> list[PreemptionCandidate]:
     """The candidates that the scheduler's own order of preference does not tell apart."""
 
-    def harm(candidate: Candidate) -> tuple[int, ...]:
+    def harm(candidate: PreemptionCandidate) -> tuple[int, ...]:
         priorities = [victim.spec.priority for victim in candidate.victims]
-        broken = len(over_budget(cluster, candidate.victims))
+        broken = len(find_pods_violating_budgets(cluster, candidate.victims))
         return broken, max(priorities, default=0), sum(priority + 2**31 for priority in priorities), len(priorities)
 
     least = min(map(harm, candidates))
     return [candidate for candidate in candidates if harm(candidate) == least]
 
 
-def _preempting(state: State, pod: Pod, candidate: Candidate) -> _Step:
-    victims = tuple(victim for victim in candidate.victims if not victim.terminating)
-    movable = (*disruptions.REPLACING_AT_ONCE, "StatefulSet")
-    if obstacle := disruptions.obstacle(state.cluster, state.preempted + victims, movable):
+def _preempting(state: RolloutState, pod: Pod, candidate: PreemptionCandidate) -> _Step:
+    victims = tuple(victim for victim in candidate.victims if not victim.is_terminating)
+    movable = (*disruptions.KINDS_THAT_REPLACE_AT_ONCE, "StatefulSet")
+    if obstacle := disruptions.explain_blocked_eviction(state.cluster, state.preempted + victims, movable):
         raise _ObstacleError(f"it would evict other pods, and {obstacle}")
-    own = (*state.old, *(old for old, _ in state.replacements), *state.leaving)
+    own = (*state.old_available, *(old for old, _ in state.replacements), *state.evicted)
     if any(victim in own for victim in victims):
         raise _ObstacleError("it would evict its own workload's running pods")
     cleared = state._replace(
         cluster=state.cluster.with_pods(removed=candidate.victims),
-        displaced=state.displaced + tuple(map(placing.unbound, victims)),
+        displaced=state.displaced + tuple(map(placing.build_replacement_pod, victims)),
         preempted=state.preempted + victims,
-        landing=state.landing | 1 << candidate.node,
+        possible_nodes=state.possible_nodes | 1 << candidate.node,
     )
-    return partial(cleared.placed, pod, candidate.node)
+    return partial(cleared.with_pod_placed, pod, candidate.node)
 
 
-def _check_attachment(state: State, judgement: Judgement) -> None:
+def _check_attachment(state: RolloutState, judgement: ScheduleResult) -> None:
     """The scheduler does not mind a ReadWriteOnce volume, but a pod that lands elsewhere than it never starts."""
     cluster, pod = state.cluster, judgement.pod
-    going = (*state.leaving, *(state.old if state.may_retire_an_old_pod else ()))
-    for use in claim_uses(cluster, pod):
+    going = (*state.evicted, *(state.old_available if state.can_delete_old_pod else ()))
+    for use in list_pod_claims(cluster, pod):
         exclusive = use.claim and _SHAREABLE.isdisjoint(use.claim.spec.access_modes)
-        for other in cluster.residents.naming_claim(use.name) if exclusive else ():
-            stays = other.namespace == pod.namespace and not other.terminating and other not in going
-            if stays and judgement.feasible & ~cluster.nodes.named(other.spec.node_name):
+        for other in cluster.assigned_pods.find_by_claim_name(use.name) if exclusive else ():
+            stays = other.namespace == pod.namespace and not other.is_terminating and other not in going
+            if stays and judgement.feasible_nodes & ~cluster.nodes.named(other.spec.node_name):
                 holder = f"another pod keeps attached to {other.spec.node_name}"
                 raise _ObstacleError(f"the new pod could wait elsewhere for claim {use.name}, which {holder}")

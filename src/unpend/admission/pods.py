@@ -3,35 +3,35 @@
 from msgspec.structs import replace
 
 from unpend.admission import limit_ranges
-from unpend.admission.refusals import MissingClassError, RefusedError
+from unpend.admission.refusals import AdmissionError, MissingClassError
 from unpend.model.cluster import Cluster
 from unpend.model.nodes import Taint, Toleration
-from unpend.model.pods import Affinity, Container, Pod, PodAffinity, PodAffinityTerm, PodSpec, Resources
+from unpend.model.pods import Affinity, Container, Pod, PodAffinity, PodAffinityTerm, PodSpec, ResourceRequirements
 from unpend.model.policies import PriorityClass, RuntimeClass
-from unpend.model.quantities import parse
-from unpend.model.requests import request
+from unpend.model.quantities import parse_quantity
+from unpend.model.requests import compute_request
 from unpend.model.selectors import Requirement
 
 _BUILT_IN_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
-GRACES = tuple(
+DEFAULT_TOLERATIONS = tuple(
     Toleration(f"node.kubernetes.io/{key}", "Exists", "", "NoExecute", 300) for key in ("not-ready", "unreachable")
 )
 
 
-def admitted(cluster: Cluster, draft: Pod, *, like: Pod | None = None) -> Pod:
+def admit_pod(cluster: Cluster, draft: Pod, *, like: Pod | None = None) -> Pod:
     """Raises RefusedError. Quotas and webhooks are not applied.
 
     `like` is an existing pod of the workload. It stands in for a class that it names and that was not read.
     """
     spec = _pod_level_defaults(Pod(draft.metadata, spec=_container_defaults(draft.spec)))
-    spec = limit_ranges.with_defaults(cluster, draft.namespace, spec)
+    spec = limit_ranges.with_limit_range_defaults(cluster, draft.namespace, spec)
     spec = _with_runtime(cluster, _with_priority(cluster, spec, like), like)
     spec = replace(
         spec, tolerations=_with_graces(spec.tolerations), affinity=_merged(spec.affinity, draft.metadata.labels)
     )
     pod = Pod(draft.metadata, spec=spec)
     _validate(pod)
-    limit_ranges.check(cluster, pod)
+    limit_ranges.check_limit_ranges(cluster, pod)
     return pod
 
 
@@ -54,12 +54,16 @@ def _pod_level_defaults(pod: Pod) -> PodSpec:
     if not resources or not resources.limits:
         return pod.spec
     totals = {name: _containers_total(pod, name) for name in ("cpu", "memory")}
-    summed = {name: parse(f"{total}m" if name == "cpu" else total) for name, total in totals.items() if total}
-    return replace(pod.spec, resources=Resources(resources.limits | summed | resources.requests, resources.limits))
+    summed = {name: parse_quantity(f"{total}m" if name == "cpu" else total) for name, total in totals.items() if total}
+    return replace(
+        pod.spec, resources=ResourceRequirements(resources.limits | summed | resources.requests, resources.limits)
+    )
 
 
 def _containers_total(pod: Pod, resource: str) -> int:
-    return request(Pod(pod.metadata, spec=replace(pod.spec, resources=None, overhead=None)), resource, placed=False)
+    return compute_request(
+        Pod(pod.metadata, spec=replace(pod.spec, resources=None, overhead=None)), resource, placed=False
+    )
 
 
 def _with_priority(cluster: Cluster, spec: PodSpec, like: Pod | None) -> PodSpec:
@@ -70,7 +74,7 @@ def _with_priority(cluster: Cluster, spec: PodSpec, like: Pod | None) -> PodSpec
         return replace(
             spec, priority=found.value, priority_class_name=found.name, preemption_policy=found.preemption_policy
         )
-    if like and name in ("", like.spec.priority_class_name) and cluster.unseen(PriorityClass):
+    if like and name in ("", like.spec.priority_class_name) and cluster.why_unread_or_omitted(PriorityClass):
         return replace(spec, priority=like.spec.priority, preemption_policy=like.spec.preemption_policy)
     if name and name not in _BUILT_IN_PRIORITIES:
         raise MissingClassError(PriorityClass, name)
@@ -83,12 +87,12 @@ def _with_runtime(cluster: Cluster, spec: PodSpec, like: Pod | None) -> PodSpec:
         return spec
     runtime = cluster.get(RuntimeClass, name)
     if runtime is None:
-        if like and like.spec.runtime_class_name == name and cluster.unseen(RuntimeClass):
+        if like and like.spec.runtime_class_name == name and cluster.why_unread_or_omitted(RuntimeClass):
             return replace(spec, overhead=like.spec.overhead)
         raise MissingClassError(RuntimeClass, name)
     selector = runtime.scheduling.node_selector
     if any(spec.node_selector.get(key, value) != value for key, value in selector.items()):
-        raise RefusedError(f"its nodeSelector conflicts with that of RuntimeClass {name}")
+        raise AdmissionError(f"its nodeSelector conflicts with that of RuntimeClass {name}")
     return replace(
         spec,
         overhead=runtime.overhead.pod_fixed or None,
@@ -101,8 +105,8 @@ def _with_graces(tolerations: tuple[Toleration, ...]) -> tuple[Toleration, ...]:
     def answered(taint: Taint) -> bool:
         return any(one.key in ("", taint.key) and one.effect in ("", taint.effect) for one in tolerations)
 
-    missing = [grace.key for grace in GRACES if not answered(Taint(grace.key, "", grace.effect))]
-    return tolerations + tuple(grace for grace in GRACES if grace.key in missing)
+    missing = [grace.key for grace in DEFAULT_TOLERATIONS if not answered(Taint(grace.key, "", grace.effect))]
+    return tolerations + tuple(grace for grace in DEFAULT_TOLERATIONS if grace.key in missing)
 
 
 def _merged(affinity: Affinity, labels: dict[str, str]) -> Affinity:
@@ -127,12 +131,12 @@ def _validate(pod: Pod) -> None:
     for container in pod.spec.containers + pod.spec.init_containers:
         asked = (*container.resources.requests.items(), *(container.resources.limits or {}).items())
         if negative := next((name for name, amount in asked if amount < 0), None):
-            raise RefusedError(f"container {container.name} has a negative amount of {negative}")
+            raise AdmissionError(f"container {container.name} has a negative amount of {negative}")
         for name, limit in (container.resources.limits or {}).items():
             if container.resources.requests.get(name, 0) > limit:
-                raise RefusedError(f"container {container.name} asks for more {name} than its limit of {limit.text}")
+                raise AdmissionError(f"container {container.name} asks for more {name} than its limit of {limit.text}")
     for name in pod.spec.resources.requests if pod.spec.resources else ():
-        if _containers_total(pod, name) > request(
+        if _containers_total(pod, name) > compute_request(
             Pod(pod.metadata, spec=replace(pod.spec, overhead=None)), name, placed=False
         ):
-            raise RefusedError(f"its containers ask for more {name} than the pod as a whole")
+            raise AdmissionError(f"its containers ask for more {name} than the pod as a whole")

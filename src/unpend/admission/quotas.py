@@ -4,18 +4,18 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from unpend.admission.refusals import OverQuotaError, RefusedError
+from unpend.admission.refusals import AdmissionError, QuotaExceededError
 from unpend.model.cluster import Cluster
 from unpend.model.pods import Pod
-from unpend.model.policies import QuotaStatus, ResourceQuota, ScopeRequirement
-from unpend.model.quantities import parse, units
-from unpend.model.requests import is_best_effort, limit, request
+from unpend.model.policies import ResourceQuota, ResourceQuotaStatus, ScopeRequirement
+from unpend.model.quantities import parse_quantity, to_scheduler_units
+from unpend.model.requests import compute_limit, compute_request, is_best_effort
 from unpend.model.selectors import Requirement
 
 _BARE_NAMES = ("cpu", "memory", "ephemeral-storage")
 
 
-def quotas_in(cluster: Cluster, namespace: str) -> list[ResourceQuota]:
+def list_quotas(cluster: Cluster, namespace: str) -> list[ResourceQuota]:
     return cluster.derived(_quotas_in, namespace)
 
 
@@ -23,7 +23,7 @@ def _quotas_in(cluster: Cluster, namespace: str) -> list[ResourceQuota]:
     return [quota for quota in cluster.all(ResourceQuota) if quota.namespace == namespace]
 
 
-def resource_of(name: str) -> str | None:
+def parse_quota_resource(name: str) -> str | None:
     """The pod resource that an entry of a quota counts, or None if it counts something else."""
     if name in ("pods", "count/pods"):
         return "pods"
@@ -33,61 +33,63 @@ def resource_of(name: str) -> str | None:
     return name if name in _BARE_NAMES or name.startswith("hugepages-") else None
 
 
-def usage(quota: ResourceQuota, name: str, pods: Iterable[Pod]) -> int:
+def sum_quota_usage(quota: ResourceQuota, name: str, pods: Iterable[Pod]) -> int:
     """In the scheduler's units."""
-    resource = resource_of(name)
-    counted = [pod for pod in pods if covers(quota, pod)] if resource else []
+    resource = parse_quota_resource(name)
+    counted = [pod for pod in pods if is_in_quota_scope(quota, pod)] if resource else []
     if name.startswith("limits."):
-        return sum(limit(pod, resource or "") for pod in counted)
-    return sum(request(pod, resource or "", placed=False) for pod in counted)
+        return sum(compute_limit(pod, resource or "") for pod in counted)
+    return sum(compute_request(pod, resource or "", placed=False) for pod in counted)
 
 
-def used(quota: ResourceQuota, name: str, created: Iterable[Pod], deleted: Iterable[Pod]) -> int:
-    recorded = units(resource_of(name) or "", quota.status.used.get(name, 0))
-    return recorded + usage(quota, name, created) - usage(quota, name, deleted)
+def compute_quota_used(quota: ResourceQuota, name: str, created: Iterable[Pod], deleted: Iterable[Pod]) -> int:
+    recorded = to_scheduler_units(parse_quota_resource(name) or "", quota.status.used.get(name, 0))
+    return recorded + sum_quota_usage(quota, name, created) - sum_quota_usage(quota, name, deleted)
 
 
-def recounted(cluster: Cluster, quota: ResourceQuota) -> ResourceQuota:
+def with_recounted_usage(cluster: Cluster, quota: ResourceQuota) -> ResourceQuota:
     """With the status that its controller would write."""
-    pods = [pod for pod in cluster.pods if pod.namespace == quota.namespace and not pod.finished]
-    resources = {name: resource for name in quota.spec.hard if (resource := resource_of(name))}
+    pods = [pod for pod in cluster.pods if pod.namespace == quota.namespace and not pod.is_finished]
+    resources = {name: resource for name in quota.spec.hard if (resource := parse_quota_resource(name))}
     counted = {
-        name: parse(f"{usage(quota, name, pods)}{'m' * (resource == 'cpu')}") for name, resource in resources.items()
+        name: parse_quantity(f"{sum_quota_usage(quota, name, pods)}{'m' * (resource == 'cpu')}")
+        for name, resource in resources.items()
     }
-    return replace(quota, status=QuotaStatus(quota.spec.hard, quota.status.used | counted))
+    return replace(quota, status=ResourceQuotaStatus(quota.spec.hard, quota.status.used | counted))
 
 
-def check(cluster: Cluster, pod: Pod, created: Sequence[Pod] = (), deleted: Sequence[Pod] = ()) -> None:
+def check_quotas(cluster: Cluster, pod: Pod, created: Sequence[Pod] = (), deleted: Sequence[Pod] = ()) -> None:
     """Raises RefusedError. `created` and `deleted` are the pods that the quotas' status does not show yet."""
-    for quota in quotas_in(cluster, pod.namespace):
+    for quota in list_quotas(cluster, pod.namespace):
         hard = quota.spec.hard or quota.status.hard
-        if not covers(quota, pod):
+        if not is_in_quota_scope(quota, pod):
             continue
         if unset := [name for name in hard if _must_be_set(name) and not _is_set(pod, name)]:
-            raise RefusedError(f"quota {quota.name} requires every container to set {', '.join(sorted(unset))}")
+            raise AdmissionError(f"quota {quota.name} requires every container to set {', '.join(sorted(unset))}")
         over = [
             name
             for name, most in sorted(hard.items())
-            if (needed := usage(quota, name, [pod]))
-            and used(quota, name, created, deleted) + needed > units(resource_of(name) or "", most)
+            if (needed := sum_quota_usage(quota, name, [pod]))
+            and compute_quota_used(quota, name, created, deleted) + needed
+            > to_scheduler_units(parse_quota_resource(name) or "", most)
         ]
         if over:
-            raise OverQuotaError(quota, over)
+            raise QuotaExceededError(quota, over)
 
 
 def _must_be_set(name: str) -> bool:
-    return resource_of(name) in ("cpu", "memory")
+    return parse_quota_resource(name) in ("cpu", "memory")
 
 
 def _is_set(pod: Pod, name: str) -> bool:
-    spec, resource = pod.spec, resource_of(name)
+    spec, resource = pod.spec, parse_quota_resource(name)
     return spec.resources is not None or all(
         resource in ((one.resources.limits or {}) if name.startswith("limits.") else one.resources.requests)
         for one in spec.containers + spec.init_containers
     )
 
 
-def covers(quota: ResourceQuota, pod: Pod) -> bool:
+def is_in_quota_scope(quota: ResourceQuota, pod: Pod) -> bool:
     scopes = (*map(ScopeRequirement, quota.spec.scopes), *quota.spec.scope_selector.match_expressions)
     return pod.namespace == quota.namespace and all(_in_scope(scope, pod) for scope in scopes)
 

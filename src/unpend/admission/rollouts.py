@@ -3,28 +3,28 @@
 from typing import NamedTuple, Self
 
 from unpend.admission import placing, quotas
-from unpend.admission.refusals import RefusedError
+from unpend.admission.refusals import AdmissionError
 from unpend.model.cluster import Cluster
 from unpend.model.node_sets import NodeSet
 from unpend.model.pods import Pod
-from unpend.model.workloads import RollingUpdate, Workload
+from unpend.model.workloads import PodController, RollingUpdate
 
 
-class Pace(NamedTuple):
+class RolloutLimits(NamedTuple):
     """How many pods a rolling update may have in all, and how few available."""
 
-    most: int
-    fewest: int
+    max_pods: int
+    min_available: int
 
     @classmethod
-    def of(cls, deployment: Workload) -> Self:
+    def from_deployment(cls, deployment: PodController) -> Self:
         replicas, update = deployment.spec.replicas, deployment.spec.strategy.rolling_update or RollingUpdate()
         surge = -_share(update.max_surge, -replicas)
         unavailable = _share(update.max_unavailable, replicas)
         return cls(replicas + surge, replicas - (unavailable if surge or unavailable else 1))
 
 
-def daemons_at_once(daemon_set: Workload, nodes: int) -> int:
+def count_concurrent_daemon_updates(daemon_set: PodController, nodes: int) -> int:
     """Unlike a Deployment's, its percentages round up."""
     update = daemon_set.spec.update_strategy.rolling_update or RollingUpdate()
     return max(-_share(update.max_surge or 0, -nodes) or -_share(update.max_unavailable or 1, -nodes), 1)
@@ -37,30 +37,30 @@ def _share(written: int | str | None, whole: int) -> int:
     return number * whole // 100 if text.endswith("%") else -number if whole < 0 else number
 
 
-class State(NamedTuple):
+class RolloutState(NamedTuple):
     cluster: Cluster
     # The workload's pods that exist and need a node, and those that it has yet to create.
     pending: tuple[Pod, ...] = ()
-    uncreated: tuple[Pod, ...] = ()
+    not_created: tuple[Pod, ...] = ()
     # Whether each is created only once the one before it has a node.
     ordered: bool = False
     # A Deployment's older pods: those that are available, and those that are not. None is one that was never created.
-    pace: Pace | None = None
-    old: tuple[Pod, ...] = ()
+    limits: RolloutLimits | None = None
+    old_available: tuple[Pod, ...] = ()
     old_unavailable: tuple[Pod | None, ...] = ()
     # How many of the wanted pods have a node.
-    available: int = 0
+    available_count: int = 0
     # Running pods, each with the one that replaces it once fewer than `at_once` others lack a node.
     replacements: tuple[tuple[Pod, Pod], ...] = ()
-    at_once: int = 1
+    max_concurrent_updates: int = 1
     # With a DaemonSet's surge, the old pod leaves only after the new one has come. Those that wait for this.
-    surges: bool = False
+    uses_surge: bool = False
     superseded: tuple[Pod, ...] = ()
     # Other workloads' pods that were made to leave and need a node, and the evicted ones that stay until then.
     displaced: tuple[Pod, ...] = ()
-    leaving: tuple[Pod, ...] = ()
+    evicted: tuple[Pod, ...] = ()
     # Other waiting pods, which may take any room first.
-    rivals: tuple[Pod, ...] = ()
+    competing_pods: tuple[Pod, ...] = ()
 
     # What has happened so far.
     created: tuple[Pod, ...] = ()
@@ -68,99 +68,111 @@ class State(NamedTuple):
     placements: tuple[tuple[Pod, int], ...] = ()
     preempted: tuple[Pod, ...] = ()
     # Every node on which one of the workload's pods could have landed.
-    landing: NodeSet = 0
-    refusal: RefusedError | None = None
+    possible_nodes: NodeSet = 0
+    admission_error: AdmissionError | None = None
 
     @property
     def finished(self) -> bool:
-        return not (self.pending or self.uncreated or self.old or self.replacements or self.displaced)
+        return not (self.pending or self.not_created or self.old_available or self.replacements or self.displaced)
 
     @property
-    def unplaced(self) -> int:
-        return len(self.pending) + len(self.uncreated) + len(self.replacements)
+    def unplaced_count(self) -> int:
+        return len(self.pending) + len(self.not_created) + len(self.replacements)
 
     @property
-    def may_retire_an_old_pod(self) -> bool:
-        return bool(self.pace and self.old and len(self.old) + self.available > self.pace.fewest)
+    def can_delete_old_pod(self) -> bool:
+        return bool(
+            self.limits
+            and self.old_available
+            and len(self.old_available) + self.available_count > self.limits.min_available
+        )
 
-    def without(self, pod: Pod | None) -> "State":
+    def with_pod_deleted(self, pod: Pod | None) -> "RolloutState":
         """After one of the workload's own pods is deleted."""
         if pod is None:
             return self
         cluster = (
             self.cluster.with_pods(removed=[pod]) if pod.spec.node_name in self.cluster.nodes.position else self.cluster
         )
-        rivals, old = (tuple(other for other in pods if other is not pod) for pods in (self.rivals, self.old))
-        return self._replace(cluster=cluster, rivals=rivals, old=old, deleted=(*self.deleted, pod))
+        rivals, old = (
+            tuple(other for other in pods if other is not pod) for pods in (self.competing_pods, self.old_available)
+        )
+        return self._replace(cluster=cluster, competing_pods=rivals, old_available=old, deleted=(*self.deleted, pod))
 
-    def placed(self, pod: Pod, node: int) -> "State":
+    def with_pod_placed(self, pod: Pod, node: int) -> "RolloutState":
         name = self.cluster.nodes[node].name
-        state = self.without(next((old for old in self.superseded if old.spec.node_name == name), None))
+        state = self.with_pod_deleted(next((old for old in self.superseded if old.spec.node_name == name), None))
         return state._replace(
-            cluster=placing.placed(state.cluster, pod, node),
+            cluster=placing.place_pod(state.cluster, pod, node),
             superseded=tuple(old for old in self.superseded if old.spec.node_name != name),
-            pending=less(self.pending, pod),
-            displaced=less(self.displaced, pod),
-            available=self.available + (pod in self.pending),
+            pending=without_first_copy(self.pending, pod),
+            displaced=without_first_copy(self.displaced, pod),
+            available_count=self.available_count + (pod in self.pending),
             placements=(*self.placements, (pod, node)),
-        ).settled()
+        ).reconcile()
 
-    def all_placed(self, pairs: tuple[tuple[Pod, int], ...]) -> "State":
+    def with_pods_placed(self, pairs: tuple[tuple[Pod, int], ...]) -> "RolloutState":
         """Several at once must be plain pods, whose order is no matter."""
         if len(pairs) == 1:
-            return self.placed(*pairs[0])
+            return self.with_pod_placed(*pairs[0])
         pending = list(self.pending)
         for pod, _ in pairs:
             pending.remove(pod)
         return self._replace(
-            cluster=self.cluster.with_pods([placing.bound(pod, self.cluster, node) for pod, node in pairs]),
+            cluster=self.cluster.with_pods([placing.bind_pod(pod, self.cluster, node) for pod, node in pairs]),
             pending=tuple(pending),
-            available=self.available + len(pairs),
+            available_count=self.available_count + len(pairs),
             placements=self.placements + pairs,
-        ).settled()
+        ).reconcile()
 
-    def settled(self) -> "State":
+    def reconcile(self) -> "RolloutState":
         """After every step that the controllers take at once and that leaves them no choice."""
         state = self
-        if state.leaving and not state.displaced:
-            state = state._replace(cluster=state.cluster.with_pods(removed=state.leaving), leaving=())
-        if state.pace and state.old_unavailable:
-            spare = max(len(state.old) + len(state.old_unavailable) + state.available - state.pace.fewest, 0)
+        if state.evicted and not state.displaced:
+            state = state._replace(cluster=state.cluster.with_pods(removed=state.evicted), evicted=())
+        if state.limits and state.old_unavailable:
+            spare = max(
+                len(state.old_available)
+                + len(state.old_unavailable)
+                + state.available_count
+                - state.limits.min_available,
+                0,
+            )
             for pod in state.old_unavailable[:spare]:
-                state = state.without(pod)
+                state = state.with_pod_deleted(pod)
             state = state._replace(old_unavailable=state.old_unavailable[spare:])
-        while state.replacements and len(state.pending) + len(state.uncreated) < state.at_once:
-            state = state.replacing_one()
+        while state.replacements and len(state.pending) + len(state.not_created) < state.max_concurrent_updates:
+            state = state.with_next_update_started()
         return state._with_new_pods()  # noqa: SLF001
 
-    def replacing_one(self) -> "State":
+    def with_next_update_started(self) -> "RolloutState":
         old, new = self.replacements[0]
-        state = self._replace(superseded=(*self.superseded, old)) if self.surges else self.without(old)
-        return state._replace(uncreated=(*self.uncreated, new), replacements=self.replacements[1:])
+        state = self._replace(superseded=(*self.superseded, old)) if self.uses_surge else self.with_pod_deleted(old)
+        return state._replace(not_created=(*self.not_created, new), replacements=self.replacements[1:])
 
-    def _with_new_pods(self) -> "State":
-        present = len(self.old) + len(self.old_unavailable) + self.available + len(self.pending)
-        allowed = self.uncreated[: max(self.pace.most - present, 0)] if self.pace else self.uncreated
+    def _with_new_pods(self) -> "RolloutState":
+        present = len(self.old_available) + len(self.old_unavailable) + self.available_count + len(self.pending)
+        allowed = self.not_created[: max(self.limits.max_pods - present, 0)] if self.limits else self.not_created
         allowed = allowed[: 0 if self.pending else 1] if self.ordered else allowed
         made: list[Pod] = []
         refusal = None
         for pod in allowed:
             try:
-                if quotas.quotas_in(self.cluster, pod.namespace):
-                    quotas.check(self.cluster, pod, [*self.created, *made], self.deleted)
-            except RefusedError as error:
+                if quotas.list_quotas(self.cluster, pod.namespace):
+                    quotas.check_quotas(self.cluster, pod, [*self.created, *made], self.deleted)
+            except AdmissionError as error:
                 refusal = error
                 break
             made.append(pod)
         return self._replace(
             pending=(*self.pending, *made),
-            uncreated=self.uncreated[len(made) :],
+            not_created=self.not_created[len(made) :],
             created=(*self.created, *made),
-            refusal=refusal,
+            admission_error=refusal,
         )
 
 
-def less(pods: tuple[Pod, ...], pod: Pod) -> tuple[Pod, ...]:
+def without_first_copy(pods: tuple[Pod, ...], pod: Pod) -> tuple[Pod, ...]:
     """Copies of a new pod may be one object, so only the first goes."""
     at = pods.index(pod) if pod in pods else len(pods)
     return pods[:at] + pods[at + 1 :]

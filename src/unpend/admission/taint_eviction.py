@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from unpend.model.nodes import Taint, Toleration
 
 
-def evictions(taints: tuple[Taint, ...], tolerations: tuple[Toleration, ...]) -> Iterator[tuple[Taint, int]]:
+def find_evicting_taints(taints: tuple[Taint, ...], tolerations: tuple[Toleration, ...]) -> Iterator[tuple[Taint, int]]:
     """Each taint that would evict the pod, and after how many seconds. Only the first matching toleration counts."""
     for taint in taints:
         if taint.effect == "NoExecute":

@@ -5,42 +5,44 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from unpend.admission.pods import admitted
-from unpend.admission.refusals import RefusedError
+from unpend.admission.pods import admit_pod
+from unpend.admission.refusals import AdmissionError
 from unpend.model.cluster import Cluster
-from unpend.model.documents import typed
-from unpend.model.meta import Metadata, OwnerReference, Part
-from unpend.model.pods import Container, Pod, PodSpec, Resources
-from unpend.model.storage import ClaimSpec, PersistentVolumeClaim, StorageClass
-from unpend.model.volumes import ClaimSource, Volume
+from unpend.model.documents import from_document
+from unpend.model.meta import ApiStruct, ObjectMeta, OwnerReference
+from unpend.model.pods import Container, Pod, PodSpec, ResourceRequirements
+from unpend.model.storage import PersistentVolumeClaim, PersistentVolumeClaimSpec, StorageClass
+from unpend.model.volumes import ClaimVolumeSource, Volume
 from unpend.model.workloads import StatefulSet
 
 REVISION_LABELS = ("pod-template-hash", "controller-revision-hash")
 
 
-class _Template(Part, frozen=True):
-    metadata: Metadata = Metadata()
+class _Template(ApiStruct, frozen=True):
+    metadata: ObjectMeta = ObjectMeta()
     spec: PodSpec = PodSpec()
 
 
-class _ClaimTemplate(Part, frozen=True):
-    metadata: Metadata = Metadata()
-    spec: ClaimSpec = ClaimSpec()
+class _ClaimTemplate(ApiStruct, frozen=True):
+    metadata: ObjectMeta = ObjectMeta()
+    spec: PersistentVolumeClaimSpec = PersistentVolumeClaimSpec()
 
 
-def pod_from(cluster: Cluster, template: dict[str, Any], namespace: str, revision: str, like: Pod | None = None) -> Pod:
+def build_pod_from_template(
+    cluster: Cluster, template: dict[str, Any], namespace: str, revision: str, like: Pod | None = None
+) -> Pod:
     """Raises RefusedError. `revision` stands for the hash that tells this template's pods from the others."""
     try:
-        written = typed(template, _Template)
+        written = from_document(template, _Template)
     except msgspec.ValidationError as error:
-        raise RefusedError(f"its pod template is not valid: {error}") from None
+        raise AdmissionError(f"its pod template is not valid: {error}") from None
     if not written.spec.containers:
-        raise RefusedError("its pod template is not known")
+        raise AdmissionError("its pod template is not known")
     labels = written.metadata.labels | dict.fromkeys(REVISION_LABELS, revision)
-    return admitted(cluster, Pod(Metadata("new", namespace, labels=labels), spec=written.spec), like=like)
+    return admit_pod(cluster, Pod(ObjectMeta("new", namespace, labels=labels), spec=written.spec), like=like)
 
 
-def with_drift(new: Pod, old: Pod, observed: Pod) -> Pod:
+def with_observed_mutations(new: Pod, old: Pod, observed: Pod) -> Pod:
     """Adds to `new` what webhooks and controllers added to `old`, the same template's pod, to give `observed`."""
     ours, was, seen = new.spec, old.spec, observed.spec
     mounted = {volume.name for volume in ours.volumes + was.volumes}
@@ -80,47 +82,47 @@ def _containers(
             # A request that something overrode will be overridden again. One that it only filled in will not.
             if resource not in asked or (written is not None and amount > written):
                 asked[resource] = max(amount, asked.get(resource, amount))
-        return replace(container, resources=Resources(asked, container.resources.limits))
+        return replace(container, resources=ResourceRequirements(asked, container.resources.limits))
 
     names = {one.name for one in ours + was}
     return (*(one for one in seen if one.name not in names), *map(as_it_would_be, ours))
 
 
-def ordinal_pod(pod: Pod, workload: StatefulSet, ordinal: int) -> Pod:
+def build_stateful_set_pod(pod: Pod, workload: StatefulSet, ordinal: int) -> Pod:
     """A StatefulSet's pod, with its own claims in place of any other's."""
     name = f"{workload.name}-{ordinal}"
     names = [template.metadata.name for template in _claim_templates(workload)]
-    own = tuple(Volume(name=one, persistent_volume_claim=ClaimSource(f"{one}-{name}")) for one in names)
+    own = tuple(Volume(name=one, persistent_volume_claim=ClaimVolumeSource(f"{one}-{name}")) for one in names)
     volumes = own + tuple(volume for volume in pod.spec.volumes if volume.name not in names)
     return Pod(replace(pod.metadata, name=name), spec=replace(pod.spec, volumes=volumes))
 
 
-def ordinal_claims(cluster: Cluster, workload: StatefulSet, ordinal: int) -> list[PersistentVolumeClaim]:
+def build_stateful_set_claims(cluster: Cluster, workload: StatefulSet, ordinal: int) -> list[PersistentVolumeClaim]:
     """The claims that the controller would create for that pod if they were missing."""
     return [
-        new_claim(cluster, f"{template.metadata.name}-{workload.name}-{ordinal}", workload.namespace, template.spec)
+        build_claim(cluster, f"{template.metadata.name}-{workload.name}-{ordinal}", workload.namespace, template.spec)
         for template in _claim_templates(workload)
     ]
 
 
-def with_own_claims(cluster: Cluster, pod: Pod, name: str) -> tuple[Pod, list[PersistentVolumeClaim]]:
+def build_pod_with_ephemeral_claims(cluster: Cluster, pod: Pod, name: str) -> tuple[Pod, list[PersistentVolumeClaim]]:
     """A new pod under that name, and the claims that would be made for its ephemeral volumes."""
     named = Pod(replace(pod.metadata, name=name, uid=name), spec=pod.spec)
     owner = (OwnerReference("Pod", name, name, controller=True),)
     claims = []
     for volume in pod.spec.volumes:
         if volume.ephemeral:
-            spec = typed(msgspec.json.decode(volume.ephemeral.volume_claim_template), _ClaimTemplate).spec
-            claim = new_claim(cluster, f"{name}-{volume.name}", pod.namespace, spec)
+            spec = from_document(msgspec.json.decode(volume.ephemeral.volume_claim_template), _ClaimTemplate).spec
+            claim = build_claim(cluster, f"{name}-{volume.name}", pod.namespace, spec)
             claims.append(replace(claim, metadata=replace(claim.metadata, owner_references=owner)))
     return named, claims
 
 
-def new_claim(cluster: Cluster, name: str, namespace: str, spec: ClaimSpec) -> PersistentVolumeClaim:
+def build_claim(cluster: Cluster, name: str, namespace: str, spec: PersistentVolumeClaimSpec) -> PersistentVolumeClaim:
     defaults = sorted((one for one in cluster.all(StorageClass) if one.is_default), key=_newest_first)
     if spec.storage_class_name is None and defaults:
         spec = replace(spec, storage_class_name=defaults[0].name)
-    return PersistentVolumeClaim(Metadata(name, namespace), spec=spec)
+    return PersistentVolumeClaim(ObjectMeta(name, namespace), spec=spec)
 
 
 def _newest_first(storage_class: StorageClass) -> tuple[float, str]:
@@ -130,6 +132,6 @@ def _newest_first(storage_class: StorageClass) -> tuple[float, str]:
 
 def _claim_templates(workload: StatefulSet) -> list[_ClaimTemplate]:
     try:
-        return typed(msgspec.json.decode(workload.spec.volume_claim_templates) or [], list[_ClaimTemplate])
+        return from_document(msgspec.json.decode(workload.spec.volume_claim_templates) or [], list[_ClaimTemplate])
     except msgspec.ValidationError as error:
-        raise RefusedError(f"its claim templates are not valid: {error}") from None
+        raise AdmissionError(f"its claim templates are not valid: {error}") from None

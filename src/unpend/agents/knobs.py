@@ -5,14 +5,14 @@ from typing import Any
 
 import msgspec
 
-from unpend.fixes.units import Document
-from unpend.model.agent_profiles import Knob
-from unpend.model.documents import tidied, typed
-from unpend.model.patches import Path, applied, removing, setting, value_at
+from unpend.fixes.units import RawObject
+from unpend.model.agent_profiles import OperatorSetting
+from unpend.model.documents import from_document, normalize_document
+from unpend.model.patches import FieldPath, apply_patch, make_remove_operation, make_set_operation, value_at
 from unpend.model.pods import PodSpec
 
 
-def is_off(value: object) -> bool:
+def is_switched_off(value: object) -> bool:
     return value is False or (isinstance(value, str) and value.lower() in ("", "false", "0"))
 
 
@@ -21,7 +21,7 @@ def is_unset(value: object) -> bool:
     return value in (None, "", [], {})
 
 
-def _paths(spec: Document, knob: Knob) -> Iterator[Path]:
+def _paths(spec: RawObject, knob: OperatorSetting) -> Iterator[FieldPath]:
     section, _, resource = knob.field.partition(".")
     if not resource:
         yield (knob.field,)
@@ -31,40 +31,42 @@ def _paths(spec: Document, knob: Knob) -> Iterator[Path]:
                 yield field, at, "resources", section, resource
 
 
-def read(spec: Document, knob: Knob) -> Any:  # noqa: ANN401
+def read_setting_field(spec: RawObject, knob: OperatorSetting) -> Any:  # noqa: ANN401
     return next((value_at(spec, path) for path in _paths(spec, knob)), None)
 
 
-def written(spec: Document, knob: Knob, value: object) -> Document:
+def with_setting_field(spec: RawObject, knob: OperatorSetting, value: object) -> RawObject:
     """With None, the field is left out. A value that no pod could hold changes nothing."""
-    return _with(spec, knob, value) if can_hold(spec, knob, value) else spec
+    return _with(spec, knob, value) if is_valid_field_value(spec, knob, value) else spec
 
 
-def can_hold(spec: Document, knob: Knob, value: object) -> bool:
+def is_valid_field_value(spec: RawObject, knob: OperatorSetting, value: object) -> bool:
     try:
-        typed(_with(spec, knob, value), PodSpec)
+        from_document(_with(spec, knob, value), PodSpec)
     except msgspec.ValidationError:
         return False
     return True
 
 
-def _with(spec: Document, knob: Knob, value: object) -> Document:
+def _with(spec: RawObject, knob: OperatorSetting, value: object) -> RawObject:
     for path in list(_paths(spec, knob)):
         if value is not None:
-            spec = applied(spec, [setting(spec, path, value)])
+            spec = apply_patch(spec, [make_set_operation(spec, path, value)])
         elif value_at(spec, path) is not None:
-            spec = applied(spec, [removing(path)])
+            spec = apply_patch(spec, [make_remove_operation(path)])
     return spec
 
 
-def without_container(spec: Document, name: str) -> Document:
+def without_container(spec: RawObject, name: str) -> RawObject:
     return spec | {"containers": [one for one in spec["containers"] if one.get("name") != name]}
 
 
-def between(knobs: Sequence[Knob], before: Document, after: Document) -> dict[Knob, Any] | None:
+def find_setting_changes(
+    knobs: Sequence[OperatorSetting], before: RawObject, after: RawObject
+) -> dict[OperatorSetting, Any] | None:
     """The settings that turn one spec into the other, or None if no settings do."""
-    changed = {knob: read(after, knob) for knob in knobs if knob.is_pod_field and knob.value}
-    changed = {knob: value for knob, value in changed.items() if value != read(before, knob)}
+    changed = {knob: read_setting_field(after, knob) for knob in knobs if knob.is_pod_field and knob.value}
+    changed = {knob: value for knob, value in changed.items() if value != read_setting_field(before, knob)}
     for knob, value in changed.items():
-        before = written(before, knob, value)
-    return changed if tidied(before) == tidied(after) and None not in changed.values() else None
+        before = with_setting_field(before, knob, value)
+    return changed if normalize_document(before) == normalize_document(after) and None not in changed.values() else None

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from unpend.diagnosis.words import listing
+from unpend.diagnosis.words import format_list
 from unpend.errors import InputError
 from unpend.fixes.proposals import Proposal
 
 
-def chosen(proposals: Sequence[Sequence[Proposal]], pick: str | None) -> Proposal | None:
+def choose_fix(proposals: Sequence[Sequence[Proposal]], pick: str | None) -> Proposal | None:
     if len(proposals) > 1:
         subjects = [fixes[0].subject for fixes in proposals if fixes]
         example = "".join(f", such as {one.kind.lower()}/{one.name} -n {one.namespace}" for one in subjects[:1])
@@ -20,9 +20,9 @@ def chosen(proposals: Sequence[Sequence[Proposal]], pick: str | None) -> Proposa
     raise InputError(f"no fix has the id {pick!r} now, so nothing was changed; the cluster may have changed since")
 
 
-def check_force(proposal: Proposal, *, force: bool) -> None:
+def require_force_if_risky(proposal: Proposal, *, force: bool) -> None:
     if not force and (reasons := list(_reasons_to_hesitate(proposal))):
-        raise InputError(f"fix {proposal.fix.id} needs --force: {listing(reasons)}")
+        raise InputError(f"fix {proposal.fix.id} needs --force: {format_list(reasons)}")
 
 
 def _reasons_to_hesitate(proposal: Proposal) -> Iterator[str]:
@@ -30,6 +30,6 @@ def _reasons_to_hesitate(proposal: Proposal) -> Iterator[str]:
         yield "its risk is high"
     touched = (change.object for change in proposal.fix.changes if change.action != "assume")
     if foreign := [str(one) for one in touched if one.namespace and one.namespace != proposal.subject.namespace]:
-        yield f"it reaches into another namespace ({listing(foreign, 3)})"
+        yield f"it reaches into another namespace ({format_list(foreign, 3)})"
     if proposal.reconciler and not proposal.edits:
         yield f"{proposal.reconciler} would undo it"

@@ -6,15 +6,15 @@ from unpend.applying import choice, cluster_fix, console, file_fix
 from unpend.diagnosis.setting import Setting
 from unpend.errors import InputError
 from unpend.fixes.proposals import Proposal
-from unpend.sources.api import Api
-from unpend.sources.kubeconfig import Access
+from unpend.sources.api import ApiClient
+from unpend.sources.kubeconfig import ConnectionFlags
 
 
-def apply(  # noqa: PLR0913 - the command's flags
+def apply_chosen_fix(  # noqa: PLR0913 - the command's flags
     proposals: Sequence[Sequence[Proposal]],
     setting: Setting,
-    api: Api | None,
-    access: Access,
+    api: ApiClient | None,
+    access: ConnectionFlags,
     *,
     pick: str | None,
     yes: bool,
@@ -22,21 +22,21 @@ def apply(  # noqa: PLR0913 - the command's flags
 ) -> int:
     """The exit code. `proposals` has a list for each stuck workload, best first; `api` is None for a dump."""
     if not proposals:
-        console.say("Nothing is stuck, so there is nothing to apply.")
+        console.print_lines("Nothing is stuck, so there is nothing to apply.")
         return 0
-    proposal = choice.chosen(proposals, pick)
+    proposal = choice.choose_fix(proposals, pick)
     if proposal is None:
-        console.say("No fix was found, so nothing was changed.")
+        console.print_lines("No fix was found, so nothing was changed.")
         return 1
     fix = proposal.fix
     if not proposal.edits and fix.delivery.kind == "helm" and fix.delivery.values is not None:
-        console.say("Nothing was changed: this fix is made through Helm, and no values file was edited. Run:")
-        console.block(fix.delivery.commands)
+        console.print_lines("Nothing was changed: this fix is made through Helm, and no values file was edited. Run:")
+        console.print_indented(fix.delivery.commands)
         return 1
     if proposal.edits:
-        choice.check_force(proposal, force=force)
-        return file_fix.apply(proposal, yes=yes)
+        choice.require_force_if_risky(proposal, force=force)
+        return file_fix.apply_to_files(proposal, yes=yes)
     if api is None:
         raise InputError("with --from, --apply may only edit files; name them with --values, -f or -k, or drop --from")
-    choice.check_force(proposal, force=force)
-    return cluster_fix.apply(proposal, setting, api, access, yes=yes)
+    choice.require_force_if_risky(proposal, force=force)
+    return cluster_fix.apply_to_cluster(proposal, setting, api, access, yes=yes)

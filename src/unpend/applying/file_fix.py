@@ -5,22 +5,22 @@ import shlex
 from pathlib import Path
 
 from unpend.applying import console
-from unpend.applying.journal import Journal, Write
-from unpend.delivery.diffs import unified
-from unpend.diagnosis.words import listing
+from unpend.applying.journal import Journal, JournalEntry
+from unpend.delivery.diffs import format_unified_diff
+from unpend.diagnosis.words import format_list
 from unpend.errors import InputError
-from unpend.files import replacing
+from unpend.files import replace_atomically
 from unpend.fixes.proposals import FileEdit, Proposal
 
 
-def apply(proposal: Proposal, *, yes: bool) -> int:
+def apply_to_files(proposal: Proposal, *, yes: bool) -> int:
     edits = proposal.edits
-    console.introduce(proposal.fix, "".join(map(unified, edits)).splitlines())
-    if not console.agreed(f"Edit {listing(edit.path for edit in edits)}?", yes=yes):
+    console.print_fix_preview(proposal.fix, "".join(map(format_unified_diff, edits)).splitlines())
+    if not console.ask_to_confirm(f"Edit {format_list(edit.path for edit in edits)}?", yes=yes):
         return 1
     journal = Journal()
-    writes = [journal.plan(f"edit {edit.path}") for edit in edits]
-    with journal.accounting():
+    writes = [journal.add_entry(f"edit {edit.path}") for edit in edits]
+    with journal.report_on_exit():
         try:
             for edit in edits:
                 _check(edit)
@@ -29,8 +29,8 @@ def apply(proposal: Proposal, *, yes: bool) -> int:
         except OSError as error:
             raise InputError(f"cannot edit {edit.path}: {error.strerror}") from None
         commands = proposal.fix.delivery.commands
-        console.say("", "The cluster has not been changed." + (" To change it, run:" if commands else ""))
-        console.block(commands)
+        console.print_lines("", "The cluster has not been changed." + (" To change it, run:" if commands else ""))
+        console.print_indented(commands)
     return 0
 
 
@@ -42,17 +42,17 @@ def _check(edit: FileEdit) -> None:
         raise InputError(f"{edit.path} has changed since it was read; run the command again")
 
 
-def _make(edit: FileEdit, write: Write, journal: Journal) -> None:
+def _make(edit: FileEdit, write: JournalEntry, journal: Journal) -> None:
     real = Path(edit.path).resolve()
     if real.exists():
-        write.undo = [shlex.join(["cp", journal.save(write, real.name, edit.before), str(real)])]
+        write.undo_commands = [shlex.join(["cp", journal.save_backup(write, real.name, edit.before), str(real)])]
     else:
-        write.undo = [shlex.join(["rm", str(real)])]
-    with write.under_way():
+        write.undo_commands = [shlex.join(["rm", str(real)])]
+    with write.track_attempt():
         _replace(real, edit.after)
 
 
 def _replace(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as file:
+    with replace_atomically(path) as file:
         file.write(content)

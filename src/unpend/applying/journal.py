@@ -13,24 +13,24 @@ from typing import Literal
 
 from unpend.applying import console
 from unpend.errors import InputError
-from unpend.sources.api import StatusError
+from unpend.sources.api import ApiStatusError
 
 
 @dataclass
-class Write:
-    what: str
+class JournalEntry:
+    description: str
     # `unknown` from the moment it is sent until the answer has come.
     state: Literal["not done", "unknown", "done", "not needed"] = "not done"
-    undo: list[str] = field(default_factory=list)
+    undo_commands: list[str] = field(default_factory=list)
     # What to know before undoing it.
-    caveat: str = ""
+    undo_warning: str = ""
 
     @contextmanager
-    def under_way(self) -> Iterator[None]:
+    def track_attempt(self) -> Iterator[None]:
         self.state = "unknown"
         try:
             yield
-        except StatusError as error:
+        except ApiStatusError as error:
             if error.status < HTTPStatus.INTERNAL_SERVER_ERROR:
                 self.state = "not done"
             raise
@@ -38,26 +38,26 @@ class Write:
             self.state = "not done"
             raise
         self.state = "done"
-        console.say(f"Done: {self.what}")
+        console.print_lines(f"Done: {self.description}")
 
     def skip(self, reason: str) -> None:
         self.state = "not needed"
-        console.say(f"Not needed: {self.what}, {reason}")
+        console.print_lines(f"Not needed: {self.description}, {reason}")
 
 
 class Journal:
     def __init__(self) -> None:
-        self._writes: list[Write] = []
+        self._writes: list[JournalEntry] = []
 
-    def plan(self, what: str) -> Write:
-        self._writes.append(Write(what))
+    def add_entry(self, what: str) -> JournalEntry:
+        self._writes.append(JournalEntry(what))
         return self._writes[-1]
 
     @property
-    def made(self) -> list[Write]:
+    def attempted_writes(self) -> list[JournalEntry]:
         return [write for write in self._writes if write.state in ("done", "unknown")]
 
-    def save(self, write: Write, name: str, content: bytes) -> str:
+    def save_backup(self, write: JournalEntry, name: str, content: bytes) -> str:
         """The path of a new file that only the user can read."""
         try:
             path = self._folder / f"{self._writes.index(write) + 1}-{name.replace('/', '_')[-200:]}"
@@ -76,24 +76,24 @@ class Journal:
         return Path(tempfile.mkdtemp(prefix=f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-", dir=state))
 
     @contextmanager
-    def accounting(self) -> Iterator[None]:
+    def report_on_exit(self) -> Iterator[None]:
         """However the block ends, the user learns what it changed."""
         try:
             yield
         except BaseException:
-            if self.made:
-                console.say("", "Stopped. This is how far the fix got:")
-                console.block(f"{write.state + ':':12}{write.what}" for write in self._writes)
+            if self.attempted_writes:
+                console.print_lines("", "Stopped. This is how far the fix got:")
+                console.print_indented(f"{write.state + ':':12}{write.description}" for write in self._writes)
             else:
-                console.say("", "Nothing was changed.")
+                console.print_lines("", "Nothing was changed.")
             raise
         finally:
             self._show_undo()
 
     def _show_undo(self) -> None:
-        made = self.made[::-1]
-        if caveats := [write.caveat for write in made if write.caveat]:
-            console.say("", *dict.fromkeys(caveats))
-        if commands := [command for write in made for command in write.undo]:
-            console.say("", "To undo:")
-            console.block(commands)
+        made = self.attempted_writes[::-1]
+        if caveats := [write.undo_warning for write in made if write.undo_warning]:
+            console.print_lines("", *dict.fromkeys(caveats))
+        if commands := [command for write in made for command in write.undo_commands]:
+            console.print_lines("", "To undo:")
+            console.print_indented(commands)

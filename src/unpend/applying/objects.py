@@ -10,30 +10,30 @@ import msgspec
 
 from unpend.errors import ClusterError
 from unpend.model.changes import Reference
-from unpend.model.kinds import KINDS
-from unpend.model.patches import Operation
-from unpend.sources.api import Api, StatusError
+from unpend.model.kinds import REQUIRED_KINDS
+from unpend.model.patches import PatchOperation
+from unpend.sources.api import ApiClient, ApiStatusError
 from unpend.sources.live_lists import PAGE_SIZE
 
 Document = dict[str, Any]
 
 
-class Objects:
+class ObjectClient:
     """With `dry_run`, the server checks each write in full and stores nothing."""
 
-    def __init__(self, api: Api, *, dry_run: bool = False) -> None:
+    def __init__(self, api: ApiClient, *, dry_run: bool = False) -> None:
         self._api = api
         self._dry_run = dry_run
 
     def fetch(self, target: Reference) -> Document | None:
         try:
             return self._get(self._path(target))
-        except StatusError as error:
+        except ApiStatusError as error:
             if error.status != HTTPStatus.NOT_FOUND:
                 raise
         return None
 
-    def pods(self, namespace: str, labels: Mapping[str, str]) -> Iterator[Document]:
+    def list_pods(self, namespace: str, labels: Mapping[str, str]) -> Iterator[Document]:
         path = self._collection(Reference("v1", "Pod", namespace, ""))
         query = {"limit": PAGE_SIZE, "labelSelector": ",".join(f"{key}={value}" for key, value in labels.items())}
         while True:
@@ -43,7 +43,7 @@ class Objects:
                 return
             query["continue"] = token
 
-    def patch(self, target: Reference, patch: Sequence[Operation], version: str | None) -> Document:
+    def patch(self, target: Reference, patch: Sequence[PatchOperation], version: str | None) -> Document:
         # The server answers a stale `replace` with 409, and a failed `test` as it does any bad patch.
         guard = [{"op": "replace", "path": "/metadata/resourceVersion", "value": version}] if version else []
         path = self._path(target) + self._query
@@ -80,13 +80,15 @@ class Objects:
     def _collection(self, target: Reference) -> str:
         root = f"/{'apis' if '/' in target.api_version else 'api'}/{quote(target.api_version)}"
         scope = f"/namespaces/{quote(target.namespace, safe='')}" if target.namespace else ""
-        resource = KINDS[target.kind].resource if target.kind in KINDS else self._discovered(root, target)
+        resource = (
+            REQUIRED_KINDS[target.kind].resource if target.kind in REQUIRED_KINDS else self._discovered(root, target)
+        )
         return f"{root}{scope}/{resource}"
 
     def _discovered(self, root: str, target: Reference) -> str:
         try:
             served = self._get(root).get("resources") or ()
-        except StatusError as error:
+        except ApiStatusError as error:
             if error.status != HTTPStatus.NOT_FOUND:
                 raise
             served = ()

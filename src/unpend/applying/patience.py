@@ -11,14 +11,14 @@ _USUAL_SECONDS = 120
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 2.0
 
 
-def timeout() -> float:
+def read_apply_timeout() -> float:
     written = os.environ.get(_VARIABLE) or str(_USUAL_SECONDS)
     if not written.replace(".", "", 1).isdecimal():
         raise InputError(f"{_VARIABLE} must be a number of seconds, not {written!r}")
     return float(written)
 
 
-def attempts(seconds: float) -> Iterator[bool]:
+def poll_with_backoff(seconds: float) -> Iterator[bool]:
     """One at once, then ever more slowly. True marks the last."""
     deadline, pause = monotonic() + seconds, _FIRST_PAUSE
     while (left := deadline - monotonic()) > 0:

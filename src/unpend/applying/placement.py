@@ -4,37 +4,39 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from unpend.applying import console, patience
-from unpend.applying.objects import Document, Objects
-from unpend.diagnosis.words import count, listing, quoted
+from unpend.applying.objects import Document, ObjectClient
+from unpend.diagnosis.words import format_count, format_list, format_quote
 from unpend.fixes.proposals import Proposal
-from unpend.model.changes import reference
+from unpend.model.changes import reference_to
 from unpend.model.cluster import Cluster
-from unpend.model.documents import typed
-from unpend.model.meta import Object, find_condition
+from unpend.model.documents import from_document
+from unpend.model.meta import ApiObject, find_condition
 from unpend.model.patches import value_at
 from unpend.model.pods import Pod
 from unpend.model.selectors import LabelSelector
-from unpend.model.workloads import Workload
+from unpend.model.workloads import PodController
 
 
-class Sighting(NamedTuple):
+class PlacementStatus(NamedTuple):
     placed: bool
     text: str
 
 
-def wait(proposal: Proposal, cluster: Cluster, objects: Objects, seconds: float) -> bool:
-    watched = {reference(one): one for one in _concerned(proposal, cluster)}
-    console.say(f"Waiting up to {seconds:g}s for the pods to be placed...")
-    for _ in patience.attempts(seconds):
+def wait_for_placement(proposal: Proposal, cluster: Cluster, objects: ObjectClient, seconds: float) -> bool:
+    watched = {reference_to(one): one for one in _concerned(proposal, cluster)}
+    console.print_lines(f"Waiting up to {seconds:g}s for the pods to be placed...")
+    for _ in patience.poll_with_backoff(seconds):
         sightings = {target: _look_at(one, cluster, objects) for target, one in watched.items()}
         if placed := all(sighting.placed for sighting in sightings.values()):
             break
-    console.say("Placed:" if placed else f"The fix was written, but after {seconds:g}s not every pod is placed:")
-    console.block(f"{target}: {sighting.text}" for target, sighting in sightings.items())
+    console.print_lines(
+        "Placed:" if placed else f"The fix was written, but after {seconds:g}s not every pod is placed:"
+    )
+    console.print_indented(f"{target}: {sighting.text}" for target, sighting in sightings.items())
     return placed
 
 
-def _concerned(proposal: Proposal, cluster: Cluster) -> list[Object]:
+def _concerned(proposal: Proposal, cluster: Cluster) -> list[ApiObject]:
     """The stuck workload, and those whose pods were moved for it."""
     subject = proposal.subject
     evicted = (change.object for change in proposal.fix.changes if change.action == "evict")
@@ -42,65 +44,67 @@ def _concerned(proposal: Proposal, cluster: Cluster) -> list[Object]:
     return [subject, *_controllers(moved, cluster)]
 
 
-def _controllers(pods: Iterable[Pod], cluster: Cluster) -> list[Object]:
-    return list(filter(None, (cluster.owner_object(pod.controller, pod.namespace) for pod in pods if pod.controller)))
+def _controllers(pods: Iterable[Pod], cluster: Cluster) -> list[ApiObject]:
+    return list(filter(None, (cluster.find_owner(pod.controller, pod.namespace) for pod in pods if pod.controller)))
 
 
-def _look_at(subject: Object, cluster: Cluster, objects: Objects) -> Sighting:
+def _look_at(subject: ApiObject, cluster: Cluster, objects: ObjectClient) -> PlacementStatus:
     if isinstance(subject, Pod) and (owner := subject.controller):
         # unpend cannot read this controller, which may give the next pod another name.
         before = cluster.pods_of(subject.namespace, owner.kind, owner.name)
         settled = {pod.metadata.uid for pod in before if pod.spec.node_name}
-        pods = (typed(one, Pod) for one in objects.pods(subject.namespace, {}))
+        pods = (from_document(one, Pod) for one in objects.list_pods(subject.namespace, {}))
         return _tally([pod for pod in pods if pod.controller == owner and pod.metadata.uid not in settled], 1)
-    live = objects.fetch(reference(subject))
+    live = objects.fetch(reference_to(subject))
     if live is None:
-        return Sighting(placed=False, text="it does not exist")
-    if isinstance(subject, Workload):
-        return _look_at_workload(typed(live, type(subject)), live, objects)
-    return _tally([typed(live, Pod)], 1)
+        return PlacementStatus(placed=False, text="it does not exist")
+    if isinstance(subject, PodController):
+        return _look_at_workload(from_document(live, type(subject)), live, objects)
+    return _tally([from_document(live, Pod)], 1)
 
 
-def _look_at_workload(workload: Workload, live: Document, objects: Objects) -> Sighting:
+def _look_at_workload(workload: PodController, live: Document, objects: ObjectClient) -> PlacementStatus:
     status = workload.status
     if find_condition(status.conditions, "Complete", "True"):
-        return Sighting(placed=True, text="it has run to completion")
+        return PlacementStatus(placed=True, text="it has run to completion")
     if workload.kind != "Job" and status.observed_generation < live["metadata"].get("generation", 0):
-        return Sighting(placed=False, text="its controller has not seen the change")
+        return PlacementStatus(placed=False, text="its controller has not seen the change")
     if failure := find_condition(status.conditions, "ReplicaFailure", "True"):
-        return Sighting(placed=False, text=quoted(failure.message))
+        return PlacementStatus(placed=False, text=format_quote(failure.message))
     wanted = _wanted(workload)
     sighting = _tally(_pods_of(workload, live, objects), wanted)
     if sighting.placed and workload.kind == "Deployment" and status.updated_replicas < wanted:
         progress = f"the rollout is at {status.updated_replicas} of {wanted}"
-        return Sighting(placed=status.updated_replicas > 0, text=f"{sighting.text}; {progress}")
+        return PlacementStatus(placed=status.updated_replicas > 0, text=f"{sighting.text}; {progress}")
     return sighting
 
 
-def _wanted(workload: Workload) -> int:
+def _wanted(workload: PodController) -> int:
     spec = workload.spec
     if workload.kind == "Job":
         return min(spec.parallelism, spec.completions or spec.parallelism)
     return workload.status.desired_number_scheduled if workload.kind == "DaemonSet" else spec.replicas
 
 
-def _pods_of(workload: Workload, live: Document, objects: Objects) -> list[Pod]:
+def _pods_of(workload: PodController, live: Document, objects: ObjectClient) -> list[Pod]:
     written = value_at(live, ("spec", "selector")) or {}
-    selector = typed({"matchLabels": written} if workload.kind == "ReplicationController" else written, LabelSelector)
-    pods = (typed(one, Pod) for one in objects.pods(workload.namespace, selector.match_labels))
+    selector = from_document(
+        {"matchLabels": written} if workload.kind == "ReplicationController" else written, LabelSelector
+    )
+    pods = (from_document(one, Pod) for one in objects.list_pods(workload.namespace, selector.match_labels))
     maker = "ReplicaSet" if workload.kind == "Deployment" else workload.kind
     return [
         pod for pod in pods if selector.matches(pod.metadata.labels) and pod.controller and pod.controller.kind == maker
     ]
 
 
-def _tally(pods: list[Pod], wanted: int) -> Sighting:
-    present = [pod for pod in pods if not pod.terminating and pod.status.phase != "Failed"]
+def _tally(pods: list[Pod], wanted: int) -> PlacementStatus:
+    present = [pod for pod in pods if not pod.is_terminating and pod.status.phase != "Failed"]
     nodes = sorted(pod.spec.node_name for pod in present if pod.spec.node_name)
     if waiting := [pod for pod in present if not pod.spec.node_name]:
         recorded = find_condition(waiting[-1].status.conditions, "PodScheduled", "False")
-        said = f" ({quoted(recorded.message)})" if recorded and recorded.message else ""
-        return Sighting(placed=False, text=f"no node for {listing((pod.name for pod in waiting), 3)}{said}")
+        said = f" ({format_quote(recorded.message)})" if recorded and recorded.message else ""
+        return PlacementStatus(placed=False, text=f"no node for {format_list((pod.name for pod in waiting), 3)}{said}")
     if len(nodes) < wanted:
-        return Sighting(placed=False, text=f"only {len(nodes)} of {count(wanted, 'pod')} can be seen")
-    return Sighting(placed=True, text=f"{count(len(nodes), 'pod')} on {listing(nodes) or 'no node'}")
+        return PlacementStatus(placed=False, text=f"only {len(nodes)} of {format_count(wanted, 'pod')} can be seen")
+    return PlacementStatus(placed=True, text=f"{format_count(len(nodes), 'pod')} on {format_list(nodes) or 'no node'}")

@@ -2,16 +2,16 @@
 
 import re
 
-from unpend.model.quantities import parse
+from unpend.model.quantities import parse_quantity
 
 _REFUSAL = re.compile(r"exceeded quota: (\S+), requested: (\S+), used: (\S+), limited: (\S+)$")
 
 
-def is_refusal(said: str) -> bool:
+def is_quota_exceeded(said: str) -> bool:
     return "exceeded quota: " in said
 
 
-def fits_once_freed(of_successor: str, of_original: str) -> bool:
+def fits_quota_after_delete(of_successor: str, of_original: str) -> bool:
     """From what the server says to creating each of the two. A share that it does not name counts as none."""
     new, old = _REFUSAL.search(of_successor), _REFUSAL.search(of_original)
     if not new:
@@ -25,4 +25,4 @@ def fits_once_freed(of_successor: str, of_original: str) -> bool:
 
 
 def _amounts(listed: str) -> dict[str, int]:
-    return {name: parse(amount) for name, amount in (pair.split("=") for pair in listed.split(","))}
+    return {name: parse_quantity(amount) for name, amount in (pair.split("=") for pair in listed.split(","))}

@@ -5,8 +5,8 @@ import msgspec
 from unpend.applying.objects import Document
 from unpend.errors import ClusterError
 from unpend.model.changes import Reference
-from unpend.model.documents import document_of, typed
-from unpend.model.meta import Object
+from unpend.model.documents import from_document, to_document
+from unpend.model.meta import ApiObject
 from unpend.model.patches import value_at
 from unpend.model.storage import PersistentVolumeClaim
 
@@ -15,15 +15,15 @@ _SIMULATED = (("metadata", "uid"), ("metadata", "labels"), ("spec",), ("status",
 _WRITTEN = _SIMULATED[:-1]
 
 
-class ChangedError(ClusterError):
+class ObjectChangedError(ClusterError):
     def __init__(self, target: Reference, how: str = "changed") -> None:
         super().__init__(f"{target} has {how} since the fix was simulated; run the command again")
 
 
-def is_simulated(live: Document, simulated: Object) -> bool:
+def matches_simulated_object(live: Document, simulated: ApiObject) -> bool:
     """Compares the fields that unpend reads."""
     try:
-        read, copy = document_of(typed(live, type(simulated))), document_of(simulated)
+        read, copy = to_document(from_document(live, type(simulated))), to_document(simulated)
     except msgspec.ValidationError:
         return False
     return all(value_at(read, path) == value_at(copy, path) for path in _SIMULATED)
@@ -37,12 +37,12 @@ def is_replaced(live: Document | None, earlier: Document) -> bool:
     return live is None or live["metadata"].get("uid") != earlier["metadata"].get("uid")
 
 
-def has_got_node(live: Document, earlier: Document) -> bool:
+def was_scheduled_since(live: Document, earlier: Document) -> bool:
     return bool(value_at(live, ("spec", "nodeName"))) and not value_at(earlier, ("spec", "nodeName"))
 
 
 def is_bound_claim(live: Document) -> bool:
     if live.get("kind") != PersistentVolumeClaim.__name__:
         return False
-    claim = typed(live, PersistentVolumeClaim)
-    return claim.bound or claim.status.phase in ("Bound", "Lost")
+    claim = from_document(live, PersistentVolumeClaim)
+    return claim.is_bound or claim.status.phase in ("Bound", "Lost")

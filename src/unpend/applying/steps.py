@@ -10,14 +10,14 @@ import msgspec
 
 from unpend.applying import console, diff, patience, quota, sameness
 from unpend.applying.objects import Document
-from unpend.applying.run import Run
-from unpend.applying.sameness import ChangedError
+from unpend.applying.run import ApplyContext
+from unpend.applying.sameness import ObjectChangedError
 from unpend.errors import ClusterError
 from unpend.model import patches
 from unpend.model.changes import Change
-from unpend.model.patches import Operation, value_at
-from unpend.model.recreation import fresh
-from unpend.sources.api import StatusError
+from unpend.model.patches import PatchOperation, value_at
+from unpend.model.recreation import without_server_fields
+from unpend.sources.api import ApiStatusError
 
 _RESTARTED = ("spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
 _CLAIM = "PersistentVolumeClaim"
@@ -25,12 +25,12 @@ _POLICY_SWITCHES = ("MutatingAdmissionPolicyBinding", "Policy")
 _POLICY_LOADING_SECONDS = 5
 
 
-class Step(ABC):
+class ApplyStep(ABC):
     diff: Iterable[str] = ()
 
-    def __init__(self, run: Run, change: Change) -> None:
-        self.run, self.change, self.target = run, change, change.object
-        self.earlier = list(run.changes)
+    def __init__(self, run: ApplyContext, change: Change) -> None:
+        self.context, self.change, self.target = run, change, change.object
+        self.earlier_changes = list(run.changes)
         self.plan()
         run.changes.append(change)
 
@@ -38,269 +38,292 @@ class Step(ABC):
     def plan(self) -> None: ...
 
     @abstractmethod
-    def rehearse(self) -> None: ...
+    def dry_run(self) -> None: ...
 
     @abstractmethod
     def perform(self) -> None: ...
 
     @property
-    def named(self) -> str:
+    def kubectl_name(self) -> str:
         """As kubectl takes it, even where two groups have a kind of this name."""
         group = self.target.api_version.rpartition("/")[0]
         return f"{self.target.kind.lower()}{'.' if group else ''}{group}/{self.target.name}"
 
-    def plan_patch(self, patch: list[Operation]) -> None:
-        before = self.run.expected(self.target)
+    def plan_patch(self, patch: list[PatchOperation]) -> None:
+        before = self.context.get_planned_object(self.target)
         self.patch = patch
-        self.after = self.patched(before)
-        self.diff = list(diff.lines(before, self.after))
-        self.run.planned[self.target] = self.after
+        self.after = self.apply_patch(before)
+        self.diff = list(diff.diff_objects(before, self.after))
+        self.context.planned[self.target] = self.after
 
-    def patched(self, document: Document) -> Document:
+    def apply_patch(self, document: Document) -> Document:
         try:
-            return dict(patches.applied(document, self.patch))
+            return dict(patches.apply_patch(document, self.patch))
         except patches.PatchError as error:
             raise ClusterError(f"the fix does not fit {self.target} as the server has it: {error}") from None
 
-    def awaits_earlier_step(self, error: StatusError) -> bool:
+    def depends_on_earlier_step(self, error: ApiStatusError) -> bool:
         """Whether the refusal names a class or quota that this very fix provides."""
-        provided = (one.object for one in self.earlier if one.action == "create" or one.object.kind == "ResourceQuota")
-        return any(one.name in error.said.replace(",", " ").replace('"', " ").split() for one in provided)
+        provided = (
+            one.object for one in self.earlier_changes if one.action == "create" or one.object.kind == "ResourceQuota"
+        )
+        return any(one.name in error.server_message.replace(",", " ").replace('"', " ").split() for one in provided)
 
 
-class Patch(Step):
+class PatchStep(ApplyStep):
     def plan(self) -> None:
-        self.plan_patch(self.operations())
-        self.write = self.run.journal.plan(f"{self.change.action} {self.target}")
-        self.with_earlier = self.run.patches[self.target] = [*self.run.patches.get(self.target, ()), *self.patch]
+        self.plan_patch(self.build_operations())
+        self.write = self.context.journal.add_entry(f"{self.change.action} {self.target}")
+        self.cumulative_patch = self.context.patches[self.target] = [
+            *self.context.patches.get(self.target, ()),
+            *self.patch,
+        ]
 
-    def operations(self) -> list[Operation]:
+    def build_operations(self) -> list[PatchOperation]:
         return self.change.patch or []
 
-    def rehearse(self) -> None:
-        if not any(one.object == self.target and one.action in ("create", "recreate") for one in self.earlier):
-            self.run.dry.patch(self.target, self.with_earlier, None)
+    def dry_run(self) -> None:
+        if not any(one.object == self.target and one.action in ("create", "recreate") for one in self.earlier_changes):
+            self.context.dry_run_client.patch(self.target, self.cumulative_patch, None)
 
     def perform(self) -> None:
-        self.run.guarded(self.target, self._send)
+        self.context.retry_on_conflict(self.target, self._send)
 
     def _send(self, live: Document | None) -> None:
-        before = self.run.unchanged(self.target, live)
-        self.note_undo(before, self.patched(before))
-        with self.write.under_way():
-            after = self.run.real.patch(self.target, self.patch, before["metadata"]["resourceVersion"])
-        self.run.known[self.target] = after
-        self.note_undo(before, after)  # now with the server's defaults
+        before = self.context.require_unchanged(self.target, live)
+        self.record_undo(before, self.apply_patch(before))
+        with self.write.track_attempt():
+            after = self.context.client.patch(self.target, self.patch, before["metadata"]["resourceVersion"])
+        self.context.last_seen[self.target] = after
+        self.record_undo(before, after)  # now with the server's defaults
 
-    def note_undo(self, before: Document, after: Document) -> None:
-        fields = {patches.steps(one["path"])[:2] for one in self.patch}
-        inverse = [one for one in patches.difference(after, before) if _is_within(one, fields)]
+    def record_undo(self, before: Document, after: Document) -> None:
+        fields = {patches.parse_json_pointer(one["path"])[:2] for one in self.patch}
+        inverse = [one for one in patches.compute_patch(after, before) if _is_within(one, fields)]
         if self.target.kind in ("Pod", _CLAIM) and any(field[0] == "spec" for field in fields):
-            self.write.caveat = f"The patch of {self.target} cannot be undone, except by recreating it."
+            self.write.undo_warning = f"The patch of {self.target} cannot be undone, except by recreating it."
         elif diff.reveals_secrets(inverse):
-            saved = self.run.journal.save(self.write, f"{self.named}.undo.json", _json(inverse))
-            self.write.undo = [self.run.kubectl(self.target, "patch", self.named, "--type=json", "--patch-file", saved)]
+            saved = self.context.journal.save_backup(self.write, f"{self.kubectl_name}.undo.json", _json(inverse))
+            self.write.undo_commands = [
+                self.context.format_kubectl_command(
+                    self.target, "patch", self.kubectl_name, "--type=json", "--patch-file", saved
+                )
+            ]
         else:
-            self.write.undo = self.run.commands(Change("patch", self.target, inverse)) if inverse else []
+            self.write.undo_commands = (
+                self.context.format_change_commands(Change("patch", self.target, inverse)) if inverse else []
+            )
 
 
-class Restart(Patch):
-    def operations(self) -> list[Operation]:
-        return [patches.setting(self.run.expected(self.target), _RESTARTED, f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}")]
+class RestartStep(PatchStep):
+    def build_operations(self) -> list[PatchOperation]:
+        return [
+            patches.make_set_operation(
+                self.context.get_planned_object(self.target), _RESTARTED, f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+            )
+        ]
 
     def plan(self) -> None:
         super().plan()
         self.diff = ()
 
-    def note_undo(self, before: Document, after: Document) -> None:
+    def record_undo(self, before: Document, after: Document) -> None:
         """Taking the mark away would only restart the pods again."""
 
 
-class Create(Step):
+class CreateStep(ApplyStep):
     def plan(self) -> None:
-        self.manifest = self.run.planned[self.target] = self.change.manifest or {}
-        self.diff = list(diff.lines({}, self.manifest))
-        self.write = self.run.journal.plan(f"create {self.target}")
-        self.write.undo = [self.run.kubectl(self.target, "delete", self.named, "--ignore-not-found")]
+        self.manifest = self.context.planned[self.target] = self.change.manifest or {}
+        self.diff = list(diff.diff_objects({}, self.manifest))
+        self.write = self.context.journal.add_entry(f"create {self.target}")
+        self.write.undo_commands = [
+            self.context.format_kubectl_command(self.target, "delete", self.kubectl_name, "--ignore-not-found")
+        ]
 
-    def rehearse(self) -> None:
+    def dry_run(self) -> None:
         try:
-            self.run.dry.create(self.target, self.manifest)
-        except StatusError as error:
-            makes_way = Change("delete", self.target) in self.earlier
-            if not (makes_way if error.status == HTTPStatus.CONFLICT else self.awaits_earlier_step(error)):
+            self.context.dry_run_client.create(self.target, self.manifest)
+        except ApiStatusError as error:
+            makes_way = Change("delete", self.target) in self.earlier_changes
+            if not (makes_way if error.status == HTTPStatus.CONFLICT else self.depends_on_earlier_step(error)):
                 raise
 
     def perform(self) -> None:
-        with self.write.under_way():
-            self.run.known[self.target] = self.run.real.create(self.target, self.manifest)
+        with self.write.track_attempt():
+            self.context.last_seen[self.target] = self.context.client.create(self.target, self.manifest)
         if self.target.kind in _POLICY_SWITCHES:
             # A pod that is made before the policy has been loaded would pass unchanged.
-            sleep(min(_POLICY_LOADING_SECONDS, self.run.timeout))
+            sleep(min(_POLICY_LOADING_SECONDS, self.context.timeout))
 
 
-class Delete(Step):
-    saved = False
+class DeleteStep(ApplyStep):
+    has_backup = False
 
     def plan(self) -> None:
-        self.check_deletable(self.run.expected(self.target))
-        self.write = self.run.journal.plan(f"delete {self.target}")
+        self.check_deletable(self.context.get_planned_object(self.target))
+        self.write = self.context.journal.add_entry(f"delete {self.target}")
 
-    def rehearse(self) -> None:
-        self.run.dry.delete(self.target, _preconditions(self.run.known[self.target], "uid"))
+    def dry_run(self) -> None:
+        self.context.dry_run_client.delete(self.target, _preconditions(self.context.last_seen[self.target], "uid"))
 
     def perform(self) -> None:
-        self.run.guarded(self.target, self._send_if_needed)
+        self.context.retry_on_conflict(self.target, self._send_if_needed)
         self.wait_until_gone()
 
     def _send_if_needed(self, live: Document | None) -> None:
-        known = self.run.known[self.target]
+        known = self.context.last_seen[self.target]
         if live is None or sameness.is_replaced(live, known) or "deletionTimestamp" in live["metadata"]:
             self.write.skip("which has been deleted already")
-        elif self.run.journal.made and sameness.has_got_node(live, known):
+        elif self.context.journal.attempted_writes and sameness.was_scheduled_since(live, known):
             self.write.skip("which now has a node")
         else:
-            self.send(live)
+            self.send_delete(live)
 
     def check_deletable(self, live: Document) -> None:
         if sameness.is_bound_claim(live):
-            raise ChangedError(self.target, "become bound")
-        if sameness.has_got_node(live, self.run.known[self.target]):
-            raise ChangedError(self.target, "got a node")
+            raise ObjectChangedError(self.target, "become bound")
+        if sameness.was_scheduled_since(live, self.context.last_seen[self.target]):
+            raise ObjectChangedError(self.target, "got a node")
 
-    def send(self, live: Document | None) -> None:
+    def send_delete(self, live: Document | None) -> None:
         self.check_deletable(live or {})
-        live = self.run.unchanged(self.target, live)
-        self.save(live)
-        with self.write.under_way():
-            self.run.real.delete(self.target, _preconditions(live, "uid", "resourceVersion"))
+        live = self.context.require_unchanged(self.target, live)
+        self.save_backup(live)
+        with self.write.track_attempt():
+            self.context.client.delete(self.target, _preconditions(live, "uid", "resourceVersion"))
 
-    def save(self, live: Document) -> None:
+    def save_backup(self, live: Document) -> None:
         """Keeps the object as it is, and in a form that the server takes back."""
-        whole = self.run.journal.save(self.write, f"{self.named}.json", _json(live))
-        if not self.saved:
-            console.say(f"Saved {self.target} to {whole}")
-        self.saved = True
-        restorable = self.run.journal.save(self.write, f"{self.named}.restore.json", _json(fresh(live)))
-        self.note_undo(self.run.kubectl(self.target, "create", "-f", restorable))
+        whole = self.context.journal.save_backup(self.write, f"{self.kubectl_name}.json", _json(live))
+        if not self.has_backup:
+            console.print_lines(f"Saved {self.target} to {whole}")
+        self.has_backup = True
+        restorable = self.context.journal.save_backup(
+            self.write, f"{self.kubectl_name}.restore.json", _json(without_server_fields(live))
+        )
+        self.record_undo(self.context.format_kubectl_command(self.target, "create", "-f", restorable))
 
-    def note_undo(self, restore: str) -> None:
-        owners = value_at(self.run.known[self.target], ("metadata", "ownerReferences")) or ()
+    def record_undo(self, restore: str) -> None:
+        owners = value_at(self.context.last_seen[self.target], ("metadata", "ownerReferences")) or ()
         if not any(owner.get("controller") for owner in owners):
-            self.write.caveat = f"Unless a controller has made {self.target} again, this restores it: {restore}"
+            self.write.undo_warning = f"Unless a controller has made {self.target} again, this restores it: {restore}"
 
     def wait_until_gone(self) -> None:
         if self.write.state != "done":
             return
-        for _ in patience.attempts(self.run.timeout):
-            if sameness.is_replaced(self.run.real.fetch(self.target), self.run.known[self.target]):
+        for _ in patience.poll_with_backoff(self.context.timeout):
+            if sameness.is_replaced(self.context.client.fetch(self.target), self.context.last_seen[self.target]):
                 return
-        raise ClusterError(f"{self.target} is still there after {self.run.timeout:g}s; a finalizer may hold it")
+        raise ClusterError(f"{self.target} is still there after {self.context.timeout:g}s; a finalizer may hold it")
 
 
-class Recreate(Delete):
+class RecreateStep(DeleteStep):
     def plan(self) -> None:
         super().plan()
         self.plan_patch(self.change.patch or [])
-        self.creation = self.run.journal.plan(f"create {self.target} again")
+        self.creation = self.context.journal.add_entry(f"create {self.target} again")
         keeping_pods = ["--cascade=orphan"] if self.target.kind == "StatefulSet" else []
-        self.creation.undo = [self.run.kubectl(self.target, "delete", self.named, "--ignore-not-found", *keeping_pods)]
+        self.creation.undo_commands = [
+            self.context.format_kubectl_command(
+                self.target, "delete", self.kubectl_name, "--ignore-not-found", *keeping_pods
+            )
+        ]
         if self.target.kind == _CLAIM:
-            self.creation.caveat = f"Undoing deletes the new {self.target}, and any data written to it by then."
+            self.creation.undo_warning = f"Undoing deletes the new {self.target}, and any data written to it by then."
 
-    def rehearse(self) -> None:
-        super().rehearse()
-        if (refusal := self._refusal(fresh(self.after))) and not self.awaits_earlier_step(refusal):
+    def dry_run(self) -> None:
+        super().dry_run()
+        if (refusal := self._refusal(without_server_fields(self.after))) and not self.depends_on_earlier_step(refusal):
             raise refusal
 
     def perform(self) -> None:
-        successor = fresh(self.patched(self.run.known[self.target]))
+        successor = without_server_fields(self.apply_patch(self.context.last_seen[self.target]))
         # Admission learns of an earlier step's work a moment late.
-        for last in patience.attempts(self.run.timeout):
+        for last in patience.poll_with_backoff(self.context.timeout):
             if not (refusal := self._refusal(successor)):
                 break
-            if last or not self.awaits_earlier_step(refusal):
+            if last or not self.depends_on_earlier_step(refusal):
                 raise refusal
-        self.run.guarded(self.target, self.send)
+        self.context.retry_on_conflict(self.target, self.send_delete)
         self.wait_until_gone()
-        self._create(fresh(self.patched(self.run.known[self.target])))
+        self._create(without_server_fields(self.apply_patch(self.context.last_seen[self.target])))
 
-    def send(self, live: Document | None) -> None:
-        super().send(live)
-        self.run.known[self.target] = live or {}  # with its latest annotations
+    def send_delete(self, live: Document | None) -> None:
+        super().send_delete(live)
+        self.context.last_seen[self.target] = live or {}  # with its latest annotations
 
-    def note_undo(self, restore: str) -> None:
-        self.write.undo = [restore]
+    def record_undo(self, restore: str) -> None:
+        self.write.undo_commands = [restore]
 
     def _create(self, successor: Document) -> None:
-        for last in patience.attempts(self.run.timeout):
+        for last in patience.poll_with_backoff(self.context.timeout):
             try:
-                with self.creation.under_way():
-                    self.run.known[self.target] = self.run.real.create(self.target, successor)
-            except StatusError as error:
+                with self.creation.track_attempt():
+                    self.context.last_seen[self.target] = self.context.client.create(self.target, successor)
+            except ApiStatusError as error:
                 # A quota takes a moment to see that the original has gone.
-                if last or not quota.is_refusal(error.said):
+                if last or not quota.is_quota_exceeded(error.server_message):
                     raise
             else:
                 return
 
-    def _refusal(self, successor: Document) -> StatusError | None:
+    def _refusal(self, successor: Document) -> ApiStatusError | None:
         """Why the server would not take the successor once the original has gone."""
         refusal = self._dry_create(successor)
-        if refusal and quota.is_refusal(refusal.said):
-            of_original = self._dry_create(fresh(self.run.known[self.target]))
-            if quota.fits_once_freed(refusal.said, of_original.said if of_original else ""):
+        if refusal and quota.is_quota_exceeded(refusal.server_message):
+            of_original = self._dry_create(without_server_fields(self.context.last_seen[self.target]))
+            if quota.fits_quota_after_delete(refusal.server_message, of_original.server_message if of_original else ""):
                 return None
         return refusal
 
-    def _dry_create(self, manifest: Document) -> StatusError | None:
+    def _dry_create(self, manifest: Document) -> ApiStatusError | None:
         try:
-            self.run.dry.create(self.target, manifest)
-        except StatusError as error:
+            self.context.dry_run_client.create(self.target, manifest)
+        except ApiStatusError as error:
             # That the name is taken is the server's last check, after validation and admission.
-            return None if error.status == HTTPStatus.CONFLICT and "already exists" in error.said else error
+            return None if error.status == HTTPStatus.CONFLICT and "already exists" in error.server_message else error
         return None
 
 
-class Evict(Step):
+class EvictStep(ApplyStep):
     def plan(self) -> None:
-        self.preconditions = _preconditions(self.run.expected(self.target), "uid")
-        self.write = self.run.journal.plan(f"evict {self.target}")
-        self.write.caveat = "An eviction cannot be undone: the pod's controller makes another."
+        self.preconditions = _preconditions(self.context.get_planned_object(self.target), "uid")
+        self.write = self.context.journal.add_entry(f"evict {self.target}")
+        self.write.undo_warning = "An eviction cannot be undone: the pod's controller makes another."
 
-    def rehearse(self) -> None:
-        self.run.dry.evict(self.target, self.preconditions)
+    def dry_run(self) -> None:
+        self.context.dry_run_client.evict(self.target, self.preconditions)
 
     def perform(self) -> None:
-        for attempt, last in enumerate(patience.attempts(self.run.timeout)):
-            if sameness.is_replaced(self.run.real.fetch(self.target), self.run.known[self.target]):
+        for attempt, last in enumerate(patience.poll_with_backoff(self.context.timeout)):
+            if sameness.is_replaced(self.context.client.fetch(self.target), self.context.last_seen[self.target]):
                 self.write.skip("which has been deleted already")
                 return
             try:
-                with self.write.under_way():
-                    self.run.real.evict(self.target, self.preconditions)
-            except StatusError as error:
+                with self.write.track_attempt():
+                    self.context.client.evict(self.target, self.preconditions)
+            except ApiStatusError as error:
                 # The budget may be spent until the pod evicted before this one is back.
                 if last or error.status != HTTPStatus.TOO_MANY_REQUESTS:
                     raise
                 if not attempt:
-                    console.say(f"Waiting to evict {self.target}: {error.said}")
+                    console.print_lines(f"Waiting to evict {self.target}: {error.server_message}")
             else:
                 return
 
 
-STEPS: dict[str, type[Step]] = {
-    "patch": Patch,
-    "restart": Restart,
-    "create": Create,
-    "delete": Delete,
-    "recreate": Recreate,
-    "evict": Evict,
+STEP_BY_ACTION: dict[str, type[ApplyStep]] = {
+    "patch": PatchStep,
+    "restart": RestartStep,
+    "create": CreateStep,
+    "delete": DeleteStep,
+    "recreate": RecreateStep,
+    "evict": EvictStep,
 }
 
 
-def _is_within(operation: Operation, fields: set[tuple[str, ...]]) -> bool:
-    return any(patches.steps(operation["path"])[: len(field)] == field for field in fields)
+def _is_within(operation: PatchOperation, fields: set[tuple[str, ...]]) -> bool:
+    return any(patches.parse_json_pointer(operation["path"])[: len(field)] == field for field in fields)
 
 
 def _preconditions(document: Document, *fields: str) -> dict[str, str]:

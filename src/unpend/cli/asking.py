@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from unpend.cli import output
-from unpend.cli.progress import progress_bar
+from unpend.cli.progress import show_progress_bar
 
 if TYPE_CHECKING:
     from unpend.questions.question import Question
-    from unpend.report.reports import Report
+    from unpend.report.reports import WhyResult
 
 _Command = Callable[..., int]
 _FAILING = {"no", "unknown"}
@@ -29,7 +29,9 @@ _QUESTION = (
     click.option("-n", "--namespace", metavar="NAME", help="As in kubectl. A dump is searched whole without it."),
     click.option("-A", "--all-namespaces", is_flag=True, help="Look in every namespace."),
     click.option("-l", "--selector", metavar="LABELS", help="Only pods with these labels, as in kubectl."),
-    click.option("-o", "--output", "form", type=click.Choice(output.FORMATS), default="text", help="Default: text."),
+    click.option(
+        "-o", "--output", "form", type=click.Choice(output.OUTPUT_FORMATS), default="text", help="Default: text."
+    ),
     click.option(
         "--pools", multiple=True, metavar="PATH", help="Node pool definitions: a file or a folder. Repeatable."
     ),
@@ -43,17 +45,17 @@ _QUESTION = (
 )
 
 
-def source_parameters(function: _Command) -> _Command:
+def add_source_options(function: _Command) -> _Command:
     for add in reversed(_SOURCE):
         function = add(function)
     return function
 
 
-def common_parameters(target: str | None) -> Callable[[_Command], _Command]:
+def add_common_options(target: str | None) -> Callable[[_Command], _Command]:
     """`target` is how the help shows the command's argument, if it has one."""
 
     def decorate(function: _Command) -> _Command:
-        function = source_parameters(function)
+        function = add_source_options(function)
         for add in reversed(_QUESTION):
             function = add(function)
         return click.argument("target", nargs=-1, metavar=target)(function) if target else function
@@ -69,7 +71,7 @@ def _failing(_context: click.Context, _option: click.Parameter, given: tuple[str
     return named if named & {*_FAILING, "never"} else named | _FAILING
 
 
-fail_on = click.option(
+fail_on_option = click.option(
     "--fail-on",
     "failing",
     multiple=True,
@@ -79,15 +81,15 @@ fail_on = click.option(
 )
 
 
-def question_from(options: dict[str, Any]) -> "Question":
+def build_question(options: dict[str, Any]) -> "Question":
     from unpend.questions.question import Question
-    from unpend.sources.kubeconfig import Access
+    from unpend.sources.kubeconfig import ConnectionFlags
 
-    access = Access(**{name: options.pop(name) for name in Access.__struct_fields__})
+    access = ConnectionFlags(**{name: options.pop(name) for name in ConnectionFlags.__struct_fields__})
     return Question(access=access, **options)
 
 
-def ask(question: "Question") -> "Report":
+def run_why(question: "Question") -> "WhyResult":
     from unpend.questions.why import why
 
-    return why(question, progress_bar)
+    return why(question, show_progress_bar)

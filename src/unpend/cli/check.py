@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from unpend.cli import output
-from unpend.cli.asking import common_parameters, fail_on, question_from
-from unpend.cli.progress import progress_bar
+from unpend.cli.asking import add_common_options, build_question, fail_on_option
+from unpend.cli.progress import show_progress_bar
 
 _EPILOG = """\b
 Examples:
@@ -27,14 +27,14 @@ Examples:
 @click.option("--set-string", multiple=True, metavar="KEY=VALUE", help="As in helm. Repeatable.")
 @click.option("--set-json", multiple=True, metavar="KEY=JSON", help="As in helm. Repeatable.")
 @click.option("--at-max", is_flag=True, help="Give each workload the maximum of its HorizontalPodAutoscaler.")
-@fail_on
-@common_parameters(None)
+@fail_on_option
+@add_common_options(None)
 def command(*, form: str, at_max: bool, failing: set[str], **options: Any) -> int:  # noqa: ANN401
     """Say whether all of an input would start, if you applied it."""
-    from unpend.delivery.places import Places
-    from unpend.questions.check import Input, check
+    from unpend.delivery.places import ConfigFiles
+    from unpend.questions.check import CheckOptions, check
 
-    places = Places(**{name: options.pop(name) for name in Places.__struct_fields__})
+    places = ConfigFiles(**{name: options.pop(name) for name in ConfigFiles.__struct_fields__})
     assignments = tuple(
         f"--{flag}={one}" for flag in ("set", "set-string", "set-json") for one in options.pop(flag.replace("-", "_"))
     )
@@ -46,6 +46,6 @@ def command(*, form: str, at_max: bool, failing: set[str], **options: Any) -> in
         raise click.UsageError("--values, --set, --version and --release go with --chart")
     if [*places.manifests, *options["dumps"], *options["pools"]].count("-") > 1:
         raise click.UsageError("standard input can be read only once")
-    report = check(question_from(options | {"places": places}), Input(assignments, at_max), progress_bar)
-    output.show(report, form)
-    return int(any(one.entry.outcome in failing for one in report.sections))
+    report = check(build_question(options | {"places": places}), CheckOptions(assignments, at_max), show_progress_bar)
+    output.print_report(report, form)
+    return int(any(one.entry.outcome in failing for one in report.workloads))

@@ -37,7 +37,7 @@ class _Offered(click.types.StringParamType):
         return [CompletionItem(name) for name in names if name.startswith(incomplete) and name.isprintable()]
 
 
-def teach(to: click.Command, commands: tuple[str, ...]) -> None:
+def add_completion_types(to: click.Command, commands: tuple[str, ...]) -> None:
     """`commands` may still take the place of its argument."""
     for parameter in to.params:
         if parameter.metavar in _PATHS or parameter.name == "file":
@@ -48,10 +48,10 @@ def teach(to: click.Command, commands: tuple[str, ...]) -> None:
 
 def _contexts(context: click.Context) -> list[str]:
     from unpend.errors import UnpendError
-    from unpend.sources.kubeconfig import context_names
+    from unpend.sources.kubeconfig import list_context_names
 
     try:
-        return context_names(context.params.get("kubeconfig"))
+        return list_context_names(context.params.get("kubeconfig"))
     except UnpendError:
         return []
 

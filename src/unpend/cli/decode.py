@@ -9,7 +9,7 @@ import click
 from unpend.cli import output
 
 if TYPE_CHECKING:
-    from unpend.sources.content import Content
+    from unpend.sources.content import InputContent
 
 _EPILOG = """\b
 Examples:
@@ -23,26 +23,26 @@ Exit code 2 means that the text holds no message."""
 
 @click.command("decode", epilog=_EPILOG)
 @click.argument("file", default="-")
-@click.option("-o", "--output", "form", type=click.Choice(output.FORMATS), default="text", help="Default: text.")
+@click.option("-o", "--output", "form", type=click.Choice(output.OUTPUT_FORMATS), default="text", help="Default: text.")
 @click.option("--profile", "profiles", multiple=True, metavar="FILE", help="A profile of your own. Repeatable.")
 def command(file: str, form: str, profiles: tuple[str, ...]) -> int:
     """Explain a pasted message, with no cluster."""
     from unpend.questions.decode import decode
 
-    output.show(decode(_content(file), profiles), form)
+    output.print_report(decode(_content(file), profiles), form)
     return 0
 
 
-def _content(file: str) -> "Content":
-    from unpend.sources.content import Content, load
+def _content(file: str) -> "InputContent":
+    from unpend.sources.content import InputContent, read_input
 
     if file == "-" and sys.stdin and sys.stdin.isatty():
         end = "Ctrl-Z and Enter" if os.name == "nt" else "Ctrl-D"
         click.echo(
             f"Paste the output of kubectl describe pod, or any event or log. Then press Enter and {end}.", err=True
         )
-        return Content("the pasted text", sys.stdin.buffer.read())
+        return InputContent("the pasted text", sys.stdin.buffer.read())
     # Three words that name no file are the message itself.
     if len(file.split()) > 2 and not os.path.exists(file):  # noqa: PTH110
-        return Content("the argument, which names no file,", file.encode(errors="replace"))
-    return load(file)
+        return InputContent("the argument, which names no file,", file.encode(errors="replace"))
+    return read_input(file)

@@ -3,7 +3,7 @@
 import click
 
 from unpend.cli import output
-from unpend.report.terminal import faint, strong, wrap
+from unpend.report.terminal import style_bold, style_dim, wrap_text
 
 _STORIES = {
     "trivy-collector": "trivy-operator's node-collector stays Pending.",
@@ -32,10 +32,10 @@ def command(story: str | None) -> int:
 
     with chdir(Path(__file__).parents[1] / "demo_clusters"):
         for name in [story] if story else (*_STORIES, *_TOUR):
-            output.write(strong([f"== {name} ".ljust(output.width(), "=")])[0] + "\n")
+            output.write_stdout(style_bold([f"== {name} ".ljust(output.get_terminal_width(), "=")])[0] + "\n")
             (_tell if name in _STORIES else _tour)(name)
-            output.write("\n")
-    output.write("On your own cluster: unpend -A\n")
+            output.write_stdout("\n")
+    output.write_stdout("On your own cluster: unpend -A\n")
     return 0
 
 
@@ -43,17 +43,25 @@ def _tell(name: str) -> None:
     from unpend.questions.question import Question
     from unpend.questions.why import why
 
-    report, width = why(Question(dumps=(f"{name}.json",))), output.width()
+    report, width = why(Question(dumps=(f"{name}.json",))), output.get_terminal_width()
     first = report.findings[0]
-    said = f"Kubernetes says: {first.entry.recorded_message or report.setting.cluster.events(first.subject)[0].text}"
-    lines = [*wrap(_STORIES[name], width), *faint(wrap(said, width)), "", f"$ unpend --from {name}.json", ""]
-    output.write("\n".join(lines))
-    output.show(report, "text")
+    said = f"Kubernetes says: {first.entry.recorded_message or report.setting.cluster.events_of(first.subject)[0].text}"
+    lines = [
+        *wrap_text(_STORIES[name], width),
+        *style_dim(wrap_text(said, width)),
+        "",
+        f"$ unpend --from {name}.json",
+        "",
+    ]
+    output.write_stdout("\n".join(lines))
+    output.print_report(report, "text")
 
 
 def _tour(name: str) -> None:
     import shlex
 
     question, arguments = _TOUR[name]
-    output.write("\n".join([*wrap(question, output.width()), "", f"$ unpend {name} {arguments}", ""]))
+    output.write_stdout(
+        "\n".join([*wrap_text(question, output.get_terminal_width()), "", f"$ unpend {name} {arguments}", ""])
+    )
     click.get_current_context().find_root().command.main([name, *shlex.split(arguments)], standalone_mode=False)

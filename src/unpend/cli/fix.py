@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from unpend.cli import output
-from unpend.cli.asking import ask, common_parameters, question_from
+from unpend.cli.asking import add_common_options, build_question, run_why
 from unpend.errors import InputError
 
 if TYPE_CHECKING:
-    from unpend.report.reports import Report
+    from unpend.report.reports import WhyResult
 
 _EPILOG = """\b
 Examples:
@@ -20,7 +20,7 @@ Examples:
 
 
 @click.command("fix", epilog=_EPILOG)
-@common_parameters("[POD | KIND/NAME]")
+@add_common_options("[POD | KIND/NAME]")
 @click.option("--pick", metavar="ID", help="Only the fix with this id. Default: all, and for --apply the first.")
 @click.option("--apply", "applying", is_flag=True, help="Make the change, after showing it and asking.")
 @click.option("--yes", is_flag=True, help="Do not ask.")
@@ -33,19 +33,19 @@ Examples:
 @click.option("-k", "--kustomize", "kustomization", metavar="DIR", help="Your kustomization.")
 def command(*, form: str, pick: str | None, applying: bool, yes: bool, force: bool, **options: Any) -> int:  # noqa: ANN401
     """List the fixes that work in simulation, and apply one."""
-    from unpend.delivery.places import Places
+    from unpend.delivery.places import ConfigFiles
 
     if (yes or force) and not applying:
         raise click.UsageError("--yes and --force go with --apply")
-    places = Places(**{name: options.pop(name) for name in Places.__struct_fields__})
-    question = question_from(options | {"places": places, "thorough": True})
-    report = ask(question)
+    places = ConfigFiles(**{name: options.pop(name) for name in ConfigFiles.__struct_fields__})
+    question = build_question(options | {"places": places, "thorough": True})
+    report = run_why(question)
     if pick:
         _keep_only(report, pick)
-    output.show(report, form)
+    output.print_report(report, form)
     if not applying:
-        return int(report.stuck)
-    from unpend.applying.command import apply
+        return int(report.has_problems)
+    from unpend.applying.command import apply_chosen_fix
 
     # A workload for which no fix is looked for is stuck all the same.
     workloads = {
@@ -53,10 +53,12 @@ def command(*, form: str, pick: str | None, applying: bool, yes: bool, force: bo
         for f in report.findings
         if f.stuck
     }
-    return apply(list(workloads.values()), report.setting, report.api, question.access, pick=pick, yes=yes, force=force)
+    return apply_chosen_fix(
+        list(workloads.values()), report.setting, report.api, question.access, pick=pick, yes=yes, force=force
+    )
 
 
-def _keep_only(report: "Report", pick: str) -> None:
+def _keep_only(report: "WhyResult", pick: str) -> None:
     for found, proposals in report.proposals.items():
         proposals[:] = [proposal for proposal in proposals if proposal.fix.id == pick]
         found.entry.fixes = [proposal.fix for proposal in proposals]

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import click
 
 from unpend import __version__
-from unpend.cli.output import complain
+from unpend.cli.output import print_problem
 from unpend.errors import UnpendError
 
 _COMMANDS = ("why", "fix", "coverage", "pools", "check", "whatif", "decode", "snapshot", "demo", "completion")
@@ -29,9 +29,9 @@ class _Commands(click.Group):
             return None
         command: click.Command = importlib.import_module(f"unpend.cli.{cmd_name}").command
         if ctx.resilient_parsing:
-            from unpend.cli.completion import teach
+            from unpend.cli.completion import add_completion_types
 
-            teach(command, _COMMANDS if ctx.meta.get("unnamed") else ())
+            add_completion_types(command, _COMMANDS if ctx.meta.get("unnamed") else ())
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -70,17 +70,17 @@ def group() -> None:
     """Says why a Kubernetes pod is not running. With no command it runs `why`."""
 
 
-def run(arguments: Sequence[str]) -> int:
+def run_cli(arguments: Sequence[str]) -> int:
     name = "kubectl unpend" if os.path.basename(sys.argv[0]).startswith("kubectl-") else "unpend"  # noqa: PTH119
     try:
         return int(
             group.main(list(arguments), prog_name=name, complete_var=COMPLETE_VARIABLE, standalone_mode=False) or 0
         )
     except click.ClickException as error:
-        complain("error", f"{error.format_message()} (see {name} --help)")
+        print_problem("error", f"{error.format_message()} (see {name} --help)")
         return 2
     except UnpendError as error:
-        complain("error", str(error))
+        print_problem("error", str(error))
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
         return _INTERRUPTED
@@ -91,6 +91,6 @@ def main() -> None:
     gc.disable()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    code = run(sys.argv[1:])
+    code = run_cli(sys.argv[1:])
     gc.freeze()  # or they would be freed one by one at exit
     sys.exit(code)

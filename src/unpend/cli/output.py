@@ -9,41 +9,41 @@ from typing import TYPE_CHECKING
 import click
 
 from unpend.errors import InputError
-from unpend.report.terminal import plain
+from unpend.report.terminal import escape_unprintable
 
 if TYPE_CHECKING:
-    from unpend.report.contract import Showable
+    from unpend.report.contract import CommandResult
 
-FORMATS = ("text", "json", "yaml", "markdown", "html")
+OUTPUT_FORMATS = ("text", "json", "yaml", "markdown", "html")
 _NARROWEST, _WIDEST = 40, 120
 
 
-def width() -> int:
+def get_terminal_width() -> int:
     return min(max(shutil.get_terminal_size((100, 24)).columns, _NARROWEST), _WIDEST)
 
 
-def show(report: "Showable", form: str) -> None:
+def print_report(report: "CommandResult", form: str) -> None:
     from unpend.report import contract
 
     for warning in report.warnings:
-        complain("warning", warning)
+        print_problem("warning", warning)
     if form == "text":
-        write(report.text(width()) + "\n")
+        write_stdout(report.render_text(get_terminal_width()) + "\n")
     elif form == "markdown":
         from unpend.report import markdown
-        from unpend.report.pages.commands import page_of
+        from unpend.report.pages.commands import build_page
 
-        write(markdown.render(page_of(report)))
+        write_stdout(markdown.render_markdown(build_page(report)))
     elif form == "html":
         from unpend.report import html
-        from unpend.report.pages.commands import page_of
+        from unpend.report.pages.commands import build_page
 
-        write(html.render(page_of(report)))
+        write_stdout(html.render_html(build_page(report)))
     else:
-        write((contract.as_json if form == "json" else contract.as_yaml)(report.document()))
+        write_stdout((contract.document_to_json if form == "json" else contract.document_to_yaml)(report.to_document()))
 
 
-def write(output: str | bytes) -> None:
+def write_stdout(output: str | bytes) -> None:
     try:
         click.echo(output, nl=False, color=_colour())
     except OSError as error:
@@ -54,9 +54,9 @@ def write(output: str | bytes) -> None:
             raise InputError(f"standard output cannot be written: {error.strerror}") from None
 
 
-def complain(level: str, text: str) -> None:
+def print_problem(level: str, text: str) -> None:
     label = click.style(f"{level}:", fg="red" if level == "error" else "yellow", bold=True)
-    click.echo(f"{label} {plain(text)}", err=True, color=_colour())
+    click.echo(f"{label} {escape_unprintable(text)}", err=True, color=_colour())
 
 
 def _colour() -> bool | None:

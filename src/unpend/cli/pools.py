@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from unpend.cli import output
-from unpend.cli.asking import common_parameters, question_from
-from unpend.cli.progress import progress_bar
+from unpend.cli.asking import add_common_options, build_question
+from unpend.cli.progress import show_progress_bar
 
 _EPILOG = """\b
 Examples:
@@ -18,11 +18,11 @@ Exit code 1 means that an add-on would be stuck."""
 
 
 @click.command("pools", epilog=_EPILOG)
-@common_parameters(None)
+@add_common_options(None)
 def command(form: str, **options: Any) -> int:  # noqa: ANN401
     """Show each pool's room, and the add-ons that would not fit."""
     from unpend.questions.pools import pools
 
-    report = pools(question_from(options | {"thorough": True}), progress_bar)
-    output.show(report, form)
-    return int(report.stuck)
+    report = pools(build_question(options | {"thorough": True}), show_progress_bar)
+    output.print_report(report, form)
+    return int(report.has_problems)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[str, int, int | None], None] | None]:
+def show_progress_bar() -> Iterator[Callable[[str, int, int | None], None] | None]:
     """The callback for `read_live`, or None where stderr is not a terminal. The bar leaves nothing behind."""
     if not sys.stderr.isatty():
         yield None

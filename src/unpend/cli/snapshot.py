@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from unpend.cli import output
-from unpend.cli.asking import question_from, source_parameters
-from unpend.cli.progress import progress_bar
+from unpend.cli.asking import add_source_options, build_question
+from unpend.cli.progress import show_progress_bar
 
 if TYPE_CHECKING:
     from unpend.snapshots.taking import Snapshot
@@ -26,7 +26,7 @@ and ConfigMap keys are left out. Names, labels, images and addresses stay."""
 @click.option("-n", "--namespace", metavar="NAME", help="Workloads and events of this namespace only. Not for --from.")
 @click.option("-A", "--all-namespaces", is_flag=True, help="Fail if the pods of some namespaces cannot be read.")
 @click.option("--force", is_flag=True, help="Replace FILE even if it is not a snapshot.")
-@source_parameters
+@add_source_options
 def command(file: str, *, force: bool, **options: Any) -> int:  # noqa: ANN401
     """Save the cluster, redacted, for --from."""
     from pathlib import Path
@@ -36,17 +36,17 @@ def command(file: str, *, force: bool, **options: Any) -> int:  # noqa: ANN401
     if file.endswith("/"):
         raise click.BadParameter(f"{file!r} names a folder", param_hint="FILE")
     if not force and file != "-":
-        saving.refuse_to_overwrite(Path(file))
-    snapshot = taking.take(question_from(options), progress_bar)
+        saving.check_safe_to_overwrite(Path(file))
+    snapshot = taking.take_snapshot(build_question(options), show_progress_bar)
     inventory = snapshot.scene.setting.cluster.inventory
-    gaps = dict.fromkeys(gap.cause for gap in (inventory.gaps | inventory.optional_gaps).values())
+    gaps = dict.fromkeys(gap.cause for gap in (inventory.unread_kinds | inventory.unread_optional_kinds).values())
     for warning in (*inventory.warnings, *(f"The snapshot is incomplete: {cause}." for cause in gaps)):
-        output.complain("warning", warning)
+        output.print_problem("warning", warning)
     if file == "-":
-        for line in snapshot.lines():
-            output.write(line)
+        for line in snapshot.encode_lines():
+            output.write_stdout(line)
     else:
-        saving.save(snapshot.lines(), Path(file))
+        saving.save_snapshot(snapshot.encode_lines(), Path(file))
         click.echo(_receipt(snapshot, file), err=True)
     return 0
 
@@ -54,14 +54,14 @@ def command(file: str, *, force: bool, **options: Any) -> int:  # noqa: ANN401
 def _receipt(snapshot: "Snapshot", file: str) -> str:
     import shlex
 
-    from unpend.diagnosis.words import count
-    from unpend.report.terminal import plain, wrap
+    from unpend.diagnosis.words import format_count
+    from unpend.report.terminal import escape_unprintable, wrap_text
 
     cluster, namespace = snapshot.scene.setting.cluster, snapshot.scene.target.namespace
     others = sum(map(len, cluster.inventory.objects.values())) - len(cluster.nodes) - len(cluster.pods)
-    saved = (
-        f"{count(len(cluster.nodes), 'node')}, {count(len(cluster.pods), 'pod')} and {count(others, 'other object')}"
-    )
+    saved = f"{format_count(len(cluster.nodes), 'node')}, {format_count(len(cluster.pods), 'pod')} and {format_count(others, 'other object')}"
     scope = f" Workloads and events are those of namespace {namespace} only." if namespace else ""
     said = f"Saved {saved}, less what may be secret.{scope} Names, labels, images and addresses are in it."
-    return "\n".join([*wrap(said, output.width()), plain(f"  unpend --from {shlex.quote(file)}")])
+    return "\n".join(
+        [*wrap_text(said, output.get_terminal_width()), escape_unprintable(f"  unpend --from {shlex.quote(file)}")]
+    )

@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from unpend.cli import output
-from unpend.cli.asking import common_parameters, fail_on, question_from
-from unpend.cli.progress import progress_bar
+from unpend.cli.asking import add_common_options, build_question, fail_on_option
+from unpend.cli.progress import show_progress_bar
 
 _EPILOG = """\b
 NODES is a node's name or a label selector. Examples:
@@ -22,17 +22,17 @@ NODES is a node's name or a label selector. Examples:
 @click.option("--taint", multiple=True, metavar="KEY[=VALUE]:EFFECT@NODES", help="Repeatable.")
 @click.option("--add", multiple=True, metavar="POOL=COUNT", help="That many more nodes. Repeatable.")
 @click.option("--each", type=click.Choice(["node", "zone"]), help="Try the loss of each, one at a time.")
-@fail_on
-@common_parameters(None)
+@fail_on_option
+@add_common_options(None)
 def command(*, form: str, failing: set[str], **options: Any) -> int:  # noqa: ANN401
     """Say what a drain, a lost node or a taint would strand."""
-    from unpend.questions.whatif import Changes, whatif
+    from unpend.questions.whatif import WhatIfOptions, whatif
 
-    changes = Changes(*(options.pop(name) for name in Changes._fields))
+    changes = WhatIfOptions(*(options.pop(name) for name in WhatIfOptions._fields))
     if options["selector"]:
         raise click.UsageError("whatif takes no -l; give a selector of nodes to --drain or --remove")
     if not any(changes):
         raise click.UsageError("say what to try, with --drain, --remove, --taint, --add or --each")
-    report = whatif(question_from(options), changes, progress_bar)
-    output.show(report, form)
-    return int(any(one.entry.outcome in failing for one in report.sections))
+    report = whatif(build_question(options), changes, show_progress_bar)
+    output.print_report(report, form)
+    return int(any(one.entry.outcome in failing for one in report.workloads))

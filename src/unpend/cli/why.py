@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from unpend.cli import output
-from unpend.cli.asking import ask, common_parameters, question_from
+from unpend.cli.asking import add_common_options, build_question, run_why
 
 _EPILOG = """\b
 Examples:
@@ -19,9 +19,9 @@ unreachable or refuses."""
 
 
 @click.command("why", epilog=_EPILOG)
-@common_parameters("[POD | KIND/NAME]")
+@add_common_options("[POD | KIND/NAME]")
 def command(form: str, **options: Any) -> int:  # noqa: ANN401
     """Say why pods are not running, and give the best fix."""
-    report = ask(question_from(options))
-    output.show(report, form)
-    return int(report.stuck)
+    report = run_why(build_question(options))
+    output.print_report(report, form)
+    return int(report.has_problems)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from unpend.messages.subjects import Subject
-from unpend.model.agent_profiles import Role
+from unpend.messages.subjects import PastedPod
+from unpend.model.agent_profiles import AgentSpec
 
 
 class Row(msgspec.Struct):
@@ -26,26 +26,26 @@ class Explanation(msgspec.Struct, rename="camel"):
     messages: list[int] = []
 
 
-class Agent(NamedTuple):
+class RecognizedAgent(NamedTuple):
     """A product's pod, known by the start of its name."""
 
     product: str
     # One for each range of versions.
-    roles: list[Role]
+    specs: list[AgentSpec]
 
     @property
     def placement(self) -> str:
-        return self.roles[0].placement
+        return self.specs[0].placement
 
     @property
-    def resemblance(self) -> str:
-        return f"By its name it is {self.product}'s {self.roles[0].name} pod"
+    def description(self) -> str:
+        return f"By its name it is {self.product}'s {self.specs[0].name} pod"
 
 
-class Clues(NamedTuple):
+class PodContext(NamedTuple):
     """What is known of the pod besides the message."""
 
-    pod: Subject
-    agent: Agent | None = None
+    pod: PastedPod
+    agent: RecognizedAgent | None = None
     # The autoscaler has not ruled out every new node by its labels, which speaks against a pin.
-    may_move: bool = False
+    may_fit_new_node: bool = False

@@ -2,28 +2,28 @@
 
 from unpend.decoding import meanings
 from unpend.decoding.explanations import Explanation
-from unpend.diagnosis.words import count, listing, quoted, resource_name
-from unpend.messages.readings import Message, Reason
+from unpend.diagnosis.words import format_count, format_list, format_quote, format_resource
+from unpend.messages.readings import MessageReason, ParsedMessage
 
 # These report progress, and no obstacle.
-PROGRESS = ("scale-up", "nominated", "group-scaled")
+SCALE_UP_PROGRESS_TOPICS = ("scale-up", "nominated", "group-scaled")
 _ABOUT_THE_GROUP = ("max-size", "backoff")
 # A pool that the pod tolerates and selects is the one that it was meant for.
 _LEAST_TELLING = {"node-affinity": 1, "taint": 2, "other": 3}
 
 
-def explain(message: Message, *, pinned: bool) -> Explanation:
+def explain_autoscaler_message(message: ParsedMessage, *, pinned: bool) -> Explanation:
     who = "Karpenter" if message.source == "karpenter" else "The autoscaler"
-    if message.topic in PROGRESS:
+    if message.topic in SCALE_UP_PROGRESS_TOPICS:
         return Explanation(
             f"{who} has found a node for the pod, or is adding one.",
-            proven=[f'{who} says: "{quoted(message.reasons[0].detail)}".'],
+            proven=[f'{who} says: "{format_quote(message.reasons[0].detail)}".'],
             likely=["It starts within minutes. If it has waited longer, the new node did not join or did not fit."],
         )
     if message.topic:
-        cause = meanings.usual_cause(message.reasons[0]) if message.reasons[0].code != "other" else None
+        cause = meanings.describe_usual_cause(message.reasons[0]) if message.reasons[0].code != "other" else None
         return Explanation(
-            f'{who} cannot add a node: "{quoted(message.reasons[0].detail)}".', likely=[cause] if cause else []
+            f'{who} cannot add a node: "{format_quote(message.reasons[0].detail)}".', likely=[cause] if cause else []
         )
     explanation = _karpenter(message) if message.source == "karpenter" else _autoscaler(message)
     if pinned:
@@ -31,14 +31,14 @@ def explain(message: Message, *, pinned: bool) -> Explanation:
     return explanation
 
 
-def _autoscaler(message: Message) -> Explanation:
+def _autoscaler(message: ParsedMessage) -> Explanation:
     if not message.reasons:
         why = "its reasons are cut off" if message.cut_off else "gives no reason"
         return Explanation(
             f"The autoscaler adds no node, and {why}.",
             likely=[] if message.cut_off else ["It manages no node group, or every group is at its maximum size."],
         )
-    ranked = sorted(message.reasons, key=lambda one: -meanings.depth(one))
+    ranked = sorted(message.reasons, key=lambda one: -meanings.filter_order_of(one))
     parts = [_groups(one) for one in ranked]
     limited = [one for one in ranked if one.code in _ABOUT_THE_GROUP]
     proven = []
@@ -46,43 +46,47 @@ def _autoscaler(message: Message) -> Explanation:
         proven.append(f"The autoscaler counts node groups, even where it writes node(s): {'; '.join(parts[:8])}.")
     if limited:
         proven.append("A group at its limit or in backoff is skipped unchecked, so the pod may not fit there either.")
-    likely = [cause for one in limited if (cause := meanings.usual_cause(one))]
-    if any(meanings.kind(one) == "insufficient" for one in ranked):
+    likely = [cause for one in limited if (cause := meanings.describe_usual_cause(one))]
+    if any(meanings.base_code_of(one) == "insufficient" for one in ranked):
         likely.append("The request is more than an empty node of that group offers, after its DaemonSets.")
     if not limited and ranked[0].code in ("node-affinity", "taint"):
         likely.append("If a group at size zero should match, the autoscaler does not know its labels or taints.")
     verdict = "adds no node" if limited or message.cut_off or ranked[0].code == "other" else "cannot help"
     if not limited and not any(one.count for one in ranked):
         return Explanation(
-            f"The autoscaler passes over one node group, where a new node {meanings.predicates(ranked, 1)}.",
+            f"The autoscaler passes over one node group, where a new node {meanings.describe_reasons(ranked, 1)}.",
             proven=["Its log has such a line for each group. Another group may still take the pod."],
             likely=likely,
         )
-    telling = limited or [one for one in ranked if meanings.kind(one) == meanings.kind(ranked[0])]
-    why = listing(map(_groups, telling), 3)
-    if len(telling) > 1 and meanings.kind(telling[0]) == "insufficient":
-        lacking = (resource_name(one.code.partition(":")[2]) for one in telling)
-        why = f"a new node would lack {listing(lacking, last='or')}"
+    telling = limited or [one for one in ranked if meanings.base_code_of(one) == meanings.base_code_of(ranked[0])]
+    why = format_list(map(_groups, telling), 3)
+    if len(telling) > 1 and meanings.base_code_of(telling[0]) == "insufficient":
+        lacking = (format_resource(one.code.partition(":")[2]) for one in telling)
+        why = f"a new node would lack {format_list(lacking, last='or')}"
     return Explanation(f"The autoscaler {verdict}: {why}.", proven=proven, likely=likely)
 
 
-def rules_out_by_labels(message: Message) -> bool:
+def has_only_label_or_taint_reasons(message: ParsedMessage) -> bool:
     return all(one.code in ("node-affinity", "taint") for one in message.reasons)
 
 
-def _groups(reason: Reason) -> str:
-    groups = count(reason.count, "node group") if reason.count else "a node group"
+def _groups(reason: MessageReason) -> str:
+    groups = format_count(reason.count, "node group") if reason.count else "a node group"
     if reason.code == "other" or (reason.code == "max-size" and reason.count is None):
-        return f'for {groups} it says "{quoted(reason.detail)}"' if reason.count else f'"{quoted(reason.detail)}"'
+        return (
+            f'for {groups} it says "{format_quote(reason.detail)}"'
+            if reason.count
+            else f'"{format_quote(reason.detail)}"'
+        )
     if reason.code in _ABOUT_THE_GROUP:
-        return f"{groups} {meanings.predicate(reason, reason.count or 1)}"
-    return f"in {groups} a new node {meanings.predicate(reason, 1)}"
+        return f"{groups} {meanings.describe_reason(reason, reason.count or 1)}"
+    return f"in {groups} a new node {meanings.describe_reason(reason, 1)}"
 
 
-def _karpenter(message: Message) -> Explanation:
+def _karpenter(message: ParsedMessage) -> Explanation:
     ranked = sorted(message.reasons, key=lambda one: _LEAST_TELLING.get(one.code, 0))
     parts = list(dict.fromkeys(map(_pool, ranked)))
-    proven = [f"Karpenter's other reasons: {listing(parts[1:])}."] if parts[1:] else []
+    proven = [f"Karpenter's other reasons: {format_list(parts[1:])}."] if parts[1:] else []
     if resources := ranked[0].facts.get("resources"):
         needs = resources.replace('"', "").replace(":", " ").replace(",", ", ")
         proven.insert(0, f"With the DaemonSets' share, the new node must hold: {needs}.")
@@ -100,7 +104,7 @@ def _karpenter(message: Message) -> Explanation:
     return Explanation(f"Karpenter makes no node: {parts[0]}.", proven=proven, likely=likely)
 
 
-def _pool(reason: Reason) -> str:
+def _pool(reason: MessageReason) -> str:
     facts = reason.facts
     pool = f"NodePool {facts['pool']}" if "pool" in facts else "a NodePool"
     if "taint" in facts:
@@ -112,5 +116,5 @@ def _pool(reason: Reason) -> str:
     return {
         "no-instance-type": f"{pool} allows no instance type that suits the pod",
         "max-size": f"{pool} is at its limits",
-        "other": f'"{quoted(reason.detail)}"',
-    }.get(reason.code, f"a new node of {pool} {meanings.predicate(reason, 1)}")
+        "other": f'"{format_quote(reason.detail)}"',
+    }.get(reason.code, f"a new node of {pool} {meanings.describe_reason(reason, 1)}")

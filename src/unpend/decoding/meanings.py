@@ -1,8 +1,8 @@
 """Each reason in plain words, and its usual cause."""
 
-from unpend.diagnosis.words import listing, quoted, resource_name
+from unpend.diagnosis.words import format_list, format_quote, format_resource
 from unpend.messages import reasons
-from unpend.messages.readings import Reason
+from unpend.messages.readings import MessageReason
 from unpend.model.nodes import CONTROL_PLANE_KEYS
 
 # In the order in which the scheduler checks a node. Each has a verb for one node, one for several, and the rest.
@@ -69,69 +69,73 @@ _USUAL_CAUSES = {
 }
 
 
-def kind(reason: Reason) -> str:
+def base_code_of(reason: MessageReason) -> str:
     return reason.code.partition(":")[0]
 
 
-def depth(reason: Reason) -> int:
+def filter_order_of(reason: MessageReason) -> int:
     """How far a node got before it failed. Plugins and extenders come last."""
-    if is_catch_all(reason):
+    if is_generic_pod_affinity(reason):
         return -1
-    return _ORDER.index(kind(reason)) if kind(reason) in _ORDER else len(_ORDER)
+    return _ORDER.index(base_code_of(reason)) if base_code_of(reason) in _ORDER else len(_ORDER)
 
 
-def passed_the_selector(reason: Reason) -> bool:
-    return depth(reason) > _ORDER.index("node-affinity")
+def is_after_node_affinity(reason: MessageReason) -> bool:
+    return filter_order_of(reason) > _ORDER.index("node-affinity")
 
 
-def is_catch_all(reason: Reason) -> bool:
-    return reason.detail.startswith((reasons.EITHER_AFFINITY, "MatchInterPodAffinity"))
+def is_generic_pod_affinity(reason: MessageReason) -> bool:
+    return reason.detail.startswith((reasons.GENERIC_POD_AFFINITY, "MatchInterPodAffinity"))
 
 
-def is_control_plane(reason: Reason) -> bool:
+def is_control_plane_taint(reason: MessageReason) -> bool:
     return reason.facts.get("key") in CONTROL_PLANE_KEYS
 
 
-def is_state(reason: Reason) -> bool:
+def is_node_state_taint(reason: MessageReason) -> bool:
     """Whether a taint only reports the node's health."""
     return reason.facts.get("key") in _STATES
 
 
-def predicate(reason: Reason, count: int | None) -> str:
+def describe_reason(reason: MessageReason, count: int | None) -> str:
     """To follow "1 node" or "3 nodes"."""
     one, several, rest = _predicate(reason)
     return f"{one if count == 1 else several} {rest}"
 
 
-def predicates(found: list[Reason], count: int | None) -> str:
+def describe_reasons(found: list[MessageReason], count: int | None) -> str:
     """Of nodes that have all these reasons."""
-    lacking = {one.code: one.code.partition(":")[2] for one in found if kind(one) == "insufficient"}
+    lacking = {one.code: one.code.partition(":")[2] for one in found if base_code_of(one) == "insufficient"}
     lacking.pop("insufficient:pods", None)
-    said = [f"{'lacks' if count == 1 else 'lack'} {listing(map(resource_name, lacking.values()))}"] if lacking else []
-    return listing([*said, *(predicate(one, count) for one in found if one.code not in lacking)])
+    said = (
+        [f"{'lacks' if count == 1 else 'lack'} {format_list(map(format_resource, lacking.values()))}"]
+        if lacking
+        else []
+    )
+    return format_list([*said, *(describe_reason(one, count) for one in found if one.code not in lacking)])
 
 
-def _predicate(reason: Reason) -> tuple[str, str, str]:
+def _predicate(reason: MessageReason) -> tuple[str, str, str]:
     key, resource = reason.facts.get("key"), reason.code.partition(":")[2]
     if resource:
-        return _TOO_MANY_PODS if resource == "pods" else ("lacks", "lack", resource_name(resource))
+        return _TOO_MANY_PODS if resource == "pods" else ("lacks", "lack", format_resource(resource))
     if key in _STATES:
         return "is", "are", f"{_STATES[key]} (taint {key})"
-    if is_control_plane(reason):
+    if is_control_plane_taint(reason):
         return "has", "have", "the control plane's taint"
     if key:
         return "has", "have", f"the untolerated taint {'='.join(filter(None, reason.facts.values()))}"
-    if is_catch_all(reason):
+    if is_generic_pod_affinity(reason):
         return "fails", "fail", "some pod affinity or anti-affinity rule"
-    return _PREDICATES.get(reason.code, ("fails", "fail", f'with "{quoted(reason.detail)}"'))
+    return _PREDICATES.get(reason.code, ("fails", "fail", f'with "{format_quote(reason.detail)}"'))
 
 
-def usual_cause(reason: Reason) -> str | None:
+def describe_usual_cause(reason: MessageReason) -> str | None:
     resource = reason.code.partition(":")[2]
     if "/" in resource:
         return f"If the nodes do have {resource}, the device plugin that offers it is not running. Else all are in use."
-    if is_state(reason):
+    if is_node_state_taint(reason):
         return "Kubernetes sets that taint for the node's state. Mend the node, or wait; do not tolerate it."
-    if reason.code == "other" and not is_catch_all(reason):
-        return f'unpend does not know "{quoted(reason.detail)}". It may come from a scheduler plugin or extender.'
-    return _USUAL_CAUSES.get(reason.code) or _USUAL_CAUSES.get(kind(reason))
+    if reason.code == "other" and not is_generic_pod_affinity(reason):
+        return f'unpend does not know "{format_quote(reason.detail)}". It may come from a scheduler plugin or extender.'
+    return _USUAL_CAUSES.get(reason.code) or _USUAL_CAUSES.get(base_code_of(reason))

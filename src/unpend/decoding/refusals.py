@@ -1,8 +1,8 @@
 """Explains what the kubelet and the controllers say: a pod that is refused, evicted, never made, or not starting."""
 
-from unpend.decoding.explanations import Clues, Explanation
-from unpend.diagnosis.words import amount, listing, quoted, resource_name
-from unpend.messages.readings import Message, Reason
+from unpend.decoding.explanations import Explanation, PodContext
+from unpend.diagnosis.words import format_amount, format_list, format_quote, format_resource
+from unpend.messages.readings import MessageReason, ParsedMessage
 
 _BYPASSED = "The pod was created with spec.nodeName, which bypasses the scheduler"
 _NOT_CREATED = "No pod exists, so nothing is Pending, and the nodes play no part. Its controller keeps trying."
@@ -24,22 +24,22 @@ _REFUSED_FOR = {
 }
 
 
-def explain(message: Message, clues: Clues) -> Explanation:
+def explain_kubelet_or_controller_message(message: ParsedMessage, clues: PodContext) -> Explanation:
     reason = message.reasons[0]
-    cause = quoted(reason.facts.get("cause", ""))
+    cause = format_quote(reason.facts.get("cause", ""))
     if reason.code in ("quota", "admission"):
         return _not_created(reason)
     if reason.topic in _NOT_STARTING:
         said = [f'The cause on record: "{cause}".'] if cause else []
         return Explanation(f"{_NOT_STARTING[reason.topic].format_map(reason.facts)}.", proven=[*said, _HAS_A_NODE])
     if reason.code == "volume-provisioning":
-        return Explanation(f'The volume for a claim has not been made: "{cause or quoted(reason.detail)}".')
+        return Explanation(f'The volume for a claim has not been made: "{cause or format_quote(reason.detail)}".')
     if reason.code == "taint":
         return _tainted(reason, clues)
     return _refused(reason, clues)
 
 
-def _tainted(reason: Reason, clues: Clues) -> Explanation:
+def _tainted(reason: MessageReason, clues: PodContext) -> Explanation:
     proven = ["Only NoExecute taints do this. A NoSchedule taint is the scheduler's concern alone."]
     if reason.topic == "taint-eviction":
         summary = "The pod was deleted from its node, for a NoExecute taint that it does not tolerate."
@@ -50,17 +50,17 @@ def _tainted(reason: Reason, clues: Clues) -> Explanation:
         )
         likely = [f"{_BYPASSED}. It needs a toleration, or must be kept off those nodes."]
     if clues.agent and clues.agent.placement == "nodeName":
-        roles = clues.agent.roles
+        roles = clues.agent.specs
         likely = likely if reason.topic == "refused" else []
         if fixed_in := next((one.before for one in roles if one.before and not one.spec.get("tolerations")), None):
             likely.append(f"Before {clues.agent.product} {fixed_in}, these pods have no tolerations.")
     return Explanation(summary, proven=proven, likely=likely)
 
 
-def _refused(reason: Reason, clues: Clues) -> Explanation:
+def _refused(reason: MessageReason, clues: PodContext) -> Explanation:
     node, said = (
-        f"Node {clues.pod.node}" if clues.pod.node else "The node",
-        quoted(reason.detail.removeprefix("Pod was rejected: ")),
+        f"Node {clues.pod.node_name}" if clues.pod.node_name else "The node",
+        format_quote(reason.detail.removeprefix("Pod was rejected: ")),
     )
     proven = [
         "This is the kubelet's verdict, not the scheduler's. The pod has failed for good; only a new one can run."
@@ -69,11 +69,13 @@ def _refused(reason: Reason, clues: Clues) -> Explanation:
     why = _REFUSED_FOR.get(reason.code, f'"{said}"')
     if resource := reason.facts.get("resource"):
         asked, used, capacity = (int(reason.facts[name]) for name in ("requested", "used", "capacity"))
-        free = f"{amount(resource, max(capacity - used, 0))} of {amount(resource, capacity)} was free"
-        why = f"it asks for {amount(resource, asked, round_up=True)} {resource_name(resource)}, and {free}"
+        free = f"{format_amount(resource, max(capacity - used, 0))} of {format_amount(resource, capacity)} was free"
+        why = f"it asks for {format_amount(resource, asked, round_up=True)} {format_resource(resource)}, and {free}"
         why = f"it was at its limit of {capacity} pods" if resource == "pods" else why
     elif lacking := reason.facts.get("lacking"):
-        why = "it was at its limit of pods" if lacking == "pods" else f"it had too little {resource_name(lacking)} free"
+        why = (
+            "it was at its limit of pods" if lacking == "pods" else f"it had too little {format_resource(lacking)} free"
+        )
     elif reason.code == "node-pressure":
         likely = ["Pods use more than they request, or images and logs fill the disk."]
     elif reason.code == "other":
@@ -82,16 +84,16 @@ def _refused(reason: Reason, clues: Clues) -> Explanation:
     return Explanation(f"{node} {did} the pod: {why}.", proven=proven, likely=likely)
 
 
-def _not_created(reason: Reason) -> Explanation:
+def _not_created(reason: MessageReason) -> Explanation:
     facts, likely = reason.facts, []
-    cause = quoted(facts.get("cause", reason.detail))
+    cause = format_quote(facts.get("cause", reason.detail))
     match reason.topic:
         case "quota":
             asked, used, limits = (_amounts(facts[name]) for name in ("requested", "used", "limited"))
             figures = (
                 f"{name}={asked[name]} ({used.get(name, '?')} of {limits.get(name, '?')} in use)" for name in asked
             )
-            summary = f"Quota {facts['quota']} has no room for the pod: it needs {listing(figures, 3)}."
+            summary = f"Quota {facts['quota']} has no room for the pod: it needs {format_list(figures, 3)}."
             likely = ["If this is a rollout, the old pods still count while the new one is made."]
         case "quota-unspecified":
             summary = f"Quota {facts['quota']} refuses the pod, because a container does not set {cause}."

@@ -4,14 +4,14 @@ import difflib
 import re
 
 from unpend.fixes.proposals import FileEdit
-from unpend.sources.content import printable
+from unpend.sources.content import make_printable
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
-def unified(edit: FileEdit) -> str:
+def format_unified_diff(edit: FileEdit) -> str:
     """Has no context lines, which may hold secrets."""
     before, after = (_LINE.findall(text.decode(errors="replace")) for text in (edit.before, edit.after))
-    name = printable(edit.path)
+    name = make_printable(edit.path)
     lines = difflib.unified_diff(before, after, name, name, n=0)
     return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)

@@ -7,24 +7,26 @@ from typing import Any
 from msgspec.structs import replace
 
 from unpend.delivery import kubectl
-from unpend.delivery.helm_release import HelmRelease, own_release, release_of
-from unpend.delivery.helm_values import Overlay
-from unpend.delivery.notes import directly, noted, warned
-from unpend.delivery.places import Places
+from unpend.delivery.helm_release import HelmRelease, find_helm_release, read_release_metadata
+from unpend.delivery.helm_values import ValuesOverlay
+from unpend.delivery.notes import deliver_by_kubectl, with_manager_warnings, with_side_effects
+from unpend.delivery.places import ConfigFiles
 from unpend.diagnosis.setting import Setting
 from unpend.fixes.proposals import Proposal
 from unpend.model.changes import Change, Delivery
-from unpend.sources.kubeconfig import Access
+from unpend.sources.kubeconfig import ConnectionFlags
 
-__all__ = ["HelmRelease", "deliver", "release_of", "trace"]
+__all__ = ["HelmRelease", "deliver_by_helm", "find_helm_release", "find_values_for_fix"]
 
 
-def deliver(proposals: Sequence[Proposal], setting: Setting, places: Places, access: Access) -> list[Proposal]:
+def deliver_by_helm(
+    proposals: Sequence[Proposal], setting: Setting, places: ConfigFiles, access: ConnectionFlags
+) -> list[Proposal]:
     """The fixes of one workload. Those that leave the release alone are given as kubectl commands."""
     if proposals and (places.chart or (places.release and setting.live)):
-        from unpend.delivery.helm_traced import deliver_traced
+        from unpend.delivery.helm_traced import deliver_with_chart
 
-        traced = deliver_traced(proposals, setting, places, access)
+        traced = deliver_with_chart(proposals, setting, places, access)
     else:
         traced = [None] * len(proposals)
     return [
@@ -32,7 +34,7 @@ def deliver(proposals: Sequence[Proposal], setting: Setting, places: Places, acc
     ]
 
 
-def trace(  # noqa: PLR0913, PLR0917
+def find_values_for_fix(  # noqa: PLR0913, PLR0917
     proposal: Proposal,
     chart: str,
     version: str | None,
@@ -40,19 +42,19 @@ def trace(  # noqa: PLR0913, PLR0917
     namespace: str,
     values: dict[str, Any],
     setting: Setting,
-) -> Overlay | None:
+) -> ValuesOverlay | None:
     """The proven overlay for these values, or None if no value makes the fix."""
-    from unpend.delivery.helm_traced import overlay_for
+    from unpend.delivery.helm_traced import find_proven_overlay
 
-    return overlay_for(proposal, setting, (chart, version), HelmRelease(release_name, namespace), values)
+    return find_proven_overlay(proposal, setting, (chart, version), HelmRelease(release_name, namespace), values)
 
 
-def _untraced(proposal: Proposal, setting: Setting, places: Places, access: Access) -> Proposal:
+def _untraced(proposal: Proposal, setting: Setting, places: ConfigFiles, access: ConnectionFlags) -> Proposal:
     changes = proposal.fix.changes
-    release = release_of(setting, proposal.subject)
+    release = find_helm_release(setting, proposal.subject)
     others = [change for change in changes if not (release and _patches(release, change, setting))]
     if not release or len(others) == len(changes):
-        return directly(proposal, setting, access)
+        return deliver_by_kubectl(proposal, setting, access)
     subject = proposal.subject
     files = places.values or (() if setting.live else ("VALUES.yaml",))
     source = [*(() if setting.live else ("--from", "DUMP")), *(word for file in files for word in ("--values", file))]
@@ -60,21 +62,21 @@ def _untraced(proposal: Proposal, setting: Setting, places: Places, access: Acce
     where = [word for flag, value in [*flags, ("-n", subject.namespace)] if value for word in (flag, value)]
     command = ["unpend", "fix", f"{subject.kind.lower()}/{subject.name}", "--chart", "CHART", "--release", release.name]
     chart = f" (chart {' '.join(filter(None, release[2:]))})" if release.chart else ""
-    direct = "\n".join(kubectl.commands(changes, setting, access))
+    direct = "\n".join(kubectl.build_kubectl_commands(changes, setting, access))
     proposal = replace(
         proposal,
         fix=replace(proposal.fix, delivery=Delivery("helm", [shlex.join([*command, *source, *where])])),
-        where=f"{release}{chart} owns it. To find the value that sets this, name the chart as you do for helm:",
+        lead_in=f"{release}{chart} owns it. To find the value that sets this, name the chart as you do for helm:",
         reconciler=str(release),
-        extras=(*proposal.extras, ("Or change it directly, which the next helm upgrade may undo:", direct)),
+        extra_blocks=(*proposal.extra_blocks, ("Or change it directly, which the next helm upgrade may undo:", direct)),
     )
     if places.release not in (None, release.name):
-        proposal = noted(proposal, f"--release names {places.release}, but this belongs to {release}.")
+        proposal = with_side_effects(proposal, f"--release names {places.release}, but this belongs to {release}.")
     elif (places.values or places.version) and not places.chart:
-        proposal = noted(proposal, "--values and --version were not used, since no --chart was given.")
-    return warned(proposal, setting, others)
+        proposal = with_side_effects(proposal, "--values and --version were not used, since no --chart was given.")
+    return with_manager_warnings(proposal, setting, others)
 
 
 def _patches(release: HelmRelease, change: Change, setting: Setting) -> bool:
-    live = kubectl.live_object(setting.cluster, change.object) if change.patch else None
-    return live is not None and (own_release(live) or ())[:2] == release[:2]
+    live = kubectl.find_live_object(setting.cluster, change.object) if change.patch else None
+    return live is not None and (read_release_metadata(live) or ())[:2] == release[:2]

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from unpend.delivery.helm_values import Values, merged, parsed
+from unpend.delivery.helm_values import HelmValues, merge_values, parse_values
 from unpend.errors import InputError
-from unpend.sources.content import Content, printable
+from unpend.sources.content import InputContent, make_printable
 
-Files = dict[str, bytes]
+ChartFiles = dict[str, bytes]
 
 _READ = re.compile(r"(^|/)(Chart\.yaml|requirements\.yaml|values\.yaml|templates/.+|charts/[^/]+\.tgz)$")
 _DEFINE = re.compile(r'\{\{-?\s*define\s+"([^"]+)"')
@@ -24,12 +24,12 @@ class Chart(NamedTuple):
     name: str
     version: str
     # With those of the subcharts, each under its alias.
-    defaults: Values
+    defaults: HelmValues
     # By path inside the chart.
     templates: dict[str, str]
     subcharts: dict[str, "Chart"]
 
-    def text_behind(self, source: str) -> tuple[tuple[str, ...], str]:
+    def find_template_text(self, source: str) -> tuple[tuple[str, ...], str]:
         """For a `# Source:` path: where that chart's values sit, and the template with all that it includes."""
         chart, scope, steps = self, [], source.split("/")[1:]
         while len(steps) > 2 and steps[0] == "charts" and steps[1] in chart.subcharts:
@@ -53,12 +53,12 @@ def read_chart(location: Path) -> Chart:
     try:
         return _chart(_folder(location) if location.is_dir() else _archive(location.read_bytes()))
     except OSError as error:
-        raise InputError(f"{printable(str(location))}: cannot be read: {error.strerror}") from None
+        raise InputError(f"{make_printable(str(location))}: cannot be read: {error.strerror}") from None
     except (tarfile.TarError, EOFError, zlib.error):
-        raise InputError(f"{printable(str(location))}: is not a chart's folder or archive") from None
+        raise InputError(f"{make_printable(str(location))}: is not a chart's folder or archive") from None
 
 
-def _folder(folder: Path) -> Files:
+def _folder(folder: Path) -> ChartFiles:
     paths = [*folder.glob("*.yaml"), *folder.glob("templates/**/*"), *folder.glob("charts/*.tgz")]
     files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in sorted(paths) if path.is_file()}
     for inner in sorted(folder.glob("charts/*/Chart.yaml")):
@@ -66,14 +66,14 @@ def _folder(folder: Path) -> Files:
     return files
 
 
-def _archive(data: bytes) -> Files:
+def _archive(data: bytes) -> ChartFiles:
     with tarfile.open(fileobj=io.BytesIO(data)) as archive:
         wanted = ((one.name, archive.extractfile(one)) for one in archive if one.isfile() and _READ.search(one.name))
         return {name.partition("/")[2]: file.read() for name, file in wanted if file}
 
 
-def _chart(files: Files) -> Chart:
-    about = merged(*(_mapping(files, name) for name in ("Chart.yaml", "requirements.yaml")))
+def _chart(files: ChartFiles) -> Chart:
+    about = merge_values(*(_mapping(files, name) for name in ("Chart.yaml", "requirements.yaml")))
     declared = about.get("dependencies") or []
     subcharts = {
         alias: chart
@@ -85,7 +85,7 @@ def _chart(files: Files) -> Chart:
     return Chart(
         name=str(about.get("name", "")),
         version=str(about.get("version", "")),
-        defaults=merged(
+        defaults=merge_values(
             *shared, {alias: one.defaults for alias, one in subcharts.items()}, _mapping(files, "values.yaml")
         ),
         templates={
@@ -95,8 +95,8 @@ def _chart(files: Files) -> Chart:
     )
 
 
-def _subcharts(files: Files) -> Iterator[Files]:
-    folders: dict[str, Files] = defaultdict(dict)
+def _subcharts(files: ChartFiles) -> Iterator[ChartFiles]:
+    folders: dict[str, ChartFiles] = defaultdict(dict)
     for name, data in files.items():
         match name.split("/", 2):
             case ["charts", folder, inner]:
@@ -106,5 +106,5 @@ def _subcharts(files: Files) -> Iterator[Files]:
     yield from folders.values()
 
 
-def _mapping(files: Files, name: str) -> Values:
-    return parsed(Content(f"the chart's {name}", files.get(name, b"")))
+def _mapping(files: ChartFiles, name: str) -> HelmValues:
+    return parse_values(InputContent(f"the chart's {name}", files.get(name, b"")))

@@ -3,53 +3,57 @@
 from typing import NamedTuple
 
 from unpend.delivery import helm_stored
-from unpend.delivery.helm_program import without_login
-from unpend.delivery.helm_release import HelmRelease, own_release
-from unpend.delivery.helm_renderer import Renderer, is_local, located
-from unpend.delivery.helm_stored import Installed
-from unpend.delivery.helm_values import merged, parsed
-from unpend.delivery.places import Places
+from unpend.delivery.helm_program import strip_url_credentials
+from unpend.delivery.helm_release import HelmRelease, read_release_metadata
+from unpend.delivery.helm_renderer import ChartRenderer, fetch_chart, is_local_chart
+from unpend.delivery.helm_stored import StoredRelease
+from unpend.delivery.helm_values import merge_values, parse_values
+from unpend.delivery.places import ConfigFiles
 from unpend.delivery.values_files import ValuesFiles
 from unpend.errors import InputError
 from unpend.model.cluster import Cluster
-from unpend.model.kinds import KINDS
-from unpend.sources.content import printable
-from unpend.sources.kubeconfig import Access
+from unpend.model.kinds import REQUIRED_KINDS
+from unpend.sources.content import make_printable
+from unpend.sources.kubeconfig import ConnectionFlags
 
 _LABELLED = ("Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job")
 
 
-class Installation(NamedTuple):
-    renderer: Renderer
+class HelmInstallation(NamedTuple):
+    renderer: ChartRenderer
     # As the user names it; None for the chart that the cluster stores.
-    chart: str | None
-    files: ValuesFiles
+    chart_reference: str | None
+    values_files: ValuesFiles
     # None unless the release was read from the cluster.
-    installed: Installed | None
+    stored_release: StoredRelease | None
     installed_version: str | None
 
 
-def installation(release: HelmRelease, cluster: Cluster, places: Places, access: Access) -> Installation:
+def load_helm_installation(
+    release: HelmRelease, cluster: Cluster, places: ConfigFiles, access: ConnectionFlags
+) -> HelmInstallation:
     """The cluster is asked only if --release was given."""
-    installed = helm_stored.installed(release, access) if places.release else None
+    installed = helm_stored.read_stored_release(release, access) if places.release else None
     files = ValuesFiles.load(places.values)
-    values = merged(installed.values if installed else {}, *map(parsed, files.contents))
-    kubernetes = cluster.release
+    values = merge_values(installed.values if installed else {}, *map(parse_values, files.contents))
+    kubernetes = cluster.kube_version
     if places.chart:
         name = places.chart.rstrip("/").rpartition("/")[2]
         version = places.version or (installed.version if installed else _labelled_version(release, name, cluster))
-        if not (version or is_local(places.chart) or name.endswith(".tgz") or ":" in name):
-            named = printable(without_login(places.chart))
+        if not (version or is_local_chart(places.chart) or name.endswith(".tgz") or ":" in name):
+            named = make_printable(strip_url_credentials(places.chart))
             raise InputError(f"{named}: no such folder or archive. If it is in a repository, give --version too")
-        renderer = Renderer(located(places.chart, None if ":" in name else version), release, values, kubernetes)
+        renderer = ChartRenderer(
+            fetch_chart(places.chart, None if ":" in name else version), release, values, kubernetes
+        )
     else:
-        folder, defaults = helm_stored.stored_chart(release, installed.revision if installed else 0, access)
-        renderer = Renderer(folder, release, values, kubernetes, defaults)
+        folder, defaults = helm_stored.read_stored_chart(release, installed.revision if installed else 0, access)
+        renderer = ChartRenderer(folder, release, values, kubernetes, defaults)
     running = installed.version if installed else _labelled_version(release, renderer.chart.name, cluster)
-    return Installation(renderer, places.chart, files, installed, running)
+    return HelmInstallation(renderer, places.chart, files, installed, running)
 
 
 def _labelled_version(release: HelmRelease, chart: str, cluster: Cluster) -> str | None:
     """A subchart's objects tell its own version, so the label must name this chart."""
-    found = (own_release(one) for kind in _LABELLED for one in cluster.all(KINDS[kind].type))
+    found = (read_release_metadata(one) for kind in _LABELLED for one in cluster.all(REQUIRED_KINDS[kind].type))
     return next((one.version for one in found if one and one[:3] == (*release[:2], chart) and one.version), None)

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection
 
-from unpend.delivery.helm_values import Values, walk
-from unpend.model.patches import Path, value_at
+from unpend.delivery.helm_values import HelmValues, walk_nested
+from unpend.model.patches import FieldPath, value_at
 
 _ACTION = re.compile(r"\{\{(?!-?\s*/\*).*?\}\}", re.DOTALL)
 # `.a.b`, `(.a).b`, and the quoted keys that `index` or `get` put after it.
@@ -15,19 +15,19 @@ _LINES_BEFORE, _LINES_AFTER = 3, 6
 _SMALL_TREE = 16
 
 
-class Keys:
+class CandidateKeys:
     """The values that one template can see."""
 
-    def __init__(self, values: Values, scope: Path, text: str) -> None:
+    def __init__(self, values: HelmValues, scope: FieldPath, text: str) -> None:
         self._values = values
         self._scope = scope
         self._lines = text.splitlines()
         self._words = {quoted or word for action in _ACTION.findall(text) for quoted, word in _WORD.findall(action)}
         self._mentioned, _ = self._chains(text)
-        known = [path for path, _ in walk(values) if path[: len(scope)] == scope or path[0] == "global"]
+        known = [path for path, _ in walk_nested(values) if path[: len(scope)] == scope or path[0] == "global"]
         self._all = [path for path in dict.fromkeys([*known, *self._mentioned]) if self._settable(path)]
 
-    def likely(self, names: Collection[str], present: Collection[object]) -> list[Path]:
+    def list_likely(self, names: Collection[str], present: Collection[object]) -> list[FieldPath]:
         """Those used near these field names or called like them, and those that hold what the field holds now."""
         absolute, relative = self._chains(self._near(names))
         roots = {
@@ -38,10 +38,10 @@ class Keys:
             or (self._is_used(path) and any(name.lower() in str(path[-1]).lower() for name in names))
             or (self._is_used(path) and value_at(self._values, path) in present)
         }
-        small = {root for root in roots if len(list(walk(value_at(self._values, root)))) <= _SMALL_TREE}
+        small = {root for root in roots if len(list(walk_nested(value_at(self._values, root)))) <= _SMALL_TREE}
         return [path for path in self._all if path in roots or any(path[:end] in small for end in range(len(path)))]
 
-    def implied(self, names: Collection[str]) -> list[Path]:
+    def list_implied(self, names: Collection[str]) -> list[FieldPath]:
         """Absent keys that a helper or a loop may read from a mapping that it was handed."""
         _, relative = self._chains(self._near(names))
         handed = [path for path in self._all if path in self._mentioned or path[:-1] in self._mentioned]
@@ -49,14 +49,14 @@ class Keys:
         paths = ((*mapping, *chain) for mapping in mappings for chain in relative)
         return [path for path in paths if value_at(self._values, path) is None and self._settable(path)]
 
-    def named(self, name: str) -> list[Path]:
+    def list_named_like(self, name: str) -> list[FieldPath]:
         """Those that the template spells out, and that are called like the field."""
         return [path for path in self._all if path in self._mentioned and name.lower() in str(path[-1]).lower()]
 
-    def used(self) -> list[Path]:
+    def list_used(self) -> list[FieldPath]:
         return [path for path in self._all if self._is_used(path)]
 
-    def _is_used(self, path: Path) -> bool:
+    def _is_used(self, path: FieldPath) -> bool:
         return path[-1] in self._words
 
     def _near(self, names: Collection[str]) -> str:
@@ -64,10 +64,10 @@ class Keys:
         hits = (number for number, line in enumerate(self._lines) if field.search(line))
         return "\n".join(line for at in hits for line in self._lines[max(at - _LINES_BEFORE, 0) : at + _LINES_AFTER])
 
-    def _chains(self, text: str) -> tuple[dict[Path, None], dict[Path, None]]:
+    def _chains(self, text: str) -> tuple[dict[FieldPath, None], dict[FieldPath, None]]:
         """The paths that start at `.Values`, and those that start at something unknown. Both are ordered sets."""
-        absolute: dict[Path, None] = {}
-        relative: dict[Path, None] = {}
+        absolute: dict[FieldPath, None] = {}
+        relative: dict[FieldPath, None] = {}
         for action in _ACTION.findall(text):
             dug = [(start.lstrip("$"), keys) for keys, start in _DIG.findall(action)]
             for dotted, quoted in [*_CHAIN.findall(action), *dug]:
@@ -78,7 +78,7 @@ class Keys:
                     absolute[path if path[0] == "global" else (*self._scope, *path)] = None
         return absolute, {chain: None for chain in relative if chain and not str(chain[0])[0].isupper()}
 
-    def _settable(self, path: Path) -> bool:
+    def _settable(self, path: FieldPath) -> bool:
         """Whether nothing but mappings, and items that exist, lie on the way."""
         return all(
             isinstance(value_at(self._values, path[:end]), list if isinstance(step, int) else (dict, type(None)))

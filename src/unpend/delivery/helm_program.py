@@ -3,9 +3,9 @@
 import re
 
 from unpend.errors import InputError
-from unpend.sources.content import printable
+from unpend.sources.content import make_printable
 
-PATIENCE_SECONDS = 120
+HELM_TIMEOUT_SECONDS = 120
 _LONGEST_CAUSE = 300
 _LOGIN_IN_URL = re.compile(r"(?<=://)[^/\s]*@")
 
@@ -16,12 +16,12 @@ class HelmError(InputError):
     def __init__(self, purpose: str, said: str) -> None:
         # Warnings come first, and the cause of a failed schema or template follows on the next lines.
         lines = said[max(said.find("Error: "), 0) :].removeprefix("Error: ").partition("\n\n")[0].splitlines()
-        cause = without_login(" ".join(line.strip() for line in lines[:3]))[:_LONGEST_CAUSE]
-        super().__init__(printable(f"helm cannot {without_login(purpose)}: {cause}"))
-        self.said = said
+        cause = strip_url_credentials(" ".join(line.strip() for line in lines[:3]))[:_LONGEST_CAUSE]
+        super().__init__(make_printable(f"helm cannot {strip_url_credentials(purpose)}: {cause}"))
+        self.stderr = said
 
 
-def helm(purpose: str, *arguments: str, stdin: bytes = b"") -> bytes:
+def run_helm(purpose: str, *arguments: str, stdin: bytes = b"") -> bytes:
     import subprocess
 
     try:
@@ -29,13 +29,15 @@ def helm(purpose: str, *arguments: str, stdin: bytes = b"") -> bytes:
             ["helm", *arguments],  # noqa: S607
             input=stdin,
             capture_output=True,
-            timeout=PATIENCE_SECONDS,
+            timeout=HELM_TIMEOUT_SECONDS,
             check=False,
         )
     except FileNotFoundError:
         raise InputError("helm is not on PATH, and it is needed to find a chart's values") from None
     except subprocess.TimeoutExpired:
-        raise InputError(printable(without_login(f"helm did not {purpose} in {PATIENCE_SECONDS} s"))) from None
+        raise InputError(
+            make_printable(strip_url_credentials(f"helm did not {purpose} in {HELM_TIMEOUT_SECONDS} s"))
+        ) from None
     except (OSError, ValueError) as error:
         raise InputError(f"helm cannot be started: {error}") from None
     if result.returncode != 0:
@@ -43,12 +45,12 @@ def helm(purpose: str, *arguments: str, stdin: bytes = b"") -> bytes:
     return result.stdout
 
 
-def version() -> tuple[int, int]:
-    found = re.search(rb"v(\d+)\.(\d+)", helm("tell its version", "version", "--short"))
+def read_helm_version() -> tuple[int, int]:
+    found = re.search(rb"v(\d+)\.(\d+)", run_helm("tell its version", "version", "--short"))
     if not found:
         raise InputError("the helm on PATH does not tell its version")
     return int(found[1]), int(found[2])
 
 
-def without_login(text: str) -> str:
+def strip_url_credentials(text: str) -> str:
     return _LOGIN_IN_URL.sub("", text)

@@ -2,71 +2,79 @@
 
 from collections.abc import Iterator
 
-from unpend.delivery.helm_objects import Document, carried, drifted, steadied
-from unpend.delivery.helm_renderer import Identity, Renderer, Rendering
-from unpend.delivery.helm_values import with_value
-from unpend.delivery.kubectl import live_object
+from unpend.delivery.helm_objects import ObjectDocument, find_drifted_fields, merge_three_way, undo_random_changes
+from unpend.delivery.helm_renderer import ChartRenderer, RenderedObjectKey, RenderedObjects
+from unpend.delivery.helm_values import with_value_at
+from unpend.delivery.kubectl import find_live_object
 from unpend.fixes.proposals import Proposal
-from unpend.model.changes import Change, Reference, reference
+from unpend.model.changes import Change, Reference, reference_to
 from unpend.model.cluster import Cluster
-from unpend.model.documents import document_of
-from unpend.model.kinds import KINDS
-from unpend.model.patches import applied, difference
+from unpend.model.documents import to_document
+from unpend.model.kinds import REQUIRED_KINDS
+from unpend.model.patches import apply_patch, compute_patch
 
 
-def rendered_changes(proposal: Proposal, renderer: Renderer, cluster: Cluster) -> list[Change]:
+def list_chart_changes(proposal: Proposal, renderer: ChartRenderer, cluster: Cluster) -> list[Change]:
     """Those of the fix's changes that are to an object of the chart."""
     return [
         change
         for change in proposal.fix.changes
-        if change.patch and renderer.identity(change.object) in renderer.base and live_object(cluster, change.object)
+        if change.patch
+        and renderer.key_of(change.object) in renderer.baseline
+        and find_live_object(cluster, change.object)
     ]
 
 
-def goals(changes: list[Change], renderer: Renderer, cluster: Cluster) -> dict[Identity, Document]:
-    found: dict[Identity, Document] = {}
-    patched: dict[Reference, Document] = {}
+def build_desired_objects(
+    changes: list[Change], renderer: ChartRenderer, cluster: Cluster
+) -> dict[RenderedObjectKey, ObjectDocument]:
+    found: dict[RenderedObjectKey, ObjectDocument] = {}
+    patched: dict[Reference, ObjectDocument] = {}
     for change in changes:
-        if live := live_object(cluster, change.object):
-            target, before = renderer.identity(change.object), document_of(live)
-            patched[change.object] = applied(patched.get(change.object, before), change.patch or ())
-            found[target] = carried(before, patched[change.object], renderer.base[target])
+        if live := find_live_object(cluster, change.object):
+            target, before = renderer.key_of(change.object), to_document(live)
+            patched[change.object] = apply_patch(patched.get(change.object, before), change.patch or ())
+            found[target] = merge_three_way(before, patched[change.object], renderer.baseline[target])
     return found
 
 
-def works(proposal: Proposal, renderer: Renderer, cluster: Cluster, rendering: Rendering, *, drift: bool) -> bool:
+def passes_upgrade_simulation(
+    proposal: Proposal, renderer: ChartRenderer, cluster: Cluster, rendering: RenderedObjects, *, drift: bool
+) -> bool:
     """With `drift`, the upgrade is taken to overwrite what the live objects have otherwise than the chart."""
-    ours = rendered_changes(proposal, renderer, cluster)
+    ours = list_chart_changes(proposal, renderer, cluster)
     recreated = {change.object for change in ours if change.action == "recreate"}
     upgrade = []
     for identity, target, live in _live(renderer, cluster):
-        base, new = renderer.base[identity], rendering.get(identity)
+        base, new = renderer.baseline[identity], rendering.get(identity)
         if new is None:
             upgrade.append(Change("delete", target))
             continue
         if new != base:
-            new = steadied(new, base, renderer.again.get(identity, base))
-        after = carried(base, new, live)
-        for path, value in drifted(new, after) if drift else ():
-            after = with_value(after, path, value)
-        if patch := list(difference(live, after)):
+            new = undo_random_changes(new, base, renderer.second_baseline.get(identity, base))
+        after = merge_three_way(base, new, live)
+        for path, value in find_drifted_fields(new, after) if drift else ():
+            after = with_value_at(after, path, value)
+        if patch := list(compute_patch(live, after)):
             upgrade.append(Change("recreate" if target in recreated else "patch", target, patch))
     changes = proposal.fix.changes
     first = changes.index(ours[0])
-    return proposal.works([*changes[:first], *upgrade, *(one for one in changes[first:] if one not in ours)])
+    return proposal.passes_simulation(
+        [*changes[:first], *upgrade, *(one for one in changes[first:] if one not in ours)]
+    )
 
 
-def drift(renderer: Renderer, cluster: Cluster) -> list[str]:
+def describe_release_drift(renderer: ChartRenderer, cluster: Cluster) -> list[str]:
     """The fields in which what runs is not what the chart and values render."""
     return [
         f"{path[-1]} of {identity}"
         for identity, _, live in _live(renderer, cluster)
-        for path, _ in drifted(renderer.base[identity], live)
+        for path, _ in find_drifted_fields(renderer.baseline[identity], live)
     ]
 
 
-def _live(renderer: Renderer, cluster: Cluster) -> Iterator[tuple[Identity, Reference, Document]]:
-    for identity in renderer.base:
-        kind = KINDS.get(identity.kind)
+def _live(renderer: ChartRenderer, cluster: Cluster) -> Iterator[tuple[RenderedObjectKey, Reference, ObjectDocument]]:
+    for identity in renderer.baseline:
+        kind = REQUIRED_KINDS.get(identity.kind)
         if kind and (live := cluster.get(kind.type, identity.name, identity.namespace if kind.namespaced else "")):
-            yield identity, reference(live), document_of(live)
+            yield identity, reference_to(live), to_document(live)

@@ -3,12 +3,12 @@
 import re
 from typing import NamedTuple
 
-from unpend.delivery.managers import RELEASE_NAME
+from unpend.delivery.managers import RELEASE_NAME_ANNOTATION
 from unpend.diagnosis.setting import Setting
-from unpend.model.meta import Object
-from unpend.sources.kubeconfig import Access
+from unpend.model.meta import ApiObject
+from unpend.sources.kubeconfig import ConnectionFlags
 
-RELEASE_NAMESPACE = "meta.helm.sh/release-namespace"
+RELEASE_NAMESPACE_ANNOTATION = "meta.helm.sh/release-namespace"
 _CHART_AND_VERSION = re.compile(r"(.+?)-(v?\d+\.\d+\.\d+.*)")
 
 
@@ -22,7 +22,7 @@ class HelmRelease(NamedTuple):
     def __str__(self) -> str:
         return f"Helm release {self.name}"
 
-    def flags(self, access: Access) -> list[str]:
+    def build_connection_flags(self, access: ConnectionFlags) -> list[str]:
         """For the cluster that was read, as the user who read it."""
         flags = [
             ("--kubeconfig", access.kubeconfig),
@@ -34,19 +34,21 @@ class HelmRelease(NamedTuple):
         return [word for flag, value in flags if value for word in (flag, value)]
 
 
-def release_of(setting: Setting, subject: Object) -> HelmRelease | None:
+def find_helm_release(setting: Setting, subject: ApiObject) -> HelmRelease | None:
     """From the annotations of the object, or else of its owners."""
     cluster = setting.cluster
-    owners = (cluster.owner_object(owner, subject.namespace) for owner in cluster.owners(subject))
+    owners = (cluster.find_owner(owner, subject.namespace) for owner in cluster.owner_chain_of(subject))
     # Topmost first: a ReplicaSet copies its Deployment's annotations, but not its labels.
-    return next(filter(None, map(own_release, reversed([subject, *filter(None, owners)]))), None)
+    return next(filter(None, map(read_release_metadata, reversed([subject, *filter(None, owners)]))), None)
 
 
-def own_release(subject: Object) -> HelmRelease | None:
+def read_release_metadata(subject: ApiObject) -> HelmRelease | None:
     annotations, labels = subject.metadata.annotations, subject.metadata.labels
-    if not annotations.get(RELEASE_NAME):
+    if not annotations.get(RELEASE_NAME_ANNOTATION):
         return None
-    release = HelmRelease(annotations[RELEASE_NAME], annotations.get(RELEASE_NAMESPACE) or subject.namespace)
+    release = HelmRelease(
+        annotations[RELEASE_NAME_ANNOTATION], annotations.get(RELEASE_NAMESPACE_ANNOTATION) or subject.namespace
+    )
     label = labels.get("helm.sh/chart") or labels.get("chart")
     if found := _CHART_AND_VERSION.fullmatch(label or ""):
         # A label cannot hold the + of a version.

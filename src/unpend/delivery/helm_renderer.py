@@ -12,22 +12,22 @@ import msgspec
 
 from unpend.delivery import helm_program
 from unpend.delivery.helm_chart import read_chart
-from unpend.delivery.helm_objects import Document, differing
-from unpend.delivery.helm_program import HelmError, helm
+from unpend.delivery.helm_objects import ObjectDocument, find_differing_paths
+from unpend.delivery.helm_program import HelmError, run_helm
 from unpend.delivery.helm_release import HelmRelease
-from unpend.delivery.helm_values import Overlay, Values, merged, nulls, walk
+from unpend.delivery.helm_values import HelmValues, ValuesOverlay, list_null_keys, merge_values, walk_nested
 from unpend.model.changes import Reference
-from unpend.model.documents import tidied
-from unpend.model.patches import Path as Key
+from unpend.model.documents import normalize_document
+from unpend.model.patches import FieldPath as Key
 from unpend.model.patches import value_at
-from unpend.model.releases import Release
-from unpend.sources.content import Content
-from unpend.sources.documents import documents_of
+from unpend.model.releases import KubeVersion
+from unpend.sources.content import InputContent
+from unpend.sources.documents import parse_documents
 
 _SOURCE = re.compile(rb"^---\r?\n# Source: (.*)\n", re.MULTILINE)
 
 
-class Identity(NamedTuple):
+class RenderedObjectKey(NamedTuple):
     kind: str
     namespace: str
     name: str
@@ -36,10 +36,10 @@ class Identity(NamedTuple):
         return f"{self.kind} {self.name}"
 
 
-Rendering = dict[Identity, Document]
+RenderedObjects = dict[RenderedObjectKey, ObjectDocument]
 
 
-class Scratch:
+class TemporaryChartFolder:
     """A private folder that lasts as long as this object."""
 
     def __init__(self) -> None:
@@ -47,31 +47,31 @@ class Scratch:
         weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
 
 
-class Renderer:
+class ChartRenderer:
     def __init__(
         self,
-        chart: Path | Scratch,
+        chart: Path | TemporaryChartFolder,
         release: HelmRelease,
-        values: Values,
-        kubernetes: Release,
-        stored_defaults: Values | None = None,
+        values: HelmValues,
+        kubernetes: KubeVersion,
+        stored_defaults: HelmValues | None = None,
     ) -> None:
         """`stored_defaults` are those of a chart from the cluster, which has no values file."""
         self._scratch = chart
-        self._location = next(chart.path.iterdir()) if isinstance(chart, Scratch) else chart
+        self._location = next(chart.path.iterdir()) if isinstance(chart, TemporaryChartFolder) else chart
         self._stored_defaults = stored_defaults or {}
         self.user_values = values
         self._kubernetes = kubernetes
-        self._outputs: dict[tuple[bytes, bool], Rendering | HelmError] = {}
-        self._parsed: dict[bytes, list[Document]] = {}
+        self._outputs: dict[tuple[bytes, bool], RenderedObjects | HelmError] = {}
+        self._parsed: dict[bytes, list[ObjectDocument]] = {}
         self.release = release
         # The template that each object comes from.
-        self.sources: dict[Identity, str] = {}
-        self.base = self.render({})
+        self.template_paths: dict[RenderedObjectKey, str] = {}
+        self.baseline = self.render({})
         self.chart = read_chart(self._location)
-        self.values = merged(self.chart.defaults, self._stored_defaults, values)
+        self.computed_values = merge_values(self.chart.defaults, self._stored_defaults, values)
 
-    def render(self, overlay: Values, *, ignore_schema: bool = False) -> Rendering:
+    def render(self, overlay: HelmValues, *, ignore_schema: bool = False) -> RenderedObjects:
         """Raises HelmError if the chart refuses these values."""
         key = msgspec.json.encode(overlay), ignore_schema
         if key not in self._outputs:
@@ -88,80 +88,89 @@ class Renderer:
         stored = value_at(self._stored_defaults, key) not in (None, value_at(self.user_values, key))
         return stored or value_at(self.chart.defaults, key) is not None
 
-    def overlay(self, values: Values) -> Overlay:
+    def build_overlay(self, values: HelmValues) -> ValuesOverlay:
         """A null removes only a default. Any other is rendered, and the server reads it as "" or as 0."""
-        loose = (key for key in nulls(values) if key[1:] and not self.has_default(key))
-        return Overlay(values, tuple(key for key in loose if self._is_copied(value_at(self.values, key[:-1]))))
+        loose = (key for key in list_null_keys(values) if key[1:] and not self.has_default(key))
+        return ValuesOverlay(
+            values, tuple(key for key in loose if self._is_copied(value_at(self.computed_values, key[:-1])))
+        )
 
     def _is_copied(self, mapping: object) -> bool:
         """Whether it goes whole into some object's spec. It then holds nothing that `kubectl get` would not show."""
         keys = {key for key, value in mapping.items() if value is not None} if isinstance(mapping, dict) else set()
-        parts = (part for document in self.base.values() for _, part in walk(document.get("spec")))
+        parts = (part for document in self.baseline.values() for _, part in walk_nested(document.get("spec")))
         return bool(keys) and any(isinstance(part, dict) and keys <= part.keys() for part in parts)
 
-    def identity(self, target: Reference) -> Identity:
-        return Identity(target.kind, target.namespace or self.release.namespace, target.name)
+    def key_of(self, target: Reference) -> RenderedObjectKey:
+        return RenderedObjectKey(target.kind, target.namespace or self.release.namespace, target.name)
 
-    def changed(self, rendering: Rendering) -> list[Identity]:
+    def list_changed_objects(self, rendering: RenderedObjects) -> list[RenderedObjectKey]:
         """The objects that differ from those of the present values, apart from what differs every time."""
-        if not (suspects := [one for one in self.base | rendering if self.base.get(one) != rendering.get(one)]):
+        if not (suspects := [one for one in self.baseline | rendering if self.baseline.get(one) != rendering.get(one)]):
             return []
-        randomly_named = {one.kind for one in self.base.keys() ^ self.again.keys()}
+        randomly_named = {one.kind for one in self.baseline.keys() ^ self.second_baseline.keys()}
         return [
             one
             for one in suspects
-            if (one.kind not in randomly_named or (one in self.base and one in rendering))
-            and differing(self.base.get(one), rendering.get(one)) - differing(self.base.get(one), self.again.get(one))
+            if (one.kind not in randomly_named or (one in self.baseline and one in rendering))
+            and find_differing_paths(self.baseline.get(one), rendering.get(one))
+            - find_differing_paths(self.baseline.get(one), self.second_baseline.get(one))
         ]
 
     @cached_property
-    def again(self) -> Rendering:
+    def second_baseline(self) -> RenderedObjects:
         """Where this differs from `base`, the chart generates passwords, certificates or times."""
         return self._run({}, ignore_schema=False)
 
     @cached_property
     def helm_version(self) -> tuple[int, int]:
-        return helm_program.version()
+        return helm_program.read_helm_version()
 
-    def _run(self, overlay: Values, *, ignore_schema: bool) -> Rendering:
+    def _run(self, overlay: HelmValues, *, ignore_schema: bool) -> RenderedObjects:
         flags = [f"--namespace={self.release.namespace}", f"--kube-version={self._kubernetes}", "--skip-tests"]
         if ignore_schema and self.helm_version >= (3, 16):
             flags.append("--skip-schema-validation")
-        values = self.overlay(overlay).over(merged(self._stored_defaults, self.user_values))
+        values = self.build_overlay(overlay).apply_to(merge_values(self._stored_defaults, self.user_values))
         # Through a pipe, so that no value is ever on disk or in a list of processes.
-        output = helm(
+        output = run_helm(
             "render the chart",
             *("template", *flags, "--values=-", "--", self.release.name, str(self._location.absolute())),
             stdin=msgspec.json.encode(values),
         )
-        rendering: Rendering = {}
+        rendering: RenderedObjects = {}
         parts = _SOURCE.split(output)
         for source, text in zip(parts[1::2], parts[2::2], strict=True):
             for document in self._documents(text):
                 namespace, name = (value_at(document, ("metadata", field)) for field in ("namespace", "name"))
-                identity = Identity(str(document.get("kind")), str(namespace or self.release.namespace), str(name))
+                identity = RenderedObjectKey(
+                    str(document.get("kind")), str(namespace or self.release.namespace), str(name)
+                )
                 rendering[identity] = document
-                self.sources.setdefault(identity, source.decode(errors="replace").strip())
+                self.template_paths.setdefault(identity, source.decode(errors="replace").strip())
         return rendering
 
-    def _documents(self, text: bytes) -> list[Document]:
+    def _documents(self, text: bytes) -> list[ObjectDocument]:
         if text not in self._parsed:
-            found = [one for one in tidied(documents_of(Content("the rendered chart", text))) if isinstance(one, dict)]
+            found = [
+                one
+                for one in normalize_document(parse_documents(InputContent("the rendered chart", text)))
+                if isinstance(one, dict)
+            ]
             lists = (one.get("items", []) if one.get("kind") == "List" else [one] for one in found)
             self._parsed[text] = [item for items in lists for item in items]
         return self._parsed[text]
 
 
-def located(chart: str, version: str | None) -> Path | Scratch:
+def fetch_chart(chart: str, version: str | None) -> Path | TemporaryChartFolder:
     """The chart on this machine: a remote one is pulled, once."""
-    if is_local(chart):
+    if is_local_chart(chart):
         return Path(chart)
-    scratch = Scratch()
+    scratch = TemporaryChartFolder()
     pinned = [f"--version={version}"] if version else []
-    helm(f"pull {chart}", "pull", f"--destination={scratch.path}", *pinned, "--", chart)
+    run_helm(f"pull {chart}", "pull", f"--destination={scratch.path}", *pinned, "--", chart)
     return scratch
 
 
-def is_local(chart: str) -> bool:
+def is_local_chart(chart: str) -> bool:
     """As helm decides it."""
     return chart.startswith((".", "/")) or Path(chart).exists()

@@ -11,12 +11,12 @@ from urllib.parse import quote
 from unpend.diagnosis.setting import Setting
 from unpend.model.changes import Change, Reference
 from unpend.model.cluster import Cluster
-from unpend.model.documents import document_of
-from unpend.model.kinds import KINDS
-from unpend.model.meta import Object
-from unpend.model.patches import Operation, PatchError, applied, removing, steps
-from unpend.model.recreation import server_fields
-from unpend.sources.kubeconfig import Access
+from unpend.model.documents import to_document
+from unpend.model.kinds import REQUIRED_KINDS
+from unpend.model.meta import ApiObject
+from unpend.model.patches import PatchError, PatchOperation, apply_patch, make_remove_operation, parse_json_pointer
+from unpend.model.recreation import list_server_fields
+from unpend.sources.kubeconfig import ConnectionFlags
 
 _CLAIM = "PersistentVolumeClaim"
 _POLICY_SWITCHES = ("MutatingAdmissionPolicyBinding", "Policy")
@@ -25,12 +25,12 @@ _MARKING_VERBS: dict[tuple[str, ...], str] = {("metadata", "labels"): "label", (
 _DROP_AFFINITY_KEYS = shlex.join(["sed", r'/^ \{24,\}"m[a-z]*LabelKeys": \[$/,/\],$/d'])
 
 
-def commands(changes: Sequence[Change], setting: Setting, access: Access) -> list[str]:
+def build_kubectl_commands(changes: Sequence[Change], setting: Setting, access: ConnectionFlags) -> list[str]:
     """In order, one line for each change. An `assume` has none."""
     return [_command(change, setting, access) for change in changes if change.action != "assume"]
 
 
-def kubectl(setting: Setting, access: Access, namespace: str | None, *arguments: str) -> str:
+def format_kubectl_command(setting: Setting, access: ConnectionFlags, namespace: str | None, *arguments: str) -> str:
     """A command for the cluster that was read, as the user who read it."""
     flags = [
         ("--kubeconfig", access.kubeconfig),
@@ -42,18 +42,18 @@ def kubectl(setting: Setting, access: Access, namespace: str | None, *arguments:
     return shlex.join(["kubectl", *(word for flag, value in flags if value for word in (flag, value)), *arguments])
 
 
-def live_object(cluster: Cluster, target: Reference) -> Object | None:
-    kind = KINDS.get(target.kind)
+def find_live_object(cluster: Cluster, target: Reference) -> ApiObject | None:
+    kind = REQUIRED_KINDS.get(target.kind)
     return cluster.get(kind.type, target.name, target.namespace or "") if kind else None
 
 
-def _command(change: Change, setting: Setting, access: Access) -> str:
+def _command(change: Change, setting: Setting, access: ConnectionFlags) -> str:
     target = change.object
     # With its kind in front, no name can be taken for a flag.
     named = f"{target.kind.lower()}/{target.name}"
 
     def run(*arguments: str) -> str:
-        return kubectl(setting, access, target.namespace, *arguments)
+        return format_kubectl_command(setting, access, target.namespace, *arguments)
 
     match change.action:
         case "patch":
@@ -82,10 +82,10 @@ def _command(change: Change, setting: Setting, access: Access) -> str:
     return run("rollout", "restart", named)
 
 
-def _patching(named: str, patch: Sequence[Operation]) -> tuple[str, ...]:
+def _patching(named: str, patch: Sequence[PatchOperation]) -> tuple[str, ...]:
     """The familiar verb, where there is one."""
     if len(patch) == 1 and patch[0]["op"] != "test":
-        path, value = steps(patch[0]["path"]), patch[0].get("value")
+        path, value = parse_json_pointer(patch[0]["path"]), patch[0].get("value")
         if path == ("spec", "unschedulable") and not value:
             return ("uncordon", named)
         marks = {path[2]: value} if len(path) == 3 else value if patch[0]["op"] == "add" else None
@@ -98,17 +98,17 @@ def _rewriting(change: Change, cluster: Cluster) -> list[str]:
     """The stages of a pipeline that turns the saved object into its new manifest."""
     kind, patch = change.object.kind, list(change.patch or ())
     document: dict[str, Any] = {"kind": kind}
-    if live := live_object(cluster, change.object):
+    if live := find_live_object(cluster, change.object):
         with suppress(PatchError):
-            document = document_of(live)
-            document = applied(document, patch)
+            document = to_document(live)
+            document = apply_patch(document, patch)
     if kind == _CLAIM:
         patch.insert(0, {"op": "test", "path": "/status/phase", "value": "Pending"})
     # Unlike `remove`, a null in a merge patch does not mind that the field is absent.
     nulls: dict[Any, Any] = {}
-    for path in server_fields(document):
+    for path in list_server_fields(document):
         if any(isinstance(step, int) for step in path):
-            patch.append(removing(path))
+            patch.append(make_remove_operation(path))
             continue
         parent = nulls
         for step in path[:-1]:

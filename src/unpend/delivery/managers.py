@@ -4,25 +4,25 @@ import re
 from typing import Literal, NamedTuple
 
 from unpend.model.cluster import Cluster
-from unpend.model.kinds import KINDS
-from unpend.model.meta import Object
+from unpend.model.kinds import REQUIRED_KINDS
+from unpend.model.meta import ApiObject
 from unpend.model.workloads import Job
 
-MANAGED_BY = "app.kubernetes.io/managed-by"
-RELEASE_NAME = "meta.helm.sh/release-name"
+MANAGED_BY_LABEL = "app.kubernetes.io/managed-by"
+RELEASE_NAME_ANNOTATION = "meta.helm.sh/release-name"
 _ARGO_TRACKING = "argocd.argoproj.io/tracking-id"
 _FLUX_RECONCILE = "kustomize.toolkit.fluxcd.io/reconcile"
 _K3S_CHART = "helmcharts.helm.cattle.io/chart"
 
-Family = Literal["gitops", "add-on", "helm", "tool", "operator"]
+ManagerCategory = Literal["gitops", "add-on", "helm", "tool", "operator"]
 
 
-class Manager(NamedTuple):
-    family: Family
+class ObjectManager(NamedTuple):
+    category: ManagerCategory
     # "Argo CD Application shop"
     title: str
     # What ends the sentence "..., and would undo a direct edit".
-    remedy: str
+    advice: str
     # The name of the Application, HelmRelease or the like.
     name: str = ""
 
@@ -31,7 +31,7 @@ class _Mark(NamedTuple):
     key: str
     # For the whole value of the label or annotation. Its group is the manager's name.
     pattern: str
-    family: Family
+    family: ManagerCategory
     title: str
     remedy: str
 
@@ -56,22 +56,30 @@ _MARKS = (
     _Mark("addonmanager.kubernetes.io/mode", "Reconcile()", "add-on", "the cluster's add-on manager", _IN_CLOUD),
     _Mark("kubernetes.azure.com/managedby", "aks()", "add-on", "AKS", _IN_CLOUD),
     _Mark("eks.amazonaws.com/component", "(.+)", "add-on", "EKS add-on {}", _IN_CLOUD),
-    _Mark(MANAGED_BY, "(?i:eks)()", "add-on", "an EKS add-on", _IN_CLOUD),
-    _Mark(RELEASE_NAME, "(.+)", "helm", "Helm release {}", "change the release's values before its next upgrade"),
-    _Mark(MANAGED_BY, "(?i)(terraform|opentofu|pulumi|ansible|tanka)", "tool", "{}", "change it in its source too"),
+    _Mark(MANAGED_BY_LABEL, "(?i:eks)()", "add-on", "an EKS add-on", _IN_CLOUD),
+    _Mark(
+        RELEASE_NAME_ANNOTATION,
+        "(.+)",
+        "helm",
+        "Helm release {}",
+        "change the release's values before its next upgrade",
+    ),
+    _Mark(
+        MANAGED_BY_LABEL, "(?i)(terraform|opentofu|pulumi|ansible|tanka)", "tool", "{}", "change it in its source too"
+    ),
 )
-MARK_KEYS = (_FLUX_RECONCILE, *(mark.key for mark in _MARKS))
+MANAGER_METADATA_KEYS = (_FLUX_RECONCILE, *(mark.key for mark in _MARKS))
 # These write an object once, and leave it.
 _INSTALLERS = re.compile(r"(?i)(helm|tiller|kustomize|kubectl|skaffold|tilt|manual).*")
 
 
-def manager_of(cluster: Cluster, subject: Object) -> Manager | None:
+def find_manager(cluster: Cluster, subject: ApiObject) -> ObjectManager | None:
     owner = subject.controller
     # What a built-in controller makes only inherits its marks.
-    if subject.kind == "Node" or (owner and owner.kind in KINDS):
+    if subject.kind == "Node" or (owner and owner.kind in REQUIRED_KINDS):
         return None
     if owner:
-        return Manager("operator", f"the operator of {owner.kind} {owner.name}", f"change that {owner.kind}")
+        return ObjectManager("operator", f"the operator of {owner.kind} {owner.name}", f"change that {owner.kind}")
     marks = subject.metadata.labels | subject.metadata.annotations
     if not marks.get(_ARGO_TRACKING, "").endswith(f"/{subject.name}"):
         marks.pop(_ARGO_TRACKING, None)  # Argo CD, too, ignores one that was copied from another object
@@ -80,11 +88,11 @@ def manager_of(cluster: Cluster, subject: Object) -> Manager | None:
     for mark in _MARKS:
         if mark.key in marks and (found := re.fullmatch(mark.pattern, marks[mark.key])):
             if mark.family == "helm" and found[1] in cluster.derived(_k3s_charts):
-                return Manager("gitops", f"k3s HelmChart {found[1]}", _IN_VALUES, found[1])
-            return Manager(mark.family, mark.title.format(found[1]), mark.remedy, found[1])
+                return ObjectManager("gitops", f"k3s HelmChart {found[1]}", _IN_VALUES, found[1])
+            return ObjectManager(mark.family, mark.title.format(found[1]), mark.remedy, found[1])
     # A StatefulSet copies its labels to its claims.
-    maker = "" if subject.kind == "PersistentVolumeClaim" else marks.get(MANAGED_BY, "")
-    return Manager("operator", maker, _IN_OPERATOR) if maker and not _INSTALLERS.fullmatch(maker) else None
+    maker = "" if subject.kind == "PersistentVolumeClaim" else marks.get(MANAGED_BY_LABEL, "")
+    return ObjectManager("operator", maker, _IN_OPERATOR) if maker and not _INSTALLERS.fullmatch(maker) else None
 
 
 def _k3s_charts(cluster: Cluster) -> set[str | None]:

@@ -8,54 +8,56 @@ from typing import Any, NamedTuple
 from unpend.errors import InputError
 from unpend.model import patches
 from unpend.model.changes import Reference
-from unpend.sources.content import Content, load, printable
-from unpend.sources.documents import documents_of
+from unpend.sources.content import InputContent, make_printable, read_input
+from unpend.sources.documents import parse_documents
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 
 
-class Written(NamedTuple):
+class ManifestObject(NamedTuple):
     """An object as the user wrote it."""
 
     manifest: dict[str, Any]
     file: str
-    document: int
+    document_index: int
     # Within the document, for the item of a List.
-    at: patches.Path = ()
+    item_path: patches.FieldPath = ()
 
-    def field(self, *path: str | int) -> Any:  # noqa: ANN401
+    def get_field(self, *path: str | int) -> Any:  # noqa: ANN401
         return patches.value_at(self.manifest, path)
 
     @property
     def namespace(self) -> object:
-        return self.field("metadata", "namespace")
+        return self.get_field("metadata", "namespace")
 
 
-def read_manifests(paths: Sequence[str]) -> list[Written]:
+def read_manifests(paths: Sequence[str]) -> list[ManifestObject]:
     files: dict[str, str] = {}
     for path in paths:
-        for file in files_in(path):
+        for file in list_manifest_files(path):
             files.setdefault(os.path.realpath(file), file)
-    return [written for file in files.values() for written in objects_in(load(file), file)]
+    return [written for file in files.values() for written in parse_manifest_objects(read_input(file), file)]
 
 
-def objects_in(content: Content, file: str) -> Iterator[Written]:
-    for position, document in enumerate(documents_of(content)):
+def parse_manifest_objects(content: InputContent, file: str) -> Iterator[ManifestObject]:
+    for position, document in enumerate(parse_documents(content)):
         items = patches.value_at(document, ("items",))
         if isinstance(items, list):
-            yield from (Written(one, file, position, ("items", at)) for at, one in enumerate(items) if _is_object(one))
+            yield from (
+                ManifestObject(one, file, position, ("items", at)) for at, one in enumerate(items) if _is_object(one)
+            )
         elif _is_object(document):
-            yield Written(document, file, position)
+            yield ManifestObject(document, file, position)
 
 
-def copies_of(target: Reference, objects: Sequence[Written]) -> list[Written]:
+def find_matching_manifests(target: Reference, objects: Sequence[ManifestObject]) -> list[ManifestObject]:
     """Those that name its namespace or, if none does, those that name none."""
     group = target.api_version.rpartition("/")[0]
     named = [
         one
         for one in objects
-        if (one.field("kind"), one.field("metadata", "name")) == (target.kind, target.name)
-        and str(one.field("apiVersion")).rpartition("/")[0] == group
+        if (one.get_field("kind"), one.get_field("metadata", "name")) == (target.kind, target.name)
+        and str(one.get_field("apiVersion")).rpartition("/")[0] == group
     ]
     return [one for one in named if one.namespace == target.namespace] or [one for one in named if not one.namespace]
 
@@ -64,9 +66,9 @@ def _is_object(document: object) -> bool:
     return isinstance(patches.value_at(document, ("kind",)), str)
 
 
-def files_in(path: str) -> Iterator[str]:
+def list_manifest_files(path: str) -> Iterator[str]:
     def refuse(error: OSError) -> None:
-        raise InputError(f"{printable(str(error.filename))}: cannot be read: {error.strerror}")
+        raise InputError(f"{make_printable(str(error.filename))}: cannot be read: {error.strerror}")
 
     if path == "-":
         raise InputError("-f takes the file or folder to change, not standard input")

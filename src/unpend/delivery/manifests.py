@@ -5,42 +5,44 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from unpend.delivery.drift import UneditableError
-from unpend.delivery.manifest_files import Written, copies_of, read_manifests
-from unpend.delivery.yaml_edit import edited
-from unpend.diagnosis.words import listing
+from unpend.delivery.manifest_files import ManifestObject, find_matching_manifests, read_manifests
+from unpend.delivery.yaml_edit import patch_yaml_text
+from unpend.diagnosis.words import format_list
 from unpend.errors import InputError
 from unpend.fixes.proposals import FileEdit
 from unpend.model.changes import Reference
-from unpend.model.patches import Operation, pointer
+from unpend.model.patches import PatchOperation, to_json_pointer
 
 
-class Manifests:
+class PlainManifests:
     def __init__(self, paths: Sequence[str]) -> None:
-        self.name = listing(paths)
+        self.name = format_list(paths)
         self.objects = read_manifests(paths)
 
-    def find(self, target: Reference) -> Written | None:
-        copies = copies_of(target, self.objects)
+    def find_object(self, target: Reference) -> ManifestObject | None:
+        copies = find_matching_manifests(target, self.objects)
         if len(copies) > 1:
-            files = listing(copy.file for copy in copies)
+            files = format_list(copy.file for copy in copies)
             raise UneditableError(f"it is written {len(copies)} times, in {files}; name one file, or use -k")
         return copies[0] if copies else None
 
-    def edits(self, patches: Sequence[tuple[Written, list[Operation]]]) -> list[FileEdit]:
+    def build_edits(self, patches: Sequence[tuple[ManifestObject, list[PatchOperation]]]) -> list[FileEdit]:
         edits: dict[str, FileEdit] = {}
         for written, patch in patches:
-            edit = edits.get(written.file) or unchanged(written.file)
-            edits[written.file] = patched(edit, written, patch)
+            edit = edits.get(written.file) or start_file_edit(written.file)
+            edits[written.file] = with_manifest_patch(edit, written, patch)
         return list(edits.values())
 
-    def applying(self, written: Written, namespace: str | None) -> tuple[str | None, list[str]] | None:
+    def build_apply_arguments(
+        self, written: ManifestObject, namespace: str | None
+    ) -> tuple[str | None, list[str]] | None:
         """The namespace and arguments for kubectl; None if no one command applies the file."""
         if all(one.namespace in (None, namespace) for one in self.objects if one.file == written.file):
             return namespace, ["apply", "-f", written.file]
         return (None, ["apply", "-f", written.file]) if written.namespace else None
 
 
-def unchanged(file: str) -> FileEdit:
+def start_file_edit(file: str) -> FileEdit:
     if not os.path.isfile(file):  # noqa: PTH113 - Path.is_file can raise
         raise UneditableError(f"{file} is not a regular file")
     try:
@@ -50,9 +52,9 @@ def unchanged(file: str) -> FileEdit:
     return FileEdit(file, text, text)
 
 
-def patched(edit: FileEdit, written: Written, patch: Sequence[Operation]) -> FileEdit:
-    within = [operation | {"path": pointer(written.at) + operation["path"]} for operation in patch]
+def with_manifest_patch(edit: FileEdit, written: ManifestObject, patch: Sequence[PatchOperation]) -> FileEdit:
+    within = [operation | {"path": to_json_pointer(written.item_path) + operation["path"]} for operation in patch]
     try:
-        return edit._replace(after=edited(edit.after, written.document, within, edit.path))
+        return edit._replace(after=patch_yaml_text(edit.after, written.document_index, within, edit.path))
     except InputError as error:
         raise UneditableError(str(error)) from None

@@ -3,7 +3,7 @@
 import msgspec
 
 
-class Places(msgspec.Struct, frozen=True):
+class ConfigFiles(msgspec.Struct, frozen=True):
     chart: str | None = None
     version: str | None = None
     values: tuple[str, ...] = ()

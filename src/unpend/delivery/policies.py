@@ -5,22 +5,22 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from unpend.model.changes import Change, Reference
-from unpend.model.cluster import NAMESPACE_NAME
-from unpend.model.patches import Operation, Path
+from unpend.model.cluster import NAMESPACE_NAME_LABEL
+from unpend.model.patches import FieldPath, PatchOperation
 
 
-class Mutation(NamedTuple):
+class PodMutation(NamedTuple):
     """A pod is patched only if it is in the namespace, has the labels, and meets every condition."""
 
     name: str
     namespace: str
     labels: dict[str, str]
     # The value at each path; None if there must be none.
-    conditions: dict[Path, object]
-    patch: Sequence[Operation]
+    conditions: dict[FieldPath, object]
+    patch: Sequence[PatchOperation]
 
 
-def built_in(mutation: Mutation, api_version: str) -> list[Change]:
+def build_mutating_admission_policy(mutation: PodMutation, api_version: str) -> list[Change]:
     """A MutatingAdmissionPolicy and its binding."""
     name = f"{mutation.name}.{mutation.namespace}"
     creation = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}
@@ -33,7 +33,7 @@ def built_in(mutation: Mutation, api_version: str) -> list[Change]:
         # The limits are in the policy, so that no other binding can widen them.
         "matchConstraints": {
             "resourceRules": [creation],
-            "namespaceSelector": {"matchLabels": {NAMESPACE_NAME: mutation.namespace}},
+            "namespaceSelector": {"matchLabels": {NAMESPACE_NAME_LABEL: mutation.namespace}},
             "objectSelector": {"matchLabels": mutation.labels},
         },
         "matchConditions": [{"name": "same-owner-and-settings", "expression": condition}] if condition else [],
@@ -47,7 +47,7 @@ def built_in(mutation: Mutation, api_version: str) -> list[Change]:
     ]
 
 
-def kyverno(mutation: Mutation) -> list[Change]:
+def build_kyverno_policy(mutation: PodMutation) -> list[Change]:
     selector = {"selector": {"matchLabels": mutation.labels}} if mutation.labels else {}
     conditions = [
         {"key": "{{ " + _jmespath_condition(path, value) + " }}", "operator": "Equals", "value": True}
@@ -83,12 +83,12 @@ def _cel(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _cel_condition(path: Path, value: object) -> str:
+def _cel_condition(path: FieldPath, value: object) -> str:
     found = "dyn(object)" + "".join(f"[?{_cel(step)}]" for step in path)
     return f"!{found}.hasValue()" if value is None else f"{found}.orValue(dyn(null)) == {_cel(value)}"
 
 
-def _jmespath_condition(path: Path, value: object) -> str:
+def _jmespath_condition(path: FieldPath, value: object) -> str:
     found = "".join(f"[{step}]" if isinstance(step, int) else f".{json.dumps(step)}" for step in path)
     literal = json.dumps(value).replace("`", r"\`")
     return f"request.object{found} == `{literal}`"

@@ -6,85 +6,87 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from unpend.delivery import kubectl
-from unpend.delivery.diffs import unified
-from unpend.delivery.notes import noted
-from unpend.delivery.pools.instructions import Instructions
+from unpend.delivery.diffs import format_unified_diff
+from unpend.delivery.notes import with_side_effects
+from unpend.delivery.pools.instructions import PoolInstructions
 from unpend.diagnosis.setting import Setting
-from unpend.diagnosis.words import listing
+from unpend.diagnosis.words import format_list
 from unpend.fixes.proposals import Proposal
-from unpend.model.changes import Change, Delivery, reference
+from unpend.model.changes import Change, Delivery, reference_to
 from unpend.model.pools import PoolChange
-from unpend.sources.kubeconfig import Access
+from unpend.sources.kubeconfig import ConnectionFlags
 
 _OF_POOLS = ("Node", "NodePool")
 
 
-def own_part(proposal: Proposal) -> Proposal:
+def without_pool_changes(proposal: Proposal) -> Proposal:
     """The proposal less what it does to pools, for the route that suits the workload."""
     theirs = [one for one in proposal.fix.changes if one.object.kind in _OF_POOLS]
     fix = replace(proposal.fix, changes=[one for one in proposal.fix.changes if one not in theirs])
-    return replace(proposal, fix=fix, works=lambda changes: proposal.works([*theirs, *changes]))
+    return replace(proposal, fix=fix, passes_simulation=lambda changes: proposal.passes_simulation([*theirs, *changes]))
 
 
-def deliver(
-    proposal: Proposal, delivered: Proposal | None, change: PoolChange, setting: Setting, access: Access
+def deliver_pool_change(
+    proposal: Proposal, delivered: Proposal | None, change: PoolChange, setting: Setting, access: ConnectionFlags
 ) -> Proposal:
     """`delivered` is the workload's own part, if it has one. Only a StatefulSet's comes before new nodes."""
     direct = [one for one in proposal.fix.changes if one.object.kind in _OF_POOLS]
     how = _instructions(change, direct, setting, access)
-    patches = kubectl.commands([one for one in direct if one.object.kind == "Node"], setting, access)
+    patches = kubectl.build_kubectl_commands([one for one in direct if one.object.kind == "Node"], setting, access)
     rest = delivered or replace(proposal, fix=replace(proposal.fix, delivery=Delivery("manual")))
     theirs = rest.fix.delivery
-    diff = "".join(map(unified, how.edits)) + (theirs.diff or "")
+    diff = "".join(map(format_unified_diff, how.edits)) + (theirs.diff or "")
     kind = theirs.kind if how.kind == "manual" and delivered else how.kind
     ours = [*how.commands, *patches]
     leads = proposal.subject.kind != "StatefulSet" or not any(one.manifest for one in direct)
     commands = [*ours, *theirs.commands] if leads else [*theirs.commands, *ours]
     delivery = Delivery(kind, commands, theirs.values, diff or None)
     fix = replace(rest.fix, id=proposal.fix.id, changes=proposal.fix.changes, delivery=delivery)
-    where = " ".join(filter(None, [how.where, rest.where]))
-    return noted(
-        replace(rest, fix=fix, where=where, edits=[*how.edits, *rest.edits]),
-        *how.effects,
+    where = " ".join(filter(None, [how.where, rest.lead_in]))
+    return with_side_effects(
+        replace(rest, fix=fix, lead_in=where, edits=[*how.edits, *rest.edits]),
+        *how.side_effects,
         *_later_steps(change, setting),
     )
 
 
-def _instructions(change: PoolChange, direct: list[Change], setting: Setting, access: Access) -> Instructions:
+def _instructions(
+    change: PoolChange, direct: list[Change], setting: Setting, access: ConnectionFlags
+) -> PoolInstructions:
     pool, origin = change.pool, change.pool.origin
     if limits := [one for one in direct if one.object.kind == "NodePool"]:
         return _for_node_pool(origin.path, limits[0], setting, access)
     if change == PoolChange(pool):
-        return Instructions("manual", "The autoscaler does that by itself.")
+        return PoolInstructions("manual", "The autoscaler does that by itself.")
     if origin.kind == "kube-hetzner":
         from unpend.delivery.pools import hetzner
 
-        return hetzner.instructions(change)
+        return hetzner.build_kube_hetzner_instructions(change)
     if origin.kind == "terraform":
         from unpend.delivery.pools import terraform
 
-        return terraform.instructions(change)
+        return terraform.build_terraform_instructions(change)
     if origin.kind == "eksctl":
         from unpend.delivery.pools import eksctl
 
-        return eksctl.instructions(change)
+        return eksctl.build_eksctl_instructions(change)
     settings = [("its machine type", change.machine_type), ("its size", change.count), ("its maximum", change.max)]
-    told = listing(f"{what} to {value}" for what, value in settings if value is not None)
+    told = format_list(f"{what} to {value}" for what, value in settings if value is not None)
     replaced = ["Its machines are replaced or restarted, and their pods start again."] if change.machine_type else []
-    return Instructions(
+    return PoolInstructions(
         "manual",
         f"Where pool {pool.name} is defined, set {told}. With --pools FILE, unpend gives the diff.",
-        effects=replaced,
+        side_effects=replaced,
     )
 
 
-def _for_node_pool(path: str, change: Change, setting: Setting, access: Access) -> Instructions:
+def _for_node_pool(path: str, change: Change, setting: Setting, access: ConnectionFlags) -> PoolInstructions:
     if not path:
-        return Instructions("kubectl", "", commands=kubectl.commands([change], setting, access))
+        return PoolInstructions("kubectl", "", commands=kubectl.build_kubectl_commands([change], setting, access))
     from unpend.delivery.pools import karpenter
 
-    apply = kubectl.kubectl(setting, access, None, "apply", "-f", path)
-    return karpenter.instructions(path, change, apply) or Instructions(
+    apply = kubectl.format_kubectl_command(setting, access, None, "apply", "-f", path)
+    return karpenter.build_karpenter_instructions(path, change, apply) or PoolInstructions(
         "manual", f"Raise spec.limits in {shlex.quote(path)}."
     )
 
@@ -92,7 +94,7 @@ def _for_node_pool(path: str, change: Change, setting: Setting, access: Access) 
 def _later_steps(change: PoolChange, setting: Setting) -> Iterator[str]:
     if not change.pool.control_plane or not setting.fleet:
         return
-    planes = [one.pool for one in setting.fleet.pools if one.pool.control_plane and one.is_defined]
+    planes = [one.spec for one in setting.fleet.pools if one.spec.control_plane and one.is_defined_in_files]
     others = [
         one.name for one in planes if one.name != change.pool.name and one.machine_type == change.pool.machine_type
     ]
@@ -104,17 +106,17 @@ def _later_steps(change: PoolChange, setting: Setting) -> Iterator[str]:
     elif others:
         yield (
             f"This changes one control plane machine, since restarting several takes etcd down. Later, do the same for "
-            f"{listing(others)}, one at a time: each after an etcd snapshot, and once every node is Ready."
+            f"{format_list(others)}, one at a time: each after an etcd snapshot, and once every node is Ready."
         )
 
 
-def cautioned(proposal: Proposal, setting: Setting) -> Proposal:
+def with_add_on_warning(proposal: Proposal, setting: Setting) -> Proposal:
     """For a direct change of an add-on that a definition installs."""
     changed = {one.object for one in proposal.fix.changes if one.action == "patch"}
-    for add_on in setting.fleet.definition.add_ons if setting.fleet else ():
+    for add_on in setting.fleet.definitions.add_ons if setting.fleet else ():
         metadata, subject = add_on.manifest["metadata"], proposal.subject
-        if (metadata["name"], metadata.get("namespace")) == (subject.name, subject.namespace) and reference(
+        if (metadata["name"], metadata.get("namespace")) == (subject.name, subject.namespace) and reference_to(
             subject
         ) in changed:
-            return replace(noted(proposal, *filter(None, [add_on.caution])), reconciler="Terraform")
+            return replace(with_side_effects(proposal, *filter(None, [add_on.caution])), reconciler="Terraform")
     return proposal

@@ -6,101 +6,117 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from unpend.delivery.drift import UneditableError
-from unpend.delivery.helm_values import Overlay, dotted, merged, parsed, settings
-from unpend.delivery.managers import RELEASE_NAME, manager_of
-from unpend.delivery.manifest_files import Written
-from unpend.delivery.manifests import patched, unchanged
-from unpend.delivery.places import Places
-from unpend.delivery.yaml_edit import edited
-from unpend.delivery.yaml_edit_spans import roots
+from unpend.delivery.helm_values import ValuesOverlay, list_assignments, merge_values, parse_values, to_dotted_key
+from unpend.delivery.managers import RELEASE_NAME_ANNOTATION, find_manager
+from unpend.delivery.manifest_files import ManifestObject
+from unpend.delivery.manifests import start_file_edit, with_manifest_patch
+from unpend.delivery.places import ConfigFiles
+from unpend.delivery.yaml_edit import patch_yaml_text
+from unpend.delivery.yaml_edit_spans import parse_document_spans
 from unpend.diagnosis.setting import Setting
 from unpend.errors import InputError
 from unpend.fixes.proposals import FileEdit, Proposal
 from unpend.model.cluster import Cluster
-from unpend.model.meta import Object
-from unpend.model.patches import Operation, Path, applied, difference, setting, value_at
-from unpend.sources.content import Content, load
-from unpend.sources.documents import documents_of
+from unpend.model.meta import ApiObject
+from unpend.model.patches import FieldPath, PatchOperation, apply_patch, compute_patch, make_set_operation, value_at
+from unpend.sources.content import InputContent, read_input
+from unpend.sources.documents import parse_documents
 
 _LITERAL_HEADER = re.compile(r"\|[-+]?[ \t]*(#[^\r\n]*)?\r?\n")
 
 
-class Block(NamedTuple):
-    written: Written
+class EmbeddedValues(NamedTuple):
+    manifest_object: ManifestObject
     title: str
-    path: Path
-    release: str
-    version: object = None
+    path: FieldPath
+    release_name: str
+    chart_version: object = None
     # Whether the values are YAML in a string.
     is_text: bool = False
     # Dotted keys that are set elsewhere in the object, and win.
-    overridden: Sequence[object] = ()
+    overridden_keys: Sequence[object] = ()
 
     @property
     def values(self) -> dict[str, Any]:
-        found = self.written.field(*self.path)
+        found = self.manifest_object.get_field(*self.path)
         if isinstance(found, str):
-            return parsed(Content(f"{self.written.file}: the values of {self.title}", found.encode()))
+            return parse_values(
+                InputContent(f"{self.manifest_object.file}: the values of {self.title}", found.encode())
+            )
         if not isinstance(found or {}, dict):
-            raise InputError(f"{self.written.file}: the values of {self.title} are not a mapping")
+            raise InputError(f"{self.manifest_object.file}: the values of {self.title} are not a mapping")
         return found or {}
 
 
-def find(subject: Object, cluster: Cluster, objects: Sequence[Written]) -> Block | None:
+def find_embedded_values(
+    subject: ApiObject, cluster: Cluster, objects: Sequence[ManifestObject]
+) -> EmbeddedValues | None:
     """The block that configures the release to which the object belongs."""
-    manager, metadata = manager_of(cluster, subject), subject.metadata
-    release = metadata.annotations.get(RELEASE_NAME) or metadata.labels.get("app.kubernetes.io/instance")
+    manager, metadata = find_manager(cluster, subject), subject.metadata
+    release = metadata.annotations.get(RELEASE_NAME_ANNOTATION) or metadata.labels.get("app.kubernetes.io/instance")
     blocks = [block for written in objects for block in _blocks(written, subject.namespace)]
-    if manager and manager.family == "gitops":
+    if manager and manager.category == "gitops":
         blocks = [block for block in blocks if block.title == manager.title]
     else:
-        blocks = [block for block in blocks if block.release == release]
+        blocks = [block for block in blocks if block.release_name == release]
     if len(blocks) > 1:
-        blocks = [block for block in blocks if block.release == release] or blocks
+        blocks = [block for block in blocks if block.release_name == release] or blocks
     # A HelmChartConfig's values are laid over its HelmChart's.
-    if len(blocks) == 2 and {block.written.field("kind") for block in blocks} == {"HelmChart", "HelmChartConfig"}:
-        return next(block for block in blocks if block.written.field("kind") == "HelmChartConfig")
+    if len(blocks) == 2 and {block.manifest_object.get_field("kind") for block in blocks} == {
+        "HelmChart",
+        "HelmChartConfig",
+    }:
+        return next(block for block in blocks if block.manifest_object.get_field("kind") == "HelmChartConfig")
     if len(blocks) > 1:
         raise UneditableError(f"{len(blocks)} charts there could be the one that makes {subject.name}")
     return blocks[0] if blocks else None
 
 
-def overlay(proposal: Proposal, block: Block, setting: Setting, places: Places) -> Overlay:
+def find_embedded_overlay(
+    proposal: Proposal, block: EmbeddedValues, setting: Setting, places: ConfigFiles
+) -> ValuesOverlay:
     """The values that make the fix, proven by rendering."""
     from unpend.delivery import helm
 
     if not places.chart:
         raise UneditableError(f"it holds {block.title}, but finding the value to set there needs --chart")
-    below = merged(*(parsed(load(file)) for file in places.values))
-    values = merged(below, block.values)
-    version = places.version or (str(block.version) if block.version else None)
-    found = helm.trace(proposal, places.chart, version, block.release, proposal.subject.namespace, values, setting)
+    below = merge_values(*(parse_values(read_input(file)) for file in places.values))
+    values = merge_values(below, block.values)
+    version = places.version or (str(block.chart_version) if block.chart_version else None)
+    found = helm.find_values_for_fix(
+        proposal, places.chart, version, block.release_name, proposal.subject.namespace, values, setting
+    )
     if not found:
         raise UneditableError(f"no value of the chart of {block.title} makes this change")
-    if held := [dotted(key) for key in found.deleted if value_at(below, key) is not None]:
+    if held := [to_dotted_key(key) for key in found.deleted_keys if value_at(below, key) is not None]:
         raise UneditableError(f"{held[0]} is the value to delete, but it is in a values file, not in {block.title}")
-    for key in (dotted(path) for path, _ in settings(found.values)):
-        if any(f"{other}.".replace("[", ".").startswith(f"{key}.") for other in block.overridden):
+    for key in (to_dotted_key(path) for path, _ in list_assignments(found.values)):
+        if any(f"{other}.".replace("[", ".").startswith(f"{key}.") for other in block.overridden_keys):
             raise UneditableError(f"{key} is the value to change, but {block.title} also sets it outside its values")
     return found
 
 
-def patch(block: Block, overlay: Overlay) -> list[Operation]:
+def build_embedded_values_patch(block: EmbeddedValues, overlay: ValuesOverlay) -> list[PatchOperation]:
     """For the object that holds the block."""
-    manifest = block.written.manifest
-    value = _text(block.written.field(*block.path) or "", block, overlay) if block.is_text else None
-    after = applied(manifest, [setting(manifest, block.path, value or overlay.over(block.values))])
-    return list(difference(manifest, after))
+    manifest = block.manifest_object.manifest
+    value = _text(block.manifest_object.get_field(*block.path) or "", block, overlay) if block.is_text else None
+    after = apply_patch(manifest, [make_set_operation(manifest, block.path, value or overlay.apply_to(block.values))])
+    return list(compute_patch(manifest, after))
 
 
-def edited_in_place(block: Block, overlay: Overlay) -> FileEdit | None:
+def edit_embedded_values_text(block: EmbeddedValues, overlay: ValuesOverlay) -> FileEdit | None:
     """Edits the lines of a `values: |` string, so that the diff shows no other value. None for any other form."""
-    edit = unchanged(block.written.file)
+    edit = start_file_edit(block.manifest_object.file)
     # This also shows that the file can be edited.
-    expected = documents_of(Content(edit.path, patched(edit, block.written, patch(block, overlay)).after))
+    expected = parse_documents(
+        InputContent(
+            edit.path,
+            with_manifest_patch(edit, block.manifest_object, build_embedded_values_patch(block, overlay)).after,
+        )
+    )
     text = edit.before.decode("utf-8-sig")
-    span = [root for root in roots(text) if root.form != "null"][block.written.document]
-    for step in (*block.written.at, *block.path):
+    span = [root for root in parse_document_spans(text) if root.kind != "null"][block.manifest_object.document_index]
+    for step in (*block.manifest_object.item_path, *block.path):
         entries = [entry for at, entry in enumerate(span.entries) if step in (entry.key, at)]
         if not entries:
             return None
@@ -114,15 +130,17 @@ def edited_in_place(block: Block, overlay: Overlay) -> FileEdit | None:
     lines = lines.replace("\n", "\r\n" if "\r" in header[0] else "\n")
     mark = edit.before[: len(edit.before) - len(text.encode())]
     after = mark + (text[: header.end()] + lines + text[span.end :]).encode()
-    return edit._replace(after=after) if documents_of(Content(edit.path, after, len(mark))) == expected else None
+    return (
+        edit._replace(after=after) if parse_documents(InputContent(edit.path, after, len(mark))) == expected else None
+    )
 
 
-def _blocks(written: Written, namespace: str) -> Iterator[Block]:
-    name, field = written.field("metadata", "name"), written.field
+def _blocks(written: ManifestObject, namespace: str) -> Iterator[EmbeddedValues]:
+    name, field = written.get_field("metadata", "name"), written.get_field
     match str(field("apiVersion")).partition("/")[0], field("kind"):
         case "argoproj.io", "Application":
             sources = field("spec", "sources")
-            paths: list[Path] = [
+            paths: list[FieldPath] = [
                 ("spec", "sources", at) for at in range(len(sources) if isinstance(sources, list) else 0)
             ]
             for source in paths or [("spec", "source")]:
@@ -135,25 +153,27 @@ def _blocks(written: Written, namespace: str) -> Iterator[Block]:
                 version = field("spec", "chart", "spec", "version")
                 overridden = _each(field("spec", "valuesFrom"), "targetPath")
                 title = f"Flux HelmRelease {name}"
-                yield Block(written, title, ("spec", "values"), release, version, overridden=overridden)
+                yield EmbeddedValues(written, title, ("spec", "values"), release, version, overridden_keys=overridden)
         case "helm.cattle.io", "HelmChart" | "HelmChartConfig":
             overridden = list(field("spec", "set")) if isinstance(field("spec", "set"), dict) else []
             title, version = f"k3s HelmChart {name}", field("spec", "version")
-            yield Block(written, title, ("spec", "valuesContent"), name, version, is_text=True, overridden=overridden)
+            yield EmbeddedValues(
+                written, title, ("spec", "valuesContent"), name, version, is_text=True, overridden_keys=overridden
+            )
 
 
-def _in_application(written: Written, source: Path) -> Block:
-    name, options = written.field("metadata", "name"), (*source, "helm")
+def _in_application(written: ManifestObject, source: FieldPath) -> EmbeddedValues:
+    name, options = written.get_field("metadata", "name"), (*source, "helm")
     # Argo CD ignores `values` if there is a `valuesObject`.
-    is_text = bool(written.field(*options, "values")) and written.field(*options, "valuesObject") is None
-    return Block(
+    is_text = bool(written.get_field(*options, "values")) and written.get_field(*options, "valuesObject") is None
+    return EmbeddedValues(
         written,
         f"Argo CD Application {name}",
         (*options, "values" if is_text else "valuesObject"),
-        written.field(*options, "releaseName") or name,
-        written.field(*source, "targetRevision") if written.field(*source, "chart") else None,
+        written.get_field(*options, "releaseName") or name,
+        written.get_field(*source, "targetRevision") if written.get_field(*source, "chart") else None,
         is_text,
-        _each(written.field(*options, "parameters"), "name"),
+        _each(written.get_field(*options, "parameters"), "name"),
     )
 
 
@@ -161,9 +181,9 @@ def _each(items: object, key: str) -> list[object]:
     return [item.get(key) for item in items if isinstance(item, dict)] if isinstance(items, list) else []
 
 
-def _text(before: str, block: Block, overlay: Overlay) -> str:
+def _text(before: str, block: EmbeddedValues, overlay: ValuesOverlay) -> str:
     try:
-        changes = list(difference(block.values, overlay.over(block.values)))
-        return edited(before.encode(), 0, changes, f"the values of {block.title}").decode()
+        changes = list(compute_patch(block.values, overlay.apply_to(block.values)))
+        return patch_yaml_text(before.encode(), 0, changes, f"the values of {block.title}").decode()
     except InputError as error:
         raise UneditableError(str(error)) from None

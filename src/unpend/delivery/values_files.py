@@ -4,42 +4,44 @@ import pathlib
 from collections.abc import Callable
 from typing import NamedTuple, Self
 
-from unpend.delivery.diffs import unified
-from unpend.delivery.helm_values import Overlay, dotted, merged, parsed, settings
-from unpend.delivery.yaml_edit import edited
+from unpend.delivery.diffs import format_unified_diff
+from unpend.delivery.helm_values import ValuesOverlay, list_assignments, merge_values, parse_values, to_dotted_key
+from unpend.delivery.yaml_edit import patch_yaml_text
 from unpend.errors import InputError
 from unpend.fixes.proposals import FileEdit
-from unpend.model.patches import Path, pointer, removing, value_at
-from unpend.sources.content import Content, load, printable
-from unpend.sources.documents import documents_of
+from unpend.model.patches import FieldPath, make_remove_operation, to_json_pointer, value_at
+from unpend.sources.content import InputContent, make_printable, read_input
+from unpend.sources.documents import parse_documents
 
 
 class ValuesFiles(NamedTuple):
-    contents: tuple[Content, ...]
+    contents: tuple[InputContent, ...]
     paths: tuple[str, ...]
 
     @classmethod
     def load(cls, paths: tuple[str, ...]) -> Self:
-        return cls(tuple(map(load, paths)), paths)
+        return cls(tuple(map(read_input, paths)), paths)
 
     def __bool__(self) -> bool:
         return bool(self.paths)
 
-    def edit(self, overlay: Overlay, has_default: Callable[[Path], bool]) -> tuple[FileEdit, str]:
+    def build_edit(self, overlay: ValuesOverlay, has_default: Callable[[FieldPath], bool]) -> tuple[FileEdit, str]:
         """Of the last values file, with its diff. Raises InputError if that cannot be done safely."""
         last, path = self.contents[-1], self.paths[-1]
         if not pathlib.Path(path).is_file():
             raise InputError(f"{last.name} is not a file that can be edited")
         for earlier in self.contents[:-1]:
-            if held := [dotted(key) for key in overlay.deleted if value_at(parsed(earlier), key) is not None]:
-                raise InputError(f"{earlier.name} sets {printable(held[0])}, which no later file can remove")
-        below = merged(*map(parsed, self.contents[:-1]))
-        own, before = parsed(last), pathlib.Path(path).read_bytes()
+            if held := [
+                to_dotted_key(key) for key in overlay.deleted_keys if value_at(parse_values(earlier), key) is not None
+            ]:
+                raise InputError(f"{earlier.name} sets {make_printable(held[0])}, which no later file can remove")
+        below = merge_values(*map(parse_values, self.contents[:-1]))
+        own, before = parse_values(last), pathlib.Path(path).read_bytes()
         patch = []
-        for key, value in settings(overlay.values):
+        for key, value in list_assignments(overlay.values):
             if value is not None or has_default(key) or value_at(below, key) is not None:
-                patch.append({"op": "add", "path": pointer(key), "value": value})
+                patch.append({"op": "add", "path": to_json_pointer(key), "value": value})
             elif value_at(own, key) is not None:
-                patch.append(removing(key))
-        edit = FileEdit(path, before, edited(before, max(len(documents_of(last)) - 1, 0), patch, last.name))
-        return edit, unified(edit)
+                patch.append(make_remove_operation(key))
+        edit = FileEdit(path, before, patch_yaml_text(before, max(len(parse_documents(last)) - 1, 0), patch, last.name))
+        return edit, format_unified_diff(edit)

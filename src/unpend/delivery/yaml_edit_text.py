@@ -5,7 +5,7 @@ import sys
 
 import yaml
 
-from unpend.sources.yaml_scalars import resolve
+from unpend.sources.yaml_scalars import parse_yaml_scalar
 
 
 class _Dumper(yaml.SafeDumper):
@@ -18,7 +18,7 @@ class _Dumper(yaml.SafeDumper):
 
 def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
     try:
-        plain = text.isprintable() and resolve(text) == text
+        plain = text.isprintable() and parse_yaml_scalar(text) == text
     except ValueError:
         plain = False
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, style=None if plain else '"')
@@ -27,12 +27,12 @@ def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
 _Dumper.add_representer(str, _represent_text)
 
 
-def block(value: object) -> str:
+def to_block_yaml(value: object) -> str:
     """In block style, without a final line end."""
     return _dump(value, flow=False)
 
 
-def inline(value: object, *, as_json: bool = False) -> str:
+def to_inline_yaml(value: object, *, as_json: bool = False) -> str:
     """On one line."""
     return json.dumps(value, ensure_ascii=False) if as_json else _dump([value], flow=True)[1:-1]
 

@@ -1,14 +1,14 @@
 """Why a volume claim has no volume yet."""
 
-from unpend.diagnosis.phrases import claim_words
+from unpend.diagnosis.phrases import describe_claim
 from unpend.diagnosis.setting import Setting
-from unpend.diagnosis.words import listing, quoted
-from unpend.messages.reader import reason_in
+from unpend.diagnosis.words import format_list, format_quote
+from unpend.messages.reader import parse_single_reason
 from unpend.model.cluster import Cluster
-from unpend.model.migration import driver_of
+from unpend.model.migration import csi_driver_of
 from unpend.model.storage import (
     NO_PROVISIONER,
-    PROVISIONER,
+    PROVISIONER_ANNOTATION,
     CSINode,
     PersistentVolume,
     PersistentVolumeClaim,
@@ -16,49 +16,55 @@ from unpend.model.storage import (
 )
 
 
-def why_unbound(cluster: Cluster, claim: PersistentVolumeClaim) -> str:
+def explain_unbound_claim(cluster: Cluster, claim: PersistentVolumeClaim) -> str:
     """A clause that starts with "claim NAME"."""
     if name := claim.spec.volume_name:
         return f"claim {claim.name} asks for volume {name}, {_why_not_this_volume(cluster, claim)}"
     classes = cluster.all(StorageClass)
     others = (
-        f" (there {'are' if len(classes) > 1 else 'is'} {listing(sorted(c.name for c in classes))})" if classes else ""
+        f" (there {'are' if len(classes) > 1 else 'is'} {format_list(sorted(c.name for c in classes))})"
+        if classes
+        else ""
     )
     if not claim.class_name:
         has_default = any(one.is_default for one in classes)
-        no_default = "" if has_default or cluster.unseen(StorageClass) else f", no class is the default{others},"
-        return f"{claim_words(claim)} has no StorageClass{no_default} and no PersistentVolume is bound to it"
+        no_default = (
+            "" if has_default or cluster.why_unread_or_omitted(StorageClass) else f", no class is the default{others},"
+        )
+        return f"{describe_claim(claim)} has no StorageClass{no_default} and no PersistentVolume is bound to it"
     storage_class = cluster.get(StorageClass, claim.class_name)
-    if storage_class is None and not cluster.unseen(StorageClass):
+    if storage_class is None and not cluster.why_unread_or_omitted(StorageClass):
         return f"claim {claim.name} asks for StorageClass {claim.class_name}, which does not exist{others}"
     if storage_class and storage_class.provisioner == NO_PROVISIONER:
-        return f"{claim_words(claim)} matches no free PersistentVolume, and class {claim.class_name} creates none"
-    driver = provisioner(cluster, claim) or f"the driver of class {claim.class_name}"
-    if failure := provisioning_failure(cluster, claim):
+        return f"{describe_claim(claim)} matches no free PersistentVolume, and class {claim.class_name} creates none"
+    driver = find_provisioner(cluster, claim) or f"the driver of class {claim.class_name}"
+    if failure := find_provisioning_failure(cluster, claim):
         return f"claim {claim.name} has no volume because {driver} failed to create one: {failure}"
-    absent = ", and no node has that driver registered" if driver_is_absent(cluster, driver) else ""
+    absent = ", and no node has that driver registered" if is_driver_unregistered(cluster, driver) else ""
     return f"claim {claim.name} is still waiting for {driver} to create its volume{absent}"
 
 
-def provisioner(cluster: Cluster, claim: PersistentVolumeClaim) -> str | None:
+def find_provisioner(cluster: Cluster, claim: PersistentVolumeClaim) -> str | None:
     storage_class = cluster.get(StorageClass, claim.class_name)
     if storage_class:
-        return None if storage_class.provisioner == NO_PROVISIONER else driver_of(storage_class.provisioner)
-    reasons = filter(None, (reason_in(event.text) for event in cluster.events(claim)))
+        return None if storage_class.provisioner == NO_PROVISIONER else csi_driver_of(storage_class.provisioner)
+    reasons = filter(None, (parse_single_reason(event.text) for event in cluster.events_of(claim)))
     named = next((reason.facts["driver"] for reason in reasons if reason.topic == "provisioning"), None)
-    return claim.metadata.annotations.get(PROVISIONER, named)
+    return claim.metadata.annotations.get(PROVISIONER_ANNOTATION, named)
 
 
-def provisioning_failure(cluster: Cluster, claim: PersistentVolumeClaim) -> str | None:
-    for event in cluster.events(claim):
+def find_provisioning_failure(cluster: Cluster, claim: PersistentVolumeClaim) -> str | None:
+    for event in cluster.events_of(claim):
         if event.reason == "ProvisioningFailed":
-            reason = reason_in(event.text)
-            return quoted(reason.facts["cause"] if reason and reason.topic == "provisioning-failed" else event.text)
+            reason = parse_single_reason(event.text)
+            return format_quote(
+                reason.facts["cause"] if reason and reason.topic == "provisioning-failed" else event.text
+            )
     return None
 
 
-def advice(setting: Setting, claim: PersistentVolumeClaim) -> list[str]:
-    driver = None if claim.spec.volume_name else provisioner(setting.cluster, claim)
+def advise_on_unbound_claim(setting: Setting, claim: PersistentVolumeClaim) -> list[str]:
+    driver = None if claim.spec.volume_name else find_provisioner(setting.cluster, claim)
     look = setting.kubectl("describe", "pvc", claim.name, namespace=claim.namespace)
     return (
         [f"Check that the controller of {driver} is installed and running, and read its log. For more: {look}"]
@@ -70,7 +76,7 @@ def advice(setting: Setting, claim: PersistentVolumeClaim) -> list[str]:
 def _why_not_this_volume(cluster: Cluster, claim: PersistentVolumeClaim) -> str:
     volume = cluster.get(PersistentVolume, claim.spec.volume_name)
     if volume is None:
-        return "which is not bound to it" if cluster.unseen(PersistentVolume) else "which does not exist"
+        return "which is not bound to it" if cluster.why_unread_or_omitted(PersistentVolume) else "which does not exist"
     held = volume.spec.claim_ref
     if held and (held.namespace, held.name) != (claim.namespace, claim.name):
         return f"which is reserved for claim {held.namespace}/{held.name}"
@@ -81,7 +87,7 @@ def _why_not_this_volume(cluster: Cluster, claim: PersistentVolumeClaim) -> str:
     return "which is too small" if volume.size < claim.size else "which is not bound to it yet"
 
 
-def driver_is_absent(cluster: Cluster, driver: str) -> bool:
+def is_driver_unregistered(cluster: Cluster, driver: str) -> bool:
     """A provisioner with a slash in its name is no CSI driver, and registers nowhere."""
     csi_nodes = cluster.all(CSINode)
     registered = (entry.name for csi_node in csi_nodes for entry in csi_node.spec.drivers or ())

@@ -7,10 +7,10 @@ import msgspec
 
 from unpend.model.changes import Fix
 from unpend.model.cluster import Cluster
-from unpend.model.meta import Object
+from unpend.model.meta import ApiObject
 
 if TYPE_CHECKING:
-    from unpend.diagnosis.grouping import Division
+    from unpend.diagnosis.grouping import NodePartition
 
 Verdict = Literal[
     "unschedulable",
@@ -26,7 +26,7 @@ Verdict = Literal[
 ]
 
 # How long a pod may take before its waiting is worth a report.
-PATIENCE = timedelta(minutes=2)
+NORMAL_WAIT = timedelta(minutes=2)
 
 
 class Owner(msgspec.Struct, frozen=True):
@@ -103,7 +103,7 @@ class SharedCause(NamedTuple):
 
 class Finding(msgspec.Struct, eq=False):
     entry: Entry
-    subject: Object
+    subject: ApiObject
     # Replicas whose cause is equal are shown once.
     cause: object = None
     shared: SharedCause | None = None
@@ -112,35 +112,35 @@ class Finding(msgspec.Struct, eq=False):
     # The product that made the pod, if a profile knows it.
     maker: str = ""
     # What `entry.node_groups` was worded from, in the same order.
-    division: "Division | None" = None
+    division: "NodePartition | None" = None
 
 
-def finding(cluster: Cluster, subject: Object, verdict: Verdict, summary: str) -> Finding:
+def make_finding(cluster: Cluster, subject: ApiObject, verdict: Verdict, summary: str) -> Finding:
     entry = Entry(
         namespace=subject.namespace,
         name=subject.name,
-        owner=topmost_owner(cluster, subject),
+        owner=find_topmost_owner(cluster, subject),
         verdict=verdict,
         summary=summary,
     )
     return Finding(entry, subject, cause=summary)
 
 
-def topmost_owner(cluster: Cluster, dependent: Object) -> Owner | None:
-    owners = cluster.owners(dependent)
+def find_topmost_owner(cluster: Cluster, dependent: ApiObject) -> Owner | None:
+    owners = cluster.owner_chain_of(dependent)
     return Owner(owners[-1].kind, owners[-1].name) if owners else None
 
 
-def age(cluster: Cluster, subject: Object) -> timedelta | None:
+def age_of(cluster: Cluster, subject: ApiObject) -> timedelta | None:
     created = subject.metadata.creation_timestamp
     return cluster.now - created if created and cluster.now else None
 
 
 def is_recent(waited: timedelta | None) -> bool:
-    return waited is not None and waited < PATIENCE
+    return waited is not None and waited < NORMAL_WAIT
 
 
-class Trouble(NamedTuple):
+class StartFailure(NamedTuple):
     """One thing that keeps a pod from starting on its node."""
 
     # Follows "It is on NODE, but".
@@ -148,7 +148,7 @@ class Trouble(NamedTuple):
     code: str = "other"
     advice: str = ""
     # What replicas have in common, where the clause differs between them.
-    cause: str = ""
-    shared: str = ""
+    cause_key: str = ""
+    shared_sentence: str = ""
     # Shown only if there is nothing better.
-    vague: bool = False
+    is_vague: bool = False

@@ -4,24 +4,24 @@ import re
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 
-from unpend.diagnosis.words import amount, listing
+from unpend.diagnosis.words import format_amount, format_list
 from unpend.model.cluster import Cluster
 from unpend.model.node_sets import NodeIndex
-from unpend.model.nodes import BETA_REGION, BETA_ZONE, HOSTNAME, REGION, ZONE, Taint
+from unpend.model.nodes import BETA_REGION_LABEL, BETA_ZONE_LABEL, HOSTNAME_LABEL, REGION_LABEL, ZONE_LABEL, Taint
 from unpend.model.pods import Pod
-from unpend.model.requests import is_extended
+from unpend.model.requests import is_extended_resource
 from unpend.model.selectors import Requirement
 
 _RENAMED_KEYS = {
-    BETA_ZONE: ZONE,
-    BETA_REGION: REGION,
+    BETA_ZONE_LABEL: ZONE_LABEL,
+    BETA_REGION_LABEL: REGION_LABEL,
     "node-role.kubernetes.io/master": "node-role.kubernetes.io/control-plane",
 }
 _FILLER = re.compile(r"\b(?:nodes?|pool|nodepool|group|nodegroup)\b")
 _SYNONYMS = {"x86_64": "amd64", "x86-64": "amd64", "aarch64": "arm64"}
 
 
-def corrected(nodes: NodeIndex, wanted: Requirement) -> Requirement | None:
+def guess_intended_requirement(nodes: NodeIndex, wanted: Requirement) -> Requirement | None:
     """What a requirement that no node meets was probably meant to be."""
     if wanted.operator not in ("In", "Exists"):
         return None
@@ -33,12 +33,12 @@ def corrected(nodes: NodeIndex, wanted: Requirement) -> Requirement | None:
     if wanted.operator == "In" and not values and set(present) == {""}:
         values = ("",)
     guess = Requirement(key, wanted.operator, values)
-    return guess if nodes.meeting(guess) else None
+    return guess if nodes.match_requirement(guess) else None
 
 
-def existing_values(nodes: NodeIndex, key: str) -> str:
+def describe_label_values(nodes: NodeIndex, key: str) -> str:
     values = sorted(nodes.by_label(key).domains)
-    return f"nodes have {key}={listing(values, last='or')}" if values else f"no node has the label {key}"
+    return f"nodes have {key}={format_list(values, last='or')}" if values else f"no node has the label {key}"
 
 
 def _similar_key(key: str, keys: set[str]) -> str | None:
@@ -46,17 +46,19 @@ def _similar_key(key: str, keys: set[str]) -> str | None:
         other for other in keys if _squashed(other.rpartition("/")[2]) == _squashed(key.rpartition("/")[2])
     )
     renamed = [_RENAMED_KEYS[key]] if _RENAMED_KEYS.get(key) in keys else []
-    return next(iter(renamed + same_ending), None) or misspelt(key, keys)
+    return next(iter(renamed + same_ending), None) or find_similar_name(key, keys)
 
 
 def _similar_value(nodes: NodeIndex, key: str, value: str) -> str | None:
-    if key == HOSTNAME and value in nodes.position:
-        return nodes[nodes.position[value]].metadata.labels.get(HOSTNAME)
+    if key == HOSTNAME_LABEL and value in nodes.position:
+        return nodes[nodes.position[value]].metadata.labels.get(HOSTNAME_LABEL)
     present = nodes.by_label(key).domains
     alike = sorted(other for other in present if _core(other) == _core(_SYNONYMS.get(value, value)))
     # Machines and zones have names that differ by one character, and the neighbour is not what was meant.
-    names_a_place = key in (HOSTNAME, ZONE, BETA_ZONE) or any(character.isdigit() for character in value)
-    return alike[0] if alike else None if names_a_place else misspelt(value, present)
+    names_a_place = key in (HOSTNAME_LABEL, ZONE_LABEL, BETA_ZONE_LABEL) or any(
+        character.isdigit() for character in value
+    )
+    return alike[0] if alike else None if names_a_place else find_similar_name(value, present)
 
 
 def _core(value: str) -> str:
@@ -68,7 +70,7 @@ def _squashed(text: str) -> str:
     return "".join(filter(str.isalnum, text.casefold()))
 
 
-def misspelt(text: str, others: Iterable[str]) -> str | None:
+def find_similar_name(text: str, others: Iterable[str]) -> str | None:
     """A misspelling of the part after the slash. A shared prefix alone would make any two names look alike."""
     prefix, _, name = text.rpartition("/")
     names = {other.rpartition("/")[2]: other for other in sorted(others) if other.rpartition("/")[0] == prefix}
@@ -87,7 +89,7 @@ def _has_the_same_words(one: str, other: str) -> bool:
     )
 
 
-def toleration_slips(pod: Pod, taint: Taint) -> Iterator[str]:
+def explain_toleration_typos(pod: Pod, taint: Taint) -> Iterator[str]:
     for toleration in pod.spec.tolerations:
         if toleration.key and _squashed(toleration.key) == _squashed(taint.key):
             written = toleration.key + ("" if toleration.operator == "Exists" else f"={toleration.value}")
@@ -95,18 +97,18 @@ def toleration_slips(pod: Pod, taint: Taint) -> Iterator[str]:
             yield f"It tolerates {written}, but the taint is {taint}: key, value and effect must all match."
 
 
-def absent_resource(cluster: Cluster, resource: str) -> str | None:
-    if cluster.allocatable.short_of(resource, 1) != cluster.nodes.all:
+def explain_absent_resource(cluster: Cluster, resource: str) -> str | None:
+    if cluster.allocatable.nodes_short_of(resource, 1) != cluster.nodes.all:
         return None
     offered = {name for node in cluster.nodes for name, size in node.status.allocatable.items() if size}
-    if similar := _similar_key(resource, offered) if is_extended(resource) else None:
+    if similar := _similar_key(resource, offered) if is_extended_resource(resource) else None:
         return f"No node offers {resource}, but some offer {similar}."
-    if is_extended(resource):
+    if is_extended_resource(resource):
         return f"No node offers {resource}: install or repair its device plugin, or add a node that has the hardware."
     return f"No node offers {resource}: it has to be set aside on a node before the kubelet starts."
 
 
-def quantity_slips(cluster: Cluster, pod: Pod) -> Iterator[str]:
+def explain_quantity_typos(cluster: Cluster, pod: Pod) -> Iterator[str]:
     for container in pod.spec.init_containers + pod.spec.containers:
         for resource, asked in container.resources.requests.items():
             whose = f"Container {container.name} asks for {resource} {asked.text}"
@@ -114,8 +116,8 @@ def quantity_slips(cluster: Cluster, pod: Pod) -> Iterator[str]:
                 size = "half a byte" if 400 <= asked <= 600 else f"{asked / 1000:g} bytes"
                 yield f"{whose}, which is {size}: m means thousandths. {asked.text[:-1]}Mi was probably meant."
             elif resource == "cpu" and asked >= 100_000 and asked % 1000 == 0 and _beyond_all(cluster, "cpu", asked):
-                yield f"{whose}, which is {amount('cpu', asked)} whole cores. {asked // 1000}m was probably meant."
+                yield f"{whose}, which is {format_amount('cpu', asked)} whole cores. {asked // 1000}m was probably meant."
 
 
 def _beyond_all(cluster: Cluster, resource: str, needed: int) -> bool:
-    return bool(cluster.nodes) and cluster.allocatable.short_of(resource, needed) == cluster.nodes.all
+    return bool(cluster.nodes) and cluster.allocatable.nodes_short_of(resource, needed) == cluster.nodes.all

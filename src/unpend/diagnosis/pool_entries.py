@@ -2,11 +2,11 @@
 
 import msgspec
 
-from unpend.diagnosis.words import amount
-from unpend.model.nodes import HOSTNAME
+from unpend.diagnosis.words import format_amount
+from unpend.model.nodes import HOSTNAME_LABEL
 from unpend.pools import templates
-from unpend.pools.fleet import Fleet, LivePool
-from unpend.pools.sizes import size_of
+from unpend.pools.fleet import NodePools, PoolStatus
+from unpend.pools.sizes import estimate_node_size
 
 
 class TaintEntry(msgspec.Struct):
@@ -38,13 +38,17 @@ class PoolEntry(msgspec.Struct, rename="camel", kw_only=True):
     unknown: list[str]
 
 
-def entry_of(fleet: Fleet, live: LivePool) -> PoolEntry:
-    pool = live.pool
-    size = None if live.node_pool else size_of(fleet, live, pool.machine_type)
-    nodes = templates.new_nodes(fleet, live, size)
-    landing = [pod for _, pod in templates.overhead(fleet.cluster, nodes[:1])]
+def build_pool_entry(fleet: NodePools, live: PoolStatus) -> PoolEntry:
+    pool = live.spec
+    size = None if live.karpenter_pool else estimate_node_size(fleet, live, pool.machine_type)
+    nodes = templates.build_template_nodes(fleet, live, size)
+    landing = [pod for _, pod in templates.list_daemon_and_static_pods(fleet.cluster, nodes[:1])]
     figures = [
-        (size.whole(name), size.left(name), max(size.left(name) - templates.total(landing, name), 0))
+        (
+            size.capacity_of(name),
+            size.allocatable_of(name),
+            max(size.allocatable_of(name) - templates.sum_requests(landing, name), 0),
+        )
         if size
         else (None,) * 3
         for name in ("cpu", "memory")
@@ -52,13 +56,13 @@ def entry_of(fleet: Fleet, live: LivePool) -> PoolEntry:
     capacity, allocatable, room = (
         Amounts(
             *(
-                None if value is None else amount(name, value)
+                None if value is None else format_amount(name, value)
                 for name, value in zip(("cpu", "memory"), pair, strict=True)
             )
         )
         for pair in zip(*figures, strict=True)
     )
-    labels = templates.common_labels(nodes)
+    labels = templates.find_common_labels(nodes)
     unsized = [f"the size of {pool.machine_type}"] if pool.machine_type and not size else []
     return PoolEntry(
         name=pool.name,
@@ -68,11 +72,11 @@ def entry_of(fleet: Fleet, live: LivePool) -> PoolEntry:
         max=pool.max,
         nodes=live.nodes.bit_count(),
         autoscaler=pool.autoscaler or None,
-        labels={key: labels[key] for key in sorted(labels) if key != HOSTNAME},
+        labels={key: labels[key] for key in sorted(labels) if key != HOSTNAME_LABEL},
         taints=[TaintEntry(one.key, one.value, one.effect) for one in nodes[0].spec.taints],
         capacity=capacity,
         allocatable=allocatable,
         room=room,
-        estimated=bool(size and size.estimated),
-        unknown=[*pool.unknown, *unsized],
+        estimated=bool(size and size.is_estimated),
+        unknown=[*pool.unknown_values, *unsized],
     )

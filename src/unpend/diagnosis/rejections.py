@@ -10,7 +10,7 @@ from unpend.scheduling import blockers as b
 
 _TEMPLATES: dict[type[b.Blocker], str] = {
     b.NoNodes: "the cluster has no nodes",
-    b.ConflictingNames: "node affinity asks for one node with several names at once ({0.wanted})",
+    b.ConflictingNodeNames: "node affinity asks for one node with several names at once ({0.wanted})",
     b.EphemeralClaimMissing: "claim {0.claim} has not been created from the pod's ephemeral volume",
     b.ClaimDeleting: "claim {0.claim} is being deleted",
     b.ClaimNotOwned: "claim {0.claim} has the name of the pod's ephemeral volume, but was not made for this pod",
@@ -18,21 +18,25 @@ _TEMPLATES: dict[type[b.Blocker], str] = {
     b.VolumeMissing: "claim {0.claim} is bound to volume {0.volume}, which does not exist",
     b.DeviceClaimNotReady: "device claim {0.claim} {0.state}",
     b.DeviceClassMissing: "device claim {0.claim} asks for DeviceClass {0.device_class}, which does not exist",
-    b.Unchecked: "not checked: {0.what}, because {0.cause}",
+    b.UncheckedRule: "not checked: {0.rule}, because {0.cause}",
 }
 
 
-def detail(cluster: Cluster, pod: Pod, blocker: b.Blocker) -> str:
+def describe_pod_blocker(cluster: Cluster, pod: Pod, blocker: b.Blocker) -> str:
     if isinstance(blocker, b.ClaimUnbound):
-        return claims.why_unbound(cluster, blocker.claim)
+        return claims.explain_unbound_claim(cluster, blocker.claim)
     if isinstance(blocker, b.ClaimMissing):
         missing = f"claim {blocker.claim} does not exist in namespace {pod.namespace}"
         return missing + _similar_claim(cluster, pod.namespace, blocker.claim)
     return _TEMPLATES[type(blocker)].format(blocker)
 
 
-def sentence(cluster: Cluster, pod: Pod, blocker: b.Blocker) -> str:
-    return "The cluster has no nodes." if isinstance(blocker, b.NoNodes) else f"Its {detail(cluster, pod, blocker)}."
+def summarize_pod_blocker(cluster: Cluster, pod: Pod, blocker: b.Blocker) -> str:
+    return (
+        "The cluster has no nodes."
+        if isinstance(blocker, b.NoNodes)
+        else f"Its {describe_pod_blocker(cluster, pod, blocker)}."
+    )
 
 
 def _similar_claim(cluster: Cluster, namespace: str, name: str) -> str:

@@ -6,30 +6,30 @@ from typing import NamedTuple
 
 from unpend.model.cluster import Cluster
 from unpend.model.pods import Pod
-from unpend.pools.fleet import Fleet
-from unpend.scheduling.engine import Judgement
-from unpend.scheduling.profiles import Profile
+from unpend.pools.fleet import NodePools
+from unpend.scheduling.engine import ScheduleResult
+from unpend.scheduling.profiles import SchedulerProfile
 
 
 class Setting(NamedTuple):
     cluster: Cluster
-    profiles: dict[str, Profile]
+    profiles: dict[str, SchedulerProfile]
     live: bool = False
     context: str | None = None
     # How many node names and preemption candidates to give; None for all.
     most_nodes: int | None = 20
     # Whether all fixes are wanted, and not just the best.
     thorough: bool = False
-    fleet: Fleet | None = None
+    fleet: NodePools | None = None
     # Whether there is no cluster, but only the definitions of its pools.
     imagined: bool = False
 
-    def judge(self, pod: Pod, cluster: Cluster | None = None) -> Judgement | None:
+    def judge(self, pod: Pod, cluster: Cluster | None = None) -> ScheduleResult | None:
         """None for another scheduler's pod. On the cluster as it was read, each pod is judged only once."""
         if (profile := self.profiles.get(pod.spec.scheduler_name)) is None:
             return None
         if cluster is not None and cluster is not self.cluster:
-            return Judgement(pod, cluster, profile)
+            return ScheduleResult(pod, cluster, profile)
         return self.cluster.derived(_judge, pod, profile)
 
     def unplaceable(self) -> Sequence[Pod]:
@@ -48,12 +48,15 @@ class Setting(NamedTuple):
         return shlex.join([program, *arguments, *where])
 
 
-def _judge(cluster: Cluster, pod: Pod, profile: Profile) -> Judgement:
-    return Judgement(pod, cluster, profile)
+def _judge(cluster: Cluster, pod: Pod, profile: SchedulerProfile) -> ScheduleResult:
+    return ScheduleResult(pod, cluster, profile)
 
 
-def _unplaceable(cluster: Cluster, *profiles: tuple[str, Profile]) -> list[Pod]:
+def _unplaceable(cluster: Cluster, *profiles: tuple[str, SchedulerProfile]) -> list[Pod]:
     judge = Setting(cluster, dict(profiles)).judge
     waiting = (pod for pod in cluster.pods if not pod.spec.node_name and not pod.spec.scheduling_gates)
-    judged = filter(None, (judge(pod) for pod in waiting if not pod.finished and not pod.terminating))
-    return sorted((one.pod for one in judged if not one.feasible and not one.blockers), key=lambda pod: pod.full_name)
+    judged = filter(None, (judge(pod) for pod in waiting if not pod.is_finished and not pod.is_terminating))
+    return sorted(
+        (one.pod for one in judged if not one.feasible_nodes and not one.prefilter_blockers),
+        key=lambda pod: pod.full_name,
+    )

@@ -4,19 +4,19 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from unpend.diagnosis import attachments, claims, hints, node_health
-from unpend.diagnosis.findings import Blocker, Finding, SharedCause, Trouble, finding, is_recent
+from unpend.diagnosis.findings import Blocker, Finding, SharedCause, StartFailure, is_recent, make_finding
 from unpend.diagnosis.setting import Setting
-from unpend.diagnosis.troubles import image_trouble, trouble_from
-from unpend.diagnosis.words import quoted
-from unpend.messages.reader import reason_in
+from unpend.diagnosis.troubles import explain_image_pull_failure, explain_start_failure
+from unpend.diagnosis.words import format_quote
+from unpend.messages.reader import parse_single_reason
 from unpend.model.cluster import Cluster
 from unpend.model.events import Event
 from unpend.model.meta import find_condition
 from unpend.model.nodes import Node
 from unpend.model.pods import ContainerStatus, Pod
 from unpend.model.storage import PersistentVolumeClaim
-from unpend.scheduling.blockers import Tainted
-from unpend.scheduling.claims import claim_uses
+from unpend.scheduling.blockers import UntoleratedTaint
+from unpend.scheduling.claims import list_pod_claims
 
 _IMAGE_REASONS = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError")
 _CANNOT_START = (*_IMAGE_REASONS, "CreateContainerConfigError", "CreateContainerError")
@@ -33,7 +33,7 @@ _HARMLESS = (
 )
 
 
-def cannot_start_a_container(pod: Pod) -> bool:
+def has_unstartable_container(pod: Pod) -> bool:
     """A Running pod may have one too, after an edit of its image or a restart."""
     for status in pod.status.container_statuses + pod.status.init_container_statuses:
         if status.state.waiting and status.state.waiting.reason in _CANNOT_START:
@@ -41,10 +41,10 @@ def cannot_start_a_container(pod: Pod) -> bool:
     return False
 
 
-def diagnose(setting: Setting, pod: Pod) -> Finding | None:
+def diagnose_starting_pod(setting: Setting, pod: Pod) -> Finding | None:
     """None while the pod is starting as pods do."""
     cluster = setting.cluster
-    troubles = reported(setting, pod)
+    troubles = list_reported_failures(setting, pod)
     if not troubles:
         scheduled = find_condition(pod.status.conditions, "PodScheduled", "True")
         since = (scheduled and scheduled.last_transition_time) or pod.metadata.creation_timestamp
@@ -53,20 +53,20 @@ def diagnose(setting: Setting, pod: Pod) -> Finding | None:
         troubles = [_unexplained(setting, pod)]
     if (down := _node_trouble(setting, pod)) and down not in troubles:
         troubles.insert(0, down)
-    found = finding(cluster, pod, "starting", f"It is on {pod.spec.node_name}, but {troubles[0].clause}.")
+    found = make_finding(cluster, pod, "starting", f"It is on {pod.spec.node_name}, but {troubles[0].clause}.")
     found.entry.blockers = list(dict.fromkeys(Blocker(trouble.code, trouble.clause) for trouble in troubles))
-    advice = [*hints.quantity_slips(cluster, pod), *(trouble.advice for trouble in troubles if trouble.advice)]
+    advice = [*hints.explain_quantity_typos(cluster, pod), *(trouble.advice for trouble in troubles if trouble.advice)]
     found.entry.advice = list(dict.fromkeys(advice))
-    found.cause = troubles[0].cause or troubles[0].clause
-    found.shared = SharedCause(troubles[0].shared, complete=False) if troubles[0].shared else None
+    found.cause = troubles[0].cause_key or troubles[0].clause
+    found.shared = SharedCause(troubles[0].shared_sentence, complete=False) if troubles[0].shared_sentence else None
     return found
 
 
-def reported(setting: Setting, pod: Pod) -> list[Trouble]:
+def list_reported_failures(setting: Setting, pod: Pod) -> list[StartFailure]:
     return list(_from_containers(setting, pod)) or _from_events(setting, pod)
 
 
-def _from_containers(setting: Setting, pod: Pod) -> Iterator[Trouble]:
+def _from_containers(setting: Setting, pod: Pod) -> Iterator[StartFailure]:
     for status in pod.status.init_container_statuses + pod.status.container_statuses:
         waiting, ended = status.state.waiting, status.state.terminated
         if waiting and waiting.reason in _IMAGE_REASONS:
@@ -74,25 +74,31 @@ def _from_containers(setting: Setting, pod: Pod) -> Iterator[Trouble]:
         elif (waiting and waiting.reason == "CrashLoopBackOff") or (ended and ended.exit_code):
             role = "init container" if status in pod.status.init_container_statuses else "container"
             logs = setting.kubectl("logs", pod.name, "-c", status.name, namespace=pod.namespace)
-            yield Trouble(f"its {role} {status.name} keeps failing", advice=f"Read its log: {logs}")
+            yield StartFailure(f"its {role} {status.name} keeps failing", advice=f"Read its log: {logs}")
         elif waiting and waiting.reason not in _IN_PROGRESS:
-            said = f"container {status.name} cannot start: {quoted(waiting.message or waiting.reason)}"
-            yield trouble_from(setting, pod, reason_in(waiting.message)) or Trouble(said)
+            said = f"container {status.name} cannot start: {format_quote(waiting.message or waiting.reason)}"
+            yield explain_start_failure(setting, pod, parse_single_reason(waiting.message)) or StartFailure(said)
 
 
-def _image_trouble(setting: Setting, pod: Pod, status: ContainerStatus, message: str) -> Trouble:
+def _image_trouble(setting: Setting, pod: Pod, status: ContainerStatus, message: str) -> StartFailure:
     containers = pod.spec.init_containers + pod.spec.containers
     image = next((container.image for container in containers if container.name == status.name), "")
     # A back-off message often lacks the cause, which an earlier event has.
-    reasons = [reason_in(text) for text in (message, *(event.text for event in setting.cluster.events(pod)))]
+    reasons = [
+        parse_single_reason(text) for text in (message, *(event.text for event in setting.cluster.events_of(pod)))
+    ]
     causes = [r.facts["cause"] for r in reasons if r and r.topic == "image" and r.facts["image"] == image]
-    return image_trouble(image, next(filter(None, causes), "" if reasons[0] else message))
+    return explain_image_pull_failure(image, next(filter(None, causes), "" if reasons[0] else message))
 
 
-def _from_events(setting: Setting, pod: Pod) -> list[Trouble]:
-    events = setting.cluster.events(pod)
+def _from_events(setting: Setting, pod: Pod) -> list[StartFailure]:
+    events = setting.cluster.events_of(pod)
     if not pod.status.container_statuses:
-        pulls = (trouble_from(setting, pod, reason_in(event.text)) for event in events if event.reason == "Failed")
+        pulls = (
+            explain_start_failure(setting, pod, parse_single_reason(event.text))
+            for event in events
+            if event.reason == "Failed"
+        )
         if trouble := next(filter(None, pulls), None):
             return [trouble]
     statuses = pod.status.init_container_statuses + pod.status.container_statuses
@@ -103,25 +109,27 @@ def _from_events(setting: Setting, pod: Pod) -> list[Trouble]:
     current = current[
         : next((at + 1 for at, one in enumerate(current) if one.reason == "FailedCreatePodSandBox"), None)
     ]
-    found: dict[str, Trouble] = {}
+    found: dict[str, StartFailure] = {}
     for event in current:
         if (
             event.type == "Warning"
             and event.reason not in _HARMLESS
             and not _attached_since(setting.cluster, pod, event, current)
         ):
-            trouble = trouble_from(setting, pod, reason_in(event.text))
-            trouble = trouble or Trouble(f"the node reports {event.reason}: {quoted(event.text)}", vague=True)
-            found.setdefault(trouble.cause or trouble.clause, trouble)
-    specific = [trouble for trouble in found.values() if not trouble.vague]
-    return specific or (attachments.troubles(setting, pod) if found else []) or list(found.values())[:1]
+            trouble = explain_start_failure(setting, pod, parse_single_reason(event.text))
+            trouble = trouble or StartFailure(
+                f"the node reports {event.reason}: {format_quote(event.text)}", is_vague=True
+            )
+            found.setdefault(trouble.cause_key or trouble.clause, trouble)
+    specific = [trouble for trouble in found.values() if not trouble.is_vague]
+    return specific or (attachments.list_attach_failures(setting, pod) if found else []) or list(found.values())[:1]
 
 
 def _attached_since(cluster: Cluster, pod: Pod, event: Event, newest_first: list[Event]) -> bool:
-    reason = reason_in(event.text)
+    reason = parse_single_reason(event.text)
     if event.reason != "FailedAttachVolume" or not reason:
         return False
-    if attachments.is_attached(cluster, pod, reason.facts.get("volume", "")):
+    if attachments.is_volume_attached(cluster, pod, reason.facts.get("volume", "")):
         return True
     later = newest_first[: newest_first.index(event)]
     return any(
@@ -129,54 +137,58 @@ def _attached_since(cluster: Cluster, pod: Pod, event: Event, newest_first: list
     )
 
 
-def _unexplained(setting: Setting, pod: Pod) -> Trouble:
+def _unexplained(setting: Setting, pod: Pod) -> StartFailure:
     """No container and no event reports a failure."""
-    found = _node_trouble(setting, pod) or next(iter(attachments.troubles(setting, pod)), None)
+    found = _node_trouble(setting, pod) or next(iter(attachments.list_attach_failures(setting, pod)), None)
     return found or _claim_trouble(setting.cluster, pod) or _still_at_work(setting, pod) or _silence(setting, pod)
 
 
-def _claim_trouble(cluster: Cluster, pod: Pod) -> Trouble | None:
-    for use in claim_uses(cluster, pod):
-        if use.claim is None and not cluster.unseen(PersistentVolumeClaim, pod.namespace):
-            return Trouble(f"its claim {use.name} does not exist", "volume-claim-missing")
-        if use.claim and use.delayed and not use.claim.selected_node:
+def _claim_trouble(cluster: Cluster, pod: Pod) -> StartFailure | None:
+    for use in list_pod_claims(cluster, pod):
+        if use.claim is None and not cluster.why_unread_or_omitted(PersistentVolumeClaim, pod.namespace):
+            return StartFailure(f"its claim {use.name} does not exist", "volume-claim-missing")
+        if use.claim and use.waits_for_first_consumer and not use.claim.selected_node:
             clause = f"its claim {use.name} waits for the scheduler to choose a node, which nodeName bypasses"
-            return Trouble(clause, "volume-provisioning", "Pin the pod with a nodeSelector in place of nodeName.")
+            return StartFailure(clause, "volume-provisioning", "Pin the pod with a nodeSelector in place of nodeName.")
         if use.claim and not use.claim.spec.volume_name:
-            return Trouble(f"its {claims.why_unbound(cluster, use.claim)}", "volume-provisioning")
+            return StartFailure(f"its {claims.explain_unbound_claim(cluster, use.claim)}", "volume-provisioning")
     return None
 
 
-def _still_at_work(setting: Setting, pod: Pod) -> Trouble | None:
+def _still_at_work(setting: Setting, pod: Pod) -> StartFailure | None:
     sidecars = {container.name for container in pod.spec.init_containers if container.is_sidecar}
     if running := [status.name for status in pod.status.init_container_statuses if status.state.running]:
         logs = setting.kubectl("logs", pod.name, "-c", running[-1], namespace=pod.namespace)
         state = "has not passed its startup probe" if running[-1] in sidecars else "is still running"
-        return Trouble(f"its init container {running[-1]} {state}", advice=f"Read its log: {logs}")
-    if (events := setting.cluster.events(pod)) and events[0].reason == "Pulling":
-        return Trouble(f"the node is still at work: {quoted(events[0].text)}")
+        return StartFailure(f"its init container {running[-1]} {state}", advice=f"Read its log: {logs}")
+    if (events := setting.cluster.events_of(pod)) and events[0].reason == "Pulling":
+        return StartFailure(f"the node is still at work: {format_quote(events[0].text)}")
     return None
 
 
-def _silence(setting: Setting, pod: Pod) -> Trouble:
+def _silence(setting: Setting, pod: Pod) -> StartFailure:
     if pod.status.phase == "Unknown":
-        return Trouble("the kubelet there has stopped reporting on it")
+        return StartFailure("the kubelet there has stopped reporting on it")
     describe = f"Read the kubelet's log, and: {setting.kubectl('describe', 'pod', pod.name, namespace=pod.namespace)}"
-    if cause := setting.cluster.gap(Event, pod.namespace):
-        return Trouble(f"it has not started, and the events that would say why are unseen: {cause}", advice=describe)
+    if cause := setting.cluster.why_unread(Event, pod.namespace):
+        return StartFailure(
+            f"it has not started, and the events that would say why are unseen: {cause}", advice=describe
+        )
     if not pod.status.container_statuses:
-        return Trouble("the kubelet there has not reported on it", advice=describe)
-    return Trouble("its containers have not started, and no event says why", advice=describe)
+        return StartFailure("the kubelet there has not reported on it", advice=describe)
+    return StartFailure("its containers have not started, and no event says why", advice=describe)
 
 
-def _node_trouble(setting: Setting, pod: Pod) -> Trouble | None:
+def _node_trouble(setting: Setting, pod: Pod) -> StartFailure | None:
     cluster = setting.cluster
     node = cluster.get(Node, pod.spec.node_name)
     if node is None:
-        return None if cluster.nodes_unseen else Trouble("there is no such node")
+        return None if cluster.why_nodes_unknown else StartFailure("there is no such node")
     for taint in node.spec.taints:
-        if (ailment := node_health.ailment_of(Tainted(taint))) and ailment.condition == "Ready":
-            shared = cluster.derived(node_health.shared_cause, ailment).sentence
-            state = f"that node {node_health.state_of(node, ailment)}"
-            return Trouble(state, advice=node_health.advice(setting, node, ailment), shared=shared)
+        if (ailment := node_health.node_problem_of(UntoleratedTaint(taint))) and ailment.condition_type == "Ready":
+            shared = cluster.derived(node_health.summarize_node_problem, ailment).sentence
+            state = f"that node {node_health.describe_node_problem(node, ailment)}"
+            return StartFailure(
+                state, advice=node_health.advise_on_node_problem(setting, node, ailment), shared_sentence=shared
+            )
     return None

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from unpend.errors import ClusterError, InputError, UnpendError
 from unpend.model.cluster import Cluster
-from unpend.model.kinds import KINDS
-from unpend.model.meta import Object
-from unpend.model.selectors import Requirements, satisfied
+from unpend.model.kinds import REQUIRED_KINDS
+from unpend.model.meta import ApiObject
+from unpend.model.selectors import Requirements, labels_match
 from unpend.model.workloads import DaemonSet
 
 _SHORT_NAMES = {
@@ -22,11 +22,11 @@ _SHORT_NAMES = {
 }
 _CUSTOM_OWNERS = ("rollout", "workflow", "cloneset")
 _KIND_NAMES = {
-    name: kind for kind, short in _SHORT_NAMES.items() for name in (kind.lower(), KINDS[kind].resource, short)
+    name: kind for kind, short in _SHORT_NAMES.items() for name in (kind.lower(), REQUIRED_KINDS[kind].resource, short)
 }
 
 
-class Target(NamedTuple):
+class QueryTarget(NamedTuple):
     """None stands for any."""
 
     namespace: str | None = None
@@ -34,14 +34,17 @@ class Target(NamedTuple):
     name: str | None = None
     selector: Requirements = ()
 
-    def covers(self, cluster: Cluster, subject: Object) -> bool:
+    def includes(self, cluster: Cluster, subject: ApiObject) -> bool:
         if self.namespace not in (None, subject.namespace) or (
-            self.selector and not satisfied(self.selector, subject.pod_labels)
+            self.selector and not labels_match(self.selector, subject.pod_labels)
         ):
             return False
         if self.kind is None:
             return True
-        lineage = [(subject.kind, subject.name), *((owner.kind, owner.name) for owner in cluster.owners(subject))]
+        lineage = [
+            (subject.kind, subject.name),
+            *((owner.kind, owner.name) for owner in cluster.owner_chain_of(subject)),
+        ]
         if lineage[-1][0] == "ReplicaSet" and (revision := subject.metadata.labels.get("pod-template-hash")):
             lineage.append(("Deployment", lineage[-1][1].removesuffix(f"-{revision}")))  # the ReplicaSet was not read
         return any(kind.lower() == self.kind.lower() and name == self.name for kind, name in lineage)
@@ -50,40 +53,40 @@ class Target(NamedTuple):
         return f"{self.kind} {self.name}" if self.kind != "Pod" else f"pod {self.name}"
 
 
-def parse(words: tuple[str, ...], namespace: str | None) -> Target:
+def parse_target(words: tuple[str, ...], namespace: str | None) -> QueryTarget:
     """`POD`, `KIND/NAME` or `KIND NAME`, or `NAMESPACE/POD` as the report prints it."""
     parts = "/".join(words).split("/") if words else []
     if len(parts) > 2 or "" in parts:
         raise InputError(f"{' '.join(words)!r} is not a POD or a KIND/NAME")
     if len(parts) < 2:
-        return Target(namespace, "Pod", parts[0]) if parts else Target(namespace)
+        return QueryTarget(namespace, "Pod", parts[0]) if parts else QueryTarget(namespace)
     prefix, name = parts
     if kind := _KIND_NAMES.get(prefix.partition(".")[0].lower()):
-        return Target(namespace, kind, name)
+        return QueryTarget(namespace, kind, name)
     if prefix.lower() in ("node", "nodes", "no", "service", "svc", "pvc") or (len(words) > 1 and prefix.islower()):
         raise InputError(
             f"{' '.join(words)!r} is not a POD or a KIND/NAME of something that makes pods; ask about one at a time"
         )
     if prefix.islower() and "." not in prefix and prefix not in _CUSTOM_OWNERS and namespace in (None, prefix):
-        return Target(prefix, "Pod", name)
-    return Target(namespace, prefix.partition(".")[0], name)
+        return QueryTarget(prefix, "Pod", name)
+    return QueryTarget(namespace, prefix.partition(".")[0], name)
 
 
-def not_found(cluster: Cluster, target: Target) -> InputError:
+def make_not_found_error(cluster: Cluster, target: QueryTarget) -> InputError:
     where = f"namespace {target.namespace}" if target.namespace else "any namespace"
-    known = [one for kind in _SHORT_NAMES for one in cluster.all(KINDS[kind].type)]
+    known = [one for kind in _SHORT_NAMES for one in cluster.all(REQUIRED_KINDS[kind].type)]
     spelled = {one.name: one for one in sorted(known, key=lambda one: one.namespace == target.namespace)}
     close = [spelled[name] for name in get_close_matches(target.name or "", spelled, 1, 0.8)]
     guess = f"; did you mean {close[0].kind.lower()}/{close[0].name} -n {close[0].namespace}?" if close else ""
     return InputError(f"there is no {target} in {where}{guess}")
 
 
-def unseen(target: Target, cause: str, *, live: bool) -> UnpendError:
+def make_unreadable_error(target: QueryTarget, cause: str, *, live: bool) -> UnpendError:
     return (ClusterError if live else InputError)(f"cannot find {target}, because {cause}")
 
 
-def no_agent(cluster: Cluster, target: Target, *, live: bool) -> UnpendError:
-    if cause := cluster.gap(DaemonSet, target.namespace):
-        return unseen(target, cause, live=live)
+def make_no_agent_error(cluster: Cluster, target: QueryTarget, *, live: bool) -> UnpendError:
+    if cause := cluster.why_unread(DaemonSet, target.namespace):
+        return make_unreadable_error(target, cause, live=live)
     where = f"namespace {target.namespace}" if target.namespace else "any namespace"
     return InputError(f"there is no DaemonSet or known agent called {target.name} in {where}")

@@ -3,10 +3,10 @@
 import re
 
 from unpend.diagnosis import attachments
-from unpend.diagnosis.findings import Trouble
+from unpend.diagnosis.findings import StartFailure
 from unpend.diagnosis.setting import Setting
-from unpend.diagnosis.words import quoted
-from unpend.messages.readings import Reason
+from unpend.diagnosis.words import format_quote
+from unpend.messages.readings import MessageReason
 from unpend.model.pods import Pod
 
 # What differs between replicas in one and the same error.
@@ -29,44 +29,48 @@ _PULL_ADVICE = (
 )
 
 
-def image_trouble(image: str, cause: str) -> Trouble:
+def explain_image_pull_failure(image: str, cause: str) -> StartFailure:
     if "pull policy of Never" in cause:
-        return Trouble(f"its image {image} is not on the node, and its imagePullPolicy is Never", cause=image)
+        return StartFailure(f"its image {image} is not on the node, and its imagePullPolicy is Never", cause_key=image)
     advice = next((words for signs, words in _PULL_ADVICE if any(sign in cause.lower() for sign in signs)), "")
-    clause = f"its image {image} cannot be pulled" + (f": {quoted(cause)}" if cause else "")
+    clause = f"its image {image} cannot be pulled" + (f": {format_quote(cause)}" if cause else "")
     registry = image.partition("/")[0]
     shared = f"Their images cannot be pulled from {registry}." if "/" in image and "." in registry else ""
     advice = advice or "Check the image's name and tag, and the pod's imagePullSecrets."
-    return Trouble(clause, advice=advice, cause=image, shared=shared)
+    return StartFailure(clause, advice=advice, cause_key=image, shared_sentence=shared)
 
 
-def trouble_from(setting: Setting, pod: Pod, reason: Reason | None) -> Trouble | None:
+def explain_start_failure(setting: Setting, pod: Pod, reason: MessageReason | None) -> StartFailure | None:
     if reason is None:
         return None
-    facts, said = reason.facts, quoted(reason.facts.get("cause", ""))
+    facts, said = reason.facts, format_quote(reason.facts.get("cause", ""))
     trouble = None
     match reason.topic:
         case "image":
-            trouble = image_trouble(facts["image"], facts["cause"])
+            trouble = explain_image_pull_failure(facts["image"], facts["cause"])
         case "missing-object":
             named = f"{_KINDS[facts['kind']]} {facts['name']}"
             clause = f"it needs {named}, which does not exist in namespace {pod.namespace}"
             advice = f"Create {named}, or correct the name; the kubelet retries by itself."
-            trouble = Trouble(clause, advice=advice, shared=f"{named} does not exist in namespace {pod.namespace}.")
+            trouble = StartFailure(
+                clause, advice=advice, shared_sentence=f"{named} does not exist in namespace {pod.namespace}."
+            )
         case "missing-key":
-            trouble = Trouble(f"it needs the key {facts['key']}, which {facts['kind']} {facts['name']} does not have")
+            trouble = StartFailure(
+                f"it needs the key {facts['key']}, which {facts['kind']} {facts['name']} does not have"
+            )
         case "multi-attach" | "attach":
-            trouble = attachments.trouble_with(
+            trouble = attachments.explain_attach_failure(
                 setting, pod, facts["volume"], said, multi=reason.topic == "multi-attach"
             )
         case "driver-missing":
             advice = f"Check that the node plugin of {facts['driver']}, usually a DaemonSet, runs on this node."
-            trouble = Trouble(f"the CSI driver {facts['driver']} is not running there", reason.code, advice)
+            trouble = StartFailure(f"the CSI driver {facts['driver']} is not running there", reason.code, advice)
         case "mount":
-            trouble = Trouble(f"its volume {facts['volume']} cannot be mounted: {said}", cause=facts["volume"])
+            trouble = StartFailure(f"its volume {facts['volume']} cannot be mounted: {said}", cause_key=facts["volume"])
         case "mount-timeout":
-            trouble = Trouble(
-                f"its volumes are not ready: {said}", reason.code if pod.claim_names else "other", vague=True
+            trouble = StartFailure(
+                f"its volumes are not ready: {said}", reason.code if pod.claim_names else "other", is_vague=True
             )
         case "sandbox":
             network = any(sign in said.lower() for sign in ("network", "cni"))
@@ -74,10 +78,10 @@ def trouble_from(setting: Setting, pod: Pod, reason: Reason | None) -> Trouble |
                 "Check the network plugin (CNI) on that node, and that it has IP addresses left." if network else ""
             )
             shared = "Their nodes cannot create pod sandboxes."
-            trouble = Trouble(
+            trouble = StartFailure(
                 f"its sandbox cannot be created: {said}",
                 advice=advice,
-                cause=_NAMES_AND_NUMBERS.sub("", said),
-                shared=shared,
+                cause_key=_NAMES_AND_NUMBERS.sub("", said),
+                shared_sentence=shared,
             )
     return trouble

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 
 from unpend.admission import quotas, templates
-from unpend.admission.refusals import RefusedError
+from unpend.admission.refusals import AdmissionError
 from unpend.diagnosis import held
-from unpend.diagnosis.findings import Blocker, Finding, Owner, SharedCause, Verdict, finding
+from unpend.diagnosis.findings import Blocker, Finding, Owner, SharedCause, Verdict, make_finding
 from unpend.diagnosis.setting import Setting
-from unpend.diagnosis.words import count, listing, quoted
-from unpend.messages.reader import reason_in
-from unpend.messages.readings import Reason
+from unpend.diagnosis.words import format_count, format_list, format_quote
+from unpend.messages.reader import parse_single_reason
+from unpend.messages.readings import MessageReason
 from unpend.model.cluster import Cluster
-from unpend.model.documents import document_of
-from unpend.model.meta import Object, find_condition
+from unpend.model.documents import to_document
+from unpend.model.meta import ApiObject, find_condition
 from unpend.model.patches import value_at
 from unpend.model.policies import PriorityClass
 from unpend.model.workloads import (
@@ -20,63 +20,70 @@ from unpend.model.workloads import (
     DaemonSet,
     Deployment,
     Job,
+    PodController,
     ReplicaSet,
     ReplicationController,
     StatefulSet,
-    Workload,
 )
 
-_MAKERS: tuple[type[Workload], ...] = (ReplicaSet, ReplicationController, StatefulSet, DaemonSet, Job, Deployment)
+_MAKERS: tuple[type[PodController], ...] = (ReplicaSet, ReplicationController, StatefulSet, DaemonSet, Job, Deployment)
 
 
-def workloads(cluster: Cluster) -> Iterator[Workload]:
+def list_pod_controllers(cluster: Cluster) -> Iterator[PodController]:
     """A Deployment comes after its ReplicaSets, whose failure it only repeats."""
     for kind in _MAKERS:
         yield from cluster.all(kind)
 
 
-def diagnose(setting: Setting, workload: Workload) -> Finding | None:
+def diagnose_missing_pods(setting: Setting, workload: PodController) -> Finding | None:
     if workload.metadata.deletion_timestamp:
         return None
     if isinstance(workload, Job) and workload.spec.suspend:
-        return _queued(setting, workload) if held.KUEUE_QUEUE in workload.metadata.labels else None
+        return _queued(setting, workload) if held.KUEUE_QUEUE_LABEL in workload.metadata.labels else None
     cluster = setting.cluster
     text = _refusal(cluster, workload)
     seen_by_controller = workload.status.observed_generation or isinstance(workload, Job)
     reason = _read(text) if text else _foreseen(cluster, workload) if seen_by_controller else None
-    if not reason or not (missing := missing_pods(cluster, workload)):
+    if not reason or not (missing := count_missing_pods(cluster, workload)):
         return None
-    return _not_created(cluster, workload, count(missing, "pod"), reason)
+    return _not_created(cluster, workload, format_count(missing, "pod"), reason)
 
 
-def _read(text: str) -> Reason:
-    return reason_in(text) or Reason("admission", text)
+def _read(text: str) -> MessageReason:
+    return parse_single_reason(text) or MessageReason("admission", text)
 
 
-def diagnose_schedule(cluster: Cluster, cron_job: CronJob) -> Finding | None:
-    attempts = [event for event in cluster.events(cron_job) if event.reason in ("FailedCreate", "SuccessfulCreate")]
+def diagnose_cron_job(cluster: Cluster, cron_job: CronJob) -> Finding | None:
+    attempts = [event for event in cluster.events_of(cron_job) if event.reason in ("FailedCreate", "SuccessfulCreate")]
     failed = attempts and attempts[0].reason == "FailedCreate"
     return _not_created(cluster, cron_job, "Its Job", _read(attempts[0].text)) if failed else None
 
 
-def _foreseen(cluster: Cluster, workload: Workload) -> Reason | None:
+def _foreseen(cluster: Cluster, workload: PodController) -> MessageReason | None:
     """What admission would say, for when the event has expired. A Deployment's ReplicaSet speaks for it."""
-    if isinstance(workload, Deployment) or not missing_pods(cluster, workload) or cluster.unseen(PriorityClass):
+    if (
+        isinstance(workload, Deployment)
+        or not count_missing_pods(cluster, workload)
+        or cluster.why_unread_or_omitted(PriorityClass)
+    ):
         return None
     own = cluster.pods_of(workload.namespace, workload.kind, workload.name)
-    template = value_at(document_of(workload), ("spec", "template"))
-    if not template or (isinstance(workload, StatefulSet) and not all(pod.ready for pod in own)):
+    template = value_at(to_document(workload), ("spec", "template"))
+    if not template or (isinstance(workload, StatefulSet) and not all(pod.is_ready for pod in own)):
         return None
     try:
-        quotas.check(cluster, templates.pod_from(cluster, template, workload.namespace, "new", own[0] if own else None))
-    except RefusedError as error:
-        return Reason("quota" if str(error).startswith("quota") else "admission", str(error))
+        quotas.check_quotas(
+            cluster,
+            templates.build_pod_from_template(cluster, template, workload.namespace, "new", own[0] if own else None),
+        )
+    except AdmissionError as error:
+        return MessageReason("quota" if str(error).startswith("quota") else "admission", str(error))
     return None
 
 
-def _not_created(cluster: Cluster, workload: Object, what: str, reason: Reason) -> Finding:
+def _not_created(cluster: Cluster, workload: ApiObject, what: str, reason: MessageReason) -> Finding:
     clause, advice = _explain(reason)
-    found = about(cluster, workload, "not-created", f"{what} cannot be created: {clause}.")
+    found = make_workload_finding(cluster, workload, "not-created", f"{what} cannot be created: {clause}.")
     found.entry.blockers = [Blocker("quota" if reason.code == "quota" else "admission", clause)]
     found.entry.advice = [advice] if advice else []
     if reason.topic == "webhook-down":
@@ -86,9 +93,9 @@ def _not_created(cluster: Cluster, workload: Object, what: str, reason: Reason) 
     return found
 
 
-def about(cluster: Cluster, workload: Object, verdict: Verdict, summary: str) -> Finding:
+def make_workload_finding(cluster: Cluster, workload: ApiObject, verdict: Verdict, summary: str) -> Finding:
     """A finding under the name that the user knows: the Deployment's, not its ReplicaSet's."""
-    found = finding(cluster, workload, verdict, summary)
+    found = make_finding(cluster, workload, verdict, summary)
     nearest = workload.controller
     if isinstance(workload, ReplicaSet) and nearest:
         found.entry.name = nearest.name
@@ -96,9 +103,9 @@ def about(cluster: Cluster, workload: Object, verdict: Verdict, summary: str) ->
     return found
 
 
-def missing_pods(cluster: Cluster, workload: Workload) -> int:
+def count_missing_pods(cluster: Cluster, workload: PodController) -> int:
     spec, status = workload.spec, workload.status
-    own = [pod for pod in cluster.pods_of(workload.namespace, workload.kind, workload.name) if not pod.finished]
+    own = [pod for pod in cluster.pods_of(workload.namespace, workload.kind, workload.name) if not pod.is_finished]
     if isinstance(workload, Job):
         ended = any(find_condition(status.conditions, end, "True") for end in ("Complete", "Failed"))
         remaining = (
@@ -120,9 +127,9 @@ def missing_pods(cluster: Cluster, workload: Workload) -> int:
     return max(wanted - max(present, len(own)), 0)
 
 
-def _refusal(cluster: Cluster, workload: Workload) -> str | None:
+def _refusal(cluster: Cluster, workload: PodController) -> str | None:
     """The newest word on creating a pod, if it is a refusal."""
-    attempts = (e for e in cluster.events(workload) if e.reason == "FailedCreate")
+    attempts = (e for e in cluster.events_of(workload) if e.reason == "FailedCreate")
     condition = find_condition(workload.status.conditions, "ReplicaFailure", "True")
     if failure := next(attempts, None):
         # A StatefulSet also lacks pods while it waits for an earlier one, so an old refusal proves nothing.
@@ -139,17 +146,17 @@ def _refusal(cluster: Cluster, workload: Workload) -> str | None:
 
 
 def _queued(setting: Setting, job: Job) -> Finding:
-    summary = f"Kueue has not admitted it{held.queue_words(job)}, so the Job is suspended and has no pods."
-    found = about(setting.cluster, job, "gated", summary)
+    summary = f"Kueue has not admitted it{held.describe_kueue_queue(job)}, so the Job is suspended and has no pods."
+    found = make_workload_finding(setting.cluster, job, "gated", summary)
     found.entry.blockers = [Blocker("gate", "suspended until Kueue admits it")]
-    found.entry.advice = [held.kueue_advice(setting, job)]
+    found.entry.advice = [held.advise_on_kueue(setting, job)]
     return found
 
 
-def _explain(reason: Reason) -> tuple[str, str]:
+def _explain(reason: MessageReason) -> tuple[str, str]:
     """A clause, and advice."""
     facts = reason.facts
-    said = quoted(facts.get("cause") or reason.detail)
+    said = format_quote(facts.get("cause") or reason.detail)
     match reason.topic:
         case "quota":
             asked, used, limit = (_pairs(facts[part]) for part in ("requested", "used", "limited"))
@@ -157,7 +164,7 @@ def _explain(reason: Reason) -> tuple[str, str]:
                 f"{name} ({used.get(name, 0)} of {limit.get(name)} is used, and it needs {asked[name]})"
                 for name in asked
             )
-            return f"quota {facts['quota']} has no room in {listing(figures)}", ""
+            return f"quota {facts['quota']} has no room in {format_list(figures)}", ""
         case "quota-unspecified":
             advice = "Set those values in the pod template, or give the namespace a LimitRange with defaults."
             return f"quota {facts['quota']} requires every container to set {said}", advice

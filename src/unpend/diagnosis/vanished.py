@@ -3,47 +3,47 @@
 import re
 from collections.abc import Iterator
 
-from unpend.admission.pods import GRACES
+from unpend.admission.pods import DEFAULT_TOLERATIONS
 from unpend.diagnosis import refused, uncreated
 from unpend.diagnosis.findings import Finding
 from unpend.diagnosis.setting import Setting
-from unpend.messages.reader import reason_in
-from unpend.messages.readings import Reason
+from unpend.messages.reader import parse_single_reason
+from unpend.messages.readings import MessageReason
 from unpend.model.cluster import Cluster
 from unpend.model.events import Event
-from unpend.model.meta import Metadata
+from unpend.model.meta import ObjectMeta
 from unpend.model.pods import Pod, PodSpec, PodStatus
 
-GONE = "Gone"
+DELETED_PHASE = "Gone"
 _RANDOM_END = 5
 _LONGEST_STEM = 58
 _ASSIGNED = re.compile(r"Successfully assigned \S+ to (\S+)")
 
 
-def pods(cluster: Cluster) -> Iterator[Pod]:
+def find_deleted_pods(cluster: Cluster) -> Iterator[Pod]:
     """A stand-in for each, with no more than its name and its node. One that has been replaced is left out."""
     subjects = {(event.subject.namespace or event.namespace, event.subject.name) for event in _refusals(cluster)}
     for namespace, name in sorted(subjects):
-        if not cluster.gap(Pod, namespace) and not cluster.get(Pod, name, namespace):
-            pod = Pod(Metadata(name, namespace), status=PodStatus(phase=GONE))
-            pod.spec = PodSpec(node_name=_node_of(cluster, pod), tolerations=GRACES)
+        if not cluster.why_unread(Pod, namespace) and not cluster.get(Pod, name, namespace):
+            pod = Pod(ObjectMeta(name, namespace), status=PodStatus(phase=DELETED_PHASE))
+            pod.spec = PodSpec(node_name=_node_of(cluster, pod), tolerations=DEFAULT_TOLERATIONS)
             if not _replaced(cluster, pod):
                 yield pod
 
 
-def diagnose(setting: Setting, pod: Pod) -> Finding:
+def diagnose_deleted_pod(setting: Setting, pod: Pod) -> Finding:
     cluster = setting.cluster
-    reasons = filter(None, map(_refusal, cluster.events(pod)))
+    reasons = filter(None, map(_refusal, cluster.events_of(pod)))
     # The kubelet's word says more than that of the controller, which then deletes the pod.
     reason = min(reasons, key=lambda one: one.topic != "refused")
     # Its spec is gone with it, so the node's taints are named only where a taint is known to be the cause.
-    taints = [one for one in refused.obstacles(cluster, pod) if one.code == reason.code == "taint"]
-    found = refused.recorded(setting, pod, reason, taints)
+    taints = [one for one in refused.list_kubelet_blockers(cluster, pod) if one.code == reason.code == "taint"]
+    found = refused.explain_kubelet_refusal(setting, pod, reason, taints)
     found.entry.summary += " The pod is gone, and only its events remain."
     return found
 
 
-def stem(name: str) -> str:
+def strip_random_suffix(name: str) -> str:
     """What generateName was, if the name came from one."""
     return name[:-_RANDOM_END]
 
@@ -57,18 +57,18 @@ def _refusals(cluster: Cluster) -> Iterator[Event]:
             yield event
 
 
-def _refusal(event: Event) -> Reason | None:
-    reason = reason_in(event.text)
+def _refusal(event: Event) -> MessageReason | None:
+    reason = parse_single_reason(event.text)
     return reason if reason and reason.topic in ("refused", "taint-eviction") else None
 
 
 def _node_of(cluster: Cluster, pod: Pod) -> str:
-    for event in cluster.events(pod):
+    for event in cluster.events_of(pod):
         assigned = _ASSIGNED.fullmatch(event.text)
         if node := event.source.host or event.deprecated_source.host or (assigned and assigned[1]):
             return node
     # An agent names its pods after their nodes.
-    start = stem(pod.name)
+    start = strip_random_suffix(pod.name)
     endings = (start[at + 1 :].removesuffix("-") for at, character in enumerate(start) if character == "-")
     for ending in filter(None, endings):
         cut_short = len(start) == _LONGEST_STEM and ending not in cluster.nodes.position
@@ -80,11 +80,11 @@ def _node_of(cluster: Cluster, pod: Pod) -> str:
 
 def _replaced(cluster: Cluster, pod: Pod) -> bool:
     """Its owner is not on record, so names must tell: a workload's, or that of a later pod that was let in."""
-    namespace, start = pod.namespace, stem(pod.name)
+    namespace, start = pod.namespace, strip_random_suffix(pod.name)
     makers = cluster.derived(_makers, namespace)
     if start.removesuffix("-") in makers or pod.name.rpartition("-")[0] in makers:
         return True
-    last = cluster.events(pod)[0].last_seen
+    last = cluster.events_of(pod)[0].last_seen
     later = (
         cluster.derived(_arrivals, namespace).get(start) if start.endswith("-") or len(start) == _LONGEST_STEM else None
     )
@@ -94,7 +94,9 @@ def _replaced(cluster: Cluster, pod: Pod) -> bool:
 def _makers(cluster: Cluster, namespace: str) -> set[str]:
     """Also those of ReplicaSets that were not read, or have been deleted."""
     owners = (pod.controller for pod in cluster.pods if pod.namespace == namespace)
-    known = {one.name for one in uncreated.workloads(cluster) if one.namespace == namespace and one.kind != "Job"}
+    known = {
+        one.name for one in uncreated.list_pod_controllers(cluster) if one.namespace == namespace and one.kind != "Job"
+    }
     return known | {
         owner.name for owner in owners if owner and owner.kind in ("ReplicaSet", "StatefulSet", "DaemonSet", "Job")
     }
@@ -110,4 +112,4 @@ def _arrivals(cluster: Cluster, namespace: str) -> dict[str, float]:
     ]
     refused_names = {event.subject.name for event in _refusals(cluster)}
     moments = [*created, *(pair for pair in started if pair[0] not in refused_names)]
-    return dict(sorted((stem(name), moment.timestamp()) for name, moment in moments if moment))
+    return dict(sorted((strip_random_suffix(name), moment.timestamp()) for name, moment in moments if moment))

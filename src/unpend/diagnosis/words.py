@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
-from unpend.messages.credentials import hidden
+from unpend.messages.credentials import hide_credentials
 
 _BINARY = (("Ti", 1 << 40), ("Gi", 1 << 30), ("Mi", 1 << 20))
 _DECIMAL = (("G", 10**9), ("M", 10**6), ("Ki", 1 << 10))
 _LONGEST_QUOTE = 400
 
 
-def amount(resource: str, value: int, *, round_up: bool = False) -> str:
+def format_amount(resource: str, value: int, *, round_up: bool = False) -> str:
     """From the scheduler's units. Round needs up and room down, so that a shortfall never reads as a fit."""
     if resource == "cpu":
         return f"{value}m" if value % 1000 else str(value // 1000)
@@ -19,19 +19,19 @@ def amount(resource: str, value: int, *, round_up: bool = False) -> str:
         if value % size == 0 and (suffix != "Ki" or value < 1 << 20):
             return f"{value // size}{suffix}"
     if value < 1 << 20:
-        return count(value, "byte")
+        return format_count(value, "byte")
     return f"{-(-value >> 20) if round_up else value >> 20}Mi"
 
 
-def resource_name(resource: str) -> str:
+def format_resource(resource: str) -> str:
     return {"cpu": "CPU", "ephemeral-storage": "ephemeral storage"}.get(resource, resource)
 
 
-def count(number: int, noun: str) -> str:
+def format_count(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
-def listing(items: Iterable[str], most: int = 5, *, total: int | None = None, last: str = "and") -> str:
+def format_list(items: Iterable[str], most: int = 5, *, total: int | None = None, last: str = "and") -> str:
     """`a, b and c`, or `a, b and 7 more`. `total` is for a list that has been cut short already."""
     shown = list(dict.fromkeys(items))
     left = max(total or 0, len(shown)) - min(most, len(shown))
@@ -39,16 +39,16 @@ def listing(items: Iterable[str], most: int = 5, *, total: int | None = None, la
     return f"{', '.join(shown[:-1])} {last} {shown[-1]}" if len(shown) > 1 else "".join(shown)
 
 
-def quoted(text: str) -> str:
+def format_quote(text: str) -> str:
     """Someone else's words on one line, without a full stop. A long one keeps its end, where Go puts the cause."""
-    line = " ".join(hidden(text).split()).rstrip(".")
+    line = " ".join(hide_credentials(text).split()).rstrip(".")
     half = _LONGEST_QUOTE // 2
     return line if len(line) <= _LONGEST_QUOTE else f"{line[:half]} ... {line[-half:]}"
 
 
-def capital(sentence: str) -> str:
+def upper_first(sentence: str) -> str:
     return sentence[:1].upper() + sentence[1:]
 
 
-def continued(sentence: str) -> str:
+def lower_first(sentence: str) -> str:
     return sentence[:1].lower() + sentence[1:]

@@ -5,9 +5,9 @@ from functools import partial
 from itertools import islice, product
 from typing import NamedTuple
 
-from unpend.admission.plays import Ending
-from unpend.admission.refusals import MissingClassError, OverQuotaError
-from unpend.diagnosis.grouping import Group, groups
+from unpend.admission.plays import SimulationResult
+from unpend.admission.refusals import MissingClassError, QuotaExceededError
+from unpend.diagnosis.grouping import BlockedNodes, group_blocked_nodes
 from unpend.diagnosis.setting import Setting
 from unpend.fixes.moves import (
     making_room,
@@ -21,10 +21,10 @@ from unpend.fixes.moves import (
     rollouts,
     storage,
 )
-from unpend.fixes.moves.move import Impasse, Move
-from unpend.fixes.units import Unit
+from unpend.fixes.moves.move import Move, StuckPod
+from unpend.fixes.units import FixTarget
 from unpend.model.changes import RISKS, Risk
-from unpend.model.nodes import CORDON
+from unpend.model.nodes import CORDON_TAINT
 from unpend.model.selectors import Requirement
 from unpend.scheduling import blockers as b
 
@@ -34,105 +34,105 @@ _MOST_COMBINATIONS = 12
 _CLEARING: tuple[Risk, float] = ("medium", 4)
 
 
-class Option(NamedTuple):
+class DeferredMoves(NamedTuple):
     """Sets of moves that are worked out only if nothing better is found. None is better than `risk` and `cost`."""
 
-    risk: Risk
-    cost: float
-    moves: Callable[[], Iterable[tuple[Move, ...]]]
+    min_risk: Risk
+    min_cost: float
+    list_move_sets: Callable[[], Iterable[tuple[Move, ...]]]
 
 
-def options(setting: Setting, unit: Unit, ending: Ending) -> Iterator[Option]:
-    state, stuck = ending.state, ending.stuck
-    yield _each("low", 1, rollouts.strategies, unit, state)
-    if ending.obstacle:
-        yield _each("medium", 1, rollouts.resumption, unit)
-    if isinstance(state.refusal, MissingClassError) and state.refusal.kind.__name__ == "PriorityClass":
-        yield _each("medium", 1, making_room.intended_priority, unit, state.refusal.name)
-    if isinstance(state.refusal, OverQuotaError) and not stuck:
-        yield _each("low", 2, quotas.for_quota, unit, state, state.refusal)
+def list_next_moves(setting: Setting, unit: FixTarget, ending: SimulationResult) -> Iterator[DeferredMoves]:
+    state, stuck = ending.state, ending.failed_schedule
+    yield _each("low", 1, rollouts.suggest_higher_max_unavailable, unit, state)
+    if ending.failure_reason:
+        yield _each("medium", 1, rollouts.suggest_resume, unit)
+    if isinstance(state.admission_error, MissingClassError) and state.admission_error.kind.__name__ == "PriorityClass":
+        yield _each("medium", 1, making_room.suggest_priority_class_correction, unit, state.admission_error.name)
+    if isinstance(state.admission_error, QuotaExceededError) and not stuck:
+        yield _each("low", 2, quotas.suggest_quota_moves, unit, state, state.admission_error)
     if stuck is None or stuck.pod not in state.pending:
         return
-    impasse = Impasse(setting, unit, state, stuck)
-    if stuck.blockers:
-        yield _each("low", 1, storage.for_claim, impasse, stuck.blockers[0])
+    impasse = StuckPod(setting, unit, state, stuck)
+    if stuck.prefilter_blockers:
+        yield _each("low", 1, storage.suggest_claim_moves, impasse, stuck.prefilter_blockers[0])
         return
-    if setting.fleet and setting.fleet.real:
-        yield _each("low", 0.4, pools.by_autoscalers, impasse)
-        yield _each("medium", 4.2, pools.by_hand, impasse)
-    for group in groups(stuck)[:_MOST_GROUPS]:
+    if setting.fleet and setting.fleet.real_pools:
+        yield _each("low", 0.4, pools.suggest_autoscaled_pool_changes, impasse)
+        yield _each("medium", 4.2, pools.suggest_manual_pool_changes, impasse)
+    for group in group_blocked_nodes(stuck)[:_MOST_GROUPS]:
         yield from _for_group(impasse, group)
 
 
-def _each(risk: Risk, cost: float, source: Callable[..., Iterable[Move]], *arguments: object) -> Option:
-    return Option(risk, cost, lambda: ((move,) for move in source(*arguments)))
+def _each(risk: Risk, cost: float, source: Callable[..., Iterable[Move]], *arguments: object) -> DeferredMoves:
+    return DeferredMoves(risk, cost, lambda: ((move,) for move in source(*arguments)))
 
 
-def _for_group(impasse: Impasse, group: Group) -> Iterator[Option]:
+def _for_group(impasse: StuckPod, group: BlockedNodes) -> Iterator[DeferredMoves]:
     """A node takes the pod only when all its blockers are gone, so each gets a move."""
     # A cordon's taint goes with the cordon. Replicas that avoid each other stop doing so together.
     blockers = [
         one
         for one in group.blockers
-        if not (isinstance(one, b.Tainted) and one.taint == CORDON and _has(group, b.Cordoned))
-        if not (isinstance(one, b.AvoidedBy) and _has(group, b.Avoids))
+        if not (isinstance(one, b.UntoleratedTaint) and one.taint == CORDON_TAINT and _has(group, b.Cordoned))
+        if not (isinstance(one, b.ExistingPodAntiAffinityConflict) and _has(group, b.PodAntiAffinityConflict))
     ]
-    fixed = [one for one in blockers if not one.CURABLE]
-    yield Option(*_at_least(impasse, group, blockers), partial(_combinations, impasse, group, blockers))
+    fixed = [one for one in blockers if not one.RESOLVABLE]
+    yield DeferredMoves(*_at_least(impasse, group, blockers), partial(_combinations, impasse, group, blockers))
     if len(fixed) == len(blockers):
         return
     too_small = (
-        impasse.cluster.allocatable.short_of(one.resource, one.needed)
+        impasse.cluster.allocatable.nodes_short_of(one.resource, one.needed)
         for one in blockers
-        if isinstance(one, b.Insufficient)
+        if isinstance(one, b.InsufficientResource)
     )
     if any(not group.nodes & ~small for small in too_small):
         return
-    if any(_is_too_crowded(one, group.nearest) for one in blockers):
+    if any(_is_too_crowded(one, group.closest_node) for one in blockers):
         return
     if fixed:
         # The next trial then ends at the other pods alone.
-        yield Option(_CLEARING[0], _CLEARING[1] + len(fixed), partial(_combinations, impasse, group, fixed))
+        yield DeferredMoves(_CLEARING[0], _CLEARING[1] + len(fixed), partial(_combinations, impasse, group, fixed))
         return
-    yield _each(*_CLEARING, making_room.evictions, impasse, group)
-    yield _each("medium", 5, making_room.priorities, impasse, group)
-    yield _each("high", 5, making_room.scale_downs, impasse, group)
+    yield _each(*_CLEARING, making_room.suggest_evictions, impasse, group)
+    yield _each("medium", 5, making_room.suggest_higher_priority, impasse, group)
+    yield _each("high", 5, making_room.suggest_scale_downs, impasse, group)
 
 
 def _is_too_crowded(blocker: b.Blocker, node: int) -> bool:
     """Whether the pods in the way are too many to move."""
     crowd = (
-        blocker.avoided
-        if isinstance(blocker, b.Avoids)
-        else blocker.avoiding
-        if isinstance(blocker, b.AvoidedBy)
+        blocker.conflicting_pods
+        if isinstance(blocker, b.PodAntiAffinityConflict)
+        else blocker.conflicting_pods
+        if isinstance(blocker, b.ExistingPodAntiAffinityConflict)
         else None
     )
-    return crowd is not None and crowd.counts[crowd.topology.domain_of[node]] > making_room.MOST_PODS
+    return crowd is not None and crowd.counts[crowd.topology.domain_of[node]] > making_room.MAX_PODS_TO_MOVE
 
 
-def _has(group: Group, kind: type[b.Blocker]) -> bool:
+def _has(group: BlockedNodes, kind: type[b.Blocker]) -> bool:
     return any(isinstance(one, kind) for one in group.blockers)
 
 
-def _at_least(impasse: Impasse, group: Group, blockers: list[b.Blocker]) -> tuple[Risk, float]:
+def _at_least(impasse: StuckPod, group: BlockedNodes, blockers: list[b.Blocker]) -> tuple[Risk, float]:
     """A bound that is quick to find, so that the far groups of a large cluster are seldom looked at."""
     bounds = [_bound(impasse, group, blocker) for blocker in blockers]
     return max((risk for risk, _ in bounds), key=RISKS.index, default="low"), sum(cost for _, cost in bounds)
 
 
-def _bound(impasse: Impasse, group: Group, blocker: b.Blocker) -> tuple[Risk, float]:
-    if isinstance(blocker, b.Insufficient) and blocker.room:
-        kept = max(blocker.room.free(blocker.resource, group.nearest), 0) / blocker.needed
-        measured = len(impasse.unit.pods) > len(impasse.unit.waiting)
+def _bound(impasse: StuckPod, group: BlockedNodes, blocker: b.Blocker) -> tuple[Risk, float]:
+    if isinstance(blocker, b.InsufficientResource) and blocker.free_resources:
+        kept = max(blocker.free_resources.amount_on(blocker.resource, group.closest_node), 0) / blocker.needed
+        measured = len(impasse.target.pods) > len(impasse.target.unscheduled_pods)
         risky = kept < 0.5 or blocker.resource == "memory"
         return "low" if measured or (kept >= 0.75 and not risky) else "high" if risky else "medium", 4 - 2 * kept
-    if isinstance(blocker, b.Unselected) and isinstance(blocker.wanted, Requirement):
-        return ("medium", 5) if impasse.cluster.nodes.meeting(blocker.wanted) else ("low", 1)
+    if isinstance(blocker, b.NodeAffinityMismatch) and isinstance(blocker.wanted, Requirement):
+        return ("medium", 5) if impasse.cluster.nodes.match_requirement(blocker.wanted) else ("low", 1)
     return "low", 0.5
 
 
-def _combinations(impasse: Impasse, group: Group, blockers: list[b.Blocker]) -> Iterator[tuple[Move, ...]]:
+def _combinations(impasse: StuckPod, group: BlockedNodes, blockers: list[b.Blocker]) -> Iterator[tuple[Move, ...]]:
     choices = []
     for blocker in blockers:
         if not (moves := list(_moves(impasse, group, blocker))):
@@ -141,26 +141,26 @@ def _combinations(impasse: Impasse, group: Group, blockers: list[b.Blocker]) -> 
     return islice(product(*choices), _MOST_COMBINATIONS)
 
 
-def _moves(impasse: Impasse, group: Group, blocker: b.Blocker) -> Iterator[Move]:
+def _moves(impasse: StuckPod, group: BlockedNodes, blocker: b.Blocker) -> Iterator[Move]:
     match blocker:
         case b.Cordoned():
-            yield from nodes.uncordon(impasse, group)
-        case b.Tainted():
-            yield from placement.toleration(impasse, group, blocker)
-        case b.Unselected():
-            yield from placement.selector(impasse, group, blocker)
-            yield from nodes.label(impasse, group, blocker)
-        case b.Insufficient():
-            yield from requests.for_room(impasse, group, blocker)
-        case b.PortTaken():
-            yield from ports.host_port(impasse, blocker)
-        case b.TooSkewed():
-            yield from neighbours.spread(impasse, blocker)
+            yield from nodes.suggest_uncordon(impasse, group)
+        case b.UntoleratedTaint():
+            yield from placement.suggest_toleration(impasse, group, blocker)
+        case b.NodeAffinityMismatch():
+            yield from placement.suggest_selector_changes(impasse, group, blocker)
+            yield from nodes.suggest_node_label(impasse, group, blocker)
+        case b.InsufficientResource():
+            yield from requests.suggest_request_that_fits(impasse, group, blocker)
+        case b.HostPortInUse():
+            yield from ports.suggest_host_port_changes(impasse, blocker)
+        case b.MaxSkewExceeded():
+            yield from neighbours.suggest_looser_spread(impasse, blocker)
         case b.SpreadLabelMissing(key):
-            yield neighbours.soft_spread(key)
-        case b.Avoids():
-            yield from neighbours.anti_affinity(blocker)
-        case b.NoCompanion():
-            yield from neighbours.affinity(blocker)
+            yield neighbours.suggest_preferred_spread(key)
+        case b.PodAntiAffinityConflict():
+            yield from neighbours.suggest_looser_anti_affinity(blocker)
+        case b.PodAffinityMismatch():
+            yield from neighbours.suggest_preferred_pod_affinity(blocker)
         case _:
-            yield from storage.for_claim(impasse, blocker)
+            yield from storage.suggest_claim_moves(impasse, blocker)

@@ -8,7 +8,7 @@ import msgspec
 from unpend.model.changes import Change, Fix
 from unpend.model.pods import Pod
 from unpend.model.pools import PoolChange
-from unpend.model.workloads import Workload
+from unpend.model.workloads import PodController
 
 
 class FileEdit(NamedTuple):
@@ -21,20 +21,20 @@ class FileEdit(NamedTuple):
 class Proposal(msgspec.Struct, frozen=True, kw_only=True):
     fix: Fix
     # What the fix is for: the workload whose template makes the pods, or the pod itself if there is none.
-    subject: Workload | Pod
-    waiting: Sequence[Pod]
+    subject: PodController | Pod
+    unscheduled_pods: Sequence[Pod]
     # Whether other changes, such as those that a rendered chart would make, pass the same simulation.
-    works: Callable[[Sequence[Change]], bool]
-    pool: PoolChange | None = None
+    passes_simulation: Callable[[Sequence[Change]], bool]
+    pool_change: PoolChange | None = None
 
     # Delivery fills in the rest.
     # A sentence that leads to the values, diff or commands: "In the values of Helm release web:".
-    where: str = ""
+    lead_in: str = ""
     # Who would undo a direct write to the cluster: "Helm release web", "Argo CD Application shop".
     reconciler: str | None = None
     # If there are any, `--apply` makes these edits and prints the commands, and does not write to the cluster.
     edits: Sequence[FileEdit] = ()
     # Whether it repeats another fix, in a form that holds for an operator's later pods too.
-    lasting: bool = False
+    covers_future_pods: bool = False
     # More to show a person, such as a post-renderer's patch. Each is a heading and a block of text.
-    extras: Sequence[tuple[str, str]] = ()
+    extra_blocks: Sequence[tuple[str, str]] = ()

@@ -3,25 +3,25 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from unpend.admission.plays import Ending
-from unpend.diagnosis.causes import cause, noun
+from unpend.admission.plays import SimulationResult
+from unpend.diagnosis.causes import name_blocker, summarize_unschedulable
 from unpend.diagnosis.findings import Finding
-from unpend.diagnosis.grouping import groups
-from unpend.diagnosis.rejections import sentence
+from unpend.diagnosis.grouping import group_blocked_nodes
+from unpend.diagnosis.rejections import summarize_pod_blocker
 from unpend.diagnosis.setting import Setting
-from unpend.diagnosis.words import amount, capital, continued, count, listing, resource_name
-from unpend.fixes.competition import competitors
+from unpend.diagnosis.words import format_amount, format_count, format_list, format_resource, lower_first, upper_first
+from unpend.fixes.competition import find_competing_targets
 from unpend.fixes.moves import pools
 from unpend.fixes.proposals import Proposal
-from unpend.fixes.search import Attempt, Budget, Search, risk_of
-from unpend.fixes.trials import trial
-from unpend.fixes.units import Unit, units
-from unpend.model.changes import Change, Fix, fix_id
-from unpend.model.meta import Object
+from unpend.fixes.search import FixAttempt, FixSearch, SearchBudget, get_highest_risk
+from unpend.fixes.trials import simulate_changes
+from unpend.fixes.units import FixTarget, group_into_fix_targets
+from unpend.model.changes import Change, Fix, compute_fix_id
+from unpend.model.meta import ApiObject
 from unpend.model.policies import LimitRange, ResourceQuota
-from unpend.model.requests import requests
+from unpend.model.requests import compute_requests
 from unpend.model.workloads import DaemonSet, Job
-from unpend.scheduling.engine import Outcome
+from unpend.scheduling.engine import ScheduleOutcome
 
 _MOST_FIXES = 6
 # Shared among the stuck workloads, within these bounds for each.
@@ -29,159 +29,174 @@ _TRIALS, _FEWEST_TRIALS, _MOST_TRIALS = 1500, 8, 120
 _STATES, _FEWEST_STATES, _MOST_STATES = 3000, 10, 400
 
 
-class Outlook(NamedTuple):
+class FixOptions(NamedTuple):
     findings: list[Finding]
     proposals: list[Proposal]
     advice: list[str]
 
 
-def propose(
-    setting: Setting, findings: Sequence[Finding], ceilings: Callable[[Object], dict[str, int]]
-) -> list[Outlook]:
-    stuck = units(setting.cluster, findings)
+def propose_fixes(
+    setting: Setting, findings: Sequence[Finding], ceilings: Callable[[ApiObject], dict[str, int]]
+) -> list[FixOptions]:
+    stuck = group_into_fix_targets(setting.cluster, findings)
     for unit in stuck:
-        unit.ceilings = ceilings(unit.subject)
-    budget = Budget(
-        fixes=_MOST_FIXES if setting.thorough else 1,
-        trials=min(max(_TRIALS // max(len(stuck), 1), _FEWEST_TRIALS), _MOST_TRIALS),
-        states=min(max(_STATES // max(len(stuck), 1), _FEWEST_STATES), _MOST_STATES),
+        unit.max_requests = ceilings(unit.subject)
+    budget = SearchBudget(
+        max_fixes=_MOST_FIXES if setting.thorough else 1,
+        max_simulations=min(max(_TRIALS // max(len(stuck), 1), _FEWEST_TRIALS), _MOST_TRIALS),
+        max_states=min(max(_STATES // max(len(stuck), 1), _FEWEST_STATES), _MOST_STATES),
     )
-    if len(stuck) > pools.MOST_WORKLOADS:
+    if len(stuck) > pools.MAX_WORKLOADS_FOR_POOL_MOVES:
         setting = setting._replace(thorough=False)
-    searches = {unit: Search(setting, unit, budget).run() for unit in stuck if not _unseen(unit)}
-    rivals = competitors([(unit, one.found[0].ending.state) for unit, one in searches.items() if one.found])
+    searches = {unit: FixSearch(setting, unit, budget).run() for unit in stuck if not _unseen(unit)}
+    rivals = find_competing_targets(
+        [(unit, one.working_attempts[0].result.state) for unit, one in searches.items() if one.working_attempts]
+    )
     outlooks = []
     for unit in stuck:
         search = searches.get(unit)
-        listed = [one for one in search.found if not _needs_the_owner(unit, one)] if search else []
+        listed = [one for one in search.working_attempts if not _needs_the_owner(unit, one)] if search else []
         proposals = [_proposal(setting, unit, attempt, budget, rivals.get(unit, ())) for attempt in listed]
         advice = list(_advice(unit, search, listed)) if search else [f"No fix was looked for, because {_unseen(unit)}."]
         advice += _left_untried(setting, unit, search) if search else ()
-        outlooks.append(Outlook(unit.findings, proposals, advice))
+        outlooks.append(FixOptions(unit.findings, proposals, advice))
     return outlooks
 
 
-def _unseen(unit: Unit) -> str | None:
+def _unseen(unit: FixTarget) -> str | None:
     """What a trial could not do without. A dump that merely omits limits and quotas is taken to have none."""
     cluster = unit.cluster
-    hidden = (cluster.gap(kind, unit.subject.namespace) for kind in (LimitRange, ResourceQuota))
-    return cluster.nodes_unseen or (next(filter(None, hidden), None) if cluster.inventory.now else None)
+    hidden = (cluster.why_unread(kind, unit.subject.namespace) for kind in (LimitRange, ResourceQuota))
+    return cluster.why_nodes_unknown or (next(filter(None, hidden), None) if cluster.inventory.now else None)
 
 
-def _needs_the_owner(unit: Unit, attempt: Attempt) -> bool:
-    return unit.missing_owner is not None and any(move.edit for move in attempt.moves)
+def _needs_the_owner(unit: FixTarget, attempt: FixAttempt) -> bool:
+    return unit.missing_owner is not None and any(move.build_patch for move in attempt.moves)
 
 
-def _title(attempt: Attempt) -> str:
-    return listing((move.title for move in attempt.moves if move.title), 9)
+def _title(attempt: FixAttempt) -> str:
+    return format_list((move.title for move in attempt.moves if move.title), 9)
 
 
-def _proposal(setting: Setting, unit: Unit, attempt: Attempt, budget: Budget, rivals: Sequence[Unit]) -> Proposal:
-    changes, state = attempt.plan.changes, attempt.ending.state
+def _proposal(
+    setting: Setting, unit: FixTarget, attempt: FixAttempt, budget: SearchBudget, rivals: Sequence[FixTarget]
+) -> Proposal:
+    changes, state = attempt.plan.changes, attempt.result.state
     effects = [*attempt.plan.side_effects, *(effect for move in attempt.moves for effect in move.side_effects)]
-    rolled = isinstance(unit.subject, DaemonSet) and any(move.edit for move in attempt.moves)
+    rolled = isinstance(unit.subject, DaemonSet) and any(move.build_patch for move in attempt.moves)
     replaced = sum(bool(pod.spec.node_name) for pod in (unit.pods if rolled else state.deleted))
     if replaced and not isinstance(unit.subject, Job):
-        effects.append(f"The rollout replaces its {count(replaced, 'running pod')}.")
+        effects.append(f"The rollout replaces its {format_count(replaced, 'running pod')}.")
     if state.preempted:
         effects.append(
-            f"It evicts {listing(pod.full_name for pod in state.preempted)}, for which there is room elsewhere."
+            f"It evicts {format_list(pod.full_name for pod in state.preempted)}, for which there is room elsewhere."
         )
     if rivals:
-        others = listing((one.subject.full_name for one in rivals[:3]), 3, total=len(rivals))
+        others = format_list((one.subject.full_name for one in rivals[:3]), 3, total=len(rivals))
         effects.append(f"It competes for the same room with the fix for {others}: there is not enough for all.")
     fix = Fix(
-        id=fix_id(changes),
-        title=capital(_title(attempt)),
-        risk=risk_of(attempt.moves),
-        checked=_checked(attempt.ending),
+        id=compute_fix_id(changes),
+        title=upper_first(_title(attempt)),
+        risk=get_highest_risk(attempt.moves),
+        checked=_checked(attempt.result),
         side_effects=list(dict.fromkeys(effects)),
         changes=changes,
     )
 
     def works(others: Sequence[Change]) -> bool:
-        return trial(setting, unit, others, budget.states).good
+        return simulate_changes(setting, unit, others, budget.max_states).succeeded
 
-    pool = next((move.pool for move in attempt.moves if move.pool), None)
-    return Proposal(fix=fix, subject=unit.subject, waiting=unit.waiting, works=works, pool=pool)
+    pool = next((move.pool_change for move in attempt.moves if move.pool_change), None)
+    return Proposal(
+        fix=fix, subject=unit.subject, unscheduled_pods=unit.unscheduled_pods, passes_simulation=works, pool_change=pool
+    )
 
 
-def _checked(ending: Ending) -> str:
+def _checked(ending: SimulationResult) -> str:
     state, nodes = ending.state, ending.state.cluster.nodes
-    own = [(pod, node) for pod, node in state.placements if not pod.spec.node_name and state.landing >> node & 1]
+    own = [(pod, node) for pod, node in state.placements if not pod.spec.node_name and state.possible_nodes >> node & 1]
     if not own:
         return "the pods that ran before stay, and none waits any more"
     if len(own) == 1:
-        placed = f"the pod then fits {listing(nodes.names(state.landing, 2), 2, total=state.landing.bit_count())}"
+        placed = f"the pod then fits {format_list(nodes.names_of(state.possible_nodes, 2), 2, total=state.possible_nodes.bit_count())}"
     else:
         placed = (
             f"{'both' if len(own) == 2 else f'all {len(own)}'} {'new' if state.created else 'waiting'} pods are placed"
         )
-    placed += ", and the rollout finishes" if state.pace and any(pod.spec.node_name for pod in state.deleted) else ""
-    room = state.cluster.residents.room
+    placed += ", and the rollout finishes" if state.limits and any(pod.spec.node_name for pod in state.deleted) else ""
+    room = state.cluster.assigned_pods.free_resources
     spares = [
-        (room.free(name, node) / needed, name, node)
+        (room.amount_on(name, node) / needed, name, node)
         for pod, node in own
-        for name, needed in requests(pod).items()
+        for name, needed in compute_requests(pod).items()
         if name != "pods"
     ]
     if spares:
         _, name, node = min(spares)
-        placed += (
-            f"; {amount(name, max(room.free(name, node), 0))} {resource_name(name)} to spare on {nodes[node].name}"
-        )
+        placed += f"; {format_amount(name, max(room.amount_on(name, node), 0))} {format_resource(name)} to spare on {nodes[node].name}"
     return placed + ("" if ending.exhaustive else "; a sample of the possible orders was tried")
 
 
-def _advice(unit: Unit, search: Search, listed: list[Attempt]) -> Iterator[str]:
+def _advice(unit: FixTarget, search: FixSearch, listed: list[FixAttempt]) -> Iterator[str]:
     if owner := unit.missing_owner:
-        would = next((one for one in search.found if one not in listed), None)
+        would = next((one for one in search.working_attempts if one not in listed), None)
         works = f" In simulation it works to {_title(would)}." if would else ""
         missing = f"Its owner, {owner.kind} {owner.name}, is missing from what was read"
         yield f"{missing}, so no change to it can be given.{works}"
-    if search.found or search.start.good:
+    if search.working_attempts or search.baseline.succeeded:
         return
     opening = (
         "The search for a fix was cut short, and found none." if search.cut_short else "No fix works in simulation."
     )
-    closest = min(search.failed, key=_distance, default=None)
+    closest = min(search.failed_attempts, key=_distance, default=None)
     if closest:
-        yield f"{opening} The closest is to {_title(closest)}, but then {_shortfall(closest.ending)}"
-    elif search.start.obstacle:
-        yield f"No fix can be tried: {search.start.obstacle}."
-    elif (stuck := search.start.stuck) and not stuck.blockers and (nearest := groups(stuck)[:1]):
-        name, obstacles = stuck.cluster.nodes[nearest[0].nearest].name, listing(map(noun, nearest[0].blockers))
+        yield f"{opening} The closest is to {_title(closest)}, but then {_shortfall(closest.result)}"
+    elif search.baseline.failure_reason:
+        yield f"No fix can be tried: {search.baseline.failure_reason}."
+    elif (
+        (stuck := search.baseline.failed_schedule)
+        and not stuck.prefilter_blockers
+        and (nearest := group_blocked_nodes(stuck)[:1])
+    ):
+        name, obstacles = (
+            stuck.cluster.nodes[nearest[0].closest_node].name,
+            format_list(map(name_blocker, nearest[0].blockers)),
+        )
         yield f"{opening} The closest node is {name}, and no safe change removes what stops it there: {obstacles}."
     else:
         yield opening
 
 
-def _left_untried(setting: Setting, unit: Unit, search: Search) -> Iterator[str]:
-    if any(answer.helps for one in unit.findings for answer in one.entry.autoscaling) and pools.is_crowded(setting):
+def _left_untried(setting: Setting, unit: FixTarget, search: FixSearch) -> Iterator[str]:
+    if any(
+        answer.helps for one in unit.findings for answer in one.entry.autoscaling
+    ) and pools.has_too_many_waiting_workloads(setting):
         yield "So many workloads wait that new nodes were not tried as a fix. unpend fix tries them for one workload."
-    elif search.found and search.cut_short:
+    elif search.working_attempts and search.cut_short:
         yield "The search was cut short, so there may be other fixes."
 
 
-def _distance(attempt: Attempt) -> tuple[bool, int, int]:
-    state = attempt.ending.state
+def _distance(attempt: FixAttempt) -> tuple[bool, int, int]:
+    state = attempt.result.state
     return (
-        not state.placements and not attempt.ending.stuck,
-        len(state.pending) + len(state.uncreated),
+        not state.placements and not attempt.result.failed_schedule,
+        len(state.pending) + len(state.not_created),
         len(attempt.moves),
     )
 
 
-def _shortfall(ending: Ending) -> str:
-    state, stuck = ending.state, ending.stuck
-    if ending.obstacle or stuck is None:
-        return f"{ending.obstacle or state.refusal or 'the rollout does not finish'}."
+def _shortfall(ending: SimulationResult) -> str:
+    state, stuck = ending.state, ending.failed_schedule
+    if ending.failure_reason or stuck is None:
+        return f"{ending.failure_reason or state.admission_error or 'the rollout does not finish'}."
     if stuck.pod in state.displaced:
         return f"{stuck.pod.full_name} has nowhere else to go."
-    waits = f"{count(len(state.pending) + len(state.uncreated), 'pod')} would still wait"
-    if stuck.outcome is Outcome.UNKNOWN:
-        return f"it depends on {listing(doubt.what for doubt in stuck.doubts)}, which cannot be checked."
+    waits = f"{format_count(len(state.pending) + len(state.not_created), 'pod')} would still wait"
+    if stuck.outcome is ScheduleOutcome.UNKNOWN:
+        return f"it depends on {format_list(doubt.rule for doubt in stuck.unchecked_rules)}, which cannot be checked."
     why = (
-        sentence(stuck.cluster, stuck.pod, stuck.blockers[0]) if stuck.blockers else cause(stuck, groups(stuck)).summary
+        summarize_pod_blocker(stuck.cluster, stuck.pod, stuck.prefilter_blockers[0])
+        if stuck.prefilter_blockers
+        else summarize_unschedulable(stuck, group_blocked_nodes(stuck)).sentence
     )
-    return f"{waits}: {continued(why)}"
+    return f"{waits}: {lower_first(why)}"

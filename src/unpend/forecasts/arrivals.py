@@ -7,58 +7,60 @@ import msgspec
 from msgspec.structs import replace
 
 from unpend.admission import daemons, quotas, templates
-from unpend.admission.pods import admitted
-from unpend.admission.rollouts import State, daemons_at_once
-from unpend.diagnosis.intent import pinned_to
-from unpend.diagnosis.uncreated import missing_pods
-from unpend.fixes.beginnings import beginnings
-from unpend.fixes.units import Document, Unit
-from unpend.forecasts.batches import Batch
+from unpend.admission.pods import admit_pod
+from unpend.admission.rollouts import RolloutState, count_concurrent_daemon_updates
+from unpend.diagnosis.intent import pinned_node_of
+from unpend.diagnosis.uncreated import count_missing_pods
+from unpend.fixes.beginnings import build_start_states
+from unpend.fixes.units import FixTarget, RawObject
+from unpend.forecasts.batches import ReplicaGroup
 from unpend.model.cluster import Cluster
-from unpend.model.documents import tidied, typed
-from unpend.model.meta import Object
+from unpend.model.documents import from_document, normalize_document
+from unpend.model.meta import ApiObject
 from unpend.model.patches import value_at
 from unpend.model.pods import Pod, PodSpec, PodStatus
 from unpend.model.policies import ResourceQuota
-from unpend.model.redacted import stands_in
+from unpend.model.redacted import is_redacted
 from unpend.model.storage import PersistentVolume, PersistentVolumeClaim
 from unpend.model.workloads import (
     CronJob,
     DaemonSet,
     HorizontalPodAutoscaler,
     Job,
+    PodController,
+    PodControllerSpec,
+    PodControllerStatus,
     StatefulSet,
-    Workload,
-    WorkloadSpec,
-    WorkloadStatus,
 )
 
 _PLACING_FIELDS = ("node_selector", "affinity", "tolerations", "topology_spread_constraints", "priority_class_name")
 
 
-def with_settings(cluster: Cluster, objects: Sequence[Object]) -> Cluster:
+def with_non_workload_objects(cluster: Cluster, objects: Sequence[ApiObject]) -> Cluster:
     """With all but the workloads stored. A claim or volume that exists keeps its binding, and a quota its usage."""
-    others = [one for one in objects if not isinstance(one, (Workload, CronJob, Pod))]
+    others = [one for one in objects if not isinstance(one, (PodController, CronJob, Pod))]
     kept = (PersistentVolumeClaim, PersistentVolume)
     new = [one for one in others if not (isinstance(one, kept) and cluster.get(type(one), one.name, one.namespace))]
     cluster = cluster.with_objects(_stored(cluster, one) for one in new if not isinstance(one, PersistentVolumeClaim))
     claims = (one for one in new if isinstance(one, PersistentVolumeClaim))
-    return cluster.with_objects(templates.new_claim(cluster, one.name, one.namespace, one.spec) for one in claims)
+    return cluster.with_objects(templates.build_claim(cluster, one.name, one.namespace, one.spec) for one in claims)
 
 
-def _stored(cluster: Cluster, one: Object) -> Object:
+def _stored(cluster: Cluster, one: ApiObject) -> ApiObject:
     if isinstance(one, PersistentVolume):
         return replace(one, status=replace(one.status, phase="Available"))
     if isinstance(one, ResourceQuota):
-        return quotas.recounted(cluster, one)
+        return quotas.with_recounted_usage(cluster, one)
     return one
 
 
-def batch_of(cluster: Cluster, written: Workload | CronJob | Pod, *, sets_replicas: bool, at_max: bool) -> Batch:
-    make = partial(Batch, kind=written.kind, namespace=written.namespace, name=written.name)
+def build_replica_group(
+    cluster: Cluster, written: PodController | CronJob | Pod, *, sets_replicas: bool, at_max: bool
+) -> ReplicaGroup:
+    make = partial(ReplicaGroup, kind=written.kind, namespace=written.namespace, name=written.name)
     if isinstance(written, Pod):
-        return make(wanted=1, subject=written, begin=partial(_pod, written))
-    subject = _run_of(written) if isinstance(written, CronJob) else replace(written, status=WorkloadStatus())
+        return make(wanted=1, subject=written, build_start_state=partial(_pod, written))
+    subject = _run_of(written) if isinstance(written, CronJob) else replace(written, status=PodControllerStatus())
     live = None if isinstance(written, CronJob) else cluster.get(type(subject), subject.name, subject.namespace)
     spec = replace(subject.spec, replicas=_replicas(cluster, subject, live, stated=sets_replicas, at_max=at_max))
     if live and _same_template(spec, live.spec):
@@ -67,37 +69,40 @@ def batch_of(cluster: Cluster, written: Workload | CronJob | Pod, *, sets_replic
         subject = replace(subject, spec=spec)
         if live and _same_template(spec, live.spec, trusting=True):
             make = partial(
-                make, doubt="The snapshot leaves out some of its values, so whether it is rolled out at all is unknown."
+                make,
+                unknown_reason="The snapshot leaves out some of its values, so whether it is rolled out at all is unknown.",
             )
     present = live or subject
-    unit = Unit(cluster, present)
+    unit = FixTarget(cluster, present)
     if isinstance(subject, DaemonSet):
         state = _daemons(unit, subject, cluster)
         return make(
-            wanted=state.unplaced + state.available,
+            wanted=state.unplaced_count + state.available_count,
             subject=subject,
-            begin=partial(_daemons, unit, subject),
+            build_start_state=partial(_daemons, unit, subject),
         )
     # A Job's template cannot change, so one that differs is one that replaces the other, as a hook does.
     replaced = isinstance(subject, Job) and subject.spec.template != present.spec.template
     own = replace(subject, metadata=replace(subject.metadata, name=f"{subject.name}-new")) if replaced else subject
-    unit = Unit(cluster, own) if replaced else unit
-    wanted = missing_pods(cluster, own) + len(unit.pods) if isinstance(own, Job) else subject.spec.replicas
+    unit = FixTarget(cluster, own) if replaced else unit
+    wanted = count_missing_pods(cluster, own) + len(unit.pods) if isinstance(own, Job) else subject.spec.replicas
     return make(
         wanted=wanted,
         subject=own,
-        begin=lambda now: next(beginnings(unit, now, own, recreated=False, deleted=())),
+        build_start_state=lambda now: next(build_start_states(unit, now, own, recreated=False, deleted=())),
         ordered=isinstance(subject, StatefulSet) and subject.spec.pod_management_policy != "Parallel",
     )
 
 
 def _run_of(cron_job: CronJob) -> Job:
-    spec = typed(value_at(msgspec.json.decode(cron_job.spec.job_template), ("spec",)) or {}, WorkloadSpec)
-    metadata = replace(cron_job.metadata, name=f"{cron_job.name}-run", owner_references=cron_job.as_owner)
+    spec = from_document(value_at(msgspec.json.decode(cron_job.spec.job_template), ("spec",)) or {}, PodControllerSpec)
+    metadata = replace(cron_job.metadata, name=f"{cron_job.name}-run", owner_references=cron_job.references_as_owner)
     return Job(metadata, spec=replace(spec, suspend=spec.suspend or cron_job.spec.suspend))
 
 
-def _replicas(cluster: Cluster, subject: Workload, live: Workload | None, *, stated: bool, at_max: bool) -> int:
+def _replicas(
+    cluster: Cluster, subject: PodController, live: PodController | None, *, stated: bool, at_max: bool
+) -> int:
     replicas = live.spec.replicas if live and not stated else subject.spec.replicas
     for scaler in cluster.all(HorizontalPodAutoscaler):
         spec = scaler.spec
@@ -112,14 +117,14 @@ def _replicas(cluster: Cluster, subject: Workload, live: Workload | None, *, sta
     return replicas
 
 
-def _same_template(written: WorkloadSpec, live: WorkloadSpec, *, trusting: bool = False) -> bool:
+def _same_template(written: PodControllerSpec, live: PodControllerSpec, *, trusting: bool = False) -> bool:
     """The live one has the server's defaults too. Of what is missing from the written one, only some can be told.
 
     If `trusting`, what a snapshot has left out is taken to be the same.
     """
-    ours, theirs = (tidied(msgspec.json.decode(one.template)) for one in (written, live))
+    ours, theirs = (normalize_document(msgspec.json.decode(one.template)) for one in (written, live))
     try:
-        new, old = (typed(value_at(one, ("spec",)) or {}, PodSpec) for one in (ours, theirs))
+        new, old = (from_document(value_at(one, ("spec",)) or {}, PodSpec) for one in (ours, theirs))
     except msgspec.ValidationError:
         return False
     resources = [
@@ -135,7 +140,7 @@ def _same_template(written: WorkloadSpec, live: WorkloadSpec, *, trusting: bool 
 
 def _is_within(written: object, live: object, *, trusting: bool) -> bool:
     within = partial(_is_within, trusting=trusting)
-    if trusting and stands_in(live):
+    if trusting and is_redacted(live):
         return True
     if isinstance(written, dict) and isinstance(live, dict | None):
         return all(key == "resources" or within(value, (live or {}).get(key)) for key, value in written.items())
@@ -144,35 +149,35 @@ def _is_within(written: object, live: object, *, trusting: bool) -> bool:
     return written == live or (not written and not live)
 
 
-def _pod(written: Pod, cluster: Cluster) -> State:
+def _pod(written: Pod, cluster: Cluster) -> RolloutState:
     live = cluster.get(Pod, written.name, written.namespace)
-    if live and not live.finished:
-        return State(cluster, pending=() if live.spec.node_name else (live,))
-    return State(cluster, uncreated=(admitted(cluster, replace(written, status=PodStatus())),))
+    if live and not live.is_finished:
+        return RolloutState(cluster, pending=() if live.spec.node_name else (live,))
+    return RolloutState(cluster, not_created=(admit_pod(cluster, replace(written, status=PodStatus())),))
 
 
-def _daemons(unit: Unit, subject: DaemonSet, cluster: Cluster) -> State:
-    template: Document = tidied(msgspec.json.decode(subject.spec.template))
-    pod = templates.pod_from(cluster, template, subject.namespace, "new", unit.observed)
-    names = cluster.nodes.names(daemons.daemon_nodes(pod, cluster.nodes))
-    rolls = template != tidied(unit.template) and subject.spec.update_strategy.type != "OnDelete"
-    present = {one.spec.node_name or pinned_to(one): one for one in unit.pods}
+def _daemons(unit: FixTarget, subject: DaemonSet, cluster: Cluster) -> RolloutState:
+    template: RawObject = normalize_document(msgspec.json.decode(subject.spec.template))
+    pod = templates.build_pod_from_template(cluster, template, subject.namespace, "new", unit.observed_pod)
+    names = cluster.nodes.names_of(daemons.find_daemon_nodes(pod, cluster.nodes))
+    rolls = template != normalize_document(unit.template) and subject.spec.update_strategy.type != "OnDelete"
+    present = {one.spec.node_name or pinned_node_of(one): one for one in unit.pods}
     # One that is not ready is replaced at once, and one that has lost its claim to its node just goes.
-    kept = {name: one for name in names if (one := present.get(name)) and (one.ready or not rolls)}
+    kept = {name: one for name in names if (one := present.get(name)) and (one.is_ready or not rolls)}
     gone = tuple(one for name, one in present.items() if name not in kept)
     waiting = tuple(one for one in kept.values() if not one.spec.node_name)
-    return State(
+    return RolloutState(
         cluster.with_pods(removed=[one for one in gone if one.spec.node_name in cluster.nodes.position]),
         pending=waiting,
-        uncreated=tuple(daemons.daemon_pod(pod, name) for name in names if name not in kept),
-        available=0 if rolls else len(kept) - len(waiting),
-        replacements=tuple((one, daemons.daemon_pod(pod, name)) for name, one in kept.items() if rolls),
-        at_once=daemons_at_once(subject, len(names)),
-        surges=daemons.surges(subject),
+        not_created=tuple(daemons.build_daemon_pod(pod, name) for name in names if name not in kept),
+        available_count=0 if rolls else len(kept) - len(waiting),
+        replacements=tuple((one, daemons.build_daemon_pod(pod, name)) for name, one in kept.items() if rolls),
+        max_concurrent_updates=count_concurrent_daemon_updates(subject, len(names)),
+        uses_surge=daemons.has_max_surge(subject),
         deleted=gone,
     )
 
 
-def pod_makers(objects: Sequence[Object]) -> Iterator[Workload | CronJob | Pod]:
+def list_top_level_workloads(objects: Sequence[ApiObject]) -> Iterator[PodController | CronJob | Pod]:
     """One that has a controller is that controller's business, as in the output of `kubectl get all`."""
-    return (one for one in objects if isinstance(one, (Workload, CronJob, Pod)) and not one.controller)
+    return (one for one in objects if isinstance(one, (PodController, CronJob, Pod)) and not one.controller)

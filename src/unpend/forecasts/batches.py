@@ -4,32 +4,32 @@ from collections.abc import Callable
 
 import msgspec
 
-from unpend.admission.rollouts import State
+from unpend.admission.rollouts import RolloutState
 from unpend.model.cluster import Cluster
 from unpend.model.pods import Pod
-from unpend.model.workloads import Workload
+from unpend.model.workloads import PodController
 
 
-class Batch(msgspec.Struct, eq=False, kw_only=True):
+class ReplicaGroup(msgspec.Struct, eq=False, kw_only=True):
     # As the user knows it.
     kind: str
     namespace: str
     name: str
     wanted: int
     # Its first state on a cluster. May raise RefusedError.
-    begin: Callable[[Cluster], State]
+    build_start_state: Callable[[Cluster], RolloutState]
     # What holds its template, where that is at hand.
-    subject: Workload | Pod | None = None
+    subject: PodController | Pod | None = None
     # A StatefulSet makes each pod only once the one before it runs.
     ordered: bool = False
     # Why a shortfall may not be real.
-    doubt: str = ""
+    unknown_reason: str = ""
     # Pods that waited before. They compete for room, and are not the change's fault.
-    bystander: bool = False
+    already_waiting: bool = False
     # Evicted pods, each with the one that takes its place. They are gone from the cluster that `begin` is given.
     evictions: tuple[tuple[Pod, Pod], ...] = ()
 
     @property
-    def new_pods(self) -> int:
+    def new_pod_count(self) -> int:
         """How many are missing if it cannot begin."""
         return len(self.evictions) or self.wanted

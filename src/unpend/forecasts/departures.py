@@ -9,30 +9,30 @@ import msgspec
 from msgspec.structs import replace
 
 from unpend.admission import disruptions, limit_ranges, placing, quotas
-from unpend.admission.kubelet import MIRROR
-from unpend.admission.rollouts import State
-from unpend.admission.taint_eviction import evictions
-from unpend.diagnosis.findings import topmost_owner
+from unpend.admission.kubelet import MIRROR_POD_ANNOTATION
+from unpend.admission.rollouts import RolloutState
+from unpend.admission.taint_eviction import find_evicting_taints
+from unpend.diagnosis.findings import find_topmost_owner
 from unpend.diagnosis.setting import Setting
-from unpend.diagnosis.uncreated import missing_pods
-from unpend.diagnosis.words import count
+from unpend.diagnosis.uncreated import count_missing_pods
+from unpend.diagnosis.words import format_count
 from unpend.errors import InputError
-from unpend.fixes.beginnings import MOST_PODS
-from unpend.fixes.units import Unit
-from unpend.forecasts.batches import Batch
+from unpend.fixes.beginnings import MAX_SIMULATED_REPLICAS
+from unpend.fixes.units import FixTarget
+from unpend.forecasts.batches import ReplicaGroup
 from unpend.model.cluster import Cluster
-from unpend.model.meta import Metadata
-from unpend.model.node_sets import NodeSet, members, union
-from unpend.model.nodes import CORDON, DRAINED, Node, NodeSpec, Taint, untolerated
+from unpend.model.meta import ObjectMeta
+from unpend.model.node_sets import NodeSet, positions_in, union
+from unpend.model.nodes import CORDON_TAINT, DRAINED_MARKER, Node, NodeSpec, Taint, find_untolerated_taints
 from unpend.model.pods import Pod
-from unpend.model.workloads import Deployment, Job, ReplicaSet, StatefulSet, Workload
+from unpend.model.workloads import Deployment, Job, PodController, ReplicaSet, StatefulSet
 from unpend.pools import templates
-from unpend.pools.sizes import size_of
+from unpend.pools.sizes import estimate_node_size
 
 _MOST_NEW_NODES = 5000
 
 
-class Upheaval(NamedTuple):
+class NodeChanges(NamedTuple):
     drained: NodeSet = 0
     removed: NodeSet = 0
     tainted: tuple[tuple[Taint, NodeSet], ...] = ()
@@ -47,98 +47,104 @@ class Obstacle(msgspec.Struct):
     detail: str
 
 
-def new_nodes(setting: Setting, name: str, number: int) -> list[Node]:
+def build_added_nodes(setting: Setting, name: str, number: int) -> list[Node]:
     pools = setting.fleet.pools if setting.fleet else []
-    live = next((one for one in pools if one.pool.name == name), None)
+    live = next((one for one in pools if one.spec.name == name), None)
     if live is None or setting.fleet is None:
-        raise InputError(f"there is no pool {name}; there are: {', '.join(one.pool.name for one in pools) or 'none'}")
-    size = size_of(setting.fleet, live, live.pool.machine_type)
+        raise InputError(f"there is no pool {name}; there are: {', '.join(one.spec.name for one in pools) or 'none'}")
+    size = estimate_node_size(setting.fleet, live, live.spec.machine_type)
     if size is None or number > _MOST_NEW_NODES:
         raise InputError(
             f"the size of pool {name}'s nodes is not known"
             if size is None
             else f"at most {_MOST_NEW_NODES} nodes can be added"
         )
-    zoned = templates.new_nodes(setting.fleet, live, size.cautious())
-    return [templates.named(node, f"{node.name}-{at}") for at, node in enumerate(islice(cycle(zoned), number), 1)]
+    zoned = templates.build_template_nodes(setting.fleet, live, size.with_safety_margin())
+    return [
+        templates.with_node_name(node, f"{node.name}-{at}") for at, node in enumerate(islice(cycle(zoned), number), 1)
+    ]
 
 
-class Departure:
-    def __init__(self, setting: Setting, upheaval: Upheaval) -> None:
+class NodeDisruption:
+    def __init__(self, setting: Setting, upheaval: NodeChanges) -> None:
         base = self._base = setting.cluster
-        self.upheaval, self._setting = upheaval, setting
+        self.node_changes, self._setting = upheaval, setting
         touched = upheaval.drained | upheaval.removed | union(nodes for _, nodes in upheaval.tainted)
-        self.nodes = [self._changed(at) for at in members(touched)]
-        residents = [(at, pod) for at in members(touched) for pod in base.residents.on(at)]
-        cluster = templates.with_nodes(base, upheaval.added) if upheaval.added else base
-        self.cluster = cluster.with_objects(self.nodes)
-        self.gone: list[Pod] = []
-        self.evicted: list[Pod] = []
+        self.changed_nodes = [self._changed(at) for at in positions_in(touched)]
+        residents = [(at, pod) for at in positions_in(touched) for pod in base.assigned_pods.on_node(at)]
+        cluster = templates.with_joined_nodes(base, upheaval.added) if upheaval.added else base
+        self.cluster = cluster.with_objects(self.changed_nodes)
+        self.removed_pods: list[Pod] = []
+        self.evicted_pods: list[Pod] = []
         self.replacements: dict[Pod, Pod] = {}
-        self.also_evict([pod for at, pod in residents if self._goes(at, pod)])
-        leaving = set(self.gone)
-        self.outstayers = [pod for at, pod in residents if pod not in leaving and self._is_repelled(at, pod)]
+        self.evict_pods([pod for at, pod in residents if self._goes(at, pod)])
+        leaving = set(self.removed_pods)
+        self.pods_with_untolerated_taints = [
+            pod for at, pod in residents if pod not in leaving and self._is_repelled(at, pod)
+        ]
 
-    def also_evict(self, pods: list[Pod]) -> None:
-        evicted = [pod for pod in pods if not pod.terminating and not _is_tied(pod)]
+    def evict_pods(self, pods: list[Pod]) -> None:
+        evicted = [pod for pod in pods if not pod.is_terminating and not _is_tied(pod)]
         self.cluster = self.cluster.with_pods(removed=pods)
-        self.gone += pods
-        self.evicted += evicted
+        self.removed_pods += pods
+        self.evicted_pods += evicted
         self.replacements |= {pod: _replacement(self._base, pod) for pod in evicted if pod.controller}
 
     @property
-    def lost(self) -> list[Pod]:
+    def evicted_bare_pods(self) -> list[Pod]:
         """Nothing makes a pod without a controller again."""
-        return [pod for pod in self.evicted if not pod.controller]
+        return [pod for pod in self.evicted_pods if not pod.controller]
 
-    def repelled_daemons(self) -> list[Pod]:
-        return list(filter(_is_tied, self.outstayers))
+    def list_daemons_with_untolerated_taints(self) -> list[Pod]:
+        return list(filter(_is_tied, self.pods_with_untolerated_taints))
 
     def _changed(self, at: int) -> Node:
         node = self._base.nodes[at]
-        if self.upheaval.removed >> at & 1:
+        if self.node_changes.removed >> at & 1:
             # With no labels it is in no domain, and with no room it takes no pod. The other nodes keep their places.
-            return Node(Metadata(node.name), spec=NodeSpec((CORDON,), unschedulable=True))
-        drained = bool(self.upheaval.drained >> at & 1)
-        new = [*self._taints(at), *[CORDON] * drained]
+            return Node(ObjectMeta(node.name), spec=NodeSpec((CORDON_TAINT,), unschedulable=True))
+        drained = bool(self.node_changes.drained >> at & 1)
+        new = [*self._taints(at), *[CORDON_TAINT] * drained]
         kept = (
             one for one in node.spec.taints if not any((one.key, one.effect) == (each.key, each.effect) for each in new)
         )
         spec = replace(node.spec, taints=(*kept, *new), unschedulable=node.spec.unschedulable or drained)
-        annotations = node.metadata.annotations | ({DRAINED: "true"} if drained else {})
+        annotations = node.metadata.annotations | ({DRAINED_MARKER: "true"} if drained else {})
         return replace(node, metadata=replace(node.metadata, annotations=annotations), spec=spec)
 
     def _taints(self, at: int) -> tuple[Taint, ...]:
-        return tuple(taint for taint, nodes in self.upheaval.tainted if nodes >> at & 1)
+        return tuple(taint for taint, nodes in self.node_changes.tainted if nodes >> at & 1)
 
     def _goes(self, at: int, pod: Pod) -> bool:
-        if self.upheaval.removed >> at & 1 or (self.upheaval.drained >> at & 1 and not _is_tied(pod)):
+        if self.node_changes.removed >> at & 1 or (self.node_changes.drained >> at & 1 and not _is_tied(pod)):
             return True
-        return MIRROR not in pod.metadata.annotations and any(evictions(self._taints(at), pod.spec.tolerations))
+        return MIRROR_POD_ANNOTATION not in pod.metadata.annotations and any(
+            find_evicting_taints(self._taints(at), pod.spec.tolerations)
+        )
 
     def _is_repelled(self, at: int, pod: Pod) -> bool:
-        own = pod.controller and MIRROR not in pod.metadata.annotations and not pod.terminating
-        return bool(own and untolerated(self._taints(at), pod.spec.tolerations))
+        own = pod.controller and MIRROR_POD_ANNOTATION not in pod.metadata.annotations and not pod.is_terminating
+        return bool(own and find_untolerated_taints(self._taints(at), pod.spec.tolerations))
 
-    def batches(self) -> list[Batch]:
-        found = list(batches_of(self._base, self.replacements))
+    def build_replica_groups(self) -> list[ReplicaGroup]:
+        found = list(group_replacement_pods(self._base, self.replacements))
         found += _quota_rivals(self._base, {pod.namespace for pod in self.replacements})
-        if self.upheaval.added:
+        if self.node_changes.added:
             waiting = {pod: pod for pod in self._setting.unplaceable()}
-            found += batches_of(self._base, waiting, bystander=True)
+            found += group_replacement_pods(self._base, waiting, bystander=True)
         return found
 
-    def restarts(self) -> Iterator[tuple[Batch, dict[Pod, Pod]]]:
+    def build_restart_groups(self) -> Iterator[tuple[ReplicaGroup, dict[Pod, Pod]]]:
         """Each workload that keeps pods on a node which it could not enter now, with their replacements."""
-        staying = [pod for pod in self.outstayers if not _is_tied(pod)]
+        staying = [pod for pod in self.pods_with_untolerated_taints if not _is_tied(pod)]
         for pods in _by_workload(self._base, staying).values():
             replacements = {pod: _replacement(self._base, pod) for pod in pods}
-            yield next(batches_of(self._base, replacements)), replacements
+            yield next(group_replacement_pods(self._base, replacements)), replacements
 
-    def obstacles(self, stranded: Sequence[Pod]) -> Iterator[Obstacle]:
+    def find_drain_obstacles(self, stranded: Sequence[Pod]) -> Iterator[Obstacle]:
         """`stranded` are the evicted pods whose replacements find no node, and so never give their budget back."""
         position = self._base.nodes.position
-        drained = [pod for pod in self.evicted if self.upheaval.drained >> position[pod.spec.node_name] & 1]
+        drained = [pod for pod in self.evicted_pods if self.node_changes.drained >> position[pod.spec.node_name] & 1]
         for pod in drained:
             if not pod.controller:
                 yield Obstacle(
@@ -148,100 +154,104 @@ class Departure:
                 yield Obstacle(
                     "local-data", pod.full_name, "its emptyDir data is lost, so it needs --delete-emptydir-data"
                 )
-            budgets = disruptions.budgets_of(self._base, pod) if pod.status.phase != "Pending" else []
+            budgets = disruptions.find_disruption_budgets(self._base, pod) if pod.status.phase != "Pending" else []
             if len(budgets) > 1:
                 yield Obstacle(
                     "disruption-budget", pod.full_name, "it has two disruption budgets, and so cannot be evicted"
                 )
-            elif budgets and pod.ready:
+            elif budgets and pod.is_ready:
                 allowed, stuck = budgets[0].status.disruptions_allowed, sum(map(budgets[0].selects, stranded))
                 if allowed < 1 or (stuck > allowed and pod in stranded):
                     why = (
                         "allows no disruption"
                         if allowed < 1
-                        else f"allows {count(allowed, 'disruption')}, and {stuck} of its pods would not come back"
+                        else f"allows {format_count(allowed, 'disruption')}, and {stuck} of its pods would not come back"
                     )
                     yield Obstacle("disruption-budget", pod.full_name, f"the budget {budgets[0].name} {why}")
 
 
 def _is_tied(pod: Pod) -> bool:
     """It belongs to its node, and goes with it or stays with it."""
-    return MIRROR in pod.metadata.annotations or (
+    return MIRROR_POD_ANNOTATION in pod.metadata.annotations or (
         pod.controller is not None and pod.controller.kind in ("DaemonSet", "Node")
     )
 
 
 def _replacement(cluster: Cluster, pod: Pod) -> Pod:
-    maker = cluster.owner_object(pod.controller, pod.namespace) if pod.controller else None
-    new = placing.unbound(pod)
-    named = isinstance(maker, Workload) and b'"nodeName"' in bytes(maker.spec.template)
-    return replace(new, spec=limit_ranges.with_defaults(cluster, pod.namespace, pod.spec if named else new.spec))
+    maker = cluster.find_owner(pod.controller, pod.namespace) if pod.controller else None
+    new = placing.build_replacement_pod(pod)
+    named = isinstance(maker, PodController) and b'"nodeName"' in bytes(maker.spec.template)
+    return replace(
+        new, spec=limit_ranges.with_limit_range_defaults(cluster, pod.namespace, pod.spec if named else new.spec)
+    )
 
 
 def _by_workload(cluster: Cluster, pods: Sequence[Pod]) -> dict[tuple[str, str, str], list[Pod]]:
     found: dict[tuple[str, str, str], list[Pod]] = {}
     for pod in pods:
-        owner = topmost_owner(cluster, pod)
+        owner = find_topmost_owner(cluster, pod)
         found.setdefault((pod.namespace, owner.kind if owner else "Pod", owner.name if owner else pod.name), []).append(
             pod
         )
     return dict(sorted(found.items()))
 
 
-def batches_of(cluster: Cluster, replacements: dict[Pod, Pod], *, bystander: bool = False) -> Iterator[Batch]:
+def group_replacement_pods(
+    cluster: Cluster, replacements: dict[Pod, Pod], *, bystander: bool = False
+) -> Iterator[ReplicaGroup]:
     """A workload is taken to want the pods that have a node now, and a bystander those that wait too."""
     for (namespace, kind, name), pods in _by_workload(cluster, list(replacements)).items():
         makers = {pod.controller for pod in pods if pod.controller}
         siblings = {one for maker in makers for one in cluster.pods_of(namespace, maker.kind, maker.name)}
         if kind == "Deployment" and (deployment := cluster.get(Deployment, name, namespace)):
-            siblings.update(Unit(cluster, deployment).pods)
+            siblings.update(FixTarget(cluster, deployment).pods)
         staying = sum(
-            bool(one.spec.node_name) and not (one.finished or one.terminating or one in replacements)
+            bool(one.spec.node_name) and not (one.is_finished or one.is_terminating or one in replacements)
             for one in siblings
         )
         maker = cluster.get(StatefulSet, name, namespace) if kind == "StatefulSet" else None
         # For a StatefulSet's pods this is the order of their ordinals.
         pairs = tuple((pod, replacements[pod]) for pod in sorted(pods, key=lambda pod: (len(pod.name), pod.name)))
-        yield Batch(
+        yield ReplicaGroup(
             kind=kind,
             namespace=namespace,
             name=name,
             wanted=staying + len(pods),
-            begin=partial(_waiting if bystander else _replacing, pairs),
+            build_start_state=partial(_waiting if bystander else _replacing, pairs),
             ordered=maker is not None and maker.spec.pod_management_policy != "Parallel",
-            bystander=bystander,
+            already_waiting=bystander,
             evictions=() if bystander else pairs,
         )
 
 
-def _quota_rivals(cluster: Cluster, namespaces: set[str]) -> Iterator[Batch]:
+def _quota_rivals(cluster: Cluster, namespaces: set[str]) -> Iterator[ReplicaGroup]:
     """A controller that a quota holds back may take the share that an evicted pod gives up."""
-    limited = {one for one in namespaces if quotas.quotas_in(cluster, one)}
+    limited = {one for one in namespaces if quotas.list_quotas(cluster, one)}
     for maker in (*cluster.all(ReplicaSet), *cluster.all(Job), *cluster.all(StatefulSet)) if limited else ():
-        if maker.namespace in limited and (number := min(missing_pods(cluster, maker), MOST_PODS)):
-            yield Batch(
+        if maker.namespace in limited and (number := min(count_missing_pods(cluster, maker), MAX_SIMULATED_REPLICAS)):
+            yield ReplicaGroup(
                 kind=maker.kind,
                 namespace=maker.namespace,
                 name=maker.name,
                 wanted=0,
-                begin=partial(_creating, Unit(cluster, maker), number),
+                build_start_state=partial(_creating, FixTarget(cluster, maker), number),
                 ordered=isinstance(maker, StatefulSet) and maker.spec.pod_management_policy != "Parallel",
-                bystander=True,
+                already_waiting=True,
             )
 
 
-def _creating(unit: Unit, number: int, cluster: Cluster) -> State:
-    pod = unit.pod_from(cluster, unit.template, unit.observed)
+def _creating(unit: FixTarget, number: int, cluster: Cluster) -> RolloutState:
+    pod = unit.build_pod(cluster, unit.template, unit.observed_pod)
     pod = replace(pod, metadata=replace(pod.metadata, name=f"{unit.subject.name}-new"))
-    return State(cluster, pending=tuple(unit.waiting[:1]), uncreated=(pod,) * number)
+    return RolloutState(cluster, pending=tuple(unit.unscheduled_pods[:1]), not_created=(pod,) * number)
 
 
-def _waiting(pairs: Sequence[tuple[Pod, Pod]], cluster: Cluster) -> State:
-    return State(cluster, pending=tuple(pod for _, pod in pairs))
+def _waiting(pairs: Sequence[tuple[Pod, Pod]], cluster: Cluster) -> RolloutState:
+    return RolloutState(cluster, pending=tuple(pod for _, pod in pairs))
 
 
-def _replacing(pairs: Sequence[tuple[Pod, Pod]], cluster: Cluster) -> State:
+def _replacing(pairs: Sequence[tuple[Pod, Pod]], cluster: Cluster) -> RolloutState:
     """A quota or a LimitRange that is younger than the old pods may refuse the new ones."""
     for _, new in pairs:
-        limit_ranges.check(cluster, new)
-    return State(cluster, uncreated=tuple(new for _, new in pairs), deleted=tuple(old for old, _ in pairs))
+        limit_ranges.check_limit_ranges(cluster, new)
+    return RolloutState(cluster, not_created=tuple(new for _, new in pairs), deleted=tuple(old for old, _ in pairs))

@@ -33,7 +33,7 @@ _SIGNS = (
 )
 
 
-def hidden(text: str) -> str:
+def hide_credentials(text: str) -> str:
     lowered = text.lower()
     if not any(sign in lowered for sign in _SIGNS):
         return text

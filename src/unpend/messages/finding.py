@@ -10,21 +10,21 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from unpend.messages import autoscaler, credentials, karpenter, reader, reasons, scheduler
-from unpend.messages.readings import Message
+from unpend.messages.readings import ParsedMessage
 from unpend.model import wordings as w
 
 # Each pattern is tried only on a line that holds one of its words, which is what makes a large log fast.
 _OPENINGS = tuple((words, re.compile(pattern)) for words, pattern in (
-    (("available",), rf"(?=[p0n])(?:(?:{w.PREEMPTION})?{scheduler.COUNTS}|{w.NO_NODES})"),
-    (("predicates:", "fit failure"), f"{scheduler.PREDICATES}|{scheduler.NODE_BY_NODE}"),
-    (("olumeClaim", "olumeclaim", "resourceclaim", "ind volumes", "ing volumes"), scheduler.ABOUT_THE_POD),
-    (("node(s)", "nsufficient ", "many pods", "prefilter"), rf"(?=[0-9nIiT])(?:^|(?<=[ `\"'(\t]))(?:(?=[0-9]|node)|(?<![\w,] )){scheduler.ABOUT_NODES}"),
+    (("available",), rf"(?=[p0n])(?:(?:{w.PREEMPTION_PREFIX})?{scheduler.NODES_AVAILABLE_PATTERN}|{w.NO_NODES})"),
+    (("predicates:", "fit failure"), f"{scheduler.LEGACY_PREDICATES_PATTERN}|{scheduler.LEGACY_FIT_FAILURE_PATTERN}"),
+    (("olumeClaim", "olumeclaim", "resourceclaim", "ind volumes", "ing volumes"), scheduler.POD_REASON_PATTERN),
+    (("node(s)", "nsufficient ", "many pods", "prefilter"), rf"(?=[0-9nIiT])(?:^|(?<=[ `\"'(\t]))(?:(?=[0-9]|node)|(?<![\w,] )){scheduler.NODE_REASON_PATTERN}"),
     (("scheduling gates", "in gang", "pod group"), r"Scheduling is blocked due|[0-9]{1,9}/[0-9]{1,9} tasks in gang|pod group is not ready"),
-    (("scale-up",), rf"{autoscaler.NO_SCALE_UP}|[Pp]od triggered scale-up"),
-    (("be scheduled on", "predicate checking"), autoscaler.ONE_GROUP),
+    (("scale-up",), rf"{autoscaler.NO_SCALE_UP_PATTERN}|[Pp]od triggered scale-up"),
+    (("be scheduled on", "predicate checking"), autoscaler.NODE_GROUP_LOG_PATTERN),
     (("Scale-up f", "ode group", "scale up in", "total nodes", "to register"), r"Scale-up failed for|Nodes added to group|Node scale up in zones|Skipping node group|Node group \S{1,512} is not ready|Max total nodes in"),
-    (("schedule pod", "should schedule"), rf"{karpenter.OPENING}|(?<=\")could not schedule pod|Pod should schedule on"),
-    (("incompatible", "not tolerate", "instance type", "nodepool", "unsatisfiable"), karpenter.ERROR),
+    (("schedule pod", "should schedule"), rf"{karpenter.OPENING_PATTERN}|(?<=\")could not schedule pod|Pod should schedule on"),
+    (("incompatible", "not tolerate", "instance type", "nodepool", "unsatisfiable"), karpenter.ERROR_PATTERN),
     (("Predicate ", "resource: ", "had condition"), r"Predicate \w{1,64} failed|Node didn't have enough resource: |The node (?:had condition|was low on resource): "),
     (("was rejected", "Allocate failed", "to admit pod", "Topology locality", "AppArmor", "node features", "GroupsPolicy=", "admission failure"), r"Pod was rejected|Allocate failed due|Failed to admit pod as|Resources cannot be allocated|Cannot enforce AppArmor|Pod requires node features|SupplementalGroupsPolicy=Strict|Unexpected error while attempting"),
     (("OutOf",), r"0/[0-9]{1,3} ++OutOf\S"),
@@ -42,19 +42,19 @@ _EXTENT = re.compile(
     r"""(?:[^"'`\t <\u2502]++"""
     r"""|(?<=[ ={(\[:,])"(?![,}\]\s])[^"]{0,1024}+"|(?<= )`[^`]{1,512}+`|(?<= )'[^' ]{1,512}+'|'(?=[a-z])"""
     r"""|<(?!/|br)|(?<=preemption:) | {1,64}+(?=OutOf)"""
-    rf"""| (?!  |\||\s?(?:Warning|Normal) |0/[0-9]{{1,9}} nodes|{autoscaler.NO_SCALE_UP}|\{{"commit"))*+"""
+    rf"""| (?!  |\||\s?(?:Warning|Normal) |0/[0-9]{{1,9}} nodes|{autoscaler.NO_SCALE_UP_PATTERN}|\{{"commit"))*+"""
 )
 _LONGEST = 16384
 _BATCH = 200
 
 
-class Found(NamedTuple):
-    message: Message
+class MessageSpan(NamedTuple):
+    message: ParsedMessage
     start: int
     end: int
 
 
-def search(lines: Iterable[str]) -> Iterator[tuple[str, list[Found]]]:
+def find_messages(lines: Iterable[str]) -> Iterator[tuple[str, list[MessageSpan]]]:
     """Each line, with its messages."""
     remaining = iter(lines)
     while batch := list(islice(remaining, _BATCH)):
@@ -64,22 +64,22 @@ def search(lines: Iterable[str]) -> Iterator[tuple[str, list[Found]]]:
             yield line, _messages_in(line, {pattern for word, pattern in words if word in line})
 
 
-def _messages_in(line: str, patterns: set[re.Pattern[str]]) -> list[Found]:
-    found: list[Found] = []
+def _messages_in(line: str, patterns: set[re.Pattern[str]]) -> list[MessageSpan]:
+    found: list[MessageSpan] = []
     end = 0
     for start in sorted({opening.start() for pattern in patterns for opening in pattern.finditer(line)}):
         if start < end:
             continue
         end = _end(line, start)
         if message := _read(line[start:end]):
-            if found and message.fragment and message.source == found[-1].message.source == "karpenter":
+            if found and message.is_fragment and message.source == found[-1].message.source == "karpenter":
                 found[-1] = _with_errors(found[-1], message, end)
             else:
-                found.append(Found(message, start, end))
+                found.append(MessageSpan(message, start, end))
     if not found and (row := _SCHEDULERS_ROW.search(line)):
         end = _end(line, row.end())
-        if said := credentials.hidden(line[row.end() : end]).strip():
-            return [Found(Message("scheduler", [reasons.coded(said)]), row.end(), end)]
+        if said := credentials.hide_credentials(line[row.end() : end]).strip():
+            return [MessageSpan(ParsedMessage("scheduler", [reasons.classify_reason(said)]), row.end(), end)]
     return [one for one in found if one.message.reasons or one.message.source != "karpenter"]
 
 
@@ -89,15 +89,15 @@ def _end(line: str, start: int) -> int:
 
 
 @lru_cache(maxsize=4096)
-def _read(text: str) -> Message | None:
-    return reader.read(credentials.hidden(text.replace("`", "").strip()))
+def _read(text: str) -> ParsedMessage | None:
+    return reader.parse_message(credentials.hide_credentials(text.replace("`", "").strip()))
 
 
-def _with_errors(whole: Found, errors: Message, end: int) -> Found:
+def _with_errors(whole: MessageSpan, errors: ParsedMessage, end: int) -> MessageSpan:
     """Karpenter's JSON log gives the opening, then the errors, then each error again."""
     if end - whole.start > 4 * _LONGEST:
         return whole
     known = whole.message.reasons
     details = {reason.detail for reason in known}
     fresh = [reason for reason in errors.reasons if reason.detail not in details]
-    return Found(replace(whole.message, reasons=known + fresh, cut_off=errors.cut_off), whole.start, end)
+    return MessageSpan(replace(whole.message, reasons=known + fresh, cut_off=errors.cut_off), whole.start, end)

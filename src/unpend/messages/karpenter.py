@@ -2,12 +2,12 @@
 
 import re
 
-from unpend.messages.readings import Message, Reason
+from unpend.messages.readings import MessageReason, ParsedMessage
 
 # kube-scheduler logs "Unable to schedule pod; no fit".
-OPENING = r"(?:Failed to|Unable to|[Cc]ould not) schedule pod(?: [a-z0-9./-]{1,320}(?=,))?(?:,|$)"
+OPENING_PATTERN = r"(?:Failed to|Unable to|[Cc]ould not) schedule pod(?: [a-z0-9./-]{1,320}(?=,))?(?:,|$)"
 # In a JSON log the errors stand apart from the opening.
-ERROR = (
+ERROR_PATTERN = (
     r"incompatible with (?:nodepool|provisioner)|incompatible requirements, |did not tolerate (?:taint |\S{1,400}:No)"
     r"|no instance type (?:satisfied|met|has|which)|all available instance types exceed|no (?:dynamic )?nodepools found"
     r"|node limits have been exhausted|nodepool requirements filtered out|unsatisfiable topology constraint"
@@ -37,15 +37,15 @@ _CODES = (
 )
 
 
-def read(text: str) -> Message | None:
-    opening = re.search(OPENING, text)
-    if not opening and not re.match(ERROR, text):
+def parse_karpenter_message(text: str) -> ParsedMessage | None:
+    opening = re.search(OPENING_PATTERN, text)
+    if not opening and not re.match(ERROR_PATTERN, text):
         return None
     errors = [
         error for part in re.split(r";(?: |$)", text[opening.end() if opening else 0 :]) if (error := part.strip(" ,"))
     ]
     cut_off = bool(errors) and _stops_short(errors[-1])
-    return Message("karpenter", [_reason(error) for error in errors], cut_off=cut_off, fragment=not opening)
+    return ParsedMessage("karpenter", [_reason(error) for error in errors], cut_off=cut_off, is_fragment=not opening)
 
 
 def _stops_short(error: str) -> bool:
@@ -55,8 +55,8 @@ def _stops_short(error: str) -> bool:
     return unclosed or causeless or error.endswith("...")
 
 
-def _reason(error: str) -> Reason:
+def _reason(error: str) -> MessageReason:
     facts = {
         name: found[found.lastindex or 0] for name, pattern in _FACTS.items() if (found := re.search(pattern, error))
     }
-    return Reason(next((code for words, code in _CODES if words in error), "other"), error, facts=facts)
+    return MessageReason(next((code for words, code in _CODES if words in error), "other"), error, facts=facts)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import msgspec
 
 from unpend.messages import finding, subjects, unwrapping
-from unpend.messages.readings import Message
-from unpend.messages.subjects import Subject
+from unpend.messages.readings import ParsedMessage
+from unpend.messages.subjects import PastedPod
 
 # How far from a message its pod's name is looked for.
 _NEAR = 1000
@@ -16,32 +16,32 @@ _LARGEST_POD = 100_000
 
 
 @dataclass(eq=False)
-class Sighting:
-    message: Message
+class PastedMessage:
+    message: ParsedMessage
     repeats: int = 0
     # For each pod, the line on which it last got this message.
-    subjects: dict[Subject, int] = field(default_factory=dict)
+    last_line_by_pod: dict[PastedPod, int] = field(default_factory=dict)
 
 
-def read(paste: str) -> list[Sighting]:
+def parse_paste(paste: str) -> list[PastedMessage]:
     """In the order in which they first appear."""
-    sightings: dict[Hashable, Sighting] = {}
-    named: dict[tuple[str, str], Subject] = {}
-    outline = subjects.Outline()
-    for number, (line, found) in enumerate(finding.search(unwrapping.lines(_laid_out(paste)))):
-        outline.take(line)
+    sightings: dict[Hashable, PastedMessage] = {}
+    named: dict[tuple[str, str], PastedPod] = {}
+    outline = subjects.PastedPodReader()
+    for number, (line, found) in enumerate(finding.find_messages(unwrapping.unwrap_lines(_laid_out(paste)))):
+        outline.read_line(line)
         since = 0
         for message, start, end in found:
-            name = subjects.named_in(line[max(since, start - _NEAR) : end]) or subjects.named_in(
+            name = subjects.find_pod_name(line[max(since, start - _NEAR) : end]) or subjects.find_pod_name(
                 line[end : end + _NEAR]
             )
-            subject, since = outline.subject, end
+            subject, since = outline.current_pod, end
             if name and name[1] != subject.name:
-                subject = named.get(name) or named.setdefault(name, Subject(*name, is_pod=True))
+                subject = named.get(name) or named.setdefault(name, PastedPod(*name, is_pod=True))
             key = _sameness(message)
-            sighting = sightings.get(key) or sightings.setdefault(key, Sighting(message))
+            sighting = sightings.get(key) or sightings.setdefault(key, PastedMessage(message))
             sighting.repeats += 1
-            sighting.subjects[subject] = number
+            sighting.last_line_by_pod[subject] = number
     return _without_quotations(list(sightings.values()))
 
 
@@ -55,7 +55,7 @@ def _laid_out(paste: str) -> str:
     return paste
 
 
-def _sameness(message: Message) -> Hashable:
+def _sameness(message: ParsedMessage) -> Hashable:
     """The autoscaler lists its reasons in any order, and a controller names another pod each time."""
     if message.topic == "taint-eviction":
         return message.topic
@@ -65,14 +65,17 @@ def _sameness(message: Message) -> Hashable:
     return message.source, message.total_nodes, message.cut_off, said
 
 
-def _without_quotations(sightings: list[Sighting]) -> list[Sighting]:
+def _without_quotations(sightings: list[PastedMessage]) -> list[PastedMessage]:
     """A report's title and prose quote pieces of the messages that it also holds whole."""
-    whole = [one.message for one in sightings if not one.message.fragment]
+    whole = [one.message for one in sightings if not one.message.is_fragment]
     codes = {reason.code for message in whole for reason in message.reasons}
     return [
         one
         for one in sightings
         if not (
-            whole and one.message.fragment and one.message.source != "karpenter" and codes >= set(one.message.counts)
+            whole
+            and one.message.is_fragment
+            and one.message.source != "karpenter"
+            and codes >= set(one.message.counts_by_code)
         )
     ]

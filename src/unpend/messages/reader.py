@@ -5,7 +5,7 @@ import re
 from functools import cache
 
 from unpend.messages import autoscaler, karpenter, scheduler
-from unpend.messages.readings import Message, Reason, Source
+from unpend.messages.readings import MessageReason, MessageSource, ParsedMessage
 
 # Enough for any event. A longer status message says what matters in its first part.
 _LONGEST = 4096
@@ -14,7 +14,7 @@ _NAME, _REST = r'[^"\s]{1,512}', r"(?P<cause>.*)"
 _FOR_VOLUME = rf'for volume "(?P<volume>{_NAME})"'
 
 # Source, code, topic, pattern. The first match wins, so a specific form stands before the one that wraps it.
-_FORMS: tuple[tuple[Source, str, str, str], ...] = (
+_FORMS: tuple[tuple[MessageSource, str, str, str], ...] = (
     ("controller", "quota", "quota", r"[Ee]xceeded quota: (?P<quota>[^,\s]++), requested: (?P<requested>\S+), used: (?P<used>\S+), limited: (?P<limited>\S+)"),
     ("controller", "quota", "quota-unspecified", r"[Ff]ailed quota: (?P<quota>[^:\s]+): must specify (?P<cause>.*)"),
     ("controller", "quota", "quota-other", r"(?P<cause>(?:status unknown for quota|insufficient quota to match|[Ee]xceeded quota: ).*)"),
@@ -56,25 +56,29 @@ _FORMS: tuple[tuple[Source, str, str, str], ...] = (
 )  # fmt: skip
 
 
-def read(text: str) -> Message | None:
+def parse_message(text: str) -> ParsedMessage | None:
     """None if the text is of no known form."""
-    if message := autoscaler.read(text) or scheduler.read(text) or karpenter.read(text):
+    if (
+        message := autoscaler.parse_autoscaler_message(text)
+        or scheduler.parse_scheduler_message(text)
+        or karpenter.parse_karpenter_message(text)
+    ):
         return message
     for source, code, topic, pattern in _compiled():
         if found := pattern.search(text[:_LONGEST]):
             facts = found.groupdict("")
-            reason = Reason(code.format_map(facts), text.strip(), topic=topic, facts=facts)
+            reason = MessageReason(code.format_map(facts), text.strip(), topic=topic, facts=facts)
             # A row of `kubectl get pods` has the reason without its message.
-            return Message(source, [reason], fragment=topic == "listed")
-    return scheduler.read_fragment(text)
+            return ParsedMessage(source, [reason], is_fragment=topic == "listed")
+    return scheduler.parse_scheduler_fragment(text)
 
 
-def reason_in(text: str) -> Reason | None:
+def parse_single_reason(text: str) -> MessageReason | None:
     """The reason in a message that is about one thing."""
-    message = read(text)
+    message = parse_message(text)
     return message.reasons[0] if message and message.reasons and message.reasons[0].topic else None
 
 
 @cache
-def _compiled() -> list[tuple[Source, str, str, re.Pattern[str]]]:
+def _compiled() -> list[tuple[MessageSource, str, str, re.Pattern[str]]]:
     return [(source, code, topic, re.compile(pattern, re.DOTALL)) for source, code, topic, pattern in _FORMS]

@@ -4,10 +4,10 @@ from typing import Literal
 
 import msgspec
 
-Source = Literal["scheduler", "cluster-autoscaler", "karpenter", "kubelet", "controller"]
+MessageSource = Literal["scheduler", "cluster-autoscaler", "karpenter", "kubelet", "controller"]
 
 
-class Reason(msgspec.Struct, frozen=True):
+class MessageReason(msgspec.Struct, frozen=True):
     code: str
     detail: str
     count: int | None = None
@@ -17,22 +17,22 @@ class Reason(msgspec.Struct, frozen=True):
     facts: dict[str, str] = {}
 
 
-class Message(msgspec.Struct, frozen=True):
-    source: Source
-    reasons: list[Reason]
+class ParsedMessage(msgspec.Struct, frozen=True):
+    source: MessageSource
+    reasons: list[MessageReason]
     total_nodes: int | None = None
     cut_off: bool = False
     # The scheduler's second count of the same nodes, or why it made none.
-    preemption: list[Reason] = []
+    preemption_reasons: list[MessageReason] = []
     # Only a piece of a message, such as reasons without their opening.
-    fragment: bool = False
+    is_fragment: bool = False
 
     @property
     def topic(self) -> str:
         return self.reasons[0].topic if self.reasons else ""
 
     @property
-    def counts(self) -> dict[str, int]:
+    def counts_by_code(self) -> dict[str, int]:
         """Nodes for each code. A reason that has no count holds for every node."""
         totals: dict[str, int] = {}
         for reason in self.reasons:

@@ -33,29 +33,31 @@ _DEEPEST = 32
 
 
 @dataclass(eq=False)
-class Subject:
+class PastedPod:
     namespace: str = ""
     name: str = ""
     is_pod: bool = False
-    node: str = ""
-    of_daemon_set: bool = False
+    node_name: str = ""
+    is_daemon_set_pod: bool = False
     # In thousandths.
     requests: dict[str, int] = field(default_factory=dict)
     init_requests: dict[str, int] = field(default_factory=dict)
     # None where the paste does not show them.
-    selector: dict[str, str] | None = None
+    node_selector: dict[str, str] | None = None
     tolerations: list[Toleration] | None = None
 
     @property
     def full_name(self) -> str:
         return f"{self.namespace}/{self.name}" if self.namespace and self.name else self.name
 
-    def request(self, resource: str) -> int:
+    def effective_request(self, resource: str) -> int:
         """In the scheduler's units."""
-        return quantities.units(resource, max(self.requests.get(resource, 0), self.init_requests.get(resource, 0)))
+        return quantities.to_scheduler_units(
+            resource, max(self.requests.get(resource, 0), self.init_requests.get(resource, 0))
+        )
 
 
-def named_in(text: str) -> tuple[str, str] | None:
+def find_pod_name(text: str) -> tuple[str, str] | None:
     """The namespace and the pod that a log line or a row of events names."""
     for word, pattern in _NAMINGS:
         if word in text and (found := pattern.search(text)):
@@ -63,23 +65,23 @@ def named_in(text: str) -> tuple[str, str] | None:
     return None
 
 
-class Outline:
+class PastedPodReader:
     """Follows `kubectl describe`, YAML and JSON by indentation alone, since a paste is seldom a whole document."""
 
     def __init__(self) -> None:
-        self.subject = Subject()
+        self.current_pod = PastedPod()
         self._path: list[tuple[int, str]] = []
         self._previous = ("", "")
         self._kind = ""
         # JSON starts an item of a list with a brace, where YAML has a dash.
         self._after_brace = False
 
-    def take(self, line: str) -> None:
+    def read_line(self, line: str) -> None:
         found = _FIELD.match(line)
         after_brace, self._after_brace = self._after_brace, line.endswith(" {") and not found
         if not found:
             if "Successfully assigned" in line and (assigned := _ASSIGNED.search(line)):
-                self.subject.node, self.subject.is_pod = assigned[1], True
+                self.current_pod.node_name, self.current_pod.is_pod = assigned[1], True
             elif self._path and line[0].isspace():
                 self._item(self._path[-1][1], line.strip())
             return
@@ -102,24 +104,24 @@ class Outline:
 
     def _described(self, key: str, value: str) -> None:
         if key == "Namespace" and self._previous[0] == "Name":
-            self.subject, self._kind = Subject(_valid(value), _valid(self._previous[1])), ""
+            self.current_pod, self._kind = PastedPod(_valid(value), _valid(self._previous[1])), ""
         elif key in _PODS_FIELDS:
-            self.subject.is_pod = True
+            self.current_pod.is_pod = True
         if key == "Node":
-            self.subject.node = _valid(value.partition("/")[0])
+            self.current_pod.node_name = _valid(value.partition("/")[0])
         elif key == "Controlled By":
-            self.subject.of_daemon_set = value.startswith("DaemonSet/")
+            self.current_pod.is_daemon_set_pod = value.startswith("DaemonSet/")
         elif key == "Node-Selectors":
-            self.subject.selector = {}
+            self.current_pod.node_selector = {}
         elif key == "Tolerations":
-            self.subject.tolerations = []
+            self.current_pod.tolerations = []
         elif key == "Pod Template":
-            self.subject.name = ""
+            self.current_pod.name = ""
         self._item(key, value)
 
     def _item(self, key: str, text: str) -> None:
         """A line of a list that goes on below its key."""
-        selector, tolerations = self.subject.selector, self.subject.tolerations
+        selector, tolerations = self.current_pod.node_selector, self.current_pod.tolerations
         if key == "Node-Selectors" and selector is not None and (found := _SELECTOR.fullmatch(text)):
             selector[found[1]] = found[2]
         elif key == "Tolerations" and tolerations is not None and text and (found := _TOLERATION.fullmatch(text)):
@@ -127,39 +129,39 @@ class Outline:
             tolerations.append(Toleration(name, "Equal" if value and not exists else "Exists", value, effect))
 
     def _declared(self, parent: str, key: str, value: str, *, starts_item: bool) -> None:
-        subject = self.subject
+        subject = self.current_pod
         about = parent in ("involvedObject", "regarding")
         if key == "apiVersion" and parent in ("", "items"):
-            self.subject, self._kind = Subject(), ""
+            self.current_pod, self._kind = PastedPod(), ""
         elif key == "kind" and (about or parent in ("", "items")):
             self._kind = self._kind if about else value
             subject.is_pod |= value == "Pod"
         elif key in ("name", "namespace") and (about or (parent == "metadata" and self._kind == "Pod")):
             setattr(subject, key, _valid(value))
         elif (parent, key, value) == ("ownerReferences", "kind", "DaemonSet"):
-            subject.of_daemon_set = True
+            subject.is_daemon_set_pod = True
         elif (parent, key) == ("spec", "nodeName"):
-            subject.node = _valid(value)
+            subject.node_name = _valid(value)
         elif parent == "nodeSelector" and _SELECTOR.fullmatch(f"{key}={value}"):
-            subject.selector = subject.selector or {}
-            subject.selector[key] = value
+            subject.node_selector = subject.node_selector or {}
+            subject.node_selector[key] = value
         elif parent == "tolerations" and key in ("key", "operator", "value", "effect"):
             self._toleration(key, value, starts_item=starts_item)
 
     def _toleration(self, key: str, value: str, *, starts_item: bool) -> None:
-        tolerations = self.subject.tolerations = self.subject.tolerations or []
+        tolerations = self.current_pod.tolerations = self.current_pod.tolerations or []
         if starts_item or not tolerations:
             tolerations.append(Toleration())
         tolerations[-1] = replace(tolerations[-1], **{key: value})
 
     def _request(self, resource: str, value: str) -> None:
         keys = {key for _, key in self._path}
-        requests, init_requests = self.subject.requests, self.subject.init_requests
+        requests, init_requests = self.current_pod.requests, self.current_pod.init_requests
         with suppress(ValueError):
             if keys & {"Containers", "containers"}:
-                requests[resource] = quantities.parse(value) + requests.get(resource, 0)
+                requests[resource] = quantities.parse_quantity(value) + requests.get(resource, 0)
             elif keys & {"Init Containers", "initContainers"}:
-                init_requests[resource] = max(quantities.parse(value), init_requests.get(resource, 0))
+                init_requests[resource] = max(quantities.parse_quantity(value), init_requests.get(resource, 0))
 
 
 def _valid(name: str) -> str:

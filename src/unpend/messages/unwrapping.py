@@ -45,15 +45,15 @@ _OWN_MESSAGE = re.compile(r"\s(?:Warning|Normal)\s|\S {2,64}\S|trigger scale-up|
 _REST_OF_DOMAIN = re.compile(r"(?:com|io|ai|dev|org|sh)/[a-z]")
 _OPEN_TAINT = re.compile(r"taint \{[^{}]*+$")
 _PHRASES = (
-    *reasons.WORDINGS,
+    *reasons.KNOWN_WORDINGS,
     w.NO_NODES,
-    w.ONCE_POD,
-    w.ONCE_POD_TO_1_33,
+    w.READ_WRITE_ONCE_POD,
+    w.READ_WRITE_ONCE_POD_TO_1_33,
     w.DEVICE_ELSEWHERE,
-    w.CLAIM_RELEASED,
-    w.NO_CLAIMS,
-    w.CLAIMS_KEPT,
-    w.NOT_HELPFUL,
+    w.CLAIM_DEALLOCATED,
+    w.NO_CLAIMS_TO_DEALLOCATE,
+    w.STILL_NOT_SCHEDULABLE,
+    w.PREEMPTION_NOT_HELPFUL,
     w.NO_VICTIMS,
     "nodes are available: preemption: taints taint(s) tolerate",
     "No nodes are available that match all of the following predicates: fit failure summary on node",
@@ -77,7 +77,7 @@ class _Row(NamedTuple):
     full: bool = False
 
 
-def lines(paste: str) -> Iterator[str]:
+def unwrap_lines(paste: str) -> Iterator[str]:
     parts: list[str] = []
     above = _Row("")
     for row in map(_unboxed, _unescaped(paste).split("\n")):
@@ -154,7 +154,7 @@ def _reads_on(before: list[str], start: str) -> bool:
     if key and not _WORDS_BEFORE_COLON.intersection(key[1].split()[-1:]):
         return not start[0].isupper() and any(map(_is_known, before)) and more_reasons
     if before[-1].endswith((".", "`", '"')):
-        return start.startswith((w.PREEMPTION.strip(), "no new", "still not"))
+        return start.startswith((w.PREEMPTION_PREFIX.strip(), "no new", "still not"))
     after_count = len(before) > 1 and before[-2].endswith((",", ":")) and before[-1].isdigit()
     if not after_count and not any(
         word.strip(_PUNCTUATION) in _WORDS or word.startswith("0/") or word.endswith("},") for word in before

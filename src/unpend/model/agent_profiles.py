@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-Version = tuple[int, ...]
+ProductVersion = tuple[int, ...]
 _VERSION = re.compile(r"v?([0-9]{1,9})\.([0-9]{1,9})(?:\.([0-9]{1,9}))?(?:[-+_].*)?")
 _VersionText = Annotated[str, msgspec.Meta(pattern=f"^{_VERSION.pattern}$")]
 _Name = Annotated[str, msgspec.Meta(pattern=r"^[a-z0-9][-a-z0-9.]{0,62}$")]
@@ -13,7 +13,7 @@ _POD_FIELDS = r"(requests|limits)\.[-a-z0-9./]+|tolerations|nodeSelector|affinit
 _Field = Annotated[str, msgspec.Meta(pattern=f"^({_POD_FIELDS}|enabled|slots|filterMode|filterSelectors|skipLabels)$")]
 
 
-def version_of(text: str) -> Version | None:
+def parse_product_version(text: str) -> ProductVersion | None:
     """A pre-release counts as its release."""
     found = _VERSION.fullmatch(text)
     return tuple(int(part or 0) for part in found.groups()) if found else None
@@ -23,7 +23,7 @@ class _Data(msgspec.Struct, frozen=True, eq=False, rename="camel", forbid_unknow
     pass
 
 
-class Knob(_Data, frozen=True):
+class OperatorSetting(_Data, frozen=True):
     """One of the product's settings."""
 
     # What it controls: a field of the pod, or a behaviour of the operator.
@@ -51,14 +51,14 @@ class Knob(_Data, frozen=True):
         return bool(re.fullmatch(_POD_FIELDS, self.field))
 
 
-class Upgrade(_Data, frozen=True):
+class OperatorUpgrade(_Data, frozen=True):
     to: _VersionText
     # For each field of the operator's own pod that must survive the upgrade, its Helm value there.
     operator_values: dict[Literal["tolerations", "nodeSelector", "affinity"], str] = {}
     notes: tuple[str, ...] = ()
 
 
-class Role(_Data, frozen=True):
+class AgentSpec(_Data, frozen=True):
     """One kind of pod that the operator makes, in a range of the product's versions."""
 
     name: _Name
@@ -76,25 +76,25 @@ class Role(_Data, frozen=True):
     # A label selector for the nodes that the operator considers at all.
     nodes: str = ""
     spec: dict[str, Any] = {}
-    settings: tuple[Knob, ...] = ()
-    upgrade: Upgrade | None = None
+    settings: tuple[OperatorSetting, ...] = ()
+    upgrade: OperatorUpgrade | None = None
 
-    def holds_for(self, version: Version | None) -> bool:
+    def applies_to_version(self, version: ProductVersion | None) -> bool:
         """An unknown version counts as the newest."""
         if version is None:
             return self.before is None
-        since, before = (version_of(bound or "") for bound in (self.since, self.before))
+        since, before = (parse_product_version(bound or "") for bound in (self.since, self.before))
         return (since is None or version >= since) and (before is None or version < before)
 
-    def knob(self, field: str) -> Knob | None:
+    def find_setting(self, field: str) -> OperatorSetting | None:
         return next((one for one in self.settings if one.field == field and not one.container), None)
 
 
-class AgentProfile(_Data, frozen=True):
+class OperatorProfile(_Data, frozen=True):
     profile_version: Literal[1]
     product: _Name
     # The operator's image, without registry, path and tag.
     images: Annotated[list[_Name], msgspec.Meta(min_length=1)]
-    agents: list[Role]
+    agents: list[AgentSpec]
     # As `helm upgrade` usually names it.
     chart: str = ""

@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 import msgspec
 
-from unpend.model.kinds import DECODED
-from unpend.model.meta import Object
-from unpend.model.patches import Operation
+from unpend.model.kinds import ALL_KINDS
+from unpend.model.meta import ApiObject
+from unpend.model.patches import PatchOperation
 
 Risk = Literal["low", "medium", "high"]
 RISKS: tuple[Risk, ...] = ("low", "medium", "high")
@@ -24,8 +24,8 @@ class Reference(msgspec.Struct, frozen=True, rename="camel"):
         return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
 
 
-def reference(subject: Object) -> Reference:
-    kind = DECODED[subject.kind]
+def reference_to(subject: ApiObject) -> Reference:
+    kind = ALL_KINDS[subject.kind]
     return Reference(f"{kind.group}/v1".lstrip("/"), subject.kind, subject.namespace or None, subject.name)
 
 
@@ -33,7 +33,7 @@ class Change(msgspec.Struct, frozen=True):
     action: Literal["patch", "recreate", "create", "delete", "evict", "restart", "assume"]
     object: Reference
     # For `patch` and `recreate`.
-    patch: list[Operation] | None = None
+    patch: list[PatchOperation] | None = None
     # For `create`.
     manifest: dict[str, Any] | None = None
 
@@ -57,5 +57,5 @@ class Fix(msgspec.Struct, frozen=True, rename="camel", kw_only=True):
     delivery: Delivery = msgspec.field(default_factory=Delivery)
 
 
-def fix_id(changes: Sequence[Change]) -> str:
+def compute_fix_id(changes: Sequence[Change]) -> str:
     return hashlib.sha256(msgspec.json.encode(changes, order="sorted")).hexdigest()[:8]

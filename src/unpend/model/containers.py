@@ -7,15 +7,15 @@ from unpend.model.cluster import Cluster
 from unpend.model.pods import Pod
 
 
-def name_and_tag(image: str) -> tuple[str, str]:
+def split_image(image: str) -> tuple[str, str]:
     name, _, tag = image.partition("@")[0].rpartition("/")[2].partition(":")
     return name, tag
 
 
-def running(cluster: Cluster, names: Collection[str]) -> list[Pod]:
+def find_pods_by_image(cluster: Cluster, names: Collection[str]) -> list[Pod]:
     """The unfinished pods that have an image of one of these names."""
     by_name = cluster.derived(_by_image)
-    return [pod for name in names for pod in by_name.get(name, ()) if not pod.finished]
+    return [pod for name in names for pod in by_name.get(name, ()) if not pod.is_finished]
 
 
 def _by_image(cluster: Cluster) -> dict[str, list[Pod]]:
@@ -25,11 +25,11 @@ def _by_image(cluster: Cluster) -> dict[str, list[Pod]]:
             by_image.setdefault(container.image, []).append(pod)
     found: dict[str, list[Pod]] = {}
     for image, pods in by_image.items():
-        found.setdefault(name_and_tag(image)[0], []).extend(pods)
+        found.setdefault(split_image(image)[0], []).extend(pods)
     return found
 
 
-def flag_values(container: Mapping[str, Any], flag: str) -> list[str]:
+def read_flag_values(container: Mapping[str, Any], flag: str) -> list[str]:
     """Written as `--flag=value` or as two words."""
     parts = (container.get(part) for part in ("command", "args"))
     words = [str(word) for part in parts if isinstance(part, list) for word in part]

@@ -1,71 +1,71 @@
 """Dynamic resource allocation. The shapes cover every version of resource.k8s.io from v1alpha3 on."""
 
-from unpend.model.meta import Object, OwnerReference, Part
+from unpend.model.meta import ApiObject, ApiStruct, OwnerReference
 from unpend.model.selectors import NodeSelector
 
 
-class DeviceChoice(Part, frozen=True):
+class DeviceSubRequest(ApiStruct, frozen=True):
     name: str = ""
     device_class_name: str = ""
 
 
-class DeviceRequest(DeviceChoice, frozen=True):
-    exactly: DeviceChoice | None = None
-    first_available: tuple[DeviceChoice, ...] = ()
+class DeviceRequest(DeviceSubRequest, frozen=True):
+    exactly: DeviceSubRequest | None = None
+    first_available: tuple[DeviceSubRequest, ...] = ()
 
     @property
-    def choices(self) -> list[DeviceChoice]:
+    def alternatives(self) -> list[DeviceSubRequest]:
         """The alternatives, each named as the scheduler names it."""
         if self.first_available:
-            return [DeviceChoice(f"{self.name}/{one.name}", one.device_class_name) for one in self.first_available]
-        return [DeviceChoice(self.name, (self.exactly or self).device_class_name)]
+            return [DeviceSubRequest(f"{self.name}/{one.name}", one.device_class_name) for one in self.first_available]
+        return [DeviceSubRequest(self.name, (self.exactly or self).device_class_name)]
 
 
-class DeviceRequests(Part, frozen=True):
+class DeviceClaim(ApiStruct, frozen=True):
     requests: tuple[DeviceRequest, ...] = ()
 
 
-class ResourceClaimSpec(Part, frozen=True):
-    devices: DeviceRequests = DeviceRequests()
+class ResourceClaimSpec(ApiStruct, frozen=True):
+    devices: DeviceClaim = DeviceClaim()
 
 
-class Allocation(Part, frozen=True):
+class AllocationResult(ApiStruct, frozen=True):
     node_selector: NodeSelector | None = None
 
 
-class ResourceClaimStatus(Part, frozen=True):
-    allocation: Allocation | None = None
+class ResourceClaimStatus(ApiStruct, frozen=True):
+    allocation: AllocationResult | None = None
     reserved_for: tuple[OwnerReference, ...] = ()
 
 
-class ResourceClaim(Object):
+class ResourceClaim(ApiObject):
     spec: ResourceClaimSpec = ResourceClaimSpec()
     status: ResourceClaimStatus = ResourceClaimStatus()
 
 
-class Cel(Part, frozen=True):
+class CelSelector(ApiStruct, frozen=True):
     expression: str = ""
 
 
-class DeviceSelector(Part, frozen=True):
-    cel: Cel = Cel()
+class DeviceSelector(ApiStruct, frozen=True):
+    cel: CelSelector = CelSelector()
 
 
-class DeviceClassSpec(Part, frozen=True):
+class DeviceClassSpec(ApiStruct, frozen=True):
     selectors: tuple[DeviceSelector, ...] = ()
     extended_resource_name: str = ""
 
 
-class DeviceClass(Object):
+class DeviceClass(ApiObject):
     spec: DeviceClassSpec = DeviceClassSpec()
 
 
-class ResourceSliceSpec(Part, frozen=True):
+class ResourceSliceSpec(ApiStruct, frozen=True):
     driver: str = ""
     node_name: str = ""
     node_selector: NodeSelector | None = None
-    devices: tuple[Part, ...] = ()
+    devices: tuple[ApiStruct, ...] = ()
 
 
-class ResourceSlice(Object):
+class ResourceSlice(ApiObject):
     spec: ResourceSliceSpec = ResourceSliceSpec()

@@ -2,34 +2,34 @@
 
 from datetime import datetime
 
-from unpend.model.meta import Object, Part, Time
+from unpend.model.meta import ApiObject, ApiStruct, Time
 
 
-class Subject(Part, frozen=True):
+class InvolvedObject(ApiStruct, frozen=True):
     kind: str = ""
     namespace: str = ""
     name: str = ""
     uid: str = ""
 
 
-class Series(Part, frozen=True):
+class EventSeries(ApiStruct, frozen=True):
     last_observed_time: Time | None = None
 
 
-class Origin(Part, frozen=True):
+class EventSource(ApiStruct, frozen=True):
     host: str = ""
 
 
-class Event(Object):
+class Event(ApiObject):
     type: str = ""
     reason: str = ""
     message: str = ""
     note: str = ""
-    involved_object: Subject | None = None
-    regarding: Subject = Subject()
-    source: Origin = Origin()
-    deprecated_source: Origin = Origin()
-    series: Series | None = None
+    involved_object: InvolvedObject | None = None
+    regarding: InvolvedObject = InvolvedObject()
+    source: EventSource = EventSource()
+    deprecated_source: EventSource = EventSource()
+    series: EventSeries | None = None
     last_timestamp: Time | None = None
     deprecated_last_timestamp: Time | None = None
     event_time: Time | None = None
@@ -39,7 +39,7 @@ class Event(Object):
         return self.message or self.note
 
     @property
-    def subject(self) -> Subject:
+    def subject(self) -> InvolvedObject:
         return self.involved_object or self.regarding
 
     @property

@@ -6,12 +6,12 @@ from typing import TypeVar, cast
 
 import msgspec
 
-from unpend.model.meta import Object
+from unpend.model.meta import ApiObject
 
-AnyObject = TypeVar("AnyObject", bound=Object)
+ObjectT = TypeVar("ObjectT", bound=ApiObject)
 
 
-class Gap(msgspec.Struct, frozen=True):
+class UnreadKind(msgspec.Struct, frozen=True):
     """A kind that was not read in full."""
 
     # A clause that ends "..., because": "you may not list nodes".
@@ -22,19 +22,19 @@ class Gap(msgspec.Struct, frozen=True):
 
 class Inventory(msgspec.Struct):
     # By kind; each object once.
-    objects: dict[str, list[Object]] = {}
-    gaps: dict[str, Gap] = {}
+    objects: dict[str, list[ApiObject]] = {}
+    unread_kinds: dict[str, UnreadKind] = {}
     # Likewise for the kinds that no verdict needs.
-    optional_gaps: dict[str, Gap] = {}
+    unread_optional_kinds: dict[str, UnreadKind] = {}
     # The kinds that the source listed in full, so that "none" is a fact: every kind of a live cluster that was not
     # refused, and a dump's typed lists. Any other kind of which there is nothing may just have been left out.
-    listed: set[str] = set()
+    listed_kinds: set[str] = set()
     server_version: str | None = None
     # The server's clock. A dump has none.
     now: datetime | None = None
     # The API version under which the cluster serves MutatingAdmissionPolicies, if it is known to.
-    policy_api: str | None = None
+    mutating_policy_api: str | None = None
     warnings: list[str] = []
 
-    def all(self, kind: type[AnyObject]) -> Sequence[AnyObject]:
-        return cast("Sequence[AnyObject]", self.objects.get(kind.__name__, ()))
+    def all(self, kind: type[ObjectT]) -> Sequence[ObjectT]:
+        return cast("Sequence[ObjectT]", self.objects.get(kind.__name__, ()))

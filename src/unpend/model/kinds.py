@@ -5,13 +5,13 @@ from typing import NamedTuple
 from unpend.model import devices, events, karpenter, meta, nodes, pods, policies, storage, workloads
 
 
-class Kind(NamedTuple):
-    type: type[meta.Object]
+class KindInfo(NamedTuple):
+    type: type[meta.ApiObject]
     group: str
     resource: str
     namespaced: bool
     # Whether objects in other namespaces bear on a pod's verdict.
-    cluster_wide: bool = True
+    needs_all_namespaces: bool = True
     versions: tuple[str, ...] = ("v1",)
 
     @property
@@ -22,53 +22,63 @@ class Kind(NamedTuple):
 _STORAGE, _DEVICES = "storage.k8s.io", "resource.k8s.io"
 _DEVICE_VERSIONS = ("v1", "v1beta2", "v1beta1", "v1alpha3")
 
-KINDS = {
+REQUIRED_KINDS = {
     kind.name: kind
     for kind in (
-        Kind(pods.Pod, "", "pods", namespaced=True),
-        Kind(nodes.Node, "", "nodes", namespaced=False),
-        Kind(meta.Namespace, "", "namespaces", namespaced=False),
-        Kind(storage.PersistentVolumeClaim, "", "persistentvolumeclaims", namespaced=True),
-        Kind(storage.PersistentVolume, "", "persistentvolumes", namespaced=False),
-        Kind(storage.StorageClass, _STORAGE, "storageclasses", namespaced=False),
-        Kind(storage.CSINode, _STORAGE, "csinodes", namespaced=False),
-        Kind(storage.CSIDriver, _STORAGE, "csidrivers", namespaced=False),
-        Kind(storage.CSIStorageCapacity, _STORAGE, "csistoragecapacities", namespaced=True),
-        Kind(storage.VolumeAttachment, _STORAGE, "volumeattachments", namespaced=False),
-        Kind(policies.PodDisruptionBudget, "policy", "poddisruptionbudgets", namespaced=True),
-        Kind(policies.ResourceQuota, "", "resourcequotas", namespaced=True),
-        Kind(policies.LimitRange, "", "limitranges", namespaced=True, cluster_wide=False),
-        Kind(policies.PriorityClass, "scheduling.k8s.io", "priorityclasses", namespaced=False),
-        Kind(policies.RuntimeClass, "node.k8s.io", "runtimeclasses", namespaced=False),
-        Kind(events.Event, "", "events", namespaced=True, cluster_wide=False),
-        Kind(workloads.Deployment, "apps", "deployments", namespaced=True, cluster_wide=False),
-        Kind(workloads.ReplicaSet, "apps", "replicasets", namespaced=True, cluster_wide=False),
-        Kind(workloads.StatefulSet, "apps", "statefulsets", namespaced=True, cluster_wide=False),
-        Kind(workloads.DaemonSet, "apps", "daemonsets", namespaced=True, cluster_wide=False),
-        Kind(workloads.ReplicationController, "", "replicationcontrollers", namespaced=True, cluster_wide=False),
-        Kind(workloads.Job, "batch", "jobs", namespaced=True, cluster_wide=False),
-        Kind(workloads.CronJob, "batch", "cronjobs", namespaced=True, cluster_wide=False),
-        Kind(
+        KindInfo(pods.Pod, "", "pods", namespaced=True),
+        KindInfo(nodes.Node, "", "nodes", namespaced=False),
+        KindInfo(meta.Namespace, "", "namespaces", namespaced=False),
+        KindInfo(storage.PersistentVolumeClaim, "", "persistentvolumeclaims", namespaced=True),
+        KindInfo(storage.PersistentVolume, "", "persistentvolumes", namespaced=False),
+        KindInfo(storage.StorageClass, _STORAGE, "storageclasses", namespaced=False),
+        KindInfo(storage.CSINode, _STORAGE, "csinodes", namespaced=False),
+        KindInfo(storage.CSIDriver, _STORAGE, "csidrivers", namespaced=False),
+        KindInfo(storage.CSIStorageCapacity, _STORAGE, "csistoragecapacities", namespaced=True),
+        KindInfo(storage.VolumeAttachment, _STORAGE, "volumeattachments", namespaced=False),
+        KindInfo(policies.PodDisruptionBudget, "policy", "poddisruptionbudgets", namespaced=True),
+        KindInfo(policies.ResourceQuota, "", "resourcequotas", namespaced=True),
+        KindInfo(policies.LimitRange, "", "limitranges", namespaced=True, needs_all_namespaces=False),
+        KindInfo(policies.PriorityClass, "scheduling.k8s.io", "priorityclasses", namespaced=False),
+        KindInfo(policies.RuntimeClass, "node.k8s.io", "runtimeclasses", namespaced=False),
+        KindInfo(events.Event, "", "events", namespaced=True, needs_all_namespaces=False),
+        KindInfo(workloads.Deployment, "apps", "deployments", namespaced=True, needs_all_namespaces=False),
+        KindInfo(workloads.ReplicaSet, "apps", "replicasets", namespaced=True, needs_all_namespaces=False),
+        KindInfo(workloads.StatefulSet, "apps", "statefulsets", namespaced=True, needs_all_namespaces=False),
+        KindInfo(workloads.DaemonSet, "apps", "daemonsets", namespaced=True, needs_all_namespaces=False),
+        KindInfo(
+            workloads.ReplicationController, "", "replicationcontrollers", namespaced=True, needs_all_namespaces=False
+        ),
+        KindInfo(workloads.Job, "batch", "jobs", namespaced=True, needs_all_namespaces=False),
+        KindInfo(workloads.CronJob, "batch", "cronjobs", namespaced=True, needs_all_namespaces=False),
+        KindInfo(
             devices.ResourceClaim,
             _DEVICES,
             "resourceclaims",
             namespaced=True,
-            cluster_wide=False,
+            needs_all_namespaces=False,
             versions=_DEVICE_VERSIONS,
         ),
-        Kind(devices.DeviceClass, _DEVICES, "deviceclasses", namespaced=False, versions=_DEVICE_VERSIONS),
-        Kind(devices.ResourceSlice, _DEVICES, "resourceslices", namespaced=False, versions=_DEVICE_VERSIONS),
+        KindInfo(devices.DeviceClass, _DEVICES, "deviceclasses", namespaced=False, versions=_DEVICE_VERSIONS),
+        KindInfo(devices.ResourceSlice, _DEVICES, "resourceslices", namespaced=False, versions=_DEVICE_VERSIONS),
     )
 }
 # Many clusters do not serve it and no verdict needs it, so it is read where it is at hand and never missed.
-METRICS = Kind(pods.PodMetrics, "metrics.k8s.io", "pods", namespaced=True, cluster_wide=False, versions=("v1beta1",))
+POD_METRICS_KIND = KindInfo(
+    pods.PodMetrics, "metrics.k8s.io", "pods", namespaced=True, needs_all_namespaces=False, versions=("v1beta1",)
+)
 # Never listed: the few that a profile names are fetched one by one.
-CONFIG_MAPS = Kind(meta.ConfigMap, "", "configmaps", namespaced=True, cluster_wide=False)
-KARPENTER = tuple(
-    Kind(kind, "karpenter.sh", resource, namespaced=False, versions=("v1", "v1beta1"))
+CONFIG_MAP_KIND = KindInfo(meta.ConfigMap, "", "configmaps", namespaced=True, needs_all_namespaces=False)
+KARPENTER_KINDS = tuple(
+    KindInfo(kind, "karpenter.sh", resource, namespaced=False, versions=("v1", "v1beta1"))
     for kind, resource in ((karpenter.NodePool, "nodepools"), (karpenter.NodeClaim, "nodeclaims"))
 )
-SCALERS = Kind(
-    workloads.HorizontalPodAutoscaler, "autoscaling", "horizontalpodautoscalers", namespaced=True, cluster_wide=False
+HPA_KIND = KindInfo(
+    workloads.HorizontalPodAutoscaler,
+    "autoscaling",
+    "horizontalpodautoscalers",
+    namespaced=True,
+    needs_all_namespaces=False,
 )
-DECODED = KINDS | {kind.name: kind for kind in (METRICS, CONFIG_MAPS, SCALERS, *KARPENTER)}
+ALL_KINDS = REQUIRED_KINDS | {
+    kind.name: kind for kind in (POD_METRICS_KIND, CONFIG_MAP_KIND, HPA_KIND, *KARPENTER_KINDS)
+}

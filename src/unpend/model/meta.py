@@ -8,18 +8,18 @@ import msgspec
 Time = Annotated[datetime, msgspec.Meta(tz=True)]
 
 
-class Part(msgspec.Struct, frozen=True, gc=False, rename="camel", omit_defaults=True):
+class ApiStruct(msgspec.Struct, frozen=True, gc=False, rename="camel", omit_defaults=True):
     """A piece of an object, compared by value."""
 
 
-class OwnerReference(Part, frozen=True):
+class OwnerReference(ApiStruct, frozen=True):
     kind: str = ""
     name: str = ""
     uid: str = ""
     controller: bool = False
 
 
-class Metadata(Part, frozen=True):
+class ObjectMeta(ApiStruct, frozen=True):
     name: str = ""
     namespace: str = ""
     uid: str = ""
@@ -30,7 +30,7 @@ class Metadata(Part, frozen=True):
     deletion_timestamp: Time | None = None
 
 
-class Condition(Part, frozen=True):
+class Condition(ApiStruct, frozen=True):
     type: str = ""
     status: str = ""
     reason: str = ""
@@ -39,10 +39,10 @@ class Condition(Part, frozen=True):
     last_heartbeat_time: Time | None = None
 
 
-class Object(msgspec.Struct, eq=False, gc=False, rename="camel", omit_defaults=True, tag_field="kind"):
+class ApiObject(msgspec.Struct, eq=False, gc=False, rename="camel", omit_defaults=True, tag_field="kind"):
     """A whole API object, compared by identity. A subclass is named exactly as its kind."""
 
-    metadata: Metadata
+    metadata: ObjectMeta
     # Empty for the items of a typed list.
     api_version: str = ""
 
@@ -68,7 +68,7 @@ class Object(msgspec.Struct, eq=False, gc=False, rename="camel", omit_defaults=T
         return self.metadata.labels
 
     @property
-    def as_owner(self) -> tuple[OwnerReference, ...]:
+    def references_as_owner(self) -> tuple[OwnerReference, ...]:
         return (OwnerReference(self.kind, self.name, self.metadata.uid, controller=True),)
 
     @property
@@ -79,11 +79,11 @@ class Object(msgspec.Struct, eq=False, gc=False, rename="camel", omit_defaults=T
         return None
 
 
-class Namespace(Object):
+class Namespace(ApiObject):
     pass
 
 
-class ConfigMap(Object):
+class ConfigMap(ApiObject):
     # Loosely typed: most are none of unpend's business, and must not stop it.
     data: dict[str, Any] = {}
 

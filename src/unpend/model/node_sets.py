@@ -6,8 +6,8 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
-from unpend.model.nodes import Node, Taint, Toleration, untolerated
-from unpend.model.selectors import NodeSelector, NodeSelectorTerm, Requirement, parse
+from unpend.model.nodes import Node, Taint, Toleration, find_untolerated_taints
+from unpend.model.selectors import NodeSelector, NodeSelectorTerm, Requirement, parse_selector
 
 NodeSet = int
 _Key = TypeVar("_Key")
@@ -15,18 +15,18 @@ _Key = TypeVar("_Key")
 _LABEL_VALUE = re.compile(r"(?:[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?")
 
 
-def members(nodes: NodeSet) -> Iterator[int]:
+def positions_in(nodes: NodeSet) -> Iterator[int]:
     while nodes:
         lowest = nodes & -nodes
         yield lowest.bit_length() - 1
         nodes ^= lowest
 
 
-def first(nodes: NodeSet) -> int:
+def first_position(nodes: NodeSet) -> int:
     return (nodes & -nodes).bit_length() - 1
 
 
-def set_of(positions: Iterable[int]) -> NodeSet:
+def to_node_set(positions: Iterable[int]) -> NodeSet:
     return union(1 << position for position in positions)
 
 
@@ -42,7 +42,7 @@ class Topology(NamedTuple):
 
     domain_of: Sequence[str | None]
     domains: dict[str, NodeSet]
-    covered: NodeSet
+    nodes_with_domain: NodeSet
 
 
 def _topology(domain_of: Sequence[str | None]) -> Topology:
@@ -79,17 +79,17 @@ class NodeIndex:
     def __getitem__(self, position: int) -> Node:
         return self._nodes[position]
 
-    def names(self, nodes: NodeSet, limit: int | None = None) -> list[str]:
+    def names_of(self, nodes: NodeSet, limit: int | None = None) -> list[str]:
         if (nodes, limit) not in self._names:
-            self._names[nodes, limit] = [self._nodes[at].metadata.name for at in islice(members(nodes), limit)]
+            self._names[nodes, limit] = [self._nodes[at].metadata.name for at in islice(positions_in(nodes), limit)]
         return self._names[nodes, limit].copy()
 
     def named(self, name: str) -> NodeSet:
         return 1 << self.position[name] if name in self.position else 0
 
-    def meant_by(self, text: str) -> NodeSet:
+    def select_by_name_or_selector(self, text: str) -> NodeSet:
         """A node's name, or a label selector."""
-        return self.named(text.removeprefix("node/")) or self.meeting_all(parse(text))
+        return self.named(text.removeprefix("node/")) or self.match_requirements(parse_selector(text))
 
     def by_label(self, key: str) -> Topology:
         if key not in self._by_label:
@@ -97,11 +97,11 @@ class NodeIndex:
         return self._by_label[key]
 
     @cached_property
-    def each_alone(self) -> Topology:
+    def domain_per_node(self) -> Topology:
         return _topology(list(self.position))
 
     @cached_property
-    def all_together(self) -> Topology:
+    def single_domain(self) -> Topology:
         return _topology([""] * len(self._nodes))
 
     @cached_property
@@ -110,7 +110,7 @@ class NodeIndex:
 
     @cached_property
     def cordoned(self) -> NodeSet:
-        return set_of(position for position, node in enumerate(self._nodes) if node.spec.unschedulable)
+        return to_node_set(position for position, node in enumerate(self._nodes) if node.spec.unschedulable)
 
     @cached_property
     def by_taints(self) -> dict[tuple[Taint, ...], NodeSet]:
@@ -119,42 +119,42 @@ class NodeIndex:
             found[node.spec.taints] = found.get(node.spec.taints, 0) | 1 << position
         return found
 
-    def repelling(self, tolerations: tuple[Toleration, ...]) -> list[tuple[NodeSet, list[Taint]]]:
+    def group_by_untolerated_taints(self, tolerations: tuple[Toleration, ...]) -> list[tuple[NodeSet, list[Taint]]]:
         """Disjoint sets of nodes, each with its taints that these tolerations leave unanswered."""
         if tolerations not in self._repelling:
-            pairs = ((nodes, untolerated(taints, tolerations)) for taints, nodes in self.by_taints.items())
+            pairs = ((nodes, find_untolerated_taints(taints, tolerations)) for taints, nodes in self.by_taints.items())
             self._repelling[tolerations] = [(nodes, taints) for nodes, taints in pairs if taints]
         return self._repelling[tolerations]
 
-    def meeting(self, requirement: Requirement) -> NodeSet:
+    def match_requirement(self, requirement: Requirement) -> NodeSet:
         """The nodes whose labels meet a requirement."""
         if requirement not in self._meeting:
             self._meeting[requirement] = self._meeting_in(self.by_label(requirement.key), requirement)
         return self._meeting[requirement]
 
-    def meeting_all(self, requirements: Iterable[Requirement]) -> NodeSet:
-        return self.all & ~union(self.all & ~self.meeting(requirement) for requirement in requirements)
+    def match_requirements(self, requirements: Iterable[Requirement]) -> NodeSet:
+        return self.all & ~union(self.all & ~self.match_requirement(requirement) for requirement in requirements)
 
     def _meeting_in(self, topology: Topology, requirement: Requirement) -> NodeSet:
         values = requirement.values if requirement.operator == "In" else topology.domains
         labelled = union(topology.domains.get(value, 0) for value in values if requirement.accepts(value))
-        return labelled | (self.all & ~topology.covered if requirement.accepts(None) else 0)
+        return labelled | (self.all & ~topology.nodes_with_domain if requirement.accepts(None) else 0)
 
-    def parts_of(self, term: NodeSelectorTerm) -> list[tuple[Requirement, NodeSet]]:
+    def match_each_requirement(self, term: NodeSelectorTerm) -> list[tuple[Requirement, NodeSet]]:
         """Each requirement of a term with the nodes that meet it. One that the scheduler cannot parse has none."""
         return [
-            *((r, self.meeting(r) if _parses(r) else 0) for r in term.match_expressions),
-            *((r, self._meeting_in(self.each_alone, r) if len(r.values) == 1 else 0) for r in term.match_fields),
+            *((r, self.match_requirement(r) if _parses(r) else 0) for r in term.match_expressions),
+            *((r, self._meeting_in(self.domain_per_node, r) if len(r.values) == 1 else 0) for r in term.match_fields),
         ]
 
-    def selected(self, selector: NodeSelector | None, *, labels_only: bool = False) -> NodeSet:
+    def match_selector(self, selector: NodeSelector | None, *, labels_only: bool = False) -> NodeSet:
         """The nodes that match any term; all of them if there is no selector."""
         if selector is None:
             return self.all
         result = 0
         for term in selector.node_selector_terms:
             if term.match_expressions or term.match_fields:
-                parts = self.parts_of(NodeSelectorTerm(term.match_expressions) if labels_only else term)
+                parts = self.match_each_requirement(NodeSelectorTerm(term.match_expressions) if labels_only else term)
                 result |= self.all & ~union(self.all & ~nodes for _, nodes in parts)
         return result
 
@@ -185,7 +185,7 @@ class _ChangedIndex(NodeIndex):
     def by_label(self, key: str) -> Topology:
         if key not in self._by_label:
             base = self._base.by_label(key)
-            domain_of, covered = [*base.domain_of, *[None] * (len(self) - len(self._base))], base.covered
+            domain_of, covered = [*base.domain_of, *[None] * (len(self) - len(self._base))], base.nodes_with_domain
             for at, node in self._changed.items():
                 domain_of[at] = node.metadata.labels.get(key)
                 covered = covered & ~(1 << at) | (domain_of[at] is not None) << at
@@ -199,8 +199,8 @@ class _ChangedIndex(NodeIndex):
 
     @cached_property
     def cordoned(self) -> NodeSet:
-        own = set_of(at for at, node in self._changed.items() if node.spec.unschedulable)
-        return self._base.cordoned & ~set_of(self._changed) | own
+        own = to_node_set(at for at, node in self._changed.items() if node.spec.unschedulable)
+        return self._base.cordoned & ~to_node_set(self._changed) | own
 
 
 def _parses(requirement: Requirement) -> bool:

@@ -2,23 +2,23 @@
 
 import msgspec
 
-from unpend.model.meta import Condition, Object, Part
+from unpend.model.meta import ApiObject, ApiStruct, Condition
 from unpend.model.quantities import Quantity
-from unpend.model.selectors import integer
+from unpend.model.selectors import parse_int64
 
-HOSTNAME = "kubernetes.io/hostname"
-OS = "kubernetes.io/os"
-ZONE = "topology.kubernetes.io/zone"
-REGION = "topology.kubernetes.io/region"
-BETA_ZONE = "failure-domain.beta.kubernetes.io/zone"
-BETA_REGION = "failure-domain.beta.kubernetes.io/region"
+HOSTNAME_LABEL = "kubernetes.io/hostname"
+OS_LABEL = "kubernetes.io/os"
+ZONE_LABEL = "topology.kubernetes.io/zone"
+REGION_LABEL = "topology.kubernetes.io/region"
+BETA_ZONE_LABEL = "failure-domain.beta.kubernetes.io/zone"
+BETA_REGION_LABEL = "failure-domain.beta.kubernetes.io/region"
 # Marks a node that `whatif` has drained.
-DRAINED = "unpend/drained"
+DRAINED_MARKER = "unpend/drained"
 # As a label and as a taint.
 CONTROL_PLANE_KEYS = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 
 
-class Taint(Part, frozen=True):
+class Taint(ApiStruct, frozen=True):
     key: str = ""
     value: str = ""
     effect: str = ""
@@ -27,10 +27,10 @@ class Taint(Part, frozen=True):
         return f"{self.key}={self.value}:{self.effect}" if self.value else f"{self.key}:{self.effect}"
 
 
-CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
+CORDON_TAINT = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
 
 
-class Toleration(Part, frozen=True):
+class Toleration(ApiStruct, frozen=True):
     key: str = ""
     operator: str = ""
     value: str = ""
@@ -41,14 +41,14 @@ class Toleration(Part, frozen=True):
         if self.effect not in ("", taint.effect) or self.key not in ("", taint.key):
             return False
         if self.operator in ("Gt", "Lt"):
-            number, bound = integer(taint.value), integer(self.value)
+            number, bound = parse_int64(taint.value), parse_int64(self.value)
             if number is None or bound is None:
                 return False
             return number > bound if self.operator == "Gt" else number < bound
         return self.operator == "Exists" or (self.operator in ("", "Equal") and self.value == taint.value)
 
 
-def untolerated(taints: tuple[Taint, ...], tolerations: tuple[Toleration, ...]) -> list[Taint]:
+def find_untolerated_taints(taints: tuple[Taint, ...], tolerations: tuple[Toleration, ...]) -> list[Taint]:
     """The taints that keep a new pod off a node, in the node's order."""
     return [
         taint
@@ -57,24 +57,24 @@ def untolerated(taints: tuple[Taint, ...], tolerations: tuple[Toleration, ...]) 
     ]
 
 
-class NodeSpec(Part, frozen=True):
+class NodeSpec(ApiStruct, frozen=True):
     taints: tuple[Taint, ...] = ()
     unschedulable: bool = False
     provider_id: str = msgspec.field(default="", name="providerID")
 
 
-class NodeSystem(Part, frozen=True):
+class NodeSystemInfo(ApiStruct, frozen=True):
     kubelet_version: str = ""
 
 
-class NodeStatus(Part, frozen=True):
+class NodeStatus(ApiStruct, frozen=True):
     allocatable: dict[str, Quantity] = {}
     capacity: dict[str, Quantity] = {}
     conditions: tuple[Condition, ...] = ()
-    node_info: NodeSystem = NodeSystem()
+    node_info: NodeSystemInfo = NodeSystemInfo()
     declared_features: tuple[str, ...] = ()
 
 
-class Node(Object):
+class Node(ApiObject):
     spec: NodeSpec = NodeSpec()
     status: NodeStatus = NodeStatus()

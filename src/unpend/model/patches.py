@@ -3,23 +3,23 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-Operation = dict[str, Any]
-Path = tuple[str | int, ...]
+PatchOperation = dict[str, Any]
+FieldPath = tuple[str | int, ...]
 
 
 class PatchError(Exception):
     """The patch does not fit the document."""
 
 
-def pointer(path: Path) -> str:
+def to_json_pointer(path: FieldPath) -> str:
     return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)
 
 
-def steps(written: str) -> tuple[str, ...]:
+def parse_json_pointer(written: str) -> tuple[str, ...]:
     return tuple(step.replace("~1", "/").replace("~0", "~") for step in written.split("/")[1:])
 
 
-def value_at(document: object, path: Path) -> Any:  # noqa: ANN401
+def value_at(document: object, path: FieldPath) -> Any:  # noqa: ANN401
     """None if there is nothing there."""
     for step in path:
         if isinstance(document, list) and str(step).isdecimal() and int(step) < len(document):
@@ -29,33 +29,33 @@ def value_at(document: object, path: Path) -> Any:  # noqa: ANN401
     return document
 
 
-def setting(document: object, path: Path, value: object) -> Operation:
+def make_set_operation(document: object, path: FieldPath, value: object) -> PatchOperation:
     """The operation that puts a value there, with any mappings that it needs on the way."""
     if value_at(document, path) is not None:
-        return {"op": "replace", "path": pointer(path), "value": value}
+        return {"op": "replace", "path": to_json_pointer(path), "value": value}
     while len(path) > 1 and value_at(document, path[:-1]) is None:
         path, value = path[:-1], {path[-1]: value}
-    return {"op": "add", "path": pointer(path), "value": value}
+    return {"op": "add", "path": to_json_pointer(path), "value": value}
 
 
-def appending(document: object, path: Path, item: object) -> Operation:
+def make_append_operation(document: object, path: FieldPath, item: object) -> PatchOperation:
     if value_at(document, path):
-        return {"op": "add", "path": pointer((*path, "-")), "value": item}
-    return setting(document, path, [item])
+        return {"op": "add", "path": to_json_pointer((*path, "-")), "value": item}
+    return make_set_operation(document, path, [item])
 
 
-def removing(path: Path) -> Operation:
-    return {"op": "remove", "path": pointer(path)}
+def make_remove_operation(path: FieldPath) -> PatchOperation:
+    return {"op": "remove", "path": to_json_pointer(path)}
 
 
-def applied(document: Any, patch: Sequence[Operation]) -> Any:  # noqa: ANN401
+def apply_patch(document: Any, patch: Sequence[PatchOperation]) -> Any:  # noqa: ANN401
     """A patched copy, which shares the untouched parts with the original."""
     for operation in patch:
-        document = _applied(document, steps(operation["path"]), operation)
+        document = _applied(document, parse_json_pointer(operation["path"]), operation)
     return document
 
 
-def _applied(node: object, path: tuple[str, ...], operation: Operation) -> object:
+def _applied(node: object, path: tuple[str, ...], operation: PatchOperation) -> object:
     verb, step = operation["op"], path[0]
     key: Any = step
     if isinstance(node, list) and (step == "-" or step.isdecimal()):
@@ -80,17 +80,17 @@ def _applied(node: object, path: tuple[str, ...], operation: Operation) -> objec
     return copy
 
 
-def difference(before: object, after: object, path: Path = ()) -> Iterator[Operation]:
+def compute_patch(before: object, after: object, path: FieldPath = ()) -> Iterator[PatchOperation]:
     """A patch from one value to the other. A list whose length differs is replaced whole."""
     if isinstance(before, dict) and isinstance(after, dict):
-        yield from (removing((*path, key)) for key in before if key not in after)
+        yield from (make_remove_operation((*path, key)) for key in before if key not in after)
         for key, value in after.items():
             if key in before:
-                yield from difference(before[key], value, (*path, key))
+                yield from compute_patch(before[key], value, (*path, key))
             else:
-                yield {"op": "add", "path": pointer((*path, key)), "value": value}
+                yield {"op": "add", "path": to_json_pointer((*path, key)), "value": value}
     elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
         for position, (old, new) in enumerate(zip(before, after, strict=True)):
-            yield from difference(old, new, (*path, position))
+            yield from compute_patch(old, new, (*path, position))
     elif before != after:
-        yield {"op": "replace", "path": pointer(path), "value": after}
+        yield {"op": "replace", "path": to_json_pointer(path), "value": after}

@@ -2,40 +2,40 @@
 
 import msgspec
 
-from unpend.model.meta import Condition, Object, Part, Time, find_condition
+from unpend.model.meta import ApiObject, ApiStruct, Condition, Time, find_condition
 from unpend.model.nodes import Toleration
 from unpend.model.quantities import Quantity
 from unpend.model.selectors import LabelSelector, NodeSelector
 from unpend.model.volumes import Volume
 
 DEFAULT_SCHEDULER = "default-scheduler"
-PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
-REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+PREFERRED_AFFINITY_FIELD = "preferredDuringSchedulingIgnoredDuringExecution"
+REQUIRED_AFFINITY_FIELD = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
-class Resources(Part, frozen=True):
+class ResourceRequirements(ApiStruct, frozen=True):
     requests: dict[str, Quantity] = {}
     limits: dict[str, Quantity] | None = None
 
 
-class Port(Part, frozen=True):
+class ContainerPort(ApiStruct, frozen=True):
     host_port: int = 0
     host_ip: str = msgspec.field(default="", name="hostIP")
     protocol: str = ""
     container_port: int = 0
 
 
-class RestartRule(Part, frozen=True):
+class ContainerRestartRule(ApiStruct, frozen=True):
     action: str = ""
 
 
-class Container(Part, frozen=True):
+class Container(ApiStruct, frozen=True):
     name: str = ""
     image: str = ""
-    resources: Resources = Resources()
-    ports: tuple[Port, ...] = ()
+    resources: ResourceRequirements = ResourceRequirements()
+    ports: tuple[ContainerPort, ...] = ()
     restart_policy: str = ""
-    restart_policy_rules: tuple[RestartRule, ...] = ()
+    restart_policy_rules: tuple[ContainerRestartRule, ...] = ()
 
     @property
     def is_sidecar(self) -> bool:
@@ -43,12 +43,12 @@ class Container(Part, frozen=True):
         return self.restart_policy == "Always"
 
 
-class NodeAffinity(Part, frozen=True):
-    required: NodeSelector | None = msgspec.field(default=None, name=REQUIRED)
-    preferred: tuple[Part, ...] = msgspec.field(default=(), name=PREFERRED)
+class NodeAffinity(ApiStruct, frozen=True):
+    required: NodeSelector | None = msgspec.field(default=None, name=REQUIRED_AFFINITY_FIELD)
+    preferred: tuple[ApiStruct, ...] = msgspec.field(default=(), name=PREFERRED_AFFINITY_FIELD)
 
 
-class PodAffinityTerm(Part, frozen=True):
+class PodAffinityTerm(ApiStruct, frozen=True):
     topology_key: str = ""
     label_selector: LabelSelector | None = None
     namespaces: tuple[str, ...] = ()
@@ -57,18 +57,18 @@ class PodAffinityTerm(Part, frozen=True):
     mismatch_label_keys: tuple[str, ...] = ()
 
 
-class PodAffinity(Part, frozen=True):
-    required: tuple[PodAffinityTerm, ...] = msgspec.field(default=(), name=REQUIRED)
-    preferred: tuple[Part, ...] = msgspec.field(default=(), name=PREFERRED)
+class PodAffinity(ApiStruct, frozen=True):
+    required: tuple[PodAffinityTerm, ...] = msgspec.field(default=(), name=REQUIRED_AFFINITY_FIELD)
+    preferred: tuple[ApiStruct, ...] = msgspec.field(default=(), name=PREFERRED_AFFINITY_FIELD)
 
 
-class Affinity(Part, frozen=True):
+class Affinity(ApiStruct, frozen=True):
     node_affinity: NodeAffinity = NodeAffinity()
     pod_affinity: PodAffinity = PodAffinity()
     pod_anti_affinity: PodAffinity = PodAffinity()
 
 
-class SpreadConstraint(Part, frozen=True):
+class TopologySpreadConstraint(ApiStruct, frozen=True):
     topology_key: str = ""
     max_skew: int = 1
     when_unsatisfiable: str = "DoNotSchedule"
@@ -79,67 +79,67 @@ class SpreadConstraint(Part, frozen=True):
     match_label_keys: tuple[str, ...] = ()
 
 
-class Gate(Part, frozen=True):
+class SchedulingGate(ApiStruct, frozen=True):
     name: str = ""
 
 
-class DeviceClaimUse(Part, frozen=True):
+class PodResourceClaim(ApiStruct, frozen=True):
     name: str = ""
     resource_claim_name: str = ""
 
 
-class System(Part, frozen=True):
+class PodOS(ApiStruct, frozen=True):
     name: str = ""
 
 
-class PodSpec(Part, frozen=True):
+class PodSpec(ApiStruct, frozen=True):
     containers: tuple[Container, ...] = ()
     init_containers: tuple[Container, ...] = ()
-    resources: Resources | None = None
+    resources: ResourceRequirements | None = None
     overhead: dict[str, Quantity] | None = None
     node_name: str = ""
     node_selector: dict[str, str] = {}
     affinity: Affinity = Affinity()
     tolerations: tuple[Toleration, ...] = ()
-    topology_spread_constraints: tuple[SpreadConstraint, ...] = ()
+    topology_spread_constraints: tuple[TopologySpreadConstraint, ...] = ()
     volumes: tuple[Volume, ...] = ()
-    resource_claims: tuple[DeviceClaimUse, ...] = ()
+    resource_claims: tuple[PodResourceClaim, ...] = ()
     priority: int = 0
     priority_class_name: str = ""
     runtime_class_name: str = ""
     active_deadline_seconds: int | None = None
     preemption_policy: str = ""
     scheduler_name: str = DEFAULT_SCHEDULER
-    scheduling_gates: tuple[Gate, ...] = ()
+    scheduling_gates: tuple[SchedulingGate, ...] = ()
     host_network: bool = False
     host_users: bool = True
-    os: System = System()
+    os: PodOS = PodOS()
 
 
-class Waiting(Part, frozen=True):
+class ContainerStateWaiting(ApiStruct, frozen=True):
     reason: str = ""
     message: str = ""
 
 
-class Terminated(Part, frozen=True):
+class ContainerStateTerminated(ApiStruct, frozen=True):
     reason: str = ""
     exit_code: int = 0
 
 
-class ContainerState(Part, frozen=True):
-    waiting: Waiting | None = None
-    running: Part | None = None
-    terminated: Terminated | None = None
+class ContainerState(ApiStruct, frozen=True):
+    waiting: ContainerStateWaiting | None = None
+    running: ApiStruct | None = None
+    terminated: ContainerStateTerminated | None = None
 
 
-class ContainerStatus(Part, frozen=True):
+class ContainerStatus(ApiStruct, frozen=True):
     name: str = ""
     state: ContainerState = ContainerState()
-    resources: Resources | None = None
+    resources: ResourceRequirements | None = None
     allocated_resources: dict[str, Quantity] | None = None
 
 
-class PodStatus(Part, frozen=True):
+class PodStatus(ApiStruct, frozen=True):
     phase: str = "Pending"
     reason: str = ""
     message: str = ""
@@ -148,28 +148,28 @@ class PodStatus(Part, frozen=True):
     nominated_node_name: str = ""
     container_statuses: tuple[ContainerStatus, ...] = ()
     init_container_statuses: tuple[ContainerStatus, ...] = ()
-    resource_claim_statuses: tuple[DeviceClaimUse, ...] = ()
-    resources: Resources | None = None
+    resource_claim_statuses: tuple[PodResourceClaim, ...] = ()
+    resources: ResourceRequirements | None = None
     allocated_resources: dict[str, Quantity] | None = None
 
 
-class Pod(Object):
+class Pod(ApiObject):
     spec: PodSpec = PodSpec()
     status: PodStatus = PodStatus()
 
     @property
-    def finished(self) -> bool:
+    def is_finished(self) -> bool:
         return self.status.phase in ("Succeeded", "Failed")
 
     @property
-    def terminating(self) -> bool:
+    def is_terminating(self) -> bool:
         return self.metadata.deletion_timestamp is not None
 
     @property
-    def ready(self) -> bool:
+    def is_ready(self) -> bool:
         return self.status.phase == "Running" and not find_condition(self.status.conditions, "Ready", "False")
 
-    def claim_name(self, volume: Volume) -> str | None:
+    def claim_name_of(self, volume: Volume) -> str | None:
         """The PersistentVolumeClaim behind one of the pod's volumes."""
         if volume.persistent_volume_claim:
             return volume.persistent_volume_claim.claim_name
@@ -177,17 +177,17 @@ class Pod(Object):
 
     @property
     def claim_names(self) -> list[str]:
-        return [name for volume in self.spec.volumes if (name := self.claim_name(volume)) is not None]
+        return [name for volume in self.spec.volumes if (name := self.claim_name_of(volume)) is not None]
 
-    def controls(self, dependent: Object) -> bool:
+    def controls(self, dependent: ApiObject) -> bool:
         owner = dependent.controller
         return owner is not None and owner.uid == self.metadata.uid
 
 
-class ContainerUsage(Part, frozen=True):
+class ContainerMetrics(ApiStruct, frozen=True):
     name: str = ""
     usage: dict[str, Quantity] = {}
 
 
-class PodMetrics(Object):
-    containers: tuple[ContainerUsage, ...] = ()
+class PodMetrics(ApiObject):
+    containers: tuple[ContainerMetrics, ...] = ()

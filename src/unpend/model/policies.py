@@ -1,56 +1,56 @@
 """Disruption budgets, quotas, limit ranges and the classes that admission applies."""
 
-from unpend.model.meta import Object, Part
+from unpend.model.meta import ApiObject, ApiStruct
 from unpend.model.nodes import Toleration
 from unpend.model.quantities import Quantity
 from unpend.model.selectors import LabelSelector
 
 
-class BudgetSpec(Part, frozen=True):
+class PodDisruptionBudgetSpec(ApiStruct, frozen=True):
     selector: LabelSelector | None = None
 
 
-class BudgetStatus(Part, frozen=True):
+class PodDisruptionBudgetStatus(ApiStruct, frozen=True):
     disruptions_allowed: int = 0
     disrupted_pods: dict[str, str | None] = {}
 
 
-class PodDisruptionBudget(Object):
-    spec: BudgetSpec = BudgetSpec()
-    status: BudgetStatus = BudgetStatus()
+class PodDisruptionBudget(ApiObject):
+    spec: PodDisruptionBudgetSpec = PodDisruptionBudgetSpec()
+    status: PodDisruptionBudgetStatus = PodDisruptionBudgetStatus()
 
-    def selects(self, pod: Object) -> bool:
+    def selects(self, pod: ApiObject) -> bool:
         selector = self.spec.selector
         return pod.namespace == self.namespace and selector is not None and selector.matches(pod.metadata.labels)
 
 
-class QuotaStatus(Part, frozen=True):
+class ResourceQuotaStatus(ApiStruct, frozen=True):
     hard: dict[str, Quantity] = {}
     used: dict[str, Quantity] = {}
 
 
-class ScopeRequirement(Part, frozen=True):
+class ScopeRequirement(ApiStruct, frozen=True):
     scope_name: str = ""
     operator: str = "Exists"
     values: tuple[str, ...] = ()
 
 
-class ScopeSelector(Part, frozen=True):
+class ScopeSelector(ApiStruct, frozen=True):
     match_expressions: tuple[ScopeRequirement, ...] = ()
 
 
-class QuotaSpec(Part, frozen=True):
+class ResourceQuotaSpec(ApiStruct, frozen=True):
     hard: dict[str, Quantity] = {}
     scopes: tuple[str, ...] = ()
     scope_selector: ScopeSelector = ScopeSelector()
 
 
-class ResourceQuota(Object):
-    spec: QuotaSpec = QuotaSpec()
-    status: QuotaStatus = QuotaStatus()
+class ResourceQuota(ApiObject):
+    spec: ResourceQuotaSpec = ResourceQuotaSpec()
+    status: ResourceQuotaStatus = ResourceQuotaStatus()
 
 
-class Limit(Part, frozen=True):
+class LimitRangeItem(ApiStruct, frozen=True):
     type: str = "Container"
     min: dict[str, Quantity] = {}
     max: dict[str, Quantity] = {}
@@ -59,29 +59,29 @@ class Limit(Part, frozen=True):
     max_limit_request_ratio: dict[str, Quantity] = {}
 
 
-class LimitRangeSpec(Part, frozen=True):
-    limits: tuple[Limit, ...] = ()
+class LimitRangeSpec(ApiStruct, frozen=True):
+    limits: tuple[LimitRangeItem, ...] = ()
 
 
-class LimitRange(Object):
+class LimitRange(ApiObject):
     spec: LimitRangeSpec = LimitRangeSpec()
 
 
-class PriorityClass(Object):
+class PriorityClass(ApiObject):
     value: int = 0
     global_default: bool = False
     preemption_policy: str = "PreemptLowerPriority"
 
 
-class Overhead(Part, frozen=True):
+class RuntimeOverhead(ApiStruct, frozen=True):
     pod_fixed: dict[str, Quantity] = {}
 
 
-class RuntimeScheduling(Part, frozen=True):
+class RuntimeScheduling(ApiStruct, frozen=True):
     node_selector: dict[str, str] = {}
     tolerations: tuple[Toleration, ...] = ()
 
 
-class RuntimeClass(Object):
-    overhead: Overhead = Overhead()
+class RuntimeClass(ApiObject):
+    overhead: RuntimeOverhead = RuntimeOverhead()
     scheduling: RuntimeScheduling = RuntimeScheduling()

@@ -17,7 +17,7 @@ class Quantity(int):
 
 
 @lru_cache(maxsize=65536, typed=True)
-def parse(written: str | float) -> Quantity:
+def parse_quantity(written: str | float) -> Quantity:
     text = str(written).strip()
     form = _FORM.fullmatch(text)
     if not form or not (form[2] or form[3]):
@@ -32,17 +32,17 @@ def parse(written: str | float) -> Quantity:
     return quantity
 
 
-def decode_hook(_type: type, written: object) -> Quantity:
+def decode_quantity(_type: type, written: object) -> Quantity:
     """For msgspec's `dec_hook`: Quantity is the model's only custom type."""
     if isinstance(written, (str, int, float)):
-        return parse(written)
+        return parse_quantity(written)
     raise ValueError("expected a quantity such as 100m, 2 or 512Mi")
 
 
 # Spares a Python call for each quantity of a large cluster, but words an error less well.
-quick_decode_hook = lru_cache(maxsize=65536, typed=True)(decode_hook)
+decode_quantity_cached = lru_cache(maxsize=65536, typed=True)(decode_quantity)
 
 
-def units(resource: str, thousandths: int) -> int:
+def to_scheduler_units(resource: str, thousandths: int) -> int:
     """What the scheduler counts in: millicores for CPU, and whole units, rounded up, for the rest."""
     return thousandths if resource == "cpu" else -(-thousandths // 1000)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from unpend.model.patches import Path, applied, removing, value_at
-from unpend.model.storage import PROVISIONER, SELECTED_NODE
+from unpend.model.patches import FieldPath, apply_patch, make_remove_operation, value_at
+from unpend.model.storage import PROVISIONER_ANNOTATION, SELECTED_NODE_ANNOTATION
 
 _METADATA = (
     "uid",
@@ -18,20 +18,20 @@ _METADATA = (
 _JOB_UID_LABELS = ("batch.kubernetes.io/controller-uid", "controller-uid")
 _POD_FIELDS = ("priority", "preemptionPolicy", "overhead", "ephemeralContainers")
 _CLAIM_ANNOTATIONS = (
-    SELECTED_NODE,
-    PROVISIONER,
+    SELECTED_NODE_ANNOTATION,
+    PROVISIONER_ANNOTATION,
     "volume.beta.kubernetes.io/storage-provisioner",
 )
-_TEMPLATE_LABELS: Path = ("spec", "template", "metadata", "labels")
+_TEMPLATE_LABELS: FieldPath = ("spec", "template", "metadata", "labels")
 
 
-def fresh(document: dict[str, Any]) -> dict[str, Any]:
+def without_server_fields(document: dict[str, Any]) -> dict[str, Any]:
     """The manifest that recreates a whole fetched object. Patch the object first: a patch is written for it."""
-    present = (path for path in server_fields(document) if value_at(document, path) is not None)
-    return dict(applied(document, [removing(path) for path in present]))
+    present = (path for path in list_server_fields(document) if value_at(document, path) is not None)
+    return dict(apply_patch(document, [make_remove_operation(path) for path in present]))
 
 
-def server_fields(document: dict[str, Any]) -> Iterator[Path]:
+def list_server_fields(document: dict[str, Any]) -> Iterator[FieldPath]:
     """One that is inside a list is there; the others may not be."""
     yield ("status",)
     yield from (("metadata", key) for key in _METADATA)
@@ -53,7 +53,7 @@ def _has_own_selector(job: dict[str, Any]) -> bool:
     return bool(value_at(job, ("spec", "manualSelector"))) or unmarked
 
 
-def _merged_label_keys(pod: dict[str, Any]) -> Iterator[Path]:
+def _merged_label_keys(pod: dict[str, Any]) -> Iterator[FieldPath]:
     """The server has merged these into the selector beside them, and refuses to merge them twice."""
     for term in _selecting_terms(pod):
         selected = {one.get("key") for one in value_at(pod, (*term, "labelSelector", "matchExpressions")) or ()}
@@ -62,8 +62,8 @@ def _merged_label_keys(pod: dict[str, Any]) -> Iterator[Path]:
                 yield (*term, field)
 
 
-def _selecting_terms(pod: dict[str, Any]) -> Iterator[Path]:
-    lists: list[tuple[Path, Path]] = [(("spec", "topologySpreadConstraints"), ())]
+def _selecting_terms(pod: dict[str, Any]) -> Iterator[FieldPath]:
+    lists: list[tuple[FieldPath, FieldPath]] = [(("spec", "topologySpreadConstraints"), ())]
     for side in ("podAffinity", "podAntiAffinity"):
         lists += [
             (("spec", "affinity", side, "requiredDuringSchedulingIgnoredDuringExecution"), ()),

@@ -3,14 +3,14 @@
 import msgspec
 
 # Followed by a number. Stored snapshots hold it, so it can never change.
-REDACTED = "unpend/redacted"
+REDACTED_PREFIX = "unpend/redacted"
 
 
-def holds_redacted(value: object) -> bool:
+def contains_redacted_value(value: object) -> bool:
     """Such a value must never be written to a cluster."""
-    return REDACTED.encode() in msgspec.json.encode(value).replace(b"~1", b"/")
+    return REDACTED_PREFIX.encode() in msgspec.json.encode(value).replace(b"~1", b"/")
 
 
-def stands_in(value: object) -> bool:
+def is_redacted(value: object) -> bool:
     """For a whole value: text, a list of words, or annotations."""
-    return any(str(one).startswith(REDACTED) for one in (value if isinstance(value, (list, dict)) else [value]))
+    return any(str(one).startswith(REDACTED_PREFIX) for one in (value if isinstance(value, (list, dict)) else [value]))

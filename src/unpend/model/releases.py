@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 _VERSION = re.compile(r"v?1\.([0-9]{1,3})(?:\.([0-9]{1,3}))?(?:[-+_].*)?")
 
 
-class Release(NamedTuple):
+class KubeVersion(NamedTuple):
     minor: int
     patch: int
 
@@ -23,21 +23,27 @@ class Release(NamedTuple):
         return f"1.{self.minor}.{self.patch}"
 
     @property
-    def rules(self) -> "Release":
+    def nearest_supported(self) -> "KubeVersion":
         """The nearest release whose rules are known."""
-        return OLDEST if self.minor < OLDEST.minor else NEWEST if self.minor > NEWEST.minor else self
+        return (
+            OLDEST_VERSION
+            if self.minor < OLDEST_VERSION.minor
+            else NEWEST_VERSION
+            if self.minor > NEWEST_VERSION.minor
+            else self
+        )
 
     @property
-    def names_the_taint(self) -> bool:
+    def names_taint_in_message(self) -> bool:
         return self < (34, 3)
 
     @property
-    def counts_unnamed_nodes(self) -> bool:
+    def counts_prefiltered_nodes(self) -> bool:
         """Whether the message counts the nodes that a pin by name keeps from being filtered."""
         return self.minor >= 32
 
     @property
-    def counts_attachments(self) -> bool:
+    def counts_volume_attachments(self) -> bool:
         return self.minor >= 32
 
     @property
@@ -49,7 +55,7 @@ class Release(NamedTuple):
         return self >= (33, 6)
 
     @property
-    def oversize_is_final(self) -> bool:
+    def preemption_skips_small_nodes(self) -> bool:
         """Whether preemption skips a node whose whole allocatable is less than the request."""
         return self.minor >= 34
 
@@ -58,7 +64,7 @@ class Release(NamedTuple):
         return self.minor >= 34
 
     @property
-    def device_claims_by_default(self) -> bool:
+    def enables_device_claims_by_default(self) -> bool:
         return self.minor >= 34
 
     @property
@@ -70,7 +76,7 @@ class Release(NamedTuple):
         return self.minor >= 36
 
     @property
-    def serves_policies(self) -> bool:
+    def serves_mutating_policies(self) -> bool:
         """Whether MutatingAdmissionPolicy is on by default."""
         return self.minor >= 36
 
@@ -80,5 +86,5 @@ class Release(NamedTuple):
 
 
 _LATEST_PATCH = {31: 14, 32: 13, 33: 13, 34: 9, 35: 6, 36: 3}
-OLDEST = Release(31, 0)
-NEWEST = Release(36, _LATEST_PATCH[36])
+OLDEST_VERSION = KubeVersion(31, 0)
+NEWEST_VERSION = KubeVersion(36, _LATEST_PATCH[36])

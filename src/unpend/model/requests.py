@@ -6,13 +6,13 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from unpend.model.meta import find_condition
-from unpend.model.pods import Container, ContainerStatus, Pod, PodStatus, Resources
-from unpend.model.quantities import units
+from unpend.model.pods import Container, ContainerStatus, Pod, PodStatus, ResourceRequirements
+from unpend.model.quantities import to_scheduler_units
 
 _ALWAYS_COUNTED = ("cpu", "memory", "ephemeral-storage")
 
 
-def request(pod: Pod, resource: str, *, placed: bool = True) -> int:
+def compute_request(pod: Pod, resource: str, *, placed: bool = True) -> int:
     """In the scheduler's units. Only a pod that is `placed` can be in the middle of a resize."""
     if resource == "pods":
         return 1
@@ -31,7 +31,7 @@ def request(pod: Pod, resource: str, *, placed: bool = True) -> int:
             total = _during_resize(pod, total, pod.status, resource)
     if spec.overhead:
         total += spec.overhead.get(resource, 0)
-    return units(resource, total)
+    return to_scheduler_units(resource, total)
 
 
 def _with_init_containers(pod: Pod, running: int, resource: str, *, placed: bool) -> int:
@@ -49,17 +49,17 @@ def _with_init_containers(pod: Pod, running: int, resource: str, *, placed: bool
 
 
 @lru_cache(maxsize=256)
-def requests(pod: Pod) -> Mapping[str, int]:
+def compute_requests(pod: Pod) -> Mapping[str, int]:
     """What a waiting pod needs, in the order that the scheduler checks it. Zero requests are left out."""
     spec = pod.spec
     named = {name for c in spec.containers + spec.init_containers for name in c.resources.requests}
     named.update(spec.resources.requests if spec.resources else (), spec.overhead or ())
     scalars = sorted(name for name in named if "/" in name or name.startswith(("hugepages-", "attachable-volumes-")))
-    amounts = {name: request(pod, name, placed=False) for name in ("pods", *_ALWAYS_COUNTED, *scalars)}
+    amounts = {name: compute_request(pod, name, placed=False) for name in ("pods", *_ALWAYS_COUNTED, *scalars)}
     return {name: amount for name, amount in amounts.items() if amount > 0}
 
 
-def is_extended(resource: str) -> bool:
+def is_extended_resource(resource: str) -> bool:
     """Whether a device plugin or an operator, and not Kubernetes itself, offers the resource."""
     return "/" in resource and "kubernetes.io/" not in resource
 
@@ -86,22 +86,22 @@ def _during_resize(pod: Pod, asked: int, status: ContainerStatus | PodStatus, re
     return granted if pending and pending.reason == "Infeasible" else asked
 
 
-def limit(pod: Pod, resource: str) -> int:
+def compute_limit(pod: Pod, resource: str) -> int:
     """The pod's limit, which adds up as its request does. Overhead counts only if there is a limit."""
 
     def as_requests(containers: tuple[Container, ...]) -> tuple[Container, ...]:
-        return tuple(replace(one, resources=Resources(one.resources.limits or {})) for one in containers)
+        return tuple(replace(one, resources=ResourceRequirements(one.resources.limits or {})) for one in containers)
 
     spec = pod.spec
     spec = replace(
         spec,
         containers=as_requests(spec.containers),
         init_containers=as_requests(spec.init_containers),
-        resources=spec.resources and Resources(spec.resources.limits or {}),
+        resources=spec.resources and ResourceRequirements(spec.resources.limits or {}),
     )
-    bare = request(Pod(pod.metadata, spec=replace(spec, overhead=None)), resource, placed=False)
-    return bare and request(Pod(pod.metadata, spec=spec), resource, placed=False)
+    bare = compute_request(Pod(pod.metadata, spec=replace(spec, overhead=None)), resource, placed=False)
+    return bare and compute_request(Pod(pod.metadata, spec=spec), resource, placed=False)
 
 
 def is_best_effort(pod: Pod) -> bool:
-    return not any(request(pod, name, placed=False) or limit(pod, name) for name in ("cpu", "memory"))
+    return not any(compute_request(pod, name, placed=False) or compute_limit(pod, name) for name in ("cpu", "memory"))

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
 
-from unpend.model.machine_types.google import SHARED_CORE
-from unpend.model.pools import Machine, Platform, Reserved
-from unpend.model.releases import NEWEST, Release
+from unpend.model.machine_types.google import SHARED_CORE_TYPES
+from unpend.model.pools import CloudPlatform, KubeletReservation, MachineType
+from unpend.model.releases import NEWEST_VERSION, KubeVersion
 
 _MIB, _GIB = 1 << 20, 1 << 30
 _EVICTION = 100 * _MIB
@@ -17,38 +17,40 @@ _AKS_CPU_TIERS = ((0, 600), (1000, 400), (2000, 200), (4000, 100))
 _MEMORY_TIERS = ((0, 2500), (4 * _GIB, 2000), (8 * _GIB, 1000), (16 * _GIB, 600), (128 * _GIB, 200))
 
 
-def reserver(platform: Platform, release: Release | None, max_pods: int | None = None) -> Callable[[Machine], Reserved]:
+def make_reservation_rule(
+    platform: CloudPlatform, release: KubeVersion | None, max_pods: int | None = None
+) -> Callable[[MachineType], KubeletReservation]:
     """Without a release, the newest known is meant. Other platforms reserve nothing."""
     rule = {"eks": _eks, "gke": _gke, "aks": _aks}.get(platform, _nothing)
-    return partial(rule, (release or NEWEST).minor, max_pods)
+    return partial(rule, (release or NEWEST_VERSION).minor, max_pods)
 
 
-def _eks(_minor: int, max_pods: int | None, machine: Machine) -> Reserved:
+def _eks(_minor: int, max_pods: int | None, machine: MachineType) -> KubeletReservation:
     cap = 110 if machine.cpu < 30_000 else 250
     pods = max_pods or min(machine.max_pods or cap, cap)
-    return Reserved(_tiered(machine.cpu, _CPU_TIERS), (255 + 11 * pods) * _MIB + _EVICTION, pods)
+    return KubeletReservation(_tiered(machine.cpu, _CPU_TIERS), (255 + 11 * pods) * _MIB + _EVICTION, pods)
 
 
-def _gke(minor: int, max_pods: int | None, machine: Machine) -> Reserved:
+def _gke(minor: int, max_pods: int | None, machine: MachineType) -> KubeletReservation:
     pods = max_pods or machine.max_pods or _KUBELET_PODS
     cpu = _tiered(machine.cpu, _CPU_TIERS)
     memory = 255 * _MIB if machine.memory < _GIB else _tiered(machine.memory, _MEMORY_TIERS)
     if minor >= 37:
         cpu, memory = min(cpu, 1000), min(memory, (15 * pods + 500) * _MIB)
-    return Reserved(1060 if machine.name in SHARED_CORE else cpu, memory + _EVICTION, pods)
+    return KubeletReservation(1060 if machine.name in SHARED_CORE_TYPES else cpu, memory + _EVICTION, pods)
 
 
-def _aks(minor: int, max_pods: int | None, machine: Machine) -> Reserved:
+def _aks(minor: int, max_pods: int | None, machine: MachineType) -> KubeletReservation:
     pods = max_pods or machine.max_pods or _KUBELET_PODS
     cpu = _tiered(machine.cpu, _AKS_CPU_TIERS)
     if minor < 29:
-        return Reserved(cpu, _tiered(machine.memory, _MEMORY_TIERS) + 750 * _MIB, pods)
+        return KubeletReservation(cpu, _tiered(machine.memory, _MEMORY_TIERS) + 750 * _MIB, pods)
     # Microsoft writes MB, and gives the kubelet Mi.
-    return Reserved(cpu, min((20 * pods + 50) * _MIB, machine.memory // 4) + _EVICTION, pods)
+    return KubeletReservation(cpu, min((20 * pods + 50) * _MIB, machine.memory // 4) + _EVICTION, pods)
 
 
-def _nothing(_minor: int, max_pods: int | None, machine: Machine) -> Reserved:
-    return Reserved(pods=max_pods or machine.max_pods or _KUBELET_PODS)
+def _nothing(_minor: int, max_pods: int | None, machine: MachineType) -> KubeletReservation:
+    return KubeletReservation(pods=max_pods or machine.max_pods or _KUBELET_PODS)
 
 
 def _tiered(amount: int, tiers: Sequence[tuple[int, int]]) -> int:

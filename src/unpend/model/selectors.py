@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from unpend.errors import InputError
-from unpend.model.meta import Part
+from unpend.model.meta import ApiStruct
 
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
 _KEY = r"[A-Za-z0-9][-A-Za-z0-9_./]*"
@@ -16,14 +16,14 @@ _CLAUSE = re.compile(r"((?:[^,()]|\([^()]*\))++)(,|\Z)")
 _OPERATORS = {"=": "In", "==": "In", "!=": "NotIn", "<": "Lt", ">": "Gt", "in": "In", "notin": "NotIn"}
 
 
-def integer(text: str | None) -> int | None:
+def parse_int64(text: str | None) -> int | None:
     """The text as an int64, or None."""
     if text is None or not _INTEGER.fullmatch(text):
         return None
     return int(text) if -(2**63) <= int(text) < 2**63 else None
 
 
-class Requirement(Part, frozen=True):
+class Requirement(ApiStruct, frozen=True):
     key: str = ""
     operator: str = "In"
     values: tuple[str, ...] = ()
@@ -40,7 +40,7 @@ class Requirement(Part, frozen=True):
             case "DoesNotExist":
                 return value is None
             case "Gt" | "Lt" if len(self.values) == 1:
-                number, bound = integer(value), integer(self.values[0])
+                number, bound = parse_int64(value), parse_int64(self.values[0])
                 if number is not None and bound is not None:
                     return number > bound if self.operator == "Gt" else number < bound
         return False
@@ -60,27 +60,27 @@ class Requirement(Part, frozen=True):
 Requirements = tuple[Requirement, ...]
 
 
-def equalities(labels: Mapping[str, str]) -> Requirements:
+def requirements_from_labels(labels: Mapping[str, str]) -> Requirements:
     return tuple(Requirement(key, "In", (value,)) for key, value in labels.items())
 
 
-def satisfied(requirements: Requirements, labels: Mapping[str, str]) -> bool:
+def labels_match(requirements: Requirements, labels: Mapping[str, str]) -> bool:
     return all(requirement.accepts(labels.get(requirement.key)) for requirement in requirements)
 
 
-class LabelSelector(Part, frozen=True):
+class LabelSelector(ApiStruct, frozen=True):
     match_labels: dict[str, str] = {}
     match_expressions: Requirements = ()
 
     @property
     def requirements(self) -> Requirements:
-        return equalities(self.match_labels) + self.match_expressions
+        return requirements_from_labels(self.match_labels) + self.match_expressions
 
     def matches(self, labels: Mapping[str, str]) -> bool:
-        return satisfied(self.requirements, labels)
+        return labels_match(self.requirements, labels)
 
 
-class NodeSelectorTerm(Part, frozen=True):
+class NodeSelectorTerm(ApiStruct, frozen=True):
     match_expressions: Requirements = ()
     match_fields: Requirements = ()
 
@@ -88,14 +88,14 @@ class NodeSelectorTerm(Part, frozen=True):
         return " and ".join(map(str, self.match_expressions + self.match_fields)) or "an empty term"
 
 
-class NodeSelector(Part, frozen=True):
+class NodeSelector(ApiStruct, frozen=True):
     node_selector_terms: tuple[NodeSelectorTerm, ...] = ()
 
     def __str__(self) -> str:
         return " or ".join(map(str, self.node_selector_terms)) or "no terms"
 
 
-def parse(text: str) -> Requirements:
+def parse_selector(text: str) -> Requirements:
     """Reads kubectl's selector syntax: `app=web,tier in (a, b),!legacy`."""
     requirements: list[Requirement] = []
     position, more = 0, bool(text.strip())

@@ -1,27 +1,33 @@
 """Claims, volumes, their classes, and the CSI objects."""
 
-from unpend.model.meta import Object, Part
-from unpend.model.pods import Resources
+from unpend.model.meta import ApiObject, ApiStruct
+from unpend.model.pods import ResourceRequirements
 from unpend.model.quantities import Quantity
 from unpend.model.selectors import LabelSelector, NodeSelector, Requirements
-from unpend.model.volumes import CsiSource, DiskSources
+from unpend.model.volumes import CSIVolumeSource, InTreeDiskSources
 
 _BETA_CLASS = "volume.beta.kubernetes.io/storage-class"
-SELECTED_NODE = "volume.kubernetes.io/selected-node"
-BIND_COMPLETED = "pv.kubernetes.io/bind-completed"
-DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
-PROVISIONER = "volume.kubernetes.io/storage-provisioner"
-ANNOTATIONS = (_BETA_CLASS, SELECTED_NODE, PROVISIONER, BIND_COMPLETED, DEFAULT_CLASS)
+SELECTED_NODE_ANNOTATION = "volume.kubernetes.io/selected-node"
+BIND_COMPLETED_ANNOTATION = "pv.kubernetes.io/bind-completed"
+DEFAULT_CLASS_ANNOTATION = "storageclass.kubernetes.io/is-default-class"
+PROVISIONER_ANNOTATION = "volume.kubernetes.io/storage-provisioner"
+STORAGE_ANNOTATIONS = (
+    _BETA_CLASS,
+    SELECTED_NODE_ANNOTATION,
+    PROVISIONER_ANNOTATION,
+    BIND_COMPLETED_ANNOTATION,
+    DEFAULT_CLASS_ANNOTATION,
+)
 NO_PROVISIONER = "kubernetes.io/no-provisioner"
 
 
-class Phase(Part, frozen=True):
+class PhaseStatus(ApiStruct, frozen=True):
     phase: str = ""
 
 
-class ClaimSpec(Part, frozen=True):
+class PersistentVolumeClaimSpec(ApiStruct, frozen=True):
     access_modes: tuple[str, ...] = ()
-    resources: Resources = Resources()
+    resources: ResourceRequirements = ResourceRequirements()
     selector: LabelSelector | None = None
     # None can still be set, and gets the default class. An empty name means no class, for good.
     storage_class_name: str | None = None
@@ -30,22 +36,22 @@ class ClaimSpec(Part, frozen=True):
     volume_name: str = ""
 
 
-class PersistentVolumeClaim(Object):
-    spec: ClaimSpec = ClaimSpec()
-    status: Phase = Phase()
+class PersistentVolumeClaim(ApiObject):
+    spec: PersistentVolumeClaimSpec = PersistentVolumeClaimSpec()
+    status: PhaseStatus = PhaseStatus()
 
     @property
     def class_name(self) -> str:
         return self.metadata.annotations.get(_BETA_CLASS, self.spec.storage_class_name or "")
 
     @property
-    def bound(self) -> bool:
+    def is_bound(self) -> bool:
         """The scheduler's test, which ignores the phase."""
-        return bool(self.spec.volume_name) and BIND_COMPLETED in self.metadata.annotations
+        return bool(self.spec.volume_name) and BIND_COMPLETED_ANNOTATION in self.metadata.annotations
 
     @property
     def selected_node(self) -> str | None:
-        return self.metadata.annotations.get(SELECTED_NODE)
+        return self.metadata.annotations.get(SELECTED_NODE_ANNOTATION)
 
     @property
     def size(self) -> int:
@@ -53,30 +59,30 @@ class PersistentVolumeClaim(Object):
         return self.spec.resources.requests.get("storage", 0)
 
 
-class ClaimReference(Part, frozen=True):
+class ClaimReference(ApiStruct, frozen=True):
     namespace: str = ""
     name: str = ""
     uid: str = ""
 
 
-class VolumeAffinity(Part, frozen=True):
+class VolumeNodeAffinity(ApiStruct, frozen=True):
     required: NodeSelector | None = None
 
 
-class VolumeSpec(DiskSources, frozen=True):
+class PersistentVolumeSpec(InTreeDiskSources, frozen=True):
     access_modes: tuple[str, ...] = ()
     capacity: dict[str, Quantity] = {}
     claim_ref: ClaimReference | None = None
-    csi: CsiSource | None = None
-    node_affinity: VolumeAffinity = VolumeAffinity()
+    csi: CSIVolumeSource | None = None
+    node_affinity: VolumeNodeAffinity = VolumeNodeAffinity()
     storage_class_name: str = ""
     volume_attributes_class_name: str = ""
     volume_mode: str = "Filesystem"
 
 
-class PersistentVolume(Object):
-    spec: VolumeSpec = VolumeSpec()
-    status: Phase = Phase()
+class PersistentVolume(ApiObject):
+    spec: PersistentVolumeSpec = PersistentVolumeSpec()
+    status: PhaseStatus = PhaseStatus()
 
     @property
     def class_name(self) -> str:
@@ -88,14 +94,14 @@ class PersistentVolume(Object):
         return self.spec.capacity.get("storage", 0)
 
 
-class AllowedTopology(Part, frozen=True):
+class TopologySelectorTerm(ApiStruct, frozen=True):
     match_label_expressions: Requirements = ()
 
 
-class StorageClass(Object):
+class StorageClass(ApiObject):
     provisioner: str = ""
     volume_binding_mode: str = "Immediate"
-    allowed_topologies: tuple[AllowedTopology, ...] = ()
+    allowed_topologies: tuple[TopologySelectorTerm, ...] = ()
     parameters: dict[str, str] = {}
     reclaim_policy: str = ""
     allow_volume_expansion: bool = False
@@ -103,64 +109,64 @@ class StorageClass(Object):
 
     @property
     def is_default(self) -> bool:
-        return self.metadata.annotations.get(DEFAULT_CLASS) == "true"
+        return self.metadata.annotations.get(DEFAULT_CLASS_ANNOTATION) == "true"
 
 
-class AttachLimit(Part, frozen=True):
+class VolumeNodeResources(ApiStruct, frozen=True):
     count: int | None = None
 
 
-class NodeDriver(Part, frozen=True):
+class CSINodeDriver(ApiStruct, frozen=True):
     name: str = ""
-    allocatable: AttachLimit = AttachLimit()
+    allocatable: VolumeNodeResources = VolumeNodeResources()
 
 
-class CSINodeSpec(Part, frozen=True):
-    drivers: tuple[NodeDriver, ...] | None = None
+class CSINodeSpec(ApiStruct, frozen=True):
+    drivers: tuple[CSINodeDriver, ...] | None = None
 
 
-class CSINode(Object):
+class CSINode(ApiObject):
     spec: CSINodeSpec = CSINodeSpec()
 
 
-class CSIDriverSpec(Part, frozen=True):
+class CSIDriverSpec(ApiStruct, frozen=True):
     storage_capacity: bool = False
 
 
-class CSIDriver(Object):
+class CSIDriver(ApiObject):
     spec: CSIDriverSpec = CSIDriverSpec()
 
 
-class CSIStorageCapacity(Object):
+class CSIStorageCapacity(ApiObject):
     storage_class_name: str = ""
     node_topology: LabelSelector | None = None
     capacity: Quantity | None = None
     maximum_volume_size: Quantity | None = None
 
     @property
-    def largest_volume(self) -> int:
+    def largest_volume_size(self) -> int:
         return (self.capacity or 0) if self.maximum_volume_size is None else self.maximum_volume_size
 
 
-class AttachmentSource(Part, frozen=True):
+class VolumeAttachmentSource(ApiStruct, frozen=True):
     persistent_volume_name: str = ""
 
 
-class AttachmentSpec(Part, frozen=True):
+class VolumeAttachmentSpec(ApiStruct, frozen=True):
     attacher: str = ""
     node_name: str = ""
-    source: AttachmentSource = AttachmentSource()
+    source: VolumeAttachmentSource = VolumeAttachmentSource()
 
 
-class AttachError(Part, frozen=True):
+class VolumeError(ApiStruct, frozen=True):
     message: str = ""
 
 
-class AttachmentStatus(Part, frozen=True):
+class VolumeAttachmentStatus(ApiStruct, frozen=True):
     attached: bool = False
-    attach_error: AttachError | None = None
+    attach_error: VolumeError | None = None
 
 
-class VolumeAttachment(Object):
-    spec: AttachmentSpec = AttachmentSpec()
-    status: AttachmentStatus = AttachmentStatus()
+class VolumeAttachment(ApiObject):
+    spec: VolumeAttachmentSpec = VolumeAttachmentSpec()
+    status: VolumeAttachmentStatus = VolumeAttachmentStatus()

@@ -2,25 +2,25 @@
 
 import msgspec
 
-from unpend.model.meta import Part
+from unpend.model.meta import ApiStruct
 
 _NO_TEMPLATE = msgspec.Raw(b"{}")
 
 
-class ClaimSource(Part, frozen=True):
+class ClaimVolumeSource(ApiStruct, frozen=True):
     claim_name: str = ""
 
 
-class EphemeralSource(Part, frozen=True):
+class EphemeralVolumeSource(ApiStruct, frozen=True):
     volume_claim_template: msgspec.Raw = _NO_TEMPLATE
 
 
-class CsiSource(Part, frozen=True):
+class CSIVolumeSource(ApiStruct, frozen=True):
     driver: str = ""
     volume_handle: str = ""
 
 
-class Disk(Part, frozen=True):
+class InTreeDisk(ApiStruct, frozen=True):
     """Any in-tree disk. Each type fills the fields that identify it."""
 
     volume_id: str = msgspec.field(default="", name="volumeID")
@@ -39,26 +39,26 @@ class Disk(Part, frozen=True):
         return self.volume_id or self.disk_uri or self.pd_name or self.volume_path or self.share_name or self.iqn
 
 
-class DiskSources(Part, frozen=True):
-    aws_elastic_block_store: Disk | None = None
-    gce_persistent_disk: Disk | None = None
-    azure_disk: Disk | None = None
-    azure_file: Disk | None = None
-    cinder: Disk | None = None
-    vsphere_volume: Disk | None = None
-    portworx_volume: Disk | None = None
-    iscsi: Disk | None = None
-    rbd: Disk | None = None
+class InTreeDiskSources(ApiStruct, frozen=True):
+    aws_elastic_block_store: InTreeDisk | None = None
+    gce_persistent_disk: InTreeDisk | None = None
+    azure_disk: InTreeDisk | None = None
+    azure_file: InTreeDisk | None = None
+    cinder: InTreeDisk | None = None
+    vsphere_volume: InTreeDisk | None = None
+    portworx_volume: InTreeDisk | None = None
+    iscsi: InTreeDisk | None = None
+    rbd: InTreeDisk | None = None
 
 
-class Volume(DiskSources, frozen=True):
+class Volume(InTreeDiskSources, frozen=True):
     name: str = ""
-    persistent_volume_claim: ClaimSource | None = None
-    ephemeral: EphemeralSource | None = None
-    empty_dir: Part | None = None
-    host_path: Part | None = None
+    persistent_volume_claim: ClaimVolumeSource | None = None
+    ephemeral: EphemeralVolumeSource | None = None
+    empty_dir: ApiStruct | None = None
+    host_path: ApiStruct | None = None
 
     @property
-    def exclusive_disk(self) -> Disk | None:
+    def exclusive_disk(self) -> InTreeDisk | None:
         """The inline disk, if it is of a type that two pods on one node may not share."""
         return self.aws_elastic_block_store or self.gce_persistent_disk or self.iscsi or self.rbd

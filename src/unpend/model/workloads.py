@@ -2,42 +2,42 @@
 
 import msgspec
 
-from unpend.model.meta import Condition, Metadata, Object, OwnerReference, Part
+from unpend.model.meta import ApiObject, ApiStruct, Condition, ObjectMeta, OwnerReference
 
 NO_TEMPLATE = msgspec.Raw(b"{}")
-REVISION = "deployment.kubernetes.io/revision"
+REVISION_ANNOTATION = "deployment.kubernetes.io/revision"
 
 
-class RollingUpdate(Part, frozen=True):
+class RollingUpdate(ApiStruct, frozen=True):
     max_surge: int | str | None = None
     max_unavailable: int | str | None = None
     partition: int = 0
 
 
-class Strategy(Part, frozen=True):
+class UpdateStrategy(ApiStruct, frozen=True):
     type: str = "RollingUpdate"
     rolling_update: RollingUpdate | None = None
 
 
-class Ordinals(Part, frozen=True):
+class StatefulSetOrdinals(ApiStruct, frozen=True):
     start: int = 0
 
 
-class WorkloadSpec(Part, frozen=True):
+class PodControllerSpec(ApiStruct, frozen=True):
     template: msgspec.Raw = NO_TEMPLATE
     replicas: int = 1
-    strategy: Strategy = Strategy()
+    strategy: UpdateStrategy = UpdateStrategy()
     paused: bool = False
-    update_strategy: Strategy = Strategy()
+    update_strategy: UpdateStrategy = UpdateStrategy()
     volume_claim_templates: msgspec.Raw = NO_TEMPLATE
-    ordinals: Ordinals = Ordinals()
+    ordinals: StatefulSetOrdinals = StatefulSetOrdinals()
     parallelism: int = 1
     completions: int | None = None
     suspend: bool = False
     pod_management_policy: str = "OrderedReady"
 
 
-class WorkloadStatus(Part, frozen=True):
+class PodControllerStatus(ApiStruct, frozen=True):
     conditions: tuple[Condition, ...] = ()
     observed_generation: int = 0
     replicas: int = 0
@@ -48,13 +48,13 @@ class WorkloadStatus(Part, frozen=True):
     succeeded: int = 0
 
 
-class _Labelled(Part, frozen=True):
-    metadata: Metadata = Metadata()
+class _Labelled(ApiStruct, frozen=True):
+    metadata: ObjectMeta = ObjectMeta()
 
 
-class Workload(Object):
-    spec: WorkloadSpec = WorkloadSpec()
-    status: WorkloadStatus = WorkloadStatus()
+class PodController(ApiObject):
+    spec: PodControllerSpec = PodControllerSpec()
+    status: PodControllerStatus = PodControllerStatus()
 
     @property
     def pod_labels(self) -> dict[str, str]:
@@ -64,44 +64,44 @@ class Workload(Object):
             return self.metadata.labels
 
 
-class Deployment(Workload):
+class Deployment(PodController):
     pass
 
 
-class ReplicaSet(Workload):
+class ReplicaSet(PodController):
     pass
 
 
-class ReplicationController(Workload):
+class ReplicationController(PodController):
     pass
 
 
-class StatefulSet(Workload):
+class StatefulSet(PodController):
     pass
 
 
-class DaemonSet(Workload):
+class DaemonSet(PodController):
     pass
 
 
-class Job(Workload):
+class Job(PodController):
     pass
 
 
-class CronJobSpec(Part, frozen=True):
+class CronJobSpec(ApiStruct, frozen=True):
     job_template: msgspec.Raw = NO_TEMPLATE
     suspend: bool = False
 
 
-class CronJob(Object):
+class CronJob(ApiObject):
     spec: CronJobSpec = CronJobSpec()
 
 
-class ScalerSpec(Part, frozen=True):
+class HorizontalPodAutoscalerSpec(ApiStruct, frozen=True):
     scale_target_ref: OwnerReference = OwnerReference()
     min_replicas: int = 1
     max_replicas: int = 1
 
 
-class HorizontalPodAutoscaler(Object):
-    spec: ScalerSpec = ScalerSpec()
+class HorizontalPodAutoscaler(ApiObject):
+    spec: HorizontalPodAutoscalerSpec = HorizontalPodAutoscalerSpec()

@@ -9,167 +9,177 @@ import msgspec
 from msgspec.structs import replace
 
 from unpend.model.cluster import Cluster
-from unpend.model.documents import typed
+from unpend.model.documents import from_document
 from unpend.model.karpenter import NodePool
 from unpend.model.node_roles import (
-    INSTANCE_TYPE,
-    KARPENTER_POOL,
-    PROVIDER_LABELS,
+    INSTANCE_TYPE_LABEL,
+    KARPENTER_POOL_LABEL,
+    PROVIDER_POOL_LABELS,
+    guess_pool_name,
     is_control_plane,
-    pool_name,
-    provider_pool,
+    provider_pool_of,
 )
-from unpend.model.node_sets import NodeSet, first, members, set_of
+from unpend.model.node_sets import NodeSet, first_position, positions_in, to_node_set
 from unpend.model.nodes import Node
-from unpend.model.platforms import IMAGINED, is_virtual
+from unpend.model.platforms import SIMULATED_NODE_ANNOTATION, is_virtual_node
 from unpend.model.pods import Pod
-from unpend.model.pools import Definition, Machine, Origin, Platform, Pool
-from unpend.pools.cluster_autoscaler import ClusterAutoscaler, NodeGroup
+from unpend.model.pools import CloudPlatform, MachineType, PoolDefinitions, PoolOrigin, PoolSpec
+from unpend.pools.cluster_autoscaler import AutoscalerNodeGroup, ClusterAutoscaler
 
 if TYPE_CHECKING:
-    from unpend.model.machines import Catalog
+    from unpend.model.machines import MachineCatalog
 
-_CLASS_PLATFORMS: dict[str, Platform] = {"EC2NodeClass": "eks", "NodeClass": "eks", "AKSNodeClass": "aks"}
-_KEY_PLATFORMS: dict[str, Platform] = {"karpenter.k8s.aws": "eks", "karpenter.azure.com": "aks"}
+_CLASS_PLATFORMS: dict[str, CloudPlatform] = {"EC2NodeClass": "eks", "NodeClass": "eks", "AKSNodeClass": "aks"}
+_KEY_PLATFORMS: dict[str, CloudPlatform] = {"karpenter.k8s.aws": "eks", "karpenter.azure.com": "aks"}
 _AUTO_MODE = {"eks.amazonaws.com/compute-type": "auto"}
-_ID_PLATFORMS: dict[str, Platform] = {"hcloud": "hetzner", "aws": "eks", "gce": "gke", "azure": "aks"}
+_ID_PLATFORMS: dict[str, CloudPlatform] = {"hcloud": "hetzner", "aws": "eks", "gce": "gke", "azure": "aks"}
 
 
-class LivePool(msgspec.Struct, eq=False):
-    pool: Pool
+class PoolStatus(msgspec.Struct, eq=False):
+    spec: PoolSpec
     nodes: NodeSet = 0
     # cluster-autoscaler has one for each zone on some clouds.
-    groups: list[NodeGroup] = []
-    node_pool: NodePool | None = None
+    node_groups: list[AutoscalerNodeGroup] = []
+    karpenter_pool: NodePool | None = None
     # False for nodes that merely look alike, of which nobody could order another.
-    real: bool = True
+    is_real: bool = True
 
     @property
-    def size(self) -> int:
+    def target_size(self) -> int:
         """With the nodes that have been ordered and have not come."""
-        return max(self.nodes.bit_count(), sum(group.target or 0 for group in self.groups))
+        return max(self.nodes.bit_count(), sum(group.target_size or 0 for group in self.node_groups))
 
     @property
-    def coming(self) -> int:
+    def upcoming_node_count(self) -> int:
         """How many nodes an autoscaler is adding now."""
-        return max(self.size - self.nodes.bit_count(), 1) if any(group.growing for group in self.groups) else 0
+        return (
+            max(self.target_size - self.nodes.bit_count(), 1)
+            if any(group.is_scaling_up for group in self.node_groups)
+            else 0
+        )
 
     @property
-    def hides_labels(self) -> bool:
+    def has_unknown_labels(self) -> bool:
         """Whether a new node may have labels of which nothing tells."""
-        unseen = not self.nodes and self.pool.origin.kind == "cluster-autoscaler"
-        return unseen or any(word in one for one in self.pool.unknown for word in ("label", "requirement"))
+        unseen = not self.nodes and self.spec.origin.kind == "cluster-autoscaler"
+        return unseen or any(word in one for one in self.spec.unknown_values for word in ("label", "requirement"))
 
-    def groups_in(self, zone: str) -> list[NodeGroup]:
+    def node_groups_in(self, zone: str) -> list[AutoscalerNodeGroup]:
         """All of them, unless their names tell the zone, as GKE's do and those of per-zone AWS groups often do."""
         return [
-            one for one in self.groups if zone and (f"/{zone}/" in one.name or one.name.endswith(zone))
-        ] or self.groups
+            one for one in self.node_groups if zone and (f"/{zone}/" in one.name or one.name.endswith(zone))
+        ] or self.node_groups
 
     @property
-    def is_defined(self) -> bool:
-        return bool(self.pool.origin.path)
+    def is_defined_in_files(self) -> bool:
+        return bool(self.spec.origin.path)
 
 
-class Fleet:
+class NodePools:
     def __init__(
         self,
         cluster: Cluster,
-        definition: Definition,
-        machines: tuple[Machine, ...],
+        definition: PoolDefinitions,
+        machines: tuple[MachineType, ...],
         parse: Callable[[str], object],
         as_read: Cluster | None = None,
     ) -> None:
-        self.cluster, self.definition, self._machines, self._parse = cluster, definition, machines, parse
+        self.cluster, self.definitions, self._machines, self._parse = cluster, definition, machines, parse
         # Without what the definitions would add or change.
-        self.as_read = as_read or cluster
+        self.original_cluster = as_read or cluster
 
-    def of(self, cluster: Cluster) -> "Fleet":
-        return Fleet(cluster, self.definition, self._machines, self._parse, self.as_read)
+    def with_cluster(self, cluster: Cluster) -> "NodePools":
+        return NodePools(cluster, self.definitions, self._machines, self._parse, self.original_cluster)
 
     @cached_property
     def autoscaler(self) -> ClusterAutoscaler:
         return ClusterAutoscaler(self.cluster, self._parse)
 
     @cached_property
-    def catalog(self) -> "Catalog":
-        from unpend.model.machines import Catalog
+    def catalog(self) -> "MachineCatalog":
+        from unpend.model.machines import MachineCatalog
 
-        return Catalog(self._machines)
+        return MachineCatalog(self._machines)
 
     @cached_property
-    def pools(self) -> list[LivePool]:
-        found = [*(LivePool(pool) for pool in self.definition.pools), *self._node_pools()]
-        named = [LivePool(_of_group(group), groups=[group]) for group in self.autoscaler.groups]
+    def pools(self) -> list[PoolStatus]:
+        found = [*(PoolStatus(pool) for pool in self.definitions.pools), *self._node_pools()]
+        named = [PoolStatus(_of_group(group), node_groups=[group]) for group in self.autoscaler.node_groups]
         by_label: dict[tuple[str, bool], list[int]] = {}
         for at, node in enumerate(self.cluster.nodes):
-            own = next((one for one in found if _holds(one.pool, node)), None)
-            label = provider_pool(node)
+            own = next((one for one in found if _holds(one.spec, node)), None)
+            label = provider_pool_of(node)
             own = own or (
                 None
                 if label
                 else max(
-                    (one for one in named if _is_named_for(one.pool, node)),
-                    key=lambda one: len(one.pool.name),
+                    (one for one in named if _is_named_for(one.spec, node)),
+                    key=lambda one: len(one.spec.name),
                     default=None,
                 )
             )
             if own:
                 own.nodes |= 1 << at
-            elif not is_virtual(node):
-                by_label.setdefault((label or pool_name(node), bool(label)), []).append(at)
-        found += [self._of_nodes(name, set_of(nodes), real=real) for (name, real), nodes in sorted(by_label.items())]
+            elif not is_virtual_node(node):
+                by_label.setdefault((label or guess_pool_name(node), bool(label)), []).append(at)
+        found += [
+            self._of_nodes(name, to_node_set(nodes), real=real) for (name, real), nodes in sorted(by_label.items())
+        ]
         for one in named:
             if owner := self._owner(one, found):
-                owner.groups += one.groups
+                owner.node_groups += one.node_groups
                 owner.nodes |= one.nodes
             else:
                 found.append(one)
         for one in found:
-            one.pool = self._completed(one)
+            one.spec = self._completed(one)
         return found
 
     @cached_property
-    def real(self) -> list[LivePool]:
+    def real_pools(self) -> list[PoolStatus]:
         """Quickly empty on a cluster that shows no sign of pools."""
-        signs = self.definition.pools or self._node_pools() or self.autoscaler.groups
-        labelled = any(provider_pool(node) for node in self.cluster.nodes)
-        return [one for one in self.pools if one.real] if signs or labelled else []
+        signs = self.definitions.pools or self._node_pools() or self.autoscaler.node_groups
+        labelled = any(provider_pool_of(node) for node in self.cluster.nodes)
+        return [one for one in self.pools if one.is_real] if signs or labelled else []
 
-    def holding(self, node: int) -> LivePool | None:
+    def pool_of_node(self, node: int) -> PoolStatus | None:
         return next((one for one in self.pools if one.nodes >> node & 1), None)
 
-    def _node_pools(self) -> list[LivePool]:
+    def _node_pools(self) -> list[PoolStatus]:
         """One from a file takes the place of the cluster's, whose status it keeps."""
         found = {one.name: ("", one) for one in self.cluster.all(NodePool)}
-        for path, manifest in self.definition.node_pools:
-            written = typed(manifest, NodePool)
+        for path, manifest in self.definitions.karpenter_manifests:
+            written = from_document(manifest, NodePool)
             found[written.name] = path, replace(written, status=found.get(written.name, ("", written))[1].status)
-        return [LivePool(_of_node_pool(path, one), node_pool=one) for path, one in found.values()]
+        return [PoolStatus(_of_node_pool(path, one), karpenter_pool=one) for path, one in found.values()]
 
-    def _of_nodes(self, name: str, nodes: NodeSet, *, real: bool) -> LivePool:
-        node = self.cluster.nodes[first(nodes)]
-        by_karpenter = KARPENTER_POOL in node.metadata.labels
-        pool = Pool(
+    def _of_nodes(self, name: str, nodes: NodeSet, *, real: bool) -> PoolStatus:
+        node = self.cluster.nodes[first_position(nodes)]
+        by_karpenter = KARPENTER_POOL_LABEL in node.metadata.labels
+        pool = PoolSpec(
             name=name,
-            origin=Origin("nodes"),
+            origin=PoolOrigin("nodes"),
             autoscaler="karpenter" if by_karpenter else "",
             control_plane=is_control_plane(node),
         )
-        return LivePool(pool, nodes, real=real)
+        return PoolStatus(pool, nodes, is_real=real)
 
-    def _owner(self, group: LivePool, pools: list[LivePool]) -> LivePool | None:
+    def _owner(self, group: PoolStatus, pools: list[PoolStatus]) -> PoolStatus | None:
         """Clouds build a group's name around its pool's: eks-NAME-ID, aks-NAME-ID-vmss, gke-CLUSTER-NAME-ID-grp."""
-        tail = _tail(group.pool.name)
+        tail = _tail(group.spec.name)
 
-        def likeness(one: LivePool) -> tuple[bool, bool, int]:
-            exact = tail in (one.pool.name, one.pool.node_prefix)
-            by_node = any(_is_named_for(group.pool, self.cluster.nodes[at]) for at in members(one.nodes))
-            around = not group.pool.machine_type and f"-{one.pool.name}-" in f"{tail}-"
-            return exact, by_node, len(one.pool.name) * around
+        def likeness(one: PoolStatus) -> tuple[bool, bool, int]:
+            exact = tail in (one.spec.name, one.spec.node_prefix)
+            by_node = any(_is_named_for(group.spec, self.cluster.nodes[at]) for at in positions_in(one.nodes))
+            around = not group.spec.machine_type and f"-{one.spec.name}-" in f"{tail}-"
+            return exact, by_node, len(one.spec.name) * around
 
         best = max(
-            (one for one in pools if one.real and not one.node_pool and one.pool.origin.kind != "cluster-autoscaler"),
+            (
+                one
+                for one in pools
+                if one.is_real and not one.karpenter_pool and one.spec.origin.kind != "cluster-autoscaler"
+            ),
             key=likeness,
             default=None,
         )
@@ -178,24 +188,24 @@ class Fleet:
     @cached_property
     def _lacks_an_autoscaler(self) -> bool:
         """On EKS a pool's bounds do nothing by themselves: somebody has to install it."""
-        real = any(IMAGINED not in node.metadata.annotations for node in self.cluster.nodes)
-        return real and not (self.autoscaler.pods or self.autoscaler.groups or self.cluster.gap(Pod))
+        real = any(SIMULATED_NODE_ANNOTATION not in node.metadata.annotations for node in self.cluster.nodes)
+        return real and not (self.autoscaler.pods or self.autoscaler.node_groups or self.cluster.why_unread(Pod))
 
-    def _completed(self, one: LivePool) -> Pool:
+    def _completed(self, one: PoolStatus) -> PoolSpec:
         """A definition says what is meant. The cluster fills in the rest."""
-        pool, nodes = one.pool, [self.cluster.nodes[at] for at in members(one.nodes)]
-        if one.groups:
+        pool, nodes = one.spec, [self.cluster.nodes[at] for at in positions_in(one.nodes)]
+        if one.node_groups:
             low, high = (
                 None if None in bounds else sum(filter(None, bounds))
-                for bounds in zip(*((g.min, g.max) for g in one.groups), strict=True)
+                for bounds in zip(*((g.min, g.max) for g in one.node_groups), strict=True)
             )
-            bounds = {} if one.is_defined and pool.autoscaler else {"min": low, "max": high}
+            bounds = {} if one.is_defined_in_files and pool.autoscaler else {"min": low, "max": high}
             pool = replace(pool, autoscaler="cluster-autoscaler", **bounds)
         elif pool.platform == "eks" and pool.autoscaler == "cluster-autoscaler" and self._lacks_an_autoscaler:
             pool = replace(pool, autoscaler="")
-        if nodes and not one.node_pool:
-            types = {node.metadata.labels.get(INSTANCE_TYPE) for node in nodes}
-            alike = types.pop() if len(types) == 1 and not one.is_defined else None
+        if nodes and not one.karpenter_pool:
+            types = {node.metadata.labels.get(INSTANCE_TYPE_LABEL) for node in nodes}
+            alike = types.pop() if len(types) == 1 and not one.is_defined_in_files else None
             pool = replace(pool, machine_type=pool.machine_type or alike, platform=pool.platform or _platform(nodes[0]))
         return pool
 
@@ -204,48 +214,52 @@ def _tail(name: str) -> str:
     return name.rpartition("/")[2].removesuffix("-grp")
 
 
-def _is_named_for(group: Pool, node: Node) -> bool:
+def _is_named_for(group: PoolSpec, node: Node) -> bool:
     return node.name.startswith(_tail(group.name) + ("" if group.name.endswith("vmss") else "-"))
 
 
-def _holds(pool: Pool, node: Node) -> bool:
-    if IMAGINED in node.metadata.annotations:
-        return node.metadata.annotations[IMAGINED] == pool.name
+def _holds(pool: PoolSpec, node: Node) -> bool:
+    if SIMULATED_NODE_ANNOTATION in node.metadata.annotations:
+        return node.metadata.annotations[SIMULATED_NODE_ANNOTATION] == pool.name
     labelled = bool(pool.member_labels) and pool.member_labels.items() <= node.metadata.labels.items()
     return labelled or bool(pool.member_pattern and re.fullmatch(pool.member_pattern, node.name))
 
 
-def _platform(node: Node) -> Platform:
-    by_label: Iterator[Platform] = (PROVIDER_LABELS[key] for key in PROVIDER_LABELS if key in node.metadata.labels)
+def _platform(node: Node) -> CloudPlatform:
+    by_label: Iterator[CloudPlatform] = (
+        PROVIDER_POOL_LABELS[key] for key in PROVIDER_POOL_LABELS if key in node.metadata.labels
+    )
     return next(filter(None, by_label), _ID_PLATFORMS.get(node.spec.provider_id.partition(":")[0], ""))
 
 
-def _of_group(group: NodeGroup) -> Pool:
-    return Pool(
+def _of_group(group: AutoscalerNodeGroup) -> PoolSpec:
+    return PoolSpec(
         name=group.name,
-        origin=Origin("cluster-autoscaler"),
+        origin=PoolOrigin("cluster-autoscaler"),
         platform="hetzner" if group.machine_type else "",
         machine_type=group.machine_type,
         location=group.location,
     )
 
 
-def _of_node_pool(path: str, one: NodePool) -> Pool:
+def _of_node_pool(path: str, one: NodePool) -> PoolSpec:
     template, replicas = one.spec.template, one.spec.replicas
     rules, kind = template.spec.requirements, template.spec.node_class_ref.kind
     domains = [rule.key.partition("/")[0] for rule in rules]
-    by_key: Platform = next((_KEY_PLATFORMS[one] for one in domains if one in _KEY_PLATFORMS), "")
+    by_key: CloudPlatform = next((_KEY_PLATFORMS[one] for one in domains if one in _KEY_PLATFORMS), "")
     written = [(f"requirement {rule.key}", value) for rule in rules for value in rule.values]
     written += [(f"label {key}", value) for key, value in template.metadata.labels.items()]
-    return Pool(
+    return PoolSpec(
         name=one.name,
-        origin=Origin("karpenter", path),
+        origin=PoolOrigin("karpenter", path),
         platform=_CLASS_PLATFORMS.get(kind, by_key),
-        unknown=tuple(f"{what} ({value})" for what, value in written if "$" in value or "{{" in value),
+        unknown_values=tuple(f"{what} ({value})" for what, value in written if "$" in value or "{{" in value),
         min=replicas or 0,
         max=replicas,
         autoscaler="karpenter",
-        labels=template.metadata.labels | {KARPENTER_POOL: one.name} | (_AUTO_MODE if kind == "NodeClass" else {}),
+        labels=template.metadata.labels
+        | {KARPENTER_POOL_LABEL: one.name}
+        | (_AUTO_MODE if kind == "NodeClass" else {}),
         taints=template.spec.taints,
-        member_labels={KARPENTER_POOL: one.name},
+        member_labels={KARPENTER_POOL_LABEL: one.name},
     )

@@ -7,105 +7,116 @@ import msgspec
 from msgspec.structs import replace
 
 from unpend.admission import placing, templates
-from unpend.admission.refusals import RefusedError
+from unpend.admission.refusals import AdmissionError
 from unpend.model.cluster import Cluster
-from unpend.model.documents import document_of, typed
-from unpend.model.meta import Metadata, Object
-from unpend.model.node_roles import INSTANCE_TYPE
-from unpend.model.node_sets import members
+from unpend.model.documents import from_document, to_document
+from unpend.model.meta import ApiObject, ObjectMeta
+from unpend.model.node_roles import INSTANCE_TYPE_LABEL
+from unpend.model.node_sets import positions_in
 from unpend.model.nodes import Node
-from unpend.model.platforms import IMAGINED
+from unpend.model.platforms import SIMULATED_NODE_ANNOTATION
 from unpend.model.pods import Pod, PodStatus
 from unpend.model.workloads import DaemonSet, Deployment, ReplicaSet
 from unpend.pools import templates as node_templates
-from unpend.pools.fleet import Fleet
-from unpend.pools.sizes import size_of
-from unpend.scheduling.engine import Judgement
+from unpend.pools.fleet import NodePools
+from unpend.pools.sizes import estimate_node_size
+from unpend.scheduling.engine import ScheduleResult
 
-Judge = Callable[[Pod, Cluster], Judgement | None]
+ScheduleFunction = Callable[[Pod, Cluster], ScheduleResult | None]
 _MOST_NODES = 5000
 
 
-def as_defined(fleet: Fleet, judge: Judge) -> Cluster:
+def build_cluster_from_definitions(fleet: NodePools, judge: ScheduleFunction) -> Cluster:
     """A live node keeps its name and its pods. An add-on that fits is placed, and one that does not is Pending."""
     base = fleet.cluster
-    manifests = [one.manifest for one in fleet.definition.add_ons]
-    written = [typed(one, DaemonSet if one["kind"] == "DaemonSet" else Deployment) for one in manifests]
+    manifests = [one.manifest for one in fleet.definitions.add_ons]
+    written = [from_document(one, DaemonSet if one["kind"] == "DaemonSet" else Deployment) for one in manifests]
     new = [one for one in written if not base.get(type(one), one.name, one.namespace)]
     nodes = {node.name: node for node in (*base.nodes, *_defined_nodes(fleet))}
-    cluster = base.rebuilt([*nodes.values(), *new])
+    cluster = base.rebuild_with([*nodes.values(), *new])
     added = [node for node in nodes.values() if node.name not in base.nodes.position]
-    made: list[Object] = [
+    made: list[ApiObject] = [
         Pod(
             replace(pod.metadata, name=f"{pod.name}-{node.name}"),
             spec=replace(pod.spec, node_name=node.name),
             status=PodStatus("Running"),
         )
-        for node, pod in node_templates.overhead(cluster, added)
+        for node, pod in node_templates.list_daemon_and_static_pods(cluster, added)
     ]
     for one in written:
-        with suppress(RefusedError):
+        with suppress(AdmissionError):
             made += _about_to_start(cluster, one) if isinstance(one, Deployment) else ()
-    cluster = current = cluster.rebuilt(made)
+    cluster = current = cluster.rebuild_with(made)
     placed = []
     for pod in (one for one in made if isinstance(one, Pod) and not one.spec.node_name):
-        if (judgement := judge(pod, current)) and judgement.feasible:
-            placed.append(placing.bound(pod, current, next(placing.by_preference(judgement))))
+        if (judgement := judge(pod, current)) and judgement.feasible_nodes:
+            placed.append(placing.bind_pod(pod, current, next(placing.rank_feasible_nodes(judgement))))
             current = current.with_pods(placed[-1:])
-    return cluster.rebuilt(placed) if placed else cluster
+    return cluster.rebuild_with(placed) if placed else cluster
 
 
-def with_cautious_sizes(fleet: Fleet) -> Cluster:
+def with_conservative_sizes(fleet: NodePools) -> Cluster:
     shrunk = [
-        replace(node, status=replace(node.status, allocatable=size.cautious().allocatable))
+        replace(node, status=replace(node.status, allocatable=size.with_safety_margin().allocatable))
         for live in fleet.pools
-        if live.is_defined and (size := size_of(fleet, live, live.pool.machine_type)) and size.estimated
-        for node in (fleet.cluster.nodes[at] for at in members(live.nodes))
+        if live.is_defined_in_files
+        and (size := estimate_node_size(fleet, live, live.spec.machine_type))
+        and size.is_estimated
+        for node in (fleet.cluster.nodes[at] for at in positions_in(live.nodes))
     ]
-    return fleet.cluster.rebuilt(shrunk) if shrunk else fleet.cluster
+    return fleet.cluster.rebuild_with(shrunk) if shrunk else fleet.cluster
 
 
-def _defined_nodes(fleet: Fleet) -> Iterator[Node]:
+def _defined_nodes(fleet: NodePools) -> Iterator[Node]:
     for live in fleet.pools:
-        pool = live.pool
-        size = size_of(fleet, live, pool.machine_type) if live.is_defined and pool.machine_type else None
-        if size is None or (pool.unknown and not live.nodes):
+        pool = live.spec
+        size = (
+            estimate_node_size(fleet, live, pool.machine_type)
+            if live.is_defined_in_files and pool.machine_type
+            else None
+        )
+        if size is None or (pool.unknown_values and not live.nodes):
             continue
-        for node in (fleet.cluster.nodes[at] for at in members(live.nodes)):
+        for node in (fleet.cluster.nodes[at] for at in positions_in(live.nodes)):
             # An edit of the definition takes no label or taint off a node.
-            labels = node.metadata.labels | pool.labels | {INSTANCE_TYPE: pool.machine_type or ""}
+            labels = node.metadata.labels | pool.labels | {INSTANCE_TYPE_LABEL: pool.machine_type or ""}
             spec = replace(
-                node.spec, taints=tuple(dict.fromkeys(node.spec.taints + node_templates.lasting(fleet, pool.taints)))
+                node.spec,
+                taints=tuple(
+                    dict.fromkeys(node.spec.taints + node_templates.drop_temporary_taints(fleet, pool.taints))
+                ),
             )
             status = replace(node.status, allocatable=size.allocatable, capacity=size.capacity)
-            marks = node.metadata.annotations | ({IMAGINED: pool.name} if size.estimated else {})
+            marks = node.metadata.annotations | ({SIMULATED_NODE_ANNOTATION: pool.name} if size.is_estimated else {})
             yield replace(
                 node, metadata=replace(node.metadata, labels=labels, annotations=marks), spec=spec, status=status
             )
-        zoned = node_templates.new_nodes(fleet, live, size)
+        zoned = node_templates.build_template_nodes(fleet, live, size)
         for number in range(live.nodes.bit_count(), min(pool.count or pool.min or 0, _MOST_NODES)):
-            yield node_templates.named(zoned[number % len(zoned)], f"{pool.name}-{number + 1}")
+            yield node_templates.with_node_name(zoned[number % len(zoned)], f"{pool.name}-{number + 1}")
 
 
-def _about_to_start(cluster: Cluster, written: Deployment) -> list[Object]:
+def _about_to_start(cluster: Cluster, written: Deployment) -> list[ApiObject]:
     """The pods that it has, taken off their nodes; or new ones, with their ReplicaSet."""
     deployment = cluster.get(Deployment, written.name, written.namespace) or written
     own = [
         pod
         for pod in cluster.pods
-        if pod.namespace == deployment.namespace and not pod.finished and not pod.terminating
+        if pod.namespace == deployment.namespace and not pod.is_finished and not pod.is_terminating
     ]
     own = [
         pod
         for pod in own
-        if any((one.kind, one.name) == ("Deployment", deployment.name) for one in cluster.owners(pod))
+        if any((one.kind, one.name) == ("Deployment", deployment.name) for one in cluster.owner_chain_of(pod))
     ]
     if own:
-        return [placing.unbound(pod) if pod.spec.node_name else pod for pod in own]
+        return [placing.build_replacement_pod(pod) if pod.spec.node_name else pod for pod in own]
     name, namespace = deployment.name, deployment.namespace
-    replica_set = ReplicaSet(Metadata(name, namespace, owner_references=deployment.as_owner), spec=deployment.spec)
+    replica_set = ReplicaSet(
+        ObjectMeta(name, namespace, owner_references=deployment.references_as_owner), spec=deployment.spec
+    )
     try:
-        pod = templates.pod_from(cluster, document_of(deployment)["spec"]["template"], namespace, "new")
+        pod = templates.build_pod_from_template(cluster, to_document(deployment)["spec"]["template"], namespace, "new")
     except (KeyError, msgspec.ValidationError):
         return []
     names = (
@@ -115,5 +126,8 @@ def _about_to_start(cluster: Cluster, written: Deployment) -> list[Object]:
     )
     return [
         replica_set,
-        *(Pod(replace(pod.metadata, name=one, owner_references=replica_set.as_owner), spec=pod.spec) for one in names),
+        *(
+            Pod(replace(pod.metadata, name=one, owner_references=replica_set.references_as_owner), spec=pod.spec)
+            for one in names
+        ),
     ]

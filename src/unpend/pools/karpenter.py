@@ -7,25 +7,25 @@ from unpend.model.cluster import Cluster
 from unpend.model.events import Event
 from unpend.model.karpenter import NodeClaim, NodePool
 from unpend.model.meta import find_condition
-from unpend.model.node_roles import INSTANCE_TYPE, KARPENTER_POOL
-from unpend.model.node_sets import members
-from unpend.model.nodes import HOSTNAME, OS, REGION, ZONE, Node
+from unpend.model.node_roles import INSTANCE_TYPE_LABEL, KARPENTER_POOL_LABEL
+from unpend.model.node_sets import positions_in
+from unpend.model.nodes import HOSTNAME_LABEL, OS_LABEL, REGION_LABEL, ZONE_LABEL, Node
 from unpend.model.pods import Pod
-from unpend.model.pools import Machine
-from unpend.model.quantities import units
-from unpend.model.requests import requests
-from unpend.model.selectors import Requirement, Requirements, equalities, integer
+from unpend.model.pools import MachineType
+from unpend.model.quantities import to_scheduler_units
+from unpend.model.requests import compute_requests
+from unpend.model.selectors import Requirement, Requirements, parse_int64, requirements_from_labels
 from unpend.pools import packing, templates
-from unpend.pools.fleet import Fleet, LivePool
-from unpend.pools.sizes import Size, size_of
-from unpend.pools.templates import ARCH
+from unpend.pools.fleet import NodePools, PoolStatus
+from unpend.pools.sizes import NodeSize, estimate_node_size
+from unpend.pools.templates import ARCH_LABEL
 
 _CAPACITY_TYPE = "karpenter.sh/capacity-type"
-_DEFAULTS = {OS: "linux", _CAPACITY_TYPE: "on-demand"}
+_DEFAULTS = {OS_LABEL: "linux", _CAPACITY_TYPE: "on-demand"}
 _OPEN_KEYS = (
-    ZONE,
-    REGION,
-    OS,
+    ZONE_LABEL,
+    REGION_LABEL,
+    OS_LABEL,
     _CAPACITY_TYPE,
     "beta.kubernetes.io/os",
     "node.kubernetes.io/windows-build",
@@ -44,12 +44,12 @@ _GPU = "nvidia.com/gpu"
 _UNDER_WAY = ("", "AwaitingReconciliation", "NodeNotFound")
 
 
-class Choice(NamedTuple):
+class KarpenterChoice(NamedTuple):
     nodes: list[Node]
-    size: Size | None
+    size: NodeSize | None
     # A blocker's code and words, if no machine will do. With an empty code, there is no telling.
-    objection: tuple[str, str] | None = None
-    machine: Machine | None = None
+    blocker: tuple[str, str] | None = None
+    machine: MachineType | None = None
 
 
 class _Place(NamedTuple):
@@ -60,9 +60,9 @@ class _Place(NamedTuple):
 
 
 class _Offer(NamedTuple):
-    machine: Machine
+    machine: MachineType
     labels: dict[str, str]
-    size: Size | None
+    size: NodeSize | None
     # One for each zone.
     nodes: list[Node]
 
@@ -76,41 +76,54 @@ class _Range(NamedTuple):
     doubt: str = ""
 
 
-def choose(fleet: Fleet, live: LivePool, node_pool: NodePool, pod: Pod) -> Choice:
+def choose_karpenter_node(fleet: NodePools, live: PoolStatus, node_pool: NodePool, pod: Pod) -> KarpenterChoice:
     """For the first of the pod's alternatives that leads anywhere."""
     required = pod.spec.affinity.node_affinity.required
     terms = [term.match_expressions for term in required.node_selector_terms] if required else []
     choices = (
-        _choose(fleet, live, node_pool, pod, equalities(pod.spec.node_selector) + term) for term in terms or [()]
+        _choose(fleet, live, node_pool, pod, requirements_from_labels(pod.spec.node_selector) + term)
+        for term in terms or [()]
     )
-    return min(choices, key=lambda pair: (not pair[0], bool(pair[1].objection)))[1]
+    return min(choices, key=lambda pair: (not pair[0], bool(pair[1].blocker)))[1]
 
 
-def _choose(fleet: Fleet, live: LivePool, node_pool: NodePool, pod: Pod, wanted: Requirements) -> tuple[bool, Choice]:
-    cluster, allowed = fleet.cluster, node_pool.spec.template.spec.requirements + equalities(live.pool.labels)
+def _choose(
+    fleet: NodePools, live: PoolStatus, node_pool: NodePool, pod: Pod, wanted: Requirements
+) -> tuple[bool, KarpenterChoice]:
+    cluster, allowed = (
+        fleet.cluster,
+        node_pool.spec.template.spec.requirements + requirements_from_labels(live.spec.labels),
+    )
     # No other key has a bearing on the node, and leaving them out lets pods share the work.
-    open_keys = {*(one.key for one in allowed), *_OPEN_KEYS, INSTANCE_TYPE, ARCH}
+    open_keys = {*(one.key for one in allowed), *_OPEN_KEYS, INSTANCE_TYPE_LABEL, ARCH_LABEL}
     bearing = tuple(one for one in wanted if one.key in open_keys or one.key.startswith(_PROVIDER_PREFIXES))
     offers, agrees, doubt = cluster.derived(_range, fleet, live, allowed, bearing)
     agrees = agrees and all(one.accepts(None) for one in wanted if one not in bearing)
     if not offers:
-        return False, Choice(cluster.derived(_unsized, fleet, live, allowed, bearing), None, ("", doubt))
-    needs = requests(pod).items()
-    large = (one for one in offers if one.size and all(one.size.left(name) >= needed for name, needed in needs))
-    offer = next((one for one in large if packing.holds(packing.room_on(cluster, one.nodes[0]), pod)), None)
+        return False, KarpenterChoice(cluster.derived(_unsized, fleet, live, allowed, bearing), None, ("", doubt))
+    needs = compute_requests(pod).items()
+    large = (
+        one for one in offers if one.size and all(one.size.allocatable_of(name) >= needed for name, needed in needs)
+    )
+    offer = next(
+        (one for one in large if packing.can_fit_pod(packing.compute_free_on_new_node(cluster, one.nodes[0]), pod)),
+        None,
+    )
     if offer is None:
-        return agrees, Choice(offers[-1].nodes, offers[-1].size, _too_large(fleet, pod, allowed + bearing, offers))
+        return agrees, KarpenterChoice(
+            offers[-1].nodes, offers[-1].size, _too_large(fleet, pod, allowed + bearing, offers)
+        )
     objection = _over_limits(fleet, live, node_pool, offer.machine) or (("", doubt) if doubt else None)
-    return agrees, Choice(offer.nodes, offer.size, objection, offer.machine)
+    return agrees, KarpenterChoice(offer.nodes, offer.size, objection, offer.machine)
 
 
-def _range(cluster: Cluster, fleet: Fleet, live: LivePool, allowed: Requirements, wanted: Requirements) -> _Range:
+def _range(cluster: Cluster, fleet: NodePools, live: PoolStatus, allowed: Requirements, wanted: Requirements) -> _Range:
     known = [(one, cluster.derived(_labels_of, one.name, fleet)) for one in _machines(fleet, live, allowed + wanted)]
-    keys = {key for _, labels in known for key in labels} | {INSTANCE_TYPE, ARCH}
+    keys = {key for _, labels in known for key in labels} | {INSTANCE_TYPE_LABEL, ARCH_LABEL}
 
     def meeting(
-        rules: Requirements, pairs: list[tuple[Machine, dict[str, str]]]
-    ) -> list[tuple[Machine, dict[str, str]]]:
+        rules: Requirements, pairs: list[tuple[MachineType, dict[str, str]]]
+    ) -> list[tuple[MachineType, dict[str, str]]]:
         asked = keys & {one.key for one in rules}
         return [pair for pair in pairs if all(_accepts(rules, key, pair[1].get(key)) for key in asked)]
 
@@ -123,8 +136,10 @@ def _range(cluster: Cluster, fleet: Fleet, live: LivePool, allowed: Requirements
     free = _free_labels(fleet, allowed, wanted, keys)
     place = _Place(tuple(free.items()), _zones(fleet, allowed, wanted))
     offers = [cluster.derived(_offer, fleet, live, one.name, place) for one, _ in suitable or permitted]
-    agrees = bool(suitable) and all(one.accepts(free.get(one.key)) for one in wanted if one.key not in (*keys, ZONE))
-    unknown = [one.key for one in wanted if one.key.startswith(_PROVIDER_PREFIXES) and one.key not in live.pool.labels]
+    agrees = bool(suitable) and all(
+        one.accepts(free.get(one.key)) for one in wanted if one.key not in (*keys, ZONE_LABEL)
+    )
+    unknown = [one.key for one in wanted if one.key.startswith(_PROVIDER_PREFIXES) and one.key not in live.spec.labels]
     unknown += [
         one.key
         for one in allowed
@@ -132,41 +147,45 @@ def _range(cluster: Cluster, fleet: Fleet, live: LivePool, allowed: Requirements
     ]
     if unknown := [key for key in unknown if key not in keys]:
         return _Range(offers, agrees, f"unpend does not know {unknown[0]} for each type")
-    if free.get(OS) != "linux" and all(one.key != OS for one in allowed):
+    if free.get(OS_LABEL) != "linux" and all(one.key != OS_LABEL for one in allowed):
         return _Range(offers, agrees, "its node class decides the OS")
     return _Range(offers, agrees)
 
 
-def _offer(cluster: Cluster, fleet: Fleet, live: LivePool, name: str, place: _Place) -> _Offer:
+def _offer(cluster: Cluster, fleet: NodePools, live: PoolStatus, name: str, place: _Place) -> _Offer:
     """Alike choices are one object, so that pods share the cluster with those nodes added."""
     labels, size = cluster.derived(_labels_of, name, fleet), cluster.derived(_size, fleet, live, name)
     nodes = [
-        templates.new_node(live, zone, dict(place.labels) | labels, live.pool.taints, size) for zone in place.zones
+        templates.build_template_node(live, zone, dict(place.labels) | labels, live.spec.taints, size)
+        for zone in place.zones
     ]
-    return _Offer(cast("Machine", fleet.catalog.find(name)), labels, size, nodes)
+    return _Offer(cast("MachineType", fleet.catalog.find(name)), labels, size, nodes)
 
 
-def _size(_cluster: Cluster, fleet: Fleet, live: LivePool, name: str) -> Size | None:
-    size = size_of(fleet, live, name)
-    return size and size.cautious()
+def _size(_cluster: Cluster, fleet: NodePools, live: PoolStatus, name: str) -> NodeSize | None:
+    size = estimate_node_size(fleet, live, name)
+    return size and size.with_safety_margin()
 
 
 def _unsized(
-    _cluster: Cluster, fleet: Fleet, live: LivePool, allowed: Requirements, wanted: Requirements
+    _cluster: Cluster, fleet: NodePools, live: PoolStatus, allowed: Requirements, wanted: Requirements
 ) -> list[Node]:
     labels = _free_labels(fleet, allowed, wanted, set())
-    return [templates.new_node(live, zone, labels, live.pool.taints, None) for zone in _zones(fleet, allowed, wanted)]
+    return [
+        templates.build_template_node(live, zone, labels, live.spec.taints, None)
+        for zone in _zones(fleet, allowed, wanted)
+    ]
 
 
 def _lists(named: Requirement, table: list[dict[str, str]]) -> bool:
     return set(named.values) <= {labels.get(named.key) for labels in table}
 
 
-def _labels_of(_cluster: Cluster, name: str, fleet: Fleet) -> dict[str, str]:
-    from unpend.model.machines import labels_of
+def _labels_of(_cluster: Cluster, name: str, fleet: NodePools) -> dict[str, str]:
+    from unpend.model.machines import derive_karpenter_labels
 
-    machine = cast("Machine", fleet.catalog.find(name))
-    return labels_of(machine) | {INSTANCE_TYPE: machine.name, ARCH: machine.arch}
+    machine = cast("MachineType", fleet.catalog.find(name))
+    return derive_karpenter_labels(machine) | {INSTANCE_TYPE_LABEL: machine.name, ARCH_LABEL: machine.arch}
 
 
 def _accepts(requirements: Requirements, key: str, value: str | None) -> bool:
@@ -177,11 +196,11 @@ def _accepts(requirements: Requirements, key: str, value: str | None) -> bool:
 
 
 def _within(operator: str, value: str | None, values: tuple[str, ...]) -> bool:
-    number, bound = integer(value), integer(values[0] if values else None)
+    number, bound = parse_int64(value), parse_int64(values[0] if values else None)
     return number is not None and bound is not None and (number >= bound if operator == "Gte" else number <= bound)
 
 
-def _machines(fleet: Fleet, live: LivePool, requirements: Requirements) -> list[Machine]:
+def _machines(fleet: NodePools, live: PoolStatus, requirements: Requirements) -> list[MachineType]:
     """The smallest first."""
     listed = [(one.key, value) for one in requirements if one.operator == "In" for value in one.values]
     names = [value for key, value in listed if key.endswith(_EXACT)]
@@ -190,15 +209,15 @@ def _machines(fleet: Fleet, live: LivePool, requirements: Requirements) -> list[
 
 
 def _table(
-    cluster: Cluster, fleet: Fleet, live: LivePool, names: tuple[str, ...], families: tuple[str, ...]
-) -> list[Machine]:
-    catalog, platform = fleet.catalog, live.pool.platform
-    running = {cluster.nodes[at].metadata.labels.get(INSTANCE_TYPE, "") for at in members(live.nodes)}
+    cluster: Cluster, fleet: NodePools, live: PoolStatus, names: tuple[str, ...], families: tuple[str, ...]
+) -> list[MachineType]:
+    catalog, platform = fleet.catalog, live.spec.platform
+    running = {cluster.nodes[at].metadata.labels.get(INSTANCE_TYPE_LABEL, "") for at in positions_in(live.nodes)}
     seeds = list(filter(None, (catalog.find(f"{one}.large") or catalog.find(f"{one}.xlarge") for one in families)))
     known = [
         *filter(None, map(catalog.find, (*names, *running))),
-        *(one for seed in seeds for one in (seed, *catalog.alternatives(seed))),
-        *(catalog.on_sale(platform) if platform else ()),
+        *(one for seed in seeds for one in (seed, *catalog.list_larger_types(seed))),
+        *(catalog.list_available(platform) if platform else ()),
     ]
     return sorted(
         {one.name: one for one in known}.values(),
@@ -206,18 +225,18 @@ def _table(
     )
 
 
-def _free_labels(fleet: Fleet, allowed: Requirements, wanted: Requirements, taken: set[str]) -> dict[str, str]:
+def _free_labels(fleet: NodePools, allowed: Requirements, wanted: Requirements, taken: set[str]) -> dict[str, str]:
     """A value for each key that the pool defines or that is well known: one that suits the pod, if there is any."""
     keys = {one.key for one in allowed} | set(_DEFAULTS) | {one.key for one in wanted}
     found = {}
-    for key in sorted(keys - taken - {ZONE, HOSTNAME}):
+    for key in sorted(keys - taken - {ZONE_LABEL, HOSTNAME_LABEL}):
         written = [value for one in allowed + wanted if one.key == key and one.operator == "In" for value in one.values]
         near = [
             str(int(value) + step)
             for one in allowed + wanted
             if one.key == key
             for value in one.values
-            if integer(value) is not None
+            if parse_int64(value) is not None
             for step in (0, 1, -1)
         ]
         seen = sorted(fleet.cluster.nodes.by_label(key).domains)
@@ -231,15 +250,17 @@ def _free_labels(fleet: Fleet, allowed: Requirements, wanted: Requirements, take
     return found
 
 
-def _zones(fleet: Fleet, allowed: Requirements, wanted: Requirements) -> tuple[str, ...]:
-    written = (value for one in allowed + wanted if one.key == ZONE and one.operator == "In" for value in one.values)
-    zones = sorted({*written, *fleet.cluster.nodes.by_label(ZONE).domains})
-    return tuple(zone for zone in zones if _accepts(allowed, ZONE, zone)) or ("",)
+def _zones(fleet: NodePools, allowed: Requirements, wanted: Requirements) -> tuple[str, ...]:
+    written = (
+        value for one in allowed + wanted if one.key == ZONE_LABEL and one.operator == "In" for value in one.values
+    )
+    zones = sorted({*written, *fleet.cluster.nodes.by_label(ZONE_LABEL).domains})
+    return tuple(zone for zone in zones if _accepts(allowed, ZONE_LABEL, zone)) or ("",)
 
 
-def _too_large(fleet: Fleet, pod: Pod, rules: Requirements, offers: list[_Offer]) -> tuple[str, str]:
+def _too_large(fleet: NodePools, pod: Pod, rules: Requirements, offers: list[_Offer]) -> tuple[str, str]:
     """The table holds only some types, so only bounds on the very thing that is short prove that none will do."""
-    needs, table = requests(pod), [one.labels for one in offers]
+    needs, table = compute_requests(pod), [one.labels for one in offers]
     if foreign := [name for name in needs if name not in ("cpu", "memory", "pods", "ephemeral-storage", _GPU)]:
         return "", f"unpend does not know which types have {foreign[0]}"
 
@@ -250,7 +271,7 @@ def _too_large(fleet: Fleet, pod: Pod, rules: Requirements, offers: list[_Offer]
         return any(one.key.endswith(signs) and one.operator in ("In", "Lt", "Lte") for one in rules)
 
     def is_short(name: str) -> bool:
-        rooms = (packing.room_on(fleet.cluster, one.nodes[0]) for one in reversed(offers))
+        rooms = (packing.compute_free_on_new_node(fleet.cluster, one.nodes[0]) for one in reversed(offers))
         return name in needs and all(room.get(name, 0) < needs[name] for room in rooms)
 
     if _GPU in needs and is_listed(_EXACT + _KINDRED) and not any(one.machine.devices for one in offers):
@@ -261,26 +282,28 @@ def _too_large(fleet: Fleet, pod: Pod, rules: Requirements, offers: list[_Offer]
     return "", "no type in unpend's table is large enough, but Karpenter knows more"
 
 
-def used(fleet: Fleet, live: LivePool, node_pool: NodePool, resource: str) -> int:
-    nodes = (fleet.cluster.nodes[at].status for at in members(live.nodes))
+def compute_pool_usage(fleet: NodePools, live: PoolStatus, node_pool: NodePool, resource: str) -> int:
+    nodes = (fleet.cluster.nodes[at].status for at in positions_in(live.nodes))
     counted = sum(1000 if resource == "nodes" else (one.capacity or one.allocatable).get(resource, 0) for one in nodes)
-    return units(resource, node_pool.status.resources.get(resource, counted))
+    return to_scheduler_units(resource, node_pool.status.resources.get(resource, counted))
 
 
-def takes(machine: Machine, resource: str) -> int:
+def machine_capacity_of(machine: MachineType, resource: str) -> int:
     return {"cpu": machine.cpu, "memory": machine.memory, "nodes": 1}.get(resource, machine.devices.get(resource, 0))
 
 
-def _over_limits(fleet: Fleet, live: LivePool, node_pool: NodePool, machine: Machine) -> tuple[str, str] | None:
+def _over_limits(
+    fleet: NodePools, live: PoolStatus, node_pool: NodePool, machine: MachineType
+) -> tuple[str, str] | None:
     for resource, limit in sorted(node_pool.spec.limits.items()):
-        if takes(machine, resource) and used(fleet, live, node_pool, resource) + takes(machine, resource) > units(
-            resource, limit
-        ):
+        if machine_capacity_of(machine, resource) and compute_pool_usage(
+            fleet, live, node_pool, resource
+        ) + machine_capacity_of(machine, resource) > to_scheduler_units(resource, limit):
             return "max-size", f"a {machine.name} would exceed its limit of {limit.text} {resource}"
     return None
 
 
-def troubles(fleet: Fleet, node_pool: NodePool) -> Iterator[tuple[str, str]]:
+def find_node_pool_problems(fleet: NodePools, node_pool: NodePool) -> Iterator[tuple[str, str]]:
     """What is on record against the pool growing."""
     if node_pool.spec.replicas is not None:
         yield "max-size", "it is a static NodePool, which does not grow for a pod"
@@ -289,12 +312,14 @@ def troubles(fleet: Fleet, node_pool: NodePool) -> Iterator[tuple[str, str]]:
     if unready := find_condition(node_pool.status.conditions, "Ready", "False"):
         yield "other", f"the NodePool is not ready: {unready.message or unready.reason}"
     for claim in fleet.cluster.all(NodeClaim):
-        if claim.metadata.labels.get(KARPENTER_POOL) == node_pool.name and (cause := failure(fleet, claim.name)):
+        if claim.metadata.labels.get(KARPENTER_POOL_LABEL) == node_pool.name and (
+            cause := find_node_claim_failure(fleet, claim.name)
+        ):
             yield "backoff", cause
             return
 
 
-def failure(fleet: Fleet, name: str) -> str | None:
+def find_node_claim_failure(fleet: NodePools, name: str) -> str | None:
     """Why that NodeClaim did not launch or register. One that found no capacity is deleted, and leaves an event."""
     cluster = fleet.cluster
     claim = cluster.get(NodeClaim, name)

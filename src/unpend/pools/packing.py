@@ -7,37 +7,40 @@ from unpend.model.cluster import Cluster
 from unpend.model.node_sets import NodeIndex
 from unpend.model.nodes import Node
 from unpend.model.pods import Pod
-from unpend.model.quantities import units
-from unpend.model.requests import requests
+from unpend.model.quantities import to_scheduler_units
+from unpend.model.requests import compute_requests
 from unpend.pools import templates
 
 
-def room_on(cluster: Cluster, node: Node) -> dict[str, int]:
+def compute_free_on_new_node(cluster: Cluster, node: Node) -> dict[str, int]:
     """What a new node has left once its DaemonSets have landed."""
     return cluster.derived(_room_on, node)
 
 
 def _room_on(cluster: Cluster, node: Node) -> dict[str, int]:
-    others = [pod for _, pod in templates.overhead(cluster, [node])]
-    return {name: units(name, has) - templates.total(others, name) for name, has in node.status.allocatable.items()}
+    others = [pod for _, pod in templates.list_daemon_and_static_pods(cluster, [node])]
+    return {
+        name: to_scheduler_units(name, has) - templates.sum_requests(others, name)
+        for name, has in node.status.allocatable.items()
+    }
 
 
-def holds(room: dict[str, int], pod: Pod) -> bool:
-    return all(needed <= room.get(name, 0) for name, needed in requests(pod).items())
+def can_fit_pod(room: dict[str, int], pod: Pod) -> bool:
+    return all(needed <= room.get(name, 0) for name, needed in compute_requests(pod).items())
 
 
-def suited(cluster: Cluster, node: Node, pods: Iterable[Pod]) -> list[Pod]:
+def filter_pods_that_fit(cluster: Cluster, node: Node, pods: Iterable[Pod]) -> list[Pod]:
     """By labels, taints and size alone, which is far quicker than asking the engine."""
-    index, room = NodeIndex([node]), room_on(cluster, node)
-    return [pod for pod in pods if holds(room, pod) and daemons.daemon_nodes(pod, index)]
+    index, room = NodeIndex([node]), compute_free_on_new_node(cluster, node)
+    return [pod for pod in pods if can_fit_pod(room, pod) and daemons.find_daemon_nodes(pod, index)]
 
 
-def first_fit(room: dict[str, int], pods: Iterable[Pod]) -> Iterator[int]:
+def pack_first_fit(room: dict[str, int], pods: Iterable[Pod]) -> Iterator[int]:
     """For each pod in turn, the number of the node that it lands on, from 0."""
     left: list[dict[str, int]] = []
     for pod in pods:
-        at = next((at for at, one in enumerate(left) if holds(one, pod)), len(left))
+        at = next((at for at, one in enumerate(left) if can_fit_pod(one, pod)), len(left))
         if at == len(left):
             left.append(dict(room))
-        left[at] |= {name: left[at].get(name, 0) - needed for name, needed in requests(pod).items()}
+        left[at] |= {name: left[at].get(name, 0) - needed for name, needed in compute_requests(pod).items()}
         yield at

@@ -4,50 +4,58 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 
 from unpend.agents import remarks
-from unpend.agents.agents import Agent, Profiled
-from unpend.agents.entries import entry_of
+from unpend.agents.agents import Agent, OperatorAgent
+from unpend.agents.entries import build_agent_entry
 from unpend.diagnosis import caveats, targets, unscheduled
 from unpend.diagnosis.findings import Finding
 from unpend.diagnosis.setting import Setting
 from unpend.errors import ClusterError, InputError
-from unpend.fixes.propose import Outlook
+from unpend.fixes.propose import FixOptions
 from unpend.model.workloads import DaemonSet
 from unpend.questions.fixing import Fixing
-from unpend.questions.question import Question, Watcher, scene_of
-from unpend.report.coverage import AgentReport, CoverageReport
+from unpend.questions.question import ProgressFactory, Question, load_scene
+from unpend.report.coverage import AgentResult, CoverageResult
 
 
-def coverage(question: Question, progress: Watcher = nullcontext) -> CoverageReport:
-    scene = scene_of(question, progress)
+def coverage(question: Question, progress: ProgressFactory = nullcontext) -> CoverageResult:
+    scene = load_scene(question, progress)
     setting, target, cluster = scene.setting, scene.target, scene.setting.cluster
-    if cluster.nodes_unseen:
-        raise (ClusterError if setting.live else InputError)(f"coverage needs the nodes, but {cluster.nodes_unseen}")
+    if cluster.why_nodes_unknown:
+        raise (ClusterError if setting.live else InputError)(
+            f"coverage needs the nodes, but {cluster.why_nodes_unknown}"
+        )
     fixing = Fixing(question, scene)
     if target.name and not fixing.agents:
-        raise targets.no_agent(cluster, target, live=setting.live)
-    warnings = list(caveats.warnings(setting, target, []))
+        raise targets.make_no_agent_error(cluster, target, live=setting.live)
+    warnings = list(caveats.list_report_warnings(setting, target, []))
     warnings += [
         f"--ignore {text} matches no {'node' if not one.nodes else 'agent'} here."
         for text, one in zip(question.ignored, fixing.accepted, strict=True)
-        if not one.nodes or not any(map(one.is_for, fixing.agents))
+        if not one.nodes or not any(map(one.applies_to, fixing.agents))
     ]
-    unseen = cluster.gap(DaemonSet, target.namespace) or remarks.daemon_sets_left_out(cluster, target.namespace)
+    unseen = cluster.why_unread(DaemonSet, target.namespace) or remarks.explain_unread_daemon_sets(
+        cluster, target.namespace
+    )
     reports = [_report(setting, fixing, agent) for agent in fixing.agents]
-    return CoverageReport(setting, target, reports, warnings, None if target.name else unseen, question.source_flags())
+    return CoverageResult(setting, target, reports, warnings, None if target.name else unseen, question.source_flags())
 
 
-def _report(setting: Setting, fixing: Fixing, agent: Agent) -> AgentReport:
+def _report(setting: Setting, fixing: Fixing, agent: Agent) -> AgentResult:
     found = fixing.coverage(agent)
     waiting = list(_waiting(setting, agent)) if found.blocked else []
-    outlook = fixing.for_gaps(agent, waiting) if found.blocked else Outlook([], [], [])
+    outlook = fixing.for_gaps(agent, waiting) if found.blocked else FixOptions([], [], [])
     said = [line for one in waiting for line in one.entry.advice if line.startswith("The autoscaler")]
-    advice = [*said, *(remarks.about_jobs(setting, agent) if isinstance(agent, Profiled) else ()), *outlook.advice]
-    entry = entry_of(found, [one.fix for one in outlook.proposals], [*advice, *remarks.advice(found)])
-    return AgentReport(entry, found, outlook.proposals)
+    advice = [
+        *said,
+        *(remarks.advise_on_waiting_jobs(setting, agent) if isinstance(agent, OperatorAgent) else ()),
+        *outlook.advice,
+    ]
+    entry = build_agent_entry(found, [one.fix for one in outlook.proposals], [*advice, *remarks.advise_on_gaps(found)])
+    return AgentResult(entry, found, outlook.proposals)
 
 
 def _waiting(setting: Setting, agent: Agent) -> Iterator[Finding]:
     for pod in agent.pods:
-        unplaced = not (pod.spec.node_name or pod.spec.scheduling_gates or pod.finished or pod.terminating)
+        unplaced = not (pod.spec.node_name or pod.spec.scheduling_gates or pod.is_finished or pod.is_terminating)
         if unplaced and (judgement := setting.judge(pod)):
-            yield unscheduled.diagnose(setting, judgement)
+            yield unscheduled.diagnose_unscheduled_pod(setting, judgement)

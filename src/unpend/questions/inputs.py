@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from unpend.delivery.manifest_files import Written, files_in, objects_in
-from unpend.delivery.places import Places
+from unpend.delivery.manifest_files import ManifestObject, list_manifest_files, parse_manifest_objects
+from unpend.delivery.places import ConfigFiles
 from unpend.errors import InputError
-from unpend.model.documents import tidied
-from unpend.model.kinds import DECODED
-from unpend.model.meta import Object
+from unpend.model.documents import normalize_document
+from unpend.model.kinds import ALL_KINDS
+from unpend.model.meta import ApiObject
 from unpend.model.patches import value_at
-from unpend.model.releases import Release
+from unpend.model.releases import KubeVersion
 from unpend.sources import dump_objects
-from unpend.sources.content import Content, load, printable
-from unpend.sources.documents import documents_of
-from unpend.sources.manifest_lines import lines_of
+from unpend.sources.content import InputContent, make_printable, read_input
+from unpend.sources.documents import parse_documents
+from unpend.sources.manifest_lines import find_object_lines
 
 # A custom resource with one of these in its spec probably has an operator that makes pods from it.
 _SIGNS_OF_PODS = {
@@ -42,7 +42,7 @@ _SIGNS_OF_PODS = {
 _NOT_ON_INSTALL = ("test", "delete", "rollback")
 
 
-class Place(NamedTuple):
+class ManifestLocation(NamedTuple):
     file: str
     line: int | None
 
@@ -50,9 +50,9 @@ class Place(NamedTuple):
         return f"{self.file}:{self.line}" if self.line else self.file
 
 
-class Item(NamedTuple):
+class InputManifest(NamedTuple):
     manifest: dict[str, Any]
-    place: Place
+    location: ManifestLocation
 
     @property
     def kind(self) -> str:
@@ -70,39 +70,43 @@ class Item(NamedTuple):
         custom = "." in group and not group.endswith(".k8s.io") and group not in ("karpenter.sh", "external-secrets.io")
         return custom and isinstance(spec, dict) and not _SIGNS_OF_PODS.isdisjoint(spec)
 
-    def decoded(self, namespace: str) -> Object | None:
+    def decode_object(self, namespace: str) -> ApiObject | None:
         """None for a kind that has no bearing on scheduling."""
         version = str(self.manifest.get("apiVersion") or "")
-        if not dump_objects.is_read(self.kind, version) or self.kind in ("Node", "Event"):
-            if meant := None if self.kind in DECODED else dump_objects.meant_kind(self.kind, version):
-                raise InputError(printable(f"{self.place}: kind: {self.kind!r} must be spelled {meant}"))
+        if not dump_objects.is_supported_kind(self.kind, version) or self.kind in ("Node", "Event"):
+            if meant := None if self.kind in ALL_KINDS else dump_objects.guess_misspelled_kind(self.kind, version):
+                raise InputError(make_printable(f"{self.location}: kind: {self.kind!r} must be spelled {meant}"))
             return None
         if not self.name:
-            raise InputError(printable(f"{self.place}: the {self.kind} has no metadata.name"))
+            raise InputError(make_printable(f"{self.location}: the {self.kind} has no metadata.name"))
         metadata = self.manifest["metadata"]
-        where = (metadata.get("namespace") or namespace) if DECODED[self.kind].namespaced else ""
-        whole = tidied(self.manifest) | {
-            "metadata": tidied(metadata) | {"name": self.name, "namespace": where},
+        where = (metadata.get("namespace") or namespace) if ALL_KINDS[self.kind].namespaced else ""
+        whole = normalize_document(self.manifest) | {
+            "metadata": normalize_document(metadata) | {"name": self.name, "namespace": where},
             "status": {},
         }
         try:
-            return dump_objects.decode(msgspec.json.encode(whole), self.kind)
-        except dump_objects.ObjectError as error:
-            raise InputError(printable(f"{self.place}: {self.kind} {self.name}: {error}")) from None
+            return dump_objects.decode_api_object(msgspec.json.encode(whole), self.kind)
+        except dump_objects.InvalidObjectError as error:
+            raise InputError(make_printable(f"{self.location}: {self.kind} {self.name}: {error}")) from None
 
 
-def from_files(places: Places) -> list[Item]:
-    items: list[Item] = []
+def read_input_files(places: ConfigFiles) -> list[InputManifest]:
+    items: list[InputManifest] = []
     for path in places.manifests:
-        found = [item for file in (["-"] if path == "-" else files_in(path)) for item in _in_file(load(file), file)]
+        found = [
+            item
+            for file in (["-"] if path == "-" else list_manifest_files(path))
+            for item in _in_file(read_input(file), file)
+        ]
         if not found:
             name = "standard input" if path == "-" else path
-            raise InputError(printable(f"{name} holds no Kubernetes objects{_likely_flag(Path(path), places)}"))
+            raise InputError(make_printable(f"{name} holds no Kubernetes objects{_likely_flag(Path(path), places)}"))
         items += found
     return items + list(_built(places.kustomization)) if places.kustomization else items
 
 
-def _likely_flag(path: Path, places: Places) -> str:
+def _likely_flag(path: Path, places: ConfigFiles) -> str:
     if (path / "Chart.yaml").is_file():
         return "; for a chart, use --chart"
     if any(path.glob("[kK]ustomization*")):
@@ -110,19 +114,19 @@ def _likely_flag(path: Path, places: Places) -> str:
     return "; for a chart's values, use --values" if places.chart else ""
 
 
-def _in_file(content: Content, file: str) -> Iterator[Item]:
-    written = list(objects_in(content, file))
-    lines = lines_of(content) if written else {}
+def _in_file(content: InputContent, file: str) -> Iterator[InputManifest]:
+    written = list(parse_manifest_objects(content, file))
+    lines = find_object_lines(content) if written else {}
     for one in written:
         line = lines[_key(one)].pop(0) if lines.get(_key(one)) else None
-        yield Item(one.manifest, Place(content.name if file == "-" else file, line))
+        yield InputManifest(one.manifest, ManifestLocation(content.name if file == "-" else file, line))
 
 
-def _key(written: Written) -> tuple[str, str]:
-    return str(written.field("kind")), str(written.field("metadata", "name") or "")
+def _key(written: ManifestObject) -> tuple[str, str]:
+    return str(written.get_field("kind")), str(written.get_field("metadata", "name") or "")
 
 
-def _built(folder: str) -> Iterator[Item]:
+def _built(folder: str) -> Iterator[InputManifest]:
     """A build forgets where an object came from, so it is looked for among the files that the build names."""
     from unpend.delivery.kustomization import Kustomization
 
@@ -132,45 +136,45 @@ def _built(folder: str) -> Iterator[Item]:
         kind, name = _key(written)
         alike = [one for one in sources if one.kind == kind and one.name in name]
         origin = max(alike, key=lambda one: len(one.name), default=None)
-        yield Item(written.manifest, origin.place if origin else Place(built.file, 1))
+        yield InputManifest(written.manifest, origin.location if origin else ManifestLocation(built.file, 1))
 
 
-def _resources(kustomization: Path, seen: set[Path]) -> Iterator[Item]:
+def _resources(kustomization: Path, seen: set[Path]) -> Iterator[InputManifest]:
     seen.add(kustomization.resolve())
-    document = next(iter(documents_of(load(str(kustomization)))), None)
+    document = next(iter(parse_documents(read_input(str(kustomization)))), None)
     for entry in (one for key in ("resources", "bases", "components") for one in value_at(document, (key,)) or ()):
         path = Path(os.path.normpath(kustomization.parent / str(entry)))
         with suppress(InputError, OSError):
             if path.is_file():
-                yield from _in_file(load(str(path)), str(path))
+                yield from _in_file(read_input(str(path)), str(path))
             for inner in sorted(path.glob("[kK]ustomization*")) if path.is_dir() else ():
                 yield from () if inner.resolve() in seen else _resources(inner, seen)
 
 
-def from_chart(
-    places: Places, values: dict[str, Any], release: str, namespace: str, kubernetes: Release
-) -> Iterator[Item]:
+def render_input_chart(
+    places: ConfigFiles, values: dict[str, Any], release: str, namespace: str, kubernetes: KubeVersion
+) -> Iterator[InputManifest]:
     from unpend.delivery.helm_release import HelmRelease
-    from unpend.delivery.helm_renderer import Renderer, located
+    from unpend.delivery.helm_renderer import ChartRenderer, fetch_chart
 
     chart = places.chart or ""
-    renderer = Renderer(located(chart, places.version), HelmRelease(release, namespace), values, kubernetes)
+    renderer = ChartRenderer(fetch_chart(chart, places.version), HelmRelease(release, namespace), values, kubernetes)
     marks = {"meta.helm.sh/release-name": release, "meta.helm.sh/release-namespace": namespace}
-    for identity, manifest in renderer.base.items():
+    for identity, manifest in renderer.baseline.items():
         annotations = value_at(manifest, ("metadata", "annotations")) or {}
         hooks = str(annotations.get("helm.sh/hook", "install")).split(",")
         if isinstance(manifest.get("metadata"), dict) and not all(
             any(word in hook for word in _NOT_ON_INSTALL) for hook in hooks
         ):
             installed = manifest | {"metadata": manifest["metadata"] | {"annotations": annotations | marks}}
-            yield Item(installed, _template_place(chart, renderer.sources[identity], identity.kind))
+            yield InputManifest(installed, _template_place(chart, renderer.template_paths[identity], identity.kind))
 
 
-def _template_place(chart: str, source: str, kind: str) -> Place:
+def _template_place(chart: str, source: str, kind: str) -> ManifestLocation:
     path = Path(chart, source.partition("/")[2])
     if not path.is_file():
-        return Place(source, None)
+        return ManifestLocation(source, None)
     lines = path.read_text(errors="replace").splitlines()
-    return Place(
+    return ManifestLocation(
         str(path), next((at for at, line in enumerate(lines, 1) if line.startswith("kind:") and kind in line), 1)
     )

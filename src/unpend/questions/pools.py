@@ -3,36 +3,47 @@
 from contextlib import nullcontext
 
 from unpend.diagnosis import caveats
-from unpend.diagnosis.add_ons import explain, is_add_on
-from unpend.diagnosis.survey import survey
-from unpend.diagnosis.words import listing
+from unpend.diagnosis.add_ons import explain_unschedulable_add_on, is_add_on
+from unpend.diagnosis.survey import diagnose_target
+from unpend.diagnosis.words import format_list
 from unpend.questions.fixing import Fixing
-from unpend.questions.question import Question, Scene, Watcher, scenes_of
-from unpend.report.pools import PoolsReport, Variant
-from unpend.report.reports import Report
+from unpend.questions.question import ProgressFactory, Question, Scene, load_scenes
+from unpend.report.pools import ModuleVersionResult, PoolsResult
+from unpend.report.reports import WhyResult
 
 
-def pools(question: Question, progress: Watcher = nullcontext) -> PoolsReport:
-    return PoolsReport([_variant(question, scene) for scene in scenes_of(question, progress, as_defined=True)])
+def pools(question: Question, progress: ProgressFactory = nullcontext) -> PoolsResult:
+    return PoolsResult([_variant(question, scene) for scene in load_scenes(question, progress, as_defined=True)])
 
 
-def _variant(question: Question, scene: Scene) -> Variant:
+def _variant(question: Question, scene: Scene) -> ModuleVersionResult:
     setting = scene.setting
     # Add-ons live in namespaces of their own, whichever was asked about.
-    found = [one for one in survey(setting, scene.target._replace(namespace=None)).findings if one.stuck]
+    found = [one for one in diagnose_target(setting, scene.target._replace(namespace=None)).findings if one.stuck]
     waiting = [one for one in found if one.entry.verdict in ("unschedulable", "provisioning", "unknown")]
     add_ons = [one for one in waiting if is_add_on(setting, one)]
     for one in add_ons:
-        explain(setting, one)
+        explain_unschedulable_add_on(setting, one)
     proposals = Fixing(question, scene).attach(add_ons)
-    warnings = list(caveats.warnings(setting, scene.target, []))
+    warnings = list(caveats.list_report_warnings(setting, scene.target, []))
     cautious = scene.cautious.cluster
-    if tight := cautious.residents.room.short_of("memory", 0) & ~setting.cluster.residents.room.short_of("memory", 0):
-        names = listing(cautious.nodes.names(tight), 3)
+    if tight := cautious.assigned_pods.free_resources.nodes_short_of(
+        "memory", 0
+    ) & ~setting.cluster.assigned_pods.free_resources.nodes_short_of("memory", 0):
+        names = format_list(cautious.nodes.names_of(tight), 3)
         warnings.append(f"The pods on {names} fit only if nearly all the advertised memory is there. Often it is not.")
-    report = Report(
-        setting, scene.target, add_ons, warnings, [], None, proposals, scene.api, question.source_flags(), applies=False
+    report = WhyResult(
+        setting,
+        scene.target,
+        add_ons,
+        warnings,
+        [],
+        None,
+        proposals,
+        scene.api,
+        question.source_flags(),
+        supports_apply=False,
     )
-    return Variant(
-        report, [one for one in waiting if one not in add_ons and scene.target.covers(setting.cluster, one.subject)]
+    return ModuleVersionResult(
+        report, [one for one in waiting if one not in add_ons and scene.target.includes(setting.cluster, one.subject)]
     )

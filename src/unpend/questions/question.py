@@ -8,31 +8,31 @@ import msgspec
 
 from unpend.agents import operators
 from unpend.agents.operators import Operator
-from unpend.delivery.places import Places
+from unpend.delivery.places import ConfigFiles
 from unpend.diagnosis import targets
 from unpend.diagnosis.setting import Setting
-from unpend.diagnosis.targets import Target
+from unpend.diagnosis.targets import QueryTarget
 from unpend.errors import InputError
 from unpend.model import selectors
 from unpend.model.cluster import Cluster
-from unpend.model.containers import running
+from unpend.model.containers import find_pods_by_image
 from unpend.model.inventory import Inventory
-from unpend.model.kinds import SCALERS
-from unpend.model.pools import Definition, Machine
-from unpend.model.releases import Release
-from unpend.pools.cluster_autoscaler import IMAGE, ClusterAutoscaler
-from unpend.pools.fleet import Fleet
-from unpend.pools.sizes import agrees_with_its_nodes
-from unpend.scheduling.profiles import Configuration, profiles_of
-from unpend.sources.agent_profiles import parse_setting, read_profiles
-from unpend.sources.dump_objects import Originals
-from unpend.sources.kubeconfig import Access
+from unpend.model.kinds import HPA_KIND
+from unpend.model.pools import MachineType, PoolDefinitions
+from unpend.model.releases import KubeVersion
+from unpend.pools.cluster_autoscaler import AUTOSCALER_IMAGE, ClusterAutoscaler
+from unpend.pools.fleet import NodePools
+from unpend.pools.sizes import reservations_match_live_nodes
+from unpend.scheduling.profiles import KubeSchedulerConfiguration, build_scheduler_profiles
+from unpend.sources.agent_profiles import parse_config_map_value, read_operator_profiles
+from unpend.sources.dump_objects import OriginalJson
+from unpend.sources.kubeconfig import ConnectionFlags
 
 if TYPE_CHECKING:
-    from unpend.sources.api import Api
-    from unpend.sources.live_lists import Progress
+    from unpend.sources.api import ApiClient
+    from unpend.sources.live_lists import ProgressCallback
 
-Watcher = Callable[[], "AbstractContextManager[Progress | None]"]
+ProgressFactory = Callable[[], "AbstractContextManager[ProgressCallback | None]"]
 _MOST_NODES = 20
 
 
@@ -43,7 +43,7 @@ class Question(msgspec.Struct, kw_only=True):
     selector: str | None = None
     # With no dumps, the live cluster is read.
     dumps: tuple[str, ...] = ()
-    access: Access = Access()
+    access: ConnectionFlags = ConnectionFlags()
     kube_version: str | None = None
     scheduler_config: str | None = None
     pools: tuple[str, ...] = ()
@@ -53,10 +53,10 @@ class Question(msgspec.Struct, kw_only=True):
     all_nodes: bool = False
     # All fixes, and not just the best.
     thorough: bool = False
-    places: Places = Places()
+    places: ConfigFiles = ConfigFiles()
     with_scalers: bool = False
     # If given, it is filled with the whole text of each object.
-    originals: Originals | None = None
+    originals: OriginalJson | None = None
 
     def source_flags(self) -> list[str]:
         """What a further command needs in order to read the same cluster in the same way."""
@@ -77,63 +77,63 @@ class Question(msgspec.Struct, kw_only=True):
 
 class Scene(NamedTuple):
     setting: Setting
-    target: Target
+    target: QueryTarget
     operators: list[Operator]
     # The connection that the cluster was read through, if any.
-    api: "Api | None"
+    api: "ApiClient | None"
     # For fixes, which must not count on the advertised size of a node that does not exist yet.
     cautious: Setting
 
 
-def scene_of(question: Question, progress: Watcher = nullcontext) -> Scene:
+def load_scene(question: Question, progress: ProgressFactory = nullcontext) -> Scene:
     """Of several ranges of a module's versions, the newest that the cluster does not contradict."""
-    return scenes_of(question, progress, as_defined=False)[-1]
+    return load_scenes(question, progress, as_defined=False)[-1]
 
 
-def scenes_of(question: Question, progress: Watcher, *, as_defined: bool) -> list[Scene]:
+def load_scenes(question: Question, progress: ProgressFactory, *, as_defined: bool) -> list[Scene]:
     """With `as_defined`, the pools' definitions outrank what the nodes are now."""
-    target = targets.parse(question.target, None if question.all_namespaces else question.namespace or None)
-    target = target._replace(selector=selectors.parse(question.selector or ""))
+    target = targets.parse_target(question.target, None if question.all_namespaces else question.namespace or None)
+    target = target._replace(selector=selectors.parse_selector(question.selector or ""))
     release, configuration = _release(question.kube_version), _configuration(question.scheduler_config)
-    profiles = read_profiles(question.profiles)
+    profiles = read_operator_profiles(question.profiles)
     definitions, machines = _definitions(question)
     imagined = bool(question.pools) and not (question.dumps or question.access.context or question.access.kubeconfig)
     context, api = question.access.context, None
     if imagined:
-        inventory = Inventory(server_version=definitions[-1].kube_version, listed={"Node", "Pod"})
+        inventory = Inventory(server_version=definitions[-1].kube_version, listed_kinds={"Node", "Pod"})
     elif question.dumps:
         from unpend.sources.dumps import read_dumps
 
         inventory = read_dumps(question.dumps, question.originals, target.namespace)
     else:
-        from unpend.sources.kubeconfig import connect
-        from unpend.sources.live import read_live
+        from unpend.sources.kubeconfig import connect_to_cluster
+        from unpend.sources.live import read_live_cluster
 
-        api = connect(question.access)
+        api = connect_to_cluster(question.access)
         context, api.originals = api.context, question.originals
         if not question.all_namespaces:
             target = target._replace(namespace=target.namespace or api.namespace)
         with progress() as on_progress:
-            inventory = read_live(api, target.namespace, on_progress)
+            inventory = read_live_cluster(api, target.namespace, on_progress)
     cluster = Cluster(inventory, release)
-    found = operators.find(cluster, profiles, parse_setting)
+    found = operators.find_operators(cluster, profiles, parse_config_map_value)
     if api:
         _read_extras(api, cluster, target, found, with_scalers=question.with_scalers)
-    if question.with_scalers and question.originals is None and SCALERS.name in inventory.optional_gaps:
+    if question.with_scalers and question.originals is None and HPA_KIND.name in inventory.unread_optional_kinds:
         inventory.warnings.append("The cluster's HorizontalPodAutoscalers were not read, so only the input's count.")
     setting = Setting(
         cluster,
-        profiles_of(configuration),
+        build_scheduler_profiles(configuration),
         live=api is not None,
         context=context,
         most_nodes=None if question.all_nodes else _MOST_NODES,
         thorough=question.thorough,
         imagined=imagined,
     )
-    fleets = [Fleet(cluster, one, machines, parse_setting) for one in definitions]
-    fleets = [one for one in fleets if len(fleets) > 1 and agrees_with_its_nodes(one)] or fleets
+    fleets = [NodePools(cluster, one, machines, parse_config_map_value) for one in definitions]
+    fleets = [one for one in fleets if len(fleets) > 1 and reservations_match_live_nodes(one)] or fleets
     if len(fleets) > 1 and not as_defined:
-        taken = fleets[-1].definition.versions
+        taken = fleets[-1].definitions.module_versions
         inventory.warnings.append(
             f"The module's version is not known, so {taken} was taken. Give it with --module-version."
         )
@@ -142,26 +142,32 @@ def scenes_of(question: Question, progress: Watcher, *, as_defined: bool) -> lis
     return [Scene(one, target, found, api, cautious) for one, cautious in pairs]
 
 
-def _definitions(question: Question) -> tuple[list[Definition], tuple[Machine, ...]]:
+def _definitions(question: Question) -> tuple[list[PoolDefinitions], tuple[MachineType, ...]]:
     if not question.pools:
         if question.module_version:
             raise InputError("--module-version goes with --pools")
-        return [Definition()], ()
-    from unpend.sources.pools.files import read_pools
+        return [PoolDefinitions()], ()
+    from unpend.sources.pools.files import read_pool_files
 
-    return read_pools(question.pools, question.module_version)
+    return read_pool_files(question.pools, question.module_version)
 
 
-def _read_extras(api: "Api", cluster: Cluster, target: Target, found: list[Operator], *, with_scalers: bool) -> None:
+def _read_extras(
+    api: "ApiClient", cluster: Cluster, target: QueryTarget, found: list[Operator], *, with_scalers: bool
+) -> None:
     from unpend.sources import live_extras
 
     inventory = cluster.inventory
-    live_extras.read_extras(api, inventory, target.namespace, [one.config_maps for one in found])
-    elsewhere = {pod.namespace for pod in running(cluster, (IMAGE,)) if target.namespace not in (None, pod.namespace)}
+    live_extras.read_optional_resources(api, inventory, target.namespace, [one.config_maps for one in found])
+    elsewhere = {
+        pod.namespace
+        for pod in find_pods_by_image(cluster, (AUTOSCALER_IMAGE,))
+        if target.namespace not in (None, pod.namespace)
+    }
     if with_scalers:
-        live_extras.read_scalers(api, inventory)
-    live_extras.read_autoscalers(api, inventory, elsewhere)
-    live_extras.read_config_maps(api, inventory, {ClusterAutoscaler(cluster, parse_setting).status_place})
+        live_extras.read_horizontal_pod_autoscalers(api, inventory)
+    live_extras.read_node_autoscalers(api, inventory, elsewhere)
+    live_extras.read_config_maps(api, inventory, {ClusterAutoscaler(cluster, parse_config_map_value).status_config_map})
 
 
 def _as_defined(setting: Setting) -> tuple[Setting, Setting]:
@@ -169,23 +175,23 @@ def _as_defined(setting: Setting) -> tuple[Setting, Setting]:
 
     if setting.fleet is None:
         return setting, setting
-    advertised = setting.fleet.of(imagined.as_defined(setting.fleet, setting.judge))
-    cautious = advertised.of(imagined.with_cautious_sizes(advertised))
+    advertised = setting.fleet.with_cluster(imagined.build_cluster_from_definitions(setting.fleet, setting.judge))
+    cautious = advertised.with_cluster(imagined.with_conservative_sizes(advertised))
     return setting._replace(cluster=advertised.cluster, fleet=advertised), setting._replace(
         cluster=cautious.cluster, fleet=cautious
     )
 
 
-def _release(written: str | None) -> Release | None:
-    release = None if written is None else Release.parse(written)
+def _release(written: str | None) -> KubeVersion | None:
+    release = None if written is None else KubeVersion.parse(written)
     if written is not None and release is None:
         raise InputError(f"{written!r} is not a Kubernetes version such as 1.34.3")
     return release
 
 
-def _configuration(path: str | None) -> Configuration:
+def _configuration(path: str | None) -> KubeSchedulerConfiguration:
     if path is None:
-        return Configuration()
+        return KubeSchedulerConfiguration()
     from unpend.sources.scheduler_config import read_scheduler_config
 
     return read_scheduler_config(path)

@@ -8,24 +8,24 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from unpend.delivery import input_routes
-from unpend.delivery.routes import deliver
+from unpend.delivery.routes import deliver_fixes
 from unpend.diagnosis import caveats
-from unpend.diagnosis.findings import Blocker, finding
+from unpend.diagnosis.findings import Blocker, make_finding
 from unpend.diagnosis.setting import Setting
-from unpend.diagnosis.words import continued, listing
+from unpend.diagnosis.words import format_list, lower_first
 from unpend.errors import ClusterError, InputError
 from unpend.fixes.proposals import Proposal
-from unpend.forecasts.aftermath import Aftermath
-from unpend.forecasts.departures import Departure, Upheaval, new_nodes
-from unpend.forecasts.forecast import CUT_SHORT, PLACEMENTS, Forecast, WorkloadEntry
-from unpend.model.meta import Object
-from unpend.model.node_sets import NodeSet, members, union
-from unpend.model.nodes import ZONE, Taint
+from unpend.forecasts.aftermath import ClusterAfter
+from unpend.forecasts.departures import NodeChanges, NodeDisruption, build_added_nodes
+from unpend.forecasts.forecast import FEW_ORDERS_WARNING, MAX_SAMPLED_PLACEMENTS, Forecast, WorkloadEntry
+from unpend.model.meta import ApiObject
+from unpend.model.node_sets import NodeSet, positions_in, union
+from unpend.model.nodes import ZONE_LABEL, Taint
 from unpend.model.pods import Pod
 from unpend.questions.fixing import Fixing
-from unpend.questions.question import Question, Scene, Watcher, scene_of
+from unpend.questions.question import ProgressFactory, Question, Scene, load_scene
 from unpend.report.forecast_documents import Loss, Relocation
-from unpend.report.forecasts import Section, WhatIfReport
+from unpend.report.forecasts import WhatIfResult, WorkloadResult
 
 _TAINT = re.compile(
     r"([A-Za-z0-9][-A-Za-z0-9_./]*)(?:=([-A-Za-z0-9_.]*))?:(NoSchedule|PreferNoSchedule|NoExecute)@(.+)"
@@ -35,7 +35,7 @@ _MOST_EXPLAINED_WORKLOADS = 50
 _MOST_MENDED = 20
 
 
-class Changes(NamedTuple):
+class WhatIfOptions(NamedTuple):
     drain: tuple[str, ...] = ()
     remove: tuple[str, ...] = ()
     taint: tuple[str, ...] = ()
@@ -43,22 +43,24 @@ class Changes(NamedTuple):
     each: str | None = None
 
 
-def whatif(question: Question, changes: Changes, progress: Watcher = nullcontext) -> WhatIfReport:
-    scene = scene_of(replace(question, all_namespaces=True), progress)
+def whatif(question: Question, changes: WhatIfOptions, progress: ProgressFactory = nullcontext) -> WhatIfResult:
+    scene = load_scene(replace(question, all_namespaces=True), progress)
     setting, cluster = scene.cautious, scene.cautious.cluster
-    if cause := cluster.nodes_unseen or cluster.gap(Pod):
+    if cause := cluster.why_nodes_unknown or cluster.why_unread(Pod):
         raise (ClusterError if setting.live else InputError)(f"whatif needs every node and pod, but {cause}")
     upheaval = _upheaval(setting, changes)
     namespace = None if question.all_namespaces else question.namespace
-    report = WhatIfReport(setting, namespace, [], [], [], None, list(caveats.warnings(setting, scene.target, [])))
+    report = WhatIfResult(
+        setting, namespace, [], [], [], None, list(caveats.list_report_warnings(setting, scene.target, []))
+    )
     if changes.each:
         return _each(report, scene, upheaval, changes.each)
-    return _Scenario(scene, upheaval, namespace, PLACEMENTS).report(report, question)
+    return _Scenario(scene, upheaval, namespace, MAX_SAMPLED_PLACEMENTS).report(report, question)
 
 
-def _upheaval(setting: Setting, changes: Changes) -> Upheaval:
+def _upheaval(setting: Setting, changes: WhatIfOptions) -> NodeChanges:
     def nodes(text: str) -> NodeSet:
-        if not text.strip() or not (found := setting.cluster.nodes.meant_by(text)):
+        if not text.strip() or not (found := setting.cluster.nodes.select_by_name_or_selector(text)):
             hint = "; for several nodes, repeat the flag" if "," in text and "=" not in text else ""
             raise InputError(f"{text!r} is neither a node's name nor a label selector that matches one{hint}")
         return found
@@ -75,121 +77,126 @@ def _upheaval(setting: Setting, changes: Changes) -> Upheaval:
         if not (parts := re.fullmatch(r"(.+)=([0-9]{1,9})", text)):
             raise InputError(f"--add takes POOL=COUNT, such as workers=2, not {text!r}")
         numbers[parts[1]] = numbers.get(parts[1], 0) + int(parts[2])
-    added = [node for pool, number in numbers.items() for node in new_nodes(setting, pool, number)]
-    return Upheaval(union(map(nodes, changes.drain)), union(map(nodes, changes.remove)), tuple(taints), tuple(added))
+    added = [node for pool, number in numbers.items() for node in build_added_nodes(setting, pool, number)]
+    return NodeChanges(union(map(nodes, changes.drain)), union(map(nodes, changes.remove)), tuple(taints), tuple(added))
 
 
 class _Scenario:
-    def __init__(self, scene: Scene, upheaval: Upheaval, namespace: str | None, placements: int) -> None:
+    def __init__(self, scene: Scene, upheaval: NodeChanges, namespace: str | None, placements: int) -> None:
         self._scene, self._setting, self._namespace = scene, scene.cautious, namespace
-        self.departure = Departure(self._setting, upheaval)
-        batches = self.departure.batches()
+        self.departure = NodeDisruption(self._setting, upheaval)
+        batches = self.departure.build_replica_groups()
         self.forecast = Forecast(self._setting, self.departure.cluster, batches, placements)
-        if self.forecast.main.victims:
+        if self.forecast.likeliest_run.preemption_victims:
             # A pod that is preempted needs a node too, and with its lower priority it is tried later.
             victims = [
                 pod
-                for pod in self.forecast.main.victims
+                for pod in self.forecast.likeliest_run.preemption_victims
                 if self._setting.cluster.get(Pod, pod.name, pod.namespace) is pod
             ]
-            self.departure.also_evict(victims)
-            batches = self.departure.batches()
+            self.departure.evict_pods(victims)
+            batches = self.departure.build_replica_groups()
             self.forecast = Forecast(self._setting, self.departure.cluster, batches, placements)
         entries = {
-            batch: self.forecast.entry(batch)
+            batch: self.forecast.build_entry(batch)
             for batch in batches
             if batch.wanted and namespace in (None, batch.namespace)
         }
         self.entries = {
-            batch: entry for batch, entry in entries.items() if not batch.bystander or entry.outcome == "fits"
+            batch: entry for batch, entry in entries.items() if not batch.already_waiting or entry.outcome == "fits"
         }
-        self.lost = [pod for pod in self.departure.lost if namespace in (None, pod.namespace)]
+        self.lost = [pod for pod in self.departure.evicted_bare_pods if namespace in (None, pod.namespace)]
 
     def failing(self) -> list[WorkloadEntry]:
         return [*(one for one in self.entries.values() if one.outcome != "fits"), *map(_lost_entry, self.lost)]
 
-    def _aftermath(self, forecast: Forecast, also_gone: list[Pod]) -> Aftermath:
-        removed = [self._setting.cluster.nodes[node] for node in members(self.departure.upheaval.removed)]
-        gone: list[Object] = [*removed, *self.departure.gone, *also_gone]
-        return Aftermath(forecast.main, gone)
+    def _aftermath(self, forecast: Forecast, also_gone: list[Pod]) -> ClusterAfter:
+        removed = [self._setting.cluster.nodes[node] for node in positions_in(self.departure.node_changes.removed)]
+        gone: list[ApiObject] = [*removed, *self.departure.removed_pods, *also_gone]
+        return ClusterAfter(forecast.likeliest_run, gone)
 
-    def sections(self, question: Question | None) -> Iterator[Section]:
+    def sections(self, question: Question | None) -> Iterator[WorkloadResult]:
         """With no question, no fixes are looked for, and only the first workloads are explained."""
         short = [batch for batch, entry in self.entries.items() if entry.placed < entry.wanted]
         short = short if question else short[:_MOST_EXPLAINED_WORKLOADS]
         after = self._aftermath(self.forecast, []) if short else None
-        found = {batch: after.findings(batch) for batch in short} if after else {}
+        found = {batch: after.diagnose(batch) for batch in short} if after else {}
         failing = [one for batch in short[:_MOST_MENDED] if self.entries[batch].outcome == "no" for one in found[batch]]
         proposals = self._fixing(question, after).attach(failing) if question and after and failing else {}
         for batch, entry in self.entries.items():
             findings = found.get(batch, [])
-            summary = "It waits now, and would be placed." if batch.bystander else entry.summary
-            yield Section.of(
+            summary = "It waits now, and would be placed." if batch.already_waiting else entry.summary
+            yield WorkloadResult.from_findings(
                 replace(entry, summary=summary), findings, proposals.get(findings[0], []) if findings else [], []
             )
         for pod in self.lost:
-            lost = finding(self._setting.cluster, pod, "not-created", _lost_entry(pod).summary)
+            lost = make_finding(self._setting.cluster, pod, "not-created", _lost_entry(pod).summary)
             lost.entry.blockers = [Blocker("other", "it has no controller")]
-            yield Section.of(replace(_lost_entry(pod), summary=""), [lost], [], [])
+            yield WorkloadResult.from_findings(replace(_lost_entry(pod), summary=""), [lost], [], [])
 
-    def _fixing(self, question: Question, after: Aftermath) -> Fixing:
+    def _fixing(self, question: Question, after: ClusterAfter) -> Fixing:
         def route(proposal: Proposal) -> list[Proposal]:
-            moot = input_routes.moves_imagined_pods(proposal, after)
-            return [] if moot else deliver([proposal], after.setting, question.places, question.access)
+            moot = input_routes.changes_simulated_pods(proposal, after)
+            return [] if moot else deliver_fixes([proposal], after.setting, question.places, question.access)
 
         return Fixing(question, self._scene._replace(cautious=after.setting, operators=[]), route)
 
-    def _restarts(self, question: Question) -> Iterator[Section]:
+    def _restarts(self, question: Question) -> Iterator[WorkloadResult]:
         """Each workload alone, and only if it could have come back before."""
         base, explained = self._setting.cluster, 0
-        for batch, replacements in self.departure.restarts():
+        for batch, replacements in self.departure.build_restart_groups():
             old = list(replacements)
             if self._namespace not in (None, batch.namespace):
                 continue
-            forecast = Forecast(self._setting, self.forecast.main.cluster.with_pods(removed=old), [batch], 0)
-            entry = forecast.entry(batch)
+            forecast = Forecast(self._setting, self.forecast.likeliest_run.cluster.with_pods(removed=old), [batch], 0)
+            entry = forecast.build_entry(batch)
             if (
                 entry.outcome == "fits"
-                or Forecast(self._setting, base.with_pods(removed=old), [batch], 0).main.placed(batch) <= entry.placed
+                or Forecast(self._setting, base.with_pods(removed=old), [batch], 0).likeliest_run.count_placed(batch)
+                <= entry.placed
             ):
                 continue
             explained += 1
             after = self._aftermath(forecast, old) if explained <= _MOST_MENDED else None
-            findings = after.findings(batch) if after else []
+            findings = after.diagnose(batch) if after else []
             proposals = self._fixing(question, after).attach(findings) if after and entry.outcome == "no" else {}
             for one in findings:
                 one.entry.summary = (
-                    f"It keeps running, but could not come back at its next restart: {continued(one.entry.summary)}"
+                    f"It keeps running, but could not come back at its next restart: {lower_first(one.entry.summary)}"
                 )
             summary = entry.summary if findings else "It could not come back at its next restart."
-            yield Section.of(
+            yield WorkloadResult.from_findings(
                 replace(entry, summary=summary), findings, proposals.get(findings[0], []) if findings else [], []
             )
 
-    def report(self, report: WhatIfReport, question: Question) -> WhatIfReport:
-        departure, run = self.departure, self.forecast.main
+    def report(self, report: WhatIfResult, question: Question) -> WhatIfResult:
+        departure, run = self.departure, self.forecast.likeliest_run
         landed = {pod: run.cluster.nodes[node].name for state in run.states.values() for pod, node in state.placements}
-        targets = {pod: landed.get(departure.replacements.get(pod) or pod) for pod in departure.evicted}
+        targets = {pod: landed.get(departure.replacements.get(pod) or pod) for pod in departure.evicted_pods}
         shown = sorted(
             (pod for pod in targets if self._namespace in (None, pod.namespace)), key=lambda pod: pod.full_name
         )
         daemons = sorted(
-            {f"{pod.namespace}/{pod.controller.name}" for pod in departure.repelled_daemons() if pod.controller}
+            {
+                f"{pod.namespace}/{pod.controller.name}"
+                for pod in departure.list_daemons_with_untolerated_taints()
+                if pod.controller
+            }
         )
         notes = (
-            [f"The taint keeps the pods of DaemonSet {listing(daemons)} off these nodes from their next restart."]
+            [f"The taint keeps the pods of DaemonSet {format_list(daemons)} off these nodes from their next restart."]
             if daemons
             else []
         )
-        notes += [CUT_SHORT] * self.forecast.cut_short
+        notes += [FEW_ORDERS_WARNING] * self.forecast.cut_short
         sections = {(one.entry.kind, one.entry.namespace, one.entry.name): one for one in self.sections(question)}
         for one in self._restarts(question):
             key = one.entry.kind, one.entry.namespace, one.entry.name
             sections[key] = sections[key] if key in sections and sections[key].entry.outcome == "no" else one
         return report._replace(
-            sections=list(sections.values()),
+            workloads=list(sections.values()),
             evicted=[Relocation(pod.namespace, pod.name, pod.spec.node_name, targets[pod]) for pod in shown],
-            obstacles=list(departure.obstacles([pod for pod, node in targets.items() if node is None])),
+            obstacles=list(departure.find_drain_obstacles([pod for pod, node in targets.items() if node is None])),
             warnings=[*report.warnings, *notes],
         )
 
@@ -209,34 +216,43 @@ def _lost_entry(pod: Pod) -> WorkloadEntry:
     )
 
 
-def _each(report: WhatIfReport, scene: Scene, upheaval: Upheaval, kind: str) -> WhatIfReport:
+def _each(report: WhatIfResult, scene: Scene, upheaval: NodeChanges, kind: str) -> WhatIfResult:
     nodes = scene.cautious.cluster.nodes
-    places = nodes.each_alone.domains if kind == "node" else dict(sorted(nodes.by_label(ZONE).domains.items()))
+    places = (
+        nodes.domain_per_node.domains if kind == "node" else dict(sorted(nodes.by_label(ZONE_LABEL).domains.items()))
+    )
     if not places:
-        raise InputError(f"no node has the label {ZONE}" if nodes else "there are no nodes")
-    failures, sections, cut_short = [], dict[tuple[str, str, str], Section](), False
+        raise InputError(f"no node has the label {ZONE_LABEL}" if nodes else "there are no nodes")
+    failures, sections, cut_short = [], dict[tuple[str, str, str], WorkloadResult](), False
     for name, within in places.items():
         scenario = _Scenario(
-            scene, upheaval._replace(removed=upheaval.removed | within), report.namespace, 4 * PLACEMENTS // len(places)
+            scene,
+            upheaval._replace(removed=upheaval.removed | within),
+            report.namespace,
+            4 * MAX_SAMPLED_PLACEMENTS // len(places),
         )
         cut_short |= scenario.forecast.cut_short
         if not (failing := scenario.failing()):
             continue
         failures.append(Loss(kind, name, failing))
         explained = (
-            scenario.sections(None) if len(failures) <= _MOST_EXPLAINED else (Section(one, [], []) for one in failing)
+            scenario.sections(None)
+            if len(failures) <= _MOST_EXPLAINED
+            else (WorkloadResult(one, [], []) for one in failing)
         )
         for one in (one for one in explained if one.entry.outcome != "fits"):
             key = one.entry.kind, one.entry.namespace, one.entry.name
             if key not in sections or (one.entry.outcome == "no" != sections[key].entry.outcome):
                 sections[key] = one._replace(
                     entry=replace(
-                        one.entry, summary=f"Without {kind} {name}: {continued(one.entry.summary)}".rstrip(": ")
+                        one.entry, summary=f"Without {kind} {name}: {lower_first(one.entry.summary)}".rstrip(": ")
                     )
                 )
-    notes = [CUT_SHORT] * cut_short
+    notes = [FEW_ORDERS_WARNING] * cut_short
     if len(failures) > _MOST_EXPLAINED or any(len(one.workloads) > _MOST_EXPLAINED_WORKLOADS for one in failures):
         notes.append(f"Not every stranded pod is explained. For all of one {kind}, ask with --remove.")
     return report._replace(
-        sections=list(sections.values()), failures=(kind, len(places), failures), warnings=[*report.warnings, *notes]
+        workloads=list(sections.values()),
+        loss_survey=(kind, len(places), failures),
+        warnings=[*report.warnings, *notes],
     )

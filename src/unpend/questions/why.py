@@ -3,15 +3,15 @@
 from contextlib import nullcontext
 
 from unpend.diagnosis import caveats
-from unpend.diagnosis.survey import survey
-from unpend.questions.question import Question, Watcher, scene_of
-from unpend.report.reports import Report
+from unpend.diagnosis.survey import diagnose_target
+from unpend.questions.question import ProgressFactory, Question, load_scene
+from unpend.report.reports import WhyResult
 
 
-def why(question: Question, progress: Watcher = nullcontext) -> Report:
-    scene = scene_of(question, progress)
+def why(question: Question, progress: ProgressFactory = nullcontext) -> WhyResult:
+    scene = load_scene(question, progress)
     setting, target = scene.setting, scene.target
-    findings, remark = survey(setting, target)
+    findings, remark = diagnose_target(setting, target)
     proposals, notes = {}, []
     if findings or scene.operators or target.name:
         from unpend.questions.fixing import Fixing
@@ -19,5 +19,5 @@ def why(question: Question, progress: Watcher = nullcontext) -> Report:
         fixing = Fixing(question, scene)
         findings = [*fixing.named_gaps(findings), *findings]
         proposals, notes = fixing.attach(findings), list(fixing.untraced_gaps(findings))
-    warnings = list(caveats.warnings(setting, target, findings))
-    return Report(setting, target, findings, warnings, notes, remark, proposals, scene.api, question.source_flags())
+    warnings = list(caveats.list_report_warnings(setting, target, findings))
+    return WhyResult(setting, target, findings, warnings, notes, remark, proposals, scene.api, question.source_flags())

@@ -9,7 +9,7 @@ from unpend.diagnosis.pool_entries import PoolEntry
 from unpend.diagnosis.setting import Setting
 
 
-class Document(msgspec.Struct, rename="camel", kw_only=True):
+class OutputDocument(msgspec.Struct, rename="camel", kw_only=True):
     """What the output of every command holds."""
 
     schema_version: Literal[1] = 1
@@ -18,17 +18,17 @@ class Document(msgspec.Struct, rename="camel", kw_only=True):
     namespace: str | None
     warnings: list[str]
 
-    def plain(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Any]:
         return dict(msgspec.to_builtins(self))
 
 
-class PodsDocument(Document, kw_only=True):
+class PodsDocument(OutputDocument, kw_only=True):
     """The output of `why` and `fix`."""
 
     pods: list[Entry]
 
 
-class CoverageDocument(Document, kw_only=True):
+class CoverageDocument(OutputDocument, kw_only=True):
     """The output of `coverage`."""
 
     agents: list[AgentEntry]
@@ -48,51 +48,53 @@ class PoolsDocument(PodsDocument, kw_only=True):
     module_versions: list[VersionEntry]
 
 
-class Showable(Protocol):
+class CommandResult(Protocol):
     @property
     def warnings(self) -> list[str]: ...
 
-    def document(self) -> Document: ...
+    def to_document(self) -> OutputDocument: ...
 
-    def text(self, width: int) -> str:
+    def render_text(self, width: int) -> str:
         """With colour codes, which `click.echo` drops where they do not belong."""
 
 
-def envelope(setting: Setting, namespace: str | None, warnings: list[str]) -> dict[str, Any]:
+def build_common_fields(setting: Setting, namespace: str | None, warnings: list[str]) -> dict[str, Any]:
     cluster = setting.cluster
-    kubernetes = str(cluster.release) if cluster.shown_release or cluster.nodes else None
+    kubernetes = str(cluster.kube_version) if cluster.detected_version or cluster.nodes else None
     return {"kubernetes": kubernetes, "context": setting.context, "namespace": namespace, "warnings": warnings}
 
 
-def as_json(document: Document) -> bytes:
+def document_to_json(document: OutputDocument) -> bytes:
     text = msgspec.json.format(msgspec.json.encode(document), indent=2)
     if text.isascii() and b"\x7f" not in text:
         return text + b"\n"
     # JSON escapes only the first 32 control characters, and a terminal obeys more.
     import json
 
-    return json.dumps(document.plain(), indent=2).replace("\x7f", "\\u007f").encode() + b"\n"
+    return json.dumps(document.to_dict(), indent=2).replace("\x7f", "\\u007f").encode() + b"\n"
 
 
-def as_yaml(document: Document) -> bytes:
-    return to_yaml(document.plain())
+def document_to_yaml(document: OutputDocument) -> bytes:
+    return to_yaml(document.to_dict())
 
 
 def to_yaml(value: object) -> bytes:
     import yaml
 
-    from unpend.sources.yaml_scalars import resolve
+    from unpend.sources.yaml_scalars import parse_yaml_scalar
 
     class Dumper(yaml.CSafeDumper):
         def represent_text(self, text: str) -> yaml.Node:
             """Quotes what PyYAML would leave bare and kubectl would not read as text: y, 1e3."""
-            return self.represent_scalar("tag:yaml.org,2002:str", text, None if isinstance(resolve(text), str) else "'")
+            return self.represent_scalar(
+                "tag:yaml.org,2002:str", text, None if isinstance(parse_yaml_scalar(text), str) else "'"
+            )
 
     Dumper.add_representer(str, Dumper.represent_text)
     return yaml.dump(value, Dumper=Dumper, sort_keys=False, width=1 << 30).encode()
 
 
-def schema() -> dict[str, Any]:
+def build_json_schema() -> dict[str, Any]:
     """Every key is required, and new keys are allowed."""
     from unpend.report.decode_entries import DecodeDocument
     from unpend.report.forecast_documents import CheckDocument, WhatIfDocument

@@ -3,8 +3,8 @@
 import msgspec
 
 from unpend.decoding.explanations import Explanation
-from unpend.messages.readings import Source
-from unpend.report.contract import Document
+from unpend.messages.readings import MessageSource
+from unpend.report.contract import OutputDocument
 
 
 class ReasonEntry(msgspec.Struct):
@@ -14,14 +14,14 @@ class ReasonEntry(msgspec.Struct):
 
 
 class MessageEntry(msgspec.Struct, rename="camel"):
-    source: Source
+    source: MessageSource
     total_nodes: int | None
     reasons: list[ReasonEntry]
     cut_off: bool
     repeats: int
 
 
-class DecodeDocument(Document, kw_only=True):
+class DecodeDocument(OutputDocument, kw_only=True):
     """The output of `decode`."""
 
     messages: list[MessageEntry]

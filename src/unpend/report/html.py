@@ -10,11 +10,11 @@ import jinja2
 from markupsafe import Markup
 
 import unpend
-from unpend.diagnosis.words import count
+from unpend.diagnosis.words import format_count
 from unpend.report import node_picture
-from unpend.report.pages.nodes import sizes_by_kind
-from unpend.report.pages.parts import Cases, Page, Shared
-from unpend.report.terminal import parted, plain, plain_lines
+from unpend.report.pages.nodes import count_nodes_by_kind
+from unpend.report.pages.parts import CaseList, Page, SharedCauseSection
+from unpend.report.terminal import escape_unprintable, split_escaped_lines, split_trailing_command
 
 # Further folded cases have their cause, advice and fixes, and no picture.
 _FOLDED_WITH_PICTURES = 200
@@ -30,7 +30,7 @@ _LIMITS = {
 }
 
 
-def render(page: Page) -> bytes:
+def render_html(page: Page) -> bytes:
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_source),
         autoescape=True,
@@ -42,13 +42,15 @@ def render(page: Page) -> bytes:
     environment.globals.update(
         _LIMITS,
         SHAPES=node_picture.SHAPES,
-        picture=node_picture.picture,
-        sizes_by_kind=sizes_by_kind,
-        count=count,
-        parted=parted,
-        plain_lines=plain_lines,
+        picture=node_picture.lay_out_node_picture,
+        sizes_by_kind=count_nodes_by_kind,
+        count=format_count,
+        parted=split_trailing_command,
+        plain_lines=split_escaped_lines,
     )
-    environment.tests.update(shared=lambda one: isinstance(one, Shared), cases=lambda one: isinstance(one, Cases))
+    environment.tests.update(
+        shared=lambda one: isinstance(one, SharedCauseSection), cases=lambda one: isinstance(one, CaseList)
+    )
     style, script = _source("page.css"), _source("copy.js")
     return (
         environment.get_template("page.html")
@@ -76,7 +78,7 @@ def _source(name: str) -> str:
 
 def _as_text(value: object) -> object:
     """Escaping leaves control characters and direction marks, which could disguise a command."""
-    return plain(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    return escape_unprintable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 def _policy(style: str, script: str) -> str:

@@ -3,9 +3,18 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from unpend.diagnosis.words import count
-from unpend.report.pages.parts import Case, Cases, Code, Page, Remedy, Shared, Table, table
-from unpend.report.terminal import parted, plain, plain_lines
+from unpend.diagnosis.words import format_count
+from unpend.report.pages.parts import (
+    CaseList,
+    CodeBlock,
+    FixBlock,
+    Page,
+    PageCase,
+    SharedCauseSection,
+    Table,
+    build_table,
+)
+from unpend.report.terminal import escape_unprintable, split_escaped_lines, split_trailing_command
 
 # A forge refuses a comment of more than 65,536 characters.
 _MOST_IN_FULL = 10
@@ -19,15 +28,15 @@ _LEADING = re.compile(r"^([0-9]+(?=[.)](?: |$))|(?=[-+]))")
 _AUTOMATIC = re.compile(r"(?<=@)(?=\w)|(?<=:)(?=//)|(?<=www)(?=\.)", re.IGNORECASE)
 
 
-def render(page: Page) -> str:
+def render_markdown(page: Page) -> str:
     parts = [f"## unpend {page.command}", f"**{_text(page.headline)}**"]
     for section in page.sections:
         match section:
             case Table():
                 parts += _table(section, "###")
-            case Shared():
+            case SharedCauseSection():
                 parts += _shared(section, page)
-            case Cases(title, cases) if cases:
+            case CaseList(title, cases) if cases:
                 parts += [f"### {title}"] if title else []
                 parts += _cases(cases, page, "####" if title else "###")
     parts += ["### Warnings", _bullets(page.warnings)] if page.warnings else []
@@ -35,7 +44,7 @@ def render(page: Page) -> str:
 
 
 def _text(text: str) -> str:
-    escaped = _LEADING.sub(r"\1\\", _SPECIAL.sub(r"\\\g<0>", plain(text).strip()))
+    escaped = _LEADING.sub(r"\1\\", _SPECIAL.sub(r"\\\g<0>", escape_unprintable(text).strip()))
     return _AUTOMATIC.sub("<!-- -->", escaped)
 
 
@@ -43,11 +52,11 @@ def _bullets(sentences: Iterable[str]) -> str:
     return "\n".join(f"- {_text(one)}" for one in sentences)
 
 
-def _code(code: Code) -> Iterator[str]:
+def _code(code: CodeBlock) -> Iterator[str]:
     if code.lead:
         yield _text(code.lead)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", code.text))])
-    yield "\n".join([fence + code.language, *plain_lines(code.text), fence])
+    yield "\n".join([fence + code.language, *split_escaped_lines(code.text), fence])
 
 
 def _table(shown: Table, level: str, most: int = _MOST_ROWS) -> Iterator[str]:
@@ -67,45 +76,47 @@ def _table(shown: Table, level: str, most: int = _MOST_ROWS) -> Iterator[str]:
 
 
 def _advice(advice: Iterable[str]) -> Iterator[str]:
-    for prose, command in map(parted, advice):
-        yield from _code(Code(command, lead=prose)) if command else [_text(prose)]
+    for prose, command in map(split_trailing_command, advice):
+        yield from _code(CodeBlock(command, lead=prose)) if command else [_text(prose)]
 
 
-def _shared(shared: Shared, page: Page) -> Iterator[str]:
+def _shared(shared: SharedCauseSection, page: Page) -> Iterator[str]:
     yield f"### {_text(shared.headline)}" if shared.headline != page.headline else "### Held up by it"
     yield from _advice(shared.advice)
     yield from _briefly("", shared.cases, "", with_cause=not shared.cause.complete)
 
 
-def _briefly(title: str, cases: Sequence[Case], level: str, *, with_cause: bool) -> Iterator[str]:
+def _briefly(title: str, cases: Sequence[PageCase], level: str, *, with_cause: bool) -> Iterator[str]:
     rows = [
         (
             case.name,
             case.summary if with_cause else ", ".join(case.facts),
-            "".join(f"{one.fix.title} ({one.fix.risk} risk)" for one in case.remedies[:1]),
+            "".join(f"{one.fix.title} ({one.fix.risk} risk)" for one in case.fixes[:1]),
         )
         for case in cases
     ]
-    return _table(table(title, ("Name", "Cause" if with_cause else "State", "Best fix"), rows), level, _MOST_BRIEFLY)
+    return _table(
+        build_table(title, ("Name", "Cause" if with_cause else "State", "Best fix"), rows), level, _MOST_BRIEFLY
+    )
 
 
-def _cases(cases: Sequence[Case], page: Page, level: str) -> Iterator[str]:
+def _cases(cases: Sequence[PageCase], page: Page, level: str) -> Iterator[str]:
     for case in cases[:_MOST_IN_FULL]:
         yield f"{level} {_text(case.name)}: {case.verdict.text}"
         yield _text(", ".join(case.facts)) + "."
         if case.summary != page.headline:
             yield f"**{_text(case.summary)}**"
         yield from _evidence(case, level + "#")
-        yield from (part for one in case.remedies for part in _remedy(one))
+        yield from (part for one in case.fixes for part in _remedy(one))
         yield from _code(case.next_step) if case.next_step else ()
     rest = cases[_MOST_IN_FULL:]
-    yield from _briefly(count(len(rest), "more case"), rest, level, with_cause=True)
+    yield from _briefly(format_count(len(rest), "more case"), rest, level, with_cause=True)
 
 
-def _evidence(case: Case, level: str) -> Iterator[str]:
+def _evidence(case: PageCase, level: str) -> Iterator[str]:
     if nodes := case.nodes:
-        rows = [(nodes.label(row), "; ".join(row.details)) for row in nodes.rows(_MOST_GROUPS)]
-        yield from _table(table("", ("Nodes", "Blocked by"), rows), level)
+        rows = [(nodes.format_label(row), "; ".join(row.details)) for row in nodes.build_rows(_MOST_GROUPS)]
+        yield from _table(build_table("", ("Nodes", "Blocked by"), rows), level)
     for one in case.tables:
         yield from _table(one, level)
     for heading, sentences in case.lists:
@@ -113,7 +124,7 @@ def _evidence(case: Case, level: str) -> Iterator[str]:
     yield from _advice(case.advice)
 
 
-def _remedy(remedy: Remedy) -> Iterator[str]:
+def _remedy(remedy: FixBlock) -> Iterator[str]:
     fix = remedy.fix
     yield f"**Fix `{fix.id}` ({fix.risk} risk): {_text(fix.title)}.**"
     yield _bullets([f"Checked: {fix.checked}.", *remedy.notes])

@@ -23,14 +23,14 @@ SHAPES = {
 }
 
 
-class Picture(NamedTuple):
+class NodePicture(NamedTuple):
     columns: int
     lines: int
     # By kind, in cells. A pattern of the kind's shape fills it.
     outlines: dict[str, str]
 
 
-def picture(sizes: Mapping[str, int]) -> Picture:
+def lay_out_node_picture(sizes: Mapping[str, int]) -> NodePicture:
     """One cell for each node, kind after kind, as text runs."""
     total = sum(sizes.values())
     columns = max(_FEWEST_COLUMNS, ceil(sqrt(total * _ASPECT)))
@@ -38,7 +38,7 @@ def picture(sizes: Mapping[str, int]) -> Picture:
     for kind, size in sizes.items():
         outlines[kind] = _outline(start, start + size, columns)
         start += size
-    return Picture(columns, ceil(total / columns), outlines)
+    return NodePicture(columns, ceil(total / columns), outlines)
 
 
 def _outline(start: int, end: int, columns: int) -> str:

@@ -3,24 +3,24 @@
 from datetime import timedelta
 from typing import NamedTuple
 
-from unpend.diagnosis.findings import Blocker, Entry, Finding, NodeGroup, SharedCause, age
+from unpend.diagnosis.findings import Blocker, Entry, Finding, NodeGroup, SharedCause, age_of
 from unpend.diagnosis.setting import Setting
-from unpend.diagnosis.words import count, listing
+from unpend.diagnosis.words import format_count, format_list
 from unpend.model.cluster import Cluster
 from unpend.model.pods import Pod
-from unpend.report.reports import Report
+from unpend.report.reports import WhyResult
 
 # From this many workloads on, a shared cause is told once.
 _MANY = 3
 _MANAGED_BY = "app.kubernetes.io/managed-by"
 
 # The findings of one workload that have one cause.
-Replicas = list[Finding]
+ReplicaFindings = list[Finding]
 
 
-class Common(NamedTuple):
+class SharedCauseGroup(NamedTuple):
     cause: SharedCause
-    workloads: list[Replicas]
+    workloads: list[ReplicaFindings]
 
     @property
     def headline(self) -> str:
@@ -32,9 +32,9 @@ class Common(NamedTuple):
         return [advice for advice in first if all(advice in theirs for theirs in others)]
 
 
-def fold(report: Report) -> tuple[list[Common], list[Replicas]]:
+def group_findings(report: WhyResult) -> tuple[list[SharedCauseGroup], list[ReplicaFindings]]:
     """The causes that many workloads share, and the other workloads."""
-    folded: dict[object, Replicas] = {}
+    folded: dict[object, ReplicaFindings] = {}
     for found in sorted(report.findings, key=lambda found: not found.stuck):
         entry = found.entry
         # Each Job of a CronJob has fixes of its own.
@@ -48,7 +48,7 @@ def fold(report: Report) -> tuple[list[Common], list[Replicas]]:
             fixes,
         )
         folded.setdefault(key, []).append(found)
-    by_cause: dict[SharedCause | None, list[Replicas]] = {}
+    by_cause: dict[SharedCause | None, list[ReplicaFindings]] = {}
     for replicas in folded.values():
         by_cause.setdefault(replicas[0].shared, []).append(replicas)
     common = {
@@ -56,30 +56,30 @@ def fold(report: Report) -> tuple[list[Common], list[Replicas]]:
     }
     ordered = sorted(common.items(), key=lambda pair: (not pair[0].complete, -len(pair[1])))
     single = [replicas for replicas in folded.values() if replicas[0].shared not in common]
-    return [Common(*pair) for pair in ordered], single
+    return [SharedCauseGroup(*pair) for pair in ordered], single
 
 
-def more_pods(replicas: Replicas) -> str:
-    return f" and {count(len(replicas) - 1, 'more pod')}" if len(replicas) > 1 else ""
+def describe_more_pods(replicas: ReplicaFindings) -> str:
+    return f" and {format_count(len(replicas) - 1, 'more pod')}" if len(replicas) > 1 else ""
 
 
-def facts(cluster: Cluster, found: Finding) -> list[str]:
+def describe_state_and_owner(cluster: Cluster, found: Finding) -> list[str]:
     """Its state and its owner."""
     subject = found.subject
     state = "Pods not created"
     if isinstance(subject, Pod):
-        waited = age(cluster, subject) if subject.status.phase == "Pending" else None
+        waited = age_of(cluster, subject) if subject.status.phase == "Pending" else None
         state = subject.status.phase + (f" for {_duration(waited)}" if waited else "")
     return list(filter(None, [state, _owner_words(cluster, found)]))
 
 
 def _owner_words(cluster: Cluster, found: Finding) -> str:
-    owner, owners = found.entry.owner, cluster.owners(found.subject)
+    owner, owners = found.entry.owner, cluster.owner_chain_of(found.subject)
     if found.maker:
         return f"{owner.kind if owner else 'Pod'} made by {found.maker}"
     if owner is None:
         return ""
-    top = cluster.owner_object(owners[-1], found.entry.namespace) if owners else None
+    top = cluster.find_owner(owners[-1], found.entry.namespace) if owners else None
     maker = top.metadata.labels.get(_MANAGED_BY) if top else None
     return f"{owner.kind} made by {maker}" if maker and maker != "Helm" else f"{owner.kind} {owner.name}"
 
@@ -92,12 +92,12 @@ def _duration(waited: timedelta) -> str:
     return f"{seconds}s"
 
 
-def further_blockers(entry: Entry) -> list[str]:
+def list_further_blockers(entry: Entry) -> list[str]:
     others = [blocker.detail for blocker in entry.blockers[1:] if blocker.detail not in entry.summary]
     return [] if entry.verdict in ("gated", "unknown") else others
 
 
-def own_blockers(group: NodeGroup, general: list[Blocker]) -> list[str]:
+def list_group_blockers(group: NodeGroup, general: list[Blocker]) -> list[str]:
     codes = {blocker.code for blocker in group.blockers}
     details = [
         blocker.detail
@@ -108,24 +108,24 @@ def own_blockers(group: NodeGroup, general: list[Blocker]) -> list[str]:
     return details or ["nothing else"]
 
 
-def all_clear(report: Report) -> str:
-    if report.remark:
-        return report.remark
-    if report.unseen:
-        return f"None of the pods that were read is stuck, but others may be: {report.unseen}."
+def describe_all_clear(report: WhyResult) -> str:
+    if report.all_clear_message:
+        return report.all_clear_message
+    if report.incomplete_reason:
+        return f"None of the pods that were read is stuck, but others may be: {report.incomplete_reason}."
     namespace = report.target.namespace
     where = f"in namespace {namespace}" if namespace else "in any namespace"
     selected = " among the pods that match the selector" if report.target.selector else ""
     elsewhere = [
         pod.namespace
         for pod in report.setting.cluster.pods
-        if pod.status.phase == "Pending" and namespace not in (None, pod.namespace) and not pod.terminating
+        if pod.status.phase == "Pending" and namespace not in (None, pod.namespace) and not pod.is_terminating
     ]
-    hint = f" Pending pods are in {listing(sorted(elsewhere), 3)}: use -n or -A." if elsewhere else ""
+    hint = f" Pending pods are in {format_list(sorted(elsewhere), 3)}: use -n or -A." if elsewhere else ""
     return f"Nothing is stuck {where}{selected}.{hint}"
 
 
-def origin(setting: Setting, namespace: str | None) -> list[str]:
+def describe_origin(setting: Setting, namespace: str | None) -> list[str]:
     cluster = setting.cluster
     parts = [
         (f"Context {setting.context}" if setting.context else "This cluster")
@@ -136,7 +136,7 @@ def origin(setting: Setting, namespace: str | None) -> list[str]:
         if cluster.inventory.now
         else "From a dump",
         f"namespace {namespace}" if namespace else "all namespaces",
-        f"Kubernetes {cluster.release}" if cluster.shown_release else "",
-        "" if cluster.nodes_unseen else count(len(cluster.nodes), "node"),
+        f"Kubernetes {cluster.kube_version}" if cluster.detected_version else "",
+        "" if cluster.why_nodes_unknown else format_count(len(cluster.nodes), "node"),
     ]
     return list(filter(None, parts))

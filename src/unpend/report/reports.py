@@ -4,46 +4,46 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from unpend.diagnosis.findings import Finding
 from unpend.diagnosis.setting import Setting
-from unpend.diagnosis.targets import Target
+from unpend.diagnosis.targets import QueryTarget
 from unpend.model.pods import Pod
-from unpend.report.contract import PodsDocument, envelope
+from unpend.report.contract import PodsDocument, build_common_fields
 
 if TYPE_CHECKING:
     from unpend.fixes.proposals import Proposal
-    from unpend.sources.api import Api
+    from unpend.sources.api import ApiClient
 
 
-class Report(NamedTuple):
+class WhyResult(NamedTuple):
     setting: Setting
-    target: Target
+    target: QueryTarget
     findings: list[Finding]
     warnings: list[str]
     # Agents' gaps that no pod shows. The JSON has them among its warnings.
-    notes: list[str]
-    remark: str | None
+    agent_gap_notes: list[str]
+    all_clear_message: str | None
     # The findings of one workload share one list.
     proposals: "dict[Finding, list[Proposal]]"
     # The connection that the report was read through, if any.
-    api: "Api | None"
+    api: "ApiClient | None"
     # What a further command needs in order to read the same cluster in the same way.
     source_flags: list[str]
     # Whether the command takes --pick and --apply.
-    applies: bool = True
+    supports_apply: bool = True
 
     @property
-    def stuck(self) -> bool:
-        return any(finding.stuck for finding in self.findings) or bool(self.unseen)
+    def has_problems(self) -> bool:
+        return any(finding.stuck for finding in self.findings) or bool(self.incomplete_reason)
 
     @property
-    def unseen(self) -> str | None:
+    def incomplete_reason(self) -> str | None:
         """Why some of the pods that were asked about may be missing. A named one that was found is not."""
-        return None if self.target.name else self.setting.cluster.gap(Pod, self.target.namespace)
+        return None if self.target.name else self.setting.cluster.why_unread(Pod, self.target.namespace)
 
-    def document(self) -> PodsDocument:
-        common = envelope(self.setting, self.target.namespace, [*self.warnings, *self.notes])
+    def to_document(self) -> PodsDocument:
+        common = build_common_fields(self.setting, self.target.namespace, [*self.warnings, *self.agent_gap_notes])
         return PodsDocument(**common, pods=[finding.entry for finding in self.findings])
 
-    def text(self, width: int) -> str:
+    def render_text(self, width: int) -> str:
         from unpend.report import text
 
-        return text.render(self, width)
+        return text.render_why_text(self, width)

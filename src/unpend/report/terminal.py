@@ -10,16 +10,16 @@ _ENDS_IN_COMMAND = re.compile(
 )
 
 
-def plain(text: str) -> str:
+def escape_unprintable(text: str) -> str:
     """Control characters and direction marks are shown as escapes, never obeyed."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
-def wrap(text: str, width: int, indent: str = "", hanging: str | None = None) -> list[str]:
+def wrap_text(text: str, width: int, indent: str = "", hanging: str | None = None) -> list[str]:
     return textwrap.wrap(
-        plain(text),
+        escape_unprintable(text),
         width,
         initial_indent=indent,
         subsequent_indent=indent if hanging is None else hanging,
@@ -28,37 +28,37 @@ def wrap(text: str, width: int, indent: str = "", hanging: str | None = None) ->
     )
 
 
-def parted(text: str) -> tuple[str, str]:
+def split_trailing_command(text: str) -> tuple[str, str]:
     """Advice, and the command at its end, if it has one."""
-    found = _ENDS_IN_COMMAND.fullmatch(plain(text))
+    found = _ENDS_IN_COMMAND.fullmatch(escape_unprintable(text))
     return (found[1], found[2]) if found else (text, "")
 
 
-def paragraph(text: str, width: int, indent: str = "") -> list[str]:
+def format_paragraph(text: str, width: int, indent: str = "") -> list[str]:
     """A command at its end gets a line of its own, never broken, so that it can be pasted."""
-    prose, command = parted(text)
-    return wrap(prose, width, indent) + ([f"{indent}  {command}"] if command else [])
+    prose, command = split_trailing_command(text)
+    return wrap_text(prose, width, indent) + ([f"{indent}  {command}"] if command else [])
 
 
-def plain_lines(text: str) -> list[str]:
-    return [plain(line) for line in text.replace("\r\n", "\n").rstrip("\n").split("\n")]
+def split_escaped_lines(text: str) -> list[str]:
+    return [escape_unprintable(line) for line in text.replace("\r\n", "\n").rstrip("\n").split("\n")]
 
 
-def strong(lines: list[str]) -> list[str]:
+def style_bold(lines: list[str]) -> list[str]:
     return [click.style(line, bold=True) for line in lines]
 
 
-def faint(lines: list[str]) -> list[str]:
+def style_dim(lines: list[str]) -> list[str]:
     return [click.style(line, dim=True) for line in lines]
 
 
-def table(headings: tuple[str, str], rows: list[tuple[str, list[str]]], width: int) -> list[str]:
+def format_two_column_table(headings: tuple[str, str], rows: list[tuple[str, list[str]]], width: int) -> list[str]:
     """Two columns. A label too long for the first stands on a line of its own."""
-    labels = [plain(label) for label, _ in rows]
+    labels = [escape_unprintable(label) for label, _ in rows]
     column = max([len(headings[0]), *(len(label) for label in labels if len(label) <= width // 3)]) + 5
-    lines = faint([f"  {headings[0]}".ljust(column) + headings[1]])
+    lines = style_dim([f"  {headings[0]}".ljust(column) + headings[1]])
     for label, (_, cells) in zip(labels, rows, strict=True):
-        body = [line for cell in cells for line in wrap(cell, width, " " * column, " " * (column + 2))]
+        body = [line for cell in cells for line in wrap_text(cell, width, " " * column, " " * (column + 2))]
         if len(label) + 5 > column:
             lines += [f"  {label}", *body]
         else:
@@ -66,8 +66,8 @@ def table(headings: tuple[str, str], rows: list[tuple[str, list[str]]], width: i
     return lines
 
 
-def columns(headings: list[str], rows: list[list[str]]) -> list[str]:
-    cells = [headings, *([plain(cell) for cell in row] for row in rows)]
+def format_columns(headings: list[str], rows: list[list[str]]) -> list[str]:
+    cells = [headings, *([escape_unprintable(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     lines = ["  ".join(cell.ljust(size) for cell, size in zip(row, widths, strict=True)).rstrip() for row in cells]
-    return faint(lines[:1]) + lines[1:]
+    return style_dim(lines[:1]) + lines[1:]

@@ -6,17 +6,17 @@ from typing import ClassVar
 import msgspec
 
 from unpend.model.nodes import Taint
-from unpend.model.pods import Pod, PodAffinityTerm, Port, SpreadConstraint
-from unpend.model.room import PodsByNode, Room
+from unpend.model.pods import ContainerPort, Pod, PodAffinityTerm, TopologySpreadConstraint
+from unpend.model.room import FreeResources, PodsByNode
 from unpend.model.selectors import NodeSelector, Requirement
 from unpend.model.storage import PersistentVolume, PersistentVolumeClaim, StorageClass
-from unpend.scheduling.crowds import Crowd
+from unpend.scheduling.crowds import DomainCounts
 
 
 class Blocker(msgspec.Struct, eq=False):
     CODE: ClassVar[str] = "other"
     # Whether evicting pods from the node might help: Unschedulable, not UnschedulableAndUnresolvable.
-    CURABLE: ClassVar[bool] = False
+    RESOLVABLE: ClassVar[bool] = False
 
     @property
     def code(self) -> str:
@@ -32,18 +32,18 @@ class Blocker(msgspec.Struct, eq=False):
         return type(self), self.subject
 
 
-class Unchecked(Blocker):
+class UncheckedRule(Blocker):
     """A rule that could not be checked. It is never counted as passed."""
 
-    what: str
+    rule: str
     cause: str
-    about: str = "other"
+    blocker_code: str = "other"
     # Whether more rights or a fuller dump would settle it, as against a rule that is not simulated.
-    unseen: bool = True
+    is_missing_data: bool = True
 
     @property
     def code(self) -> str:
-        return self.about
+        return self.blocker_code
 
 
 class NoNodes(Blocker):
@@ -54,17 +54,17 @@ class Cordoned(Blocker):
     CODE = "cordoned"
 
 
-class OtherNodeNamed(Blocker):
+class NodeNameMismatch(Blocker):
     CODE = "node-name"
     name: str
 
 
-class Tainted(Blocker):
+class UntoleratedTaint(Blocker):
     CODE = "taint"
     taint: Taint
 
 
-class Unselected(Blocker):
+class NodeAffinityMismatch(Blocker):
     """The node fails one requirement, or every term of a selector that has several."""
 
     CODE = "node-affinity"
@@ -73,33 +73,33 @@ class Unselected(Blocker):
     source: str
 
 
-class OutsideProfile(Blocker):
+class AddedAffinityMismatch(Blocker):
     CODE = "node-affinity"
     wanted: NodeSelector
 
 
-class ConflictingNames(Blocker):
+class ConflictingNodeNames(Blocker):
     CODE = "node-affinity"
     wanted: NodeSelector
 
 
-class MissingFeature(Blocker):
+class MissingNodeFeature(Blocker):
     feature: str
 
 
-class PortTaken(Blocker):
-    CODE, CURABLE = "host-port", True
-    port: Port
+class HostPortInUse(Blocker):
+    CODE, RESOLVABLE = "host-port", True
+    port: ContainerPort
     holders: PodsByNode
 
 
-class Insufficient(Blocker):
-    CURABLE = True
+class InsufficientResource(Blocker):
+    RESOLVABLE = True
     resource: str
     needed: int
     # None where the pods are not all known, and only the node's whole allocatable was compared.
-    room: Room | None
-    held_for: PodsByNode
+    free_resources: FreeResources | None
+    nominated_pods: PodsByNode
 
     @property
     def code(self) -> str:
@@ -107,19 +107,19 @@ class Insufficient(Blocker):
 
 
 class DiskInUse(Blocker):
-    CODE, CURABLE = "volume-conflict", True
+    CODE, RESOLVABLE = "volume-conflict", True
     volume: str
-    holders: Crowd
+    holders: DomainCounts
 
 
 class ClaimInUse(Blocker):
-    CODE, CURABLE = "volume-conflict", True
+    CODE, RESOLVABLE = "volume-conflict", True
     claim: str
     holder: Pod
 
 
-class VolumeLimit(Blocker):
-    CODE, CURABLE = "volume-limit", True
+class VolumeLimitExceeded(Blocker):
+    CODE, RESOLVABLE = "volume-limit", True
     driver: str
     limits: Mapping[int, int]
     totals: Mapping[int, int]
@@ -159,7 +159,7 @@ class ClaimUnbound(Blocker):
     claim: PersistentVolumeClaim
 
 
-class VolumeElsewhere(Blocker):
+class VolumeNodeAffinityMismatch(Blocker):
     CODE = "volume-node-affinity"
     claim: str
     volume: PersistentVolume
@@ -200,34 +200,34 @@ class SpreadLabelMissing(Blocker):
     topology_key: str
 
 
-class TooSkewed(Blocker):
-    CODE, CURABLE = "topology-spread", True
+class MaxSkewExceeded(Blocker):
+    CODE, RESOLVABLE = "topology-spread", True
     topology_key: str
-    constraint: SpreadConstraint
-    matching: Crowd
+    constraint: TopologySpreadConstraint
+    matching_pods: DomainCounts
     # The domains that count, each with its nodes that count.
     domains: Mapping[str, int]
-    lowest: int
+    global_minimum: int
 
 
-class NoCompanion(Blocker):
+class PodAffinityMismatch(Blocker):
     CODE = "pod-affinity"
     topology_key: str
     terms: tuple[PodAffinityTerm, ...]
-    companions: Crowd
+    matching_pods: DomainCounts
 
 
-class Avoids(Blocker):
-    CODE, CURABLE = "pod-anti-affinity", True
+class PodAntiAffinityConflict(Blocker):
+    CODE, RESOLVABLE = "pod-anti-affinity", True
     topology_key: str
     term: PodAffinityTerm
-    avoided: Crowd
+    conflicting_pods: DomainCounts
 
 
-class AvoidedBy(Blocker):
-    CODE, CURABLE = "existing-pod-anti-affinity", True
+class ExistingPodAntiAffinityConflict(Blocker):
+    CODE, RESOLVABLE = "existing-pod-anti-affinity", True
     topology_key: str
-    avoiding: Crowd
+    conflicting_pods: DomainCounts
 
 
 class DeviceBlocker(Blocker):
@@ -246,10 +246,10 @@ class DeviceClassMissing(DeviceBlocker):
     device_class: str
 
 
-class DeviceElsewhere(DeviceBlocker):
+class DeviceAllocatedElsewhere(DeviceBlocker):
     wanted: NodeSelector
     # No other pod holds the claim, so the scheduler may give up the allocation.
-    releasable: bool
+    can_deallocate: bool
 
 
 class NoDevices(DeviceBlocker):
@@ -259,31 +259,31 @@ class NoDevices(DeviceBlocker):
 # The rest are not the scheduler's: they stop a pod that has a node.
 
 
-class UnderPressure(Blocker):
+class NodeUnderPressure(Blocker):
     CODE = "node-pressure"
     condition: str
 
 
-class NotReady(Blocker):
+class NodeNotReady(Blocker):
     CODE = "not-ready"
 
 
-class OtherSystem(Blocker):
+class NodeOSMismatch(Blocker):
     wanted: str
 
 
-class ToleratedBriefly(Blocker):
+class TolerationExpires(Blocker):
     CODE = "taint"
     taint: Taint
     seconds: int
 
 
-class Reported(Blocker):
+class ReportedBlocker(Blocker):
     """What is known from a status or an event, or holds whatever the node."""
 
-    words: str
-    about: str = "other"
+    message: str
+    blocker_code: str = "other"
 
     @property
     def code(self) -> str:
-        return self.about
+        return self.blocker_code

@@ -7,37 +7,41 @@ import msgspec
 
 from unpend.model.cluster import Cluster
 from unpend.model.node_sets import NodeSet
-from unpend.model.releases import Release
+from unpend.model.releases import KubeVersion
 from unpend.scheduling.blockers import Blocker
-from unpend.scheduling.profiles import Profile
-from unpend.scheduling.scenarios import Scenario
+from unpend.scheduling.profiles import SchedulerProfile
+from unpend.scheduling.scenarios import FilterScenario
 
 
-class Context(NamedTuple):
+class FilterContext(NamedTuple):
     cluster: Cluster
-    profile: Profile
-    release: Release
+    profile: SchedulerProfile
+    kube_version: KubeVersion
 
 
-class Failure(msgspec.Struct, frozen=True):
+class FilterFailure(msgspec.Struct, frozen=True):
     nodes: NodeSet
     blocker: Blocker
     # The scheduler reports the first failure of each lane of a filter. Most filters have one lane.
-    lane: str = ""
+    reason_group: str = ""
     # Nodes on which preemption is not tried although the blocker is a curable one.
-    final: NodeSet = 0
+    unresolvable_nodes: NodeSet = 0
 
-    def on(self, nodes: NodeSet) -> "Failure":
-        return self if nodes == self.nodes else Failure(nodes, self.blocker, self.lane, self.final)
+    def with_nodes(self, nodes: NodeSet) -> "FilterFailure":
+        return (
+            self
+            if nodes == self.nodes
+            else FilterFailure(nodes, self.blocker, self.reason_group, self.unresolvable_nodes)
+        )
 
 
-class Check(msgspec.Struct, frozen=True):
+class PreparedFilter(msgspec.Struct, frozen=True):
     """Failures are given in the order in which the scheduler would meet them."""
 
     # Failures that no other pod has a part in.
-    fixed: Sequence[Failure] = ()
-    varying: Callable[[Scenario], Iterable[Failure]] | None = None
+    static_failures: Sequence[FilterFailure] = ()
+    find_dynamic_failures: Callable[[FilterScenario], Iterable[FilterFailure]] | None = None
     # What stops the pod whatever the node: the scheduler's PreFilter rejections.
-    rejections: Sequence[Blocker] = ()
+    prefilter_blockers: Sequence[Blocker] = ()
     # The only nodes that the scheduler goes on to filter, if the pod names them.
-    candidates: NodeSet | None = None
+    candidate_nodes: NodeSet | None = None

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable
 
 from unpend.model.node_sets import NodeIndex, NodeSet, Topology, union
 from unpend.model.pods import Pod
-from unpend.scheduling.scenarios import Scenario
+from unpend.scheduling.scenarios import FilterScenario
 
 
-class Crowd:
+class DomainCounts:
     def __init__(
         self,
         nodes: NodeIndex,
@@ -38,12 +38,12 @@ class Crowd:
                 placed.setdefault(node, []).append(pod)
         return placed
 
-    def near(self, node: int) -> list[Pod]:
+    def pods_in_domain_of(self, node: int) -> list[Pod]:
         """The members in a node's domain."""
         domain_of = self.topology.domain_of
         return [pod for other, pods in self._by_node.items() if domain_of[other] == domain_of[node] for pod in pods]
 
-    def changed_counts(self, scenario: Scenario) -> dict[int, int]:
+    def compute_changed_counts(self, scenario: FilterScenario) -> dict[int, int]:
         """For each node whose own change alters it, the count in its domain."""
         change: Counter[int] = Counter()
         for node in min(self._removable, scenario.leaving, key=len):
@@ -53,9 +53,9 @@ class Crowd:
         domain_of = self.topology.domain_of
         return {n: self.counts[domain_of[n]] + by for n, by in change.items() if by and domain_of[n] is not None}
 
-    def occupied(self, scenario: Scenario) -> NodeSet:
+    def find_occupied_nodes(self, scenario: FilterScenario) -> NodeSet:
         """The nodes that have a member in their domain."""
         nodes = self._occupied
-        for node, count in self.changed_counts(scenario).items():
+        for node, count in self.compute_changed_counts(scenario).items():
             nodes = nodes | 1 << node if count > 0 else nodes & ~(1 << node)
         return nodes

@@ -7,75 +7,79 @@ from typing import NamedTuple
 
 from unpend.model.cluster import Cluster
 from unpend.model.meta import find_condition
-from unpend.model.node_sets import NodeSet, members, set_of, union
+from unpend.model.node_sets import NodeSet, positions_in, to_node_set, union
 from unpend.model.pods import Pod
 from unpend.model.policies import PodDisruptionBudget
-from unpend.scheduling.filtering import Filtering, Result
-from unpend.scheduling.scenarios import Scenario
+from unpend.scheduling.filtering import FilterResult, FilterRunner
+from unpend.scheduling.scenarios import FilterScenario
 
 
-class Ineligible(Enum):
-    POLICY = "preemptionPolicy=Never"
+class IneligibleReason(Enum):
+    POLICY_NEVER = "preemptionPolicy=Never"
     VICTIM_TERMINATING = "a terminating pod on the nominated node"
 
 
-class Candidate(NamedTuple):
+class PreemptionCandidate(NamedTuple):
     node: int
     victims: list[Pod]
 
 
 class Preemption:
-    def __init__(self, filtering: Filtering, result: Result, *, rejected: bool) -> None:
+    def __init__(self, filtering: FilterRunner, result: FilterResult, *, rejected: bool) -> None:
         self._filtering = filtering
         self._cluster = cluster = filtering.context.cluster
         pod = filtering.pod
-        reported = list(result.certain().reported(filtering.candidates))
-        hopeless = union(f.nodes & f.final if f.blocker.CURABLE else f.nodes for f in reported)
-        self.curable = 0 if rejected else filtering.candidates & ~hopeless
-        self.ineligible = _ineligible(cluster, pod, self.curable)
-        lower, room = cluster.residents.lower_than(pod.spec.priority)
-        self._cleared = Scenario(set_of(lower), room, lower)
+        reported = list(result.without_unchecked().list_reported_failures(filtering.candidate_nodes))
+        hopeless = union(f.nodes & f.unresolvable_nodes if f.blocker.RESOLVABLE else f.nodes for f in reported)
+        self.resolvable_nodes = 0 if rejected else filtering.candidate_nodes & ~hopeless
+        self.ineligible_reason = _ineligible(cluster, pod, self.resolvable_nodes)
+        lower, room = cluster.assigned_pods.find_lower_priority(pod.spec.priority)
+        self._cleared = FilterScenario(to_node_set(lower), room, lower)
         # The nodes that have something to evict, and what still fails there once all of it is gone.
-        self.tried = 0 if self.ineligible else self.curable & self._cleared.nodes
-        self.remaining = filtering.run(self._cleared._replace(nodes=self.tried)) if self.tried else Result([])
-        self.possible = self.tried & ~self.remaining.blocked
-        self.certain = self.possible & ~self.remaining.doubted
+        self.tried_nodes = 0 if self.ineligible_reason else self.resolvable_nodes & self._cleared.nodes
+        self.result_after_eviction = (
+            filtering.run(self._cleared._replace(nodes=self.tried_nodes)) if self.tried_nodes else FilterResult([])
+        )
+        self.possible_nodes = self.tried_nodes & ~self.result_after_eviction.blocked_nodes
+        self.certain_nodes = self.possible_nodes & ~self.result_after_eviction.unchecked_nodes
 
-    def candidates(self) -> Iterator[Candidate]:
+    def find_candidates(self) -> Iterator[PreemptionCandidate]:
         """In order of node name. Each takes work, so they are made on demand."""
-        for node in members(self.certain):
-            yield Candidate(node, self._victims(node))
+        for node in positions_in(self.certain_nodes):
+            yield PreemptionCandidate(node, self._victims(node))
 
     def _victims(self, node: int) -> list[Pod]:
-        scenario = self._cleared.only(node)
-        lower = sorted((pod for pod in self._cluster.residents.on(node) if pod in scenario.leaving[node]), key=_rank)
-        protected = over_budget(self._cluster, lower)
-        return fewest_leaving(self._filtering, scenario, node, sorted(lower, key=lambda pod: pod not in protected))
+        scenario = self._cleared.with_only_node(node)
+        lower = sorted(
+            (pod for pod in self._cluster.assigned_pods.on_node(node) if pod in scenario.leaving[node]), key=_rank
+        )
+        protected = find_pods_violating_budgets(self._cluster, lower)
+        return select_victims(self._filtering, scenario, node, sorted(lower, key=lambda pod: pod not in protected))
 
 
-def fewest_leaving(filtering: Filtering, scenario: Scenario, node: int, dearest_first: list[Pod]) -> list[Pod]:
+def select_victims(filtering: FilterRunner, scenario: FilterScenario, node: int, dearest_first: list[Pod]) -> list[Pod]:
     """Puts the pods that left a node back one by one, and returns those with which the pod would not fit."""
     for pod in dearest_first:
-        spared = scenario.returning(node, pod)
-        if not filtering.run(spared).blocked:
+        spared = scenario.with_reprieved_pod(node, pod)
+        if not filtering.run(spared).blocked_nodes:
             scenario = spared
     return sorted(scenario.leaving[node], key=lambda pod: pod.full_name)
 
 
-def _ineligible(cluster: Cluster, pod: Pod, curable: NodeSet) -> Ineligible | None:
+def _ineligible(cluster: Cluster, pod: Pod, curable: NodeSet) -> IneligibleReason | None:
     if pod.spec.preemption_policy == "Never":
-        return Ineligible.POLICY
-    if cluster.nodes.named(pod.status.nominated_node_name) & curable and victims_still_leaving(cluster, pod):
-        return Ineligible.VICTIM_TERMINATING
+        return IneligibleReason.POLICY_NEVER
+    if cluster.nodes.named(pod.status.nominated_node_name) & curable and find_terminating_victims(cluster, pod):
+        return IneligibleReason.VICTIM_TERMINATING
     return None
 
 
-def victims_still_leaving(cluster: Cluster, pod: Pod) -> list[Pod]:
+def find_terminating_victims(cluster: Cluster, pod: Pod) -> list[Pod]:
     """The pods of lower priority that the scheduler has preempted on the pod's nominated node."""
     return [
         other
-        for other in cluster.residents.on(cluster.nodes.position.get(pod.status.nominated_node_name, -1))
-        if other.terminating
+        for other in cluster.assigned_pods.on_node(cluster.nodes.position.get(pod.status.nominated_node_name, -1))
+        if other.is_terminating
         and other.spec.priority < pod.spec.priority
         and (target := find_condition(other.status.conditions, "DisruptionTarget", "True"))
         and target.reason == "PreemptionByScheduler"
@@ -88,7 +92,7 @@ def _rank(pod: Pod) -> tuple[int, float, str]:
     return -pod.spec.priority, started.timestamp() if started else math.inf, pod.full_name
 
 
-def over_budget(cluster: Cluster, pods: list[Pod]) -> set[Pod]:
+def find_pods_violating_budgets(cluster: Cluster, pods: list[Pod]) -> set[Pod]:
     """The pods that some budget would not cover, if they were evicted in this order."""
     over: set[Pod] = set()
     for budget in cluster.all(PodDisruptionBudget):

@@ -4,25 +4,27 @@ from typing import NamedTuple
 
 from unpend.model.node_sets import NodeSet
 from unpend.model.pods import Pod
-from unpend.model.room import NOBODY, PodsByNode, Room
+from unpend.model.room import NO_PODS, FreeResources, PodsByNode
 
 
-class Scenario(NamedTuple):
+class FilterScenario(NamedTuple):
     """Each node is judged as if its own pods alone had changed, which is how the scheduler tries them."""
 
     nodes: NodeSet
-    room: Room
-    leaving: PodsByNode = NOBODY
-    arriving: PodsByNode = NOBODY
+    free_resources: FreeResources
+    leaving: PodsByNode = NO_PODS
+    arriving: PodsByNode = NO_PODS
     # Pods that had left the scenario's only node and were put back.
-    returned: tuple[Pod, ...] = ()
+    reprieved: tuple[Pod, ...] = ()
 
-    def receiving(self, arriving: PodsByNode) -> "Scenario":
-        return self._replace(room=self.room.after(arriving=arriving), arriving=arriving)
+    def with_arriving_pods(self, arriving: PodsByNode) -> "FilterScenario":
+        return self._replace(free_resources=self.free_resources.with_pods(arriving=arriving), arriving=arriving)
 
-    def only(self, node: int) -> "Scenario":
-        return Scenario(1 << node, self.room, {node: self.leaving[node]})
+    def with_only_node(self, node: int) -> "FilterScenario":
+        return FilterScenario(1 << node, self.free_resources, {node: self.leaving[node]})
 
-    def returning(self, node: int, pod: Pod) -> "Scenario":
+    def with_reprieved_pod(self, node: int, pod: Pod) -> "FilterScenario":
         leaving = {node: {other for other in self.leaving[node] if other is not pod}}
-        return Scenario(self.nodes, self.room.after(arriving={node: [pod]}), leaving, returned=(*self.returned, pod))
+        return FilterScenario(
+            self.nodes, self.free_resources.with_pods(arriving={node: [pod]}), leaving, reprieved=(*self.reprieved, pod)
+        )

@@ -2,33 +2,33 @@
 
 from collections import defaultdict
 
-from unpend.admission.kubelet import MIRROR
+from unpend.admission.kubelet import MIRROR_POD_ANNOTATION
 from unpend.delivery import helm_release, managers
 from unpend.fixes.moves import making_room, nodes
-from unpend.fixes.trials import DELETION_COST
+from unpend.fixes.trials import POD_DELETION_COST_ANNOTATION
 from unpend.model import storage
-from unpend.model.migration import MIGRATED_PLUGINS
-from unpend.model.node_roles import MACHINE_SET
-from unpend.model.workloads import REVISION
+from unpend.model.migration import MIGRATED_PLUGINS_ANNOTATION
+from unpend.model.node_roles import MACHINE_SET_ANNOTATION
+from unpend.model.workloads import REVISION_ANNOTATION
 from unpend.pools import cluster_autoscaler
 from unpend.questions.question import Scene
 
-ANNOTATIONS = frozenset(
+KEPT_ANNOTATIONS = frozenset(
     (
-        *storage.ANNOTATIONS,
-        *managers.MARK_KEYS,
-        *making_room.DO_NOT_MOVE,
-        helm_release.RELEASE_NAMESPACE,
-        nodes.MACHINE_STATE,
-        DELETION_COST,
-        MACHINE_SET,
-        MIGRATED_PLUGINS,
-        MIRROR,
-        REVISION,
+        *storage.STORAGE_ANNOTATIONS,
+        *managers.MANAGER_METADATA_KEYS,
+        *making_room.DO_NOT_EVICT_ANNOTATIONS,
+        helm_release.RELEASE_NAMESPACE_ANNOTATION,
+        nodes.MACHINE_CONFIG_STATE_ANNOTATION,
+        POD_DELETION_COST_ANNOTATION,
+        MACHINE_SET_ANNOTATION,
+        MIGRATED_PLUGINS_ANNOTATION,
+        MIRROR_POD_ANNOTATION,
+        REVISION_ANNOTATION,
     )
 )
 # A fix may copy a StorageClass, but only one whose parameters are all known to be harmless.
-CLASS_PARAMETERS = frozenset(
+KEPT_STORAGE_CLASS_PARAMETERS = frozenset(
     (
         *("type", "fsType", "fstype", "csi.storage.k8s.io/fstype", "encrypted", "iops", "iopsPerGB", "throughput"),
         *("zone", "zones", "replication-type", "skuName", "skuname", "kind", "cachingmode", "storageaccounttype"),
@@ -37,16 +37,18 @@ CLASS_PARAMETERS = frozenset(
 )
 
 
-def flags(scene: Scene) -> dict[str, set[str]]:
+def list_kept_flags(scene: Scene) -> dict[str, set[str]]:
     """By the name of the program's image."""
-    found: defaultdict[str, set[str]] = defaultdict(set, {cluster_autoscaler.IMAGE: set(cluster_autoscaler.FLAGS)})
+    found: defaultdict[str, set[str]] = defaultdict(
+        set, {cluster_autoscaler.AUTOSCALER_IMAGE: set(cluster_autoscaler.AUTOSCALER_FLAGS)}
+    )
     for operator in scene.operators:
         for image in operator.profile.images:
             found[image] |= {knob.flag for role in operator.profile.agents for knob in role.settings if knob.flag}
     return dict(found)
 
 
-def config_keys(scene: Scene) -> set[tuple[str, str, str]]:
+def list_kept_config_map_keys(scene: Scene) -> set[tuple[str, str, str]]:
     """Namespace, ConfigMap and key."""
     found = {
         (operator.namespace, knob.config_map, knob.key)
@@ -55,5 +57,5 @@ def config_keys(scene: Scene) -> set[tuple[str, str, str]]:
         for knob in role.settings
     }
     if fleet := scene.setting.fleet:
-        found.add((*fleet.autoscaler.status_place, cluster_autoscaler.STATUS_KEY))
+        found.add((*fleet.autoscaler.status_config_map, cluster_autoscaler.AUTOSCALER_STATUS_KEY))
     return found

@@ -7,15 +7,15 @@ from typing import Any
 
 import msgspec
 
-from unpend.fixes.moves.nodes import is_maintenance_mark
-from unpend.messages.credentials import hidden
-from unpend.model.containers import flag_values, name_and_tag
+from unpend.fixes.moves.nodes import indicates_maintenance
+from unpend.messages.credentials import hide_credentials
+from unpend.model.containers import read_flag_values, split_image
 from unpend.model.events import Event
-from unpend.model.kinds import DECODED
-from unpend.model.meta import ConfigMap, Object
+from unpend.model.kinds import ALL_KINDS
+from unpend.model.meta import ApiObject, ConfigMap
 from unpend.model.nodes import Node
-from unpend.model.redacted import REDACTED
-from unpend.snapshots.in_use import ANNOTATIONS, CLASS_PARAMETERS
+from unpend.model.redacted import REDACTED_PREFIX
+from unpend.snapshots.in_use import KEPT_ANNOTATIONS, KEPT_STORAGE_CLASS_PARAMETERS
 
 Document = dict[str, Any]
 
@@ -37,7 +37,7 @@ _SPECIAL = (
 _QUOTING_REASONS = frozenset({"Unhealthy", "ProbeWarning", "FailedPostStartHook", "FailedPreStopHook"})
 _LEFT_OUT = "its words are left out of the snapshot"
 # Most of a cluster's messages are the same few.
-_without_credentials = lru_cache(4096)(hidden)
+_without_credentials = lru_cache(4096)(hide_credentials)
 
 
 class Redactor:
@@ -47,7 +47,7 @@ class Redactor:
         self._flags, self._config_keys = flags, config_keys
         self._numbers: defaultdict[str, dict[bytes, int]] = defaultdict(dict)
 
-    def redacted(self, subject: Object, document: Document) -> Document:
+    def redact(self, subject: ApiObject, document: Document) -> Document:
         """Changes `document`, which is the whole of `subject`."""
         metadata = document["metadata"]
         metadata.pop("managedFields", None)
@@ -56,9 +56,9 @@ class Redactor:
         self._walk(document)
         # Only a template's annotations tell revisions apart.
         if annotations := metadata.get("annotations"):
-            annotations.pop(REDACTED, None)
+            annotations.pop(REDACTED_PREFIX, None)
         if isinstance(subject, Node):
-            marks = {key: "" for key in subject.metadata.annotations if is_maintenance_mark(key)}
+            marks = {key: "" for key in subject.metadata.annotations if indicates_maintenance(key)}
             metadata["annotations"] = marks | (annotations or {})
         elif isinstance(subject, ConfigMap):
             place = subject.namespace, subject.name
@@ -95,10 +95,10 @@ class Redactor:
                 self._walk(value)
                 return self._with_stand_in(value, "path", field) if "?" in str(value.get("path")) else value
             case "annotations", dict():
-                rest = {key: text for key, text in value.items() if key not in ANNOTATIONS}
-                kept = {key: text for key, text in value.items() if key in ANNOTATIONS}
-                return kept | {REDACTED: self._stand_in(field, rest)} if rest else kept
-            case "parameters", dict() if value.keys() <= CLASS_PARAMETERS:
+                rest = {key: text for key, text in value.items() if key not in KEPT_ANNOTATIONS}
+                kept = {key: text for key, text in value.items() if key in KEPT_ANNOTATIONS}
+                return kept | {REDACTED_PREFIX: self._stand_in(field, rest)} if rest else kept
+            case "parameters", dict() if value.keys() <= KEPT_STORAGE_CLASS_PARAMETERS:
                 return value
             case _, dict():
                 return {key: self._stand_in(key, inner) for key, inner in value.items()}
@@ -107,17 +107,17 @@ class Redactor:
         return self._stand_in(field, value)
 
     def _flags_in(self, container: Document, field: str) -> list[str]:
-        wanted = self._flags.get(name_and_tag(str(container.get("image")))[0], ())
+        wanted = self._flags.get(split_image(str(container.get("image")))[0], ())
         words = {field: container[field]}
-        return [f"{flag}={value}" for flag in sorted(wanted) for value in flag_values(words, flag)]
+        return [f"{flag}={value}" for flag in sorted(wanted) for value in read_flag_values(words, flag)]
 
     def _with_stand_in(self, holder: Document, field: str, name: str) -> Document:
         return holder | {field: self._stand_in(name, holder[field])} if holder.get(field) else holder
 
     def _stand_in(self, name: str, value: object) -> str:
         numbers = self._numbers[name]
-        return f"{REDACTED} {numbers.setdefault(msgspec.json.encode(value, order='sorted'), len(numbers) + 1)}"
+        return f"{REDACTED_PREFIX} {numbers.setdefault(msgspec.json.encode(value, order='sorted'), len(numbers) + 1)}"
 
 
 def _may_quote_anything(event: Event) -> bool:
-    return event.reason in _QUOTING_REASONS or event.subject.kind not in DECODED
+    return event.reason in _QUOTING_REASONS or event.subject.kind not in ALL_KINDS

@@ -12,33 +12,41 @@ import msgspec
 
 from unpend import __version__
 from unpend.errors import ClusterError
-from unpend.sources.api_transport import Answer, Channel, ConnectionCutError, Credential, Request, Route, one_line
-from unpend.sources.dump_objects import Originals
+from unpend.sources.api_transport import (
+    ConnectionLostError,
+    Credential,
+    HttpRequest,
+    HttpResponse,
+    HttpSession,
+    ServerEndpoint,
+    to_one_line,
+)
+from unpend.sources.dump_objects import OriginalJson
 
 THROTTLED_RETRIES = 10
-CUT_RETRIES = 3
-LONGEST_PAUSE_SECONDS = 60
+CONNECTION_LOST_RETRIES = 3
+MAX_RETRY_AFTER_SECONDS = 60
 
 
-class StatusError(ClusterError):
+class ApiStatusError(ClusterError):
     """An answer other than success. The caller knows which of them are facts, not faults."""
 
     def __init__(self, text: str, status: int, said: str) -> None:
         super().__init__(text)
         self.status = status
-        self.said = said
+        self.server_message = said
 
 
 class _Status(msgspec.Struct):
     message: str
 
 
-class Api:
+class ApiClient:
     """One cluster, as one user. Safe to use from several threads."""
 
     def __init__(
         self,
-        route: Route,
+        route: ServerEndpoint,
         login: Callable[[], Credential],
         headers: list[tuple[str, str]],
         context: str | None,
@@ -50,30 +58,32 @@ class Api:
         # The server's clock at its latest answer.
         self.server_time: datetime | None = None
         # If set, it is given each object that is read.
-        self.originals: Originals | None = None
+        self.originals: OriginalJson | None = None
         self._route = route
-        self._login = login if route.private else Credential
+        self._login = login if route.can_send_credentials else Credential
         self._headers = [
             *headers,
             ("Accept", "application/json"),
             ("Accept-Encoding", "identity" if route.cluster.disable_compression else "gzip"),
             ("User-Agent", f"unpend/{__version__}"),
         ]
-        self._channel = Channel(route, self._login())
+        self._channel = HttpSession(route, self._login())
         self._renewal = threading.Lock()
         # A renewed credential must work once before it is renewed again, or each thread would prompt for a login.
-        self._unproven: Channel | None = None
+        self._unproven: HttpSession | None = None
 
     def get(self, path: str) -> bytes:
         """The body of a 200. A redirect is never followed: it could lead the credentials elsewhere."""
-        return self._ask(Request("GET", path, self._headers), _send_patiently, (HTTPStatus.OK,))
+        return self._ask(HttpRequest("GET", path, self._headers), _send_patiently, (HTTPStatus.OK,))
 
     def mutate(self, method: str, path: str, body: object, content_type: str = "application/json") -> bytes:
         """For `applying` alone. Sent again only after a 401: any other failure may have taken effect."""
-        request = Request(method, path, [*self._headers, ("Content-Type", content_type)], msgspec.json.encode(body))
-        return self._ask(request, Channel.send, (HTTPStatus.OK, HTTPStatus.CREATED, HTTPStatus.ACCEPTED))
+        request = HttpRequest(method, path, [*self._headers, ("Content-Type", content_type)], msgspec.json.encode(body))
+        return self._ask(request, HttpSession.send, (HTTPStatus.OK, HTTPStatus.CREATED, HTTPStatus.ACCEPTED))
 
-    def _ask(self, request: Request, send: Callable[[Channel, Request], Answer], good: tuple[int, ...]) -> bytes:
+    def _ask(
+        self, request: HttpRequest, send: Callable[[HttpSession, HttpRequest], HttpResponse], good: tuple[int, ...]
+    ) -> bytes:
         channel = self._channel
         answer = send(channel, request)
         if answer.status == HTTPStatus.UNAUTHORIZED and self._renewed(channel):
@@ -91,31 +101,31 @@ class Api:
             text = (
                 f"{self._route} answered {answer.status} to {request.method} {request.path.partition('?')[0]}: {said}"
             )
-            raise StatusError(text, answer.status, said)
+            raise ApiStatusError(text, answer.status, said)
         return answer.body
 
-    def _renewed(self, rejected: Channel) -> bool:
+    def _renewed(self, rejected: HttpSession) -> bool:
         with self._renewal:
             if self._channel is rejected and self._unproven is not rejected:
                 self._unproven = rejected
                 if (credential := self._login()) != rejected.credential:
-                    self._channel = self._unproven = Channel(self._route, credential)
+                    self._channel = self._unproven = HttpSession(self._route, credential)
             return self._channel is not rejected
 
     def _rejection(self, credential: Credential) -> str:
         if credential.authorization or credential.certificate:
-            return f"{self.address} rejects the credentials (401), which may have expired; {credential.renewal}"
-        lack = "the context has none" if self._route.private else "none are sent over plain http"
+            return f"{self.address} rejects the credentials (401), which may have expired; {credential.renewal_advice}"
+        lack = "the context has none" if self._route.can_send_credentials else "none are sent over plain http"
         return f"{self.address} asks for credentials (401), and {lack}"
 
 
-def _send_patiently(channel: Channel, request: Request) -> Answer:
+def _send_patiently(channel: HttpSession, request: HttpRequest) -> HttpResponse:
     cuts = throttles = 0
     while True:
         try:
             answer = channel.send(request)
-        except ConnectionCutError:
-            if cuts == CUT_RETRIES:
+        except ConnectionLostError:
+            if cuts == CONNECTION_LOST_RETRIES:
                 raise
             sleep(cuts / 2)  # the first is often just an idle connection that the server closed
             cuts += 1
@@ -127,18 +137,18 @@ def _send_patiently(channel: Channel, request: Request) -> Answer:
         throttles += 1
 
 
-def _pause_asked_for(answer: Answer) -> int | None:
+def _pause_asked_for(answer: HttpResponse) -> int | None:
     if answer.status == HTTPStatus.TOO_MANY_REQUESTS or answer.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
         with suppress(KeyError, ValueError):
             seconds = int(answer.headers["Retry-After"])
-            return seconds if 0 <= seconds <= LONGEST_PAUSE_SECONDS else None
+            return seconds if 0 <= seconds <= MAX_RETRY_AFTER_SECONDS else None
     return None
 
 
-def _said(answer: Answer) -> str:
+def _said(answer: HttpResponse) -> str:
     if HTTPStatus.MULTIPLE_CHOICES <= answer.status < HTTPStatus.BAD_REQUEST:
         return "a redirect, which is not followed; is the server in the kubeconfig a login page?"
     with suppress(msgspec.DecodeError, UnicodeError):
-        return one_line(msgspec.json.decode(answer.body, type=_Status).message)
-    text = one_line(answer.body[:400].decode(errors="replace"))
+        return to_one_line(msgspec.json.decode(answer.body, type=_Status).message)
+    text = to_one_line(answer.body[:400].decode(errors="replace"))
     return "a web page, not an answer from Kubernetes" if text.startswith("<") else text or "no reason given"

@@ -6,7 +6,7 @@ from ipaddress import ip_address, ip_network
 from urllib3.util import Url, parse_url
 
 
-def from_environment(server: Url) -> str:
+def find_proxy_in_environment(server: Url) -> str:
     host = _host(server)
     port = server.port or (443 if server.scheme == "https" else 80)
     exempt = (entry.strip() for entry in _variable("no_proxy").lower().split(","))

@@ -21,7 +21,7 @@ from unpend.sources.kubeconfig_files import Cluster
 
 # Room for the pods of the largest cluster in one piece, from a server that does not page.
 LARGEST_ANSWER = 2 << 30
-CONNECTIONS = 6
+MAX_CONNECTIONS = 6
 # Without --request-timeout, an answer may take any time as long as it is never silent for this long.
 STALL_SECONDS = 30.0
 
@@ -32,30 +32,30 @@ class Credential(msgspec.Struct, frozen=True):
     key: bytes = b""
     origin: str = ""
     # What to do once the server rejects it.
-    renewal: str = "log in again"
+    renewal_advice: str = "log in again"
 
     def __repr__(self) -> str:
         return f"<credential of {self.origin}>"
 
 
-class Request(NamedTuple):
+class HttpRequest(NamedTuple):
     method: str
     path: str
     headers: list[tuple[str, str]]
     body: bytes | None = None
 
 
-class Answer(NamedTuple):
+class HttpResponse(NamedTuple):
     status: int
     headers: urllib3.HTTPHeaderDict
     body: bytes
 
 
-class ConnectionCutError(ClusterError):
+class ConnectionLostError(ClusterError):
     """The one fault of the network that is worth another try."""
 
 
-class Route:
+class ServerEndpoint:
     def __init__(self, cluster: Cluster, timeout: float | None) -> None:
         self.cluster = cluster
         self.timeout = timeout
@@ -64,7 +64,7 @@ class Route:
         )
         self.server = _url(cluster.server, "https" if secured else "http", (), f"{cluster.origin}: server")
         self.proxy = None
-        if proxy := cluster.proxy_url or api_proxy.from_environment(self.server):
+        if proxy := cluster.proxy_url or api_proxy.find_proxy_in_environment(self.server):
             field = f"{cluster.origin}: proxy-url" if cluster.proxy_url else f"{self.server.scheme}_proxy".upper()
             self.proxy = _url(proxy, "http", ("socks5", "socks5h"), field)
         self.address = _public(self.server).rstrip("/")
@@ -73,15 +73,15 @@ class Route:
         return f"{self.address} (through the proxy {_public(self.proxy)})" if self.proxy else self.address
 
     @property
-    def private(self) -> bool:
+    def can_send_credentials(self) -> bool:
         """Whether credentials can be sent without crossing a network in the clear."""
         return self.server.scheme == "https" or (api_proxy.is_loopback(self.server) and not self.proxy)
 
 
-class Channel:
+class HttpSession:
     """Kept-alive connections that carry one credential. Safe to use from several threads."""
 
-    def __init__(self, route: Route, credential: Credential) -> None:
+    def __init__(self, route: ServerEndpoint, credential: Credential) -> None:
         self.credential = credential
         self._route = route
         self._pool = _manager(route, credential).connection_from_url(route.address)
@@ -89,7 +89,7 @@ class Channel:
         forwarded = route.proxy and route.proxy.scheme in ("http", "https") and route.server.scheme == "http"
         self._root = route.address if forwarded else (route.server.path or "").rstrip("/")
 
-    def send(self, request: Request) -> Answer:
+    def send(self, request: HttpRequest) -> HttpResponse:
         sent = urllib3.HTTPHeaderDict(request.headers)
         if self.credential.authorization:
             sent["Authorization"] = self.credential.authorization
@@ -98,7 +98,7 @@ class Channel:
         except (exceptions.HTTPError, HTTPException, OSError) as error:
             raise _explained(error, self._route) from None
 
-    def _exchange(self, request: Request, headers: urllib3.HTTPHeaderDict) -> Answer:
+    def _exchange(self, request: HttpRequest, headers: urllib3.HTTPHeaderDict) -> HttpResponse:
         started, limit = time.monotonic(), self._route.timeout
         response = self._pool.urlopen(
             request.method,
@@ -119,10 +119,10 @@ class Channel:
             if limit and time.monotonic() - started > limit:
                 response.close()
                 raise TimeoutError
-        return Answer(response.status, response.headers, b"".join(chunks))
+        return HttpResponse(response.status, response.headers, b"".join(chunks))
 
 
-def one_line(text: str) -> str:
+def to_one_line(text: str) -> str:
     """Someone else's text, made fit for an error message."""
     return " ".join("".join(c if c.isprintable() else " " for c in text[:400]).split())
 
@@ -142,9 +142,9 @@ def _public(url: Url) -> str:
     return Url(url.scheme, None, url.host, url.port, url.path).url
 
 
-def _manager(route: Route, credential: Credential) -> urllib3.PoolManager:
+def _manager(route: ServerEndpoint, credential: Credential) -> urllib3.PoolManager:
     cluster, proxy = route.cluster, route.proxy
-    options: dict[str, Any] = {"maxsize": CONNECTIONS, "timeout": route.timeout or STALL_SECONDS}
+    options: dict[str, Any] = {"maxsize": MAX_CONNECTIONS, "timeout": route.timeout or STALL_SECONDS}
     if route.server.scheme == "https":
         options["ssl_context"] = _presenting(credential, _trusting(cluster))
         options["server_hostname"] = cluster.tls_server_name or None
@@ -172,7 +172,7 @@ def _trusting(cluster: Cluster) -> ssl.SSLContext:
     if cluster.insecure_skip_tls_verify:
         context.check_hostname = False
         context.verify_mode = ssl.CERT_NONE
-    elif authority := cluster.authority():
+    elif authority := cluster.read_certificate_authority():
         try:
             context.load_verify_locations(cadata=authority.decode("ascii", "ignore"))
         except (ssl.SSLError, ValueError):
@@ -212,12 +212,12 @@ def _as_file(secret: bytes) -> Iterator[str]:
         yield str(path)
 
 
-def _explained(error: BaseException, route: Route) -> ClusterError:
+def _explained(error: BaseException, route: ServerEndpoint) -> ClusterError:
     chain = [error]
     while inner := chain[-1].__cause__ or chain[-1].__context__:
         chain.append(inner)
     root = chain[-1]
-    cause = one_line(getattr(root, "strerror", None) or str(root))
+    cause = to_one_line(getattr(root, "strerror", None) or str(root))
     if isinstance(root, ssl.SSLCertVerificationError):
         return ClusterError(
             f"cannot trust the certificate of {route}: {root.verify_message.rstrip('.')}; "
@@ -229,7 +229,7 @@ def _explained(error: BaseException, route: Route) -> ClusterError:
     if isinstance(root, (ConnectionResetError, ConnectionAbortedError, BrokenPipeError, ssl.SSLEOFError)) or any(
         isinstance(link, IncompleteRead) for link in chain
     ):
-        return ConnectionCutError(f"the connection to {route} keeps being cut before an answer is complete")
+        return ConnectionLostError(f"the connection to {route} keeps being cut before an answer is complete")
     if isinstance(root, ssl.SSLError):
         return ClusterError(f"TLS with {route} failed: {str(root.reason).lower().replace('_', ' ')}")
     if isinstance(root, OSError):

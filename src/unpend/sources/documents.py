@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 import msgspec
 
 from unpend.errors import InputError
-from unpend.sources.content import Content
+from unpend.sources.content import InputContent
 
-Json = bytes | memoryview | msgspec.Raw
+JsonBytes = bytes | memoryview | msgspec.Raw
 Decoded = TypeVar("Decoded")
 
 _JSON_START = re.compile(rb"\s*+[{\[]")
@@ -21,14 +21,14 @@ _MAX_FLOW_YAML_BYTES = 4 << 20
 _SPLITTER = msgspec.json.Decoder(msgspec.Raw)
 
 
-def documents_of(content: Content) -> list[Any]:
+def parse_documents(content: InputContent) -> list[Any]:
     """The documents of a JSON or YAML file as plain values, read as kubectl reads them. Empty ones are left out."""
-    with naming_the_input(content):
+    with explain_decode_errors(content):
         return [value for _, value in documents(content, msgspec.json.Decoder()) if value is not None]
 
 
 @contextmanager
-def naming_the_input(content: Content) -> Iterator[None]:
+def explain_decode_errors(content: InputContent) -> Iterator[None]:
     """Words the failures that can come from any decoding step and carry no position."""
     try:
         yield
@@ -43,7 +43,7 @@ def naming_the_input(content: Content) -> Iterator[None]:
         raise InputError(f"{content.name}: invalid JSON: {error}") from None
 
 
-def documents(content: Content, decoder: "msgspec.json.Decoder[Decoded]") -> Iterator[tuple[Json, Decoded]]:
+def documents(content: InputContent, decoder: "msgspec.json.Decoder[Decoded]") -> Iterator[tuple[JsonBytes, Decoded]]:
     """Each document's text, and what the decoder makes of it."""
     whole = memoryview(content.data)[content.start :]
     try:
@@ -56,7 +56,7 @@ def documents(content: Content, decoder: "msgspec.json.Decoder[Decoded]") -> Ite
         yield whole, decoded
 
 
-def _between_logs(content: Content) -> Iterator[tuple[int, int]]:
+def _between_logs(content: InputContent) -> Iterator[tuple[int, int]]:
     """`kubectl cluster-info dump` prints raw logs among its documents."""
     data = content.data
     start = searched = content.start
@@ -72,7 +72,7 @@ def _between_logs(content: Content) -> Iterator[tuple[int, int]]:
     yield start, len(data)
 
 
-def _split(content: Content, start: int, end: int) -> Iterator[Json]:
+def _split(content: InputContent, start: int, end: int) -> Iterator[JsonBytes]:
     text = memoryview(content.data)[start:end]
     if re.fullmatch(rb"\s*+", text):
         return
@@ -95,7 +95,7 @@ def _split(content: Content, start: int, end: int) -> Iterator[Json]:
             raise refusal from None
 
 
-def _from_yaml(content: Content, start: int, end: int) -> Iterator[bytes]:
-    from unpend.sources.yaml_dialect import to_json
+def _from_yaml(content: InputContent, start: int, end: int) -> Iterator[bytes]:
+    from unpend.sources.yaml_dialect import convert_yaml_documents
 
-    return to_json(content, start, end)
+    return convert_yaml_documents(content, start, end)

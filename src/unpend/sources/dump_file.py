@@ -8,24 +8,24 @@ from typing import Any, NamedTuple
 import msgspec
 
 from unpend.errors import InputError
-from unpend.model.kinds import DECODED
-from unpend.model.meta import Object
+from unpend.model.kinds import ALL_KINDS
+from unpend.model.meta import ApiObject
 from unpend.sources import dump_objects, snapshot_header
-from unpend.sources.content import Content, printable
-from unpend.sources.documents import Json, documents, naming_the_input
-from unpend.sources.dump_lookalikes import not_a_dump
-from unpend.sources.dump_objects import ObjectError, Originals, is_read
-from unpend.sources.json_windows import Windows
+from unpend.sources.content import InputContent, make_printable
+from unpend.sources.documents import JsonBytes, documents, explain_decode_errors
+from unpend.sources.dump_lookalikes import make_not_a_dump_error
+from unpend.sources.dump_objects import InvalidObjectError, OriginalJson, is_supported_kind
+from unpend.sources.json_windows import JsonListWindows
 
 # By kind, then by namespace and name.
-Objects = defaultdict[str, dict[tuple[str, str], Object]]
+ObjectsByKind = defaultdict[str, dict[tuple[str, str], ApiObject]]
 
 _Scalar = str | float | bool | None
 _ITEMS_BETWEEN_RELEASES = 2048
 _CUT_SHORT = "the list has no kind, which kubectl writes last: is the input cut short?"
 
 
-class Listing(NamedTuple):
+class ListPage(NamedTuple):
     """A typed list, such as a PodList, or one page of it."""
 
     kind: str
@@ -33,7 +33,7 @@ class Listing(NamedTuple):
     namespace: str
     # Shared by the pages of one list.
     resource_version: str
-    continued: bool
+    has_next_page: bool
 
 
 class _Envelope(msgspec.Struct, rename="camel", gc=False):
@@ -56,19 +56,19 @@ class DumpFile:
     """What one file holds. If lenient, values that have nothing to do with Kubernetes are passed over."""
 
     def __init__(
-        self, content: Content, *, lenient: bool, implied_kind: str = "", originals: Originals | None = None
+        self, content: InputContent, *, lenient: bool, implied_kind: str = "", originals: OriginalJson | None = None
     ) -> None:
-        self.objects: Objects = defaultdict(dict)
-        self.listings: list[Listing] = []
+        self.objects: ObjectsByKind = defaultdict(dict)
+        self.list_pages: list[ListPage] = []
         self.server_version: str | None = None
         # Whether it holds any Kubernetes object or list, even an empty one or one that we do not read.
         self.is_dump = False
-        self.headers: list[snapshot_header.Header] = []
+        self.snapshot_headers: list[snapshot_header.SnapshotHeader] = []
         self._originals = originals
         self._content = content
         self._lenient = lenient
         self._implied_kind = implied_kind
-        with naming_the_input(content):
+        with explain_decode_errors(content):
             if not self._add_large_list():
                 for number, (text, outline) in enumerate(documents(content, _OUTLINE), 1):
                     self._add(text, outline, (f"document {number}",) if number > 1 else ())
@@ -76,31 +76,31 @@ class DumpFile:
 
     def _add_large_list(self) -> bool:
         """A short cut for the common case. It leaves anything unusual, and every error, to the general path."""
-        if not (windows := Windows.of(self._content)):
+        if not (windows := JsonListWindows.from_content(self._content)):
             return False
         try:
-            envelope = msgspec.json.decode(windows.without_items, type=_Envelope)
+            envelope = msgspec.json.decode(windows.envelope, type=_Envelope)
             kind = _item_kind(_text(envelope.kind), _text(envelope.api_version))
             if kind is None or envelope.items != [] or _text(envelope.metadata, "continue"):
                 return False
-            windows.feed(lambda array: self._add_array(array, kind))
+            windows.for_each_window(lambda array: self._add_array(array, kind))
         except (msgspec.DecodeError, InputError):
             self.objects.clear()
-            self.listings.clear()
-            self.headers.clear()
+            self.list_pages.clear()
+            self.snapshot_headers.clear()
             return False
         self._add(b"", envelope, ())
         return True
 
     def _add_array(self, array: bytes, listed_as: str) -> None:
-        with suppress(msgspec.ValidationError, ObjectError):
+        with suppress(msgspec.ValidationError, InvalidObjectError):
             if self._originals is None:
-                for found in dump_objects.array_decoder(listed_as).decode(array):
+                for found in dump_objects.get_array_decoder(listed_as).decode(array):
                     self._keep(found, b"")
                 return
         self._add_items(msgspec.json.decode(array, type=list[msgspec.Raw]), (), listed_as)
 
-    def _add(self, text: Json, outline: _Outline, place: tuple[str, ...], listed_as: str | None = None) -> None:
+    def _add(self, text: JsonBytes, outline: _Outline, place: tuple[str, ...], listed_as: str | None = None) -> None:
         """`listed_as` is the kind of the list that holds the value: empty for a List, None outside one."""
         if isinstance(outline, list):
             self._add_items(outline, place, listed_as)
@@ -130,22 +130,22 @@ class DumpFile:
             raise self._error(place, "not a Kubernetes object: it has no kind")
         if not self._lenient:
             finding = "holds something that is not a Kubernetes object or list"
-            raise not_a_dump(self._content.name, f"{', '.join(place)}: {finding}" if place else finding)
+            raise make_not_a_dump_error(self._content.name, f"{', '.join(place)}: {finding}" if place else finding)
 
-    def _add_kind(self, text: Json, envelope: _Envelope, place: tuple[str, ...], kind: str) -> None:
+    def _add_kind(self, text: JsonBytes, envelope: _Envelope, place: tuple[str, ...], kind: str) -> None:
         api_version = _text(envelope.api_version)
-        if is_read(kind, api_version):
+        if is_supported_kind(kind, api_version):
             try:
-                self._keep(dump_objects.decode(text, kind), text)
-            except ObjectError as error:
+                self._keep(dump_objects.decode_api_object(text, kind), text)
+            except InvalidObjectError as error:
                 name = "/".join(filter(None, (_text(envelope.metadata, key) for key in ("namespace", "name"))))
                 raise self._error((*place, f"{kind} {name}".strip()), str(error)) from None
         elif (item_kind := _item_kind(kind, api_version)) is not None:
             self._add_list(envelope, place, item_kind)
-        elif kind == snapshot_header.KIND:
+        elif kind == snapshot_header.SNAPSHOT_KIND:
             try:
-                self.headers.append(snapshot_header.decode(text))
-            except ObjectError as error:
+                self.snapshot_headers.append(snapshot_header.decode_snapshot_header(text))
+            except InvalidObjectError as error:
                 raise self._error((), str(error)) from None
         else:
             self._refuse_if_misleading(envelope, place, kind)
@@ -154,15 +154,15 @@ class DumpFile:
         api_version = _text(envelope.api_version)
         if "List".startswith(kind) and isinstance(envelope.items, list):
             raise self._error(place, _CUT_SHORT)
-        if meant := dump_objects.meant_kind(kind, api_version):
+        if meant := dump_objects.guess_misspelled_kind(kind, api_version):
             raise self._error(place, f"kind: {kind!r} must be spelled {meant}")
         if (kind, api_version) == ("Status", "v1"):
-            reason = printable(_text(envelope.reason)) or "no reason given"
-            raise not_a_dump(self._content.name, f"holds an error from the API server ({reason})")
+            reason = make_printable(_text(envelope.reason)) or "no reason given"
+            raise make_not_a_dump_error(self._content.name, f"holds an error from the API server ({reason})")
         if (kind, api_version) == ("Table", "meta.k8s.io/v1"):
-            raise not_a_dump(self._content.name, "holds a Table from the API server, not whole objects")
+            raise make_not_a_dump_error(self._content.name, "holds a Table from the API server, not whole objects")
         if (kind, api_version) == ("Config", "v1") and not self._lenient:
-            raise not_a_dump(self._content.name, "is a kubeconfig, which belongs after --kubeconfig")
+            raise make_not_a_dump_error(self._content.name, "is a kubeconfig, which belongs after --kubeconfig")
 
     def _add_list(self, envelope: _Envelope, place: tuple[str, ...], kind: str) -> None:
         items = envelope.items or []
@@ -175,41 +175,41 @@ class DumpFile:
         # A tool that pages through one kind may still call each page a List.
         if kind := kind or (_text(first.kind) if continued else ""):
             version = _text(envelope.metadata, "resourceVersion")
-            self.listings.append(Listing(kind, _text(first.metadata, "namespace"), version, continued))
+            self.list_pages.append(ListPage(kind, _text(first.metadata, "namespace"), version, continued))
 
     def _add_items(self, items: list[msgspec.Raw], place: tuple[str, ...], listed_as: str | None) -> None:
-        decode, keep = dump_objects.decoder(listed_as or "").decode, self._keep
+        decode, keep = dump_objects.get_object_decoder(listed_as or "").decode, self._keep
         numbered = enumerate(items, 1)
         for _ in range(0, len(items), _ITEMS_BETWEEN_RELEASES):
             self._content.release_pages()
             for number, item in islice(numbered, _ITEMS_BETWEEN_RELEASES):
                 try:
                     keep(decode(item), item)
-                except (msgspec.ValidationError, ObjectError):
+                except (msgspec.ValidationError, InvalidObjectError):
                     self._add(item, _OUTLINE.decode(item), (*place, f"item {number}"), listed_as)
         self.is_dump |= bool(self.objects) or not (items or self._lenient)
 
-    def _keep(self, found: Object, text: Json) -> None:
+    def _keep(self, found: ApiObject, text: JsonBytes) -> None:
         kind, metadata = type(found).__name__, found.metadata
-        if not is_read(kind, found.api_version):
+        if not is_supported_kind(kind, found.api_version):
             return
         if not metadata.name:
-            raise ObjectError("has no metadata.name")
-        if DECODED[kind].namespaced != bool(metadata.namespace):
+            raise InvalidObjectError("has no metadata.name")
+        if ALL_KINDS[kind].namespaced != bool(metadata.namespace):
             namespace = "" if metadata.namespace else "default"
             metadata = found.metadata = msgspec.structs.replace(metadata, namespace=namespace)
         self.objects[kind][metadata.namespace, metadata.name] = found
         if self._originals is not None:
-            self._originals.keep(found, text)
+            self._originals.record(found, text)
 
     def _error(self, place: tuple[str, ...], cause: str) -> InputError:
-        return InputError(printable(": ".join(filter(None, (self._content.name, ", ".join(place), cause)))))
+        return InputError(make_printable(": ".join(filter(None, (self._content.name, ", ".join(place), cause)))))
 
 
 def _item_kind(kind: str, api_version: str) -> str | None:
     """`Pod` for a PodList, empty for a List, and None for anything but a list of what we read."""
     inner = kind.removesuffix("List")
-    return inner if kind.endswith("List") and (not inner or is_read(inner, api_version)) else None
+    return inner if kind.endswith("List") and (not inner or is_supported_kind(inner, api_version)) else None
 
 
 def _text(value: object, key: str | None = None) -> str:

@@ -3,7 +3,7 @@
 import re
 
 from unpend.errors import InputError
-from unpend.sources.content import Content
+from unpend.sources.content import InputContent
 
 _KUBECTL_TEXT = (
     (rb"\s*(NAMESPACE|NAME|LAST SEEN)[ \t]+[A-Z]", "looks like a table from kubectl get"),
@@ -22,19 +22,19 @@ _OTHER_TEXT = (
 )
 
 
-def not_a_dump(name: str, finding: str) -> InputError:
+def make_not_a_dump_error(name: str, finding: str) -> InputError:
     return InputError(f"{name}: {finding}. To make a dump: kubectl get nodes,pods,pvc,pv,sc -A -o json > dump.json")
 
 
-def is_kubectl_text(content: Content) -> bool:
+def is_kubectl_text(content: InputContent) -> bool:
     head = content.head
     return any(re.match(pattern, head) for pattern, _ in _KUBECTL_TEXT)
 
 
-def refuse_lookalike(content: Content) -> None:
+def reject_wrong_input(content: InputContent) -> None:
     if content.is_blank:
-        raise not_a_dump(content.name, "is empty")
+        raise make_not_a_dump_error(content.name, "is empty")
     head = content.head
     for pattern, finding in _KUBECTL_TEXT + _OTHER_TEXT:
         if re.match(pattern, head):
-            raise not_a_dump(content.name, finding)
+            raise make_not_a_dump_error(content.name, finding)

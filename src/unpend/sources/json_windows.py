@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import msgspec
 
-from unpend.sources.content import Content
+from unpend.sources.content import InputContent
 
 WINDOW_BYTES = 1 << 19
 _ATTEMPTS = 8
@@ -18,14 +18,14 @@ _OPENING = re.compile(rb'\s*+\{[^\[]{0,4096}?"items":\s*+\[(?=(\s*+)\{)')
 _COMPACT_CUT = re.compile(rb'\}(,) ?\{[^{}\[\]]{0,400}"metadata"')
 
 
-class Windows(NamedTuple):
-    content: Content
+class JsonListWindows(NamedTuple):
+    content: InputContent
     start: int
     end: int
-    cut: re.Pattern[bytes]
+    item_boundary: re.Pattern[bytes]
 
     @classmethod
-    def of(cls, content: Content) -> Self | None:
+    def from_content(cls, content: InputContent) -> Self | None:
         data = content.data
         opening = _OPENING.match(data, content.start)
         end = data.rfind(b"]", max(len(data) - 4096, 0))
@@ -35,16 +35,16 @@ class Windows(NamedTuple):
         return cls(content, opening.end(), end, cut)
 
     @property
-    def without_items(self) -> bytes:
+    def envelope(self) -> bytes:
         return b"".join((self.content.data[self.content.start : self.start], self.content.data[self.end :]))
 
-    def feed(self, consume: Callable[[bytes], None]) -> None:
+    def for_each_window(self, consume: Callable[[bytes], None]) -> None:
         """Raises DecodeError, as `consume` does for a wrong cut, if the input is not one well-formed list."""
         data, start = memoryview(self.content.data), self.start
         while start <= self.end:
             end = start + WINDOW_BYTES
             for attempt in range(1, _ATTEMPTS + 1):
-                found = self.cut.search(data, end, self.end)
+                found = self.item_boundary.search(data, end, self.end)
                 end = found.start(1) if found else self.end
                 try:
                     consume(b"".join((b"[", data[start:end], b"]")))

@@ -10,14 +10,14 @@ import msgspec
 from unpend.errors import InputError
 
 if TYPE_CHECKING:
-    from unpend.sources.api import Api
+    from unpend.sources.api import ApiClient
 
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 _DURATION_PART = re.compile(rf"([0-9]+\.?[0-9]*|\.[0-9]+)({'|'.join(_SECONDS)})")
 _YEAR = 365 * 24 * 3600
 
 
-class Access(msgspec.Struct, frozen=True):
+class ConnectionFlags(msgspec.Struct, frozen=True):
     kubeconfig: str | None = None
     context: str | None = None
     impersonate: str | None = None
@@ -25,29 +25,29 @@ class Access(msgspec.Struct, frozen=True):
     request_timeout: str | None = None
 
 
-def connect(access: Access) -> "Api":
+def connect_to_cluster(access: ConnectionFlags) -> "ApiClient":
     """Reads the kubeconfig and runs its exec plugin, which may prompt. Sends no request."""
     from unpend.sources import api, api_transport, kubeconfig_files, kubeconfig_login
 
-    timeout = parse_timeout(access.request_timeout)
-    target = kubeconfig_files.choose(_paths(access.kubeconfig), access.context)
-    headers = kubeconfig_login.impersonation(target.user, access.impersonate, access.impersonate_groups)
-    return api.Api(
-        route=api_transport.Route(target.cluster, timeout),
-        login=lambda: kubeconfig_login.log_in(target.user, target.cluster),
+    timeout = parse_request_timeout(access.request_timeout)
+    target = kubeconfig_files.resolve_context(_paths(access.kubeconfig), access.context)
+    headers = kubeconfig_login.build_impersonation_headers(target.user, access.impersonate, access.impersonate_groups)
+    return api.ApiClient(
+        route=api_transport.ServerEndpoint(target.cluster, timeout),
+        login=lambda: kubeconfig_login.load_credential(target.user, target.cluster),
         headers=headers,
-        context=target.context,
+        context=target.name,
         namespace=target.namespace,
     )
 
 
-def context_names(named: str | None) -> list[str]:
-    from unpend.sources.kubeconfig_files import contexts_in
+def list_context_names(named: str | None) -> list[str]:
+    from unpend.sources.kubeconfig_files import read_context_names
 
-    return contexts_in(_paths(named))
+    return read_context_names(_paths(named))
 
 
-def parse_timeout(written: str | None) -> float | None:
+def parse_request_timeout(written: str | None) -> float | None:
     """Whole seconds, or a Go duration. As in kubectl, 0 is the same as giving none."""
     duration = re.sub(r"^([0-9]+)$", r"\1s", written or "0")
     if _DURATION_PART.sub("", duration):

@@ -21,15 +21,15 @@ class _Section(msgspec.Struct, rename="kebab", kw_only=True):
     origin: str = ""
 
 
-class Variable(msgspec.Struct):
+class ExecEnvVar(msgspec.Struct):
     name: str = ""
     value: str = ""
 
 
-class Plugin(msgspec.Struct, rename="camel"):
+class ExecPlugin(msgspec.Struct, rename="camel"):
     command: str = ""
     args: list[str] = []
-    env: list[Variable] = []
+    env: list[ExecEnvVar] = []
     api_version: str = ""
     install_hint: str = ""
     provide_cluster_info: bool = False
@@ -41,7 +41,7 @@ class AuthProvider(msgspec.Struct):
     config: dict[str, str] = {}
 
 
-class Extension(msgspec.Struct):
+class KubeconfigExtension(msgspec.Struct):
     name: str = ""
     extension: Any = None
 
@@ -54,10 +54,12 @@ class Cluster(_Section):
     certificate_authority_data: str = ""
     proxy_url: str = ""
     disable_compression: bool = False
-    extensions: list[Extension] = []
+    extensions: list[KubeconfigExtension] = []
 
-    def authority(self) -> bytes:
-        return content(self, "certificate-authority", self.certificate_authority, self.certificate_authority_data)
+    def read_certificate_authority(self) -> bytes:
+        return read_data_or_file(
+            self, "certificate-authority", self.certificate_authority, self.certificate_authority_data
+        )
 
 
 class User(_Section):
@@ -70,7 +72,7 @@ class User(_Section):
     username: str = ""
     password: str = ""
     auth_provider: AuthProvider | None = None
-    plugin: Plugin | None = msgspec.field(default=None, name="exec")
+    plugin: ExecPlugin | None = msgspec.field(default=None, name="exec")
     as_user: str = msgspec.field(default="", name="as")
     as_uid: str = ""
     as_groups: list[str] = []
@@ -97,14 +99,14 @@ class _File(msgspec.Struct, rename="kebab"):
     contexts: list[_Entry] = []
 
 
-class Target(NamedTuple):
+class ResolvedContext(NamedTuple):
     cluster: Cluster
     user: User
-    context: str | None
+    name: str | None
     namespace: str
 
 
-def choose(paths: list[Path], wanted: str | None) -> Target:
+def resolve_context(paths: list[Path], wanted: str | None) -> ResolvedContext:
     """The first file to define a name, or to set the current context, wins."""
     clusters: dict[str, Cluster] = {}
     users: dict[str, User] = {}
@@ -125,14 +127,16 @@ def choose(paths: list[Path], wanted: str | None) -> Target:
     context = contexts[wanted]
     if context.cluster not in clusters:
         raise InputError(f"{context.origin}: its cluster {context.cluster!r} is not defined")
-    return Target(clusters[context.cluster], users.get(context.user, User()), wanted, context.namespace or "default")
+    return ResolvedContext(
+        clusters[context.cluster], users.get(context.user, User()), wanted, context.namespace or "default"
+    )
 
 
-def contexts_in(paths: list[Path]) -> list[str]:
+def read_context_names(paths: list[Path]) -> list[str]:
     return sorted({entry.name for path in paths for entry in _read(path).contexts})
 
 
-def content(section: _Section, field: str, path: str, data: str = "") -> bytes:
+def read_data_or_file(section: _Section, field: str, path: str, data: str = "") -> bytes:
     """What a field holds, either in its base64 `-data` form or in the file that it names."""
     try:
         if data or not path:
@@ -158,7 +162,7 @@ def _no_context(paths: list[Path], wanted: str | None, known: list[str]) -> str:
     return f"{', '.join(map(str, paths))}: {problem}; {hint}"
 
 
-def _own_cluster() -> Target | None:
+def _own_cluster() -> ResolvedContext | None:
     host, port = os.environ.get("KUBERNETES_SERVICE_HOST"), os.environ.get("KUBERNETES_SERVICE_PORT")
     token, authority, namespace_file = (SERVICE_ACCOUNT / name for name in ("token", "ca.crt", "namespace"))
     if not (host and port and token.is_file()):
@@ -167,7 +171,7 @@ def _own_cluster() -> Target | None:
     server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
     cluster = Cluster(server, certificate_authority=str(authority) if authority.is_file() else "", origin=origin)
     namespace = os.environ.get("POD_NAMESPACE") or (namespace_file.is_file() and namespace_file.read_text().strip())
-    return Target(cluster, User(token_file=str(token), origin=origin), None, namespace or "default")
+    return ResolvedContext(cluster, User(token_file=str(token), origin=origin), None, namespace or "default")
 
 
 _AnySection = TypeVar("_AnySection", bound=_Section)
@@ -204,7 +208,7 @@ def _parse(raw: bytes) -> object:
     try:
         return msgspec.json.decode(raw)
     except msgspec.DecodeError:
-        return msgspec.json.decode(yaml_dialect.first_document(raw))
+        return msgspec.json.decode(yaml_dialect.convert_first_yaml_document(raw))
 
 
 def _without_nulls(value: object) -> object:

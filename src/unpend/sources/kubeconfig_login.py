@@ -8,8 +8,8 @@ from urllib.parse import quote
 import msgspec
 
 from unpend.errors import ClusterError, InputError
-from unpend.sources.api_transport import Credential, one_line
-from unpend.sources.kubeconfig_files import Cluster, Plugin, User, content
+from unpend.sources.api_transport import Credential, to_one_line
+from unpend.sources.kubeconfig_files import Cluster, ExecPlugin, User, read_data_or_file
 
 
 class _Issued(msgspec.Struct, rename="camel"):
@@ -22,10 +22,10 @@ class _ExecCredential(msgspec.Struct):
     status: _Issued
 
 
-def log_in(user: User, cluster: Cluster) -> Credential:
+def load_credential(user: User, cluster: Cluster) -> Credential:
     """Reads the files, or runs the plugin, afresh on each call. As in kubectl, a plugin is the last resort."""
-    certificate = content(user, "client-certificate", user.client_certificate, user.client_certificate_data)
-    key = content(user, "client-key", user.client_key, user.client_key_data) if certificate else b""
+    certificate = read_data_or_file(user, "client-certificate", user.client_certificate, user.client_certificate_data)
+    key = read_data_or_file(user, "client-key", user.client_key, user.client_key_data) if certificate else b""
     authorization = _authorization(user)
     if user.plugin and not (authorization or certificate):
         return _from_plugin(user, user.plugin, cluster)
@@ -33,7 +33,7 @@ def log_in(user: User, cluster: Cluster) -> Credential:
     return Credential(authorization, certificate, key, user.origin, renewal)
 
 
-def impersonation(user: User, as_user: str | None, as_groups: tuple[str, ...]) -> list[tuple[str, str]]:
+def build_impersonation_headers(user: User, as_user: str | None, as_groups: tuple[str, ...]) -> list[tuple[str, str]]:
     """The headers for `as` and its relatives. Each flag replaces only its own field of the kubeconfig."""
     name = as_user or user.as_user
     headers = [("Impersonate-Group", group) for group in as_groups or user.as_groups]
@@ -53,7 +53,7 @@ def impersonation(user: User, as_user: str | None, as_groups: tuple[str, ...]) -
 def _authorization(user: User) -> str:
     token = user.token
     if user.token_file and (not token or os.access(user.token_file, os.R_OK)):
-        token = content(user, "tokenFile", user.token_file).decode(errors="replace")
+        token = read_data_or_file(user, "tokenFile", user.token_file).decode(errors="replace")
     if not token and user.auth_provider:
         if user.auth_provider.name != "oidc":
             raise InputError(
@@ -73,7 +73,7 @@ def _bearer(token: str, user: User) -> str:
     return token and f"Bearer {token}"
 
 
-def _from_plugin(user: User, plugin: Plugin, cluster: Cluster) -> Credential:
+def _from_plugin(user: User, plugin: ExecPlugin, cluster: Cluster) -> Credential:
     name = f"{user.origin}: exec plugin {plugin.command!r}"
     if not (plugin.command and plugin.api_version):
         raise InputError(f"{user.origin}: exec needs both a command and an apiVersion")
@@ -87,7 +87,7 @@ def _from_plugin(user: User, plugin: Plugin, cluster: Cluster) -> Credential:
     return Credential(_bearer(issued.token or "", user), certificate.encode(), key.encode(), name)
 
 
-def _run(name: str, plugin: Plugin, cluster: Cluster) -> bytes:
+def _run(name: str, plugin: ExecPlugin, cluster: Cluster) -> bytes:
     """The plugin keeps our stderr, where it prompts for a login and explains a failure."""
     interactive = plugin.interactive_mode != "Never" and os.isatty(0)
     if plugin.interactive_mode == "Always" and not interactive:
@@ -106,7 +106,7 @@ def _run(name: str, plugin: Plugin, cluster: Cluster) -> bytes:
     except subprocess.CalledProcessError as error:
         raise ClusterError(f"{name} failed with exit code {error.returncode}") from None
     except FileNotFoundError:
-        raise ClusterError(f"{name} was not found. {one_line(plugin.install_hint)}".strip()) from None
+        raise ClusterError(f"{name} was not found. {to_one_line(plugin.install_hint)}".strip()) from None
     except (OSError, ValueError) as error:
         raise ClusterError(f"{name} cannot be run: {getattr(error, 'strerror', error)}") from None
 
@@ -117,7 +117,7 @@ def _described(cluster: Cluster) -> dict[str, object]:
         "server": cluster.server,
         "tls-server-name": cluster.tls_server_name,
         "insecure-skip-tls-verify": cluster.insecure_skip_tls_verify,
-        "certificate-authority-data": cluster.authority(),
+        "certificate-authority-data": cluster.read_certificate_authority(),
         "proxy-url": cluster.proxy_url,
         "disable-compression": cluster.disable_compression,
         "config": settings.get("client.authentication.k8s.io/exec"),

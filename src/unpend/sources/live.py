@@ -10,74 +10,74 @@ from typing import NamedTuple
 import msgspec
 
 from unpend.errors import ClusterError
-from unpend.model.inventory import Gap, Inventory
-from unpend.model.kinds import KINDS, Kind
-from unpend.model.meta import Object
+from unpend.model.inventory import Inventory, UnreadKind
+from unpend.model.kinds import REQUIRED_KINDS, KindInfo
+from unpend.model.meta import ApiObject
 from unpend.model.pods import Pod
-from unpend.sources.api import Api, StatusError
-from unpend.sources.api_transport import CONNECTIONS
-from unpend.sources.live_lists import Progress, read_list
+from unpend.sources.api import ApiClient, ApiStatusError
+from unpend.sources.api_transport import MAX_CONNECTIONS
+from unpend.sources.live_lists import ProgressCallback, list_objects
 
 
-class PodsRefusedError(ClusterError):
+class PodsForbiddenError(ClusterError):
     """The server works, but not for this user."""
 
 
 class _Reading(NamedTuple):
-    kind: Kind
-    objects: list[Object]
-    gap: Gap | None = None
+    kind: KindInfo
+    objects: list[ApiObject]
+    gap: UnreadKind | None = None
 
 
 class _Version(msgspec.Struct, rename="camel"):
     git_version: str
 
 
-def read_live(api: Api, namespace: str | None, progress: Progress | None = None) -> Inventory:
+def read_live_cluster(api: ApiClient, namespace: str | None, progress: ProgressCallback | None = None) -> Inventory:
     """`namespace` is the one asked about, or None for all. `progress` is called from several threads."""
     inventory = Inventory(server_version=_server_version(api))
     report = progress or (lambda *_: None)
     readings = {one.kind.name: one for one in _for_each_kind(lambda kind: _read_kind(api, kind, namespace, report))}
-    for name in KINDS:  # the order in which threads finish must not reach the report
+    for name in REQUIRED_KINDS:  # the order in which threads finish must not reach the report
         _, objects, gap = readings[name]
         if objects:
             inventory.objects[name] = objects
         if gap:
-            inventory.gaps[name] = gap
+            inventory.unread_kinds[name] = gap
         else:
-            inventory.listed.add(name)
+            inventory.listed_kinds.add(name)
     inventory.now = api.server_time
     return inventory
 
 
-def _server_version(api: Api) -> str | None:
+def _server_version(api: ApiClient) -> str | None:
     try:
         return msgspec.json.decode(api.get("/version"), type=_Version).git_version
-    except (StatusError, msgspec.DecodeError, UnicodeError):
+    except (ApiStatusError, msgspec.DecodeError, UnicodeError):
         return None  # if more is wrong than a hidden version, the list of pods will say what
 
 
-def _read_kind(api: Api, kind: Kind, namespace: str | None, progress: Progress) -> _Reading:
+def _read_kind(api: ApiClient, kind: KindInfo, namespace: str | None, progress: ProgressCallback) -> _Reading:
     own = namespace if kind.namespaced else None
-    scopes = [None, own] if own and kind.cluster_wide else [own]
+    scopes = [None, own] if own and kind.needs_all_namespaces else [own]
     for scope in scopes:
         try:
-            objects = read_list(api, kind, scope, progress)
-        except StatusError as error:
+            objects = list_objects(api, kind, scope, progress)
+        except ApiStatusError as error:
             if error.status != HTTPStatus.FORBIDDEN:
                 raise
-            said = error.said
+            said = error.server_message
         else:
-            if scope and kind.cluster_wide:
-                gap = Gap(f"you may not list {kind.resource} in other namespaces", frozenset({scope}))
+            if scope and kind.needs_all_namespaces:
+                gap = UnreadKind(f"you may not list {kind.resource} in other namespaces", frozenset({scope}))
                 return _Reading(kind, objects, gap)
             return _Reading(kind, objects)
     if kind.type is Pod:
-        raise PodsRefusedError(_pods_refused(api, namespace, said))
-    return _Reading(kind, [], Gap(f"you may not list {kind.resource}"))
+        raise PodsForbiddenError(_pods_refused(api, namespace, said))
+    return _Reading(kind, [], UnreadKind(f"you may not list {kind.resource}"))
 
 
-def _pods_refused(api: Api, namespace: str | None, said: str) -> str:
+def _pods_refused(api: ApiClient, namespace: str | None, said: str) -> str:
     if "cannot list" not in said:  # not RBAC on pods: impersonation, say, or a gateway
         return f"{api.address} refuses to list pods (403): {said}"
     who = said.partition("forbidden: ")[2].partition(" cannot list")[0].replace("User", "user", 1) or "you"
@@ -86,9 +86,9 @@ def _pods_refused(api: Api, namespace: str | None, said: str) -> str:
     return f"{who} may not list pods in namespace {namespace!r}; choose another with -n, or ask for that right"
 
 
-def _for_each_kind(read: Callable[[Kind], _Reading]) -> Iterator[_Reading]:
+def _for_each_kind(read: Callable[[KindInfo], _Reading]) -> Iterator[_Reading]:
     """Daemon threads: an executor's are joined at exit, so Ctrl-C or a failure would wait for a slow request."""
-    waiting: SimpleQueue[Kind] = SimpleQueue()
+    waiting: SimpleQueue[KindInfo] = SimpleQueue()
     finished: SimpleQueue[_Reading | Exception] = SimpleQueue()
     abandoned = threading.Event()
 
@@ -100,12 +100,12 @@ def _for_each_kind(read: Callable[[Kind], _Reading]) -> Iterator[_Reading]:
         except Exception as error:  # noqa: BLE001 - raised again below
             finished.put(error)
 
-    for kind in KINDS.values():
+    for kind in REQUIRED_KINDS.values():
         waiting.put(kind)
     try:
-        for _ in range(CONNECTIONS):
+        for _ in range(MAX_CONNECTIONS):
             threading.Thread(target=work, name="read_live", daemon=True).start()
-        for _ in KINDS:
+        for _ in REQUIRED_KINDS:
             outcome = finished.get()
             if isinstance(outcome, Exception):
                 raise outcome

@@ -7,19 +7,19 @@ from urllib.parse import quote
 import msgspec
 
 from unpend.errors import ClusterError
-from unpend.model.inventory import Gap, Inventory
-from unpend.model.kinds import CONFIG_MAPS, KARPENTER, KINDS, METRICS, SCALERS
+from unpend.model.inventory import Inventory, UnreadKind
+from unpend.model.kinds import CONFIG_MAP_KIND, HPA_KIND, KARPENTER_KINDS, POD_METRICS_KIND, REQUIRED_KINDS
 from unpend.model.pods import Pod
 from unpend.sources import dump_objects
-from unpend.sources.api import Api
-from unpend.sources.live_lists import decode_object, read_list
+from unpend.sources.api import ApiClient
+from unpend.sources.live_lists import decode_live_object, list_objects
 
 _MOST_NAMESPACES = 10
 _POLICY_APIS = tuple(f"admissionregistration.k8s.io/{version}" for version in ("v1", "v1beta1", "v1alpha1"))
 
 
-def read_extras(
-    api: Api, inventory: Inventory, namespace: str | None, operators: Sequence[set[tuple[str, str]]]
+def read_optional_resources(
+    api: ApiClient, inventory: Inventory, namespace: str | None, operators: Sequence[set[tuple[str, str]]]
 ) -> None:
     """`operators` holds each known operator's ConfigMaps, by namespace and name."""
     read_config_maps(api, inventory, set().union(*operators))
@@ -28,33 +28,37 @@ def read_extras(
     # One failure ends it: a metrics server that is down would make each further request wait too.
     with suppress(ClusterError):
         for name in namespaces[:_MOST_NAMESPACES]:
-            inventory.objects.setdefault(METRICS.name, []).extend(read_list(api, METRICS, name, lambda *_: None))
+            inventory.objects.setdefault(POD_METRICS_KIND.name, []).extend(
+                list_objects(api, POD_METRICS_KIND, name, lambda *_: None)
+            )
     for version in _POLICY_APIS if namespaces or operators else ():
         with suppress(ClusterError):
             if b'"mutatingadmissionpolicies"' in api.get(f"/apis/{version}"):
-                inventory.policy_api = version
+                inventory.mutating_policy_api = version
                 return
 
 
-def read_config_maps(api: Api, inventory: Inventory, names: set[tuple[str, str]]) -> None:
+def read_config_maps(api: ApiClient, inventory: Inventory, names: set[tuple[str, str]]) -> None:
     for where, name in sorted(names):
-        with suppress(ClusterError, msgspec.DecodeError, dump_objects.ObjectError, TypeError):
+        with suppress(ClusterError, msgspec.DecodeError, dump_objects.InvalidObjectError, TypeError):
             body = api.get(f"/api/v1/namespaces/{quote(where, safe='')}/configmaps/{quote(name, safe='')}")
-            inventory.objects.setdefault(CONFIG_MAPS.name, []).append(decode_object(api, CONFIG_MAPS, body))
+            inventory.objects.setdefault(CONFIG_MAP_KIND.name, []).append(
+                decode_live_object(api, CONFIG_MAP_KIND, body)
+            )
 
 
-def read_autoscalers(api: Api, inventory: Inventory, namespaces: set[str]) -> None:
+def read_node_autoscalers(api: ApiClient, inventory: Inventory, namespaces: set[str]) -> None:
     """`namespaces` are those of cluster-autoscaler whose Deployments have not been read."""
     for kind, namespace in [
-        *((KINDS["Deployment"], one) for one in sorted(namespaces)),
-        *((one, None) for one in KARPENTER),
+        *((REQUIRED_KINDS["Deployment"], one) for one in sorted(namespaces)),
+        *((one, None) for one in KARPENTER_KINDS),
     ]:
         with suppress(ClusterError):
-            inventory.objects.setdefault(kind.name, []).extend(read_list(api, kind, namespace, lambda *_: None))
+            inventory.objects.setdefault(kind.name, []).extend(list_objects(api, kind, namespace, lambda *_: None))
 
 
-def read_scalers(api: Api, inventory: Inventory) -> None:
+def read_horizontal_pod_autoscalers(api: ApiClient, inventory: Inventory) -> None:
     try:
-        inventory.objects[SCALERS.name] = read_list(api, SCALERS, None, lambda *_: None)
+        inventory.objects[HPA_KIND.name] = list_objects(api, HPA_KIND, None, lambda *_: None)
     except ClusterError:
-        inventory.optional_gaps[SCALERS.name] = Gap(f"{SCALERS.resource} could not be read")
+        inventory.unread_optional_kinds[HPA_KIND.name] = UnreadKind(f"{HPA_KIND.resource} could not be read")

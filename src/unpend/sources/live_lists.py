@@ -10,15 +10,15 @@ import msgspec
 
 from unpend.errors import ClusterError
 from unpend.model import quantities
-from unpend.model.kinds import Kind
-from unpend.model.meta import Object
+from unpend.model.kinds import KindInfo
+from unpend.model.meta import ApiObject
 from unpend.sources import dump_objects
-from unpend.sources.api import Api, StatusError
-from unpend.sources.api_transport import one_line
-from unpend.sources.documents import Json
+from unpend.sources.api import ApiClient, ApiStatusError
+from unpend.sources.api_transport import to_one_line
+from unpend.sources.documents import JsonBytes
 
 # The resource's name, the objects read so far, and their total if the server tells it.
-Progress = Callable[[str, int, int | None], None]
+ProgressCallback = Callable[[str, int, int | None], None]
 
 PAGE_SIZE = 500
 PAGED_ATTEMPTS = 3
@@ -38,38 +38,40 @@ class _Page(msgspec.Struct, Generic[_Item]):
     metadata: _Position = msgspec.field(default_factory=_Position)
 
 
-def read_list(api: Api, kind: Kind, namespace: str | None, progress: Progress) -> list[Object]:
+def list_objects(api: ApiClient, kind: KindInfo, namespace: str | None, progress: ProgressCallback) -> list[ApiObject]:
     """The objects of a kind, in the newest version that is served. A kind that is not served has none."""
     scope = f"/namespaces/{quote(namespace, safe='', errors='replace')}" if namespace and kind.namespaced else ""
     for version in kind.versions:
         root = f"/apis/{kind.group}/{version}" if kind.group else f"/api/{version}"
         try:
             return _read_restarting(api, kind, f"{root}{scope}/{kind.resource}", progress)
-        except StatusError as error:
+        except ApiStatusError as error:
             # Every cluster has the core group: without it, the address is wrong.
             if error.status != HTTPStatus.NOT_FOUND or not kind.group:
                 raise
     return []
 
 
-def _read_restarting(api: Api, kind: Kind, path: str, progress: Progress) -> list[Object]:
+def _read_restarting(api: ApiClient, kind: KindInfo, path: str, progress: ProgressCallback) -> list[ApiObject]:
     """Pages form one snapshot, so when that expires, all are read again; in the end in one piece."""
     for _ in range(PAGED_ATTEMPTS):
         try:
             return _read_pages(api, kind, path, {"limit": PAGE_SIZE}, progress)
-        except StatusError as error:
+        except ApiStatusError as error:
             if error.status != HTTPStatus.GONE:
                 raise
     return _read_pages(api, kind, path, {}, progress)
 
 
-def _read_pages(api: Api, kind: Kind, path: str, query: dict[str, object], progress: Progress) -> list[Object]:
-    objects: list[Object] = []
+def _read_pages(
+    api: ApiClient, kind: KindInfo, path: str, query: dict[str, object], progress: ProgressCallback
+) -> list[ApiObject]:
+    objects: list[ApiObject] = []
     tokens: set[str] = set()
     while True:
         try:
             page = _decode(api, kind, api.get(f"{path}?{urlencode(query)}" if query else path))
-        except StatusError as error:
+        except ApiStatusError as error:
             if tokens and error.status == HTTPStatus.NOT_FOUND:  # served a moment ago, so not "there are none"
                 raise ClusterError(str(error)) from None
             raise
@@ -85,20 +87,20 @@ def _read_pages(api: Api, kind: Kind, path: str, query: dict[str, object], progr
         query = query | {"continue": token}
 
 
-def decode_object(api: Api, kind: Kind, text: Json) -> Object:
-    found = dump_objects.decode(text, kind.name)
-    return found if api.originals is None else api.originals.keep(found, text)
+def decode_live_object(api: ApiClient, kind: KindInfo, text: JsonBytes) -> ApiObject:
+    found = dump_objects.decode_api_object(text, kind.name)
+    return found if api.originals is None else api.originals.record(found, text)
 
 
-def _decode(api: Api, kind: Kind, body: bytes) -> _Page[Object]:
+def _decode(api: ApiClient, kind: KindInfo, body: bytes) -> _Page[ApiObject]:
     page_type = _Page[kind.type]  # type: ignore[name-defined]
     try:
         with suppress(msgspec.ValidationError):
             if api.originals is None:
-                return msgspec.json.decode(body, type=page_type, dec_hook=quantities.quick_decode_hook)
+                return msgspec.json.decode(body, type=page_type, dec_hook=quantities.decode_quantity_cached)
         # The slow way, which allows the null that Go writes for some empty lists.
         page = msgspec.json.decode(body, type=_Page[msgspec.Raw])
-        return _Page(page.kind, [decode_object(api, kind, item) for item in page.items or ()], page.metadata)
-    except (msgspec.DecodeError, dump_objects.ObjectError, TypeError, UnicodeError, RecursionError) as error:
-        cause = "a web page" if body[:100].lstrip().startswith(b"<") else one_line(str(error))
+        return _Page(page.kind, [decode_live_object(api, kind, item) for item in page.items or ()], page.metadata)
+    except (msgspec.DecodeError, dump_objects.InvalidObjectError, TypeError, UnicodeError, RecursionError) as error:
+        cause = "a web page" if body[:100].lstrip().startswith(b"<") else to_one_line(str(error))
         raise ClusterError(f"{api.address} did not answer with a Kubernetes list of {kind.resource}: {cause}") from None

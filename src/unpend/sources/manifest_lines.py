@@ -5,10 +5,10 @@ from contextlib import suppress
 
 import yaml
 
-from unpend.sources.content import Content
+from unpend.sources.content import InputContent
 
 
-def lines_of(content: Content) -> dict[tuple[str, str], list[int]]:
+def find_object_lines(content: InputContent) -> dict[tuple[str, str], list[int]]:
     """By kind and name, in order. For a file that has been read already, and so is within the limits."""
     found: dict[tuple[str, str], list[int]] = {}
     # JSON may be indented with tabs, which YAML refuses.

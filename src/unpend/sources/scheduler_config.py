@@ -5,22 +5,22 @@ from collections.abc import Iterator
 import msgspec
 
 from unpend.errors import InputError
-from unpend.model.documents import tidied
-from unpend.scheduling.profiles import Configuration
-from unpend.sources.content import Content, load
-from unpend.sources.documents import documents_of
+from unpend.model.documents import normalize_document
+from unpend.scheduling.profiles import KubeSchedulerConfiguration
+from unpend.sources.content import InputContent, read_input
+from unpend.sources.documents import parse_documents
 
 _KIND = "KubeSchedulerConfiguration"
 
 
-def read_scheduler_config(path: str) -> Configuration:
-    found = list(_configurations(documents_of(load(path)), path))
+def read_scheduler_config(path: str) -> KubeSchedulerConfiguration:
+    found = list(_configurations(parse_documents(read_input(path)), path))
     if len(found) != 1:
         raise InputError(
             f"{path}: holds {len(found) or 'no'} documents of kind {_KIND}, and --scheduler-config needs one"
         )
     try:
-        return msgspec.convert(tidied(found[0]), Configuration)
+        return msgspec.convert(normalize_document(found[0]), KubeSchedulerConfiguration)
     except msgspec.ValidationError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -33,4 +33,6 @@ def _configurations(documents: list[object], path: str) -> Iterator[object]:
             case {"kind": "ConfigMap", "data": dict(data)}:
                 for key, text in data.items():
                     if isinstance(text, str) and _KIND in text:
-                        yield from _configurations(documents_of(Content(f"{path}, key {key}", text.encode())), path)
+                        yield from _configurations(
+                            parse_documents(InputContent(f"{path}, key {key}", text.encode())), path
+                        )

@@ -3,19 +3,19 @@
 import msgspec
 
 from unpend.model.meta import Time
-from unpend.sources.documents import Json
-from unpend.sources.dump_objects import ObjectError
+from unpend.sources.documents import JsonBytes
+from unpend.sources.dump_objects import InvalidObjectError
 
-KIND = "UnpendSnapshot"
-VERSION = 1
+SNAPSHOT_KIND = "UnpendSnapshot"
+SNAPSHOT_VERSION = 1
 
 
-class Unseen(msgspec.Struct, rename="camel"):
+class UnreadKindRecord(msgspec.Struct, rename="camel"):
     cause: str
     seen_in: list[str] = []
 
 
-class Header(msgspec.Struct, rename="camel", kw_only=True, tag=KIND, tag_field="kind"):
+class SnapshotHeader(msgspec.Struct, rename="camel", kw_only=True, tag=SNAPSHOT_KIND, tag_field="kind"):
     api_version: str = "unpend/v1"
     snapshot_version: int
     written_by: str = ""
@@ -26,18 +26,18 @@ class Header(msgspec.Struct, rename="camel", kw_only=True, tag=KIND, tag_field="
     policy_api: str | None = None
     # The kinds that were listed in full, and those that were not.
     listed: list[str] = []
-    unseen: dict[str, Unseen] = {}
+    unseen: dict[str, UnreadKindRecord] = {}
 
 
 class _Versioned(msgspec.Struct, rename="camel"):
     snapshot_version: int
 
 
-def decode(text: Json) -> Header:
+def decode_snapshot_header(text: JsonBytes) -> SnapshotHeader:
     try:
         version = msgspec.json.decode(text, type=_Versioned).snapshot_version
-        if version > VERSION:
-            raise ObjectError(f"the snapshot has version {version}, which needs a newer unpend")
-        return msgspec.json.decode(text, type=Header)
+        if version > SNAPSHOT_VERSION:
+            raise InvalidObjectError(f"the snapshot has version {version}, which needs a newer unpend")
+        return msgspec.json.decode(text, type=SnapshotHeader)
     except msgspec.ValidationError as error:
-        raise ObjectError(f"the snapshot's header is damaged: {error}") from None
+        raise InvalidObjectError(f"the snapshot's header is damaged: {error}") from None

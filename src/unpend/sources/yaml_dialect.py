@@ -11,8 +11,8 @@ from msgspec import Raw
 from msgspec.json import encode
 
 from unpend.errors import InputError
-from unpend.sources.content import Content
-from unpend.sources.yaml_scalars import resolve
+from unpend.sources.content import InputContent
+from unpend.sources.yaml_scalars import parse_yaml_scalar
 
 MAX_DEPTH = 200
 MAX_ALIAS_BYTES = 32 << 20
@@ -22,7 +22,7 @@ _RESOLVED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("bool", "int", "float
 _HEADER_KEYS = ("apiVersion", "kind", "items")
 
 
-def to_json(content: Content, start: int, end: int) -> Iterator[bytes]:
+def convert_yaml_documents(content: InputContent, start: int, end: int) -> Iterator[bytes]:
     """The documents between two offsets, each as JSON."""
     try:
         yield from _Builder(bytes(memoryview(content.data)[start:end])).documents()
@@ -30,12 +30,12 @@ def to_json(content: Content, start: int, end: int) -> Iterator[bytes]:
         raise content.error_at(start + error.position, "not UTF-8 text, or a control character") from None
     except yaml.MarkedYAMLError as error:
         mark: Any = error.problem_mark
-        place = f"line {content.line_at(start) + mark.line}, column {mark.column + 1}"
+        place = f"line {content.line_number_at(start) + mark.line}, column {mark.column + 1}"
         cause = " ".join(filter(None, (error.problem, error.context)))
         raise InputError(f"{content.name}: {place}: invalid YAML: {cause}") from None
 
 
-def first_document(text: bytes) -> bytes:
+def convert_first_yaml_document(text: bytes) -> bytes:
     """For a kubeconfig. In one that was appended to another, kubectl lets the later keys win."""
     return next(_Builder(text, splits=False).documents(), b"null")
 
@@ -96,7 +96,7 @@ class _Builder:
         value: Any
         if form is yaml.ScalarEvent:
             plain = not event.style if event.tag is None else event.tag in _RESOLVED_TAGS
-            value = resolve(event.value) if plain else event.value
+            value = parse_yaml_scalar(event.value) if plain else event.value
         elif form is yaml.AliasEvent:
             return self._alias(event.anchor)
         elif depth >= MAX_DEPTH:

@@ -4,9 +4,9 @@ import math
 import re
 from functools import lru_cache
 
-Scalar = str | int | float | bool | None
+YamlScalar = str | int | float | bool | None
 
-_WORDS: dict[str, Scalar] = {
+_WORDS: dict[str, YamlScalar] = {
     spelling: meaning
     for words, meaning in (
         (("y", "yes", "true", "on"), True),
@@ -22,7 +22,7 @@ _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 
 
 @lru_cache(maxsize=16384)
-def resolve(text: str) -> Scalar:
+def parse_yaml_scalar(text: str) -> YamlScalar:
     """Dates, `12:30` and `=` stay text. Raises ValueError for what JSON cannot hold."""
     if text in _WORDS:
         return _WORDS[text]

@@ -7,60 +7,66 @@ import re
 import shlex
 from typing import Any
 
-from unpend.delivery.pools.instructions import Instructions
-from unpend.delivery.yaml_edit import edited
+from unpend.delivery.pools.instructions import PoolInstructions
+from unpend.delivery.yaml_edit import patch_yaml_text
 from unpend.errors import InputError
 from unpend.fixes.proposals import FileEdit
-from unpend.model.machines import Catalog
+from unpend.model.machines import MachineCatalog
 from unpend.model.nodes import Taint
-from unpend.model.patches import appending, difference, value_at
+from unpend.model.patches import compute_patch, make_append_operation, value_at
 from unpend.model.pools import PoolChange
-from unpend.sources.content import load, printable
-from unpend.sources.documents import documents_of
-from unpend.sources.pools.eksctl import MANAGED, sizes
+from unpend.sources.content import make_printable, read_input
+from unpend.sources.documents import parse_documents
+from unpend.sources.pools.eksctl import MANAGED_NODE_GROUPS, fill_in_default_sizes
 
 _Group = dict[str, Any]
 _SIZE_FLAGS = {"desiredCapacity": "--nodes", "minSize": "--nodes-min", "maxSize": "--nodes-max"}
 
 
-def instructions(change: PoolChange) -> Instructions:
+def build_eksctl_instructions(change: PoolChange) -> PoolInstructions:
     try:
         return _as_edit(change)
     except InputError as error:
-        return Instructions("manual", f"{error}. {_in_words(change)}", effects=_effects(change, "the new group"))
+        return PoolInstructions(
+            "manual", f"{error}. {_in_words(change)}", side_effects=_effects(change, "the new group")
+        )
 
 
-def _as_edit(change: PoolChange) -> Instructions:
+def _as_edit(change: PoolChange) -> PoolInstructions:
     pool, path = change.pool, change.pool.origin.path
     index, section, position = pool.origin.address
     if not pathlib.Path(path).is_file():
         raise InputError("The definition is not in a file that can be edited")
-    content = load(path)
-    document = value_at(documents_of(content), (index,))
+    content = read_input(path)
+    document = value_at(parse_documents(content), (index,))
     old = value_at(document, (section, position))
     if not isinstance(old, dict) or str(old.get("name")) != pool.name:
         raise InputError(f"{content.name} has no node group named {pool.name}")
     new = _changed(old, change)
     if change.copy_as or _replaces(change):
         new["name"] = change.copy_as or _next_name(pool.name, document)
-    patch = [appending(document, (section,), new)] if change.copy_as else [*difference(old, new, (section, position))]
+    patch = (
+        [make_append_operation(document, (section,), new)]
+        if change.copy_as
+        else [*compute_patch(old, new, (section, position))]
+    )
     before = pathlib.Path(path).read_bytes()
-    edit = FileEdit(path, before, edited(before, int(index), patch, content.name))
-    commands = [printable(shlex.join(["eksctl", *words])) for words in _commands(change, document, old, new)]
+    edit = FileEdit(path, before, patch_yaml_text(before, int(index), patch, content.name))
+    commands = [make_printable(shlex.join(["eksctl", *words])) for words in _commands(change, document, old, new)]
     where = f"In node group {pool.name} of {content.name}:"
     if change.copy_as:
         where = f"In {content.name}, as a copy of node group {pool.name}:"
-    return Instructions("manifest", where, [edit], commands, _effects(change, new["name"]))
+    return PoolInstructions("manifest", where, [edit], commands, _effects(change, new["name"]))
 
 
 def _replaces(change: PoolChange) -> bool:
     """Only a group's size, and a managed group's labels, can be changed in place."""
-    fixed_labels = change.pool.origin.address[1] != MANAGED
+    fixed_labels = change.pool.origin.address[1] != MANAGED_NODE_GROUPS
     return bool(change.machine_type or change.dropped_taints or (change.added_labels and fixed_labels))
 
 
 def _next_name(name: str, document: dict[str, Any]) -> str:
-    groups = (group for section in ("nodeGroups", MANAGED) for group in document.get(section) or ())
+    groups = (group for section in ("nodeGroups", MANAGED_NODE_GROUPS) for group in document.get(section) or ())
     taken = {value_at(group, ("name",)) for group in groups}
     stem, _, number = name.rpartition("-v") if re.search(r".-v[0-9]+$", name) else (name, "", "1")
     return next(new for step in itertools.count(int(number) + 1) if (new := f"{stem}-v{step}") not in taken)
@@ -91,7 +97,7 @@ def _set_type(group: _Group, name: str) -> None:
     mixed = value_at(group, ("instancesDistribution", "instanceTypes"))
     if types := mixed or group.get("instanceTypes"):
         # Spot groups want a choice, so the types that are large enough stay.
-        catalog = Catalog()
+        catalog = MachineCatalog()
         wanted = catalog.find(name)
         kept = [
             one.name
@@ -120,7 +126,7 @@ def _drop_taints(group: _Group, dropped: tuple[Taint, ...]) -> None:
 
 def _sizes(group: _Group) -> tuple[int, int, int]:
     desired, least, most = (None if group.get(key) is None else int(group[key]) for key in _SIZE_FLAGS)
-    return sizes(desired, least, most)
+    return fill_in_default_sizes(desired, least, most)
 
 
 def _commands(change: PoolChange, document: object, old: _Group, new: _Group) -> list[list[str]]:

@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from typing import Any
 
-from unpend.delivery.pools.hcl_edit import Attributes, Editor, drop_members, set_labels
-from unpend.delivery.pools.instructions import Instructions
-from unpend.diagnosis.words import capital, listing
+from unpend.delivery.pools.hcl_edit import AttributeEditor, TerraformEditor, remove_matching_members, set_labels
+from unpend.delivery.pools.instructions import PoolInstructions
+from unpend.diagnosis.words import format_list, upper_first
 from unpend.errors import InputError
 from unpend.model.nodes import Taint
 from unpend.model.pools import PoolChange
-from unpend.sources.content import printable
-from unpend.sources.pools.hcl_configuration import Configuration
-from unpend.sources.pools.hcl_syntax import Block, Steps
-from unpend.sources.pools.hetzner_facts import ARGUMENTS, LISTS, RELEASES
-from unpend.sources.pools.hetzner_module import Call, calls_in
-from unpend.sources.pools.hetzner_pools import Pools, taint_from
+from unpend.sources.content import make_printable
+from unpend.sources.pools.hcl_configuration import TerraformConfiguration
+from unpend.sources.pools.hcl_syntax import HclBlock, HclPath
+from unpend.sources.pools.hetzner_facts import MODULE_ARGUMENTS, MODULE_RELEASES, POOL_LISTS
+from unpend.sources.pools.hetzner_module import ModuleCall, find_module_calls
+from unpend.sources.pools.hetzner_pools import HetznerPoolBuilder, parse_hetzner_taint
 
 _ONE_AT_A_TIME = (
     "this touches several control plane machines, and changing them together takes etcd down. Back up etcd, then "
@@ -26,35 +26,37 @@ _NO_LONGER_ALONE = (
 )
 
 
-def instructions(change: PoolChange) -> Instructions:
+def build_kube_hetzner_instructions(change: PoolChange) -> PoolInstructions:
     pool, effects = change.pool, list(_effects(change))
     try:
         if pool.control_plane and _machines_touched(change) > 1:
             return _manual(change, _ONE_AT_A_TIME, effects)
-        editor = Editor(pool.origin.path)
-        _PoolEdit(Attributes(editor, _call, (*LISTS, *ARGUMENTS), pool_depth=2), change).make()
-        edits = editor.edits()
-        if _is_closed(editor.configuration) and not _is_closed(Configuration(pool.origin.path)):
+        editor = TerraformEditor(pool.origin.path)
+        _PoolEdit(AttributeEditor(editor, _call, (*POOL_LISTS, *MODULE_ARGUMENTS), pool_depth=2), change).make()
+        edits = editor.list_edits()
+        if _is_closed(editor.configuration) and not _is_closed(TerraformConfiguration(pool.origin.path)):
             effects.append(_NO_LONGER_ALONE)
     except InputError as error:
         return _manual(change, f"there is no diff: {error}", effects)
     if not edits:
         return _manual(change, "the files already say so", effects)
     what = f"as a copy of pool {pool.name}" if change.copy_as else f"for pool {pool.name}"
-    where = printable(f"In {listing(one.path for one in edits)}, {what}:")
-    return Instructions("terraform", where, edits, editor.commands(), effects)
+    where = make_printable(f"In {format_list(one.path for one in edits)}, {what}:")
+    return PoolInstructions("terraform", where, edits, editor.build_commands(), effects)
 
 
-def _call(configuration: Configuration) -> Block:
-    if not (blocks := calls_in(configuration)):
-        raise InputError(f"{printable(configuration.path)} no longer defines pools")
+def _call(configuration: TerraformConfiguration) -> HclBlock:
+    if not (blocks := find_module_calls(configuration)):
+        raise InputError(f"{make_printable(configuration.path)} no longer defines pools")
     return blocks[0]
 
 
-def _is_closed(configuration: Configuration) -> bool:
+def _is_closed(configuration: TerraformConfiguration) -> bool:
     """Whether the module taints the control planes, which is alike in all its releases."""
-    pools = Pools(Call.of(configuration, _call(configuration)), RELEASES[-1]).all()
-    return any(one.taints != one.own_taints for one in pools if one.control_plane)
+    pools = HetznerPoolBuilder(
+        ModuleCall.from_block(configuration, _call(configuration)), MODULE_RELEASES[-1]
+    ).build_pools()
+    return any(one.taints != one.user_taints for one in pools if one.control_plane)
 
 
 def _machines_touched(change: PoolChange) -> int:
@@ -67,12 +69,12 @@ def _machines_touched(change: PoolChange) -> int:
 
 
 class _PoolEdit:
-    def __init__(self, lists: Attributes, change: PoolChange) -> None:
+    def __init__(self, lists: AttributeEditor, change: PoolChange) -> None:
         self._lists, self._change = lists, change
         self._entry, self._keys = change.pool.origin.address[:2], change.pool.origin.address[2:]
         name = lists.get(*self._entry, "name")
         if name is None or (isinstance(name, str) and not change.pool.name.startswith(name)):
-            raise InputError(f"{printable(change.pool.origin.path)} has changed since it was read")
+            raise InputError(f"{make_printable(change.pool.origin.path)} has changed since it was read")
 
     def make(self) -> None:
         change = self._change
@@ -107,31 +109,31 @@ class _PoolEdit:
 
     def _flattened(self) -> dict[str, Any]:
         """A pool with a count, whose nodes are like those of this shape."""
-        shared, node = self._lists.get(*self._entry), self._lists.collection(self._nodes()[0], {})
+        shared, node = self._lists.get(*self._entry), self._lists.get_collection(self._nodes()[0], {})
         pool = {key: one for key, one in shared.items() if key not in {"nodes", "kubelet_args"}}
         pool |= {key: one for key, one in node.items() if one is not None and key != "append_index_to_node_name"}
         for field in ("labels", "taints"):
             levels = (self._entry, self._nodes()[0])
-            pool[field] = [one for level in levels for one in self._lists.collection((*level, field), [])]
+            pool[field] = [one for level in levels for one in self._lists.get_collection((*level, field), [])]
         return pool | {"count": len(self._keys)}
 
-    def _nodes(self) -> list[Steps]:
+    def _nodes(self) -> list[HclPath]:
         return [(*self._entry, "nodes", key) for key in self._keys]
 
     def _is_whole_pool(self) -> bool:
         return not self._keys or len(self._keys) == len(self._lists.get(*self._entry, "nodes"))
 
-    def _levels(self, field: str) -> list[Steps]:
+    def _levels(self, field: str) -> list[HclPath]:
         """The pool itself, unless that would reach other nodes or these override it."""
         is_overridden = any(self._lists.get(*node, field) for node in self._nodes())
         return self._nodes() if is_overridden or not self._is_whole_pool() else [self._entry]
 
-    def _label(self, steps: Steps) -> None:
+    def _label(self, steps: HclPath) -> None:
         if self._change.pool.autoscaler:
             set_labels(self._lists, steps, self._change.added_labels)
             return
         for key, value in self._change.added_labels:
-            old, label = self._lists.collection(steps, []), f"{key}={value}"
+            old, label = self._lists.get_collection(steps, []), f"{key}={value}"
             new = [label if str(one).partition("=")[0] == key else one for one in old]
             self._lists.set(steps, new if label in new else [*new, label])
 
@@ -139,11 +141,13 @@ class _PoolEdit:
         def is_it(written: object) -> bool:
             if isinstance(written, dict):
                 return (written.get("key"), written.get("effect")) == (taint.key, taint.effect)
-            return taint_from(str(written)) == taint
+            return parse_hetzner_taint(str(written)) == taint
 
-        if not self._is_whole_pool() and any(map(is_it, self._lists.collection((*self._entry, "taints"), []))):
+        if not self._is_whole_pool() and any(map(is_it, self._lists.get_collection((*self._entry, "taints"), []))):
             raise InputError(f"the pool's other nodes share taint {taint}")
-        if not sum(drop_members(self._lists, (*level, "taints"), is_it) for level in (self._entry, *self._nodes())):
+        if not sum(
+            remove_matching_members(self._lists, (*level, "taints"), is_it) for level in (self._entry, *self._nodes())
+        ):
             raise InputError(f"taint {taint} is not in the pool's own list")
 
     def _set_bounds(self) -> None:
@@ -166,7 +170,7 @@ class _PoolEdit:
             self._lists.add_copy(self._nodes()[0], str(last + 1 + step))
 
 
-def _manual(change: PoolChange, reason: str, effects: list[str]) -> Instructions:
+def _manual(change: PoolChange, reason: str, effects: list[str]) -> PoolInstructions:
     pool = change.pool
     settings = {"server_type": change.machine_type, "min_nodes" if pool.autoscaler else "count": change.count}
     steps = [
@@ -178,8 +182,10 @@ def _manual(change: PoolChange, reason: str, effects: list[str]) -> Instructions
     where = f"In pool {pool.name} of {name}"
     if change.copy_as:
         where, steps = f"At the end of {name}", [f"add a copy of pool {pool.name} named {change.copy_as}", *steps]
-    return Instructions(
-        "manual", printable(f"{where}, {listing(steps, len(steps))}. {capital(reason)}."), effects=effects
+    return PoolInstructions(
+        "manual",
+        make_printable(f"{where}, {format_list(steps, len(steps))}. {upper_first(reason)}."),
+        side_effects=effects,
     )
 
 

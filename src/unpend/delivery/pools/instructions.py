@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 from unpend.fixes.proposals import FileEdit
 
 
-class Instructions(NamedTuple):
+class PoolInstructions(NamedTuple):
     kind: Literal["terraform", "manifest", "kubectl", "manual"]
     # Leads to the diff or, where there is none, says what to change and where.
     where: str
     edits: Sequence[FileEdit] = ()
     commands: Sequence[str] = ()
     # Sentences: which machines are replaced or restarted, and what the edit does not reach.
-    effects: Sequence[str] = ()
+    side_effects: Sequence[str] = ()

@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 from unpend.model.pools import PoolChange
 
-EKS_MODULE = "eks_managed_node_groups"
-EKS = "aws_eks_node_group"
-GKE = "google_container_node_pool"
+EKS_MODULE_NODE_GROUPS = "eks_managed_node_groups"
+EKS_NODE_GROUP = "aws_eks_node_group"
+GKE_NODE_POOL = "google_container_node_pool"
 GKE_CLUSTER = "google_container_cluster"
-AKS = "azurerm_kubernetes_cluster_node_pool"
+AKS_NODE_POOL = "azurerm_kubernetes_cluster_node_pool"
 AKS_CLUSTER = "azurerm_kubernetes_cluster"
 _ROTATION = "temporary_name_for_rotation"
 _REGIONAL_ZONES = 3
 
 
-class Layout(NamedTuple):
+class PoolArgumentPaths(NamedTuple):
     """Arguments are dotted paths through nested blocks."""
 
     machine_type: str
@@ -25,23 +25,29 @@ class Layout(NamedTuple):
     names: tuple[str, ...] = ("name",)
 
 
-LAYOUTS = {
-    EKS_MODULE: Layout("instance_types", "labels", "taints"),
-    EKS: Layout("instance_types", "labels", "taint", ("node_group_name", "node_group_name_prefix")),
-    **dict.fromkeys(
-        (GKE, GKE_CLUSTER),
-        Layout("node_config.machine_type", "node_config.labels", "node_config.taint", ("name", "name_prefix")),
+POOL_ARGUMENT_PATHS = {
+    EKS_MODULE_NODE_GROUPS: PoolArgumentPaths("instance_types", "labels", "taints"),
+    EKS_NODE_GROUP: PoolArgumentPaths(
+        "instance_types", "labels", "taint", ("node_group_name", "node_group_name_prefix")
     ),
-    **dict.fromkeys((AKS, AKS_CLUSTER), Layout("vm_size", "node_labels", "node_taints")),
+    **dict.fromkeys(
+        (GKE_NODE_POOL, GKE_CLUSTER),
+        PoolArgumentPaths(
+            "node_config.machine_type", "node_config.labels", "node_config.taint", ("name", "name_prefix")
+        ),
+    ),
+    **dict.fromkeys((AKS_NODE_POOL, AKS_CLUSTER), PoolArgumentPaths("vm_size", "node_labels", "node_taints")),
 }
 
 
-def settings(change: PoolChange, kind: str, written: Collection[str]) -> dict[str, object]:
+def build_pool_arguments(change: PoolChange, kind: str, written: Collection[str]) -> dict[str, object]:
     """All but labels and taints. `written` are the arguments that the pool has now."""
     found: dict[str, object] = {}
     if machine_type := change.machine_type:
-        found[LAYOUTS[kind].machine_type] = [machine_type] if kind in {EKS, EKS_MODULE} else machine_type
-        if kind in {AKS, AKS_CLUSTER} and _ROTATION not in written and not change.copy_as:
+        found[POOL_ARGUMENT_PATHS[kind].machine_type] = (
+            [machine_type] if kind in {EKS_NODE_GROUP, EKS_MODULE_NODE_GROUPS} else machine_type
+        )
+        if kind in {AKS_NODE_POOL, AKS_CLUSTER} and _ROTATION not in written and not change.copy_as:
             found[_ROTATION] = f"{change.pool.name[:8]}temp"
     count, most = change.count, change.max
     if most is None and count is not None and count > (change.pool.max or 0):
@@ -52,11 +58,11 @@ def settings(change: PoolChange, kind: str, written: Collection[str]) -> dict[st
 
 def _sizes(change: PoolChange, kind: str, written: Collection[str], most: int | None) -> dict[str, int | None]:
     count, scales = change.count, bool(change.pool.autoscaler)
-    if kind in {EKS, EKS_MODULE}:
-        block = "scaling_config." if kind == EKS else ""
+    if kind in {EKS_NODE_GROUP, EKS_MODULE_NODE_GROUPS}:
+        block = "scaling_config." if kind == EKS_NODE_GROUP else ""
         least = count if count is not None and count < (change.pool.min or 0) else None
         return {f"{block}desired_size": count, f"{block}min_size": least, f"{block}max_size": most}
-    if kind in {AKS, AKS_CLUSTER}:
+    if kind in {AKS_NODE_POOL, AKS_CLUSTER}:
         return {"min_count": count, "max_count": most} if scales else {"node_count": count}
     if "autoscaling.total_max_node_count" in written:
         return {"autoscaling.total_min_node_count": count, "autoscaling.total_max_node_count": most}
@@ -71,11 +77,11 @@ def _zones(change: PoolChange) -> int:
     return len(change.pool.zones) or _REGIONAL_ZONES
 
 
-def effects(change: PoolChange, kind: str, arguments: Collection[str]) -> Iterator[str]:
+def describe_terraform_side_effects(change: PoolChange, kind: str, arguments: Collection[str]) -> Iterator[str]:
     """`arguments` are the ones that are set."""
     name = change.pool.name
     per_zone = [one for one in arguments if one.endswith("node_count") and "total_" not in one]
-    if kind in {GKE, GKE_CLUSTER} and per_zone and _zones(change) > 1:
+    if kind in {GKE_NODE_POOL, GKE_CLUSTER} and per_zone and _zones(change) > 1:
         yield f"GKE's counts are for each of the pool's {_zones(change)} zones, so they are rounded up."
     if change.copy_as:
         return
@@ -83,7 +89,7 @@ def effects(change: PoolChange, kind: str, arguments: Collection[str]) -> Iterat
         yield "This pool is part of the cluster's resource, so Terraform may replace the whole cluster: read the plan."
     if "initial_node_count" in arguments:
         yield f"A change of initial_node_count replaces pool {name} and all its nodes."
-    if change.machine_type and kind in {AKS, AKS_CLUSTER}:
+    if change.machine_type and kind in {AKS_NODE_POOL, AKS_CLUSTER}:
         replaced = "the whole cluster" if kind == AKS_CLUSTER else "the pool"
         yield (
             f"Terraform replaces every node of pool {name}, by way of a temporary pool, which needs quota. "
@@ -92,7 +98,7 @@ def effects(change: PoolChange, kind: str, arguments: Collection[str]) -> Iterat
     elif change.machine_type:
         yield f"Terraform replaces every node of pool {name}, and their pods are evicted."
     if (change.added_labels or change.dropped_taints) and not change.machine_type:
-        if kind in {EKS, EKS_MODULE}:
+        if kind in {EKS_NODE_GROUP, EKS_MODULE_NODE_GROUPS}:
             yield "EKS changes the labels and taints of the existing nodes in place."
         else:
             yield f"Older providers replace pool {name} for a change of its labels or taints: read the plan."

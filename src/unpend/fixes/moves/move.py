@@ -3,55 +3,55 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
-from unpend.admission.rollouts import State
+from unpend.admission.rollouts import RolloutState
 from unpend.diagnosis.setting import Setting
-from unpend.fixes.units import Document, Unit
+from unpend.fixes.units import FixTarget, RawObject
 from unpend.model.changes import Change, Risk
 from unpend.model.cluster import Cluster
-from unpend.model.patches import Operation, Path
+from unpend.model.patches import FieldPath, PatchOperation
 from unpend.model.pods import Pod
 from unpend.model.pools import PoolChange
-from unpend.scheduling.engine import Judgement
+from unpend.scheduling.engine import ScheduleResult
 
 # From a document and the path of the pod's spec in it, a patch. Empty if the document has nothing of the kind.
-Edit = Callable[[Document, Path], list[Operation]]
+PatchBuilder = Callable[[RawObject, FieldPath], list[PatchOperation]]
 
 
 class Move(NamedTuple):
     # A later move with the same slot takes this one's place.
-    slot: Hashable
+    key: Hashable
     # Starts in lower case, so that titles can be joined.
     title: str
     risk: Risk
     # Among moves of one risk, how far it departs from what the author meant.
     cost: float
     side_effects: tuple[str, ...] = ()
-    edit: Edit | None = None
+    build_patch: PatchBuilder | None = None
     # Changes of other objects, to be made before the edit and after it.
-    before: Sequence[Change] = ()
-    after: Sequence[Change] = ()
+    changes_before: Sequence[Change] = ()
+    changes_after: Sequence[Change] = ()
     # Nodes that are added.
-    joining: Sequence[Change] = ()
+    added_nodes: Sequence[Change] = ()
     # What has to change in a pool's definition for those to come about.
-    pool: PoolChange | None = None
+    pool_change: PoolChange | None = None
 
 
-class Impasse(NamedTuple):
+class StuckPod(NamedTuple):
     """Where a trial ended: the pod that got no node, in the cluster as it was then."""
 
     setting: Setting
-    unit: Unit
-    state: State
-    judgement: Judgement
+    target: FixTarget
+    state: RolloutState
+    schedule_result: ScheduleResult
 
     @property
     def cluster(self) -> Cluster:
-        return self.judgement.cluster
+        return self.schedule_result.cluster
 
     @property
     def pod(self) -> Pod:
-        return self.judgement.pod
+        return self.schedule_result.pod
 
     @property
-    def unplaced(self) -> int:
-        return len(self.state.pending) + len(self.state.uncreated)
+    def unplaced_count(self) -> int:
+        return len(self.state.pending) + len(self.state.not_created)

@@ -5,15 +5,15 @@ from itertools import islice
 
 import msgspec
 
-from unpend.diagnosis.grouping import Group
-from unpend.fixes.moves.move import Impasse, Move
-from unpend.model.changes import Change, reference
+from unpend.diagnosis.grouping import BlockedNodes
+from unpend.fixes.moves.move import Move, StuckPod
+from unpend.model.changes import Change, reference_to
 from unpend.model.cluster import Cluster
-from unpend.model.documents import document_of
-from unpend.model.node_sets import members
-from unpend.model.nodes import CORDON, Node
-from unpend.model.patches import pointer, removing, setting
-from unpend.model.platforms import is_editable
+from unpend.model.documents import to_document
+from unpend.model.node_sets import positions_in
+from unpend.model.nodes import CORDON_TAINT, Node
+from unpend.model.patches import make_remove_operation, make_set_operation, to_json_pointer
+from unpend.model.platforms import is_editable_node
 from unpend.model.selectors import Requirement
 from unpend.model.workloads import DaemonSet
 from unpend.scheduling import blockers as b
@@ -30,24 +30,24 @@ _FACTS = (
     "google.com/",
     "azure.com/",
 )
-MACHINE_STATE = "machineconfiguration.openshift.io/state"
+MACHINE_CONFIG_STATE_ANNOTATION = "machineconfiguration.openshift.io/state"
 _MAINTENANCE = ("drain", "reboot", "delete", "terminat", "upgrad", "disrupt", "maintenance", "scale-down", "to-be-")
 
 
-def label(impasse: Impasse, group: Group, blocker: b.Unselected) -> Iterator[Move]:
+def suggest_node_label(impasse: StuckPod, group: BlockedNodes, blocker: b.NodeAffinityMismatch) -> Iterator[Move]:
     wanted, cluster = blocker.wanted, impasse.cluster
-    if not isinstance(wanted, Requirement) or not (pair := label_for(cluster, wanted)):
+    if not isinstance(wanted, Requirement) or not (pair := find_settable_label(cluster, wanted)):
         return
-    unlabelled = group.nodes & ~cluster.nodes.by_label(wanted.key).covered
+    unlabelled = group.nodes & ~cluster.nodes.by_label(wanted.key).nodes_with_domain
     if not unlabelled:
         return
     node, value = (
-        cluster.nodes[group.nearest if unlabelled >> group.nearest & 1 else next(members(unlabelled))],
+        cluster.nodes[group.closest_node if unlabelled >> group.closest_node & 1 else next(positions_in(unlabelled))],
         pair[1],
     )
-    if not is_editable(node):
+    if not is_editable_node(node):
         return
-    patch = [setting(document_of(node), ("metadata", "labels", wanted.key), value)]
+    patch = [make_set_operation(to_document(node), ("metadata", "labels", wanted.key), value)]
     effects = (f"Check that {node.name} is what the label says. A node that replaces it will not have the label.",)
     title = f"label node {node.name} with {wanted.key}={value}"
     yield Move(
@@ -56,11 +56,11 @@ def label(impasse: Impasse, group: Group, blocker: b.Unselected) -> Iterator[Mov
         "medium",
         5.5,
         effects,
-        before=[Change("patch", reference(node), patch)],
+        changes_before=[Change("patch", reference_to(node), patch)],
     )
 
 
-def label_for(cluster: Cluster, wanted: Requirement) -> tuple[str, str] | None:
+def find_settable_label(cluster: Cluster, wanted: Requirement) -> tuple[str, str] | None:
     """The label that would meet it, if one may be set."""
     fact = any(sign in wanted.key for sign in _FACTS) and not wanted.key.startswith("node-role.kubernetes.io/worker")
     if (
@@ -78,34 +78,43 @@ def _steers_others(cluster: Cluster, key: str) -> bool:
     return any(msgspec.json.encode(key) in bytes(one.spec.template) for one in cluster.all(DaemonSet))
 
 
-def uncordon(impasse: Impasse, group: Group) -> Iterator[Move]:
+def suggest_uncordon(impasse: StuckPod, group: BlockedNodes) -> Iterator[Move]:
     cluster = impasse.cluster
     calm = (
-        node for node in (group.nearest, *islice(members(group.nodes), 20)) if not _is_on_its_way_out(cluster, node)
+        node
+        for node in (group.closest_node, *islice(positions_in(group.nodes), 20))
+        if not _is_on_its_way_out(cluster, node)
     )
     if (position := next(calm, None)) is None:
         return
     node = cluster.nodes[position]
-    patch = [setting(document_of(node), ("spec", "unschedulable"), value=False)] if node.spec.unschedulable else []
-    if not patch or not is_editable(node):
+    patch = (
+        [make_set_operation(to_document(node), ("spec", "unschedulable"), value=False)]
+        if node.spec.unschedulable
+        else []
+    )
+    if not patch or not is_editable_node(node):
         return
-    if CORDON in node.spec.taints:
-        at = ("spec", "taints", node.spec.taints.index(CORDON))
-        patch += [{"op": "test", "path": pointer((*at, "key")), "value": CORDON.key}, removing(at)]
+    if CORDON_TAINT in node.spec.taints:
+        at = ("spec", "taints", node.spec.taints.index(CORDON_TAINT))
+        patch += [
+            {"op": "test", "path": to_json_pointer((*at, "key")), "value": CORDON_TAINT.key},
+            make_remove_operation(at),
+        ]
     effects = (f"Ask whoever cordoned {node.name} first: any pod may then be placed there.",)
-    change = Change("patch", reference(node), patch)
-    yield Move(("uncordon", node.name), f"uncordon node {node.name}", "medium", 2.5, effects, before=[change])
+    change = Change("patch", reference_to(node), patch)
+    yield Move(("uncordon", node.name), f"uncordon node {node.name}", "medium", 2.5, effects, changes_before=[change])
 
 
-def is_maintenance_mark(mark: str) -> bool:
+def indicates_maintenance(mark: str) -> bool:
     return "disabled" not in mark and "do-not" not in mark and any(sign in mark.lower() for sign in _MAINTENANCE)
 
 
 def _is_on_its_way_out(cluster: Cluster, position: int) -> bool:
     node: Node = cluster.nodes[position]
     marks = [*(taint.key for taint in node.spec.taints), *node.metadata.annotations, *node.metadata.labels]
-    marks += [event.reason for event in cluster.events(node)]
-    updating = node.metadata.annotations.get(MACHINE_STATE) == "Working"
-    marked = any(map(is_maintenance_mark, marks))
-    draining = any(pod.terminating for pod in cluster.residents.on(position))
+    marks += [event.reason for event in cluster.events_of(node)]
+    updating = node.metadata.annotations.get(MACHINE_CONFIG_STATE_ANNOTATION) == "Working"
+    marked = any(map(indicates_maintenance, marks))
+    draining = any(pod.is_terminating for pod in cluster.assigned_pods.on_node(position))
     return bool(node.metadata.deletion_timestamp) or updating or marked or draining

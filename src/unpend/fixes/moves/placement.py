@@ -4,51 +4,62 @@ from collections.abc import Iterator
 from functools import partial
 
 from unpend.diagnosis import hints, intent
-from unpend.diagnosis.grouping import Group
-from unpend.diagnosis.node_health import ailment_of
-from unpend.diagnosis.words import count
-from unpend.fixes.moves.move import Impasse, Move
-from unpend.fixes.units import Document
+from unpend.diagnosis.grouping import BlockedNodes
+from unpend.diagnosis.node_health import node_problem_of
+from unpend.diagnosis.words import format_count
+from unpend.fixes.moves.move import Move, StuckPod
+from unpend.fixes.units import RawObject
 from unpend.model.changes import Risk
 from unpend.model.node_sets import NodeSet, union
 from unpend.model.nodes import CONTROL_PLANE_KEYS, Taint
-from unpend.model.patches import Operation, Path, appending, removing, setting, value_at
-from unpend.model.pods import PREFERRED, REQUIRED
-from unpend.model.requests import is_extended, requests
+from unpend.model.patches import (
+    FieldPath,
+    PatchOperation,
+    make_append_operation,
+    make_remove_operation,
+    make_set_operation,
+    value_at,
+)
+from unpend.model.pods import PREFERRED_AFFINITY_FIELD, REQUIRED_AFFINITY_FIELD
+from unpend.model.requests import compute_requests, is_extended_resource
 from unpend.model.selectors import Requirement
 from unpend.scheduling import blockers as b
-from unpend.scheduling.selection import selected
+from unpend.scheduling.selection import find_nodes_selected_by
 
 # An image runs on one system and architecture, and these select hardware: such a rule is never dropped.
 _HARDWARE = ("gpu", "accelerator", "nvidia")
 _ESSENTIAL = ("kubernetes.io/os", "kubernetes.io/arch", *_HARDWARE)
 _SELF_CLEARING = ("node.kubernetes.io/", "node.cloudprovider.")
 _OTHER_PLATFORMS = ("windows", "kubernetes.io/arch", "arm64", "virtual-kubelet", "fargate")
-FOR_SYSTEM_PODS = (*CONTROL_PLANE_KEYS, "CriticalAddonsOnly", "node-role.kubernetes.io/etcd")
+SYSTEM_NODE_TAINT_KEYS = (*CONTROL_PLANE_KEYS, "CriticalAddonsOnly", "node-role.kubernetes.io/etcd")
 _REMOVAL_SIGNS = ("aws-node-termination-handler/", "cloud.google.com/impending-node-termination", "weave.works/kured")
 
 
-def is_the_nodes_fault(blocker: b.Blocker) -> bool:
+def is_node_health_blocker(blocker: b.Blocker) -> bool:
     """Whether it reports the node's health or its removal, and so must never be tolerated."""
-    key = blocker.taint.key if isinstance(blocker, b.Tainted) else ""
-    return bool(ailment_of(blocker)) or any(sign in key for sign in _SELF_CLEARING + _REMOVAL_SIGNS)
+    key = blocker.taint.key if isinstance(blocker, b.UntoleratedTaint) else ""
+    return bool(node_problem_of(blocker)) or any(sign in key for sign in _SELF_CLEARING + _REMOVAL_SIGNS)
 
 
-def toleration(impasse: Impasse, group: Group, blocker: b.Tainted) -> Iterator[Move]:
+def suggest_toleration(impasse: StuckPod, group: BlockedNodes, blocker: b.UntoleratedTaint) -> Iterator[Move]:
     taint, pod, nodes = blocker.taint, impasse.pod, impasse.cluster.nodes
-    if is_the_nodes_fault(blocker):
+    if is_node_health_blocker(blocker):
         return
-    tainted = union(found for found, taints in nodes.repelling(pod.spec.tolerations) if taint in taints)
+    tainted = union(
+        found for found, taints in nodes.group_by_untolerated_taints(pod.spec.tolerations) if taint in taints
+    )
     aim = _aim(impasse, group)
-    devices = [resource for resource in requests(pod) if is_extended(resource)]
+    devices = [resource for resource in compute_requests(pod) if is_extended_resource(resource)]
     hardware = bool(devices) and any(sign in str(taint).lower() for sign in (*devices, *_HARDWARE))
-    meant = (aim != nodes.all and not aim & ~tainted) or hardware or any(hints.toleration_slips(pod, taint))
+    meant = (aim != nodes.all and not aim & ~tainted) or hardware or any(hints.explain_toleration_typos(pod, taint))
     if not meant and any(sign in str(taint).lower() for sign in _OTHER_PLATFORMS):
         return
     risk: Risk = "low" if meant else "medium"
     number = tainted.bit_count()
-    effect = f"It may then run on the {'node' if number == 1 else count(number, 'node')} that this taint sets aside."
-    if taint.key in FOR_SYSTEM_PODS and not (meant and pod.namespace == "kube-system"):
+    effect = (
+        f"It may then run on the {'node' if number == 1 else format_count(number, 'node')} that this taint sets aside."
+    )
+    if taint.key in SYSTEM_NODE_TAINT_KEYS and not (meant and pod.namespace == "kube-system"):
         risk, effect = "high", "It may then run on control plane or system nodes, and compete with what they must run."
     yield Move(
         ("tolerate", taint),
@@ -56,35 +67,41 @@ def toleration(impasse: Impasse, group: Group, blocker: b.Tainted) -> Iterator[M
         risk,
         1 if meant else 3.5,
         (effect,),
-        partial(tolerate, taint),
+        partial(build_toleration_patch, taint),
     )
 
 
-def _aim(impasse: Impasse, group: Group) -> NodeSet:
+def _aim(impasse: StuckPod, group: BlockedNodes) -> NodeSet:
     """The nodes that the pod asks for, once a slip in its selector is corrected."""
     nodes = impasse.cluster.nodes
-    guesses = [guess for one in group.blockers if isinstance(one, b.Unselected) and (guess := _guess(impasse, one))]
-    return nodes.meeting_all(guesses) if guesses else selected(impasse.pod, nodes)
+    guesses = [
+        guess for one in group.blockers if isinstance(one, b.NodeAffinityMismatch) and (guess := _guess(impasse, one))
+    ]
+    return nodes.match_requirements(guesses) if guesses else find_nodes_selected_by(impasse.pod, nodes)
 
 
-def tolerate(taint: Taint, document: Document, spec: Path) -> list[Operation]:
+def build_toleration_patch(taint: Taint, document: RawObject, spec: FieldPath) -> list[PatchOperation]:
     how = {"operator": "Equal", "value": taint.value} if taint.value else {"operator": "Exists"}
-    return [appending(document, (*spec, "tolerations"), {"key": taint.key, **how, "effect": taint.effect})]
+    return [make_append_operation(document, (*spec, "tolerations"), {"key": taint.key, **how, "effect": taint.effect})]
 
 
-def _guess(impasse: Impasse, blocker: b.Unselected) -> Requirement | None:
+def _guess(impasse: StuckPod, blocker: b.NodeAffinityMismatch) -> Requirement | None:
     nodes, wanted = impasse.cluster.nodes, blocker.wanted
-    if not isinstance(wanted, Requirement) or wanted.key == "metadata.name" or nodes.meeting(wanted):
+    if not isinstance(wanted, Requirement) or wanted.key == "metadata.name" or nodes.match_requirement(wanted):
         return None
-    return hints.corrected(nodes, wanted)
+    return hints.guess_intended_requirement(nodes, wanted)
 
 
-def selector(impasse: Impasse, group: Group, blocker: b.Unselected) -> Iterator[Move]:
+def suggest_selector_changes(impasse: StuckPod, group: BlockedNodes, blocker: b.NodeAffinityMismatch) -> Iterator[Move]:
     wanted, source, nodes = blocker.wanted, blocker.source, impasse.cluster.nodes
     slot = ("select", source, wanted)
-    if (guess := _guess(impasse, blocker)) and isinstance(wanted, Requirement) and nodes.meeting(guess) & group.nodes:
+    if (
+        (guess := _guess(impasse, blocker))
+        and isinstance(wanted, Requirement)
+        and nodes.match_requirement(guess) & group.nodes
+    ):
         title = f"correct the {source} {wanted} to {guess}"
-        yield Move(slot, title, "low", 1, edit=partial(_rewrite, source, wanted, guess))
+        yield Move(slot, title, "low", 1, build_patch=partial(_rewrite, source, wanted, guess))
     keys = (
         [wanted.key]
         if isinstance(wanted, Requirement)
@@ -92,7 +109,7 @@ def selector(impasse: Impasse, group: Group, blocker: b.Unselected) -> Iterator[
     )
     if any(sign in key for key in keys for sign in _ESSENTIAL):
         return
-    pinned = isinstance(wanted, Requirement) and wanted.values == (intent.pinned_to(impasse.pod),)
+    pinned = isinstance(wanted, Requirement) and wanted.values == (intent.pinned_node_of(impasse.pod),)
     if pinned and _is_about_its_node(impasse):
         return
     risk: Risk = "high" if pinned or any(key in CONTROL_PLANE_KEYS for key in keys) else "medium"
@@ -112,25 +129,25 @@ def selector(impasse: Impasse, group: Group, blocker: b.Unselected) -> Iterator[
         yield Move(slot, "make the node affinity a preference", risk, 5.5, effect, _prefer_all_terms)
 
 
-def _is_about_its_node(impasse: Impasse) -> bool:
+def _is_about_its_node(impasse: StuckPod) -> bool:
     """A pod that reads its host, or that a controller pinned there, would do the wrong work elsewhere."""
-    subject = impasse.unit.subject
+    subject = impasse.target.subject
     by_operator = subject.metadata.labels.get("app.kubernetes.io/managed-by", "Helm") != "Helm" or subject.controller
     return bool(by_operator) or any(volume.host_path for volume in impasse.pod.spec.volumes)
 
 
 def _rewrite(
-    source: str, wanted: Requirement, guess: Requirement | None, document: Document, spec: Path
-) -> list[Operation]:
+    source: str, wanted: Requirement, guess: Requirement | None, document: RawObject, spec: FieldPath
+) -> list[PatchOperation]:
     """Replaces the requirement by the guess or, with no guess, stops requiring it."""
     if source == "nodeSelector":
         path = (*spec, "nodeSelector")
         if value_at(document, (*path, wanted.key)) is None:
             return []
-        gone = [] if guess and guess.key == wanted.key else [removing((*path, wanted.key))]
-        return [setting(document, (*path, guess.key), guess.values[0]), *gone] if guess else gone
+        gone = [] if guess and guess.key == wanted.key else [make_remove_operation((*path, wanted.key))]
+        return [make_set_operation(document, (*path, guess.key), guess.values[0]), *gone] if guess else gone
     affinity = (*spec, "affinity", "nodeAffinity")
-    term = (*affinity, REQUIRED, "nodeSelectorTerms", 0)
+    term = (*affinity, REQUIRED_AFFINITY_FIELD, "nodeSelectorTerms", 0)
     parts = {field: value_at(document, (*term, field)) or [] for field in ("matchExpressions", "matchFields")}
     for field, written in parts.items():
         for position, one in enumerate(written):
@@ -143,24 +160,29 @@ def _rewrite(
             if guess:
                 values = {"values": list(guess.values)} if guess.values else {}
                 return [
-                    setting(
+                    make_set_operation(
                         document, (*term, field, position), {"key": guess.key, "operator": guess.operator, **values}
                     )
                 ]
             alone = sum(map(len, parts.values())) == 1
-            preference = appending(document, (*affinity, PREFERRED), {"weight": 100, "preference": {field: [one]}})
-            return [preference, removing((*affinity, REQUIRED) if alone else (*term, field, position))]
+            preference = make_append_operation(
+                document, (*affinity, PREFERRED_AFFINITY_FIELD), {"weight": 100, "preference": {field: [one]}}
+            )
+            return [
+                preference,
+                make_remove_operation((*affinity, REQUIRED_AFFINITY_FIELD) if alone else (*term, field, position)),
+            ]
     return []
 
 
-def _prefer_all_terms(document: Document, spec: Path) -> list[Operation]:
+def _prefer_all_terms(document: RawObject, spec: FieldPath) -> list[PatchOperation]:
     affinity = (*spec, "affinity", "nodeAffinity")
-    terms = value_at(document, (*affinity, REQUIRED, "nodeSelectorTerms"))
+    terms = value_at(document, (*affinity, REQUIRED_AFFINITY_FIELD, "nodeSelectorTerms"))
     if not terms:
         return []
     preferences = [{"weight": 100, "preference": term} for term in terms if term]
-    if value_at(document, (*affinity, PREFERRED)):
-        added = [appending(document, (*affinity, PREFERRED), one) for one in preferences]
+    if value_at(document, (*affinity, PREFERRED_AFFINITY_FIELD)):
+        added = [make_append_operation(document, (*affinity, PREFERRED_AFFINITY_FIELD), one) for one in preferences]
     else:
-        added = [setting(document, (*affinity, PREFERRED), preferences)]
-    return [*added, removing((*affinity, REQUIRED))]
+        added = [make_set_operation(document, (*affinity, PREFERRED_AFFINITY_FIELD), preferences)]
+    return [*added, make_remove_operation((*affinity, REQUIRED_AFFINITY_FIELD))]

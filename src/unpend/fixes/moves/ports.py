@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from functools import partial
 
-from unpend.fixes.moves.move import Impasse, Move
-from unpend.fixes.units import Document
-from unpend.model.patches import Operation, Path, removing, setting, value_at
+from unpend.fixes.moves.move import Move, StuckPod
+from unpend.fixes.units import RawObject
+from unpend.model.patches import FieldPath, PatchOperation, make_remove_operation, make_set_operation, value_at
 from unpend.scheduling import blockers as b
 
 _PORTS_TRIED = 100
 _HIGHEST_PORT = 65535
 
 
-def host_port(impasse: Impasse, blocker: b.PortTaken) -> Iterator[Move]:
+def suggest_host_port_changes(impasse: StuckPod, blocker: b.HostPortInUse) -> Iterator[Move]:
     """On the host's network the program itself binds the port, so no change of the spec would help."""
     spec, taken = impasse.pod.spec, blocker.port.host_port
     if spec.host_network:
@@ -20,7 +20,7 @@ def host_port(impasse: Impasse, blocker: b.PortTaken) -> Iterator[Move]:
     own = {port.host_port for container in spec.containers + spec.init_containers for port in container.ports}
     nearby = range(taken + 1, min(taken + _PORTS_TRIED, _HIGHEST_PORT) + 1)
     free = next(
-        (port for port in nearby if port not in own and not impasse.cluster.residents.naming_host_port(port)), None
+        (port for port in nearby if port not in own and not impasse.cluster.assigned_pods.find_by_host_port(port)), None
     )
     # Its own replicas would clash on any port.
     own_label = impasse.pod.metadata.labels
@@ -40,7 +40,7 @@ def host_port(impasse: Impasse, blocker: b.PortTaken) -> Iterator[Move]:
     yield Move(("port", taken), f"drop the hostPort {taken}", "high", 6, effects, partial(_set, taken, None))
 
 
-def _set(taken: int, port: int | None, document: Document, spec: Path) -> list[Operation]:
+def _set(taken: int, port: int | None, document: RawObject, spec: FieldPath) -> list[PatchOperation]:
     paths = [
         (*spec, field, at, "ports", position, "hostPort")
         for field in ("containers", "initContainers")
@@ -48,4 +48,4 @@ def _set(taken: int, port: int | None, document: Document, spec: Path) -> list[O
         for position, written in enumerate(container.get("ports") or ())
         if written.get("hostPort") == taken
     ]
-    return [setting(document, path, port) if port else removing(path) for path in paths]
+    return [make_set_operation(document, path, port) if port else make_remove_operation(path) for path in paths]

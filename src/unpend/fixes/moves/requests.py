@@ -8,17 +8,17 @@ from heapq import heapify, heapreplace
 from msgspec.structs import replace
 
 from unpend.admission import limit_ranges
-from unpend.diagnosis.grouping import Group
-from unpend.diagnosis.words import amount, listing, resource_name
-from unpend.fixes.moves.move import Impasse, Move
-from unpend.fixes.units import Document, Unit
+from unpend.diagnosis.grouping import BlockedNodes
+from unpend.diagnosis.words import format_amount, format_list, format_resource
+from unpend.fixes.moves.move import Move, StuckPod
+from unpend.fixes.units import FixTarget, RawObject
 from unpend.model.changes import Risk
-from unpend.model.node_sets import NodeSet, members
-from unpend.model.patches import Operation, Path, applied, setting, value_at
-from unpend.model.pods import Container, Pod, PodMetrics, Resources
-from unpend.model.quantities import parse, units
-from unpend.model.requests import request
-from unpend.model.room import Room
+from unpend.model.node_sets import NodeSet, positions_in
+from unpend.model.patches import FieldPath, PatchOperation, apply_patch, make_set_operation, value_at
+from unpend.model.pods import Container, Pod, PodMetrics, ResourceRequirements
+from unpend.model.quantities import parse_quantity, to_scheduler_units
+from unpend.model.requests import compute_request
+from unpend.model.room import FreeResources
 from unpend.model.workloads import Deployment
 from unpend.scheduling import blockers as b
 
@@ -33,38 +33,43 @@ _DANGERS = {
 }
 
 
-def for_room(impasse: Impasse, group: Group, blocker: b.Insufficient) -> Iterator[Move]:
-    if blocker.resource in _STEPS and blocker.room:
+def suggest_request_that_fits(
+    impasse: StuckPod, group: BlockedNodes, blocker: b.InsufficientResource
+) -> Iterator[Move]:
+    if blocker.resource in _STEPS and blocker.free_resources:
         # The new pods that this trial has placed would shrink too, so their room is shared out again.
         placed: dict[int, list[Pod]] = {}
         for pod, node in impasse.state.placements:
             if pod in impasse.state.created and group.nodes >> node & 1:
                 placed.setdefault(node, []).append(pod)
-        copies = impasse.unplaced + sum(map(len, placed.values()))
-        most = _largest_share(blocker.room.after(leaving=placed), blocker.resource, group, copies)
-        if not is_worth_asking(blocker.resource, most) and isinstance(impasse.unit.subject, Deployment):
+        copies = impasse.unplaced_count + sum(map(len, placed.values()))
+        most = _largest_share(blocker.free_resources.with_pods(leaving=placed), blocker.resource, group, copies)
+        if not is_enough_to_request(blocker.resource, most) and isinstance(impasse.target.subject, Deployment):
             # Its own running pods may hold the room, and they shrink too once the rollout lets them go first.
-            for pod in impasse.unit.pods:
+            for pod in impasse.target.pods:
                 node = impasse.cluster.nodes.position.get(pod.spec.node_name, -1)
                 if node >= 0 and group.nodes >> node & 1 and pod not in impasse.state.deleted:
                     placed.setdefault(node, []).append(pod)
             most = _largest_share(
-                blocker.room.after(leaving=placed), blocker.resource, group, max(impasse.unit.subject.spec.replicas, 2)
+                blocker.free_resources.with_pods(leaving=placed),
+                blocker.resource,
+                group,
+                max(impasse.target.subject.spec.replicas, 2),
             )
-        most = min(most, impasse.unit.ceilings.get(blocker.resource, most))
-        yield from lowered(impasse.unit, impasse.pod, blocker.resource, most)
+        most = min(most, impasse.target.max_requests.get(blocker.resource, most))
+        yield from suggest_lower_request(impasse.target, impasse.pod, blocker.resource, most)
 
 
-def is_worth_asking(resource: str, room: int) -> bool:
+def is_enough_to_request(resource: str, room: int) -> bool:
     return resource in _STEPS and room * _MARGIN >= 2 * _STEPS[resource][1]
 
 
-def _largest_share(room: Room, resource: str, group: Group, copies: int) -> int:
+def _largest_share(room: FreeResources, resource: str, group: BlockedNodes, copies: int) -> int:
     """The most that each of so many pods could ask for, and all fit on the group's nodes."""
     nodes: NodeSet = group.nodes
     if copies <= 1:
-        return room.free(resource, group.nearest)
-    shares = [(-free, free, 1) for node in members(nodes) if (free := room.free(resource, node)) > 0]
+        return room.amount_on(resource, group.closest_node)
+    shares = [(-free, free, 1) for node in positions_in(nodes) if (free := room.amount_on(resource, node)) > 0]
     heapify(shares)
     for _ in range(copies - 1 if shares else 0):
         _, free, taken = shares[0]
@@ -72,7 +77,7 @@ def _largest_share(room: Room, resource: str, group: Group, copies: int) -> int:
     return -shares[0][0] if shares else 0
 
 
-def lowered(unit: Unit, pod: Pod, resource: str, most: int) -> Iterator[Move]:
+def suggest_lower_request(unit: FixTarget, pod: Pod, resource: str, most: int) -> Iterator[Move]:
     """Cuts the largest requests until the pod asks for at most that much, with some margin."""
     if resource not in _STEPS:
         return
@@ -80,14 +85,14 @@ def lowered(unit: Unit, pod: Pod, resource: str, most: int) -> Iterator[Move]:
     exact = _ceiling(pod, resource, written, most)
     if exact is None:
         return
-    original = _written(unit, unit.observed or pod, resource)
+    original = _written(unit, unit.observed_pod or pod, resource)
     largest = max(original.values(), default=0)
     roomy = _rounded(_ceiling(pod, resource, written, int(most * _MARGIN)) or exact, _STEPS[resource][0])
     step = _STEPS[resource][0]
     half = -(-largest // (2 * step)) * step
     # Margin is not worth a cut to less than half.
     level = half if roomy < half <= exact else roomy
-    level = max(level, min(limit_ranges.least(unit.cluster, pod.namespace, resource), exact))
+    level = max(level, min(limit_ranges.find_limit_range_minimum(unit.cluster, pod.namespace, resource), exact))
     cuts = {
         name: level
         for name, asked in (original | {k: v for k, v in written.items() if v > level}).items()
@@ -98,16 +103,16 @@ def lowered(unit: Unit, pod: Pod, resource: str, most: int) -> Iterator[Move]:
     if _WHOLE_POD in cuts:
         cuts |= _under_whole(pod, resource, written, level)
     risk, evidence = _risk(unit, resource, cuts, original)
-    whose = "" if len(original) == 1 else f" of {listing(name or 'the pod' for name in cuts)}"
-    before = f"{largest}m" if resource == "cpu" and level % 1000 else amount(resource, largest, round_up=True)
+    whose = "" if len(original) == 1 else f" of {format_list(name or 'the pod' for name in cuts)}"
+    before = f"{largest}m" if resource == "cpu" and level % 1000 else format_amount(resource, largest, round_up=True)
     was = f" from {before}" if len(cuts) == 1 else ""
-    title = f"lower the {resource_name(resource)} request{whose}{was} to {amount(resource, level)}"
-    effects = (_DANGERS[resource], *evidence, *_loses_guarantee(unit.observed or pod, resource))
+    title = f"lower the {format_resource(resource)} request{whose}{was} to {format_amount(resource, level)}"
+    effects = (_DANGERS[resource], *evidence, *_loses_guarantee(unit.observed_pod or pod, resource))
     cost = 2 + 2 * (1 - level / max(largest, 1))
     yield Move(("request", resource), title, risk, cost, effects, partial(_set_requests, resource, cuts))
 
 
-def _written(unit: Unit, pod: Pod, resource: str) -> dict[str, int]:
+def _written(unit: FixTarget, pod: Pod, resource: str) -> dict[str, int]:
     """The requests that the template can set, by container. An injected sidecar's are not among them."""
     own = {
         one.get("name")
@@ -121,13 +126,16 @@ def _written(unit: Unit, pod: Pod, resource: str) -> dict[str, int]:
     }
     if pod.spec.resources:
         found[_WHOLE_POD] = pod.spec.resources.requests.get(resource, 0)
-    return {name: units(resource, asked) for name, asked in found.items() if asked}
+    return {name: to_scheduler_units(resource, asked) for name, asked in found.items() if asked}
 
 
 def _ceiling(pod: Pod, resource: str, written: dict[str, int], most: int) -> int | None:
     """The highest cap on each written request with which the pod asks for no more than `most`."""
     level = max(written.values(), default=0)
-    while level > 0 and (excess := request(_capped(pod, resource, written, level), resource, placed=False) - most) > 0:
+    while (
+        level > 0
+        and (excess := compute_request(_capped(pod, resource, written, level), resource, placed=False) - most) > 0
+    ):
         at_level = sum(asked >= level for asked in written.values())
         below = max((asked for asked in written.values() if asked < level), default=0)
         level = max(level - math.ceil(excess / at_level), below)
@@ -135,7 +143,7 @@ def _ceiling(pod: Pod, resource: str, written: dict[str, int], most: int) -> int
 
 
 def _capped(pod: Pod, resource: str, written: dict[str, int], level: int) -> Pod:
-    cap = Resources({resource: parse(f"{level}m" if resource == "cpu" else level)})
+    cap = ResourceRequirements({resource: parse_quantity(f"{level}m" if resource == "cpu" else level)})
 
     def capped(containers: tuple[Container, ...]) -> tuple[Container, ...]:
         return tuple(replace(one, resources=cap) if written.get(one.name, 0) > level else one for one in containers)
@@ -168,12 +176,16 @@ def _rounded(value: int, unit: int) -> int:
     return int(number // step * step * unit)
 
 
-def _risk(unit: Unit, resource: str, cuts: dict[str, int], original: dict[str, int]) -> tuple[Risk, tuple[str, ...]]:
+def _risk(
+    unit: FixTarget, resource: str, cuts: dict[str, int], original: dict[str, int]
+) -> tuple[Risk, tuple[str, ...]]:
     kept = min(level / original.get(name, level) for name, level in cuts.items())
     peaks = {name: _peak(unit, name, resource) for name in cuts}
     seen = [peak for peak in peaks.values() if peak is not None]
     usage = (
-        (f"metrics-server shows its running pods using at most {amount(resource, max(seen), round_up=True)} now.",)
+        (
+            f"metrics-server shows its running pods using at most {format_amount(resource, max(seen), round_up=True)} now.",
+        )
         if seen
         else ()
     )
@@ -184,7 +196,7 @@ def _risk(unit: Unit, resource: str, cuts: dict[str, int], original: dict[str, i
     return "low" if kept >= 0.75 else "medium", ()
 
 
-def _peak(unit: Unit, container: str, resource: str) -> int | None:
+def _peak(unit: FixTarget, container: str, resource: str) -> int | None:
     """The most that this container uses in any of the workload's running pods."""
     readings = filter(None, (unit.cluster.get(PodMetrics, pod.name, pod.namespace) for pod in unit.pods))
     used = (
@@ -195,7 +207,7 @@ def _peak(unit: Unit, container: str, resource: str) -> int | None:
         ]
         for reading in readings
     )
-    return max((units(resource, sum(amounts)) for amounts in used if amounts), default=None)
+    return max((to_scheduler_units(resource, sum(amounts)) for amounts in used if amounts), default=None)
 
 
 def _loses_guarantee(pod: Pod, resource: str) -> tuple[str, ...]:
@@ -210,17 +222,19 @@ def _loses_guarantee(pod: Pod, resource: str) -> tuple[str, ...]:
     )
 
 
-def _set_requests(resource: str, cuts: dict[str, int], document: Document, spec: Path) -> list[Operation]:
-    places: dict[str, Path] = {_WHOLE_POD: spec}
+def _set_requests(resource: str, cuts: dict[str, int], document: RawObject, spec: FieldPath) -> list[PatchOperation]:
+    places: dict[str, FieldPath] = {_WHOLE_POD: spec}
     for field in ("containers", "initContainers"):
         places |= {
             one.get("name"): (*spec, field, at) for at, one in enumerate(value_at(document, (*spec, field)) or ())
         }
-    patch: list[Operation] = []
+    patch: list[PatchOperation] = []
     for name, level in cuts.items() if cuts.keys() <= places.keys() else ():
         patch.append(
-            setting(
-                applied(document, patch), (*places[name], "resources", "requests", resource), amount(resource, level)
+            make_set_operation(
+                apply_patch(document, patch),
+                (*places[name], "resources", "requests", resource),
+                format_amount(resource, level),
             )
         )
     return patch

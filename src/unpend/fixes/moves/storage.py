@@ -4,30 +4,34 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from functools import partial
 
-from unpend.diagnosis.claims import driver_is_absent
-from unpend.diagnosis.hints import misspelt
-from unpend.fixes.moves.move import Impasse, Move
-from unpend.fixes.units import Document
-from unpend.model.changes import Change, Reference, reference
-from unpend.model.documents import document_of
-from unpend.model.patches import Operation, Path, removing, setting, value_at
-from unpend.model.redacted import holds_redacted
-from unpend.model.storage import NO_PROVISIONER, SELECTED_NODE, PersistentVolumeClaim, StorageClass
+from unpend.diagnosis.claims import is_driver_unregistered
+from unpend.diagnosis.hints import find_similar_name
+from unpend.fixes.moves.move import Move, StuckPod
+from unpend.fixes.units import RawObject
+from unpend.model.changes import Change, Reference, reference_to
+from unpend.model.documents import to_document
+from unpend.model.patches import FieldPath, PatchOperation, make_remove_operation, make_set_operation, value_at
+from unpend.model.redacted import contains_redacted_value
+from unpend.model.storage import NO_PROVISIONER, SELECTED_NODE_ANNOTATION, PersistentVolumeClaim, StorageClass
 from unpend.model.workloads import StatefulSet
 from unpend.scheduling import blockers as b
 
-CLAIM_TEMPLATES = ("spec", "volumeClaimTemplates")
+CLAIM_TEMPLATES_PATH = ("spec", "volumeClaimTemplates")
 _MOST_CLASSES = 2
 
 
-def for_claim(impasse: Impasse, blocker: b.Blocker) -> Iterator[Move]:
+def suggest_claim_moves(impasse: StuckPod, blocker: b.Blocker) -> Iterator[Move]:
     match blocker:
         case b.ClaimMissing(name):
             yield from _renamed(impasse, name)
         case b.OtherNodeSelected(claim) if claim.selected_node not in impasse.cluster.nodes.position:
-            change = Change("patch", reference(claim), [removing(("metadata", "annotations", SELECTED_NODE))])
+            change = Change(
+                "patch",
+                reference_to(claim),
+                [make_remove_operation(("metadata", "annotations", SELECTED_NODE_ANNOTATION))],
+            )
             title = f"release claim {claim.name} from the vanished node {claim.selected_node}"
-            yield Move(("claim", claim.name), title, "low", 1, before=[change])
+            yield Move(("claim", claim.name), title, "low", 1, changes_before=[change])
         case (
             b.ClaimUnbound(claim)
             | b.NoStaticVolume(claim)
@@ -40,10 +44,10 @@ def for_claim(impasse: Impasse, blocker: b.Blocker) -> Iterator[Move]:
                     yield from _to_class(impasse, claim, other, position / 2)
 
 
-def _working_classes(impasse: Impasse, claim: PersistentVolumeClaim) -> list[StorageClass]:
+def _working_classes(impasse: StuckPod, claim: PersistentVolumeClaim) -> list[StorageClass]:
     """Those with some sign that their driver works, the likeliest first. A disk is no stand-in for shared storage."""
-    cluster, own = impasse.unit.cluster, impasse.cluster.get(StorageClass, claim.class_name)
-    bound = [other for other in cluster.all(PersistentVolumeClaim) if other.bound]
+    cluster, own = impasse.target.cluster, impasse.cluster.get(StorageClass, claim.class_name)
+    bound = [other for other in cluster.all(PersistentVolumeClaim) if other.is_bound]
     shared = {"ReadWriteMany", "ReadOnlyMany"}.intersection(claim.spec.access_modes)
     proven = {other.class_name for other in bound if shared <= set(other.spec.access_modes)}
     stalled = own.provisioner if own and own.volume_binding_mode == "Immediate" else NO_PROVISIONER
@@ -51,26 +55,31 @@ def _working_classes(impasse: Impasse, claim: PersistentVolumeClaim) -> list[Sto
         one
         for one in cluster.all(StorageClass)
         if one.name != claim.class_name and one.provisioner not in (NO_PROVISIONER, stalled)
-        if one.name in proven or not (shared or driver_is_absent(cluster, one.provisioner))
+        if one.name in proven or not (shared or is_driver_unregistered(cluster, one.provisioner))
     ]
     similar = get_close_matches(claim.class_name, [one.name for one in classes], 1, 0.75)
     return sorted(classes, key=lambda one: (one.name not in similar, not one.is_default, one.name))[:_MOST_CLASSES]
 
 
-def _to_class(impasse: Impasse, claim: PersistentVolumeClaim, other: StorageClass, extra: float) -> Iterator[Move]:
-    unit, wanted = impasse.unit, claim.class_name
+def _to_class(impasse: StuckPod, claim: PersistentVolumeClaim, other: StorageClass, extra: float) -> Iterator[Move]:
+    unit, wanted = impasse.target, claim.class_name
     effects = (f"Its volume is then made by {other.provisioner}, as for class {other.name}.",)
-    if wanted and not impasse.cluster.get(StorageClass, wanted) and not holds_redacted(document_of(other)):
+    if wanted and not impasse.cluster.get(StorageClass, wanted) and not contains_redacted_value(to_document(other)):
         named = Reference("storage.k8s.io/v1", "StorageClass", None, wanted)
-        manifest = document_of(other) | {"apiVersion": named.api_version, "metadata": {"name": wanted}}
+        manifest = to_document(other) | {"apiVersion": named.api_version, "metadata": {"name": wanted}}
         title = f"create the StorageClass {wanted} as a copy of {other.name}"
         yield Move(
-            ("class", wanted), title, "medium", 3 + extra, effects, before=[Change("create", named, manifest=manifest)]
+            ("class", wanted),
+            title,
+            "medium",
+            3 + extra,
+            effects,
+            changes_before=[Change("create", named, manifest=manifest)],
         )
     if isinstance(unit.subject, StatefulSet) and (made := _made_from_template(impasse, claim)):
         template, claims = made
         title = f"recreate it with class {other.name} in the claim template {template}"
-        deletions = [Change("delete", reference(one)) for one in claims]
+        deletions = [Change("delete", reference_to(one)) for one in claims]
         empty = "The claims that are deleted have no volume, so no data is lost."
         yield Move(
             ("claim", template),
@@ -82,10 +91,10 @@ def _to_class(impasse: Impasse, claim: PersistentVolumeClaim, other: StorageClas
             deletions,
         )
     elif claim is unit.cluster.get(PersistentVolumeClaim, claim.name, claim.namespace) and not claim.controller:
-        patch = [setting(document_of(claim), ("spec", "storageClassName"), other.name)]
+        patch = [make_set_operation(to_document(claim), ("spec", "storageClassName"), other.name)]
         # A class can be set once, and never changed.
         unset = claim.spec.storage_class_name is None
-        change = Change("patch" if unset else "recreate", reference(claim), patch)
+        change = Change("patch" if unset else "recreate", reference_to(claim), patch)
         title = f"{'give' if unset else 'recreate'} claim {claim.name} {'the' if unset else 'with'} class {other.name}"
         yield Move(
             ("claim", claim.name),
@@ -93,16 +102,16 @@ def _to_class(impasse: Impasse, claim: PersistentVolumeClaim, other: StorageClas
             "low" if unset and other.is_default else "medium",
             2 + extra,
             effects,
-            before=[change],
+            changes_before=[change],
         )
 
 
 def _made_from_template(
-    impasse: Impasse, claim: PersistentVolumeClaim
+    impasse: StuckPod, claim: PersistentVolumeClaim
 ) -> tuple[str, list[PersistentVolumeClaim]] | None:
     """The claim template's name, and those of its claims that exist and have no volume."""
-    unit = impasse.unit
-    for template in value_at(unit.document, CLAIM_TEMPLATES) or ():
+    unit = impasse.target
+    for template in value_at(unit.document, CLAIM_TEMPLATES_PATH) or ():
         name = value_at(template, ("metadata", "name"))
         prefix = f"{name}-{unit.subject.name}"
         if claim.name.rpartition("-")[0] == prefix:
@@ -111,29 +120,32 @@ def _made_from_template(
     return None
 
 
-def _set_class(template: str, class_name: str, document: Document, _spec: Path) -> list[Operation]:
-    written = enumerate(value_at(document, CLAIM_TEMPLATES) or ())
+def _set_class(template: str, class_name: str, document: RawObject, _spec: FieldPath) -> list[PatchOperation]:
+    written = enumerate(value_at(document, CLAIM_TEMPLATES_PATH) or ())
     positions = [at for at, one in written if value_at(one, ("metadata", "name")) == template]
-    return [setting(document, (*CLAIM_TEMPLATES, at, "spec", "storageClassName"), class_name) for at in positions]
+    return [
+        make_set_operation(document, (*CLAIM_TEMPLATES_PATH, at, "spec", "storageClassName"), class_name)
+        for at in positions
+    ]
 
 
-def _renamed(impasse: Impasse, name: str) -> Iterator[Move]:
+def _renamed(impasse: StuckPod, name: str) -> Iterator[Move]:
     cluster, namespace = impasse.cluster, impasse.pod.namespace
     in_use = {
-        used for pod in cluster.pods if pod.namespace == namespace and not pod.finished for used in pod.claim_names
+        used for pod in cluster.pods if pod.namespace == namespace and not pod.is_finished for used in pod.claim_names
     }
     idle = sorted(
         one.name for one in cluster.all(PersistentVolumeClaim) if one.namespace == namespace and one.name not in in_use
     )
     # Claims that differ by a number are different replicas' data, not misspellings.
     digits = "".join(filter(str.isdigit, name))
-    if meant := misspelt(name, [one for one in idle if "".join(filter(str.isdigit, one)) == digits]):
+    if meant := find_similar_name(name, [one for one in idle if "".join(filter(str.isdigit, one)) == digits]):
         effects = (f"Check that claim {meant} holds the data that was meant.",)
         title = f"mount claim {meant} in place of {name}"
         yield Move(("mount", name), title, "high", 2, effects, partial(_mount, name, meant))
 
 
-def _mount(name: str, meant: str, document: Document, spec: Path) -> list[Operation]:
+def _mount(name: str, meant: str, document: RawObject, spec: FieldPath) -> list[PatchOperation]:
     volumes = range(len(value_at(document, (*spec, "volumes")) or ()))
     paths = [(*spec, "volumes", at, "persistentVolumeClaim", "claimName") for at in volumes]
-    return [setting(document, path, meant) for path in paths if value_at(document, path) == name]
+    return [make_set_operation(document, path, meant) for path in paths if value_at(document, path) == name]

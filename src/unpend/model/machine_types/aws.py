@@ -2,7 +2,7 @@
 
 import re
 
-from unpend.model.pools import Machine
+from unpend.model.pools import MachineType
 
 _NAME = re.compile(r"(([a-z]+)([0-9]+)([a-z0-9-]*))\.(nano|micro|small|medium|large|([1-9][0-9]?)?xlarge)")
 _GIB_PER_CORE = {"c": 2, "m": 4, "r": 8}
@@ -61,13 +61,13 @@ _ODD_SIZES = (
 )
 
 
-def find(name: str) -> Machine | None:
+def find_machine_type(name: str) -> MachineType | None:
     parts = _NAME.fullmatch(name)
     size = _size(parts) if parts else None
     if not parts or not size:
         return None
     cores, gibibytes, gpus, pods = size
-    return Machine(
+    return MachineType(
         name=name,
         platform="eks",
         cpu=cores * 1000,
@@ -95,19 +95,19 @@ def _size(parts: re.Match[str]) -> tuple[int, float, int, int | None] | None:
     return cores, cores * _GIB_PER_CORE[category], 0, pods
 
 
-def family(name: str) -> str:
+def family_of(name: str) -> str:
     return name.partition(".")[0]
 
 
-def on_sale(_location: str, like: str) -> list[str]:
+def list_available_types(_location: str, like: str) -> list[str]:
     return [
         f"{series}.{size}"
-        for series in (*_GENERAL, family(like))
+        for series in (*_GENERAL, family_of(like))
         for size in next((sizes for pattern, sizes in _ODD_SIZES if re.fullmatch(pattern, series)), _SIZES)
     ]
 
 
-def karpenter_labels(machine: Machine) -> dict[str, str]:
+def derive_karpenter_labels(machine: MachineType) -> dict[str, str]:
     facts = {"cpu": str(machine.cpu // 1000), "memory": str(machine.memory >> 20)}
     if parts := re.fullmatch(r"(([a-z]+)([0-9]+)[^.]*)\.(.+)", machine.name):
         facts |= zip(("family", "category", "generation", "size"), parts.groups(), strict=True)

@@ -2,7 +2,7 @@
 
 import re
 
-from unpend.model.pools import Machine
+from unpend.model.pools import MachineType
 
 _REGULAR = re.compile(r"standard_([bdef])(2|4|8|16|20|32|48|64|72|96)([ap]?b?l?d?s?)_v([2-6])")
 _PARTS = re.compile(r"standard_([a-z]+)[0-9-]+([a-z]*)(?:_.*?)??(?:_v([0-9]+))?")
@@ -35,12 +35,12 @@ _LISTED = {name.lower(): name for name in (*_IRREGULAR, *_NVIDIA)}
 _GENERAL = [f"standard_{series}" for series in ("d#s_v5", "d#ls_v5", "e#s_v5", "f#s_v2", "d#ps_v5", "e#ps_v5")]
 
 
-def find(name: str) -> Machine | None:
+def find_machine_type(name: str) -> MachineType | None:
     if listed := _LISTED.get(name):
         cores, gibibytes, gpus = _NVIDIA.get(listed) or (*_IRREGULAR[listed], 0)
         devices = {"nvidia.com/gpu": gpus} if gpus else {}
         arch = "arm64" if re.search("[0-9]p", name) else "amd64"
-        return Machine(
+        return MachineType(
             name=listed, platform="aks", cpu=cores * 1000, memory=gibibytes << 30, arch=arch, devices=devices
         )
     parts = _REGULAR.fullmatch(name)
@@ -55,7 +55,7 @@ def find(name: str) -> Machine | None:
         per_core = 2
     else:
         return None
-    return Machine(
+    return MachineType(
         name=f"Standard_{kind.upper()}{cores}{letters}_v{version}",
         platform="aks",
         cpu=cores * 1000,
@@ -64,19 +64,19 @@ def find(name: str) -> Machine | None:
     )
 
 
-def family(name: str) -> str:
+def family_of(name: str) -> str:
     return re.sub(r"[0-9]+", "#", name, count=1)
 
 
-def on_sale(_location: str, like: str) -> list[str]:
-    own = [family(like)] if _REGULAR.fullmatch(like) and like not in _LISTED else []
+def list_available_types(_location: str, like: str) -> list[str]:
+    own = [family_of(like)] if _REGULAR.fullmatch(like) and like not in _LISTED else []
     regular = [series.replace("#", str(cores)) for series in (*_GENERAL, *own) for cores in (2, 4, 8, 16, 32, 48, 64)]
     # The NCv3 series is retired.
-    gpus = [name for name in map(str.lower, _NVIDIA) if family(name) != "standard_nc#s_v3"]
-    return [*regular, *gpus, *(name for name in _LISTED if family(name) == family(like))]
+    gpus = [name for name in map(str.lower, _NVIDIA) if family_of(name) != "standard_nc#s_v3"]
+    return [*regular, *gpus, *(name for name in _LISTED if family_of(name) == family_of(like))]
 
 
-def karpenter_labels(machine: Machine) -> dict[str, str]:
+def derive_karpenter_labels(machine: MachineType) -> dict[str, str]:
     gpus = machine.devices.get("nvidia.com/gpu", 0)
     facts = {"name": machine.name, "cpu": machine.cpu // 1000, "memory": machine.memory >> 20, "gpu-count": gpus}
     if parts := _PARTS.fullmatch(machine.name.lower()):

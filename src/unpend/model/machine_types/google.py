@@ -2,10 +2,10 @@
 
 import re
 
-from unpend.model.pools import Machine
+from unpend.model.pools import MachineType
 
 # Two vCPUs each, and so many GiB.
-SHARED_CORE = {"e2-micro": 1, "e2-small": 2, "e2-medium": 4}
+SHARED_CORE_TYPES = {"e2-micro": 1, "e2-small": 2, "e2-medium": 4}
 _CUSTOM = re.compile(r"(?:(?:e2|n1|n2|n2d|n4)-)?custom-([1-9][0-9]{0,2})-([1-9][0-9]{2,6})(?:-ext)?")
 _REGULAR = re.compile(r"(\w+)-(\w+)-([1-9][0-9]{0,2})")
 _USUAL = {"standard": 4, "highmem": 8, "highcpu": 1}
@@ -27,11 +27,11 @@ ARM_FAMILIES = ("t2a", "c4a", "n4a")
 _GENERAL = [*(f"{series}-{kind}" for series in ("e2", "n2") for kind in _USUAL), "t2a-standard"]
 
 
-def find(name: str) -> Machine | None:
-    if name in SHARED_CORE:
-        return Machine(name=name, platform="gke", cpu=2000, memory=SHARED_CORE[name] << 30)
+def find_machine_type(name: str) -> MachineType | None:
+    if name in SHARED_CORE_TYPES:
+        return MachineType(name=name, platform="gke", cpu=2000, memory=SHARED_CORE_TYPES[name] << 30)
     if custom := _CUSTOM.fullmatch(name):
-        return Machine(name=name, platform="gke", cpu=int(custom[1]) * 1000, memory=int(custom[2]) << 20)
+        return MachineType(name=name, platform="gke", cpu=int(custom[1]) * 1000, memory=int(custom[2]) << 20)
     parts = _REGULAR.fullmatch(name)
     if not parts or parts[1] not in _SERIES:
         return None
@@ -41,17 +41,17 @@ def find(name: str) -> Machine | None:
     memory = round(cores * per_core[parts[2]] * 1024) << 20
     arch = "arm64" if parts[1] in ARM_FAMILIES else "amd64"
     devices = {"nvidia.com/gpu": _L4_GPUS[cores]} if parts[1] == "g2" else {}
-    return Machine(name=name, platform="gke", cpu=cores * 1000, memory=memory, arch=arch, devices=devices)
+    return MachineType(name=name, platform="gke", cpu=cores * 1000, memory=memory, arch=arch, devices=devices)
 
 
-def family(name: str) -> str:
+def family_of(name: str) -> str:
     return name.partition("-")[0]
 
 
-def on_sale(_location: str, like: str) -> list[str]:
-    lines = [*_GENERAL, *(f"{family(like)}-{kind}" for kind in _USUAL)]
-    shared = SHARED_CORE if like in SHARED_CORE else ()
+def list_available_types(_location: str, like: str) -> list[str]:
+    lines = [*_GENERAL, *(f"{family_of(like)}-{kind}" for kind in _USUAL)]
+    shared = SHARED_CORE_TYPES if like in SHARED_CORE_TYPES else ()
     return [
         *shared,
-        *(f"{line}-{cores}" for line in lines if family(line) in _SERIES for cores in _SERIES[family(line)][1]),
+        *(f"{line}-{cores}" for line in lines if family_of(line) in _SERIES for cores in _SERIES[family_of(line)][1]),
     ]

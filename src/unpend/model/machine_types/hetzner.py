@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from unpend.model.pools import Machine
+from unpend.model.pools import MachineType
 
 _EUROPE, _AMERICA, _ASIA = ("fsn1", "nbg1", "hel1"), ("ash", "hil"), ("sin",)
 
@@ -37,20 +37,20 @@ _SERIES = (
 )
 
 
-def find(name: str) -> Machine | None:
+def find_machine_type(name: str) -> MachineType | None:
     for series in _SERIES:
         if name in series.sizes:
             cores, gibibytes = series.sizes[name]
-            arch = "arm64" if family(name) == "cax" else "amd64"
-            return Machine(name=name, platform="hetzner", cpu=cores * 1000, memory=gibibytes << 30, arch=arch)
+            arch = "arm64" if family_of(name) == "cax" else "amd64"
+            return MachineType(name=name, platform="hetzner", cpu=cores * 1000, memory=gibibytes << 30, arch=arch)
     return None
 
 
-def family(name: str) -> str:
+def family_of(name: str) -> str:
     return name.rstrip("0123456789")
 
 
-def on_sale(location: str, _like: str) -> list[str]:
+def list_available_types(location: str, _like: str) -> list[str]:
     """Europe stands in for a location that is not known."""
     place = location if location in _AMERICA + _ASIA else _EUROPE[0]
     return [name for series in _SERIES if place in series.sold_in for name in series.sizes]

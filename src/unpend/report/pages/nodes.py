@@ -5,17 +5,17 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from unpend.diagnosis.findings import Blocker, NodeGroup
-from unpend.diagnosis.grouping import BY_SELECTOR, Division, Group
-from unpend.diagnosis.node_health import ailment_of
-from unpend.diagnosis.words import amount, count, resource_name
+from unpend.diagnosis.grouping import SELECTOR_BLOCKERS, BlockedNodes, NodePartition
+from unpend.diagnosis.node_health import node_problem_of
+from unpend.diagnosis.words import format_amount, format_count, format_resource
 from unpend.model.cluster import Cluster
 from unpend.model.node_sets import NodeSet
-from unpend.report.outline import own_blockers
+from unpend.report.outline import list_group_blockers
 from unpend.scheduling import blockers as b
 
 # Each kind has a colour and a shape. A node with several blockers is drawn as the last of them in this order, which is
 # the hardest to remove: a node that the pod does not select is noise, however full it is.
-KINDS = {
+NODE_KIND_LABELS = {
     "passing": "Fits",
     "clear": "No obstacle of its own",
     "unchecked": "Not checked",
@@ -27,7 +27,7 @@ KINDS = {
     "volume": "Volume",
     "unselected": "Not selected",
 }
-_FOR_AGENTS = {**KINDS, "passing": "Covered", "unselected": "Left out"}
+_FOR_AGENTS = {**NODE_KIND_LABELS, "passing": "Covered", "unselected": "Left out"}
 _BY_CODE = {
     "room": ("insufficient:", "host-port", "device-claim"),
     "neighbours": ("pod-a", "existing-pod-", "topology-spread"),
@@ -39,27 +39,27 @@ _BY_CODE = {
 _MOST_BARS = 4
 
 
-class Row(NamedTuple):
+class NodeRow(NamedTuple):
     kind: str
     nodes: NodeSet
     details: Sequence[str]
 
     @property
-    def size(self) -> int:
+    def node_count(self) -> int:
         return self.nodes.bit_count()
 
 
-class Bar(NamedTuple):
+class ResourceBar(NamedTuple):
     """One resource that is short, on the node of its group that is nearest to fitting."""
 
     resource: str
     node: str
     # How many nodes the group has besides.
-    others: int
-    asked: str
+    other_node_count: int
+    requested: str
     free: str
-    whole: str
-    missing: str
+    allocatable: str
+    shortfall: str
     # Of what was asked.
     free_share: float
     # Without the node's pods, only its whole allocatable is known.
@@ -67,90 +67,97 @@ class Bar(NamedTuple):
 
 
 class NodeMap(NamedTuple):
-    division: Division
+    partition: NodePartition
     # The groups of the division in words, and the blockers that hold on every node.
-    worded: Sequence[NodeGroup]
-    general: list[Blocker]
+    group_entries: Sequence[NodeGroup]
+    general_blockers: list[Blocker]
 
     @property
     def cluster(self) -> Cluster:
-        return self.division.cluster
+        return self.partition.cluster
 
     @property
-    def labels(self) -> dict[str, str]:
-        return KINDS if self.division.left_out is None else _FOR_AGENTS
+    def kind_labels(self) -> dict[str, str]:
+        return NODE_KIND_LABELS if self.partition.excluded is None else _FOR_AGENTS
 
-    def rows(self, most: int) -> list[Row]:
+    def build_rows(self, most: int) -> list[NodeRow]:
         """Each node is in one. After `most` groups, those further from fitting are merged by kind."""
-        _, groups, passing, left_out = self.division
+        _, groups, passing, left_out = self.partition
         # Where the selector rules out every node, it does not tell them apart.
         telling = bool(passing) or not all(map(_is_unselected, groups))
         rows = [
-            Row(_kind_of(group, by_selector=telling), group.nodes, own_blockers(words, self.general))
-            for group, words in zip(groups[:most], self.worded, strict=False)
+            NodeRow(
+                _kind_of(group, by_selector=telling), group.nodes, list_group_blockers(words, self.general_blockers)
+            )
+            for group, words in zip(groups[:most], self.group_entries, strict=False)
         ]
         further: dict[str, NodeSet] = {}
         for group in groups[most:]:
             kind = _kind_of(group, by_selector=telling)
             further[kind] = further.get(kind, 0) | group.nodes
-        rows += [Row(kind, nodes, [f"further from fitting: {KINDS[kind].lower()}"]) for kind, nodes in further.items()]
+        rows += [
+            NodeRow(kind, nodes, [f"further from fitting: {NODE_KIND_LABELS[kind].lower()}"])
+            for kind, nodes in further.items()
+        ]
         if passing and left_out is None:
-            rows.insert(0, Row("passing", passing, ["nothing: it fits"]))
+            rows.insert(0, NodeRow("passing", passing, ["nothing: it fits"]))
         elif passing:
-            rows.append(Row("passing", passing, ["nothing: covered"]))
-        return rows + [Row("unselected", nodes, [f"left out: {why}"]) for why, nodes in (left_out or {}).items()]
+            rows.append(NodeRow("passing", passing, ["nothing: covered"]))
+        return rows + [NodeRow("unselected", nodes, [f"left out: {why}"]) for why, nodes in (left_out or {}).items()]
 
-    def names(self, row: Row, most: int | None = None) -> list[str]:
-        return self.cluster.nodes.names(row.nodes, most)
+    def list_names(self, row: NodeRow, most: int | None = None) -> list[str]:
+        return self.cluster.nodes.names_of(row.nodes, most)
 
-    def label(self, row: Row) -> str:
-        return ", ".join(self.names(row)) if row.size <= 2 else count(row.size, "node")
+    def format_label(self, row: NodeRow) -> str:
+        return ", ".join(self.list_names(row)) if row.node_count <= 2 else format_count(row.node_count, "node")
 
-    def bars(self) -> list[Bar]:
+    def build_bars(self) -> list[ResourceBar]:
         """For the nodes that the pod was meant for; for the nearest of all if there are none."""
-        groups = [] if self.division.passing and self.division.left_out is None else self.division.groups
+        groups = [] if self.partition.feasible and self.partition.excluded is None else self.partition.groups
         meant = [group for group in groups if not _is_unselected(group)]
         return [bar for group in (meant or groups[:1])[:_MOST_BARS] for bar in self._bars(group)][:_MOST_BARS]
 
-    def _bars(self, group: Group) -> Iterator[Bar]:
-        cluster, node = self.cluster, group.nearest
+    def _bars(self, group: BlockedNodes) -> Iterator[ResourceBar]:
+        cluster, node = self.cluster, group.closest_node
         for blocker in group.blockers:
-            if isinstance(blocker, b.Insufficient):
+            if isinstance(blocker, b.InsufficientResource):
                 resource, needed = blocker.resource, blocker.needed
-                free = max((blocker.room or cluster.allocatable).free(resource, node), 0)
+                free = max((blocker.free_resources or cluster.allocatable).amount_on(resource, node), 0)
                 if free < needed:
-                    yield Bar(
-                        resource=resource_name(resource),
+                    yield ResourceBar(
+                        resource=format_resource(resource),
                         node=cluster.nodes[node].name,
-                        others=group.nodes.bit_count() - 1,
-                        asked=amount(resource, needed, round_up=True),
-                        free=amount(resource, free),
-                        whole=amount(resource, cluster.allocatable.free(resource, node)),
-                        missing=amount(resource, needed - free, round_up=True),
+                        other_node_count=group.nodes.bit_count() - 1,
+                        requested=format_amount(resource, needed, round_up=True),
+                        free=format_amount(resource, free),
+                        allocatable=format_amount(resource, cluster.allocatable.amount_on(resource, node)),
+                        shortfall=format_amount(resource, needed - free, round_up=True),
                         free_share=free / needed,
-                        pods_known=blocker.room is not None,
+                        pods_known=blocker.free_resources is not None,
                     )
 
 
-def sizes_by_kind(rows: Sequence[Row]) -> dict[str, int]:
+def count_nodes_by_kind(rows: Sequence[NodeRow]) -> dict[str, int]:
     sizes: Counter[str] = Counter()
     for row in rows:
-        sizes[row.kind] += row.size
-    return {kind: sizes[kind] for kind in KINDS if sizes[kind]}
+        sizes[row.kind] += row.node_count
+    return {kind: sizes[kind] for kind in NODE_KIND_LABELS if sizes[kind]}
 
 
-def _is_unselected(group: Group) -> bool:
-    return any(isinstance(one, BY_SELECTOR) for one in group.blockers)
+def _is_unselected(group: BlockedNodes) -> bool:
+    return any(isinstance(one, SELECTOR_BLOCKERS) for one in group.blockers)
 
 
-def _kind_of(group: Group, *, by_selector: bool) -> str:
+def _kind_of(group: BlockedNodes, *, by_selector: bool) -> str:
     kinds = set(map(_kind, group.blockers))
-    return max(kinds if by_selector else kinds - {"unselected"} or kinds, key=list(KINDS).index, default="clear")
+    return max(
+        kinds if by_selector else kinds - {"unselected"} or kinds, key=list(NODE_KIND_LABELS).index, default="clear"
+    )
 
 
 def _kind(blocker: b.Blocker) -> str:
-    if isinstance(blocker, b.Unchecked):
+    if isinstance(blocker, b.UncheckedRule):
         return "unchecked"
-    if ailment_of(blocker):
+    if node_problem_of(blocker):
         return "health"
     return next((kind for kind, codes in _BY_CODE.items() if blocker.code.startswith(codes)), "other")

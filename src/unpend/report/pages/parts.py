@@ -10,7 +10,7 @@ from unpend.report.pages.nodes import NodeMap
 Tone = Literal["bad", "doubtful", "good", "quiet", ""]
 
 
-class Cell(NamedTuple):
+class TableCell(NamedTuple):
     text: str
     tone: Tone = ""
 
@@ -18,20 +18,20 @@ class Cell(NamedTuple):
 class Table(NamedTuple):
     title: str
     headings: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
+    rows: Sequence[Sequence[TableCell]]
     notes: Sequence[str] = ()
     # Whether the columns after the first hold short marks, as in the coverage grid.
     is_grid: bool = False
 
 
-def table(
-    title: str, headings: Sequence[str], rows: Sequence[Sequence[str | Cell]], notes: Sequence[str] = ()
+def build_table(
+    title: str, headings: Sequence[str], rows: Sequence[Sequence[str | TableCell]], notes: Sequence[str] = ()
 ) -> Table:
-    cells = [[cell if isinstance(cell, Cell) else Cell(cell) for cell in row] for row in rows]
+    cells = [[cell if isinstance(cell, TableCell) else TableCell(cell) for cell in row] for row in rows]
     return Table(title, headings, cells, notes)
 
 
-class Code(NamedTuple):
+class CodeBlock(NamedTuple):
     """To be copied as it is."""
 
     text: str
@@ -39,45 +39,45 @@ class Code(NamedTuple):
     lead: str = ""
 
 
-class Remedy(NamedTuple):
+class FixBlock(NamedTuple):
     fix: Fix
     notes: list[str]
     where: str
-    code: list[Code]
+    code: list[CodeBlock]
 
 
-class Case(NamedTuple):
+class PageCase(NamedTuple):
     """One workload, agent or pasted message: the cause, the evidence, and what to do."""
 
     name: str
     facts: Sequence[str]
-    verdict: Cell
+    verdict: TableCell
     summary: str
     nodes: NodeMap | None = None
     tables: Sequence[Table] = ()
     # Each is a heading and its sentences.
     lists: Sequence[tuple[str, Sequence[str]]] = ()
     advice: Sequence[str] = ()
-    remedies: Sequence[Remedy] = ()
-    next_step: Code | None = None
+    fixes: Sequence[FixBlock] = ()
+    next_step: CodeBlock | None = None
     recorded_message: str | None = None
 
 
-class Cases(NamedTuple):
+class CaseList(NamedTuple):
     title: str
-    cases: Sequence[Case]
+    cases: Sequence[PageCase]
 
 
-class Shared(NamedTuple):
+class SharedCauseSection(NamedTuple):
     """A cause that many workloads have."""
 
     headline: str
     advice: Sequence[str]
-    cases: Sequence[Case]
+    cases: Sequence[PageCase]
     cause: SharedCause
 
 
-Section = Table | Cases | Shared
+PageSection = Table | CaseList | SharedCauseSection
 
 
 class Page(NamedTuple):
@@ -87,10 +87,10 @@ class Page(NamedTuple):
     # Where the facts are from: the context, the namespace, the release.
     origin: Sequence[str]
     warnings: Sequence[str]
-    sections: Sequence[Section]
+    sections: Sequence[PageSection]
 
     @property
     def subject(self) -> str:
         """Whom a headline means by "it"."""
-        cases = (case for section in self.sections if isinstance(section, Cases) for case in section.cases)
+        cases = (case for section in self.sections if isinstance(section, CaseList) for case in section.cases)
         return next((case.name for case in cases if case.summary == self.headline), "")

@@ -6,20 +6,20 @@ from collections.abc import Iterator
 from unpend.model.cluster import Cluster
 from unpend.model.devices import DeviceClass, ResourceClaim, ResourceSlice
 from unpend.model.node_sets import NodeSet, union
-from unpend.model.pods import DeviceClaimUse, Pod
+from unpend.model.pods import Pod, PodResourceClaim
 from unpend.scheduling import blockers
-from unpend.scheduling.blockers import Blocker, Unchecked
-from unpend.scheduling.checks import Check, Context, Failure
+from unpend.scheduling.blockers import Blocker, UncheckedRule
+from unpend.scheduling.checks import FilterContext, FilterFailure, PreparedFilter
 
 _DRIVER_TEST = re.compile(r"""\s*device\.driver\s*==\s*["']([-a-z0-9.]+)["']\s*(?:&&[^|?]*)?""")
 
 
-def prepare(pod: Pod, context: Context) -> Check:
+def prepare(pod: Pod, context: FilterContext) -> PreparedFilter:
     cluster = context.cluster
     found = [_claim(cluster, pod, use) for use in pod.spec.resource_claims]
     rejections = [one for one in found if isinstance(one, Blocker)]
-    elsewhere: list[Failure] = []
-    unallocated: list[Failure] = []
+    elsewhere: list[FilterFailure] = []
+    unallocated: list[FilterFailure] = []
     for claim in (one for one in found if isinstance(one, ResourceClaim)):
         if claim.status.allocation is None:
             missing = list(_missing_classes(cluster, claim))
@@ -28,13 +28,13 @@ def prepare(pod: Pod, context: Context) -> Check:
             continue
         others = [holder for holder in claim.status.reserved_for if holder.uid != pod.metadata.uid]
         if wanted := claim.status.allocation.node_selector:
-            blocker = blockers.DeviceElsewhere(claim.name, wanted, releasable=not others)
-            elsewhere.append(Failure(cluster.nodes.all & ~cluster.nodes.selected(wanted), blocker))
-    unallocated.sort(key=lambda failure: isinstance(failure.blocker, Unchecked))
-    return Check(unallocated + elsewhere, rejections=rejections)
+            blocker = blockers.DeviceAllocatedElsewhere(claim.name, wanted, can_deallocate=not others)
+            elsewhere.append(FilterFailure(cluster.nodes.all & ~cluster.nodes.match_selector(wanted), blocker))
+    unallocated.sort(key=lambda failure: isinstance(failure.blocker, UncheckedRule))
+    return PreparedFilter(unallocated + elsewhere, prefilter_blockers=rejections)
 
 
-def _claim(cluster: Cluster, pod: Pod, use: DeviceClaimUse) -> ResourceClaim | Blocker | None:
+def _claim(cluster: Cluster, pod: Pod, use: PodResourceClaim) -> ResourceClaim | Blocker | None:
     """None if the pod turned out to need no claim for this entry."""
     name = use.resource_claim_name
     if not name:
@@ -45,8 +45,8 @@ def _claim(cluster: Cluster, pod: Pod, use: DeviceClaimUse) -> ResourceClaim | B
             return None
     claim = cluster.get(ResourceClaim, name, pod.namespace)
     if claim is None:
-        cause = cluster.unseen(ResourceClaim, pod.namespace)
-        doubt = cause and Unchecked(f"device claim {name}", cause, "device-claim")
+        cause = cluster.why_unread_or_omitted(ResourceClaim, pod.namespace)
+        doubt = cause and UncheckedRule(f"device claim {name}", cause, "device-claim")
         return doubt or blockers.DeviceClaimNotReady(name, "does not exist")
     if claim.metadata.deletion_timestamp:
         return blockers.DeviceClaimNotReady(name, "is being deleted")
@@ -55,24 +55,26 @@ def _claim(cluster: Cluster, pod: Pod, use: DeviceClaimUse) -> ResourceClaim | B
 
 
 def _missing_classes(cluster: Cluster, claim: ResourceClaim) -> Iterator[Blocker]:
-    for choice in (choice for request in claim.spec.devices.requests for choice in request.choices):
+    for choice in (choice for request in claim.spec.devices.requests for choice in request.alternatives):
         name = choice.device_class_name
         if cluster.get(DeviceClass, name) is None:
-            cause = cluster.unseen(DeviceClass)
-            doubt = cause and Unchecked(f"DeviceClass {name}", cause, "device-claim")
+            cause = cluster.why_unread_or_omitted(DeviceClass)
+            doubt = cause and UncheckedRule(f"DeviceClass {name}", cause, "device-claim")
             yield doubt or blockers.DeviceClassMissing(claim.name, choice.name, name)
 
 
-def _allocation_failures(cluster: Cluster, claim: ResourceClaim) -> Iterator[Failure]:
+def _allocation_failures(cluster: Cluster, claim: ResourceClaim) -> Iterator[FilterFailure]:
     everywhere = possible = cluster.nodes.all
-    for request in claim.spec.devices.requests if not cluster.gap(ResourceSlice) else ():
-        classes = tuple(choice.device_class_name for choice in request.choices)
+    for request in claim.spec.devices.requests if not cluster.why_unread(ResourceSlice) else ():
+        classes = tuple(choice.device_class_name for choice in request.alternatives)
         served = union(cluster.derived(_served, name) for name in classes)
         possible &= served
-        yield Failure(everywhere & ~served, blockers.NoDevices(claim.name, classes))
+        yield FilterFailure(everywhere & ~served, blockers.NoDevices(claim.name, classes))
     if claim.spec.devices.requests:
         cause = "it still needs allocating, which is not simulated"
-        yield Failure(possible, Unchecked(f"device claim {claim.name}", cause, "device-claim", unseen=False))
+        yield FilterFailure(
+            possible, UncheckedRule(f"device claim {claim.name}", cause, "device-claim", is_missing_data=False)
+        )
 
 
 def _served(cluster: Cluster, class_name: str) -> NodeSet:
@@ -82,7 +84,7 @@ def _served(cluster: Cluster, class_name: str) -> NodeSet:
     drivers = {test[1] for selector in selectors if (test := _DRIVER_TEST.fullmatch(selector.cel.expression))}
     nodes = cluster.nodes
     return union(
-        nodes.named(offer.spec.node_name) if offer.spec.node_name else nodes.selected(offer.spec.node_selector)
+        nodes.named(offer.spec.node_name) if offer.spec.node_name else nodes.match_selector(offer.spec.node_selector)
         for offer in cluster.all(ResourceSlice)
         if offer.spec.devices and drivers <= {offer.spec.driver}
     )

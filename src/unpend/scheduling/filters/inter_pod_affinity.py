@@ -4,14 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
-from unpend.model.cluster import NAMESPACE_NAME, Cluster
+from unpend.model.cluster import NAMESPACE_NAME_LABEL, Cluster
 from unpend.model.meta import Namespace
 from unpend.model.node_sets import union
 from unpend.model.pods import Pod, PodAffinityTerm
-from unpend.scheduling.blockers import AvoidedBy, Avoids, NoCompanion, Unchecked
-from unpend.scheduling.checks import Check, Context, Failure
-from unpend.scheduling.crowds import Crowd
-from unpend.scheduling.scenarios import Scenario
+from unpend.scheduling.blockers import (
+    ExistingPodAntiAffinityConflict,
+    PodAffinityMismatch,
+    PodAntiAffinityConflict,
+    UncheckedRule,
+)
+from unpend.scheduling.checks import FilterContext, FilterFailure, PreparedFilter
+from unpend.scheduling.crowds import DomainCounts
+from unpend.scheduling.scenarios import FilterScenario
 
 
 class _Term:
@@ -23,8 +28,8 @@ class _Term:
         self._named = term.namespaces or (() if selector else (owner.namespace,))
         # From 1.34 the scheduler also tries the incoming pod's namespace selector on no labels at all.
         self._everywhere = buggy and selector is not None and selector.matches({})
-        by_label = selector and any(requirement.key != NAMESPACE_NAME for requirement in selector.requirements)
-        self.doubt = cluster.unseen(Namespace) if by_label and not self._everywhere else None
+        by_label = selector and any(requirement.key != NAMESPACE_NAME_LABEL for requirement in selector.requirements)
+        self.doubt = cluster.why_unread_or_omitted(Namespace) if by_label and not self._everywhere else None
 
     def _covers(self, namespace: str) -> bool:
         if self._everywhere or namespace in self._named:
@@ -39,46 +44,55 @@ class _Term:
         return self.term.label_selector is not None and self.term.label_selector.matches(pod.metadata.labels)
 
     def residents(self) -> list[Pod]:
-        residents, selector = self._cluster.residents, self.term.label_selector
+        residents, selector = self._cluster.assigned_pods, self.term.label_selector
         if selector is None:
             return []
         namespaces = residents.namespaces if self.term.namespace_selector else dict.fromkeys(self._named)
         return [
-            pod for name in namespaces if self._covers(name) for pod in residents.matching(name, selector.requirements)
+            pod
+            for name in namespaces
+            if self._covers(name)
+            for pod in residents.find_matching(name, selector.requirements)
         ]
 
     def sees_all_pods(self) -> bool:
         namespaces = (None,) if self.term.namespace_selector else self._named
-        return not self.doubt and not any(self._cluster.gap(Pod, name) for name in namespaces)
+        return not self.doubt and not any(self._cluster.why_unread(Pod, name) for name in namespaces)
 
 
-def prepare(pod: Pod, context: Context) -> Check:
+def prepare(pod: Pod, context: FilterContext) -> PreparedFilter:
     cluster, nodes, affinity = context.cluster, context.cluster.nodes, pod.spec.affinity
-    own_term = partial(_Term, cluster, pod, buggy=context.release.negative_namespace_selector_matches_all)
+    own_term = partial(_Term, cluster, pod, buggy=context.kube_version.negative_namespace_selector_matches_all)
     wanted = [own_term(term) for term in affinity.pod_affinity.required]
     unwanted = [own_term(term) for term in affinity.pod_anti_affinity.required]
     avoided_by, their_doubts = _avoided_by(cluster, pod)
     causes = {term.doubt for term in wanted + unwanted if term.doubt} | their_doubts
-    doubts = [Failure(nodes.all, Unchecked("an affinity term's namespaceSelector", cause)) for cause in causes]
+    doubts = [
+        FilterFailure(nodes.all, UncheckedRule("an affinity term's namespaceSelector", cause)) for cause in causes
+    ]
     # With nothing to check the scheduler skips this filter, and so overlooks nominated pods too.
-    if not wanted and not unwanted and not any(blocker.avoiding.counts for blocker in avoided_by):
-        return Check(doubts)
+    if not wanted and not unwanted and not any(blocker.conflicting_pods.counts for blocker in avoided_by):
+        return PreparedFilter(doubts)
 
     companions = _Companions(cluster, pod, wanted) if wanted and all(t.sees_all_pods() for t in wanted) else None
     avoids = [
-        Avoids(t.term.topology_key, t.term, Crowd(nodes, nodes.by_label(t.term.topology_key), t.residents(), t.selects))
+        PodAntiAffinityConflict(
+            t.term.topology_key,
+            t.term,
+            DomainCounts(nodes, nodes.by_label(t.term.topology_key), t.residents(), t.selects),
+        )
         for t in unwanted
     ]
 
-    def violations(scenario: Scenario) -> Iterator[Failure]:
+    def violations(scenario: FilterScenario) -> Iterator[FilterFailure]:
         if companions:
             yield from companions.lacking(scenario)
         for ours in avoids:
-            yield Failure(ours.avoided.occupied(scenario), ours)
+            yield FilterFailure(ours.conflicting_pods.find_occupied_nodes(scenario), ours)
         for theirs in avoided_by:
-            yield Failure(theirs.avoiding.occupied(scenario), theirs)
+            yield FilterFailure(theirs.conflicting_pods.find_occupied_nodes(scenario), theirs)
 
-    return Check(doubts, violations)
+    return PreparedFilter(doubts, violations)
 
 
 class _Companions:
@@ -90,21 +104,26 @@ class _Companions:
 
         self._nodes = nodes = cluster.nodes
         keys = dict.fromkeys(term.term.topology_key for term in terms)
-        labelled = union(nodes.by_label(key).covered for key in keys)
+        labelled = union(nodes.by_label(key).nodes_with_domain for key in keys)
         pods = [p for p in terms[0].residents() if suits(p) and labelled >> nodes.position[p.spec.node_name] & 1]
         written = tuple(term.term for term in terms)
-        self._blockers = [NoCompanion(key, written, Crowd(nodes, nodes.by_label(key), pods, suits)) for key in keys]
-        self._anywhere = Crowd(nodes, nodes.all_together, pods, suits) if suits(pod) else None
+        self._blockers = [
+            PodAffinityMismatch(key, written, DomainCounts(nodes, nodes.by_label(key), pods, suits)) for key in keys
+        ]
+        self._anywhere = DomainCounts(nodes, nodes.single_domain, pods, suits) if suits(pod) else None
 
-    def lacking(self, scenario: Scenario) -> Iterator[Failure]:
+    def lacking(self, scenario: FilterScenario) -> Iterator[FilterFailure]:
         # The first of a group that only wants its own kind may go anywhere.
-        founding = self._nodes.all & ~self._anywhere.occupied(scenario) if self._anywhere else 0
+        founding = self._nodes.all & ~self._anywhere.find_occupied_nodes(scenario) if self._anywhere else 0
         for blocker in self._blockers:
-            crowd = blocker.companions
-            yield Failure(self._nodes.all & ~(crowd.occupied(scenario) | founding & crowd.topology.covered), blocker)
+            crowd = blocker.matching_pods
+            yield FilterFailure(
+                self._nodes.all & ~(crowd.find_occupied_nodes(scenario) | founding & crowd.topology.nodes_with_domain),
+                blocker,
+            )
 
 
-def _avoided_by(cluster: Cluster, pod: Pod) -> tuple[list[AvoidedBy], set[str]]:
+def _avoided_by(cluster: Cluster, pod: Pod) -> tuple[list[ExistingPodAntiAffinityConflict], set[str]]:
     """A blocker for each topology key, and the causes for which some terms could not be checked."""
 
     def avoids(key: str, other: Pod) -> bool:
@@ -113,16 +132,20 @@ def _avoided_by(cluster: Cluster, pod: Pod) -> tuple[list[AvoidedBy], set[str]]:
 
     by_key: dict[str, list[Pod]] = defaultdict(list)
     doubts = set()
-    for other, written in cluster.residents.anti_affinity_near(pod.metadata.labels):
+    for other, written in cluster.assigned_pods.find_anti_affinity_candidates(pod.metadata.labels):
         term = _Term(cluster, other, written)
         if term.selects(pod):
             by_key[written.topology_key].append(other)
         elif term.doubt and term.selects_labels(pod):
             doubts.add(term.doubt)
-    nominated = {t.topology_key for other in cluster.nominated for t in other.spec.affinity.pod_anti_affinity.required}
+    nominated = {
+        t.topology_key for other in cluster.nominated_pods for t in other.spec.affinity.pod_anti_affinity.required
+    }
     nodes = cluster.nodes
     blockers = [
-        AvoidedBy(key, Crowd(nodes, nodes.by_label(key), by_key[key], partial(avoids, key)))
+        ExistingPodAntiAffinityConflict(
+            key, DomainCounts(nodes, nodes.by_label(key), by_key[key], partial(avoids, key))
+        )
         for key in sorted({*by_key, *nominated})
     ]
     return blockers, doubts

@@ -3,21 +3,21 @@
 from unpend.model.node_sets import union
 from unpend.model.pods import Pod
 from unpend.model.selectors import NodeSelector
-from unpend.scheduling.blockers import ConflictingNames, OutsideProfile
-from unpend.scheduling.checks import Check, Context, Failure
-from unpend.scheduling.selection import unselected
+from unpend.scheduling.blockers import AddedAffinityMismatch, ConflictingNodeNames
+from unpend.scheduling.checks import FilterContext, FilterFailure, PreparedFilter
+from unpend.scheduling.selection import find_node_affinity_failures
 
 
-def prepare(pod: Pod, context: Context) -> Check:
+def prepare(pod: Pod, context: FilterContext) -> PreparedFilter:
     nodes, added = context.cluster.nodes, context.profile.added_affinity
-    failures = [Failure(nodes.all & ~nodes.selected(added), OutsideProfile(added))] if added else []
-    failures += unselected(pod, nodes)
+    failures = [FilterFailure(nodes.all & ~nodes.match_selector(added), AddedAffinityMismatch(added))] if added else []
+    failures += find_node_affinity_failures(pod, nodes)
     required = pod.spec.affinity.node_affinity.required
     if required is None or (names := _named_nodes(required)) is None:
-        return Check(failures)
+        return PreparedFilter(failures)
     if not names:
-        return Check(failures, rejections=[ConflictingNames(required)])
-    return Check(failures, candidates=union(map(nodes.named, names)))
+        return PreparedFilter(failures, prefilter_blockers=[ConflictingNodeNames(required)])
+    return PreparedFilter(failures, candidate_nodes=union(map(nodes.named, names)))
 
 
 def _named_nodes(required: NodeSelector) -> set[str] | None:

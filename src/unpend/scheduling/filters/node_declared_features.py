@@ -1,14 +1,14 @@
 """A pod that uses a young kubelet feature needs a node that declares it."""
 
-from unpend.model.node_sets import set_of
+from unpend.model.node_sets import to_node_set
 from unpend.model.pods import Pod
-from unpend.scheduling.blockers import MissingFeature
-from unpend.scheduling.checks import Check, Context, Failure
+from unpend.scheduling.blockers import MissingNodeFeature
+from unpend.scheduling.checks import FilterContext, FilterFailure, PreparedFilter
 
 
-def prepare(pod: Pod, context: Context) -> Check:
-    if not context.release.checks_declared_features:
-        return Check()
+def prepare(pod: Pod, context: FilterContext) -> PreparedFilter:
+    if not context.kube_version.checks_declared_features:
+        return PreparedFilter()
     spec = pod.spec
     actions = {rule.action for c in spec.containers + spec.init_containers for rule in c.restart_policy_rules}
     features = {
@@ -16,10 +16,11 @@ def prepare(pod: Pod, context: Context) -> Check:
         "UserNamespacesHostNetworkSupport": spec.host_network and not spec.host_users,
     }
     nodes = context.cluster.nodes
-    return Check(
+    return PreparedFilter(
         [
-            Failure(
-                set_of(i for i, n in enumerate(nodes) if name not in n.status.declared_features), MissingFeature(name)
+            FilterFailure(
+                to_node_set(i for i, n in enumerate(nodes) if name not in n.status.declared_features),
+                MissingNodeFeature(name),
             )
             for name, needed in features.items()
             if needed

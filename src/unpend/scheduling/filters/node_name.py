@@ -1,10 +1,10 @@
 """`spec.nodeName` allows that node only."""
 
 from unpend.model.pods import Pod
-from unpend.scheduling.blockers import OtherNodeNamed
-from unpend.scheduling.checks import Check, Context, Failure
+from unpend.scheduling.blockers import NodeNameMismatch
+from unpend.scheduling.checks import FilterContext, FilterFailure, PreparedFilter
 
 
-def prepare(pod: Pod, context: Context) -> Check:
+def prepare(pod: Pod, context: FilterContext) -> PreparedFilter:
     nodes, name = context.cluster.nodes, pod.spec.node_name
-    return Check([Failure(nodes.all & ~nodes.named(name), OtherNodeNamed(name))] if name else ())
+    return PreparedFilter([FilterFailure(nodes.all & ~nodes.named(name), NodeNameMismatch(name))] if name else ())

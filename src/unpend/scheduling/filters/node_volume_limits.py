@@ -5,39 +5,40 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from unpend.model.cluster import Cluster
-from unpend.model.meta import Object
-from unpend.model.migration import driver_of, migrated_disk
-from unpend.model.node_sets import members, set_of
+from unpend.model.meta import ApiObject
+from unpend.model.migration import csi_driver_of, find_migrated_disk
+from unpend.model.node_sets import positions_in, to_node_set
 from unpend.model.pods import Pod
-from unpend.model.quantities import units
+from unpend.model.quantities import to_scheduler_units
 from unpend.model.storage import CSINode, PersistentVolume, PersistentVolumeClaim, StorageClass, VolumeAttachment
-from unpend.model.volumes import DiskSources
-from unpend.scheduling.blockers import Unchecked, VolumeLimit
-from unpend.scheduling.checks import Check, Context, Failure
-from unpend.scheduling.claims import claim_uses
-from unpend.scheduling.scenarios import Scenario
+from unpend.model.volumes import InTreeDiskSources
+from unpend.scheduling.blockers import UncheckedRule, VolumeLimitExceeded
+from unpend.scheduling.checks import FilterContext, FilterFailure, PreparedFilter
+from unpend.scheduling.claims import list_pod_claims
+from unpend.scheduling.scenarios import FilterScenario
 
 # A driver's name and the volume's handle.
 _Attachable = tuple[str, str]
 
 
-def prepare(pod: Pod, context: Context) -> Check:
+def prepare(pod: Pod, context: FilterContext) -> PreparedFilter:
     cluster = context.cluster
     wanted = _attachables(cluster, pod)
     drivers = sorted({driver for driver, _ in wanted})
     if not drivers:
-        return Check()
-    if cause := cluster.gap(CSINode):
-        return Check([Failure(cluster.nodes.all, Unchecked("volume limits", cause, "volume-limit"))])
+        return PreparedFilter()
+    if cause := cluster.why_unread(CSINode):
+        return PreparedFilter([FilterFailure(cluster.nodes.all, UncheckedRule("volume limits", cause, "volume-limit"))])
     limits = {
-        driver: cluster.derived(_limits, driver, context.release.reads_volume_limits_from_nodes) for driver in drivers
+        driver: cluster.derived(_limits, driver, context.kube_version.reads_volume_limits_from_nodes)
+        for driver in drivers
     }
-    attachments = cluster.derived(_attachments) if context.release.counts_attachments else {}
+    attachments = cluster.derived(_attachments) if context.kube_version.counts_volume_attachments else {}
 
-    def over_limit(scenario: Scenario) -> Iterator[Failure]:
+    def over_limit(scenario: FilterScenario) -> Iterator[FilterFailure]:
         for driver in drivers:
             totals = {}
-            for node in members(scenario.nodes):
+            for node in positions_in(scenario.nodes):
                 if node not in limits[driver]:
                     continue
                 used = _in_use(cluster, scenario, node)
@@ -45,27 +46,32 @@ def prepare(pod: Pod, context: Context) -> Check:
                 added, present = _count(driver, wanted - used), _count(driver, used | attachments.get(node, set()))
                 if added and added + present > limits[driver][node]:
                     totals[node] = added + present
-            yield Failure(set_of(totals), VolumeLimit(driver, limits[driver], totals))
+            yield FilterFailure(to_node_set(totals), VolumeLimitExceeded(driver, limits[driver], totals))
 
-    kinds: list[type[Object]] = [PersistentVolumeClaim, PersistentVolume, StorageClass, VolumeAttachment]
-    cause = next(filter(None, map(cluster.gap, kinds if context.release.counts_attachments else kinds[:-1])), None)
-    limited = set_of(node for driver in drivers for node in limits[driver]) if cause else 0
-    return Check([Failure(limited, Unchecked("volume limits", cause, "volume-limit"))] if cause else (), over_limit)
+    kinds: list[type[ApiObject]] = [PersistentVolumeClaim, PersistentVolume, StorageClass, VolumeAttachment]
+    cause = next(
+        filter(None, map(cluster.why_unread, kinds if context.kube_version.counts_volume_attachments else kinds[:-1])),
+        None,
+    )
+    limited = to_node_set(node for driver in drivers for node in limits[driver]) if cause else 0
+    return PreparedFilter(
+        [FilterFailure(limited, UncheckedRule("volume limits", cause, "volume-limit"))] if cause else (), over_limit
+    )
 
 
 def _count(driver: str, volumes: Iterable[_Attachable]) -> int:
     return sum(owner == driver for owner, _ in volumes)
 
 
-def _in_use(cluster: Cluster, scenario: Scenario, node: int) -> set[_Attachable]:
-    if not any(node in nodes for nodes in (scenario.leaving, scenario.arriving, cluster.residents.changed_nodes)):
+def _in_use(cluster: Cluster, scenario: FilterScenario, node: int) -> set[_Attachable]:
+    if not any(node in nodes for nodes in (scenario.leaving, scenario.arriving, cluster.assigned_pods.changed_nodes)):
         return cluster.derived(_used_by_residents, node)
-    staying = [pod for pod in cluster.residents.on(node) if pod not in scenario.leaving.get(node, ())]
+    staying = [pod for pod in cluster.assigned_pods.on_node(node) if pod not in scenario.leaving.get(node, ())]
     return _used_by(cluster, [*staying, *scenario.arriving.get(node, ())])
 
 
 def _used_by_residents(cluster: Cluster, node: int) -> set[_Attachable]:
-    return _used_by(cluster, cluster.residents.on(node))
+    return _used_by(cluster, cluster.assigned_pods.on_node(node))
 
 
 def _used_by(cluster: Cluster, pods: Iterable[Pod]) -> set[_Attachable]:
@@ -74,17 +80,17 @@ def _used_by(cluster: Cluster, pods: Iterable[Pod]) -> set[_Attachable]:
 
 def _attachables(cluster: Cluster, pod: Pod) -> set[_Attachable]:
     found = {_in_tree(source) for source in pod.spec.volumes}
-    for use in claim_uses(cluster, pod):
+    for use in list_pod_claims(cluster, pod):
         if use.volume:
             csi = use.volume.spec.csi
             found.add((csi.driver, csi.volume_handle) if csi else _in_tree(use.volume.spec))
         elif use.storage_class:
-            found.add((driver_of(use.storage_class.provisioner), f"claim {pod.namespace}/{use.name}"))
+            found.add((csi_driver_of(use.storage_class.provisioner), f"claim {pod.namespace}/{use.name}"))
     return {one for one in found if one}
 
 
-def _in_tree(sources: DiskSources) -> _Attachable | None:
-    if not (found := migrated_disk(sources)):
+def _in_tree(sources: InTreeDiskSources) -> _Attachable | None:
+    if not (found := find_migrated_disk(sources)):
         return None
     migration, disk = found
     # An EBS volume may be written as aws://ZONE/ID.
@@ -96,7 +102,7 @@ def _limits(cluster: Cluster, driver: str, also_from_nodes: bool) -> dict[int, i
     key = _allocatable_key(driver)
     for position, node in enumerate(cluster.nodes):
         if also_from_nodes and key in node.status.allocatable:
-            limits[position] = units(key, node.status.allocatable[key])
+            limits[position] = to_scheduler_units(key, node.status.allocatable[key])
         csi_node = cluster.get(CSINode, node.name)
         for entry in (csi_node and csi_node.spec.drivers) or ():
             if entry.name == driver and entry.allocatable.count is not None:

@@ -1,10 +1,12 @@
 """Every NoSchedule and NoExecute taint must be tolerated."""
 
 from unpend.model.pods import Pod
-from unpend.scheduling.blockers import Tainted
-from unpend.scheduling.checks import Check, Context, Failure
+from unpend.scheduling.blockers import UntoleratedTaint
+from unpend.scheduling.checks import FilterContext, FilterFailure, PreparedFilter
 
 
-def prepare(pod: Pod, context: Context) -> Check:
-    repelling = context.cluster.nodes.repelling(pod.spec.tolerations)
-    return Check([Failure(nodes, Tainted(taint)) for nodes, taints in repelling for taint in taints])
+def prepare(pod: Pod, context: FilterContext) -> PreparedFilter:
+    repelling = context.cluster.nodes.group_by_untolerated_taints(pod.spec.tolerations)
+    return PreparedFilter(
+        [FilterFailure(nodes, UntoleratedTaint(taint)) for nodes, taints in repelling for taint in taints]
+    )

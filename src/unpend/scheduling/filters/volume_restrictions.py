@@ -6,50 +6,52 @@ from unpend.model.cluster import Cluster
 from unpend.model.pods import Pod
 from unpend.model.volumes import Volume
 from unpend.scheduling.blockers import ClaimInUse, DiskInUse
-from unpend.scheduling.checks import Check, Context, Failure
-from unpend.scheduling.claims import absent_claim, claim_uses
-from unpend.scheduling.crowds import Crowd
-from unpend.scheduling.scenarios import Scenario
+from unpend.scheduling.checks import FilterContext, FilterFailure, PreparedFilter
+from unpend.scheduling.claims import list_pod_claims, make_missing_claim_blocker
+from unpend.scheduling.crowds import DomainCounts
+from unpend.scheduling.scenarios import FilterScenario
 
 
-def prepare(pod: Pod, context: Context) -> Check:
+def prepare(pod: Pod, context: FilterContext) -> PreparedFilter:
     cluster = context.cluster
-    uses = [use for use in claim_uses(cluster, pod) if not use.ephemeral]
-    rejections = [absent_claim(cluster, pod, use) for use in uses if not use.claim]
+    uses = [use for use in list_pod_claims(cluster, pod) if not use.is_ephemeral]
+    rejections = [make_missing_claim_blocker(cluster, pod, use) for use in uses if not use.claim]
     disks = [DiskInUse(v.name, _disk_holders(cluster, v)) for v in pod.spec.volumes if v.exclusive_disk]
     exclusive = sorted({use.name for use in uses if use.claim and "ReadWriteOncePod" in use.claim.spec.access_modes})
     in_use = [ClaimInUse(name, holder) for name in exclusive if (holder := _holder(cluster, pod.namespace, name))]
     if not disks and not in_use:
-        return Check(rejections=rejections)
+        return PreparedFilter(prefilter_blockers=rejections)
 
     # When pods come and go, the scheduler compares the claim's name and not its namespace.
     def shares_claim(other: Pod) -> bool:
         return any(name in exclusive for name in other.claim_names)
 
-    namesakes = [other for name in exclusive for other in cluster.residents.naming_claim(name)]
+    namesakes = [other for name in exclusive for other in cluster.assigned_pods.find_by_claim_name(name)]
     holders = [blocker.holder for blocker in in_use]
-    sharing = Crowd(cluster.nodes, cluster.nodes.all_together, holders, shares_claim, removable=namesakes)
+    sharing = DomainCounts(cluster.nodes, cluster.nodes.single_domain, holders, shares_claim, removable=namesakes)
 
-    def conflicts(scenario: Scenario) -> Iterator[Failure]:
+    def conflicts(scenario: FilterScenario) -> Iterator[FilterFailure]:
         for disk in disks:
-            yield Failure(disk.holders.occupied(scenario), disk)
+            yield FilterFailure(disk.holders.find_occupied_nodes(scenario), disk)
         arrived = [other for pods in scenario.arriving.values() for other in pods if shares_claim(other)]
         for blocker in in_use or [ClaimInUse(exclusive[0], other) for other in arrived[:1]]:
-            yield Failure(sharing.occupied(scenario), blocker)
+            yield FilterFailure(sharing.find_occupied_nodes(scenario), blocker)
 
-    return Check(varying=conflicts, rejections=rejections)
+    return PreparedFilter(find_dynamic_failures=conflicts, prefilter_blockers=rejections)
 
 
 def _holder(cluster: Cluster, namespace: str, claim: str) -> Pod | None:
-    users = (other for other in cluster.residents.naming_claim(claim) if other.namespace == namespace)
+    users = (other for other in cluster.assigned_pods.find_by_claim_name(claim) if other.namespace == namespace)
     return min(users, key=lambda other: other.name, default=None)
 
 
-def _disk_holders(cluster: Cluster, volume: Volume) -> Crowd:
+def _disk_holders(cluster: Cluster, volume: Volume) -> DomainCounts:
     def holds(other: Pod) -> bool:
         return any(_conflict(volume, theirs) for theirs in other.spec.volumes)
 
-    return Crowd(cluster.nodes, cluster.nodes.each_alone, filter(holds, cluster.residents.with_inline_disks), holds)
+    return DomainCounts(
+        cluster.nodes, cluster.nodes.domain_per_node, filter(holds, cluster.assigned_pods.pods_with_inline_disks), holds
+    )
 
 
 def _conflict(one: Volume, other: Volume) -> bool:

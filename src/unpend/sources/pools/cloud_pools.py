@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 
 from unpend.errors import InputError
-from unpend.model.machines import Catalog
+from unpend.model.machines import MachineCatalog
 from unpend.model.nodes import Taint
-from unpend.model.pools import Autoscaler
+from unpend.model.pools import AutoscalerName
 
-EKS_GROUP = "eks.amazonaws.com/nodegroup"
-EKS_CAPACITY = "eks.amazonaws.com/capacityType"
+EKS_NODE_GROUP_LABEL = "eks.amazonaws.com/nodegroup"
+EKS_CAPACITY_TYPE_LABEL = "eks.amazonaws.com/capacityType"
 _EFFECTS = {effect.lower(): effect for effect in ("NoSchedule", "PreferNoSchedule", "NoExecute")}
 
 
-def taint(key: str, value: str, effect: str, place: str) -> Taint:
+def make_taint(key: str, value: str, effect: str, place: str) -> Taint:
     """Takes the effect as Kubernetes spells it, or as NO_SCHEDULE."""
     known = _EFFECTS.get(effect.replace("_", "").lower())
     if not key or not known:
@@ -20,7 +20,7 @@ def taint(key: str, value: str, effect: str, place: str) -> Taint:
     return Taint(key, value, known)
 
 
-def smallest(types: Sequence[str], catalog: Catalog, pool: str, warnings: list[str]) -> str:
+def choose_smallest_machine_type(types: Sequence[str], catalog: MachineCatalog, pool: str, warnings: list[str]) -> str:
     """A pod can count only on the smallest of a pool's types."""
     known = [machine for machine in map(catalog.find, types) if machine]
     chosen = min(known, key=lambda machine: (machine.memory, machine.cpu)).name if known else types[0]
@@ -31,6 +31,6 @@ def smallest(types: Sequence[str], catalog: Catalog, pool: str, warnings: list[s
     return chosen
 
 
-def scaled_between(least: int | None, most: int | None) -> Autoscaler:
+def infer_autoscaler(least: int | None, most: int | None) -> AutoscalerName:
     """An EKS group does not say whether an autoscaler is installed, only whether it leaves one any room."""
     return "cluster-autoscaler" if least is not None and most is not None and least < most else ""

@@ -5,16 +5,22 @@ from typing import Annotated, Any
 import msgspec
 
 from unpend.errors import InputError
-from unpend.model.documents import tidied
-from unpend.model.machines import Catalog
-from unpend.model.nodes import OS, REGION, Taint
-from unpend.model.pools import Definition, Origin, Pool
-from unpend.model.releases import Release
-from unpend.model.reservations import reserver
-from unpend.sources.content import printable
-from unpend.sources.pools.cloud_pools import EKS_CAPACITY, EKS_GROUP, scaled_between, smallest, taint
+from unpend.model.documents import normalize_document
+from unpend.model.machines import MachineCatalog
+from unpend.model.nodes import OS_LABEL, REGION_LABEL, Taint
+from unpend.model.pools import PoolDefinitions, PoolOrigin, PoolSpec
+from unpend.model.releases import KubeVersion
+from unpend.model.reservations import make_reservation_rule
+from unpend.sources.content import make_printable
+from unpend.sources.pools.cloud_pools import (
+    EKS_CAPACITY_TYPE_LABEL,
+    EKS_NODE_GROUP_LABEL,
+    choose_smallest_machine_type,
+    infer_autoscaler,
+    make_taint,
+)
 
-MANAGED = "managedNodeGroups"
+MANAGED_NODE_GROUPS = "managedNodeGroups"
 _GROUP = "alpha.eksctl.io/nodegroup-name"
 _DEFAULT_TYPE, _DEFAULT_COUNT = "m5.large", 2
 _Count = Annotated[int, msgspec.Meta(ge=0)]
@@ -64,36 +70,44 @@ class _Config(msgspec.Struct, rename="camel"):
     managed_node_groups: list[_Group] = []
 
 
-def read(document: object, path: str, index: int, catalog: Catalog | None = None) -> Definition | None:
+def read_eksctl_config(
+    document: object, path: str, index: int, catalog: MachineCatalog | None = None
+) -> PoolDefinitions | None:
     """None if the document is of another kind. `index` is its position in its file."""
     if not isinstance(document, dict) or not str(document.get("apiVersion")).startswith("eksctl.io/"):
         return None
     warnings: list[str] = []
     try:
-        config = msgspec.convert(tidied(document), _Config)
-        sections = {"nodeGroups": config.node_groups, MANAGED: config.managed_node_groups}
+        config = msgspec.convert(normalize_document(document), _Config)
+        sections = {"nodeGroups": config.node_groups, MANAGED_NODE_GROUPS: config.managed_node_groups}
         # Empty entries, which `tidied` drops, must not shift the positions that an edit goes by.
         pools = [
-            _pool(config, group, Origin("eksctl", path, (index, section, position)), catalog or Catalog(), warnings)
+            _pool(
+                config,
+                group,
+                PoolOrigin("eksctl", path, (index, section, position)),
+                catalog or MachineCatalog(),
+                warnings,
+            )
             for section, groups in sections.items()
             for group, position in zip(groups, _filled(document.get(section)), strict=True)
         ]
     except (InputError, msgspec.ValidationError) as error:
-        raise InputError(printable(f"{path}: {error}")) from None
+        raise InputError(make_printable(f"{path}: {error}")) from None
     except RecursionError:
-        raise InputError(printable(f"{path}: is nested more deeply than the limit")) from None
+        raise InputError(make_printable(f"{path}: is nested more deeply than the limit")) from None
     names = [pool.name for pool in pools]
     if twice := next((name for name in names if names.count(name) > 1), None):
-        raise InputError(printable(f"{path}: two node groups are named {twice}"))
+        raise InputError(make_printable(f"{path}: two node groups are named {twice}"))
     if not pools:
         warnings.append("it has no node group")
     written = config.metadata.version
     # YAML reads a bare 1.30 as 1.3.
     version = f"{written:.2f}" if isinstance(written, float) else written
-    return Definition(
+    return PoolDefinitions(
         pools,
-        kube_version=version if Release.parse(version) else None,
-        warnings=[printable(f"{path}: {warning}") for warning in warnings],
+        kube_version=version if KubeVersion.parse(version) else None,
+        warnings=[make_printable(f"{path}: {warning}") for warning in warnings],
     )
 
 
@@ -101,44 +115,46 @@ def _filled(entries: list[object] | None) -> list[int]:
     return [position for position, entry in enumerate(entries or ()) if entry is not None]
 
 
-def _pool(config: _Config, group: _Group, origin: Origin, catalog: Catalog, warnings: list[str]) -> Pool:
+def _pool(config: _Config, group: _Group, origin: PoolOrigin, catalog: MachineCatalog, warnings: list[str]) -> PoolSpec:
     _, section, position = origin.address
     place = f"{section}[{position}]"
     name = _text(group.name) or place
-    count, least, most = sizes(group.desired_capacity, group.min_size, group.max_size)
+    count, least, most = fill_in_default_sizes(group.desired_capacity, group.min_size, group.max_size)
     if not least <= count <= most:
         raise InputError(f"{place}: minSize {least}, desiredCapacity {count} and maxSize {most} are out of order")
-    labels = {printable(key): _text(value) for key, value in group.labels.items()} | {_GROUP: name}
+    labels = {make_printable(key): _text(value) for key, value in group.labels.items()} | {_GROUP: name}
     implicit = {
         "alpha.eksctl.io/cluster-name": _text(config.metadata.name),
-        REGION: _text(config.metadata.region),
-        OS: "windows" if group.ami_family.lower().startswith("windows") else "",
+        REGION_LABEL: _text(config.metadata.region),
+        OS_LABEL: "windows" if group.ami_family.lower().startswith("windows") else "",
     }
-    if section == MANAGED:
-        implicit |= {EKS_GROUP: name, EKS_CAPACITY: "SPOT" if group.spot else "ON_DEMAND"}
+    if section == MANAGED_NODE_GROUPS:
+        implicit |= {EKS_NODE_GROUP_LABEL: name, EKS_CAPACITY_TYPE_LABEL: "SPOT" if group.spot else "ON_DEMAND"}
     types, unknown = _instance_types(group)
     taints = _taints(group, f"{place}.taints")
-    return Pool(
+    return PoolSpec(
         name=name,
         origin=origin,
         platform="eks",
-        machine_type=smallest(types, catalog, name, warnings) if types else None,
+        machine_type=choose_smallest_machine_type(types, catalog, name, warnings) if types else None,
         count=count,
         min=least,
         max=most,
-        autoscaler=scaled_between(least, most),
+        autoscaler=infer_autoscaler(least, most),
         labels=labels | {key: value for key, value in implicit.items() if value},
         taints=taints,
-        own_taints=taints,
-        zones=tuple(map(printable, group.availability_zones or ([] if group.subnets else config.availability_zones))),
-        location=implicit[REGION],
-        reserve=reserver("eks", None, group.max_pods_per_node),
-        member_labels={EKS_GROUP if section == MANAGED else _GROUP: name},
-        unknown=unknown,
+        user_taints=taints,
+        zones=tuple(
+            map(make_printable, group.availability_zones or ([] if group.subnets else config.availability_zones))
+        ),
+        location=implicit[REGION_LABEL],
+        reservation_rule=make_reservation_rule("eks", None, group.max_pods_per_node),
+        member_labels={EKS_NODE_GROUP_LABEL if section == MANAGED_NODE_GROUPS else _GROUP: name},
+        unknown_values=unknown,
     )
 
 
-def sizes(desired: int | None, least: int | None, most: int | None) -> tuple[int, int, int]:
+def fill_in_default_sizes(desired: int | None, least: int | None, most: int | None) -> tuple[int, int, int]:
     """Fills in eksctl's defaults."""
     if least is None:
         least = _DEFAULT_COUNT if desired is None else desired
@@ -152,7 +168,7 @@ def _instance_types(group: _Group) -> tuple[list[str], tuple[str, ...]]:
     mixed = group.instances_distribution.instance_types if group.instances_distribution else []
     single = [group.instance_type] if group.instance_type not in ("", "mixed") else []
     if types := mixed or group.instance_types or single:
-        return list(map(printable, types)), ()
+        return list(map(make_printable, types)), ()
     if group.instance_selector:
         return [], ("instanceType (instanceSelector chooses it when the group is created)",)
     return ([], ("instanceType (set in a launch template)",)) if group.launch_template else ([_DEFAULT_TYPE], ())
@@ -160,10 +176,10 @@ def _instance_types(group: _Group) -> tuple[list[str], tuple[str, ...]]:
 
 def _taints(group: _Group, place: str) -> tuple[Taint, ...]:
     if isinstance(group.taints, list):
-        return tuple(taint(printable(one.key), _text(one.value), one.effect, place) for one in group.taints)
-    parts = {printable(key): printable(text).rpartition(":") for key, text in group.taints.items()}
-    return tuple(taint(key, value, effect, place) for key, (value, _, effect) in parts.items())
+        return tuple(make_taint(make_printable(one.key), _text(one.value), one.effect, place) for one in group.taints)
+    parts = {make_printable(key): make_printable(text).rpartition(":") for key, text in group.taints.items()}
+    return tuple(make_taint(key, value, effect, place) for key, (value, _, effect) in parts.items())
 
 
 def _text(value: _Scalar) -> str:
-    return printable(value) if isinstance(value, str) else str(value).lower()
+    return make_printable(value) if isinstance(value, str) else str(value).lower()

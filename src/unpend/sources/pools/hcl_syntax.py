@@ -5,29 +5,29 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from unpend.errors import InputError
-from unpend.sources.content import Content, load
+from unpend.sources.content import InputContent, read_input
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
-Steps = tuple[str | int, ...]
+HclPath = tuple[str | int, ...]
 
 _WRAPPERS = frozenset({"expression", "collection_value", "literal_value", "template_expr", "for_expr"})
 
 
-class File(NamedTuple):
+class HclFile(NamedTuple):
     path: str
-    content: Content
+    content: InputContent
 
     @classmethod
-    def load(cls, path: str) -> "File":
-        return cls(path, load(path))
+    def load(cls, path: str) -> "HclFile":
+        return cls(path, read_input(path))
 
     @property
     def text(self) -> bytes:
         return bytes(self.content.data)
 
-    def parse(self) -> "Block":
+    def parse(self) -> "HclBlock":
         root = _parser().parse(self.text).root_node
         if root.has_error:
             # The text itself is not quoted: it may be a secret.
@@ -38,116 +38,118 @@ class File(NamedTuple):
                 else "check the brackets and quotes from here on"
             )
             raise self.content.error_at(fault.start_byte, f"is not valid Terraform; {cause}")
-        return Block(self, root)
+        return HclBlock(self, root)
 
 
-class Expression(NamedTuple):
-    file: File
+class HclExpression(NamedTuple):
+    file: HclFile
     node: "Node"
 
     @property
     def text(self) -> str:
-        return text_of(self.node)
+        return get_node_text(self.node)
 
     @property
-    def core(self) -> "Node":
+    def unwrapped_node(self) -> "Node":
         """Without parentheses and the grammar's wrappers."""
         node = self.node
-        while node.type in _WRAPPERS and len(inner := parts(node)) == 1:
+        while node.type in _WRAPPERS and len(inner := list_child_nodes(node)) == 1:
             node = inner[0]
         return node
 
     @property
-    def items(self) -> "list[Expression] | None":
-        if self.core.type != "tuple":
+    def items(self) -> "list[HclExpression] | None":
+        if self.unwrapped_node.type != "tuple":
             return None
-        return [Expression(self.file, one) for one in self.core.children if one.type == "expression"]
+        return [HclExpression(self.file, one) for one in self.unwrapped_node.children if one.type == "expression"]
 
     @property
-    def entries(self) -> "dict[str, Expression] | None":
+    def entries(self) -> "dict[str, HclExpression] | None":
         """Those of an object whose keys are written out."""
-        if self.core.type != "object":
+        if self.unwrapped_node.type != "object":
             return None
-        pairs = (parts(one) for one in self.core.children if one.type == "object_elem")
-        return {text_of(key).strip('"'): Expression(self.file, value) for key, value in pairs}
+        pairs = (list_child_nodes(one) for one in self.unwrapped_node.children if one.type == "object_elem")
+        return {get_node_text(key).strip('"'): HclExpression(self.file, value) for key, value in pairs}
 
     @property
-    def reference(self) -> Steps | None:
+    def reference(self) -> HclPath | None:
         """("var", "pools", 0) for `var.pools[0]`, if that is all there is."""
-        inner = parts(self.core) if self.core.type == "expression" else []
-        steps = steps_from(inner[0]) if inner and inner[0].type == "variable_expr" else ()
+        inner = list_child_nodes(self.unwrapped_node) if self.unwrapped_node.type == "expression" else []
+        steps = read_reference_path(inner[0]) if inner and inner[0].type == "variable_expr" else ()
         return steps if steps and len(steps) == len(inner) else None
 
-    def member(self, step: str | int) -> "Expression | None":
+    def find_member(self, step: str | int) -> "HclExpression | None":
         members = self.entries or {str(index): item for index, item in enumerate(self.items or ())}
         return members.get(str(step))
 
-    def arguments(self, function: str) -> "list[Expression]":
-        inner = parts(self.core)
-        if self.core.type != "function_call" or text_of(inner[0]) != function or len(inner) < 2:
+    def arguments_of(self, function: str) -> "list[HclExpression]":
+        inner = list_child_nodes(self.unwrapped_node)
+        if self.unwrapped_node.type != "function_call" or get_node_text(inner[0]) != function or len(inner) < 2:
             return []
-        return [Expression(self.file, one) for one in parts(inner[1]) if one.type == "expression"]
+        return [HclExpression(self.file, one) for one in list_child_nodes(inner[1]) if one.type == "expression"]
 
-    def error(self, cause: str) -> InputError:
+    def make_error(self, cause: str) -> InputError:
         return self.file.content.error_at(self.node.start_byte, cause)
 
 
-class Block(NamedTuple):
+class HclBlock(NamedTuple):
     """A block, or a whole file."""
 
-    file: File
+    file: HclFile
     node: "Node"
 
     @property
     def header(self) -> tuple[str, ...]:
         """("resource", "aws_eks_node_group", "workers")."""
-        return tuple(text_of(one).strip('"') for one in self.node.children if one.type in {"identifier", "string_lit"})
+        return tuple(
+            get_node_text(one).strip('"') for one in self.node.children if one.type in {"identifier", "string_lit"}
+        )
 
     @property
-    def attributes(self) -> dict[str, Expression]:
+    def attributes(self) -> dict[str, HclExpression]:
         if objects := [one for one in self.node.children if one.type == "object"]:
-            return Expression(self.file, objects[0]).entries or {}
-        pairs = (parts(one) for one in self._members() if one.type == "attribute")
-        return {text_of(name): Expression(self.file, value) for name, value in pairs}
+            return HclExpression(self.file, objects[0]).entries or {}
+        pairs = (list_child_nodes(one) for one in self._members() if one.type == "attribute")
+        return {get_node_text(name): HclExpression(self.file, value) for name, value in pairs}
 
-    def blocks(self, *header: str) -> "list[Block]":
-        nested = (Block(self.file, one) for one in self._members() if one.type == "block")
+    def find_blocks(self, *header: str) -> "list[HclBlock]":
+        nested = (HclBlock(self.file, one) for one in self._members() if one.type == "block")
         return [one for one in nested if one.header[: len(header)] == header]
 
     def _members(self) -> "list[Node]":
         return [member for body in self.node.children if body.type == "body" for member in body.children]
 
 
-def spelled(steps: Steps) -> str:
+def format_hcl_path(steps: HclPath) -> str:
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")
 
 
-def text_of(node: "Node") -> str:
+def get_node_text(node: "Node") -> str:
     return (node.text or b"").decode(errors="replace")
 
 
-def parts(node: "Node") -> "list[Node]":
+def list_child_nodes(node: "Node") -> "list[Node]":
     return [one for one in node.named_children if one.type != "comment"]
 
 
-def descendants(node: "Node") -> "Iterator[Node]":
+def walk_nodes(node: "Node") -> "Iterator[Node]":
     waiting = [node]
     while waiting:
         yield (current := waiting.pop())
         waiting.extend(reversed(current.named_children))
 
 
-def free_names(node: "Node") -> "Iterator[Node]":
+def find_free_variables(node: "Node") -> "Iterator[Node]":
     """Where references start: all names but objects' keys and the variables of a `for`."""
-    return (one for one in descendants(node) if one.type == "variable_expr" and not _is_key(one) and not _is_bound(one))
+    return (one for one in walk_nodes(node) if one.type == "variable_expr" and not _is_key(one) and not _is_bound(one))
 
 
-def steps_from(name: "Node") -> Steps:
+def read_reference_path(name: "Node") -> HclPath:
     """A name, and the attributes and constant indexes that follow it."""
-    steps: list[str | int] = [text_of(name)]
+    steps: list[str | int] = [get_node_text(name)]
     node = name.next_named_sibling
     while node and node.type in {"get_attr", "index"}:
-        step = text_of(node).strip(".[] \t\r\n")
+        step = get_node_text(node).strip(".[] \t\r\n")
         if step.isdecimal():
             steps.append(int(step))
         elif node.type == "get_attr" or (step.startswith('"') and "${" not in step):

@@ -12,9 +12,16 @@ from pathlib import Path
 from typing import Any
 
 from unpend.errors import InputError
-from unpend.sources.content import printable
-from unpend.sources.pools.hcl_configuration import Configuration
-from unpend.sources.pools.hcl_syntax import Expression, Steps, descendants, free_names, steps_from, text_of
+from unpend.sources.content import make_printable
+from unpend.sources.pools.hcl_configuration import TerraformConfiguration
+from unpend.sources.pools.hcl_syntax import (
+    HclExpression,
+    HclPath,
+    find_free_variables,
+    get_node_text,
+    read_reference_path,
+    walk_nodes,
+)
 
 # tfparse turns a local that is unknown into null, but leaves the inside of a list alone. So each is a list of one.
 _UNKNOWN = "local.unknown[0]"
@@ -22,26 +29,30 @@ _OUTSIDE_FUNCTIONS = ("file", "templatefile", "abspath", "pathexpand", "timestam
 
 
 @dataclass(frozen=True)
-class Unknown:
+class UnknownValue:
     cause: str = field(compare=False)
 
 
-def evaluate(configuration: Configuration, expressions: Mapping[str, Expression]) -> dict[str, Any]:
+def evaluate_expressions(
+    configuration: TerraformConfiguration, expressions: Mapping[str, HclExpression]
+) -> dict[str, Any]:
     """Their values as JSON's types, with `Unknown` for each part that cannot be evaluated."""
     try:
         return _evaluated(configuration, expressions)
     except RecursionError:
-        raise InputError(f"{printable(configuration.path)}: its values are nested too deeply") from None
+        raise InputError(f"{make_printable(configuration.path)}: its values are nested too deeply") from None
 
 
-def _evaluated(configuration: Configuration, expressions: Mapping[str, Expression]) -> dict[str, Any]:
+def _evaluated(configuration: TerraformConfiguration, expressions: Mapping[str, HclExpression]) -> dict[str, Any]:
     program = _Program(configuration)
     roots = {name: program.define(f"root_{at}", one) for at, (name, one) in enumerate(expressions.items())}
     values: dict[str, Any] = {}
     # A value that is not known as a whole is taken apart, one level each round.
-    waiting: list[tuple[Any, Steps]] = [(values, (name,)) for name in expressions]
+    waiting: list[tuple[Any, HclPath]] = [(values, (name,)) for name in expressions]
     while waiting:
-        codes = [roots[str(name)] + "".join(f"[{literal(step)}]" for step in rest) for _, (name, *rest) in waiting]
+        codes = [
+            roots[str(name)] + "".join(f"[{to_hcl_literal(step)}]" for step in rest) for _, (name, *rest) in waiting
+        ]
         answers = program.run([probe for code in codes for probe in (code, f"[for k, v in {code} : k]")])
         asked, waiting = waiting, []
         for (holder, steps), whole, keys in zip(asked, answers[::2], answers[1::2], strict=True):
@@ -51,42 +62,42 @@ def _evaluated(configuration: Configuration, expressions: Mapping[str, Expressio
                 holder[steps[-1]] = [None] * len(members) if members[0] == 0 else dict.fromkeys(members)
                 waiting += [(holder[steps[-1]], (*steps, member)) for member in members]
             else:
-                holder[steps[-1]] = Unknown(_cause(configuration, expressions[str(steps[0])], steps[1:]))
+                holder[steps[-1]] = UnknownValue(_cause(configuration, expressions[str(steps[0])], steps[1:]))
     return values
 
 
-def part_of(value: Any, steps: Steps) -> Any:  # noqa: ANN401
+def get_nested_value(value: Any, steps: HclPath) -> Any:  # noqa: ANN401
     """None if there is none. Each part of an unknown value is unknown."""
     for step in steps:
         if isinstance(value, dict):
             value = value.get(step)
         elif isinstance(value, list) and isinstance(step, int) and step < len(value):
             value = value[step]
-        elif not isinstance(value, Unknown):
+        elif not isinstance(value, UnknownValue):
             return None
     return value
 
 
-def unknowns(value: object) -> Iterator[Unknown]:
-    if isinstance(value, Unknown):
+def find_unknown_values(value: object) -> Iterator[UnknownValue]:
+    if isinstance(value, UnknownValue):
         yield value
     elif isinstance(value, (dict, list)):
         for member in value.values() if isinstance(value, dict) else value:
-            yield from unknowns(member)
+            yield from find_unknown_values(member)
 
 
-def literal(value: object) -> str:
+def to_hcl_literal(value: object) -> str:
     """A string, number or bool as Terraform text."""
     return json.dumps(value, ensure_ascii=False).replace("${", "$${").replace("%{", "%%{")
 
 
 class _Program:
-    def __init__(self, configuration: Configuration) -> None:
+    def __init__(self, configuration: TerraformConfiguration) -> None:
         self._configuration = configuration
         self._locals = {"unknown": "no_such_function()"}
         self._variables: list[str] = []
 
-    def define(self, name: str, expression: Expression) -> str:
+    def define(self, name: str, expression: HclExpression) -> str:
         # While it is being translated, so that a cycle ends.
         self._locals[name] = _UNKNOWN
         self._locals[name] = self._translated(expression)
@@ -103,16 +114,18 @@ class _Program:
             try:
                 found = tfparse.load_from_path(folder, stop_on_hcl_error=True, allow_downloads=False)["locals"][0]
             except tfparse.ParseError as error:
-                cause = printable(str(error).rpartition(": ")[2].partition(";")[0])
-                raise InputError(f"{printable(self._configuration.path)}: is not valid Terraform: {cause}") from None
+                cause = make_printable(str(error).rpartition(": ")[2].partition(";")[0])
+                raise InputError(
+                    f"{make_printable(self._configuration.path)}: is not valid Terraform: {cause}"
+                ) from None
         return [answer[0] if isinstance(answer := found.get(name), list) else None for name in probes]
 
-    def _translated(self, expression: Expression) -> str:
+    def _translated(self, expression: HclExpression) -> str:
         splices = [(one.start_byte, one.end_byte, _UNKNOWN) for one in _outside_calls(expression)]
-        for name in free_names(expression.node):
+        for name in find_free_variables(expression.node):
             if any(start <= name.start_byte < end for start, end, _ in splices):
                 continue
-            reference, attribute = steps_from(name)[:2], name.next_named_sibling
+            reference, attribute = read_reference_path(name)[:2], name.next_named_sibling
             if attribute and not _obstacle(self._configuration, reference):
                 splices.append((name.start_byte, attribute.end_byte, self._referred(reference)))
             else:
@@ -124,11 +137,11 @@ class _Program:
                 at = end
         return "".join([*pieces, text[at : expression.node.end_byte].decode(errors="replace")])
 
-    def _referred(self, reference: Steps) -> str:
+    def _referred(self, reference: HclPath) -> str:
         name = f"{reference[0]}_{reference[1]}"
-        if name not in self._locals and (definition := self._configuration.definition(reference)):
+        if name not in self._locals and (definition := self._configuration.find_definition(reference)):
             self.define(name, definition)
-            declared = self._configuration.declaration(str(reference[1])) if reference[0] == "var" else {}
+            declared = self._configuration.find_declaration(str(reference[1])) if reference[0] == "var" else {}
             if "type" in declared and definition.text != "null":
                 # The type fills in optional attributes.
                 body = f"type = {declared['type'].text}\ndefault = {self._locals[name]}"
@@ -137,29 +150,31 @@ class _Program:
         return f"local.{name}[0]"
 
 
-def _outside_calls(expression: Expression) -> list[Any]:
-    calls = (one for one in descendants(expression.node) if one.type == "function_call")
-    return [one for one in calls if text_of(one.children[0]).removeprefix("core::").startswith(_OUTSIDE_FUNCTIONS)]
+def _outside_calls(expression: HclExpression) -> list[Any]:
+    calls = (one for one in walk_nodes(expression.node) if one.type == "function_call")
+    return [
+        one for one in calls if get_node_text(one.children[0]).removeprefix("core::").startswith(_OUTSIDE_FUNCTIONS)
+    ]
 
 
-def _obstacle(configuration: Configuration, reference: Steps) -> str:
-    name = printable(".".join(map(str, reference)))
+def _obstacle(configuration: TerraformConfiguration, reference: HclPath) -> str:
+    name = make_printable(".".join(map(str, reference)))
     if reference[0] not in {"var", "local"}:
         return f"{name} is known only to Terraform"
-    if not configuration.definition(reference):
+    if not configuration.find_definition(reference):
         return f"{name} has no value"
-    secrecy = configuration.declaration(str(reference[1])).get("sensitive") if reference[0] == "var" else None
+    secrecy = configuration.find_declaration(str(reference[1])).get("sensitive") if reference[0] == "var" else None
     return f"{name} is sensitive" if secrecy and secrecy.text != "false" else ""
 
 
-def _cause(configuration: Configuration, root: Expression, steps: Steps) -> str:
-    trail = list(configuration.trail(root, steps))
+def _cause(configuration: TerraformConfiguration, root: HclExpression, steps: HclPath) -> str:
+    trail = list(configuration.trace_value(root, steps))
     place = next((one for one in trail if one.reference and _obstacle(configuration, one.reference[:2])), trail[-1])
     causes: list[str] = []
-    for one in (place, *configuration.sources(place).values()):
-        causes += [f"{text_of(call.children[0])}() is not run" for call in _outside_calls(one)]
-        references = (steps_from(name) for name in free_names(one.node))
+    for one in (place, *configuration.find_dependencies(place).values()):
+        causes += [f"{get_node_text(call.children[0])}() is not run" for call in _outside_calls(one)]
+        references = (read_reference_path(name) for name in find_free_variables(one.node))
         causes += [_obstacle(configuration, steps[: 3 if steps[0] == "data" else 2]) for steps in references]
-    line = place.file.content.line_at(place.node.start_byte)
+    line = place.file.content.line_number_at(place.node.start_byte)
     named = [cause for cause in dict.fromkeys(causes) if cause]
     return ", ".join(named[:3]) or f"line {line} of {place.file.content.name} cannot be evaluated"

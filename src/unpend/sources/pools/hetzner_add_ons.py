@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from unpend.model import quantities
-from unpend.model.pools import AddOn, Pool
+from unpend.model.pools import AddOn, PoolSpec
 from unpend.sources.pools import hetzner_facts as facts
-from unpend.sources.pools.hetzner_facts import Version
-from unpend.sources.pools.hetzner_module import Reading
+from unpend.sources.pools.hetzner_facts import ModuleVersion
+from unpend.sources.pools.hetzner_module import ArgumentReader
 
 _AUTOSCALER_CAUTION = (
     "Terraform applies this Deployment again, which undoes a direct change, whenever its manifest changes: "
@@ -20,20 +20,20 @@ _UPGRADER_CAUTION = (
 )
 
 
-def add_ons(reading: Reading, version: Version, pools: Sequence[Pool]) -> list[AddOn]:
+def build_add_ons(reading: ArgumentReader, version: ModuleVersion, pools: Sequence[PoolSpec]) -> list[AddOn]:
     """One whose needs cannot be evaluated is left out, and `reading` names the cause."""
     # Lists of agents alone do not tell where these would run.
     if not any(pool.control_plane for pool in pools):
         return []
-    found = [_autoscaler(reading, version, pools)] if reading.call.at(facts.AUTOSCALED) else []
+    found = [_autoscaler(reading, version, pools)] if reading.call.value_at(facts.AUTOSCALER_POOLS) else []
     if reading.get(("enable_system_upgrade_controller",), bool, default=True):
         found.append(_upgrader())
     return [one for one in found if one]
 
 
-def _autoscaler(reading: Reading, version: Version, pools: Sequence[Pool]) -> AddOn | None:
-    has_variables = version >= facts.AUTOSCALER_VARIABLES
-    resources: dict[str, dict[str, str]] | None = facts.as_of(version, facts.AUTOSCALER_RESOURCES)
+def _autoscaler(reading: ArgumentReader, version: ModuleVersion, pools: Sequence[PoolSpec]) -> AddOn | None:
+    has_variables = version >= facts.AUTOSCALER_VARIABLES_SINCE
+    resources: dict[str, dict[str, str]] | None = facts.look_up_for_version(version, facts.AUTOSCALER_RESOURCES)
     replicas: int | None = 1
     if has_variables:
         resources = _chosen_resources(reading, resources)
@@ -47,7 +47,7 @@ def _autoscaler(reading: Reading, version: Version, pools: Sequence[Pool]) -> Ad
         *("--nodes=" + ":".join(map(str, group)) for group in groups if None not in group and "" not in group),
         *(reading.get(("cluster_autoscaler_extra_args",), list[str]) or ()),
     ]
-    roles = facts.as_of(version, facts.AUTOSCALER_ROLES)
+    roles = facts.look_up_for_version(version, facts.AUTOSCALER_ROLES)
     container = {"image": "cluster-autoscaler", "command": command, "resources": resources}
     tolerations = [{"effect": "NoSchedule", "key": role} for role in roles]
     manifest = _deployment("kube-system/cluster-autoscaler", "app", roles[-1], tolerations, container)
@@ -55,7 +55,9 @@ def _autoscaler(reading: Reading, version: Version, pools: Sequence[Pool]) -> Ad
     return AddOn(manifest, _AUTOSCALER_CAUTION + _RESOURCES_CAUTION * has_variables)
 
 
-def _chosen_resources(reading: Reading, default: dict[str, dict[str, str]] | None) -> dict[str, dict[str, str]] | None:
+def _chosen_resources(
+    reading: ArgumentReader, default: dict[str, dict[str, str]] | None
+) -> dict[str, dict[str, str]] | None:
     is_limited = reading.get(("cluster_autoscaler_resource_limits",), bool, default=True)
     if not is_limited:
         return None if is_limited is None else {}
@@ -64,16 +66,18 @@ def _chosen_resources(reading: Reading, default: dict[str, dict[str, str]] | Non
     for side in ("requests", "limits") if resources is not None else ():
         for resource in ("cpu", "memory"):
             try:
-                quantities.parse((resources or {}).get(side, {}).get(resource, ""))
+                quantities.parse_quantity((resources or {}).get(side, {}).get(resource, ""))
             except ValueError:
-                raise reading.call.error((*place, side, resource), "must be an amount such as 100m or 64Mi") from None
+                raise reading.call.make_error(
+                    (*place, side, resource), "must be an amount such as 100m or 64Mi"
+                ) from None
     return resources
 
 
 def _upgrader() -> AddOn:
     name, label = "system-upgrade/system-upgrade-controller", "upgrade.cattle.io/controller"
     container = {"image": "rancher/system-upgrade-controller"}
-    manifest = _deployment(name, label, facts.CONTROL_PLANE, facts.UPGRADER_TOLERATIONS, container)
+    manifest = _deployment(name, label, facts.CONTROL_PLANE_ROLE, facts.UPGRADE_CONTROLLER_TOLERATIONS, container)
     return AddOn(manifest, _UPGRADER_CAUTION)
 
 

@@ -2,14 +2,18 @@
 
 from typing import Any, TypeVar
 
-Version = tuple[int, int, int]
+ModuleVersion = tuple[int, int, int]
 T = TypeVar("T")
 
-CONTROL_PLANES, AGENTS, AUTOSCALED = LISTS = ("control_plane_nodepools", "agent_nodepools", "autoscaler_nodepools")
+CONTROL_PLANE_POOLS, AGENT_POOLS, AUTOSCALER_POOLS = POOL_LISTS = (
+    "control_plane_nodepools",
+    "agent_nodepools",
+    "autoscaler_nodepools",
+)
 
 # The last patch release of 2.0, 2.1 and so on.
 _LAST_PATCHES = {2: (9, 7, 6, 2, 1, 3, 3, 2, 6, 3, 2, 8, 2, 5, 6, 4, 1, 4, 5, 3, 1, 0), 3: (1, 0)}
-RELEASES: list[Version] = [
+MODULE_RELEASES: list[ModuleVersion] = [
     (major, minor, patch)
     for major, minors in _LAST_PATCHES.items()
     for minor, last in enumerate(minors)
@@ -19,31 +23,31 @@ RELEASES: list[Version] = [
 ALWAYS = (0, 0, 0)
 V3 = (3, 0, 0)
 NEVER = (1 << 30, 0, 0)
-AUTOSCALED_LABELS = (2, 9, 0)
+AUTOSCALER_POOL_LABELS_SINCE = (2, 9, 0)
 # A file that sets one of these was not written for an older release.
-POOL_FIELDS = {
-    (AGENTS, "nodes"): (2, 13, 0),
-    (CONTROL_PLANES, "nodes"): V3,
-    (AUTOSCALED, "labels"): AUTOSCALED_LABELS,
-    (AUTOSCALED, "taints"): AUTOSCALED_LABELS,
+POOL_FIELDS_SINCE = {
+    (AGENT_POOLS, "nodes"): (2, 13, 0),
+    (CONTROL_PLANE_POOLS, "nodes"): V3,
+    (AUTOSCALER_POOLS, "labels"): AUTOSCALER_POOL_LABELS_SINCE,
+    (AUTOSCALER_POOLS, "taints"): AUTOSCALER_POOL_LABELS_SINCE,
 }
-POOL_KUBELET_ARGS = {CONTROL_PLANES: (2, 10, 2), AGENTS: (2, 10, 2), AUTOSCALED: (2, 13, 4)}
+POOL_KUBELET_ARGS_SINCE = {CONTROL_PLANE_POOLS: (2, 10, 2), AGENT_POOLS: (2, 10, 2), AUTOSCALER_POOLS: (2, 13, 4)}
 POOL_KUBELET_ARGS_COME_LAST = {ALWAYS: True, (2, 17, 2): False, V3: True}
 # Also when autoscaled nodes got the label.
-ZRAM_IS_SWAP = (2, 19, 0)
-AUTOSCALER_VARIABLES = (2, 19, 0)
+ZRAM_IS_SWAP_SINCE = (2, 19, 0)
+AUTOSCALER_VARIABLES_SINCE = (2, 19, 0)
 LAST_WITH_BROKEN_TOLERATIONS = (3, 1, 0)
 
 # The arguments that we read, each with the first release that has it and the first that no longer does.
-ARGUMENTS: dict[str, tuple[Version, Version]] = {
+MODULE_ARGUMENTS: dict[str, tuple[ModuleVersion, ModuleVersion]] = {
     "cluster_name": (ALWAYS, NEVER),
     "use_cluster_name_in_node_name": (ALWAYS, NEVER),
     "allow_scheduling_on_control_plane": (ALWAYS, NEVER),
     "cluster_autoscaler_extra_args": (ALWAYS, NEVER),
     "exclude_agents_from_external_load_balancers": ((2, 18, 5), NEVER),
-    "cluster_autoscaler_replicas": (AUTOSCALER_VARIABLES, NEVER),
-    "cluster_autoscaler_resource_limits": (AUTOSCALER_VARIABLES, NEVER),
-    "cluster_autoscaler_resource_values": (AUTOSCALER_VARIABLES, NEVER),
+    "cluster_autoscaler_replicas": (AUTOSCALER_VARIABLES_SINCE, NEVER),
+    "cluster_autoscaler_resource_limits": (AUTOSCALER_VARIABLES_SINCE, NEVER),
+    "cluster_autoscaler_resource_values": (AUTOSCALER_VARIABLES_SINCE, NEVER),
     **dict.fromkeys(
         (
             "automatically_upgrade_k3s",
@@ -77,23 +81,23 @@ ARGUMENTS: dict[str, tuple[Version, Version]] = {
 
 _SYSTEM_RESERVED = "system-reserved=cpu=250m,memory=300Mi"
 _AGENT_KUBELET_ARGS = ["kube-reserved=cpu=50m,memory=300Mi,ephemeral-storage=1Gi", _SYSTEM_RESERVED]
-KUBELET_ARGS = {
-    CONTROL_PLANES: ["kube-reserved=cpu=250m,memory=1500Mi,ephemeral-storage=1Gi", _SYSTEM_RESERVED],
-    AGENTS: _AGENT_KUBELET_ARGS,
-    AUTOSCALED: _AGENT_KUBELET_ARGS,
+DEFAULT_KUBELET_ARGS = {
+    CONTROL_PLANE_POOLS: ["kube-reserved=cpu=250m,memory=1500Mi,ephemeral-storage=1Gi", _SYSTEM_RESERVED],
+    AGENT_POOLS: _AGENT_KUBELET_ARGS,
+    AUTOSCALER_POOLS: _AGENT_KUBELET_ARGS,
 }
 # From v3, in place of that 1500Mi: MiB by the least GiB of the machine.
 CONTROL_PLANE_KUBE_RESERVED = {0: 512, 8: 1024, 16: 1500}
 
-CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
-MASTER = "node-role.kubernetes.io/master"
+CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane"
+MASTER_ROLE = "node-role.kubernetes.io/master"
 LAST_K3S_MINOR_WITH_MASTER = 33
-NO_LOAD_BALANCERS = "node.kubernetes.io/exclude-from-external-load-balancers"
-SWAP = "node.kubernetes.io/server-swap"
+NO_LOAD_BALANCERS_LABEL = "node.kubernetes.io/exclude-from-external-load-balancers"
+SWAP_LABEL = "node.kubernetes.io/server-swap"
 # Set by Hetzner's cloud controller and its CSI driver.
-REGION = "topology.kubernetes.io/region"
-VOLUME_LOCATION = "csi.hetzner.cloud/location"
-ZONES = {
+REGION_LABEL = "topology.kubernetes.io/region"
+VOLUME_LOCATION_LABEL = "csi.hetzner.cloud/location"
+ZONE_BY_LOCATION = {
     "fsn1": "fsn1-dc14",
     "nbg1": "nbg1-dc3",
     "hel1": "hel1-dc2",
@@ -103,7 +107,7 @@ ZONES = {
 }
 
 # It tolerates the taints of these keys, and requires the label of the last.
-AUTOSCALER_ROLES = {ALWAYS: (CONTROL_PLANE, MASTER), (2, 13, 0): (CONTROL_PLANE,)}
+AUTOSCALER_ROLES = {ALWAYS: (CONTROL_PLANE_ROLE, MASTER_ROLE), (2, 13, 0): (CONTROL_PLANE_ROLE,)}
 _AUTOSCALER_LIMITS = {"cpu": "100m", "memory": "300Mi"}
 AUTOSCALER_RESOURCES = {
     ALWAYS: {"requests": _AUTOSCALER_LIMITS, "limits": _AUTOSCALER_LIMITS},
@@ -111,14 +115,14 @@ AUTOSCALER_RESOURCES = {
 }
 
 # The same in rancher/system-upgrade-controller v0.13.2 to v0.18.0. It requests nothing.
-UPGRADER_TOLERATIONS: list[dict[str, Any]] = [
+UPGRADE_CONTROLLER_TOLERATIONS: list[dict[str, Any]] = [
     {"key": "CriticalAddonsOnly", "operator": "Exists"},
-    {"key": MASTER, "operator": "Exists", "effect": "NoSchedule"},
+    {"key": MASTER_ROLE, "operator": "Exists", "effect": "NoSchedule"},
     {"key": "node-role.kubernetes.io/controlplane", "operator": "Exists", "effect": "NoSchedule"},
-    {"key": CONTROL_PLANE, "operator": "Exists", "effect": "NoSchedule"},
+    {"key": CONTROL_PLANE_ROLE, "operator": "Exists", "effect": "NoSchedule"},
     {"key": "node-role.kubernetes.io/etcd", "operator": "Exists", "effect": "NoExecute"},
 ]
 
 
-def as_of(version: Version, history: dict[Version, T]) -> T:
+def look_up_for_version(version: ModuleVersion, history: dict[ModuleVersion, T]) -> T:
     return history[max(since for since in history if since <= version)]

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from unpend.model.machines import Catalog
+from unpend.model.machines import MachineCatalog
 from unpend.model.patches import value_at
-from unpend.model.pools import Origin
-from unpend.sources.content import printable
-from unpend.sources.pools.terraform_json.values import Marks, Values
+from unpend.model.pools import PoolOrigin
+from unpend.sources.content import make_printable
+from unpend.sources.pools.terraform_json.values import BlockValues, ValueMarks
 
 _INDEX = re.compile(r'\[(?:[0-9]+|"(?:[^"\\]|\\.)*")\]')
 
@@ -50,59 +50,61 @@ class _Document(msgspec.Struct):
     configuration: Any = None
 
 
-class Resource(NamedTuple):
+class TerraformResource(NamedTuple):
     type: str
     # Without its module, and without the key that count or for_each gives it.
     name: str
     key: int | str | None
     module: str
-    managed: bool
-    values: Values
+    is_managed: bool
+    values: BlockValues
 
     @property
-    def label(self) -> str:
+    def fallback_pool_name(self) -> str:
         """A name for a pool whose own is not known."""
-        return printable(self.name if self.key is None else f"{self.name}-{self.key}")
+        return make_printable(self.name if self.key is None else f"{self.name}-{self.key}")
 
 
-class Stack(NamedTuple):
-    resources: Sequence[Resource]
+class PlanOrState(NamedTuple):
+    resources: Sequence[TerraformResource]
     path: str
-    catalog: Catalog
+    catalog: MachineCatalog
     warnings: list[str]
 
-    def of_type(self, kind: str) -> list[Resource]:
-        return [resource for resource in self.resources if resource.type == kind and resource.managed]
+    def resources_of_type(self, kind: str) -> list[TerraformResource]:
+        return [resource for resource in self.resources if resource.type == kind and resource.is_managed]
 
-    def origin(self, resource: Resource, *block: str) -> Origin:
-        return Origin("terraform", self.path, (resource.values.address, resource.type, *block))
+    def origin_of(self, resource: TerraformResource, *block: str) -> PoolOrigin:
+        return PoolOrigin("terraform", self.path, (resource.values.address, resource.type, *block))
 
-    def target(self, source: Resource, block: Values, keys: Sequence[str], kind: str) -> Resource | None:
+    def find_referenced_resource(
+        self, source: TerraformResource, block: BlockValues, keys: Sequence[str], kind: str
+    ) -> TerraformResource | None:
         """The resource whose id or name one of a block's keys holds, or will hold after apply."""
         candidates = [resource for resource in self.resources if resource.type == kind]
-        wanted = {block.text(key, quiet=True) for key in keys} - {""}
+        wanted = {block.get_text(key, quiet=True) for key in keys} - {""}
         if wanted:
             return _sole(
-                [one for one in candidates if wanted & {one.values.text(k, quiet=True) for k in ("id", "name")}]
+                [one for one in candidates if wanted & {one.values.get_text(k, quiet=True) for k in ("id", "name")}]
             )
         near = [one for one in candidates if one.module == source.module]
-        references = [reference for key in keys for reference in block.references(key)]
+        references = [reference for key in keys for reference in block.get_references(key)]
         named = [one for one in near if f"{kind}.{one.name}" in references] or near
         # Nothing that exists already can have an unknown id.
-        new = [one for one in named if not one.values.text("id", quiet=True)]
+        new = [one for one in named if not one.values.get_text("id", quiet=True)]
         return _sole(new) or _sole([one for one in new if one.key == source.key])
 
-    def cluster_of(self, pool: Resource, key: str, kind: str) -> Values:
+    def find_cluster_values(self, pool: TerraformResource, key: str, kind: str) -> BlockValues:
         """No values, if it is defined elsewhere."""
-        cluster = self.target(pool, pool.values, [key], kind) or _sole(self.of_type(kind))
-        return (cluster.values if cluster else pool.values.blank()).apart()
+        cluster = self.find_referenced_resource(pool, pool.values, [key], kind) or _sole(self.resources_of_type(kind))
+        return (cluster.values if cluster else pool.values.with_no_values()).with_own_withheld_list()
 
 
-def _sole(resources: Sequence[Resource]) -> Resource | None:
+def _sole(resources: Sequence[TerraformResource]) -> TerraformResource | None:
     return resources[0] if len(resources) == 1 else None
 
 
-def resources_of(document: object) -> list[Resource]:
+def parse_terraform_resources(document: object) -> list[TerraformResource]:
     """Raises msgspec.ValidationError."""
     parsed = msgspec.convert(document, _Document)
     changes = {one.address: one.change for one in parsed.resource_changes or () if not one.deposed}
@@ -119,9 +121,13 @@ def resources_of(document: object) -> list[Resource]:
             address = _full_address(module, one)
             change = changes.get(address)
             sensitive = (one.sensitive_values, value_at(change, ("after_sensitive",)))
-            marks = Marks(value_at(change, ("after_unknown",)), sensitive, expressions.get(f"{one.type}.{one.name}"))
-            values = Values(printable(address), one.values, marks, [])
-            resources.append(Resource(one.type, one.name, one.index, module.address, one.mode != "data", values))
+            marks = ValueMarks(
+                value_at(change, ("after_unknown",)), sensitive, expressions.get(f"{one.type}.{one.name}")
+            )
+            values = BlockValues(make_printable(address), one.values, marks, [])
+            resources.append(
+                TerraformResource(one.type, one.name, one.index, module.address, one.mode != "data", values)
+            )
     return resources
 
 

@@ -5,15 +5,15 @@ from typing import Any, NamedTuple, TypeVar
 
 from unpend.errors import InputError
 from unpend.model.nodes import Taint
-from unpend.model.patches import Path, value_at
-from unpend.sources.content import printable
-from unpend.sources.pools.cloud_pools import taint
+from unpend.model.patches import FieldPath, value_at
+from unpend.sources.content import make_printable
+from unpend.sources.pools.cloud_pools import make_taint
 
 _Kind = TypeVar("_Kind")
 _KINDS: dict[type, str] = {str: "text", int: "a whole number", bool: "true or false", list: "a list", dict: "an object"}
 
 
-class Marks(NamedTuple):
+class ValueMarks(NamedTuple):
     """Trees in the shape of the values. True marks a value, and all below it."""
 
     unknown: object
@@ -22,7 +22,7 @@ class Marks(NamedTuple):
     expressions: object
 
 
-class Values(NamedTuple):
+class BlockValues(NamedTuple):
     """One block. Reading a value that is withheld gives nothing, and adds its name to `withheld`.
 
     `quiet` is for a value that has a good fallback. `computed` is for one that the provider fills in if the
@@ -31,72 +31,72 @@ class Values(NamedTuple):
 
     address: str
     root: object
-    marks: Marks
+    marks: ValueMarks
     withheld: list[str]
-    path: Path = ()
+    path: FieldPath = ()
 
-    def apart(self) -> "Values":
+    def with_own_withheld_list(self) -> "BlockValues":
         """The same block, with its own list of what was withheld."""
         return self._replace(withheld=[])
 
-    def text(self, key: str | int, *, quiet: bool = False, computed: bool = False) -> str:
-        return printable(self._get(key, str, quiet=quiet, computed=computed) or "")
+    def get_text(self, key: str | int, *, quiet: bool = False, computed: bool = False) -> str:
+        return make_printable(self._get(key, str, quiet=quiet, computed=computed) or "")
 
-    def number(self, key: str, *, quiet: bool = False, computed: bool = False) -> int | None:
+    def get_number(self, key: str, *, quiet: bool = False, computed: bool = False) -> int | None:
         number = self._get(key, int, quiet=quiet, computed=computed)
         if number is not None and number < 0:
-            raise InputError(f"{self.place(key)}: is below 0")
+            raise InputError(f"{self.describe_field(key)}: is below 0")
         return number
 
-    def flag(self, key: str, *, quiet: bool = False) -> bool:
+    def get_flag(self, key: str, *, quiet: bool = False) -> bool:
         return bool(self._get(key, bool, quiet=quiet, computed=True))
 
-    def texts(self, key: str, *, quiet: bool = False, computed: bool = False) -> list[str]:
+    def get_texts(self, key: str, *, quiet: bool = False, computed: bool = False) -> list[str]:
         items = self._get(key, list, quiet=quiet, computed=computed) or []
-        return list(filter(None, (self._at(key).text(index, quiet=quiet) for index in range(len(items)))))
+        return list(filter(None, (self._at(key).get_text(index, quiet=quiet) for index in range(len(items)))))
 
-    def mapping(self, key: str, *, computed: bool = False) -> dict[str, str]:
+    def get_mapping(self, key: str, *, computed: bool = False) -> dict[str, str]:
         known = self._get(key, dict, computed=computed)
         if known is None:
             return {}
         # A plan leaves out the entries that it does not know.
         unknown = value_at(self.marks.unknown, (*self.path, key))
         names = dict.fromkeys((*known, *(unknown if isinstance(unknown, dict) else ())))
-        entries = {printable(name): self._at(key)._get(name, str) for name in names}  # noqa: SLF001
-        return {name: printable(value) for name, value in entries.items() if value is not None}
+        entries = {make_printable(name): self._at(key)._get(name, str) for name in names}  # noqa: SLF001
+        return {name: make_printable(value) for name, value in entries.items() if value is not None}
 
-    def blocks(self, key: str, *, quiet: bool = False, computed: bool = False) -> list["Values"]:
+    def get_blocks(self, key: str, *, quiet: bool = False, computed: bool = False) -> list["BlockValues"]:
         items, inner = self._get(key, list, quiet=quiet, computed=computed) or [], self._at(key)
         return [inner._at(index) for index in range(len(items)) if inner._get(index, dict) is not None]  # noqa: SLF001
 
-    def block(self, key: str, *, quiet: bool = False, computed: bool = False) -> "Values":
+    def get_block(self, key: str, *, quiet: bool = False, computed: bool = False) -> "BlockValues":
         """A block that occurs at most once. If it is absent, so are its values."""
-        return next(iter(self.blocks(key, quiet=quiet, computed=computed)), self.blank())
+        return next(iter(self.get_blocks(key, quiet=quiet, computed=computed)), self.with_no_values())
 
-    def blank(self) -> "Values":
-        return Values(self.address, {}, Marks(None, (), None), self.withheld)
+    def with_no_values(self) -> "BlockValues":
+        return BlockValues(self.address, {}, ValueMarks(None, (), None), self.withheld)
 
-    def taints(self, key: str, *, computed: bool = False) -> tuple[Taint, ...]:
+    def get_taints(self, key: str, *, computed: bool = False) -> tuple[Taint, ...]:
         found = []
-        for block in self.blocks(key, computed=computed):
-            parts = [block.text(part) for part in ("key", "value", "effect")]
-            if not block.withholds("key", "value", "effect"):
-                found.append(taint(parts[0], parts[1], parts[2], self.place(key)))
+        for block in self.get_blocks(key, computed=computed):
+            parts = [block.get_text(part) for part in ("key", "value", "effect")]
+            if not block.is_withheld("key", "value", "effect"):
+                found.append(make_taint(parts[0], parts[1], parts[2], self.describe_field(key)))
         return tuple(found)
 
-    def withholds(self, *keys: str) -> bool:
+    def is_withheld(self, *keys: str) -> bool:
         """Whether one of these, which have been read, was named as withheld."""
         paths = [(*self.path, key)[:end] for key in keys for end in range(1, len(self.path) + 2)]
         return any(entry.startswith(f"{_dotted(path)} (") for path in paths for entry in self.withheld)
 
-    def references(self, key: str) -> list[Any]:
+    def get_references(self, key: str) -> list[Any]:
         found = value_at(self.marks.expressions, (*self.path, key, "references"))
         return found if isinstance(found, list) else []
 
-    def place(self, key: str | int) -> str:
+    def describe_field(self, key: str | int) -> str:
         return f"{self.address}: {_dotted((*self.path, key))}"
 
-    def _at(self, key: str | int) -> "Values":
+    def _at(self, key: str | int) -> "BlockValues":
         return self._replace(path=(*self.path, key))
 
     def _get(self, key: str | int, kind: type[_Kind], *, quiet: bool = False, computed: bool = False) -> _Kind | None:
@@ -114,17 +114,17 @@ class Values(NamedTuple):
             value = int(value)
         if value is None or type(value) is kind:
             return value
-        raise InputError(f"{self.place(key)}: should be {_KINDS[kind]}")
+        raise InputError(f"{self.describe_field(key)}: should be {_KINDS[kind]}")
 
-    def _name(self, path: Path, reason: str, *, quiet: bool) -> None:
+    def _name(self, path: FieldPath, reason: str, *, quiet: bool) -> None:
         entry = f"{_dotted(path)} ({reason})"
         if not quiet and entry not in self.withheld:
             self.withheld.append(entry)
 
 
-def _is_marked(trees: Iterable[object], path: Path) -> bool:
+def _is_marked(trees: Iterable[object], path: FieldPath) -> bool:
     return any(value_at(tree, path[:end]) is True for tree in trees for end in range(len(path) + 1))
 
 
-def _dotted(path: Path) -> str:
-    return printable("".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)[1:])
+def _dotted(path: FieldPath) -> str:
+    return make_printable("".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)[1:])
