@@ -8,7 +8,7 @@ demo: .venv/ready
 	@$(BIN)/unpend demo
 
 test: lint
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses auto
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -12,17 +12,18 @@ from conformance.control_plane import ADMIN, ControlPlane
 from conformance.kubelet import DRIVER, Kubelet
 from conformance.objects import make, name_of
 from conformance.processes import PATIENCE_SECONDS, wait_for
-from unpend.applying.command import apply_chosen_fix
-from unpend.applying.objects import ObjectClient
+from unpend.applying.apply_command import apply_chosen_fix
+from unpend.applying.object_client import ObjectClient
+from unpend.cluster.cluster import Cluster
 from unpend.diagnosis.setting import Setting
 from unpend.errors import UnpendError
-from unpend.fixes.proposals import Proposal
-from unpend.model.changes import Change, Fix, Reference
-from unpend.model.cluster import Cluster
+from unpend.fixes.proposal import Proposal
+from unpend.model.connection_flags import ConnectionFlags
+from unpend.model.fixes import Change, Fix, Reference
 from unpend.model.kinds import REQUIRED_KINDS
-from unpend.sources.api import ApiStatusError
-from unpend.sources.kubeconfig import ConnectionFlags, connect_to_cluster
-from unpend.sources.live import read_live_cluster
+from unpend.sources.api.client import ApiStatusError
+from unpend.sources.api.cluster_reader import read_live_cluster
+from unpend.sources.api.connection import connect_to_cluster
 
 SECRET = "correct-horse-battery"
 TEMPLATE = "/spec/template"

@@ -11,14 +11,14 @@ from conformance.api import ApiError
 from conformance.control_plane import ControlPlane
 from conformance.objects import make
 from conformance.processes import PATIENCE_SECONDS
-from tests.build import HOST, REQUIRED, container
-from tests.test_delivery_support import change_of, proposal_for, setting_of
-from unpend.delivery.kubectl import build_kubectl_commands
-from unpend.delivery.places import ConfigFiles
-from unpend.delivery.routes import deliver_fixes
+from tests.support.builders import HOST, REQUIRED, container
+from tests.support.proposals import change_of, proposal_for, setting_of
+from unpend.delivery.config_files import ConfigFiles
+from unpend.delivery.dispatch import deliver_fixes
+from unpend.delivery.kubectl.command_lines import build_kubectl_commands
+from unpend.model.connection_flags import ConnectionFlags
 from unpend.model.patches import apply_patch, value_at
-from unpend.model.recreation import without_server_fields
-from unpend.sources.kubeconfig import ConnectionFlags
+from unpend.model.server_fields import without_server_fields
 
 POLICY_API = "admissionregistration.k8s.io/v1beta1"
 AWKWARD = 'it\'s "a" $(b) `c` \\n %s ü\n!d'

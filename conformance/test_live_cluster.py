@@ -13,7 +13,7 @@ from conformance.control_plane import ADMIN, ControlPlane
 from conformance.objects import make
 from conformance.processes import PATIENCE_SECONDS, wait_for
 from unpend.model.kinds import REQUIRED_KINDS
-from unpend.sources.live_lists import PAGE_SIZE
+from unpend.sources.api.paged_lists import PAGE_SIZE
 
 SHIPPED_ROLE = Path(__file__).parent.parent / "deploy/clusterrole.yaml"
 WITH_SHIPPED_ROLE, ONLY_IN_SHOP, WITHOUT_VOLUMES = "alice", "bob", "carol"

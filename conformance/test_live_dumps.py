@@ -3,9 +3,9 @@
 import pytest
 
 from conformance.control_plane import ControlPlane
-from unpend.model.nodes import Node
-from unpend.model.pods import Pod
-from unpend.sources.dumps import read_dumps
+from unpend.model.objects.nodes import Node
+from unpend.model.objects.pods import Pod
+from unpend.sources.dumps.dump_reader import read_dumps
 
 # Text that one YAML dialect or another takes for something else.
 AWKWARD = {

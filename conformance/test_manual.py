@@ -18,7 +18,7 @@ from conformance.objects import make
 from conformance.processes import PATIENCE_SECONDS, wait_for
 from conformance.test_helm import ORCHARD, node
 from tests.manual import ROOT, blocks
-from tests.test_terraform_json import EKS_STATE
+from tests.sources.pools.test_terraform_json import EKS_STATE
 
 DEMOS = ROOT / "src/unpend/demo_clusters"
 ZONE = "topology.kubernetes.io/zone"

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-from unpend.questions.question import Question
-from unpend.questions.why import why
+from unpend.commands.loading import Question
+from unpend.commands.why import why
 
 ROOT = Path(__file__).parent.parent
 PICTURE = ROOT / "docs" / "terminal.svg"

@@ -11,8 +11,8 @@ __all__ = ["UnpendError", "__version__", "why"]
 
 def why(dump: str | PathLike[str], *, namespace: str | None = None, kube_version: str | None = None) -> dict[str, Any]:
     """What `unpend why --from DUMP --all-nodes -o json` prints, as plain values. Bad input raises UnpendError."""
-    from unpend.questions.question import Question
-    from unpend.questions.why import why as ask
+    from unpend.commands.loading import Question
+    from unpend.commands.why import why as ask
 
     question = Question(dumps=(fspath(dump),), namespace=namespace, kube_version=kube_version, all_nodes=True)
     return ask(question).to_document().to_dict()

@@ -4,23 +4,26 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from unpend.admission import kubelet, quotas
-from unpend.admission.refusals import AdmissionError, QuotaExceededError
-from unpend.agents.agents import Agent, DaemonSetAgent, OperatorAgent, intended_node_of
-from unpend.diagnosis import rejections, starting, uncreated
-from unpend.diagnosis.grouping import BlockedNodes, NodePartition, group_by_failures
+from unpend.agents.agent_types import Agent, DaemonSetAgent, OperatorAgent, intended_node_of
+from unpend.catalog.platforms import find_virtual_nodes
+from unpend.cluster.cluster import Cluster
+from unpend.cluster.node_sets import NodeSet, to_node_set, union
+from unpend.diagnosis.blocked_nodes import BlockedNodes, NodePartition, group_by_failures
+from unpend.diagnosis.not_created import failed_create
 from unpend.diagnosis.setting import Setting
+from unpend.diagnosis.starting import starting_pods
+from unpend.diagnosis.unscheduled import pod_blockers
 from unpend.errors import InputError
-from unpend.fixes.moves.placement import is_node_health_blocker
-from unpend.model.cluster import Cluster
-from unpend.model.node_sets import NodeSet, to_node_set, union
-from unpend.model.nodes import HOSTNAME_LABEL, OS_LABEL
-from unpend.model.platforms import find_virtual_nodes
-from unpend.model.pods import Pod
+from unpend.fixes.moves.node_selection import is_node_health_blocker
+from unpend.model.objects.nodes import HOSTNAME_LABEL, OS_LABEL
+from unpend.model.objects.pods import Pod
+from unpend.model.objects.workloads import DaemonSet
 from unpend.model.selectors import Requirement
-from unpend.model.workloads import DaemonSet
 from unpend.scheduling import blockers as b
-from unpend.scheduling.checks import FilterFailure
+from unpend.scheduling.filter_interface import FilterFailure
+from unpend.simulation import kubelet
+from unpend.simulation.admission import quotas
+from unpend.simulation.admission.errors import AdmissionError, QuotaExceededError
 
 IGNORED_REASON = "accepted with --ignore"
 
@@ -94,7 +97,7 @@ class Coverage:
             return None, [b.ReportedBlocker(str(error), "admission")]
         if not isinstance(subject, DaemonSet):
             return pod, self._over_quota(pod)
-        found = uncreated.diagnose_missing_pods(self.setting, subject)
+        found = failed_create.diagnose_missing_pods(self.setting, subject)
         return pod, [b.ReportedBlocker(one.detail, one.code) for one in found.entry.blockers] if found else []
 
     def _over_quota(self, pod: Pod) -> list[b.ReportedBlocker]:
@@ -133,7 +136,7 @@ class Coverage:
             doubt = b.UncheckedRule(f"scheduler {pod.spec.scheduler_name}", "only the default scheduler is simulated")
             return [*failures, FilterFailure(cluster.nodes.all, doubt)]
         general = [
-            b.ReportedBlocker(rejections.describe_pod_blocker(cluster, pod, one), one.code)
+            b.ReportedBlocker(pod_blockers.describe_pod_blocker(cluster, pod, one), one.code)
             for one in judgement.prefilter_blockers
         ]
         failures += [FilterFailure(cluster.nodes.all, one) for one in (*general, *judgement.prefilter_unchecked)]
@@ -178,13 +181,14 @@ class Coverage:
             )
         if not pod.is_ready:
             yield from (
-                b.ReportedBlocker(one.clause, one.code) for one in starting.list_reported_failures(self.setting, pod)
+                b.ReportedBlocker(one.clause, one.code)
+                for one in starting_pods.list_reported_failures(self.setting, pod)
             )
 
     def _omissions(self, doubted: NodeSet) -> Iterator[tuple[NodeSet, str]]:
         """Another system counts as such only where no pod shows that the agent is meant for it too."""
         cluster, absent = self.cluster, ~to_node_set(self.pod_by_node)
-        virtual = cluster.derived(find_virtual_nodes)
+        virtual = cluster.cached(find_virtual_nodes)
         yield virtual & ~self.nodes_with_pod, "a virtual node"
         own = list(self.agent.list_exclusions(self.new_pod or self.agent.build_unadmitted_pod()))
         named = _systems_named(self.agent.build_unadmitted_pod())

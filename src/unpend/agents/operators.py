@@ -6,14 +6,14 @@ from typing import Any
 
 import msgspec
 
-from unpend.model.agent_profiles import AgentSpec, OperatorProfile, OperatorSetting, parse_product_version
-from unpend.model.cluster import Cluster
-from unpend.model.containers import find_pods_by_image, read_flag_values, split_image
+from unpend.catalog.operator_profiles import AgentSpec, OperatorProfile, OperatorSetting, parse_product_version
+from unpend.cluster.cluster import Cluster
+from unpend.cluster.containers import find_pods_by_image, read_flag_values, split_image
 from unpend.model.documents import to_document
 from unpend.model.meta import ApiObject, ConfigMap
+from unpend.model.objects.pods import Pod
+from unpend.model.objects.workloads import Deployment, PodController, StatefulSet
 from unpend.model.patches import value_at
-from unpend.model.pods import Pod
-from unpend.model.workloads import Deployment, PodController, StatefulSet
 
 SettingParser = Callable[[str], object]
 # A setting of which the cluster, as it was read, says nothing.
@@ -73,7 +73,7 @@ class Operator:
         text = held.data.get(knob.key)
         if not isinstance(text, str) or not (knob.path or knob.field in _STRUCTURED):
             return text
-        return value_at(self.cluster.derived(_parsed, self._parse, text), tuple(filter(None, knob.path.split("."))))
+        return value_at(self.cluster.cached(_parsed, self._parse, text), tuple(filter(None, knob.path.split("."))))
 
     def is_malformed(self, knob: OperatorSetting) -> bool:
         """Whether the key that should hold it as YAML or JSON holds something else."""
@@ -81,7 +81,7 @@ class Operator:
         text = held.data.get(knob.key) if held and (knob.path or knob.field in _STRUCTURED) else None
         if not isinstance(text, str) or text.strip() in ("", "null"):
             return False
-        return not isinstance(self.cluster.derived(_parsed, self._parse, text), (dict, list))
+        return not isinstance(self.cluster.cached(_parsed, self._parse, text), (dict, list))
 
     @property
     def is_scaled_to_zero(self) -> bool:

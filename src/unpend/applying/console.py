@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import click
 
-from unpend.model.changes import Fix
+from unpend.model.fixes import Fix
 from unpend.report.terminal import escape_unprintable
 
 

@@ -13,7 +13,7 @@ from typing import Literal
 
 from unpend.applying import console
 from unpend.errors import InputError
-from unpend.sources.api import ApiStatusError
+from unpend.sources.api.client import ApiStatusError
 
 
 @dataclass

@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from unpend.cli import output
-from unpend.cli.asking import add_common_options, build_question, fail_on_option
 from unpend.cli.progress import show_progress_bar
+from unpend.cli.shared_options import add_common_options, build_question, fail_on_option
 
 _EPILOG = """\b
 Examples:
@@ -31,8 +31,8 @@ Examples:
 @add_common_options(None)
 def command(*, form: str, at_max: bool, failing: set[str], **options: Any) -> int:  # noqa: ANN401
     """Say whether all of an input would start, if you applied it."""
-    from unpend.delivery.places import ConfigFiles
-    from unpend.questions.check import CheckOptions, check
+    from unpend.commands.check import CheckOptions, check
+    from unpend.delivery.config_files import ConfigFiles
 
     places = ConfigFiles(**{name: options.pop(name) for name in ConfigFiles.__struct_fields__})
     assignments = tuple(

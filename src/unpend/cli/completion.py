@@ -48,7 +48,7 @@ def add_completion_types(to: click.Command, commands: tuple[str, ...]) -> None:
 
 def _contexts(context: click.Context) -> list[str]:
     from unpend.errors import UnpendError
-    from unpend.sources.kubeconfig import list_context_names
+    from unpend.sources.api.connection import list_context_names
 
     try:
         return list_context_names(context.params.get("kubeconfig"))

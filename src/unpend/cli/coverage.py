@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from unpend.cli import output
-from unpend.cli.asking import add_common_options, build_question
 from unpend.cli.progress import show_progress_bar
+from unpend.cli.shared_options import add_common_options, build_question
 
 _EPILOG = """\b
 Examples:
@@ -21,7 +21,7 @@ Exit code 1 means that an agent misses a node, or may."""
 @add_common_options("[KIND/NAME]")
 def command(form: str, **options: Any) -> int:  # noqa: ANN401
     """Show which nodes each per-node agent misses, and why."""
-    from unpend.questions.coverage import coverage
+    from unpend.commands.coverage import coverage
 
     report = coverage(build_question(options | {"thorough": True}), show_progress_bar)
     output.print_report(report, form)

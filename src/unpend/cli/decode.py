@@ -9,7 +9,7 @@ import click
 from unpend.cli import output
 
 if TYPE_CHECKING:
-    from unpend.sources.content import InputContent
+    from unpend.sources.formats.content import InputContent
 
 _EPILOG = """\b
 Examples:
@@ -27,14 +27,14 @@ Exit code 2 means that the text holds no message."""
 @click.option("--profile", "profiles", multiple=True, metavar="FILE", help="A profile of your own. Repeatable.")
 def command(file: str, form: str, profiles: tuple[str, ...]) -> int:
     """Explain a pasted message, with no cluster."""
-    from unpend.questions.decode import decode
+    from unpend.commands.decode import decode
 
     output.print_report(decode(_content(file), profiles), form)
     return 0
 
 
 def _content(file: str) -> "InputContent":
-    from unpend.sources.content import InputContent, read_input
+    from unpend.sources.formats.content import InputContent, read_input
 
     if file == "-" and sys.stdin and sys.stdin.isatty():
         end = "Ctrl-Z and Enter" if os.name == "nt" else "Ctrl-D"

@@ -40,8 +40,8 @@ def command(story: str | None) -> int:
 
 
 def _tell(name: str) -> None:
-    from unpend.questions.question import Question
-    from unpend.questions.why import why
+    from unpend.commands.loading import Question
+    from unpend.commands.why import why
 
     report, width = why(Question(dumps=(f"{name}.json",))), output.get_terminal_width()
     first = report.findings[0]

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from unpend.cli import output
-from unpend.cli.asking import add_common_options, build_question, run_why
+from unpend.cli.shared_options import add_common_options, build_question, run_why
 from unpend.errors import InputError
 
 if TYPE_CHECKING:
-    from unpend.report.reports import WhyResult
+    from unpend.report.results.why import WhyResult
 
 _EPILOG = """\b
 Examples:
@@ -33,7 +33,7 @@ Examples:
 @click.option("-k", "--kustomize", "kustomization", metavar="DIR", help="Your kustomization.")
 def command(*, form: str, pick: str | None, applying: bool, yes: bool, force: bool, **options: Any) -> int:  # noqa: ANN401
     """List the fixes that work in simulation, and apply one."""
-    from unpend.delivery.places import ConfigFiles
+    from unpend.delivery.config_files import ConfigFiles
 
     if (yes or force) and not applying:
         raise click.UsageError("--yes and --force go with --apply")
@@ -45,7 +45,7 @@ def command(*, form: str, pick: str | None, applying: bool, yes: bool, force: bo
     output.print_report(report, form)
     if not applying:
         return int(report.has_problems)
-    from unpend.applying.command import apply_chosen_fix
+    from unpend.applying.apply_command import apply_chosen_fix
 
     # A workload for which no fix is looked for is stuck all the same.
     workloads = {

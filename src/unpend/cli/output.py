@@ -30,13 +30,13 @@ def print_report(report: "CommandResult", form: str) -> None:
     if form == "text":
         write_stdout(report.render_text(get_terminal_width()) + "\n")
     elif form == "markdown":
-        from unpend.report import markdown
-        from unpend.report.pages.commands import build_page
+        from unpend.report.pages.builders import build_page
+        from unpend.report.render import markdown
 
         write_stdout(markdown.render_markdown(build_page(report)))
     elif form == "html":
-        from unpend.report import html
-        from unpend.report.pages.commands import build_page
+        from unpend.report.pages.builders import build_page
+        from unpend.report.render import html
 
         write_stdout(html.render_html(build_page(report)))
     else:

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from unpend.cli import output
-from unpend.cli.asking import add_source_options, build_question
 from unpend.cli.progress import show_progress_bar
+from unpend.cli.shared_options import add_source_options, build_question
 
 if TYPE_CHECKING:
-    from unpend.snapshots.taking import Snapshot
+    from unpend.snapshots.capture import Snapshot
 
 _EPILOG = """\b
 Examples:
@@ -31,13 +31,13 @@ def command(file: str, *, force: bool, **options: Any) -> int:  # noqa: ANN401
     """Save the cluster, redacted, for --from."""
     from pathlib import Path
 
-    from unpend.snapshots import saving, taking
+    from unpend.snapshots import capture, saving
 
     if file.endswith("/"):
         raise click.BadParameter(f"{file!r} names a folder", param_hint="FILE")
     if not force and file != "-":
         saving.check_safe_to_overwrite(Path(file))
-    snapshot = taking.take_snapshot(build_question(options), show_progress_bar)
+    snapshot = capture.take_snapshot(build_question(options), show_progress_bar)
     inventory = snapshot.scene.setting.cluster.inventory
     gaps = dict.fromkeys(gap.cause for gap in (inventory.unread_kinds | inventory.unread_optional_kinds).values())
     for warning in (*inventory.warnings, *(f"The snapshot is incomplete: {cause}." for cause in gaps)):
@@ -54,8 +54,8 @@ def command(file: str, *, force: bool, **options: Any) -> int:  # noqa: ANN401
 def _receipt(snapshot: "Snapshot", file: str) -> str:
     import shlex
 
-    from unpend.diagnosis.words import format_count
     from unpend.report.terminal import escape_unprintable, wrap_text
+    from unpend.text.english import format_count
 
     cluster, namespace = snapshot.scene.setting.cluster, snapshot.scene.target.namespace
     others = sum(map(len, cluster.inventory.objects.values())) - len(cluster.nodes) - len(cluster.pods)

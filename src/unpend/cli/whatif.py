@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from unpend.cli import output
-from unpend.cli.asking import add_common_options, build_question, fail_on_option
 from unpend.cli.progress import show_progress_bar
+from unpend.cli.shared_options import add_common_options, build_question, fail_on_option
 
 _EPILOG = """\b
 NODES is a node's name or a label selector. Examples:
@@ -26,7 +26,7 @@ NODES is a node's name or a label selector. Examples:
 @add_common_options(None)
 def command(*, form: str, failing: set[str], **options: Any) -> int:  # noqa: ANN401
     """Say what a drain, a lost node or a taint would strand."""
-    from unpend.questions.whatif import WhatIfOptions, whatif
+    from unpend.commands.whatif import WhatIfOptions, whatif
 
     changes = WhatIfOptions(*(options.pop(name) for name in WhatIfOptions._fields))
     if options["selector"]:

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from unpend.cli import output
-from unpend.cli.asking import add_common_options, build_question, run_why
+from unpend.cli.shared_options import add_common_options, build_question, run_why
 
 _EPILOG = """\b
 Examples:

@@ -3,10 +3,10 @@
 import re
 from typing import Literal, NamedTuple
 
-from unpend.model.cluster import Cluster
+from unpend.cluster.cluster import Cluster
 from unpend.model.kinds import REQUIRED_KINDS
 from unpend.model.meta import ApiObject
-from unpend.model.workloads import Job
+from unpend.model.objects.workloads import Job
 
 MANAGED_BY_LABEL = "app.kubernetes.io/managed-by"
 RELEASE_NAME_ANNOTATION = "meta.helm.sh/release-name"
@@ -87,7 +87,7 @@ def find_manager(cluster: Cluster, subject: ApiObject) -> ObjectManager | None:
         marks.pop("kustomize.toolkit.fluxcd.io/name", None)
     for mark in _MARKS:
         if mark.key in marks and (found := re.fullmatch(mark.pattern, marks[mark.key])):
-            if mark.family == "helm" and found[1] in cluster.derived(_k3s_charts):
+            if mark.family == "helm" and found[1] in cluster.cached(_k3s_charts):
                 return ObjectManager("gitops", f"k3s HelmChart {found[1]}", _IN_VALUES, found[1])
             return ObjectManager(mark.family, mark.title.format(found[1]), mark.remedy, found[1])
     # A StatefulSet copies its labels to its claims.

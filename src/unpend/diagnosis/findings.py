@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import msgspec
 
-from unpend.model.changes import Fix
-from unpend.model.cluster import Cluster
+from unpend.cluster.cluster import Cluster
+from unpend.model.fixes import Fix
 from unpend.model.meta import ApiObject
 
 if TYPE_CHECKING:
-    from unpend.diagnosis.grouping import NodePartition
+    from unpend.diagnosis.blocked_nodes import NodePartition
 
 Verdict = Literal[
     "unschedulable",

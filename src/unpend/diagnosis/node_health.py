@@ -2,13 +2,12 @@
 
 from typing import NamedTuple
 
+from unpend.cluster.cluster import Cluster
+from unpend.cluster.node_sets import NodeSet, first_position, to_node_set
 from unpend.diagnosis.findings import SharedCause
 from unpend.diagnosis.setting import Setting
-from unpend.diagnosis.words import format_list, format_quote
-from unpend.model.cluster import Cluster
 from unpend.model.meta import find_condition
-from unpend.model.node_sets import NodeSet, first_position, to_node_set
-from unpend.model.nodes import CORDON_TAINT, ZONE_LABEL, Node
+from unpend.model.objects.nodes import CORDON_TAINT, ZONE_LABEL, Node
 from unpend.scheduling.blockers import (
     Blocker,
     Cordoned,
@@ -17,6 +16,7 @@ from unpend.scheduling.blockers import (
     TolerationExpires,
     UntoleratedTaint,
 )
+from unpend.text.english import format_list, format_quote
 
 
 class NodeProblem(NamedTuple):
@@ -94,7 +94,7 @@ def advise_on_node_problem(setting: Setting, node: Node, ailment: NodeProblem) -
 
 
 def summarize_node_problem(cluster: Cluster, ailment: NodeProblem) -> SharedCause:
-    nodes, ailing = cluster.nodes, cluster.derived(_ailing, ailment)
+    nodes, ailing = cluster.nodes, cluster.cached(_ailing, ailment)
     number = ailing.bit_count()
     if number == 1:
         return SharedCause(

@@ -4,11 +4,11 @@ import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from unpend.model.cluster import Cluster
-from unpend.model.pods import Pod
-from unpend.pools.fleet import NodePools
-from unpend.scheduling.engine import ScheduleResult
-from unpend.scheduling.profiles import SchedulerProfile
+from unpend.cluster.cluster import Cluster
+from unpend.model.objects.pods import Pod
+from unpend.pools.node_pools import NodePools
+from unpend.scheduling.schedule_result import ScheduleResult
+from unpend.scheduling.scheduler_profiles import SchedulerProfile
 
 
 class Setting(NamedTuple):
@@ -30,11 +30,11 @@ class Setting(NamedTuple):
             return None
         if cluster is not None and cluster is not self.cluster:
             return ScheduleResult(pod, cluster, profile)
-        return self.cluster.derived(_judge, pod, profile)
+        return self.cluster.cached(_judge, pod, profile)
 
     def unplaceable(self) -> Sequence[Pod]:
         """The pods that fit nowhere now, and that some change of a node could help."""
-        return self.cluster.derived(_unplaceable, *self.profiles.items())
+        return self.cluster.cached(_unplaceable, *self.profiles.items())
 
     def kubectl(self, *arguments: str, namespace: str | None = None) -> str:
         return self._command("kubectl", namespace, arguments)

@@ -3,12 +3,12 @@
 from difflib import get_close_matches
 from typing import NamedTuple
 
+from unpend.cluster.cluster import Cluster
 from unpend.errors import ClusterError, InputError, UnpendError
-from unpend.model.cluster import Cluster
 from unpend.model.kinds import REQUIRED_KINDS
 from unpend.model.meta import ApiObject
+from unpend.model.objects.workloads import DaemonSet
 from unpend.model.selectors import Requirements, labels_match
-from unpend.model.workloads import DaemonSet
 
 _SHORT_NAMES = {
     "Pod": "po",

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 
-from unpend.admission.rollouts import RolloutState
-from unpend.fixes.units import FixTarget
-from unpend.model.node_sets import positions_in
-from unpend.model.pods import Pod
+from unpend.cluster.node_sets import positions_in
+from unpend.model.objects.pods import Pod
 from unpend.model.requests import compute_requests
+from unpend.simulation.fix_target import FixTarget
+from unpend.simulation.state import RolloutState
 
 
 def find_competing_targets(best: Sequence[tuple[FixTarget, RolloutState]]) -> dict[FixTarget, list[FixTarget]]:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from unpend.diagnosis.words import format_count
 from unpend.fixes.moves.move import Move
-from unpend.fixes.units import FixTarget, RawObject
-from unpend.model.changes import Change, reference_to
 from unpend.model.documents import normalize_document, to_document
+from unpend.model.fixes import Change, reference_to
+from unpend.model.objects.pods import Pod
+from unpend.model.objects.workloads import DaemonSet, Deployment, Job, PodController, StatefulSet
 from unpend.model.patches import (
     FieldPath,
     PatchOperation,
@@ -16,8 +16,8 @@ from unpend.model.patches import (
     parse_json_pointer,
     value_at,
 )
-from unpend.model.pods import Pod
-from unpend.model.workloads import DaemonSet, Deployment, Job, PodController, StatefulSet
+from unpend.simulation.fix_target import FixTarget, RawObject
+from unpend.text.english import format_count
 
 _JOB_TEMPLATE = "/spec/jobTemplate"
 

@@ -3,25 +3,25 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from unpend.admission.plays import SimulationResult
-from unpend.diagnosis.causes import name_blocker, summarize_unschedulable
+from unpend.diagnosis.blocked_nodes import group_blocked_nodes
 from unpend.diagnosis.findings import Finding
-from unpend.diagnosis.grouping import group_blocked_nodes
-from unpend.diagnosis.rejections import summarize_pod_blocker
 from unpend.diagnosis.setting import Setting
-from unpend.diagnosis.words import format_amount, format_count, format_list, format_resource, lower_first, upper_first
+from unpend.diagnosis.unscheduled.pod_blockers import summarize_pod_blocker
+from unpend.diagnosis.unscheduled.summaries import name_blocker, summarize_unschedulable
 from unpend.fixes.competition import find_competing_targets
 from unpend.fixes.moves import pools
-from unpend.fixes.proposals import Proposal
+from unpend.fixes.proposal import Proposal
 from unpend.fixes.search import FixAttempt, FixSearch, SearchBudget, get_highest_risk
-from unpend.fixes.trials import simulate_changes
-from unpend.fixes.units import FixTarget, group_into_fix_targets
-from unpend.model.changes import Change, Fix, compute_fix_id
+from unpend.model.fixes import Change, Fix, compute_fix_id
 from unpend.model.meta import ApiObject
-from unpend.model.policies import LimitRange, ResourceQuota
+from unpend.model.objects.policies import LimitRange, ResourceQuota
+from unpend.model.objects.workloads import DaemonSet, Job
 from unpend.model.requests import compute_requests
-from unpend.model.workloads import DaemonSet, Job
-from unpend.scheduling.engine import ScheduleOutcome
+from unpend.scheduling.schedule_result import ScheduleOutcome
+from unpend.simulation.changes import simulate_changes
+from unpend.simulation.explore import SimulationResult
+from unpend.simulation.fix_target import FixTarget, group_into_fix_targets
+from unpend.text.english import format_amount, format_count, format_list, format_resource, lower_first, upper_first
 
 _MOST_FIXES = 6
 # Shared among the stuck workloads, within these bounds for each.

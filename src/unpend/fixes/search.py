@@ -5,18 +5,18 @@ from heapq import heappop, heappush
 from itertools import count
 from typing import NamedTuple
 
-from unpend.admission.plays import SimulationResult
+from unpend.catalog.platforms import find_virtual_nodes
+from unpend.cluster.node_sets import union
 from unpend.diagnosis.setting import Setting
 from unpend.fixes.moves import rollouts
 from unpend.fixes.moves.move import Move
-from unpend.fixes.options import DeferredMoves, list_next_moves
+from unpend.fixes.next_moves import DeferredMoves, list_next_moves
 from unpend.fixes.plans import ChangePlan, plan_changes
-from unpend.fixes.trials import simulate_changes
-from unpend.fixes.units import FixTarget
-from unpend.model.changes import RISKS, Risk, compute_fix_id
-from unpend.model.node_sets import union
-from unpend.model.nodes import CONTROL_PLANE_KEYS, OS_LABEL
-from unpend.model.platforms import find_virtual_nodes
+from unpend.model.fixes import RISKS, Risk, compute_fix_id
+from unpend.model.objects.nodes import CONTROL_PLANE_KEYS, OS_LABEL
+from unpend.simulation.changes import simulate_changes
+from unpend.simulation.explore import SimulationResult
+from unpend.simulation.fix_target import FixTarget
 
 _MOST_MOVES = 5
 
@@ -124,7 +124,7 @@ class FixSearch:
         windows = nodes.by_label(OS_LABEL).domains.get("windows", 0)
         if landing & windows and windows != nodes.all and "windows" not in written:
             return "a Windows node"
-        virtual = landing & self._unit.cluster.derived(find_virtual_nodes)
+        virtual = landing & self._unit.cluster.cached(find_virtual_nodes)
         return "a virtual node" if virtual and "virtual-kubelet" not in written else None
 
 

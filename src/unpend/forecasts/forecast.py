@@ -6,16 +6,16 @@ from typing import Final, Literal
 
 import msgspec
 
-from unpend.diagnosis.growth import ScaleUpOption, list_scale_up_options
+from unpend.cluster.cluster import Cluster
 from unpend.diagnosis.setting import Setting
-from unpend.diagnosis.words import format_count, format_list
-from unpend.forecasts.batches import ReplicaGroup
-from unpend.forecasts.runs import PlacementOrder, SampledRun
-from unpend.model.cluster import Cluster
-from unpend.model.pods import Pod
+from unpend.diagnosis.unscheduled.scale_up import ScaleUpOption, list_scale_up_options
+from unpend.model.objects.pods import Pod
 from unpend.model.quantities import to_scheduler_units
-from unpend.pools import karpenter, templates
-from unpend.pools.fleet import PoolStatus
+from unpend.pools import karpenter, node_templates
+from unpend.pools.node_pools import PoolStatus
+from unpend.simulation.replica_group import ReplicaGroup
+from unpend.simulation.sample import PlacementOrder, SampledRun
+from unpend.text.english import format_count, format_list
 
 WorkloadOutcome = Literal["fits", "tight", "needs-scale-up", "no", "unknown"]
 # How many pods may be placed in all, over the further orders.
@@ -154,8 +154,8 @@ class _Scaling:
         ):
             may = not (prospect.pool_blockers or prospect.doubts) and self._has_room(prospect)
             for template in prospect.machine_choice.nodes if may else ():
-                node = templates.with_node_name(template, f"{template.name}-{self.added.total() + 1}")
-                larger = templates.with_joined_nodes(cluster, [node])
+                node = node_templates.with_node_name(template, f"{template.name}-{self.added.total() + 1}")
+                larger = node_templates.with_joined_nodes(cluster, [node])
                 if (judgement := self._setting.judge(pod, larger)) and judgement.feasible_nodes:
                     self.added[prospect.pool_status] += 1
                     self._taken.update(

@@ -6,8 +6,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from unpend.model import quantities
-from unpend.model.inventory import ObjectT
-from unpend.model.meta import ApiObject
+from unpend.model.meta import ApiObject, ObjectT
 from unpend.model.patches import PatchOperation, apply_patch
 
 _Typed = TypeVar("_Typed")

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from unpend.model import devices, events, karpenter, meta, nodes, pods, policies, storage, workloads
+from unpend.model import meta
+from unpend.model.objects import devices, events, karpenter, nodes, pods, policies, storage, workloads
 
 
 class KindInfo(NamedTuple):

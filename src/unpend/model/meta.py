@@ -1,7 +1,7 @@
 """What all objects share."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 
@@ -77,6 +77,9 @@ class ApiObject(msgspec.Struct, eq=False, gc=False, rename="camel", omit_default
             if owner.controller:
                 return owner
         return None
+
+
+ObjectT = TypeVar("ObjectT", bound=ApiObject)
 
 
 class Namespace(ApiObject):

@@ -6,7 +6,7 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from unpend.model.meta import find_condition
-from unpend.model.pods import Container, ContainerStatus, Pod, PodStatus, ResourceRequirements
+from unpend.model.objects.pods import Container, ContainerStatus, Pod, PodStatus, ResourceRequirements
 from unpend.model.quantities import to_scheduler_units
 
 _ALWAYS_COUNTED = ("cpu", "memory", "ephemeral-storage")

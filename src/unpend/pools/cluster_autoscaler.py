@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, get_args
 
-from unpend.messages.reader import parse_single_reason
-from unpend.model.cluster import Cluster
-from unpend.model.containers import find_pods_by_image, read_flag_values, split_image
+from unpend.cluster.cluster import Cluster
+from unpend.cluster.containers import find_pods_by_image, read_flag_values, split_image
+from unpend.messages.parsing import parse_single_reason
 from unpend.model.documents import to_document
-from unpend.model.events import Event
 from unpend.model.meta import ConfigMap
+from unpend.model.objects.events import Event
+from unpend.model.objects.workloads import Deployment
 from unpend.model.patches import value_at
 from unpend.model.selectors import parse_int64
-from unpend.model.workloads import Deployment
 
 AUTOSCALER_IMAGE = "cluster-autoscaler"
 AutoscalerFlag = Literal[

@@ -3,22 +3,22 @@
 from collections.abc import Iterator
 from typing import NamedTuple, cast
 
-from unpend.model.cluster import Cluster
-from unpend.model.events import Event
-from unpend.model.karpenter import NodeClaim, NodePool
+from unpend.catalog.node_labels import INSTANCE_TYPE_LABEL, KARPENTER_POOL_LABEL
+from unpend.catalog.pool_definitions import MachineType
+from unpend.cluster.cluster import Cluster
+from unpend.cluster.node_sets import positions_in
 from unpend.model.meta import find_condition
-from unpend.model.node_roles import INSTANCE_TYPE_LABEL, KARPENTER_POOL_LABEL
-from unpend.model.node_sets import positions_in
-from unpend.model.nodes import HOSTNAME_LABEL, OS_LABEL, REGION_LABEL, ZONE_LABEL, Node
-from unpend.model.pods import Pod
-from unpend.model.pools import MachineType
+from unpend.model.objects.events import Event
+from unpend.model.objects.karpenter import NodeClaim, NodePool
+from unpend.model.objects.nodes import HOSTNAME_LABEL, OS_LABEL, REGION_LABEL, ZONE_LABEL, Node
+from unpend.model.objects.pods import Pod
 from unpend.model.quantities import to_scheduler_units
 from unpend.model.requests import compute_requests
 from unpend.model.selectors import Requirement, Requirements, parse_int64, requirements_from_labels
-from unpend.pools import packing, templates
-from unpend.pools.fleet import NodePools, PoolStatus
-from unpend.pools.sizes import NodeSize, estimate_node_size
-from unpend.pools.templates import ARCH_LABEL
+from unpend.pools import bin_packing, node_templates
+from unpend.pools.node_pools import NodePools, PoolStatus
+from unpend.pools.node_sizes import NodeSize, estimate_node_size
+from unpend.pools.node_templates import ARCH_LABEL
 
 _CAPACITY_TYPE = "karpenter.sh/capacity-type"
 _DEFAULTS = {OS_LABEL: "linux", _CAPACITY_TYPE: "on-demand"}
@@ -97,16 +97,20 @@ def _choose(
     # No other key has a bearing on the node, and leaving them out lets pods share the work.
     open_keys = {*(one.key for one in allowed), *_OPEN_KEYS, INSTANCE_TYPE_LABEL, ARCH_LABEL}
     bearing = tuple(one for one in wanted if one.key in open_keys or one.key.startswith(_PROVIDER_PREFIXES))
-    offers, agrees, doubt = cluster.derived(_range, fleet, live, allowed, bearing)
+    offers, agrees, doubt = cluster.cached(_range, fleet, live, allowed, bearing)
     agrees = agrees and all(one.accepts(None) for one in wanted if one not in bearing)
     if not offers:
-        return False, KarpenterChoice(cluster.derived(_unsized, fleet, live, allowed, bearing), None, ("", doubt))
+        return False, KarpenterChoice(cluster.cached(_unsized, fleet, live, allowed, bearing), None, ("", doubt))
     needs = compute_requests(pod).items()
     large = (
         one for one in offers if one.size and all(one.size.allocatable_of(name) >= needed for name, needed in needs)
     )
     offer = next(
-        (one for one in large if packing.can_fit_pod(packing.compute_free_on_new_node(cluster, one.nodes[0]), pod)),
+        (
+            one
+            for one in large
+            if bin_packing.can_fit_pod(bin_packing.compute_free_on_new_node(cluster, one.nodes[0]), pod)
+        ),
         None,
     )
     if offer is None:
@@ -118,7 +122,7 @@ def _choose(
 
 
 def _range(cluster: Cluster, fleet: NodePools, live: PoolStatus, allowed: Requirements, wanted: Requirements) -> _Range:
-    known = [(one, cluster.derived(_labels_of, one.name, fleet)) for one in _machines(fleet, live, allowed + wanted)]
+    known = [(one, cluster.cached(_labels_of, one.name, fleet)) for one in _machines(fleet, live, allowed + wanted)]
     keys = {key for _, labels in known for key in labels} | {INSTANCE_TYPE_LABEL, ARCH_LABEL}
 
     def meeting(
@@ -135,7 +139,7 @@ def _range(cluster: Cluster, fleet: NodePools, live: PoolStatus, allowed: Requir
         return _Range([], agrees=False, doubt="the instance types in question are not in unpend's table")
     free = _free_labels(fleet, allowed, wanted, keys)
     place = _Place(tuple(free.items()), _zones(fleet, allowed, wanted))
-    offers = [cluster.derived(_offer, fleet, live, one.name, place) for one, _ in suitable or permitted]
+    offers = [cluster.cached(_offer, fleet, live, one.name, place) for one, _ in suitable or permitted]
     agrees = bool(suitable) and all(
         one.accepts(free.get(one.key)) for one in wanted if one.key not in (*keys, ZONE_LABEL)
     )
@@ -154,9 +158,9 @@ def _range(cluster: Cluster, fleet: NodePools, live: PoolStatus, allowed: Requir
 
 def _offer(cluster: Cluster, fleet: NodePools, live: PoolStatus, name: str, place: _Place) -> _Offer:
     """Alike choices are one object, so that pods share the cluster with those nodes added."""
-    labels, size = cluster.derived(_labels_of, name, fleet), cluster.derived(_size, fleet, live, name)
+    labels, size = cluster.cached(_labels_of, name, fleet), cluster.cached(_size, fleet, live, name)
     nodes = [
-        templates.build_template_node(live, zone, dict(place.labels) | labels, live.spec.taints, size)
+        node_templates.build_template_node(live, zone, dict(place.labels) | labels, live.spec.taints, size)
         for zone in place.zones
     ]
     return _Offer(cast("MachineType", fleet.catalog.find(name)), labels, size, nodes)
@@ -172,7 +176,7 @@ def _unsized(
 ) -> list[Node]:
     labels = _free_labels(fleet, allowed, wanted, set())
     return [
-        templates.build_template_node(live, zone, labels, live.spec.taints, None)
+        node_templates.build_template_node(live, zone, labels, live.spec.taints, None)
         for zone in _zones(fleet, allowed, wanted)
     ]
 
@@ -182,7 +186,7 @@ def _lists(named: Requirement, table: list[dict[str, str]]) -> bool:
 
 
 def _labels_of(_cluster: Cluster, name: str, fleet: NodePools) -> dict[str, str]:
-    from unpend.model.machines import derive_karpenter_labels
+    from unpend.catalog.machine_catalog import derive_karpenter_labels
 
     machine = cast("MachineType", fleet.catalog.find(name))
     return derive_karpenter_labels(machine) | {INSTANCE_TYPE_LABEL: machine.name, ARCH_LABEL: machine.arch}
@@ -205,7 +209,7 @@ def _machines(fleet: NodePools, live: PoolStatus, requirements: Requirements) ->
     listed = [(one.key, value) for one in requirements if one.operator == "In" for value in one.values]
     names = [value for key, value in listed if key.endswith(_EXACT)]
     families = [value for key, value in listed if key.endswith("instance-family")]
-    return fleet.cluster.derived(_table, fleet, live, tuple(names), tuple(families))
+    return fleet.cluster.cached(_table, fleet, live, tuple(names), tuple(families))
 
 
 def _table(
@@ -271,7 +275,7 @@ def _too_large(fleet: NodePools, pod: Pod, rules: Requirements, offers: list[_Of
         return any(one.key.endswith(signs) and one.operator in ("In", "Lt", "Lte") for one in rules)
 
     def is_short(name: str) -> bool:
-        rooms = (packing.compute_free_on_new_node(fleet.cluster, one.nodes[0]) for one in reversed(offers))
+        rooms = (bin_packing.compute_free_on_new_node(fleet.cluster, one.nodes[0]) for one in reversed(offers))
         return name in needs and all(room.get(name, 0) < needs[name] for room in rooms)
 
     if _GPU in needs and is_listed(_EXACT + _KINDRED) and not any(one.machine.devices for one in offers):

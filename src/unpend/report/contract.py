@@ -5,8 +5,8 @@ from typing import Any, Literal, Protocol
 import msgspec
 
 from unpend.diagnosis.findings import AgentEntry, Entry
-from unpend.diagnosis.pool_entries import PoolEntry
 from unpend.diagnosis.setting import Setting
+from unpend.report.pool_entries import PoolEntry
 
 
 class OutputDocument(msgspec.Struct, rename="camel", kw_only=True):
@@ -81,7 +81,7 @@ def document_to_yaml(document: OutputDocument) -> bytes:
 def to_yaml(value: object) -> bytes:
     import yaml
 
-    from unpend.sources.yaml_scalars import parse_yaml_scalar
+    from unpend.text.yaml_scalars import parse_yaml_scalar
 
     class Dumper(yaml.CSafeDumper):
         def represent_text(self, text: str) -> yaml.Node:

@@ -2,8 +2,8 @@
 
 import msgspec
 
-from unpend.decoding.explanations import Explanation
-from unpend.messages.readings import MessageSource
+from unpend.messages.decode.explanations import Explanation
+from unpend.messages.parsed import MessageSource
 from unpend.report.contract import OutputDocument
 
 

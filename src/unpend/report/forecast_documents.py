@@ -2,8 +2,8 @@
 
 import msgspec
 
-from unpend.forecasts.departures import Obstacle
 from unpend.forecasts.forecast import WorkloadEntry
+from unpend.forecasts.node_disruption import Obstacle
 from unpend.report.contract import PodsDocument
 
 

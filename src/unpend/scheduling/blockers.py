@@ -5,12 +5,12 @@ from typing import ClassVar
 
 import msgspec
 
-from unpend.model.nodes import Taint
-from unpend.model.pods import ContainerPort, Pod, PodAffinityTerm, TopologySpreadConstraint
-from unpend.model.room import FreeResources, PodsByNode
+from unpend.cluster.free_resources import FreeResources, PodsByNode
+from unpend.model.objects.nodes import Taint
+from unpend.model.objects.pods import ContainerPort, Pod, PodAffinityTerm, TopologySpreadConstraint
+from unpend.model.objects.storage import PersistentVolume, PersistentVolumeClaim, StorageClass
 from unpend.model.selectors import NodeSelector, Requirement
-from unpend.model.storage import PersistentVolume, PersistentVolumeClaim, StorageClass
-from unpend.scheduling.crowds import DomainCounts
+from unpend.scheduling.domain_counts import DomainCounts
 
 
 class Blocker(msgspec.Struct, eq=False):

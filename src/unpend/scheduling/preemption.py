@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple
 
-from unpend.model.cluster import Cluster
+from unpend.cluster.cluster import Cluster
+from unpend.cluster.node_sets import NodeSet, positions_in, to_node_set, union
 from unpend.model.meta import find_condition
-from unpend.model.node_sets import NodeSet, positions_in, to_node_set, union
-from unpend.model.pods import Pod
-from unpend.model.policies import PodDisruptionBudget
-from unpend.scheduling.filtering import FilterResult, FilterRunner
-from unpend.scheduling.scenarios import FilterScenario
+from unpend.model.objects.pods import Pod
+from unpend.model.objects.policies import PodDisruptionBudget
+from unpend.scheduling.filter_runner import FilterResult, FilterRunner
+from unpend.scheduling.filter_scenario import FilterScenario
 
 
 class IneligibleReason(Enum):

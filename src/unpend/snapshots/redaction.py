@@ -7,15 +7,15 @@ from typing import Any
 
 import msgspec
 
+from unpend.cluster.containers import read_flag_values, split_image
 from unpend.fixes.moves.nodes import indicates_maintenance
-from unpend.messages.credentials import hide_credentials
-from unpend.model.containers import read_flag_values, split_image
-from unpend.model.events import Event
 from unpend.model.kinds import ALL_KINDS
 from unpend.model.meta import ApiObject, ConfigMap
-from unpend.model.nodes import Node
-from unpend.model.redacted import REDACTED_PREFIX
-from unpend.snapshots.in_use import KEPT_ANNOTATIONS, KEPT_STORAGE_CLASS_PARAMETERS
+from unpend.model.objects.events import Event
+from unpend.model.objects.nodes import Node
+from unpend.snapshots.kept_fields import KEPT_ANNOTATIONS, KEPT_STORAGE_CLASS_PARAMETERS
+from unpend.text.credentials import hide_credentials
+from unpend.text.redacted import REDACTED_PREFIX
 
 Document = dict[str, Any]
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from unpend.errors import InputError
 from unpend.files import replace_atomically
-from unpend.sources.snapshot_header import SNAPSHOT_KIND
+from unpend.sources.dumps.snapshot_header import SNAPSHOT_KIND
 
 
 def check_safe_to_overwrite(path: Path) -> None:

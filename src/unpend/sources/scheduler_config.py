@@ -6,9 +6,9 @@ import msgspec
 
 from unpend.errors import InputError
 from unpend.model.documents import normalize_document
-from unpend.scheduling.profiles import KubeSchedulerConfiguration
-from unpend.sources.content import InputContent, read_input
-from unpend.sources.documents import parse_documents
+from unpend.scheduling.scheduler_profiles import KubeSchedulerConfiguration
+from unpend.sources.formats.content import InputContent, read_input
+from unpend.sources.formats.json_or_yaml import parse_documents
 
 _KIND = "KubeSchedulerConfiguration"
 

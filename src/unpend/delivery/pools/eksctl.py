@@ -7,16 +7,16 @@ import re
 import shlex
 from typing import Any
 
+from unpend.catalog.machine_catalog import MachineCatalog
+from unpend.catalog.pool_definitions import PoolChange
+from unpend.delivery.editing.yaml_edit import patch_yaml_text
 from unpend.delivery.pools.instructions import PoolInstructions
-from unpend.delivery.yaml_edit import patch_yaml_text
 from unpend.errors import InputError
-from unpend.fixes.proposals import FileEdit
-from unpend.model.machines import MachineCatalog
-from unpend.model.nodes import Taint
+from unpend.fixes.proposal import FileEdit
+from unpend.model.objects.nodes import Taint
 from unpend.model.patches import compute_patch, make_append_operation, value_at
-from unpend.model.pools import PoolChange
-from unpend.sources.content import make_printable, read_input
-from unpend.sources.documents import parse_documents
+from unpend.sources.formats.content import make_printable, read_input
+from unpend.sources.formats.json_or_yaml import parse_documents
 from unpend.sources.pools.eksctl import MANAGED_NODE_GROUPS, fill_in_default_sizes
 
 _Group = dict[str, Any]

@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from typing import Any
 
-from unpend.delivery.pools.hcl_edit import AttributeEditor, TerraformEditor, remove_matching_members, set_labels
+from unpend.catalog.pool_definitions import PoolChange
+from unpend.delivery.editing.hcl_edit import AttributeEditor, TerraformEditor, remove_matching_members, set_labels
 from unpend.delivery.pools.instructions import PoolInstructions
-from unpend.diagnosis.words import format_list, upper_first
 from unpend.errors import InputError
-from unpend.model.nodes import Taint
-from unpend.model.pools import PoolChange
-from unpend.sources.content import make_printable
-from unpend.sources.pools.hcl_configuration import TerraformConfiguration
-from unpend.sources.pools.hcl_syntax import HclBlock, HclPath
-from unpend.sources.pools.hetzner_facts import MODULE_ARGUMENTS, MODULE_RELEASES, POOL_LISTS
-from unpend.sources.pools.hetzner_module import ModuleCall, find_module_calls
-from unpend.sources.pools.hetzner_pools import HetznerPoolBuilder, parse_hetzner_taint
+from unpend.model.objects.nodes import Taint
+from unpend.sources.formats.content import make_printable
+from unpend.sources.pools.hcl.configuration import TerraformConfiguration
+from unpend.sources.pools.hcl.syntax import HclBlock, HclPath
+from unpend.sources.pools.hetzner.module_call import ModuleCall, find_module_calls
+from unpend.sources.pools.hetzner.pool_builder import HetznerPoolBuilder, parse_hetzner_taint
+from unpend.sources.pools.hetzner.release_facts import MODULE_ARGUMENTS, MODULE_RELEASES, POOL_LISTS
+from unpend.text.english import format_list, upper_first
 
 _ONE_AT_A_TIME = (
     "this touches several control plane machines, and changing them together takes etcd down. Back up etcd, then "

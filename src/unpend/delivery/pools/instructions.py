@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from unpend.fixes.proposals import FileEdit
+from unpend.fixes.proposal import FileEdit
 
 
 class PoolInstructions(NamedTuple):

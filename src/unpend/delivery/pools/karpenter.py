@@ -2,14 +2,14 @@
 
 import pathlib
 
+from unpend.delivery.editing.yaml_edit import patch_yaml_text
 from unpend.delivery.pools.instructions import PoolInstructions
-from unpend.delivery.yaml_edit import patch_yaml_text
 from unpend.errors import InputError
-from unpend.fixes.proposals import FileEdit
-from unpend.model.changes import Change
+from unpend.fixes.proposal import FileEdit
+from unpend.model.fixes import Change
 from unpend.model.patches import value_at
-from unpend.sources.content import read_input
-from unpend.sources.documents import parse_documents
+from unpend.sources.formats.content import read_input
+from unpend.sources.formats.json_or_yaml import parse_documents
 
 
 def build_karpenter_instructions(path: str, change: Change, apply: str) -> PoolInstructions | None:

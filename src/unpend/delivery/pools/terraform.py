@@ -4,10 +4,11 @@ import re
 from functools import partial
 from pathlib import Path
 
-from unpend.delivery.pools import hcl_splices as splices
-from unpend.delivery.pools.hcl_edit import AttributeEditor, TerraformEditor, remove_matching_members, set_labels
+from unpend.catalog.pool_definitions import PoolChange
+from unpend.delivery.editing import hcl_splices as splices
+from unpend.delivery.editing.hcl_edit import AttributeEditor, TerraformEditor, remove_matching_members, set_labels
 from unpend.delivery.pools.instructions import PoolInstructions
-from unpend.delivery.pools.terraform_settings import (
+from unpend.delivery.pools.terraform_arguments import (
     AKS_CLUSTER,
     AKS_NODE_POOL,
     EKS_MODULE_NODE_GROUPS,
@@ -17,14 +18,13 @@ from unpend.delivery.pools.terraform_settings import (
     build_pool_arguments,
     describe_terraform_side_effects,
 )
-from unpend.diagnosis.words import format_list
 from unpend.errors import InputError
-from unpend.model.nodes import Taint
-from unpend.model.pools import PoolChange
-from unpend.sources.content import make_printable
-from unpend.sources.pools.hcl_configuration import TerraformConfiguration
-from unpend.sources.pools.hcl_syntax import HclBlock, HclPath
-from unpend.sources.pools.hcl_values import evaluate_expressions, find_unknown_values
+from unpend.model.objects.nodes import Taint
+from unpend.sources.formats.content import make_printable
+from unpend.sources.pools.hcl.configuration import TerraformConfiguration
+from unpend.sources.pools.hcl.evaluation import evaluate_expressions, find_unknown_values
+from unpend.sources.pools.hcl.syntax import HclBlock, HclPath
+from unpend.text.english import format_list
 
 _IN_EKS_MODULE = re.compile(r'(module\..+)\.module\.eks_managed_node_group\["([^"]+)"\]\.')
 

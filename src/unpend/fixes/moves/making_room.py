@@ -6,24 +6,24 @@ from functools import partial
 from heapq import nlargest
 from itertools import islice
 
-from unpend.admission import disruptions
-from unpend.diagnosis.grouping import BlockedNodes
-from unpend.diagnosis.hints import find_similar_name
-from unpend.diagnosis.words import format_list
+from unpend.cluster.node_sets import positions_in, union
+from unpend.diagnosis.blocked_nodes import BlockedNodes
+from unpend.diagnosis.typos import find_similar_name
 from unpend.fixes.moves.move import Move, StuckPod
-from unpend.fixes.trials import POD_DELETION_COST_ANNOTATION
-from unpend.fixes.units import FixTarget, RawObject
-from unpend.model.changes import Change, Reference, reference_to
 from unpend.model.documents import to_document
-from unpend.model.node_sets import positions_in, union
+from unpend.model.fixes import Change, Reference, reference_to
+from unpend.model.objects.pods import Pod
+from unpend.model.objects.policies import PriorityClass
+from unpend.model.objects.workloads import Deployment
 from unpend.model.patches import FieldPath, PatchOperation, make_set_operation
-from unpend.model.pods import Pod
-from unpend.model.policies import PriorityClass
 from unpend.model.requests import compute_request
-from unpend.model.workloads import Deployment
 from unpend.scheduling import blockers as b
+from unpend.scheduling.filter_scenario import FilterScenario
 from unpend.scheduling.preemption import select_victims
-from unpend.scheduling.scenarios import FilterScenario
+from unpend.simulation.admission import disruption_budgets
+from unpend.simulation.changes import POD_DELETION_COST_ANNOTATION
+from unpend.simulation.fix_target import FixTarget, RawObject
+from unpend.text.english import format_list
 
 MAX_PODS_TO_MOVE = 3
 _MOST_NODES = 4
@@ -72,7 +72,9 @@ def _may_move(impasse: StuckPod, pod: Pod) -> bool:
     )
     real = impasse.target.cluster.assigned_pods.on_node(impasse.cluster.nodes.position[pod.spec.node_name])
     ours = pod in impasse.target.pods or pod not in real
-    return not (tied or ours or pod.is_terminating or disruptions.explain_blocked_eviction(impasse.cluster, [pod]))
+    return not (
+        tied or ours or pod.is_terminating or disruption_budgets.explain_blocked_eviction(impasse.cluster, [pod])
+    )
 
 
 def _clearances(
@@ -129,9 +131,9 @@ def suggest_scale_downs(impasse: StuckPod, group: BlockedNodes) -> Iterator[Move
 
     for node, pods in _clearances(impasse, group, may_go):
         fewer = Counter(filter(None, map(deployment_of, pods)))
-        if any(number >= one.spec.replicas for one, number in fewer.items()) or disruptions.explain_blocked_eviction(
-            cluster, pods
-        ):
+        if any(
+            number >= one.spec.replicas for one, number in fewer.items()
+        ) or disruption_budgets.explain_blocked_eviction(cluster, pods):
             continue
         marks = [_patch(pod, ("metadata", "annotations", POD_DELETION_COST_ANNOTATION), "-1000") for pod in pods]
         scalings = [_patch(one, ("spec", "replicas"), one.spec.replicas - number) for one, number in fewer.items()]

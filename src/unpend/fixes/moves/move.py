@@ -3,15 +3,15 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
-from unpend.admission.rollouts import RolloutState
+from unpend.catalog.pool_definitions import PoolChange
+from unpend.cluster.cluster import Cluster
 from unpend.diagnosis.setting import Setting
-from unpend.fixes.units import FixTarget, RawObject
-from unpend.model.changes import Change, Risk
-from unpend.model.cluster import Cluster
+from unpend.model.fixes import Change, Risk
+from unpend.model.objects.pods import Pod
 from unpend.model.patches import FieldPath, PatchOperation
-from unpend.model.pods import Pod
-from unpend.model.pools import PoolChange
-from unpend.scheduling.engine import ScheduleResult
+from unpend.scheduling.schedule_result import ScheduleResult
+from unpend.simulation.fix_target import FixTarget, RawObject
+from unpend.simulation.state import RolloutState
 
 # From a document and the path of the pod's spec in it, a patch. Empty if the document has nothing of the kind.
 PatchBuilder = Callable[[RawObject, FieldPath], list[PatchOperation]]

@@ -5,17 +5,17 @@ from itertools import islice
 
 import msgspec
 
-from unpend.diagnosis.grouping import BlockedNodes
+from unpend.catalog.platforms import is_editable_node
+from unpend.cluster.cluster import Cluster
+from unpend.cluster.node_sets import positions_in
+from unpend.diagnosis.blocked_nodes import BlockedNodes
 from unpend.fixes.moves.move import Move, StuckPod
-from unpend.model.changes import Change, reference_to
-from unpend.model.cluster import Cluster
 from unpend.model.documents import to_document
-from unpend.model.node_sets import positions_in
-from unpend.model.nodes import CORDON_TAINT, Node
+from unpend.model.fixes import Change, reference_to
+from unpend.model.objects.nodes import CORDON_TAINT, Node
+from unpend.model.objects.workloads import DaemonSet
 from unpend.model.patches import make_remove_operation, make_set_operation, to_json_pointer
-from unpend.model.platforms import is_editable_node
 from unpend.model.selectors import Requirement
-from unpend.model.workloads import DaemonSet
 from unpend.scheduling import blockers as b
 
 # Labels that state a fact about the machine, which setting them would not make true.

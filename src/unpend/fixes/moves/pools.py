@@ -7,30 +7,30 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from unpend.admission import placing
-from unpend.diagnosis import autoscaling
-from unpend.diagnosis.growth import ScaleUpOption, list_scale_up_options
+from unpend.catalog.node_labels import INSTANCE_TYPE_LABEL
+from unpend.catalog.platforms import managed_platform_of
+from unpend.catalog.pool_definitions import PoolChange
+from unpend.cluster.cluster import Cluster
+from unpend.cluster.node_sets import positions_in
 from unpend.diagnosis.setting import Setting
-from unpend.diagnosis.words import format_amount, format_count, format_list
+from unpend.diagnosis.unscheduled import autoscaling
+from unpend.diagnosis.unscheduled.scale_up import ScaleUpOption, list_scale_up_options
 from unpend.fixes.moves import nodes as node_moves
 from unpend.fixes.moves.move import Move, StuckPod
-from unpend.model.changes import Change, Risk, reference_to
-from unpend.model.cluster import Cluster
 from unpend.model.documents import to_document
-from unpend.model.node_roles import INSTANCE_TYPE_LABEL
-from unpend.model.node_sets import positions_in
-from unpend.model.nodes import ZONE_LABEL, Node
+from unpend.model.fixes import Change, Risk, reference_to
+from unpend.model.objects.nodes import ZONE_LABEL, Node
+from unpend.model.objects.pods import Pod
 from unpend.model.patches import PatchOperation, make_set_operation, to_json_pointer
-from unpend.model.platforms import managed_platform_of
-from unpend.model.pods import Pod
-from unpend.model.pools import PoolChange
 from unpend.model.quantities import to_scheduler_units
 from unpend.model.requests import compute_request, compute_requests
 from unpend.model.selectors import Requirement
-from unpend.pools import karpenter, packing, templates
-from unpend.pools.fleet import NodePools, PoolStatus
-from unpend.pools.sizes import NodeSize, estimate_node_size
+from unpend.pools import bin_packing, karpenter, node_templates
+from unpend.pools.node_pools import NodePools, PoolStatus
+from unpend.pools.node_sizes import NodeSize, estimate_node_size
 from unpend.scheduling import blockers as b
+from unpend.simulation import binding
+from unpend.text.english import format_amount, format_count, format_list
 
 _MOST_NEW_NODES = 100
 # An estimate of the count may fall short, as when replicas avoid each other.
@@ -117,7 +117,7 @@ def _drafts(fleet: NodePools, impasse: StuckPod, prospect: ScaleUpOption) -> Ite
     yield _Draft(
         change,
         size,
-        templates.build_template_nodes(fleet, live, size, change) if edited else prospect.new_nodes,
+        node_templates.build_template_nodes(fleet, live, size, change) if edited else prospect.new_nodes,
         titles,
         cost,
     )
@@ -131,7 +131,7 @@ def _drafts(fleet: NodePools, impasse: StuckPod, prospect: ScaleUpOption) -> Ite
     if taints and set(taints) <= set(pool.user_taints):
         change = replace(change, dropped_taints=taints)
         titles = [*titles, f"drop the taint {format_list(map(str, taints))} from pool {pool.name}"]
-        yield _Draft(change, size, templates.build_template_nodes(fleet, live, size, change), titles, cost + 4.6)
+        yield _Draft(change, size, node_templates.build_template_nodes(fleet, live, size, change), titles, cost + 4.6)
 
 
 def _label(fleet: NodePools, live: PoolStatus, blocker: b.Blocker) -> tuple[str, str] | None:
@@ -161,7 +161,7 @@ def _smallest_type(fleet: NodePools, live: PoolStatus, pod: Pod, like: Node) -> 
         size = estimate_node_size(fleet, live, larger.name)
         if size and all(size.allocatable_of(name) >= needed for name, needed in compute_requests(pod).items()):
             resized = replace(like, status=replace(like.status, allocatable=size.with_safety_margin().allocatable))
-            if packing.can_fit_pod(packing.compute_free_on_new_node(fleet.cluster, resized), pod):
+            if bin_packing.can_fit_pod(bin_packing.compute_free_on_new_node(fleet.cluster, resized), pod):
                 return larger.name, size.with_safety_margin(), larger.memory
     return None
 
@@ -249,22 +249,22 @@ def _move(slot: Hashable, draft: _Draft, changes: list[Change], risk: Risk = "me
 def _fewest(fleet: NodePools, impasse: StuckPod, draft: _Draft) -> int:
     """For this workload's pods, and for all other waiting pods that could take the room first."""
     node, pod, own = draft.nodes[0], impasse.pod, impasse.target.unscheduled_pods
-    room = packing.compute_free_on_new_node(fleet.cluster, node)
-    if not packing.can_fit_pod(room, pod):
+    room = bin_packing.compute_free_on_new_node(fleet.cluster, node)
+    if not bin_packing.can_fit_pod(room, pod):
         return 0
-    suited = packing.filter_pods_that_fit(fleet.cluster, node, impasse.setting.unplaceable())
-    grown = fleet.cluster.derived(templates.with_joined_nodes, (node,)) if suited else fleet.cluster
+    suited = bin_packing.filter_pods_that_fit(fleet.cluster, node, impasse.setting.unplaceable())
+    grown = fleet.cluster.cached(node_templates.with_joined_nodes, (node,)) if suited else fleet.cluster
     waiting = [one for one in suited if one not in own and _takes(impasse.setting, grown, node, one)]
     largest_first = sorted(
         [*[pod] * impasse.unplaced_count, *waiting],
         key=lambda one: (-compute_request(one, "cpu"), -compute_request(one, "memory")),
     )
-    return max(packing.pack_first_fit(room, largest_first), default=-1) + 1
+    return max(bin_packing.pack_first_fit(room, largest_first), default=-1) + 1
 
 
 def _takes(circumstances: Setting, grown: Cluster, node: Node, pod: Pod) -> bool:
     """A plain pod needs nothing more than labels, taints and room."""
-    if placing.competes_only_for_resources(pod):
+    if binding.competes_only_for_resources(pod):
         return True
     judged = circumstances.judge(pod, grown)
     return bool(judged and judged.feasible_nodes & grown.nodes.named(node.name))
@@ -330,7 +330,7 @@ def _limits(fleet: NodePools, prospect: ScaleUpOption, number: int) -> list[Patc
 
 def _added(draft: _Draft, number: int) -> list[Change]:
     nodes = (
-        templates.with_node_name(node, f"{node.name}-{at + 1}")
+        node_templates.with_node_name(node, f"{node.name}-{at + 1}")
         for at, node in enumerate(islice(cycle(draft.nodes), number))
     )
     return [Change("assume", reference_to(node), manifest=to_document(node)) for node in nodes]

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
-from unpend.admission import quotas
-from unpend.admission.refusals import QuotaExceededError
-from unpend.admission.rollouts import RolloutState
-from unpend.diagnosis.words import format_amount, format_list
 from unpend.fixes.moves import requests
 from unpend.fixes.moves.move import Move
-from unpend.fixes.units import FixTarget
-from unpend.model.changes import Change, reference_to
 from unpend.model.documents import to_document
+from unpend.model.fixes import Change, reference_to
+from unpend.model.objects.policies import ResourceQuota
 from unpend.model.patches import make_set_operation
-from unpend.model.policies import ResourceQuota
 from unpend.model.quantities import to_scheduler_units
+from unpend.simulation.admission import quotas
+from unpend.simulation.admission.errors import QuotaExceededError
+from unpend.simulation.fix_target import FixTarget
+from unpend.simulation.state import RolloutState
+from unpend.text.english import format_amount, format_list
 
 
 def suggest_quota_moves(unit: FixTarget, state: RolloutState, refusal: QuotaExceededError) -> Iterator[Move]:

@@ -7,20 +7,20 @@ from heapq import heapify, heapreplace
 
 from msgspec.structs import replace
 
-from unpend.admission import limit_ranges
-from unpend.diagnosis.grouping import BlockedNodes
-from unpend.diagnosis.words import format_amount, format_list, format_resource
+from unpend.cluster.free_resources import FreeResources
+from unpend.cluster.node_sets import NodeSet, positions_in
+from unpend.diagnosis.blocked_nodes import BlockedNodes
 from unpend.fixes.moves.move import Move, StuckPod
-from unpend.fixes.units import FixTarget, RawObject
-from unpend.model.changes import Risk
-from unpend.model.node_sets import NodeSet, positions_in
+from unpend.model.fixes import Risk
+from unpend.model.objects.pods import Container, Pod, PodMetrics, ResourceRequirements
+from unpend.model.objects.workloads import Deployment
 from unpend.model.patches import FieldPath, PatchOperation, apply_patch, make_set_operation, value_at
-from unpend.model.pods import Container, Pod, PodMetrics, ResourceRequirements
 from unpend.model.quantities import parse_quantity, to_scheduler_units
 from unpend.model.requests import compute_request
-from unpend.model.room import FreeResources
-from unpend.model.workloads import Deployment
 from unpend.scheduling import blockers as b
+from unpend.simulation.admission import limit_ranges
+from unpend.simulation.fix_target import FixTarget, RawObject
+from unpend.text.english import format_amount, format_list, format_resource
 
 # Only these can be had in smaller amounts. Each has its unit of rounding, and the least that is worth proposing.
 _STEPS = {"cpu": (1, 1), "memory": (1 << 20, 16 << 20), "ephemeral-storage": (1 << 20, 16 << 20)}

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 
 import msgspec
 
-from unpend.admission.rollouts import RolloutState
-from unpend.diagnosis.words import format_list
 from unpend.fixes.moves.move import Move
-from unpend.fixes.units import FixTarget, RawObject, read_deployment_template, read_revision
 from unpend.model.documents import from_document, normalize_document
+from unpend.model.objects.pods import PodSpec
+from unpend.model.objects.workloads import Deployment
 from unpend.model.patches import (
     FieldPath,
     PatchOperation,
@@ -18,10 +17,11 @@ from unpend.model.patches import (
     parse_json_pointer,
     value_at,
 )
-from unpend.model.pods import PodSpec
-from unpend.model.redacted import contains_redacted_value
 from unpend.model.requests import is_extended_resource
-from unpend.model.workloads import Deployment
+from unpend.simulation.fix_target import FixTarget, RawObject, read_deployment_template, read_revision
+from unpend.simulation.state import RolloutState
+from unpend.text.english import format_list
+from unpend.text.redacted import contains_redacted_value
 
 _STRATEGY = ("spec", "strategy")
 _MAY_HOLD_SECRETS = {"env", "args", "command", "annotations", "httpHeaders", "volumeAttributes"}

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from functools import partial
 
-from unpend.diagnosis.claims import is_driver_unregistered
-from unpend.diagnosis.hints import find_similar_name
+from unpend.diagnosis.typos import find_similar_name
+from unpend.diagnosis.unbound_claims import is_driver_unregistered
 from unpend.fixes.moves.move import Move, StuckPod
-from unpend.fixes.units import RawObject
-from unpend.model.changes import Change, Reference, reference_to
 from unpend.model.documents import to_document
+from unpend.model.fixes import Change, Reference, reference_to
+from unpend.model.objects.storage import NO_PROVISIONER, SELECTED_NODE_ANNOTATION, PersistentVolumeClaim, StorageClass
+from unpend.model.objects.workloads import StatefulSet
 from unpend.model.patches import FieldPath, PatchOperation, make_remove_operation, make_set_operation, value_at
-from unpend.model.redacted import contains_redacted_value
-from unpend.model.storage import NO_PROVISIONER, SELECTED_NODE_ANNOTATION, PersistentVolumeClaim, StorageClass
-from unpend.model.workloads import StatefulSet
 from unpend.scheduling import blockers as b
+from unpend.simulation.fix_target import RawObject
+from unpend.text.redacted import contains_redacted_value
 
 CLAIM_TEMPLATES_PATH = ("spec", "volumeClaimTemplates")
 _MOST_CLASSES = 2

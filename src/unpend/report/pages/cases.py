@@ -4,29 +4,29 @@ from collections.abc import Sequence
 
 from unpend.diagnosis.findings import Finding
 from unpend.diagnosis.setting import Setting
-from unpend.diagnosis.unscheduled import build_node_group_entry
-from unpend.diagnosis.words import format_list
-from unpend.fixes.proposals import Proposal
+from unpend.diagnosis.unscheduled.unscheduled_pods import build_node_group_entry
+from unpend.fixes.proposal import Proposal
 from unpend.forecasts.forecast import WorkloadEntry
-from unpend.report import outline
 from unpend.report.contract import to_yaml
-from unpend.report.coverage import AgentResult
-from unpend.report.fix_text import build_fix_command, list_fix_notes
-from unpend.report.forecasts import WorkloadResult
-from unpend.report.pages.nodes import NodeMap
-from unpend.report.pages.parts import CodeBlock, FixBlock, PageCase, TableCell, Tone, build_table
-from unpend.report.reports import WhyResult
+from unpend.report.pages.elements import CodeBlock, FixBlock, PageCase, TableCell, Tone, build_table
+from unpend.report.pages.node_map import NodeMap
+from unpend.report.results import why_outline
+from unpend.report.results.coverage import AgentResult
+from unpend.report.results.fix_text import build_fix_command, list_fix_notes
+from unpend.report.results.forecasts import WorkloadResult
+from unpend.report.results.why import WhyResult
+from unpend.text.english import format_list
 
 _OUTCOMES: dict[str, Tone] = {"no": "bad", "fits": "good"}
 _DOUBTFUL = ("unknown", "provisioning", "preempts", "fits")
 
 
-def build_replicas_case(report: WhyResult, replicas: outline.ReplicaFindings) -> PageCase:
+def build_replicas_case(report: WhyResult, replicas: why_outline.ReplicaFindings) -> PageCase:
     found, thorough = replicas[0], report.setting.thorough
     proposals = report.proposals.get(found, [])
     case = build_finding_case(report.setting, found)
     return case._replace(
-        name=case.name + outline.describe_more_pods(replicas),
+        name=case.name + why_outline.describe_more_pods(replicas),
         fixes=[_remedy(one) for one in proposals[: None if thorough else 1]],
         next_step=_next_step(
             "To apply one, run this with --pick ID --apply:" if thorough else "For all options:",
@@ -43,12 +43,12 @@ def build_finding_case(setting: Setting, found: Finding) -> PageCase:
     evictions = [(one.node, format_list(one.victims)) for one in entry.preemption]
     return PageCase(
         name=f"{entry.namespace}/{entry.name}",
-        facts=outline.describe_state_and_owner(setting.cluster, found),
+        facts=why_outline.describe_state_and_owner(setting.cluster, found),
         verdict=TableCell(entry.verdict, tone),
         summary=entry.summary,
         nodes=NodeMap(division, entry.node_groups, entry.blockers) if division and division.cluster.nodes else None,
         tables=[build_table("Preemption", ("Node", "Would evict"), evictions)] if len(evictions) > 1 else [],
-        lists=[("Also", outline.list_further_blockers(entry))],
+        lists=[("Also", why_outline.list_further_blockers(entry))],
         advice=entry.advice,
         recorded_message=entry.recorded_message,
     )

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from unpend.model.cluster import Cluster
-from unpend.model.devices import DeviceClass, ResourceClaim, ResourceSlice
-from unpend.model.node_sets import NodeSet, union
-from unpend.model.pods import Pod, PodResourceClaim
+from unpend.cluster.cluster import Cluster
+from unpend.cluster.node_sets import NodeSet, union
+from unpend.model.objects.devices import DeviceClass, ResourceClaim, ResourceSlice
+from unpend.model.objects.pods import Pod, PodResourceClaim
 from unpend.scheduling import blockers
 from unpend.scheduling.blockers import Blocker, UncheckedRule
-from unpend.scheduling.checks import FilterContext, FilterFailure, PreparedFilter
+from unpend.scheduling.filter_interface import FilterContext, FilterFailure, PreparedFilter
 
 _DRIVER_TEST = re.compile(r"""\s*device\.driver\s*==\s*["']([-a-z0-9.]+)["']\s*(?:&&[^|?]*)?""")
 
@@ -67,7 +67,7 @@ def _allocation_failures(cluster: Cluster, claim: ResourceClaim) -> Iterator[Fil
     everywhere = possible = cluster.nodes.all
     for request in claim.spec.devices.requests if not cluster.why_unread(ResourceSlice) else ():
         classes = tuple(choice.device_class_name for choice in request.alternatives)
-        served = union(cluster.derived(_served, name) for name in classes)
+        served = union(cluster.cached(_served, name) for name in classes)
         possible &= served
         yield FilterFailure(everywhere & ~served, blockers.NoDevices(claim.name, classes))
     if claim.spec.devices.requests:

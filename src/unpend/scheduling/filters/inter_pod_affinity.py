@@ -4,19 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
-from unpend.model.cluster import NAMESPACE_NAME_LABEL, Cluster
+from unpend.cluster.cluster import NAMESPACE_NAME_LABEL, Cluster
+from unpend.cluster.node_sets import union
 from unpend.model.meta import Namespace
-from unpend.model.node_sets import union
-from unpend.model.pods import Pod, PodAffinityTerm
+from unpend.model.objects.pods import Pod, PodAffinityTerm
 from unpend.scheduling.blockers import (
     ExistingPodAntiAffinityConflict,
     PodAffinityMismatch,
     PodAntiAffinityConflict,
     UncheckedRule,
 )
-from unpend.scheduling.checks import FilterContext, FilterFailure, PreparedFilter
-from unpend.scheduling.crowds import DomainCounts
-from unpend.scheduling.scenarios import FilterScenario
+from unpend.scheduling.domain_counts import DomainCounts
+from unpend.scheduling.filter_interface import FilterContext, FilterFailure, PreparedFilter
+from unpend.scheduling.filter_scenario import FilterScenario
 
 
 class _Term:

@@ -1,11 +1,11 @@
 """The profile's added affinity, the nodeSelector and the required node affinity must all match."""
 
-from unpend.model.node_sets import union
-from unpend.model.pods import Pod
+from unpend.cluster.node_sets import union
+from unpend.model.objects.pods import Pod
 from unpend.model.selectors import NodeSelector
 from unpend.scheduling.blockers import AddedAffinityMismatch, ConflictingNodeNames
-from unpend.scheduling.checks import FilterContext, FilterFailure, PreparedFilter
-from unpend.scheduling.selection import find_node_affinity_failures
+from unpend.scheduling.filter_interface import FilterContext, FilterFailure, PreparedFilter
+from unpend.scheduling.node_selection import find_node_affinity_failures
 
 
 def prepare(pod: Pod, context: FilterContext) -> PreparedFilter:

@@ -1,9 +1,9 @@
 """A pod that uses a young kubelet feature needs a node that declares it."""
 
-from unpend.model.node_sets import to_node_set
-from unpend.model.pods import Pod
+from unpend.cluster.node_sets import to_node_set
+from unpend.model.objects.pods import Pod
 from unpend.scheduling.blockers import MissingNodeFeature
-from unpend.scheduling.checks import FilterContext, FilterFailure, PreparedFilter
+from unpend.scheduling.filter_interface import FilterContext, FilterFailure, PreparedFilter
 
 
 def prepare(pod: Pod, context: FilterContext) -> PreparedFilter:

@@ -1,8 +1,8 @@
 """`spec.nodeName` allows that node only."""
 
-from unpend.model.pods import Pod
+from unpend.model.objects.pods import Pod
 from unpend.scheduling.blockers import NodeNameMismatch
-from unpend.scheduling.checks import FilterContext, FilterFailure, PreparedFilter
+from unpend.scheduling.filter_interface import FilterContext, FilterFailure, PreparedFilter
 
 
 def prepare(pod: Pod, context: FilterContext) -> PreparedFilter:

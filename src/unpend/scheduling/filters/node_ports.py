@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from unpend.model.node_sets import NodeSet, to_node_set
-from unpend.model.pods import ContainerPort, Pod
+from unpend.cluster.node_sets import NodeSet, to_node_set
+from unpend.model.objects.pods import ContainerPort, Pod
 from unpend.scheduling.blockers import HostPortInUse
-from unpend.scheduling.checks import FilterContext, FilterFailure, PreparedFilter
-from unpend.scheduling.scenarios import FilterScenario
+from unpend.scheduling.filter_interface import FilterContext, FilterFailure, PreparedFilter
+from unpend.scheduling.filter_scenario import FilterScenario
 
 _ANY_ADDRESS = "0.0.0.0"  # noqa: S104
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from unpend.model.devices import DeviceClass
-from unpend.model.node_sets import NodeSet
-from unpend.model.pods import Pod
+from unpend.cluster.node_sets import NodeSet
+from unpend.model.objects.devices import DeviceClass
+from unpend.model.objects.pods import Pod
 from unpend.model.requests import compute_requests, is_extended_resource
 from unpend.scheduling.blockers import InsufficientResource, UncheckedRule
-from unpend.scheduling.checks import FilterContext, FilterFailure, PreparedFilter
-from unpend.scheduling.scenarios import FilterScenario
+from unpend.scheduling.filter_interface import FilterContext, FilterFailure, PreparedFilter
+from unpend.scheduling.filter_scenario import FilterScenario
 
 
 def prepare(pod: Pod, context: FilterContext) -> PreparedFilter:

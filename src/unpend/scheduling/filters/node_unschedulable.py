@@ -1,9 +1,9 @@
 """A cordon keeps out every pod that does not tolerate it."""
 
-from unpend.model.nodes import CORDON_TAINT, find_untolerated_taints
-from unpend.model.pods import Pod
+from unpend.model.objects.nodes import CORDON_TAINT, find_untolerated_taints
+from unpend.model.objects.pods import Pod
 from unpend.scheduling.blockers import Cordoned
-from unpend.scheduling.checks import FilterContext, FilterFailure, PreparedFilter
+from unpend.scheduling.filter_interface import FilterContext, FilterFailure, PreparedFilter
 
 
 def prepare(pod: Pod, context: FilterContext) -> PreparedFilter:

@@ -4,18 +4,24 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from unpend.model.cluster import Cluster
+from unpend.cluster.cluster import Cluster
+from unpend.cluster.node_sets import positions_in, to_node_set
+from unpend.model.csi_migration import csi_driver_of, find_migrated_disk
 from unpend.model.meta import ApiObject
-from unpend.model.migration import csi_driver_of, find_migrated_disk
-from unpend.model.node_sets import positions_in, to_node_set
-from unpend.model.pods import Pod
+from unpend.model.objects.pods import Pod
+from unpend.model.objects.storage import (
+    CSINode,
+    PersistentVolume,
+    PersistentVolumeClaim,
+    StorageClass,
+    VolumeAttachment,
+)
+from unpend.model.objects.volume_sources import InTreeDiskSources
 from unpend.model.quantities import to_scheduler_units
-from unpend.model.storage import CSINode, PersistentVolume, PersistentVolumeClaim, StorageClass, VolumeAttachment
-from unpend.model.volumes import InTreeDiskSources
 from unpend.scheduling.blockers import UncheckedRule, VolumeLimitExceeded
-from unpend.scheduling.checks import FilterContext, FilterFailure, PreparedFilter
-from unpend.scheduling.claims import list_pod_claims
-from unpend.scheduling.scenarios import FilterScenario
+from unpend.scheduling.filter_interface import FilterContext, FilterFailure, PreparedFilter
+from unpend.scheduling.filter_scenario import FilterScenario
+from unpend.scheduling.volume_claims import list_pod_claims
 
 # A driver's name and the volume's handle.
 _Attachable = tuple[str, str]
@@ -30,10 +36,10 @@ def prepare(pod: Pod, context: FilterContext) -> PreparedFilter:
     if cause := cluster.why_unread(CSINode):
         return PreparedFilter([FilterFailure(cluster.nodes.all, UncheckedRule("volume limits", cause, "volume-limit"))])
     limits = {
-        driver: cluster.derived(_limits, driver, context.kube_version.reads_volume_limits_from_nodes)
+        driver: cluster.cached(_limits, driver, context.kube_version.reads_volume_limits_from_nodes)
         for driver in drivers
     }
-    attachments = cluster.derived(_attachments) if context.kube_version.counts_volume_attachments else {}
+    attachments = cluster.cached(_attachments) if context.kube_version.counts_volume_attachments else {}
 
     def over_limit(scenario: FilterScenario) -> Iterator[FilterFailure]:
         for driver in drivers:
@@ -65,7 +71,7 @@ def _count(driver: str, volumes: Iterable[_Attachable]) -> int:
 
 def _in_use(cluster: Cluster, scenario: FilterScenario, node: int) -> set[_Attachable]:
     if not any(node in nodes for nodes in (scenario.leaving, scenario.arriving, cluster.assigned_pods.changed_nodes)):
-        return cluster.derived(_used_by_residents, node)
+        return cluster.cached(_used_by_residents, node)
     staying = [pod for pod in cluster.assigned_pods.on_node(node) if pod not in scenario.leaving.get(node, ())]
     return _used_by(cluster, [*staying, *scenario.arriving.get(node, ())])
 
@@ -75,7 +81,7 @@ def _used_by_residents(cluster: Cluster, node: int) -> set[_Attachable]:
 
 
 def _used_by(cluster: Cluster, pods: Iterable[Pod]) -> set[_Attachable]:
-    return {volume for pod in pods if pod.spec.volumes for volume in cluster.derived(_attachables, pod)}
+    return {volume for pod in pods if pod.spec.volumes for volume in cluster.cached(_attachables, pod)}
 
 
 def _attachables(cluster: Cluster, pod: Pod) -> set[_Attachable]:

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from heapq import nsmallest
 
-from unpend.model.cluster import Cluster
-from unpend.model.node_sets import NodeSet, union
-from unpend.model.pods import Pod, TopologySpreadConstraint
+from unpend.cluster.cluster import Cluster
+from unpend.cluster.node_sets import NodeSet, union
+from unpend.model.objects.pods import Pod, TopologySpreadConstraint
 from unpend.model.selectors import Requirement, Requirements, labels_match, requirements_from_labels
 from unpend.scheduling.blockers import MaxSkewExceeded, SpreadLabelMissing, UncheckedRule
-from unpend.scheduling.checks import FilterContext, FilterFailure, PreparedFilter
-from unpend.scheduling.crowds import DomainCounts
-from unpend.scheduling.scenarios import FilterScenario
-from unpend.scheduling.selection import find_nodes_selected_by
+from unpend.scheduling.domain_counts import DomainCounts
+from unpend.scheduling.filter_interface import FilterContext, FilterFailure, PreparedFilter
+from unpend.scheduling.filter_scenario import FilterScenario
+from unpend.scheduling.node_selection import find_nodes_selected_by
 
 
 def prepare(pod: Pod, context: FilterContext) -> PreparedFilter:

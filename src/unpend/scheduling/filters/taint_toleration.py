@@ -1,8 +1,8 @@
 """Every NoSchedule and NoExecute taint must be tolerated."""
 
-from unpend.model.pods import Pod
+from unpend.model.objects.pods import Pod
 from unpend.scheduling.blockers import UntoleratedTaint
-from unpend.scheduling.checks import FilterContext, FilterFailure, PreparedFilter
+from unpend.scheduling.filter_interface import FilterContext, FilterFailure, PreparedFilter
 
 
 def prepare(pod: Pod, context: FilterContext) -> PreparedFilter:

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from unpend.model.cluster import Cluster
-from unpend.model.migration import MIGRATED_PLUGINS_ANNOTATION, find_migrated_disk, translate_volume_affinity
-from unpend.model.node_sets import NodeSet, to_node_set, union
-from unpend.model.pods import Pod
-from unpend.model.storage import (
+from unpend.cluster.cluster import Cluster
+from unpend.cluster.node_sets import NodeSet, to_node_set, union
+from unpend.model.csi_migration import MIGRATED_PLUGINS_ANNOTATION, find_migrated_disk, translate_volume_affinity
+from unpend.model.objects.pods import Pod
+from unpend.model.objects.storage import (
     NO_PROVISIONER,
     CSIDriver,
     CSINode,
@@ -18,8 +18,8 @@ from unpend.model.storage import (
 )
 from unpend.scheduling import blockers
 from unpend.scheduling.blockers import Blocker, UncheckedRule
-from unpend.scheduling.checks import FilterContext, FilterFailure, PreparedFilter
-from unpend.scheduling.claims import (
+from unpend.scheduling.filter_interface import FilterContext, FilterFailure, PreparedFilter
+from unpend.scheduling.volume_claims import (
     PodClaim,
     check_storage_class_unread,
     check_volume_unread,
@@ -71,7 +71,7 @@ def _out_of_reach(
         return
     views = [(nodes.all, volume.spec.node_affinity.required)]
     if (disk := find_migrated_disk(volume.spec)) and (zone_key := disk[0].zone_key):
-        migrated = cluster.derived(_migrated_nodes, disk[0].plugin)
+        migrated = cluster.cached(_migrated_nodes, disk[0].plugin)
         views = [(nodes.all & ~migrated, views[0][1]), (migrated, translate_volume_affinity(volume, zone_key))]
     for judged, wanted in views:
         if wanted:
@@ -120,7 +120,7 @@ def _unmatched(cluster: Cluster, claim: PersistentVolumeClaim, taken: dict[Persi
 
 def find_candidate_volumes(cluster: Cluster, claim: PersistentVolumeClaim) -> list[PersistentVolume]:
     """The existing volumes that an unbound claim could take, in order of preference."""
-    suitable = [volume for volume in cluster.derived(_volumes_by_size, claim.class_name) if _suits(volume, claim)]
+    suitable = [volume for volume in cluster.cached(_volumes_by_size, claim.class_name) if _suits(volume, claim)]
     reserved = [volume for volume in suitable if _reserved_for(volume, claim)]
     return reserved[:1] or [volume for volume in suitable if _available_to(volume, claim)]
 

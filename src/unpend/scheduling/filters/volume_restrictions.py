@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from unpend.model.cluster import Cluster
-from unpend.model.pods import Pod
-from unpend.model.volumes import Volume
+from unpend.cluster.cluster import Cluster
+from unpend.model.objects.pods import Pod
+from unpend.model.objects.volume_sources import Volume
 from unpend.scheduling.blockers import ClaimInUse, DiskInUse
-from unpend.scheduling.checks import FilterContext, FilterFailure, PreparedFilter
-from unpend.scheduling.claims import list_pod_claims, make_missing_claim_blocker
-from unpend.scheduling.crowds import DomainCounts
-from unpend.scheduling.scenarios import FilterScenario
+from unpend.scheduling.domain_counts import DomainCounts
+from unpend.scheduling.filter_interface import FilterContext, FilterFailure, PreparedFilter
+from unpend.scheduling.filter_scenario import FilterScenario
+from unpend.scheduling.volume_claims import list_pod_claims, make_missing_claim_blocker
 
 
 def prepare(pod: Pod, context: FilterContext) -> PreparedFilter:

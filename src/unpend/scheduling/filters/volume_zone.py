@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from unpend.model.node_sets import NodeIndex, union
-from unpend.model.nodes import BETA_REGION_LABEL, BETA_ZONE_LABEL, REGION_LABEL, ZONE_LABEL
-from unpend.model.pods import Pod
+from unpend.cluster.node_sets import NodeIndex, union
+from unpend.model.objects.nodes import BETA_REGION_LABEL, BETA_ZONE_LABEL, REGION_LABEL, ZONE_LABEL
+from unpend.model.objects.pods import Pod
+from unpend.model.objects.storage import PersistentVolume
 from unpend.model.selectors import Requirement
-from unpend.model.storage import PersistentVolume
 from unpend.scheduling.blockers import Blocker, ClaimUnbound, VolumeInOtherZone, VolumeMissing
-from unpend.scheduling.checks import FilterContext, FilterFailure, PreparedFilter
-from unpend.scheduling.claims import (
+from unpend.scheduling.filter_interface import FilterContext, FilterFailure, PreparedFilter
+from unpend.scheduling.volume_claims import (
     check_storage_class_unread,
     check_volume_unread,
     list_pod_claims,

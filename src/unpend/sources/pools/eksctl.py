@@ -4,15 +4,15 @@ from typing import Annotated, Any
 
 import msgspec
 
+from unpend.catalog.machine_catalog import MachineCatalog
+from unpend.catalog.pool_definitions import PoolDefinitions, PoolOrigin, PoolSpec
+from unpend.catalog.reservations import make_reservation_rule
 from unpend.errors import InputError
 from unpend.model.documents import normalize_document
-from unpend.model.machines import MachineCatalog
-from unpend.model.nodes import OS_LABEL, REGION_LABEL, Taint
-from unpend.model.pools import PoolDefinitions, PoolOrigin, PoolSpec
-from unpend.model.releases import KubeVersion
-from unpend.model.reservations import make_reservation_rule
-from unpend.sources.content import make_printable
-from unpend.sources.pools.cloud_pools import (
+from unpend.model.kube_versions import KubeVersion
+from unpend.model.objects.nodes import OS_LABEL, REGION_LABEL, Taint
+from unpend.sources.formats.content import make_printable
+from unpend.sources.pools.managed_clouds import (
     EKS_CAPACITY_TYPE_LABEL,
     EKS_NODE_GROUP_LABEL,
     choose_smallest_machine_type,

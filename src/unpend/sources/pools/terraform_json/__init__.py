@@ -4,11 +4,11 @@ import re
 
 import msgspec
 
+from unpend.catalog.machine_catalog import MachineCatalog
+from unpend.catalog.pool_definitions import PoolDefinitions
 from unpend.errors import InputError
-from unpend.model.machines import MachineCatalog
-from unpend.model.pools import PoolDefinitions
-from unpend.model.releases import KubeVersion
-from unpend.sources.content import make_printable
+from unpend.model.kube_versions import KubeVersion
+from unpend.sources.formats.content import make_printable
 from unpend.sources.pools.terraform_json import aks, eks, gke
 from unpend.sources.pools.terraform_json.resources import PlanOrState, parse_terraform_resources
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from unpend.model.nodes import OS_LABEL, REGION_LABEL, Taint
-from unpend.model.pools import PoolOrigin, PoolSpec
-from unpend.model.releases import KubeVersion
-from unpend.model.reservations import make_reservation_rule
-from unpend.sources.pools.cloud_pools import make_taint
+from unpend.catalog.pool_definitions import PoolOrigin, PoolSpec
+from unpend.catalog.reservations import make_reservation_rule
+from unpend.model.kube_versions import KubeVersion
+from unpend.model.objects.nodes import OS_LABEL, REGION_LABEL, Taint
+from unpend.sources.pools.managed_clouds import make_taint
+from unpend.sources.pools.terraform_json.block_values import BlockValues
 from unpend.sources.pools.terraform_json.resources import PlanOrState
-from unpend.sources.pools.terraform_json.values import BlockValues
 
 CLUSTER_RESOURCE_TYPE = "azurerm_kubernetes_cluster"
 VERSION_KEYS = ("current_kubernetes_version", "kubernetes_version")

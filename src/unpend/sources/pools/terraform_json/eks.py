@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from unpend.model.nodes import OS_LABEL, REGION_LABEL
-from unpend.model.pools import PoolSpec
-from unpend.model.reservations import make_reservation_rule
-from unpend.sources.pools.cloud_pools import (
+from unpend.catalog.pool_definitions import PoolSpec
+from unpend.catalog.reservations import make_reservation_rule
+from unpend.model.objects.nodes import OS_LABEL, REGION_LABEL
+from unpend.sources.pools.managed_clouds import (
     EKS_CAPACITY_TYPE_LABEL,
     EKS_NODE_GROUP_LABEL,
     choose_smallest_machine_type,
     infer_autoscaler,
 )
+from unpend.sources.pools.terraform_json.block_values import BlockValues
 from unpend.sources.pools.terraform_json.resources import PlanOrState, TerraformResource
-from unpend.sources.pools.terraform_json.values import BlockValues
 
 CLUSTER_RESOURCE_TYPE = "aws_eks_cluster"
 VERSION_KEYS = ("version",)

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 import msgspec
 
-from unpend.model.machine_types.google import ARM_FAMILIES, family_of
-from unpend.model.nodes import OS_LABEL, REGION_LABEL, Taint
-from unpend.model.pools import PoolOrigin, PoolSpec
-from unpend.model.releases import KubeVersion
-from unpend.model.reservations import make_reservation_rule
+from unpend.catalog.machine_types.google import ARM_FAMILIES, family_of
+from unpend.catalog.pool_definitions import PoolOrigin, PoolSpec
+from unpend.catalog.reservations import make_reservation_rule
+from unpend.model.kube_versions import KubeVersion
+from unpend.model.objects.nodes import OS_LABEL, REGION_LABEL, Taint
+from unpend.sources.pools.terraform_json.block_values import BlockValues
 from unpend.sources.pools.terraform_json.resources import PlanOrState, TerraformResource
-from unpend.sources.pools.terraform_json.values import BlockValues
 
 CLUSTER_RESOURCE_TYPE = "google_container_cluster"
 VERSION_KEYS = ("master_version", "min_master_version")

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from unpend.model.machines import MachineCatalog
+from unpend.catalog.machine_catalog import MachineCatalog
+from unpend.catalog.pool_definitions import PoolOrigin
 from unpend.model.patches import value_at
-from unpend.model.pools import PoolOrigin
-from unpend.sources.content import make_printable
-from unpend.sources.pools.terraform_json.values import BlockValues, ValueMarks
+from unpend.sources.formats.content import make_printable
+from unpend.sources.pools.terraform_json.block_values import BlockValues, ValueMarks
 
 _INDEX = re.compile(r'\[(?:[0-9]+|"(?:[^"\\]|\\.)*")\]')
 

@@ -1,0 +1,42 @@
+"""What `--apply` does with the fixes that were found."""
+
+from collections.abc import Sequence
+
+from unpend.applying import console, fix_choice, to_cluster, to_files
+from unpend.diagnosis.setting import Setting
+from unpend.errors import InputError
+from unpend.fixes.proposal import Proposal
+from unpend.model.connection_flags import ConnectionFlags
+from unpend.sources.api.client import ApiClient
+
+
+def apply_chosen_fix(  # noqa: PLR0913 - the command's flags
+    proposals: Sequence[Sequence[Proposal]],
+    setting: Setting,
+    api: ApiClient | None,
+    access: ConnectionFlags,
+    *,
+    pick: str | None,
+    yes: bool,
+    force: bool,
+) -> int:
+    """The exit code. `proposals` has a list for each stuck workload, best first; `api` is None for a dump."""
+    if not proposals:
+        console.print_lines("Nothing is stuck, so there is nothing to apply.")
+        return 0
+    proposal = fix_choice.choose_fix(proposals, pick)
+    if proposal is None:
+        console.print_lines("No fix was found, so nothing was changed.")
+        return 1
+    fix = proposal.fix
+    if not proposal.edits and fix.delivery.kind == "helm" and fix.delivery.values is not None:
+        console.print_lines("Nothing was changed: this fix is made through Helm, and no values file was edited. Run:")
+        console.print_indented(fix.delivery.commands)
+        return 1
+    if proposal.edits:
+        fix_choice.require_force_if_risky(proposal, force=force)
+        return to_files.apply_to_files(proposal, yes=yes)
+    if api is None:
+        raise InputError("with --from, --apply may only edit files; name them with --values, -f or -k, or drop --from")
+    fix_choice.require_force_if_risky(proposal, force=force)
+    return to_cluster.apply_to_cluster(proposal, setting, api, access, yes=yes)

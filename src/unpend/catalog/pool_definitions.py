@@ -1,0 +1,109 @@
+"""Node pools, whatever defines them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+
+from unpend.model.objects.nodes import Taint
+
+CloudPlatform = Literal["hetzner", "eks", "gke", "aks", ""]
+AutoscalerName = Literal["cluster-autoscaler", "karpenter", ""]
+PoolSourceKind = Literal["kube-hetzner", "terraform", "eksctl", "karpenter", "cluster-autoscaler", "nodes"]
+
+
+class MachineType(msgspec.Struct, frozen=True, kw_only=True):
+    name: str
+    platform: CloudPlatform = ""
+    # Millicores, and the bytes that the provider advertises. The kernel keeps some of those.
+    cpu: int
+    memory: int
+    arch: str = "amd64"
+    # Extended resources, such as nvidia.com/gpu.
+    devices: dict[str, int] = {}
+    # What its network interfaces allow, where that sets the pod limit.
+    max_pods: int | None = None
+
+
+class KubeletReservation(NamedTuple):
+    """What the kubelet keeps back, its eviction threshold included, and its pod limit."""
+
+    cpu: int = 0
+    memory: int = 0
+    pods: int = 110
+
+
+class PoolOrigin(NamedTuple):
+    kind: PoolSourceKind
+    # The user's file or folder, if there is one.
+    path: str = ""
+    # Where the pool stands in it, in terms that only its reader and its editor share.
+    address: tuple[str | int, ...] = ()
+
+
+class PoolSpec(msgspec.Struct, frozen=True, eq=False, kw_only=True):
+    # As in its source.
+    name: str
+    origin: PoolOrigin
+    platform: CloudPlatform = ""
+    machine_type: str | None = None
+    # How many nodes it has by its definition, and its bounds. A pool of fixed size has all three alike.
+    count: int | None = None
+    min: int | None = None
+    max: int | None = None
+    autoscaler: AutoscalerName = ""
+    control_plane: bool = False
+    # All that its nodes get, the implicit ones included, but for hostname, OS, architecture, machine type and zone.
+    labels: dict[str, str] = {}
+    taints: tuple[Taint, ...] = ()
+    # Of those, the ones that the user wrote and so can take away.
+    user_taints: tuple[Taint, ...] = ()
+    # Those that it lacks only while the cluster is a single machine.
+    multi_node_taints: tuple[Taint, ...] = ()
+    zones: tuple[str, ...] = ()
+    # Extended resources that are attached whatever the machine type, as GPUs are on GKE.
+    devices: dict[str, int] = {}
+    # Where its machines are ordered, which decides the types on sale.
+    location: str = ""
+    reservation_rule: Callable[[MachineType], KubeletReservation] | None = None
+    # A live node is one of its own if it has all these labels, or its name matches this pattern.
+    member_labels: dict[str, str] = {}
+    member_pattern: str = ""
+    # What its nodes' names start with, and what an autoscaler calls it, if not `name`.
+    node_prefix: str = ""
+    # Values that could not be evaluated: "server_type (var.size has no value)".
+    unknown_values: tuple[str, ...] = ()
+
+
+class AddOn(NamedTuple):
+    """A Deployment or DaemonSet that a definition installs."""
+
+    manifest: dict[str, Any]
+    # Said with any direct change of it: who would undo that, and when.
+    caution: str = ""
+
+
+class PoolDefinitions(NamedTuple):
+    """What the files of --pools say."""
+
+    pools: Sequence[PoolSpec] = ()
+    add_ons: Sequence[AddOn] = ()
+    # Manifests of Karpenter's NodePools, each with its file.
+    karpenter_manifests: Sequence[tuple[str, dict[str, Any]]] = ()
+    # The module versions for which this holds, if the files leave that open: "v2.10.2 to v2.12.2".
+    module_versions: str = ""
+    kube_version: str | None = None
+    warnings: Sequence[str] = ()
+
+
+class PoolChange(msgspec.Struct, frozen=True):
+    """None, or nothing, leaves a field as it is."""
+
+    pool: PoolSpec
+    machine_type: str | None = None
+    count: int | None = None
+    max: int | None = None
+    added_labels: tuple[tuple[str, str], ...] = ()
+    dropped_taints: tuple[Taint, ...] = ()
+    # Leave the pool alone, and append a copy of it under this name, with these changes.
+    copy_as: str = ""

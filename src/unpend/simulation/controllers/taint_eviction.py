@@ -1,0 +1,14 @@
+"""The controller that deletes pods from nodes with NoExecute taints. It consults no disruption budget."""
+
+from collections.abc import Iterator
+
+from unpend.model.objects.nodes import Taint, Toleration
+
+
+def find_evicting_taints(taints: tuple[Taint, ...], tolerations: tuple[Toleration, ...]) -> Iterator[tuple[Taint, int]]:
+    """Each taint that would evict the pod, and after how many seconds. Only the first matching toleration counts."""
+    for taint in taints:
+        if taint.effect == "NoExecute":
+            answer = next((one for one in tolerations if one.tolerates(taint)), Toleration(toleration_seconds=0))
+            if answer.toleration_seconds is not None:
+                yield taint, max(answer.toleration_seconds, 0)

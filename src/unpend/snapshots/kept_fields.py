@@ -1,0 +1,62 @@
+"""The free text that unpend reads, and that a snapshot therefore keeps."""
+
+from collections import defaultdict
+
+from unpend.catalog.node_labels import MACHINE_SET_ANNOTATION
+from unpend.commands.loading import Scene
+from unpend.delivery import managers
+from unpend.fixes.moves import making_room, nodes
+from unpend.model.csi_migration import MIGRATED_PLUGINS_ANNOTATION
+from unpend.model.objects import storage
+from unpend.model.objects.workloads import REVISION_ANNOTATION
+from unpend.pools import cluster_autoscaler
+from unpend.simulation.changes import POD_DELETION_COST_ANNOTATION
+from unpend.simulation.kubelet import MIRROR_POD_ANNOTATION
+from unpend.sources.helm import releases
+
+KEPT_ANNOTATIONS = frozenset(
+    (
+        *storage.STORAGE_ANNOTATIONS,
+        *managers.MANAGER_METADATA_KEYS,
+        *making_room.DO_NOT_EVICT_ANNOTATIONS,
+        releases.RELEASE_NAMESPACE_ANNOTATION,
+        nodes.MACHINE_CONFIG_STATE_ANNOTATION,
+        POD_DELETION_COST_ANNOTATION,
+        MACHINE_SET_ANNOTATION,
+        MIGRATED_PLUGINS_ANNOTATION,
+        MIRROR_POD_ANNOTATION,
+        REVISION_ANNOTATION,
+    )
+)
+# A fix may copy a StorageClass, but only one whose parameters are all known to be harmless.
+KEPT_STORAGE_CLASS_PARAMETERS = frozenset(
+    (
+        *("type", "fsType", "fstype", "csi.storage.k8s.io/fstype", "encrypted", "iops", "iopsPerGB", "throughput"),
+        *("zone", "zones", "replication-type", "skuName", "skuname", "kind", "cachingmode", "storageaccounttype"),
+        *("numberOfReplicas", "staleReplicaTimeout", "dataLocality"),
+    )
+)
+
+
+def list_kept_flags(scene: Scene) -> dict[str, set[str]]:
+    """By the name of the program's image."""
+    found: defaultdict[str, set[str]] = defaultdict(
+        set, {cluster_autoscaler.AUTOSCALER_IMAGE: set(cluster_autoscaler.AUTOSCALER_FLAGS)}
+    )
+    for operator in scene.operators:
+        for image in operator.profile.images:
+            found[image] |= {knob.flag for role in operator.profile.agents for knob in role.settings if knob.flag}
+    return dict(found)
+
+
+def list_kept_config_map_keys(scene: Scene) -> set[tuple[str, str, str]]:
+    """Namespace, ConfigMap and key."""
+    found = {
+        (operator.namespace, knob.config_map, knob.key)
+        for operator in scene.operators
+        for role in operator.profile.agents
+        for knob in role.settings
+    }
+    if fleet := scene.setting.fleet:
+        found.add((*fleet.autoscaler.status_config_map, cluster_autoscaler.AUTOSCALER_STATUS_KEY))
+    return found

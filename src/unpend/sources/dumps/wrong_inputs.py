@@ -1,0 +1,40 @@
+"""Names what people save by mistake instead of a dump."""
+
+import re
+
+from unpend.errors import InputError
+from unpend.sources.formats.content import InputContent
+
+_KUBECTL_TEXT = (
+    (rb"\s*(NAMESPACE|NAME|LAST SEEN)[ \t]+[A-Z]", "looks like a table from kubectl get"),
+    (rb"\s*Name:[ \t]{2,}\S", "looks like the text of kubectl describe"),
+    (
+        rb"\s*(Error from server|error: |No resources found|The connection to the server|Unable to connect|E\d{4} )",
+        "starts with an error message from kubectl",
+    ),
+)
+_OTHER_TEXT = (
+    (rb"\s*```", "starts with a Markdown code fence, which is not JSON or YAML"),
+    (rb"\s*/[/*]", "starts with a comment, which JSON does not allow"),
+    (rb"Cluster info dumped to ", "only names the folder that kubectl wrote, which is what to pass"),
+    (rb"\s*<(!DOCTYPE|!doctype|html)", "looks like a web page"),
+    (rb"(?s:PK\x03\x04|.{257}ustar[\x00 ])", "is an archive: unpack it and pass the folder"),
+)
+
+
+def make_not_a_dump_error(name: str, finding: str) -> InputError:
+    return InputError(f"{name}: {finding}. To make a dump: kubectl get nodes,pods,pvc,pv,sc -A -o json > dump.json")
+
+
+def is_kubectl_text(content: InputContent) -> bool:
+    head = content.head
+    return any(re.match(pattern, head) for pattern, _ in _KUBECTL_TEXT)
+
+
+def reject_wrong_input(content: InputContent) -> None:
+    if content.is_blank:
+        raise make_not_a_dump_error(content.name, "is empty")
+    head = content.head
+    for pattern, finding in _KUBECTL_TEXT + _OTHER_TEXT:
+        if re.match(pattern, head):
+            raise make_not_a_dump_error(content.name, finding)

@@ -1,0 +1,325 @@
+"""Whether an input would start."""
+
+import json
+
+import jsonschema
+import pytest
+import yaml
+
+from tests.commands.test_pools import KUBE_TF
+from tests.pools.test_node_pools import full, status
+from tests.support.builders import (
+    HOST,
+    ZONE,
+    apart,
+    claim,
+    container,
+    mounting,
+    named,
+    node,
+    pod,
+    spread,
+    storage_class,
+    story,
+    taint,
+    term,
+    thing,
+    workload,
+)
+from unpend.report.contract import build_json_schema
+
+ONE_CPU = {"cpu": "1"}
+TWO_NODES = node("a"), node("b")
+
+
+def written(kind, name="p", replicas=1, requests=None, pod_spec=None, **spec):
+    return workload(kind, name, replicas, requests=requests, pod_spec=pod_spec, **spec)[0]
+
+
+@pytest.fixture
+def check(unpend, dump, tmp_path):
+    def run(cluster, *manifests, flags=()):
+        path = tmp_path / "app.yaml"
+        path.write_text("# Ours\n" + yaml.safe_dump_all(json.loads(json.dumps(manifests))))
+        arguments = ("check", "-f", path, *(("--from", dump(*cluster)) if cluster else ()), *flags)
+        ran = unpend(*arguments, "-o", "json")
+        assert ran.code in (0, 1), ran.err
+        jsonschema.validate(ran.report, build_json_schema())
+        assert unpend(*arguments).code == unpend(*arguments, "-o", "markdown").code == ran.code
+        return ran
+
+    return run
+
+
+def outcomes(ran):
+    return {one["name"]: (one["placed"], one["wanted"], one["outcome"]) for one in ran.report["workloads"]}
+
+
+def cron_job(parallelism):
+    return thing(
+        "CronJob",
+        "p",
+        "shop",
+        spec={"jobTemplate": {"spec": written("Job", replicas=parallelism, requests=ONE_CPU)["spec"]}},
+    )
+
+
+def with_claims(stateful_set, **spec):
+    stateful_set["spec"]["volumeClaimTemplates"] = [{"metadata": {"name": "data"}, "spec": claim(**spec)["spec"]}]
+    return stateful_set
+
+
+@pytest.mark.parametrize(
+    ("manifests", "expected"),
+    [
+        ([written("Deployment", replicas=4, requests=ONE_CPU)], (4, 4, "fits")),
+        ([written("Deployment", replicas=5, requests=ONE_CPU)], (4, 5, "no")),
+        ([written("ReplicaSet", replicas=3, pod_spec={"affinity": apart(term(app="p"))})], (2, 3, "no")),
+        ([written("Job", replicas=9, requests=ONE_CPU, completions=2)], (2, 2, "fits")),
+        ([cron_job(5)], (4, 5, "no")),
+        ([written("DaemonSet", requests={"cpu": "3"})], (0, 2, "no")),
+        ([written("DaemonSet", pod_spec={"nodeSelector": {HOST: "a"}})], (1, 1, "fits")),
+        ([pod("p", {"cpu": "3"})], (0, 1, "no")),
+        ([pod("p", {"cpu": "3"}, on="a")], (0, 1, "no")),
+        ([pod("p", schedulerName="other")], (0, 1, "unknown")),
+        (
+            [written("Deployment", pod_spec={"containers": [container() | {"resources": {"limits": {"cpu": 3}}}]})],
+            (0, 1, "no"),
+        ),
+        ([written("Deployment", pod_spec={"priorityClassName": "high"})], (0, 1, "unknown")),
+        (
+            [thing("PriorityClass", "high", value=9), written("Deployment", pod_spec={"priorityClassName": "high"})],
+            (1, 1, "fits"),
+        ),
+        (
+            [thing("PriorityClass", "low", value=9), written("Deployment", pod_spec={"priorityClassName": "high"})],
+            (0, 1, "no"),
+        ),
+        (
+            [
+                thing("RuntimeClass", "vm", overhead={"podFixed": ONE_CPU}),
+                written("Deployment", replicas=3, requests=ONE_CPU, pod_spec={"runtimeClassName": "vm"}),
+            ],
+            (2, 3, "no"),
+        ),
+        (
+            [
+                thing("LimitRange", "l", "shop", spec={"limits": [{"default": {"cpu": "1500m"}}]}),
+                written("Deployment", replicas=3),
+            ],
+            (2, 3, "no"),
+        ),
+        (
+            [thing("ResourceQuota", "q", "shop", spec={"hard": {"pods": 2}}), written("Deployment", replicas=3)],
+            (2, 3, "no"),
+        ),
+        (
+            [
+                thing("ResourceQuota", "q", "shop", spec={"hard": {"pods": 0}, "scopes": ["NotBestEffort"]}),
+                written("Deployment"),
+            ],
+            (1, 1, "fits"),
+        ),
+        ([storage_class(), with_claims(written("StatefulSet", replicas=2), storageClassName="disk")], (2, 2, "fits")),
+        ([storage_class(), with_claims(written("StatefulSet", replicas=2), storageClassName="other")], (0, 2, "no")),
+        (
+            [
+                storage_class(mode="Immediate"),
+                claim(storageClassName="disk"),
+                written("Deployment", pod_spec={"volumes": mounting("data")}),
+            ],
+            (1, 1, "fits"),
+        ),
+        (
+            [
+                storage_class(meta={"annotations": {"storageclass.kubernetes.io/is-default-class": "true"}}),
+                claim(),
+                pod(volumes=mounting("data")),
+            ],
+            (1, 1, "fits"),
+        ),
+    ],
+)
+def test_one_workload(check, manifests, expected):
+    ran = check(TWO_NODES, *manifests)
+    assert (outcomes(ran)["p"], ran.code) == (expected, int(expected[2] != "fits"))
+    assert bool(ran.report["pods"]) == (expected[2] != "fits")
+
+
+def test_workloads_are_placed_together(check):
+    ran = check(TWO_NODES, *(written("Deployment", name, 3, ONE_CPU) for name in "pq"))
+    assert (ran.code, outcomes(ran)) == (1, {"p": (3, 3, "tight"), "q": (1, 3, "no")})
+
+
+@pytest.mark.parametrize(("flags", "code"), [([], 0), (["--fail-on", "tight"], 1), (["--fail-on", "no,unknown"], 0)])
+def test_a_fit_that_depends_on_the_order_is_tight(check, flags, code):
+    ran = check(
+        TWO_NODES, written("Deployment", "p", 1, {"cpu": "2"}), written("Deployment", "q", 2, ONE_CPU), flags=flags
+    )
+    assert (ran.code, outcomes(ran)["p"]) == (code, (1, 1, "tight"))
+
+
+def test_only_the_input_counts(check):
+    assert check([*TWO_NODES, pod("other", {"cpu": "9"})], written("Deployment")).code == 0
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({}, (2, 2, "fits")),
+        ({"image": "new"}, (0, 2, "no")),
+        ({"image": "new", "strategy": {"type": "Recreate"}}, (2, 2, "fits")),
+        ({"image": "new", "strategy": {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}}, (2, 2, "fits")),
+    ],
+)
+def test_an_update_is_rolled_out_and_not_counted_twice(check, change, expected):
+    live = workload("Deployment", replicas=2, on=["a", "b"], requests={"cpu": "1500m"})
+    new = written("Deployment", replicas=2, requests={"cpu": 1.5}, strategy=change.get("strategy"))
+    new["spec"]["template"]["spec"]["containers"][0] |= {"image": change["image"]} if change else {}
+    live[0]["spec"]["template"]["spec"]["dnsPolicy"] = "ClusterFirst"
+    ran = check([*TWO_NODES, *live], new)
+    assert outcomes(ran)["p"] == expected
+    if expected[2] == "no":
+        assert "blocks itself" in ran.report["pods"][0]["summary"]
+        assert "+      maxUnavailable: 1" in ran.report["pods"][0]["fixes"][0]["delivery"]["diff"]
+
+
+@pytest.mark.parametrize(
+    ("pace", "span"),
+    [({}, (0, 2)), ({"maxUnavailable": "34%"}, (2, 2)), ({"maxSurge": 1, "maxUnavailable": 0}, (0, 2))],
+)
+def test_a_daemon_sets_rollout_stops_at_a_node_without_room(check, pace, span):
+    nodes = node("a", room={"cpu": "4"}), node("b", room={"cpu": "4"}), node("small")
+    live = workload("DaemonSet", replicas=3, on=["a", "b", "small"], requests=ONE_CPU)
+    new = written("DaemonSet", requests={"cpu": "3"}, updateStrategy={"rollingUpdate": pace})
+    [entry] = check([*nodes, *live], new).report["workloads"]
+    assert (entry["outcome"], entry["wanted"], (entry["fewest"], entry["most"])) == ("no", 3, span)
+
+
+def test_a_workload_that_another_of_the_input_preempts_falls_short(check):
+    live = workload("Deployment", replicas=2, on=["a", "b"], requests={"cpu": "2"})
+    urgent = written("Deployment", "q", requests=ONE_CPU, pod_spec={"priorityClassName": "high"})
+    ran = check([*TWO_NODES, *live], thing("PriorityClass", "high", value=9), live[0], urgent)
+    assert outcomes(ran) == {"p": (1, 2, "no"), "q": (1, 1, "fits")}
+    assert ran.report["pods"][0]["summary"].startswith("None of the 2 nodes")
+
+
+def test_a_stuck_stateful_set_takes_quota_for_one_pod(check):
+    quota = thing("ResourceQuota", "q", "shop", spec={"hard": {"pods": 3}})
+    ran = check(TWO_NODES, quota, written("StatefulSet", "p", 3, {"cpu": "3"}), written("Deployment", "q", 2))
+    assert outcomes(ran) == {"p": (0, 3, "no"), "q": (2, 2, "fits")}
+
+
+def test_a_shortfall_says_how_far_it_got(check):
+    [entry] = check(TWO_NODES, written("Deployment", replicas=5, requests=ONE_CPU)).report["workloads"]
+    assert entry["summary"].startswith("With 4 of its 5 pods placed, the next gets no node.")
+
+
+@pytest.mark.parametrize(("file", "flag"), [("Chart.yaml", "use --chart"), ("kustomization.yaml", "use -k")])
+def test_a_folder_of_another_sort_is_pointed_out(unpend, dump, tmp_path, file, flag):
+    (folder := tmp_path / "app").mkdir()
+    (folder / file).write_text("name: app")
+    ran = unpend("check", "-f", folder, "--from", dump(*TWO_NODES))
+    assert (ran.code, flag in ran.err) == (2, True)
+
+
+@pytest.mark.parametrize(("flags", "expected"), [([], (2, 2, "fits")), (["--at-max"], (4, 9, "no"))])
+def test_an_autoscaler_sets_the_replicas(check, flags, expected):
+    scaler = thing(
+        "HorizontalPodAutoscaler",
+        "p",
+        "shop",
+        spec={"scaleTargetRef": {"kind": "Deployment", "name": "p"}, "minReplicas": 2, "maxReplicas": 9},
+    )
+    assert outcomes(check(TWO_NODES, written("Deployment", requests=ONE_CPU), scaler, flags=flags))["p"] == expected
+
+
+@pytest.mark.parametrize(
+    ("most", "requests", "outcome"), [(3, ONE_CPU, "needs-scale-up"), (2, ONE_CPU, "no"), (9, {"cpu": "3"}, "no")]
+)
+def test_an_autoscaler_may_add_the_room(check, most, requests, outcome):
+    ran = check([*full(), status(most)], written("Deployment", replicas=4, requests=requests))
+    assert (outcomes(ran)["p"], ran.code) == ((0, 4, outcome), int(outcome == "no"))
+
+
+def test_a_finding_has_its_place_and_its_fix_is_a_diff(check):
+    service = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "p"}}
+    ran = check([node("a", taints=[taint("t")])], service, written("StatefulSet"))
+    [found], fix = ran.report["workloads"], ran.report["pods"][0]["fixes"][0]
+    assert (found["file"].endswith("app.yaml"), found["line"]) == (True, 7)
+    assert ([change["action"] for change in fix["changes"]], "key: t" in fix["delivery"]["diff"]) == (["patch"], True)
+
+
+def test_a_custom_resource_that_may_make_pods_is_named(check):
+    custom = [
+        {"apiVersion": "example.com/v1", "kind": kind, "metadata": {"name": "x"}, "spec": spec}
+        for kind, spec in [("Database", {"instances": 3}), ("Monitor", {"endpoints": []})]
+    ]
+    ran = check(TWO_NODES, *custom)
+    assert (ran.code, [one["kind"] for one in ran.report["unchecked"]]) == (0, ["Database"])
+    assert "webhooks" in ran.report["warnings"][-1]
+
+
+@pytest.mark.parametrize(("cpu", "outcome"), [("1", "fits"), ("7", "needs-scale-up"), ("9", "no")])
+def test_against_pool_definitions_alone(check, tmp_path, cpu, outcome):
+    (tmp_path / "kube.tf").write_text(KUBE_TF.replace("cpx11", "cpx21"))
+    manifest = with_claims(written("StatefulSet", replicas=7, requests={"cpu": cpu}), storageClassName="fast")
+    assert outcomes(check(None, manifest, flags=["--pools", tmp_path / "kube.tf"]))["p"][2] == outcome
+
+
+def test_a_spread_over_zones_is_helped_by_a_node_in_the_right_one(check):
+    rule = {"topologySpreadConstraints": [spread(labelSelector={"matchLabels": {"app": "p"}})]}
+    cluster = [*full("a"), *full("b", {ZONE: "z2"}), status(9, 2)]
+    assert (
+        outcomes(check(cluster, written("Deployment", replicas=4, requests=ONE_CPU, pod_spec=rule)))["p"][2]
+        == "needs-scale-up"
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "agent", "expected"),
+    [("trivy", "trivy-operator-node-collector", (3, 4, "no")), ("eraser", "eraser-collector", (1, 6, "no"))],
+)
+def test_an_operators_pods_are_checked_before_its_install(check, name, agent, expected):
+    objects = story(f"{name}-collector")
+    own = [
+        one
+        for one in objects
+        if one["metadata"].get("namespace") == f"{name}-system" and "ingest" not in one["metadata"]["name"]
+    ]
+    chart = [named(own, "Deployment", name), *(one for one in own if one["kind"] == "ConfigMap")]
+    ran = check([one for one in objects if one not in own], *chart)
+    assert (ran.code, outcomes(ran)[agent], bool(ran.report["pods"][0]["fixes"])) == (1, expected, True)
+    assert "helm upgrade" not in json.dumps(ran.report["pods"][0]["fixes"][0]["delivery"])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no Kubernetes objects"),
+        ("kind: deployment\napiVersion: apps/v1\nmetadata: {name: p}", "must be spelled Deployment"),
+        ("\nkind: Deployment\napiVersion: apps/v1\nmetadata: {name: p}", "app.yaml:2: Deployment p has no containers"),
+        (
+            "kind: Pod\nmetadata: {name: p}\nspec: {containers: [{resources: {requests: {cpu: lots}}}]}",
+            "not a quantity",
+        ),
+    ],
+)
+def test_bad_input(unpend, dump, tmp_path, text, cause):
+    (tmp_path / "app.yaml").write_text(text)
+    ran = unpend("check", "-f", tmp_path / "app.yaml", "--from", dump(*TWO_NODES))
+    assert (ran.code, cause in ran.err) == (2, True)
+
+
+def test_markdown_keeps_a_clusters_text_as_text(unpend, dump):
+    hostile = node("a", taints=[taint("<img src=x>|[a](https://example.com)@team")])
+    shown = unpend("--from", dump(hostile, pod()), "-o", "markdown").out
+    prose = shown.partition("```")[0]
+    assert r"\<img src=x\>\|\[a\](https:<!-- -->//example.com)@<!-- -->team" in prose
+    assert "<img" not in prose.replace(r"\<img", "")
+
+
+def test_a_negative_request_is_refused(unpend, dump):
+    manifest = dump(written("Deployment", requests={"cpu": "-1"}), name="input.json")
+    ran = unpend("check", "-f", manifest, "--from", dump(node("a")))
+    assert (ran.code, "has a negative amount of cpu" in " ".join(ran.out.split())) == (1, True)
