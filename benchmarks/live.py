@@ -5,11 +5,11 @@ import time
 import uuid
 
 from benchmarks.timing import UNPEND, best, compare, measure
-from conformance.control_plane import ControlPlane
-from conformance.etcd import Etcd
-from conformance.extender import Extender
+from conformance.control_plane.etcd import Etcd
+from conformance.control_plane.plane import ControlPlane
+from conformance.control_plane.processes import PATIENCE_SECONDS
 from conformance.objects import key_of
-from conformance.processes import PATIENCE_SECONDS
+from conformance.verdicts.extender import Extender
 
 _FOLDERS = {
     "Namespace": "namespaces",

@@ -16,13 +16,13 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
-from conformance.case import Case
-from conformance.comparison import Trial, run_trial
-from conformance.disagreements import investigate
-from conformance.generator.cluster import generate
-from conformance.judge import Judge, start_judge
-from conformance.programs import RELEASES, InstallError
-from conformance.tally import AGREED, DISAGREED, Tally
+from conformance.control_plane.programs import RELEASES, InstallError
+from conformance.verdicts.case import Case
+from conformance.verdicts.comparison import Trial, run_trial
+from conformance.verdicts.disagreements import investigate
+from conformance.verdicts.generator.cluster import generate
+from conformance.verdicts.real_scheduler import Judge, start_judge
+from conformance.verdicts.tally import AGREED, DISAGREED, Tally
 
 DEFAULT_CLUSTERS = 40
 DEFAULT_SEED = "1"

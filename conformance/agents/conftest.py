@@ -3,7 +3,7 @@ import os
 import pytest
 
 from conformance.agents.site import Site
-from conformance.control_plane import ControlPlane
+from conformance.control_plane.plane import ControlPlane
 
 
 @pytest.fixture(scope="package")

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from conformance.control_plane import ADMIN, ControlPlane
+from conformance.control_plane.plane import ADMIN, ControlPlane
+from conformance.control_plane.processes import PATIENCE_SECONDS, Process
 from conformance.objects import make, name_of
-from conformance.processes import PATIENCE_SECONDS, Process
 
 SEED = os.environ.get("CONFORMANCE_SEED") or "1"
 

@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from datetime import datetime
 
+from conformance.agents import generator
 from conformance.agents.site import SEED, place_of
-from conformance.generator import agents
+from conformance.control_plane.processes import wait_for
 from conformance.objects import make, name_of
-from conformance.processes import wait_for
 
 NODES, DAEMON_SETS, PODS_ON_A_NODE = 30, 40, 10
 DELAY = re.compile(r"evicts the pod after (\d+)s")
@@ -52,11 +52,11 @@ def bind(site, pod, node):
 
 
 def test_daemon_sets_get_the_nodes_that_were_foretold(site):
-    dice = agents.dice_for(SEED, "daemon-sets")
-    nodes = agents.make_fleet(dice, NODES)
+    dice = generator.dice_for(SEED, "daemon-sets")
+    nodes = generator.make_fleet(dice, NODES)
     site.create(*nodes)
     for number in range(DAEMON_SETS):
-        site.create(agents.make_daemon_set(f"agent-{number}", site.namespace, **agents.placement(dice, nodes)))
+        site.create(generator.make_daemon_set(f"agent-{number}", site.namespace, **generator.placement(dice, nodes)))
     ours, pods = foretold(site), made_by_the_controller(site)
     assert ours == set(pods)
 
@@ -64,7 +64,7 @@ def test_daemon_sets_get_the_nodes_that_were_foretold(site):
     for (_, node), pod in pods.items():
         if "nodeName" not in pod["spec"]:
             bind(site, pod, node)
-    for node, other in zip(nodes, agents.make_fleet(dice, NODES), strict=True):
+    for node, other in zip(nodes, generator.make_fleet(dice, NODES), strict=True):
         labels = dict.fromkeys(node["metadata"]["labels"]) | other["metadata"]["labels"]
         site.api.patch(node, {"spec": other["spec"]} | dice.maybe(0.3, {"metadata": {"labels": labels}}))
     ours, later = foretold(site), set(made_by_the_controller(site))
@@ -75,14 +75,14 @@ def test_daemon_sets_get_the_nodes_that_were_foretold(site):
 
 
 def test_taints_evict_when_it_was_foretold(site):
-    dice = agents.dice_for(SEED, "evictions")
-    nodes = agents.make_fleet(dice, NODES)
+    dice = generator.dice_for(SEED, "evictions")
+    nodes = generator.make_fleet(dice, NODES)
     site.create(*nodes)
     for number in range(PODS_ON_A_NODE):
-        [owner] = site.create(agents.make_daemon_set(f"agent-{number}", site.namespace))
+        [owner] = site.create(generator.make_daemon_set(f"agent-{number}", site.namespace))
         reference = {"apiVersion": "apps/v1", "kind": "DaemonSet", "name": name_of(owner), "controller": True}
         for node in nodes:
-            spec = {"nodeName": name_of(node), "tolerations": agents.timed_tolerations(dice, node)}
+            spec = {"nodeName": name_of(node), "tolerations": generator.timed_tolerations(dice, node)}
             pod = make("Pod", f"{name_of(owner)}-{name_of(node)}", site.namespace)
             pod["metadata"]["ownerReferences"] = [reference | {"uid": owner["metadata"]["uid"]}]
             site.create(pod | {"spec": owner["spec"]["template"]["spec"] | spec})
@@ -91,7 +91,7 @@ def test_taints_evict_when_it_was_foretold(site):
         for name, agent in site.coverage().items()
         for node in agent["nodes"]
     }
-    soon = {name for name, seconds in ours.items() if seconds is not None and seconds <= agents.BRIEF_SECONDS}
+    soon = {name for name, seconds in ours.items() if seconds is not None and seconds <= generator.BRIEF_SECONDS}
 
     # Or their controller would delete some of the pods itself.
     site.api.request("DELETE", site.api.path("apps/v1", "DaemonSet", site.namespace))

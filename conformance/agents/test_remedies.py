@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from conformance.agents import generator
 from conformance.agents.site import SEED, place_of
-from conformance.generator import agents
-from conformance.kubelet import Kubelet
+from conformance.control_plane.kubelet import Kubelet
+from conformance.control_plane.processes import wait_for
 from conformance.objects import make, name_of
-from conformance.processes import wait_for
 
 SHIPPED_ROLE = Path(__file__).parents[2] / "deploy/clusterrole.yaml"
 NODES, DAEMON_SETS = 8, 10
@@ -21,7 +21,7 @@ def node(name, cpu="4", taints=()):
 
 
 def operator(site, image):
-    manifest = agents.make_daemon_set("manager", site.namespace, containers=[{"name": "main", "image": image}])
+    manifest = generator.make_daemon_set("manager", site.namespace, containers=[{"name": "main", "image": image}])
     del manifest["spec"]["updateStrategy"]
     return manifest | {"kind": "Deployment"}
 
@@ -64,18 +64,18 @@ def test_the_fixes_of_daemon_sets_cover_their_nodes(site):
     def nodes_that_are(*wanted):
         return {(name, at) for name, agent in found.items() for at, state in states(agent).items() if state in wanted}
 
-    dice = agents.dice_for(SEED, "fixes")
-    nodes = agents.make_fleet(dice, NODES)
+    dice = generator.dice_for(SEED, "fixes")
+    nodes = generator.make_fleet(dice, NODES)
     for one in nodes:  # no fix is for a node that is unhealthy
         one["spec"] = {"taints": [each for each in one["spec"]["taints"] if "kubernetes.io" not in each["key"]]}
         one["status"].pop("conditions", None)
     cramped = node("cramped", "900m", [{"key": "small", "effect": "NoSchedule"}])
     greedy = {"name": "main", "image": "example.com/agent", "resources": {"requests": {"cpu": "1"}}}
-    site.create(*nodes, cramped, agents.make_daemon_set("greedy", site.namespace, containers=[greedy]))
+    site.create(*nodes, cramped, generator.make_daemon_set("greedy", site.namespace, containers=[greedy]))
     for number in range(DAEMON_SETS):
-        spec = agents.placement(dice, nodes)
+        spec = generator.placement(dice, nodes)
         spec.pop("nodeName", None)
-        site.create(agents.make_daemon_set(f"agent-{number}", site.namespace, **spec))
+        site.create(generator.make_daemon_set(f"agent-{number}", site.namespace, **spec))
 
     scheduler = site.plane.start_scheduler()
     try:

@@ -15,11 +15,11 @@ from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
+from conformance.control_plane.programs import NEWEST, RELEASES, InstallError
+from conformance.control_plane.testbed import start_testbed
 from conformance.fixes import summary
 from conformance.fixes.generator.cluster import generate
-from conformance.fixes.testbed import start_testbed
 from conformance.fixes.trial import Trial, run_trial
-from conformance.programs import NEWEST, RELEASES, InstallError
 
 DEFAULT_CLUSTERS = 60
 DEFAULT_SEED = "1"

@@ -5,10 +5,10 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from http import HTTPStatus
 
-from conformance.api import Api, ApiError
+from conformance.control_plane.api import Api, ApiError
+from conformance.control_plane.processes import wait_for
+from conformance.control_plane.state import is_observed
 from conformance.fixes.json_patch import patched
-from conformance.fixes.state import is_observed
-from conformance.processes import wait_for
 
 _IDENTITY = ("name", "namespace", "labels", "annotations", "ownerReferences")
 _JOB_LABELS = ("controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name")

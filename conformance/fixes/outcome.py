@@ -1,12 +1,12 @@
 """Applies one fix to a stuck cluster, and says what is wrong afterwards."""
 
-from conformance.api import ApiError
+from conformance.builders.workloads import run_of
+from conformance.control_plane.api import ApiError
+from conformance.control_plane.state import Key, State, referred_to
+from conformance.control_plane.testbed import Testbed
 from conformance.fixes.applier import apply_change
-from conformance.fixes.generator.workload import run_of
+from conformance.fixes.forbidden import understated_placements
 from conformance.fixes.json_patch import PatchError
-from conformance.fixes.never import understated_placements
-from conformance.fixes.state import Key, State, referred_to
-from conformance.fixes.testbed import Testbed
 
 _STALL_SECONDS = 2.5
 _LAST_CHANCES = 3

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from conformance.api import Api
+from conformance.builders.workloads import run_of
+from conformance.control_plane.api import Api
+from conformance.control_plane.snapshots import Snapshot
+from conformance.control_plane.state import State, identify
+from conformance.control_plane.testbed import Testbed
 from conformance.fixes.generator.scenario import Scenario
-from conformance.fixes.generator.workload import run_of
-from conformance.fixes.snapshots import Snapshot
-from conformance.fixes.state import State, identify
-from conformance.fixes.testbed import Testbed
 
 _ATTEMPTS = 8
 # Longer than the scheduler takes to notice that a volume is bound.

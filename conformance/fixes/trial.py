@@ -7,14 +7,14 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from conformance.control_plane.processes import PATIENCE_SECONDS
+from conformance.control_plane.state import Key, State
+from conformance.control_plane.testbed import Testbed
 from conformance.fixes.applier import can_apply
+from conformance.fixes.forbidden import forbidden_changes
 from conformance.fixes.generator.scenario import Scenario
-from conformance.fixes.never import forbidden_changes
 from conformance.fixes.outcome import try_fix
 from conformance.fixes.staging import DriftError, Predicament, capture, play, return_to
-from conformance.fixes.state import Key, State
-from conformance.fixes.testbed import Testbed
-from conformance.processes import PATIENCE_SECONDS
 
 FOLDER = Path("build/conformance/fixes")
 BYSTANDER = "crowded out by the others"

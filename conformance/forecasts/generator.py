@@ -6,11 +6,11 @@ Many share one control plane: each has a namespace of its own, and nodes that on
 import copy
 from dataclasses import dataclass
 
+from conformance.builders.dice import Dice
+from conformance.builders.nodes import HOSTNAME, POOL, Node, draw_fleet
+from conformance.builders.workloads import Workload, amounts, container, manifest
+from conformance.control_plane.kubelet import DRIVER, ZONE
 from conformance.fixes.generator.background import storage_class
-from conformance.fixes.generator.fleet import HOSTNAME, POOL, Node, draw_fleet
-from conformance.fixes.generator.workload import Workload, amounts, container, manifest
-from conformance.generator.dice import Dice
-from conformance.kubelet import DRIVER, ZONE
 from conformance.objects import make, name_of
 
 TENANT = "example.com/tenant"

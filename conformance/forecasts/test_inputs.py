@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from conformance import programs
-from conformance.fixes.generator.fleet import Node
-from conformance.fixes.generator.workload import Workload, container
-from conformance.processes import PATIENCE_SECONDS
+from conformance.builders.nodes import Node
+from conformance.builders.workloads import Workload, container
+from conformance.control_plane import programs
+from conformance.control_plane.processes import PATIENCE_SECONDS
 
 ORCHARD = Path(__file__).parents[1] / "charts" / "orchard"
 

@@ -5,10 +5,10 @@ import os
 from collections import Counter
 from http import HTTPStatus
 
-from conformance import programs
-from conformance.api import ApiError
-from conformance.fixes.state import Key, State, identify
-from conformance.fixes.testbed import start_testbed
+from conformance.control_plane import programs
+from conformance.control_plane.api import ApiError
+from conformance.control_plane.state import Key, State, identify
+from conformance.control_plane.testbed import start_testbed
 from conformance.forecasts.generator import SHARED, belongs_to, generate
 from conformance.objects import make
 from unpend.cli.main import run_cli

@@ -1,9 +1,9 @@
 """What a cluster holds besides its trouble."""
 
-from conformance.fixes.generator.fleet import HOSTNAME, POOL
+from conformance.builders.nodes import HOSTNAME, POOL
+from conformance.builders.workloads import Workload, amounts, container, manifest
+from conformance.control_plane.kubelet import DRIVER, ZONE
 from conformance.fixes.generator.scenario import Draft
-from conformance.fixes.generator.workload import Workload, amounts, container, manifest
-from conformance.kubelet import DRIVER, ZONE
 from conformance.objects import make
 
 DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from conformance.fixes.generator import background, neighbour_causes, node_causes, room_causes, storage_causes
-from conformance.fixes.generator.fleet import draw_fleet
+from conformance.builders.dice import Dice
+from conformance.builders.nodes import draw_fleet
+from conformance.builders.workloads import Workload, container
+from conformance.control_plane.state import identify
+from conformance.fixes.generator import background, neighbour_causes, node_causes, resource_causes, storage_causes
 from conformance.fixes.generator.scenario import Draft, Scenario
-from conformance.fixes.generator.workload import Workload, container
-from conformance.fixes.state import identify
-from conformance.generator.dice import Dice
 from conformance.objects import make
 
 _KINDS = {"Deployment": 9, "StatefulSet": 4, "DaemonSet": 2, "Job": 2, "CronJob": 1.5, "Pod": 1.5}
@@ -40,16 +40,16 @@ CAUSES = {
     "misspelt selector": Cause(node_causes.misspelt_selector, 8, _FREE_TO_MOVE),
     "unsatisfiable selector": Cause(node_causes.unsatisfiable_selector, 6, _FREE_TO_MOVE),
     "cordon": Cause(node_causes.cordon, 5, _FREE_TO_MOVE),
-    "crowded pool": Cause(room_causes.crowded_pool, 6, _ANY),
-    "requests too large": Cause(room_causes.requests_too_large, 14, _ANY),
-    "pinned to a full node": Cause(room_causes.full_node, 7, _ANY),
-    "pod count": Cause(room_causes.pod_count, 3, _ANY),
+    "crowded pool": Cause(resource_causes.crowded_pool, 6, _ANY),
+    "requests too large": Cause(resource_causes.requests_too_large, 14, _ANY),
+    "pinned to a full node": Cause(resource_causes.full_node, 7, _ANY),
+    "pod count": Cause(resource_causes.pod_count, 3, _ANY),
     "host port": Cause(neighbour_causes.host_port, 4, _ANY),
     "anti-affinity": Cause(neighbour_causes.anti_affinity, 7, _FREE_TO_MOVE),
     "pod affinity": Cause(neighbour_causes.pod_affinity, 4, _FREE_TO_MOVE),
     "spread": Cause(neighbour_causes.spread, 7, _FREE_TO_MOVE),
     "storage class": Cause(storage_causes.wrong_storage_class, 9, _FREE_TO_MOVE),
-    "quota": Cause(room_causes.exhausted_quota, 6, _ANY - {"Pod"}),
+    "quota": Cause(resource_causes.exhausted_quota, 6, _ANY - {"Pod"}),
     "no such GPU": Cause(node_causes.absent_gpu, 2, _FREE_TO_MOVE),
     "nodes not ready": Cause(node_causes.nodes_not_ready, 1.5, _FREE_TO_MOVE),
 }

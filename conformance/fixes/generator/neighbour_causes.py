@@ -1,11 +1,11 @@
 """Trouble with other pods, the workload's own among them."""
 
+from conformance.builders.nodes import GENERAL, HOSTNAME, POOL
+from conformance.builders.workloads import Workload
+from conformance.control_plane.kubelet import ZONE
 from conformance.fixes.generator.background import agent, service
-from conformance.fixes.generator.fleet import GENERAL, HOSTNAME, POOL
-from conformance.fixes.generator.room_causes import fill_oldest_node
+from conformance.fixes.generator.resource_causes import fill_oldest_node
 from conformance.fixes.generator.scenario import Draft
-from conformance.fixes.generator.workload import Workload
-from conformance.kubelet import ZONE
 
 MOST_REPLICAS = 5
 _REPLICATED = ("Deployment", "StatefulSet", "Job")

@@ -1,9 +1,9 @@
 """Trouble with which nodes a pod may use."""
 
-from conformance.fixes.generator.fleet import GENERAL, HOSTNAME, INSTANCE_TYPE, POOL, taint
+from conformance.builders.nodes import GENERAL, HOSTNAME, INSTANCE_TYPE, POOL, taint
+from conformance.builders.workloads import Workload
+from conformance.control_plane.kubelet import ZONE
 from conformance.fixes.generator.scenario import Draft
-from conformance.fixes.generator.workload import Workload
-from conformance.kubelet import ZONE
 
 
 def confine(draft: Draft, workload: Workload, label: str, value: str) -> None:

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from conformance.fixes.generator.fleet import GENERAL, Node
-from conformance.fixes.generator.workload import Workload
-from conformance.fixes.state import Key, identify
-from conformance.generator.dice import Dice
+from conformance.builders.dice import Dice
+from conformance.builders.nodes import GENERAL, Node
+from conformance.builders.workloads import Workload
+from conformance.control_plane.state import Key, identify
 
 
 @dataclass(frozen=True)

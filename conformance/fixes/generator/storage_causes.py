@@ -1,8 +1,8 @@
 """Claims, and trouble with their classes."""
 
+from conformance.builders.workloads import Workload
 from conformance.fixes.generator.background import DEFAULT_CLASS, storage_class
 from conformance.fixes.generator.scenario import Draft
-from conformance.fixes.generator.workload import Workload
 from conformance.objects import make, name_of, of_kind
 
 
