@@ -7,7 +7,7 @@ import uuid
 from benchmarks.timing import UNPEND, best, compare, measure
 from conformance.control_plane.etcd import Etcd
 from conformance.control_plane.plane import ControlPlane
-from conformance.control_plane.processes import PATIENCE_SECONDS
+from conformance.control_plane.processes import TIMEOUT_SECONDS
 from conformance.objects import key_of
 from conformance.verdicts.extender import Extender
 
@@ -37,7 +37,7 @@ def _scheduler_seconds(plane, waiting):
         started = time.perf_counter()
         scheduler = plane.start_scheduler({"extenders": [extender.config]})
         try:
-            for pod in plane.api.watch("v1", "Pod", since, seconds=int(PATIENCE_SECONDS)):
+            for pod in plane.api.watch("v1", "Pod", since, seconds=int(TIMEOUT_SECONDS)):
                 waiting -= {key_of(pod)}
                 if not waiting:
                     return time.perf_counter() - started

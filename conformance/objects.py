@@ -1,25 +1,41 @@
-"""Making and reading Kubernetes objects as plain dictionaries."""
+"""Makes and reads Kubernetes objects as plain dictionaries."""
 
 from collections.abc import Iterable
 
 API_VERSIONS = {
+    "ConfigMap": "v1",
+    "LimitRange": "v1",
     "Namespace": "v1",
     "Node": "v1",
-    "Pod": "v1",
-    "PersistentVolumeClaim": "v1",
     "PersistentVolume": "v1",
+    "PersistentVolumeClaim": "v1",
+    "Pod": "v1",
+    "ResourceQuota": "v1",
+    "DaemonSet": "apps/v1",
+    "Deployment": "apps/v1",
+    "ReplicaSet": "apps/v1",
+    "StatefulSet": "apps/v1",
+    "CronJob": "batch/v1",
+    "Job": "batch/v1",
+    "RuntimeClass": "node.k8s.io/v1",
     "PodDisruptionBudget": "policy/v1",
-    "StorageClass": "storage.k8s.io/v1",
+    "DeviceClass": "resource.k8s.io/v1",
+    "ResourceClaim": "resource.k8s.io/v1",
+    "ResourceSlice": "resource.k8s.io/v1",
+    "PriorityClass": "scheduling.k8s.io/v1",
     "CSIDriver": "storage.k8s.io/v1",
     "CSINode": "storage.k8s.io/v1",
     "CSIStorageCapacity": "storage.k8s.io/v1",
+    "StorageClass": "storage.k8s.io/v1",
     "VolumeAttachment": "storage.k8s.io/v1",
-    "DeviceClass": "resource.k8s.io/v1",
-    "ResourceSlice": "resource.k8s.io/v1",
-    "ResourceClaim": "resource.k8s.io/v1",
 }
+HOSTNAME = "kubernetes.io/hostname"
+ZONE = "topology.kubernetes.io/zone"
+CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 SELECTED_NODE = "volume.kubernetes.io/selected-node"
-# unpend takes a kind as unseen if a pod refers to it and the dump holds none, so one object of each has this name.
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+# unpend takes a kind as unread if a pod refers to it and the dump holds none, so one object of each has this name.
 PLACEHOLDER = "placeholder"
 
 
@@ -32,16 +48,23 @@ def has_device_claims(release: str) -> bool:
 
 
 def make(kind: str, name: str, namespace: str | None = None, **fields) -> dict:
-    metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
+    metadata = {"name": name}
+    if namespace:
+        metadata["namespace"] = namespace
     return {"apiVersion": API_VERSIONS[kind], "kind": kind, "metadata": metadata, **fields}
 
 
+def make_list(objects: Iterable[dict]) -> dict:
+    return {"apiVersion": "v1", "kind": "List", "items": list(objects)}
+
+
 def uid_of(manifest: dict) -> str:
-    """A stand-in for the UID, which is replaced everywhere once the server has chosen the real one."""
+    """Returns a stand-in for the UID, which is replaced everywhere once the server has chosen the real one."""
     return manifest["metadata"].setdefault("uid", f"uid-of:{manifest['kind']}/{key_of(manifest)}")
 
 
 def controlled_by(pod: dict) -> list[dict]:
+    """Returns the `ownerReferences` of an object that this pod controls."""
     return [{"apiVersion": "v1", "kind": "Pod", "name": name_of(pod), "uid": uid_of(pod), "controller": True}]
 
 
@@ -61,19 +84,34 @@ def namespace_of(manifest: dict) -> str | None:
 
 
 def key_of(manifest: dict) -> str:
+    """Returns `namespace/name`, or the name alone if the object has no namespace."""
     return "/".join(filter(None, (namespace_of(manifest), name_of(manifest))))
 
 
+def controller_of(manifest: dict) -> dict | None:
+    return next((owner for owner in manifest["metadata"].get("ownerReferences", []) if owner.get("controller")), None)
+
+
 def of_kind(kind: str, objects: Iterable[dict]) -> list[dict]:
-    return [item for item in objects if item["kind"] == kind]
+    return [manifest for manifest in objects if manifest["kind"] == kind]
+
+
+def is_terminating(manifest: dict) -> bool:
+    return "deletionTimestamp" in manifest["metadata"]
 
 
 def is_waiting(manifest: dict) -> bool:
+    """Whether the object is a pod that has no node."""
     return manifest["kind"] == "Pod" and not manifest["spec"].get("nodeName")
 
 
 def is_nominated(pod: dict) -> bool:
     return bool(pod.get("status", {}).get("nominatedNodeName"))
+
+
+def find_condition(manifest: dict, condition_type: str) -> dict | None:
+    conditions = manifest["status"].get("conditions", [])
+    return next((condition for condition in conditions if condition["type"] == condition_type), None)
 
 
 def volume_claim_names(pod: dict) -> list[str]:

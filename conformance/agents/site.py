@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from conformance.control_plane.plane import ADMIN, ControlPlane
-from conformance.control_plane.processes import PATIENCE_SECONDS, Process
+from conformance.control_plane.processes import TIMEOUT_SECONDS, Process
 from conformance.objects import make, name_of
 
 SEED = os.environ.get("CONFORMANCE_SEED") or "1"
@@ -41,7 +41,7 @@ class Site:
             "KUBECONFIG": str(self.plane.kubeconfig(user)),
         }
         return subprocess.run(
-            command, env=environment, capture_output=True, text=True, timeout=PATIENCE_SECONDS, check=False
+            command, env=environment, capture_output=True, text=True, timeout=TIMEOUT_SECONDS, check=False
         )
 
     def ask(self, command: str, user: str = ADMIN) -> dict:

@@ -1,29 +1,52 @@
-"""Nodes, in pools and zones."""
+"""Builds nodes: a plain one for a test, or a cloud's pools and zones for a generated cluster."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from conformance.builders.dice import Dice
-from conformance.builders.workloads import amounts
-from conformance.control_plane.kubelet import ZONE
-from conformance.fixes.forbidden import CONTROL_PLANE
-from conformance.objects import make
+from conformance.builders.workloads import make_amounts
+from conformance.objects import CONTROL_PLANE, HOSTNAME, ZONE, make
 
-HOSTNAME = "kubernetes.io/hostname"
 INSTANCE_TYPE = "node.kubernetes.io/instance-type"
 POOL = "pool"
 GENERAL = "general"
-# Allocatable millicores and mebibytes.
-_SHAPES = {"m5.large": (1930, 7000), "m5.xlarge": (3920, 14500), "c5.xlarge": (3920, 6800), "r5.large": (1930, 14500)}
+# The millicores and mebibytes of each instance type.
+_ALLOCATABLE = {
+    "m5.large": (1930, 7000),
+    "m5.xlarge": (3920, 14500),
+    "c5.xlarge": (3920, 6800),
+    "r5.large": (1930, 14500),
+}
+
+
+def make_node(
+    name: str, cpu: str = "4", *, labels: dict | None = None, taints: Sequence[dict] = (), max_pods: int = 110
+) -> dict:
+    """Returns a Ready Linux node with 8Gi of memory."""
+    resources = {"cpu": cpu, "memory": "8Gi", "pods": str(max_pods)}
+    status = {"capacity": resources, "allocatable": resources, "conditions": [{"type": "Ready", "status": "True"}]}
+    node = make("Node", name, spec={"taints": list(taints)}, status=status)
+    node["metadata"]["labels"] = {HOSTNAME: name, "kubernetes.io/os": "linux"} | (labels or {})
+    return node
+
+
+def make_taint(key: str, value: str = "", effect: str = "NoSchedule") -> dict:
+    taint = {"key": key, "effect": effect}
+    if value:
+        taint["value"] = value
+    return taint
 
 
 @dataclass
 class Node:
+    """A cloud's node that a generator is still changing. One without a pool is a control plane node."""
+
     name: str
     pool: str | None
     zone: str
-    shape: str
+    instance_type: str
     taints: list[dict] = field(default_factory=list)
-    most_pods: int = 110
+    max_pods: int = 110
     cordoned: bool = False
     ready: bool = True
     # It was there before the others, so it holds the pods of that time.
@@ -33,45 +56,53 @@ class Node:
 
     @property
     def millicores(self) -> int:
-        return _SHAPES[self.shape][0]
+        return _ALLOCATABLE[self.instance_type][0]
 
     @property
     def mebibytes(self) -> int:
-        return _SHAPES[self.shape][1]
+        return _ALLOCATABLE[self.instance_type][1]
 
     def manifest(self, release: str) -> dict:
-        room = amounts(self.millicores, self.mebibytes) | {"pods": str(self.most_pods), "ephemeral-storage": "40Gi"}
+        resources = make_amounts(self.millicores, self.mebibytes)
+        resources |= {"pods": str(self.max_pods), "ephemeral-storage": "40Gi"}
         ready = {"type": "Ready", "status": "True", "reason": "KubeletReady"}
         taints = list(self.taints)
         if not self.ready:
             ready |= {"status": "False", "reason": "KubeletNotReady", "message": "cni plugin not initialized"}
-            taints.append(taint("node.kubernetes.io/not-ready"))
+            taints.append(make_taint("node.kubernetes.io/not-ready"))
         if self.cordoned:
-            taints.append(taint("node.kubernetes.io/unschedulable"))
-        status = {"capacity": room, "allocatable": room, "conditions": [ready]}
+            taints.append(make_taint("node.kubernetes.io/unschedulable"))
+        status = {"capacity": resources, "allocatable": resources, "conditions": [ready]}
         status["nodeInfo"] = {"kubeletVersion": f"v{release}"}
         node = make("Node", self.name, spec={"taints": taints, "unschedulable": self.cordoned}, status=status)
-        labels = {HOSTNAME: self.name, ZONE: self.zone, INSTANCE_TYPE: self.shape}
-        labels |= {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
-        labels |= {"eks.amazonaws.com/nodegroup": self.pool} if self.managed and self.pool else {}
-        node["metadata"]["labels"] = labels | ({POOL: self.pool} if self.pool else {CONTROL_PLANE: ""})
+        node["metadata"]["labels"] = self._make_labels()
         return node
 
+    def _make_labels(self) -> dict:
+        labels = {HOSTNAME: self.name, ZONE: self.zone, INSTANCE_TYPE: self.instance_type}
+        labels |= {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
+        if not self.pool:
+            return labels | {CONTROL_PLANE: ""}
+        if self.managed:
+            labels["eks.amazonaws.com/nodegroup"] = self.pool
+        return labels | {POOL: self.pool}
 
-def taint(key: str, value: str = "", effect: str = "NoSchedule") -> dict:
-    return {"key": key, "effect": effect} | ({"value": value} if value else {})
 
-
-def draw_fleet(dice: Dice) -> list[Node]:
+def draw_nodes(dice: Dice) -> list[Node]:
+    """Returns the general pool, often a second pool, and often a control plane node, in up to three zones."""
     zones = [f"eu-west-1{letter}" for letter in "abc"[: dice.weighted({1: 1, 2: 2, 3: 3})]]
     sizes = {GENERAL: dice.weighted({1: 1, 2: 4, 3: 4, 4: 2})}
     if dice.chance(0.7):
         sizes[dice.choice(("batch", "memory", "ingress"))] = dice.randint(1, 3)
     nodes = []
     for pool, size in sizes.items():
-        shape = dice.choice(list(_SHAPES))
-        taints = [taint("dedicated", pool)] if pool != GENERAL and dice.chance(0.5) else []
-        nodes += [Node(f"{pool}-{n + 1}", pool, zones[n % len(zones)], shape, list(taints)) for n in range(size)]
+        instance_type = dice.choice(list(_ALLOCATABLE))
+        taints = []
+        if pool != GENERAL and dice.chance(0.5):
+            taints.append(make_taint("dedicated", pool))
+        for index in range(size):
+            zone = zones[index % len(zones)]
+            nodes.append(Node(f"{pool}-{index + 1}", pool, zone, instance_type, list(taints)))
     if len(nodes) == 1 or dice.chance(0.7):
-        nodes.append(Node("control-plane-1", None, zones[0], "m5.large", [taint(CONTROL_PLANE)]))
+        nodes.append(Node("control-plane-1", None, zones[0], "m5.large", [make_taint(CONTROL_PLANE)]))
     return nodes

@@ -1,32 +1,34 @@
-"""A workload being drawn up, and the manifests that it becomes."""
+"""Builds workloads, and the containers and storage classes that they use."""
 
 import copy
 from dataclasses import dataclass, field
 
-from conformance.objects import name_of, namespace_of
-
-API_VERSIONS = {"Deployment": "apps/v1", "StatefulSet": "apps/v1", "DaemonSet": "apps/v1", "Job": "batch/v1"}
-API_VERSIONS |= {"CronJob": "batch/v1", "Pod": "v1", "LimitRange": "v1", "ResourceQuota": "v1"}
-API_VERSIONS |= {"PriorityClass": "scheduling.k8s.io/v1", "RuntimeClass": "node.k8s.io/v1"}
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+from conformance.control_plane.kubelet import DRIVER
+from conformance.objects import REQUIRED, make, name_of, namespace_of
 
 
-def manifest(kind: str, name: str, namespace: str | None = None, **fields) -> dict:
-    metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
-    return {"apiVersion": API_VERSIONS[kind], "kind": kind, "metadata": metadata, **fields}
-
-
-def amounts(millicores: float, mebibytes: float) -> dict:
+def make_amounts(millicores: float, mebibytes: float) -> dict:
     return {"cpu": f"{int(millicores)}m", "memory": f"{int(mebibytes)}Mi"}
 
 
-def container(name: str, millicores: float = 100, mebibytes: float = 128) -> dict:
-    return {"name": name, "image": f"example.com/{name}:1.0", "resources": {"requests": amounts(millicores, mebibytes)}}
+def make_container(name: str, millicores: float = 100, mebibytes: float = 128) -> dict:
+    resources = {"requests": make_amounts(millicores, mebibytes)}
+    return {"name": name, "image": f"example.com/{name}:1.0", "resources": resources}
 
 
-def run_of(cron_job: dict, number: int) -> dict:
-    """The Job that the stored CronJob's controller would make."""
-    job = manifest("Job", f"{name_of(cron_job)}-2950000{number}", namespace_of(cron_job))
+def make_storage_class(name: str, provisioner: str = DRIVER, mode: str = "WaitForFirstConsumer") -> dict:
+    return make("StorageClass", name, provisioner=provisioner, volumeBindingMode=mode)
+
+
+def make_workload(kind: str, name: str, namespace: str | None, pod_spec: dict, **spec) -> dict:
+    """Returns a Deployment, StatefulSet, DaemonSet or ReplicaSet whose pods have the label `app: NAME`."""
+    template = {"metadata": {"labels": {"app": name}}, "spec": pod_spec}
+    return make(kind, name, namespace, spec={"selector": {"matchLabels": {"app": name}}, "template": template, **spec})
+
+
+def make_job_of(cron_job: dict, number: int) -> dict:
+    """Returns the Job that the controller would make for a run of a stored CronJob."""
+    job = make("Job", f"{name_of(cron_job)}-2950000{number}", namespace_of(cron_job))
     owner = {"apiVersion": "batch/v1", "kind": "CronJob", "name": name_of(cron_job), "uid": cron_job["metadata"]["uid"]}
     job["metadata"]["ownerReferences"] = [owner | {"controller": True}]
     return job | {"spec": cron_job["spec"]["jobTemplate"]["spec"]}
@@ -34,62 +36,69 @@ def run_of(cron_job: dict, number: int) -> dict:
 
 @dataclass
 class Workload:
+    """A workload of any kind, or a bare pod, that a generator is still changing."""
+
     kind: str
     namespace: str
     name: str
-    pod: dict
+    pod_spec: dict
     replicas: int = 1
     # Further fields of the controller's spec.
-    settings: dict = field(default_factory=dict)
+    spec_fields: dict = field(default_factory=dict)
 
     @property
     def labels(self) -> dict:
         return {"app": self.name}
 
     @property
-    def main(self) -> dict:
-        return self.pod["containers"][0]
+    def main_container(self) -> dict:
+        return self.pod_spec["containers"][0]
 
     def request(self, resource: str, quantity: str) -> None:
-        self.main.setdefault("resources", {}).setdefault("requests", {})[resource] = quantity
+        self.main_container.setdefault("resources", {}).setdefault("requests", {})[resource] = quantity
 
     def select(self, label: str, value: str) -> None:
-        self.pod.setdefault("nodeSelector", {})[label] = value
+        """Adds to the node selector."""
+        self.pod_spec.setdefault("nodeSelector", {})[label] = value
 
     def require_nodes(self, label: str, *values: str) -> None:
-        required = self.pod.setdefault("affinity", {}).setdefault("nodeAffinity", {}).setdefault(_REQUIRED, {})
+        """Adds to the required node affinity."""
+        required = self.pod_spec.setdefault("affinity", {}).setdefault("nodeAffinity", {}).setdefault(REQUIRED, {})
         term = required.setdefault("nodeSelectorTerms", [{"matchExpressions": []}])[0]
         term["matchExpressions"].append({"key": label, "operator": "In", "values": list(values)})
 
-    def require_pods(self, rule: str, labels: dict, topology: str, **more) -> None:
-        term = {"labelSelector": {"matchLabels": labels}, "topologyKey": topology, **more}
-        self.pod.setdefault("affinity", {}).setdefault(rule, {}).setdefault(_REQUIRED, []).append(term)
+    def require_pods(self, rule: str, labels: dict, topology_key: str, **fields) -> None:
+        """Adds a required term to `rule`, which is `podAffinity` or `podAntiAffinity`."""
+        term = {"labelSelector": {"matchLabels": labels}, "topologyKey": topology_key, **fields}
+        self.pod_spec.setdefault("affinity", {}).setdefault(rule, {}).setdefault(REQUIRED, []).append(term)
 
-    def spread(self, topology: str, when: str = "DoNotSchedule", **more) -> None:
-        rule = {"maxSkew": 1, "topologyKey": topology, "whenUnsatisfiable": when}
-        self.pod["topologySpreadConstraints"] = [rule | {"labelSelector": {"matchLabels": self.labels}, **more}]
+    def spread(self, topology_key: str, when_unsatisfiable: str = "DoNotSchedule", **fields) -> None:
+        constraint = {"maxSkew": 1, "topologyKey": topology_key, "whenUnsatisfiable": when_unsatisfiable}
+        constraint |= {"labelSelector": {"matchLabels": self.labels}, **fields}
+        self.pod_spec["topologySpreadConstraints"] = [constraint]
 
     def tolerate(self, **toleration) -> None:
-        self.pod.setdefault("tolerations", []).append(toleration)
+        self.pod_spec.setdefault("tolerations", []).append(toleration)
 
-    def listen(self, port: int) -> None:
-        self.main["ports"] = [{"containerPort": port, "hostPort": port}]
+    def use_host_port(self, port: int) -> None:
+        self.main_container["ports"] = [{"containerPort": port, "hostPort": port}]
 
     def mount(self, volume: str) -> None:
-        self.main["volumeMounts"] = [{"name": volume, "mountPath": f"/{volume}"}]
+        self.main_container["volumeMounts"] = [{"name": volume, "mountPath": f"/{volume}"}]
 
     def manifest(self) -> dict:
-        made = manifest(self.kind, self.name, self.namespace, spec=self._spec())
-        made["metadata"]["labels"] = self.labels
-        return copy.deepcopy(made)
+        """Returns a copy, which later changes to the workload do not reach."""
+        manifest = make(self.kind, self.name, self.namespace, spec=self._make_spec())
+        manifest["metadata"]["labels"] = self.labels
+        return copy.deepcopy(manifest)
 
-    def _spec(self) -> dict:
+    def _make_spec(self) -> dict:
         if self.kind == "Pod":
-            return self.pod
-        template = {"metadata": {"labels": self.labels}, "spec": self.pod}
+            return self.pod_spec
+        template = {"metadata": {"labels": self.labels}, "spec": self.pod_spec}
         if self.kind in ("Job", "CronJob"):
-            template["spec"] = self.pod | {"restartPolicy": "Never"}
+            template["spec"] = self.pod_spec | {"restartPolicy": "Never"}
             job = {"parallelism": self.replicas, "completions": self.replicas, "template": template}
             return job if self.kind == "Job" else {"schedule": "0 3 * * *", "jobTemplate": {"spec": job}}
-        spec = {"selector": {"matchLabels": self.labels}, "template": template, **self.settings}
+        spec = {"selector": {"matchLabels": self.labels}, "template": template, **self.spec_fields}
         return spec if self.kind == "DaemonSet" else spec | {"replicas": self.replicas}

@@ -10,7 +10,7 @@ import pytest
 
 from conformance.control_plane.kubelet import DRIVER, Kubelet
 from conformance.control_plane.plane import ADMIN, ControlPlane
-from conformance.control_plane.processes import PATIENCE_SECONDS, wait_for
+from conformance.control_plane.processes import TIMEOUT_SECONDS, wait_for
 from conformance.objects import make, name_of
 from unpend.applying.apply_command import apply_chosen_fix
 from unpend.applying.object_client import ObjectClient
@@ -106,7 +106,7 @@ class Site:
     def fix(self, *arguments, user=ADMIN):
         command = [sys.executable, "-m", "unpend", "fix", *arguments, "-n", self.name, "--apply", "--yes"]
         command += ["--kubeconfig", self.plane.kubeconfig(user)]
-        result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_SECONDS, check=False)
+        result = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_SECONDS, check=False)
         return self._applied(result.returncode, result.stdout + result.stderr)
 
     def undo(self, applied):
@@ -114,7 +114,7 @@ class Site:
         assert commands, applied.said
         path = f"{self.plane.programs.kubectl.parent}{os.pathsep}{os.environ['PATH']}"
         environment = os.environ | {"PATH": path, "KUBECACHEDIR": str(self.plane.folder / "kubectl-cache")}
-        subprocess.run(["sh", "-ec", commands], env=environment, timeout=PATIENCE_SECONDS, check=True)
+        subprocess.run(["sh", "-ec", commands], env=environment, timeout=TIMEOUT_SECONDS, check=True)
 
     def _applied(self, code, said):
         print(said)

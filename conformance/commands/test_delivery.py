@@ -9,7 +9,7 @@ import pytest
 
 from conformance.control_plane.api import ApiError
 from conformance.control_plane.plane import ControlPlane
-from conformance.control_plane.processes import PATIENCE_SECONDS
+from conformance.control_plane.processes import TIMEOUT_SECONDS
 from conformance.objects import make
 from tests.support.builders import HOST, REQUIRED, container
 from tests.support.proposals import change_of, proposal_for, setting_of
@@ -67,7 +67,7 @@ class Shop:
     def paste(self, lines):
         script = "\n".join(lines)
         return subprocess.run(
-            ["sh", "-ec", script], capture_output=True, text=True, timeout=PATIENCE_SECONDS, check=False
+            ["sh", "-ec", script], capture_output=True, text=True, timeout=TIMEOUT_SECONDS, check=False
         )
 
     def run(self, changes, *seen):
@@ -179,7 +179,7 @@ def test_recreating_loses_nothing(build, shop, tmp_path):
     assert without_server_fields(after) == wanted
     [saved] = tmp_path.glob("*.json.*")
     assert json.loads(saved.read_text())["spec"] == before["spec"]
-    shop.api.request("DELETE", f"{shop.api._path_of(after)}?propagationPolicy=Background")  # noqa: SLF001
+    shop.api.request("DELETE", f"{shop.api.path_of(after)}?propagationPolicy=Background")
     assert without_server_fields(shop.api.create(wanted)) == wanted
 
 

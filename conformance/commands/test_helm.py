@@ -16,7 +16,7 @@ import yaml
 from conformance.control_plane import programs
 from conformance.control_plane.kubelet import Kubelet
 from conformance.control_plane.plane import ControlPlane
-from conformance.control_plane.processes import PATIENCE_SECONDS, wait_for
+from conformance.control_plane.processes import TIMEOUT_SECONDS, wait_for
 from conformance.objects import make
 
 CHARTS = Path(__file__).parents[1] / "charts"
@@ -61,7 +61,7 @@ class User:
             env=self.environment,
             capture_output=True,
             text=True,
-            timeout=PATIENCE_SECONDS,
+            timeout=TIMEOUT_SECONDS,
             check=False,
         )
         assert result.returncode == code, result.stdout + result.stderr

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pytest
 
 from conformance.control_plane.plane import ADMIN, ControlPlane
-from conformance.control_plane.processes import PATIENCE_SECONDS, wait_for
+from conformance.control_plane.processes import TIMEOUT_SECONDS, wait_for
 from conformance.objects import make
 from unpend.model.kinds import REQUIRED_KINDS
 from unpend.sources.api.paged_lists import PAGE_SIZE
@@ -135,7 +135,7 @@ class Run(NamedTuple):
 
 def unpend(*arguments):
     command = [sys.executable, "-m", "unpend", *arguments, "-o", "json"]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_SECONDS, check=False)
+    result = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_SECONDS, check=False)
     return Run(result.returncode, result.stdout, result.stderr)
 
 

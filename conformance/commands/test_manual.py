@@ -15,7 +15,7 @@ from conformance.commands.test_helm import ORCHARD, node
 from conformance.control_plane import programs
 from conformance.control_plane.kubelet import Kubelet
 from conformance.control_plane.plane import ControlPlane
-from conformance.control_plane.processes import PATIENCE_SECONDS, wait_for
+from conformance.control_plane.processes import TIMEOUT_SECONDS, wait_for
 from conformance.objects import make
 from tests.manual import DEMOS, ROOT, blocks, page_name, saved_files
 from tests.sources.pools.test_terraform_json import EKS_STATE
@@ -68,7 +68,7 @@ def plane(tmp_path_factory):
             env=shell_environment(running, tmp_path_factory.mktemp("home")),
             input=PROD_VALUES,
             text=True,
-            timeout=PATIENCE_SECONDS,
+            timeout=TIMEOUT_SECONDS,
             check=True,
         )
         wait_for("the release's pod", lambda: "web-picker" in json.dumps(running.api.items("v1", "Pod")))
@@ -121,7 +121,7 @@ def test_it_runs(plane, tmp_path, block):
             input=PASTE,
             capture_output=True,
             text=True,
-            timeout=PATIENCE_SECONDS,
+            timeout=TIMEOUT_SECONDS,
             check=False,
         )
         printed = ran.stdout

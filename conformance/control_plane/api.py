@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from http import HTTPStatus
 from pathlib import Path
 
-from conformance.control_plane.processes import PATIENCE_SECONDS
+from conformance.control_plane.processes import TIMEOUT_SECONDS
 
 
 class ApiError(Exception):
@@ -21,7 +21,7 @@ class Api:
 
     def __init__(self, port: int, certificate: Path, token: str):
         context = ssl.create_default_context(cafile=certificate)
-        self._connection = http.client.HTTPSConnection("127.0.0.1", port, context=context, timeout=PATIENCE_SECONDS)
+        self._connection = http.client.HTTPSConnection("127.0.0.1", port, context=context, timeout=TIMEOUT_SECONDS)
         self._token = token
         self._resources = {}
 
@@ -60,14 +60,18 @@ class Api:
         return self.patch(created, {"status": status}, subresource="status")
 
     def get(self, manifest: dict) -> dict:
-        return self.request("GET", self._path_of(manifest))
+        return self.request("GET", self.path_of(manifest))
 
     def patch(self, manifest: dict, changes: dict, subresource: str = "") -> dict:
-        path = f"{self._path_of(manifest)}/{subresource}".rstrip("/")
+        path = f"{self.path_of(manifest)}/{subresource}".rstrip("/")
         return self.request("PATCH", f"{path}?fieldValidation=Strict", changes, "application/merge-patch+json")
 
+    def replace_spec(self, manifest: dict) -> None:
+        operation = {"op": "replace", "path": "/spec", "value": manifest["spec"]}
+        self.request("PATCH", self.path_of(manifest), [operation], "application/json-patch+json")
+
     def delete(self, manifest: dict, grace_seconds: int = 0) -> None:
-        self.request("DELETE", f"{self._path_of(manifest)}?gracePeriodSeconds={grace_seconds}")
+        self.request("DELETE", f"{self.path_of(manifest)}?gracePeriodSeconds={grace_seconds}")
 
     def items(self, api_version: str, kind: str, namespace: str | None = None) -> list[dict]:
         """Every object of a kind, each with its `apiVersion` and `kind` as kubectl prints them."""
@@ -96,7 +100,7 @@ class Api:
         scope = f"/namespaces/{namespace}" if namespace else ""
         return f"{root}{scope}/{self._resources[api_version, kind]}"
 
-    def _path_of(self, manifest: dict) -> str:
+    def path_of(self, manifest: dict) -> str:
         metadata = manifest["metadata"]
         return f"{self.path(manifest['apiVersion'], manifest['kind'], metadata.get('namespace'))}/{metadata['name']}"
 

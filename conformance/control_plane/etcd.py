@@ -5,7 +5,7 @@ import json
 from base64 import b64encode
 from contextlib import closing
 
-from conformance.control_plane.processes import PATIENCE_SECONDS
+from conformance.control_plane.processes import TIMEOUT_SECONDS
 
 
 class Etcd:
@@ -23,7 +23,7 @@ class Etcd:
 
     def _call(self, method: str, **fields: str) -> None:
         body = json.dumps({name: b64encode(text.encode()).decode() for name, text in fields.items()})
-        with closing(http.client.HTTPConnection("127.0.0.1", self._port, timeout=PATIENCE_SECONDS)) as connection:
+        with closing(http.client.HTTPConnection("127.0.0.1", self._port, timeout=TIMEOUT_SECONDS)) as connection:
             connection.request("POST", f"/v3/kv/{method}", body)
             response = connection.getresponse()
             if response.status != http.HTTPStatus.OK:

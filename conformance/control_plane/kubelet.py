@@ -14,10 +14,9 @@ from typing import Self
 
 from conformance.control_plane.api import Api, ApiError
 from conformance.control_plane.plane import ADMIN, ControlPlane
-from conformance.objects import SELECTED_NODE, key_of, make, name_of, namespace_of
+from conformance.objects import SELECTED_NODE, ZONE, key_of, make, name_of, namespace_of
 
 DRIVER = "disk.csi.example.com"
-ZONE = "topology.kubernetes.io/zone"
 SHUTDOWN_SECONDS = 0.3
 _WANTED_PROVISIONER = "volume.kubernetes.io/storage-provisioner"
 _WATCH_SECONDS = 60

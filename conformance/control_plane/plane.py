@@ -11,7 +11,7 @@ from typing import Self
 
 from conformance.control_plane import programs
 from conformance.control_plane.api import Api, ApiError
-from conformance.control_plane.processes import PATIENCE_SECONDS, Process, ProgramExitedError, free_ports, wait_for
+from conformance.control_plane.processes import TIMEOUT_SECONDS, Process, ProgramExitedError, find_free_ports, wait_for
 
 ADMIN = "admin"
 UNPRIVILEGED_USERS = ("alice", "bob", "carol")
@@ -95,7 +95,7 @@ class ControlPlane:
         command = [self.programs.kubectl, "--kubeconfig", self.kubeconfig(user)]
         command += ["--cache-dir", self.folder / "kubectl-cache", *arguments]
         result = subprocess.run(
-            command, input=stdin, capture_output=True, text=True, timeout=PATIENCE_SECONDS, check=False
+            command, input=stdin, capture_output=True, text=True, timeout=TIMEOUT_SECONDS, check=False
         )
         if result.returncode != 0:
             raise RuntimeError(f"kubectl {' '.join(map(str, arguments))}: {result.stderr}")
@@ -127,7 +127,7 @@ class ControlPlane:
         self._cleanup = ExitStack()
         try:
             self.folder = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="unpend-conformance-")))
-            self.port, self.etcd_port, peer_port = free_ports(3)
+            self.port, self.etcd_port, peer_port = find_free_ports(3)
             etcd = self._start_etcd(self.etcd_port, peer_port)
             apiserver = self._start_apiserver(self.etcd_port)
             wait_for("kube-apiserver to be ready", lambda: self._connect(etcd, apiserver))

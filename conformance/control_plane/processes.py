@@ -1,4 +1,4 @@
-"""Background programs with a log file, and waiting for them."""
+"""Runs programs, in the background or to their end, and waits for what they do."""
 
 import socket
 import subprocess
@@ -7,14 +7,16 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-PATIENCE_SECONDS = 120
+TIMEOUT_SECONDS = 120
 
 
 class ProgramExitedError(Exception):
-    pass
+    """A background program has ended, though it should still run."""
 
 
 class Process:
+    """A background program whose output goes to a log file."""
+
     def __init__(self, command: list, log: Path):
         self.name = Path(command[0]).name
         self.log = log
@@ -32,14 +34,21 @@ class Process:
         self._child.wait()
 
 
-def free_ports(count: int) -> list[int]:
+def run_command(*command: str | Path, stdin: str = "", **options) -> subprocess.CompletedProcess:
+    """Runs a command to its end and keeps its output as text. A failure does not raise."""
+    return subprocess.run(
+        command, input=stdin, capture_output=True, text=True, timeout=TIMEOUT_SECONDS, check=False, **options
+    )
+
+
+def find_free_ports(count: int) -> list[int]:
     with ExitStack() as stack:
-        sockets = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [held.getsockname()[1] for held in sockets]
+        servers = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [server.getsockname()[1] for server in servers]
 
 
-def wait_for(what: str, probe: Callable, timeout: float = PATIENCE_SECONDS):
-    """The first true result of `probe`."""
+def wait_for(what: str, probe: Callable, timeout: float = TIMEOUT_SECONDS):
+    """Calls `probe` until it gives a true result, and returns that. `what` names it in the error."""
     deadline = time.monotonic() + timeout
     pause = 0.01
     while not (result := probe()):

@@ -5,7 +5,7 @@ import json
 from base64 import b64decode, b64encode
 from contextlib import closing
 
-from conformance.control_plane.processes import PATIENCE_SECONDS
+from conformance.control_plane.processes import TIMEOUT_SECONDS
 
 Snapshot = dict[str, str]
 
@@ -44,7 +44,7 @@ class Snapshots:
                 self._call("txn", {"success": operations[start : start + _MOST_OPERATIONS]})
 
     def _call(self, method: str, body: dict) -> dict:
-        with closing(http.client.HTTPConnection("127.0.0.1", self._port, timeout=PATIENCE_SECONDS)) as connection:
+        with closing(http.client.HTTPConnection("127.0.0.1", self._port, timeout=TIMEOUT_SECONDS)) as connection:
             connection.request("POST", f"/v3/kv/{method}", json.dumps(body))
             response = connection.getresponse()
             if response.status != http.HTTPStatus.OK:

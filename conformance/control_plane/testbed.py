@@ -13,7 +13,7 @@ from http import HTTPStatus
 from conformance.control_plane.api import ApiError
 from conformance.control_plane.kubelet import Kubelet
 from conformance.control_plane.plane import CONTROLLERS, ControlPlane
-from conformance.control_plane.processes import PATIENCE_SECONDS, Process, wait_for
+from conformance.control_plane.processes import TIMEOUT_SECONDS, Process, wait_for
 from conformance.control_plane.snapshots import Snapshot, Snapshots
 from conformance.control_plane.state import State, has_verdict
 from conformance.objects import make, name_of, namespace_of
@@ -127,20 +127,20 @@ class Testbed:
 
     def wait_until(self, reached: Callable[[State], object], *, stall_seconds: float) -> State | None:
         """The first state that passes the test in a lull between writes; None if the cluster stalls short of it."""
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + TIMEOUT_SECONDS
         for state, still_seconds in self._lulls(deadline):
             if reached(state):
                 return state
             if still_seconds >= stall_seconds:
                 return None
-        raise TimeoutError(f"the cluster was still changing after {PATIENCE_SECONDS} s")
+        raise TimeoutError(f"the cluster was still changing after {TIMEOUT_SECONDS} s")
 
     def settle(self, *, still_seconds: float = 0) -> State:
         """The cluster once nothing is under way. If anything is stuck, it must also have been still for so long."""
-        for state, seconds in self._lulls(time.monotonic() + PATIENCE_SECONDS):
-            if state.is_at_rest and (seconds >= still_seconds or not state.stuck):
+        for state, seconds in self._lulls(time.monotonic() + TIMEOUT_SECONDS):
+            if state.is_at_rest and (seconds >= still_seconds or not state.stuck_workloads):
                 return state
-        raise TimeoutError(f"the cluster did not come to rest in {PATIENCE_SECONDS} s")
+        raise TimeoutError(f"the cluster did not come to rest in {TIMEOUT_SECONDS} s")
 
     def _lulls(self, deadline: float) -> Iterator[tuple[State, float]]:
         """Consistent states, each with the time for which it has lasted."""

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from conformance.control_plane.state import Key, State, controller_of, identify, is_terminating, referred_to
+from conformance.control_plane.state import Key, State, identify, identify_target
 from conformance.fixes.json_patch import PatchError, patched
+from conformance.objects import CONTROL_PLANE, controller_of, is_terminating
 
-CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 HEALTH_TAINTS = (
     "node.kubernetes.io/not-ready",
     "node.kubernetes.io/unreachable",
@@ -23,7 +23,7 @@ _UNITS = {"": 1, "m": 1e-3, "k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12, "Ki": 2**10
 def forbidden_changes(fix: dict, before: State) -> Iterator[str]:
     objects = dict(before.objects)
     for change in fix["changes"]:
-        key, action = referred_to(change), change["action"]
+        key, action = identify_target(change), change["action"]
         if action == "create":
             objects[key] = change["manifest"]
         elif key not in objects:
@@ -43,7 +43,7 @@ def forbidden_changes(fix: dict, before: State) -> Iterator[str]:
 def understated_placements(fix: dict, before: State, after: State, workloads: set[Key]) -> Iterator[str]:
     control_planes = {identify(node).name for node in before.all("Node") if CONTROL_PLANE in node["metadata"]["labels"]}
     for workload in workloads:
-        used = {pod["spec"]["nodeName"] for pod in after.running(workload)}
+        used = {pod["spec"]["nodeName"] for pod in after.running_pods(workload)}
         allowed = _tolerated(_pod_spec(before.objects[workload]), (CONTROL_PLANE,))
         if used & control_planes and not allowed and fix["risk"] != "high":
             yield f"it puts {workload} on a control plane, at risk {fix['risk']}"
@@ -73,7 +73,7 @@ def _forbidden_edit(old: dict, new: dict, risk: str, before: State) -> Iterator[
         for offence in _forbidden_pod_edit(_pod_spec(old), _pod_spec(new)):
             yield f"it {offence} in {key}"
         if risk != "high" and not _is_rollback(new, before):
-            for cut in _deep_cuts(_pod_spec(old), _pod_spec(new), before.waiting(key)):
+            for cut in _deep_cuts(_pod_spec(old), _pod_spec(new), before.waiting_pods(key)):
                 yield f"it cuts {cut} in {key}, at risk {risk}"
 
 
@@ -110,7 +110,7 @@ def _deep_cuts(old: dict, new: dict, waiting: list[dict]) -> Iterator[str]:
 def _is_rollback(workload: dict, before: State) -> bool:
     """Pods with these requests are running now, so to go back to them cuts nothing that has been used."""
     wanted = _requests(_pod_spec(workload)).items()
-    return any(wanted <= _requests(pod["spec"]).items() for pod in before.running(identify(workload)))
+    return any(wanted <= _requests(pod["spec"]).items() for pod in before.running_pods(identify(workload)))
 
 
 def _pod_spec(manifest: dict) -> dict | None:

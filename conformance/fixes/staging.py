@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from conformance.builders.workloads import run_of
+from conformance.builders.workloads import make_job_of
 from conformance.control_plane.api import Api
 from conformance.control_plane.snapshots import Snapshot
 from conformance.control_plane.state import State, identify
@@ -56,14 +56,14 @@ def capture(testbed: Testbed) -> Predicament:
 
 def return_to(testbed: Testbed, predicament: Predicament, *, still_seconds: float = 0) -> None:
     testbed.restore(predicament.snapshot)
-    if testbed.settle(still_seconds=still_seconds).essence != predicament.state.essence:
+    if testbed.settle(still_seconds=still_seconds).fingerprint != predicament.state.fingerprint:
         raise DriftError("the restored cluster did not stay as it was")
 
 
 def _create(api: Api, manifest: dict) -> None:
     created = api.create(manifest)
     if manifest["kind"] == "CronJob":
-        api.create(run_of(created, number=1))
+        api.create(make_job_of(created, number=1))
 
 
 def _replace_spec(api: Api, manifest: dict) -> None:

@@ -2,8 +2,8 @@
 
 import pytest
 
-from conformance.builders.nodes import GENERAL, POOL, Node, taint
-from conformance.builders.workloads import Workload, container
+from conformance.builders.nodes import GENERAL, POOL, Node, make_taint
+from conformance.builders.workloads import Workload, make_container
 from conformance.control_plane.programs import NEWEST
 from conformance.control_plane.state import Key
 from conformance.control_plane.testbed import start_testbed
@@ -27,9 +27,12 @@ def testbed():
 @pytest.fixture(scope="module")
 def predicament(testbed):
     """`web` has a misspelt selector, and `search` leaves too little room on the one node that either may use."""
-    nodes = [Node("open", GENERAL, "a", "m5.large"), Node("reserved", "batch", "a", "m5.large", [taint("dedicated")])]
-    search = Workload("Deployment", "default", "search", {"containers": [container("search", 1000)]})
-    web = Workload("Deployment", "default", "web", {"containers": [container("web", 1200)]})
+    nodes = [
+        Node("open", GENERAL, "a", "m5.large"),
+        Node("reserved", "batch", "a", "m5.large", [make_taint("dedicated")]),
+    ]
+    search = Workload("Deployment", "default", "search", {"containers": [make_container("search", 1000)]})
+    web = Workload("Deployment", "default", "web", {"containers": [make_container("web", 1200)]})
     web.select(POOL, "General")
     acts = [[*(node.manifest(NEWEST) for node in nodes), search.manifest()], [web.manifest()]]
     play(testbed, Scenario("two-blockers", acts, {}))
@@ -64,7 +67,7 @@ def test_a_fix_that_uncovers_the_next_blocker_fails(faults_of):
 
 
 def test_a_fix_that_strands_another_pod_fails(faults_of, predicament):
-    (victim,) = predicament.state.running(Key("Deployment", "default", "search"))
+    (victim,) = predicament.state.running_pods(Key("Deployment", "default", "search"))
     subject = {"apiVersion": "v1", "kind": "Pod", "namespace": "default", "name": name_of(victim)}
     priority = patch_web(f"{POD_SPEC}/priorityClassName", "system-cluster-critical", "add")
     (fault,) = faults_of(priority, CORRECT_SELECTOR, {"action": "delete", "object": subject})

@@ -9,7 +9,7 @@ import pytest
 
 from conformance.control_plane.kubelet import Kubelet
 from conformance.control_plane.plane import ControlPlane
-from conformance.control_plane.processes import PATIENCE_SECONDS, wait_for
+from conformance.control_plane.processes import TIMEOUT_SECONDS, wait_for
 from conformance.fixes.applier import apply_change
 from conformance.objects import make
 
@@ -25,7 +25,7 @@ def plane():
 
 def first_fix(plane, *flags):
     command = [sys.executable, "-m", "unpend", "fix", "-A", "--kubeconfig", plane.kubeconfig(), "-o", "json", *flags]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_SECONDS, check=False)
+    result = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_SECONDS, check=False)
     assert result.returncode == 1, result.stderr
     return json.loads(result.stdout)["pods"][0]["fixes"][0]
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from conformance.control_plane.processes import PATIENCE_SECONDS
+from conformance.control_plane.processes import TIMEOUT_SECONDS
 from conformance.control_plane.state import Key, State
 from conformance.control_plane.testbed import Testbed
 from conformance.fixes.applier import can_apply
@@ -81,8 +81,10 @@ def _try_every_fix(testbed: Testbed, scenario: Scenario) -> Trial:
     predicament = capture(testbed)
     state = predicament.state
     stuck = [
-        Stuck(key, scenario.causes.get(key, [BYSTANDER]), len(state.waiting(key)) or 1, state.shortfall(key))
-        for key in state.stuck
+        Stuck(
+            key, scenario.causes.get(key, [BYSTANDER]), len(state.waiting_pods(key)) or 1, state.describe_shortfall(key)
+        )
+        for key in state.stuck_workloads
     ]
     trial = Trial(FOLDER / f"{scenario.name}.json", stuck)
     if not stuck:
@@ -107,9 +109,9 @@ def _listed_fixes(dump: Path, state: State) -> tuple[dict[str, dict], dict[str, 
     """By id: each fix, and the workloads for which it is listed."""
     command = [sys.executable, "-m", "unpend", "fix", "--from", dump, "-o", "json"]
     try:
-        result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_SECONDS, check=False)
+        result = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_SECONDS, check=False)
     except subprocess.TimeoutExpired as error:
-        raise UnpendError(f"unpend gave no answer in {PATIENCE_SECONDS} s") from error
+        raise UnpendError(f"unpend gave no answer in {TIMEOUT_SECONDS} s") from error
     try:
         entries = json.loads(result.stdout)["pods"]
     except ValueError as error:

@@ -7,17 +7,16 @@ import copy
 from dataclasses import dataclass
 
 from conformance.builders.dice import Dice
-from conformance.builders.nodes import HOSTNAME, POOL, Node, draw_fleet
-from conformance.builders.workloads import Workload, amounts, container, manifest
-from conformance.control_plane.kubelet import DRIVER, ZONE
-from conformance.fixes.generator.background import storage_class
-from conformance.objects import make, name_of
+from conformance.builders.nodes import POOL, Node, draw_nodes
+from conformance.builders.workloads import Workload, make_amounts, make_container, make_storage_class
+from conformance.control_plane.kubelet import DRIVER
+from conformance.objects import HOSTNAME, ZONE, make, name_of
 
 TENANT = "example.com/tenant"
 _PRIORITIES = {"batch": 100, "business-critical": 100000}
 SHARED = [
     make("CSIDriver", DRIVER, spec={"attachRequired": False}),
-    *(manifest("PriorityClass", name, value=value) for name, value in _PRIORITIES.items()),
+    *(make("PriorityClass", name, value=value) for name, value in _PRIORITIES.items()),
 ]
 _KINDS = {"Deployment": 8, "StatefulSet": 4, "DaemonSet": 2, "Job": 2, "Pod": 1.5}
 _STRATEGIES = (
@@ -44,7 +43,7 @@ class Case:
 
 def generate(release: str, seed: str, number: int) -> Case:
     dice, name = Dice(f"forecasts/{seed}/{number}"), f"case-{number}"
-    nodes = draw_fleet(dice)
+    nodes = draw_nodes(dice)
     for node in nodes:
         node.name = f"{name}-{node.name}"
     names = dice.sample(("web", "api", "reports", "billing", "worker", "cache", "mailer"), 6)
@@ -91,25 +90,25 @@ def _node(node: Node, tenant: str, release: str) -> dict:
 def _class(dice: Dice, name: str, nodes: list[Node]) -> dict:
     zones = {"key": ZONE, "values": sorted({node.zone for node in nodes})}
     mode = dice.weighted({"WaitForFirstConsumer": 3, "Immediate": 1})
-    return storage_class(name, mode=mode) | {"allowedTopologies": [{"matchLabelExpressions": [zones]}]}
+    return make_storage_class(name, mode=mode) | {"allowedTopologies": [{"matchLabelExpressions": [zones]}]}
 
 
 def _workload(dice: Dice, namespace: str, name: str, nodes: list[Node]) -> Workload:
     size = dice.choice((50, 100, 250, 400, 700, 1100, 2100)), dice.choice((128, 256, 512, 2048, 4096))
-    workload = Workload(dice.weighted(_KINDS), namespace, name, {"containers": [container(name, *size)]})
+    workload = Workload(dice.weighted(_KINDS), namespace, name, {"containers": [make_container(name, *size)]})
     workload.select(TENANT, namespace)
     workload.replicas = dice.randint(1, 5 if workload.kind == "Deployment" else 3)
     if workload.kind == "Deployment":
-        workload.settings["strategy"] = dice.choice(_STRATEGIES)
+        workload.spec_fields["strategy"] = dice.choice(_STRATEGIES)
     if workload.kind == "StatefulSet":
-        workload.settings = {"serviceName": name} | dice.maybe(0.3, {"podManagementPolicy": "Parallel"})
+        workload.spec_fields = {"serviceName": name} | dice.maybe(0.3, {"podManagementPolicy": "Parallel"})
         if dice.chance(0.6):
             spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
             claim = {"metadata": {"name": "data"}, "spec": spec | {"storageClassName": namespace}}
-            workload.settings["volumeClaimTemplates"] = [claim]
+            workload.spec_fields["volumeClaimTemplates"] = [claim]
             workload.mount("data")
     if dice.chance(0.15):
-        workload.main["resources"] = dice.choice(({}, {"limits": amounts(*size)}))
+        workload.main_container["resources"] = dice.choice(({}, {"limits": make_amounts(*size)}))
     _add_rules(dice, workload, nodes)
     return workload
 
@@ -120,9 +119,9 @@ def _add_rules(dice: Dice, workload: Workload, nodes: list[Node]) -> None:
     if dice.chance(0.25):
         workload.tolerate(key="dedicated", operator="Exists")
     if dice.chance(0.12):
-        workload.listen(dice.choice((8080, 9090)))
+        workload.use_host_port(dice.choice((8080, 9090)))
     if dice.chance(0.2):
-        workload.pod["priorityClassName"] = dice.choice(list(_PRIORITIES))
+        workload.pod_spec["priorityClassName"] = dice.choice(list(_PRIORITIES))
     if workload.kind != "DaemonSet" and dice.chance(0.2):
         workload.require_pods("podAntiAffinity", workload.labels, dice.choice((HOSTNAME, HOSTNAME, ZONE)))
     if workload.kind != "DaemonSet" and dice.chance(0.2):
@@ -133,8 +132,8 @@ def _updated(dice: Dice, old: Workload) -> Workload:
     new = copy.deepcopy(old)
     new.replicas += dice.choice((0, 0, 0, 1, 2))
     if dice.chance(0.8):
-        new.main["image"] = f"example.com/{new.name}:2.0"
-        if "requests" in new.main["resources"] and dice.chance(0.4):
+        new.main_container["image"] = f"example.com/{new.name}:2.0"
+        if "requests" in new.main_container["resources"] and dice.chance(0.4):
             new.request("cpu", f"{dice.choice((100, 600, 1200))}m")
     return new
 
@@ -142,10 +141,10 @@ def _updated(dice: Dice, old: Workload) -> Workload:
 def _policies(dice: Dice, namespace: str) -> list[dict]:
     made = []
     if dice.chance(0.25):
-        limit = {"type": "Container", "defaultRequest": amounts(dice.choice((100, 900)), 128)}
+        limit = {"type": "Container", "defaultRequest": make_amounts(dice.choice((100, 900)), 128)}
         limit |= dice.maybe(0.3, {"min": {"cpu": "100m"}})
-        made.append(manifest("LimitRange", "defaults", namespace, spec={"limits": [limit]}))
+        made.append(make("LimitRange", "defaults", namespace, spec={"limits": [limit]}))
     if dice.chance(0.25):
         hard = dice.choice(({"pods": str(dice.randint(5, 14))}, {"requests.cpu": str(dice.randint(3, 9))}))
-        made.append(manifest("ResourceQuota", "team", namespace, spec={"hard": hard}))
+        made.append(make("ResourceQuota", "team", namespace, spec={"hard": hard}))
     return made

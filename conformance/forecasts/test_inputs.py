@@ -1,53 +1,30 @@
 """`check` reads charts with the real helm, and kustomizations with the real kubectl."""
 
 import json
-import os
 import shlex
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 from conformance.builders.nodes import Node
-from conformance.builders.workloads import Workload, container
+from conformance.builders.workloads import Workload, make_container
 from conformance.control_plane import programs
-from conformance.control_plane.processes import PATIENCE_SECONDS
+from conformance.paths import ORCHARD
+from conformance.shell import UNPEND, Shell
 
-ORCHARD = Path(__file__).parents[1] / "charts" / "orchard"
 
-
-class User:
+class User(Shell):
     """Somebody with a dump of one node, which has 1930m CPU."""
 
-    def __init__(self, folder, helm):
-        self.folder = folder
-        kubectl = programs.install(programs.NEWEST).kubectl
-        self.environment = {
-            "PATH": os.pathsep.join([str(helm.parent), str(kubectl.parent), os.defpath]),
-            "HOME": str(folder),
-            "KUBECONFIG": str(folder / "kubeconfig"),
-        }
+    def __init__(self, folder, helm_release):
+        super().__init__(folder, helm_release=helm_release)
         self.write("cluster.json", Node("only", "general", "z", "m5.large").manifest(programs.NEWEST))
 
     def write(self, name, document):
         (self.folder / name).parent.mkdir(exist_ok=True)
         (self.folder / name).write_text(json.dumps(document))
 
-    def run(self, *command, stdin=""):
-        return subprocess.run(
-            command,
-            cwd=self.folder,
-            env=self.environment,
-            input=stdin,
-            capture_output=True,
-            text=True,
-            timeout=PATIENCE_SECONDS,
-            check=False,
-        )
-
     def ask(self, *flags, stdin=""):
-        return self.run(sys.executable, "-m", "unpend", "check", "--from", "cluster.json", *flags, stdin=stdin)
+        return self.run(*UNPEND, "check", "--from", "cluster.json", *flags, stdin=stdin)
 
     def check(self, *flags, stdin=""):
         """The workloads by name, and the fixes."""
@@ -60,7 +37,7 @@ class User:
 
 @pytest.fixture
 def user(request, tmp_path):
-    return User(tmp_path, programs.install_helm(getattr(request, "param", programs.HELM_RELEASES[0])))
+    return User(tmp_path, getattr(request, "param", programs.HELM_RELEASES[0]))
 
 
 @pytest.mark.parametrize("user", programs.HELM_RELEASES, indirect=True)
@@ -93,7 +70,9 @@ def test_a_rendered_chart_is_read_from_standard_input(user):
 
 
 def test_an_overlay_is_built_and_traced_to_its_base(user):
-    user.write("base/web.yaml", Workload("Deployment", "", "web", {"containers": [container("web", 700)]}).manifest())
+    user.write(
+        "base/web.yaml", Workload("Deployment", "", "web", {"containers": [make_container("web", 700)]}).manifest()
+    )
     user.write("base/kustomization.yaml", {"resources": ["web.yaml"]})
     overlay = {"namePrefix": "prod-", "namespace": "shop", "replicas": [{"name": "web", "count": 3}]}
     user.write("prod/kustomization.yaml", {"resources": ["../base"], **overlay})

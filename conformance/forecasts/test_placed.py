@@ -46,7 +46,7 @@ def final_state(testbed):
     for _ in range(RESTARTS):
         testbed.restart()
         after = testbed.settle(still_seconds=STILL_SECONDS)
-        if after.essence == before.essence:
+        if after.fingerprint == before.fingerprint:
             return State(testbed.dump())
         before = after
     raise TimeoutError(f"the cluster was still changing after {RESTARTS} restarts")
@@ -121,7 +121,7 @@ def play(testbed, cases, judge):
     assert sorted(map(key_of, said)) == sorted(written)
     for entry in said:
         image = image_of(written[key_of(entry)])
-        judge.compare("check", entry, sum(image_of(pod) == image for pod in state.running(key_of(entry))))
+        judge.compare("check", entry, sum(image_of(pod) == image for pod in state.running_pods(key_of(entry))))
 
     said = []
     for case in cases:
@@ -132,13 +132,13 @@ def play(testbed, cases, judge):
     for case in cases:
         judge.dump(case, "drained", drained)
     for entry in said:
-        judge.compare("whatif", entry, len(drained.running(key_of(entry))))
+        judge.compare("whatif", entry, len(drained.running_pods(key_of(entry))))
     # A workload that goes unnamed must lose nothing.
     named = set(map(key_of, said))
     judge.disagreements += [
         f"whatif: {key} lost pods, and unpend did not name it"
         for key in state.workloads
-        if key not in named and len(drained.running(key)) < len(state.running(key))
+        if key not in named and len(drained.running_pods(key)) < len(state.running_pods(key))
     ]
 
 

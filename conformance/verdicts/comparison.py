@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from conformance.control_plane.processes import PATIENCE_SECONDS
+from conformance.control_plane.processes import TIMEOUT_SECONDS
 from conformance.objects import (
     SELECTED_NODE,
     device_claim_names,
@@ -45,7 +45,7 @@ class Trial:
         return [comparison for comparison in self.comparisons if comparison.differences]
 
 
-def run_trial(judge: Judge, case: Case, timeout: float = PATIENCE_SECONDS) -> Trial:
+def run_trial(judge: Judge, case: Case, timeout: float = TIMEOUT_SECONDS) -> Trial:
     dump, expected = judge.hear(case, timeout)
     try:
         answers = ask_unpend(case, dump)

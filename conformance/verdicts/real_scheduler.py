@@ -7,7 +7,7 @@ from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager
 
 from conformance.control_plane.plane import ControlPlane
-from conformance.control_plane.processes import PATIENCE_SECONDS, Process
+from conformance.control_plane.processes import TIMEOUT_SECONDS, Process
 from conformance.objects import is_nominated, is_waiting, key_of, of_kind
 from conformance.verdicts.case import Case
 from conformance.verdicts.extender import Extender, feasible_nodes_in, preemption_was_refused
@@ -21,7 +21,7 @@ class Judge:
         self._plane = plane
         self._store = Store(plane)
 
-    def hear(self, case: Case, timeout: float = PATIENCE_SECONDS) -> tuple[list[dict], dict[str, Verdict]]:
+    def hear(self, case: Case, timeout: float = TIMEOUT_SECONDS) -> tuple[list[dict], dict[str, Verdict]]:
         """The cluster as dumped before the scheduler ran, and the verdicts by `namespace/name`."""
         if self._cancelled.is_set():
             raise CancelledError

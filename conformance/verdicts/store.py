@@ -16,6 +16,21 @@ APISERVER_FLAGS = (
 )
 BUILT_IN_NAMESPACES = ("default", "kube-node-lease", "kube-public", "kube-system")
 GRACE_SECONDS = 30
+# Objects are created in this order, so that each comes after those whose UID it holds.
+_KINDS = (
+    "Namespace",
+    "Node",
+    "Pod",
+    "PersistentVolumeClaim",
+    "PersistentVolume",
+    "PodDisruptionBudget",
+    "StorageClass",
+    "CSIDriver",
+    "CSINode",
+    "CSIStorageCapacity",
+    "VolumeAttachment",
+)
+_DEVICE_KINDS = ("DeviceClass", "ResourceSlice", "ResourceClaim")
 
 
 class Store:
@@ -24,16 +39,13 @@ class Store:
     def __init__(self, plane: ControlPlane):
         self._api = plane.api
         self._etcd = Etcd(plane.etcd_port)
-        self._kinds = {
-            kind: version
-            for kind, version in API_VERSIONS.items()
-            if has_device_claims(plane.release) or not version.startswith("resource.k8s.io/")
-        }
+        kinds = _KINDS + _DEVICE_KINDS if has_device_claims(plane.release) else _KINDS
+        self._kinds = {kind: API_VERSIONS[kind] for kind in kinds}
 
     def replace_cluster(self, objects: list[dict]) -> None:
         self._clear()
         real_uids = {}
-        kinds = list(self._kinds)  # an object comes after those whose UID it holds
+        kinds = list(self._kinds)
         for manifest in sorted(objects, key=lambda item: kinds.index(item["kind"])):
             self._create(manifest, real_uids)
 

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from conformance.control_plane.processes import PATIENCE_SECONDS
+from conformance.control_plane.processes import TIMEOUT_SECONDS
 from conformance.verdicts.case import Case
 from conformance.verdicts.verdict import Verdict
 
@@ -30,7 +30,7 @@ def write_input(case: Case, dump: list[dict], folder: Path) -> list[str]:
 def ask_unpend(case: Case, dump: list[dict]) -> dict[str, Verdict]:
     with tempfile.TemporaryDirectory(prefix="unpend-conformance-") as folder:
         command = [sys.executable, "-m", "unpend", *write_input(case, dump, Path(folder))]
-        result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_SECONDS, check=False)
+        result = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_SECONDS, check=False)
     if result.returncode not in {0, 1} or not result.stdout.startswith("{"):
         last_lines = "\n".join(result.stderr.splitlines()[-6:])
         raise EngineError(f"exit status {result.returncode}: {last_lines}")

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from conformance.builders.dice import Dice
-from conformance.builders.nodes import draw_fleet
-from conformance.builders.workloads import Workload, container
+from conformance.builders.nodes import draw_nodes
+from conformance.builders.workloads import Workload, make_container
 from conformance.control_plane.state import identify
 from conformance.fixes.generator import background, neighbour_causes, node_causes, resource_causes, storage_causes
 from conformance.fixes.generator.scenario import Draft, Scenario
@@ -58,7 +58,7 @@ CAUSES = {
 def generate(release: str, seed: str, number: int) -> Scenario:
     dice = Dice(f"{seed}/{number}")
     # Admission plugins remember a namespace's policies for a while, so no two clusters share a name.
-    draft = Draft(dice, draw_fleet(dice), platform=f"platform-{number}")
+    draft = Draft(dice, draw_nodes(dice), platform=f"platform-{number}")
     for node in draft.nodes:
         node.managed = number % 2 == 1
     names = dice.sample(("web", "api", "reports", "billing", "worker"), 2 if dice.chance(0.2) else 1)
@@ -76,14 +76,14 @@ def generate(release: str, seed: str, number: int) -> Scenario:
 
 def _draw_workload(draft: Draft, namespace: str, name: str) -> Workload:
     dice = draft.dice
-    pod = {"containers": [container(name, dice.choice((100, 100, 250, 400)), dice.choice((128, 256, 512)))]}
+    pod = {"containers": [make_container(name, dice.choice((100, 100, 250, 400)), dice.choice((128, 256, 512)))]}
     workload = Workload(dice.weighted(_KINDS), namespace, name, pod)
     match workload.kind:
         case "Deployment":
-            workload.replicas, workload.settings = dice.randint(1, 5), dict(dice.choice(_STRATEGIES))
+            workload.replicas, workload.spec_fields = dice.randint(1, 5), dict(dice.choice(_STRATEGIES))
         case "StatefulSet":
             workload.replicas = dice.randint(1, 3)
-            workload.settings = {"serviceName": name} | dice.maybe(0.3, {"podManagementPolicy": "Parallel"})
+            workload.spec_fields = {"serviceName": name} | dice.maybe(0.3, {"podManagementPolicy": "Parallel"})
             if dice.chance(0.5):
                 storage_causes.add_storage(draft, workload, dice.choice(("standard", None)))
         case "Job":
@@ -91,7 +91,7 @@ def _draw_workload(draft: Draft, namespace: str, name: str) -> Workload:
     if workload.kind in ("Deployment", "StatefulSet"):
         background.maybe_add_budget(draft, workload, 0.2)
     if dice.chance(0.15):
-        pod["containers"].append(container("logger", 50, 64))
+        pod["containers"].append(make_container("logger", 50, 64))
     background.maybe_use_class(draft, workload, "PriorityClass", 0.15)
     background.maybe_use_class(draft, workload, "RuntimeClass", 0.7)
     background.add_policies(draft, namespace)
@@ -107,7 +107,7 @@ def _make_trouble(draft: Draft, workload: Workload) -> list[str]:
     for name in names:
         CAUSES[name].bring_about(draft, workload)
     if workload.name in draft.earlier:
-        workload.main["image"] = f"example.com/{workload.name}:1.1"
+        workload.main_container["image"] = f"example.com/{workload.name}:1.1"
         if "rollout blocks itself" not in names:
             names.append(BAD_REVISION)
     return names

@@ -1,11 +1,11 @@
 """Trouble with other pods, the workload's own among them."""
 
-from conformance.builders.nodes import GENERAL, HOSTNAME, POOL
+from conformance.builders.nodes import GENERAL, POOL
 from conformance.builders.workloads import Workload
-from conformance.control_plane.kubelet import ZONE
 from conformance.fixes.generator.background import agent, service
 from conformance.fixes.generator.resource_causes import fill_oldest_node
 from conformance.fixes.generator.scenario import Draft
+from conformance.objects import HOSTNAME, ZONE
 
 MOST_REPLICAS = 5
 _REPLICATED = ("Deployment", "StatefulSet", "Job")
@@ -13,18 +13,18 @@ _REPLICATED = ("Deployment", "StatefulSet", "Job")
 
 def host_port(draft: Draft, workload: Workload) -> None:
     port = draft.dice.choice((80, 8080, 9100))
-    workload.listen(port)
+    workload.use_host_port(port)
     if draft.dice.chance(0.3):
-        workload.pod["hostNetwork"] = True
+        workload.pod_spec["hostNetwork"] = True
     if workload.kind in _REPLICATED and draft.dice.chance(0.6):
         _outnumber(draft, workload)
     elif workload.kind == "DaemonSet" and draft.dice.chance(0.5):
         holder = service(draft, f"legacy-{len(draft.background)}", 100, 128, 1)
-        holder.listen(port)
+        holder.use_host_port(port)
         draft.background.append(holder)
     elif not any(each.name == f"exporter-{port}" for each in draft.background):
         holder = agent(draft, f"exporter-{port}")
-        holder.listen(port)
+        holder.use_host_port(port)
         draft.background.append(holder)
 
 
@@ -87,11 +87,11 @@ def rollout_blocks_itself(draft: Draft, workload: Workload) -> None:
         case "anti-affinity":
             workload.require_pods("podAntiAffinity", workload.labels, HOSTNAME)
         case "host port":
-            workload.listen(8443)
+            workload.use_host_port(8443)
         case "room":
             workload.request("cpu", f"{round(nodes[0].millicores * 0.55, -2):.0f}m")
     careful = {"strategy": {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}}
-    workload.settings = careful if len(nodes) > 3 or draft.dice.chance(0.5) else {}
+    workload.spec_fields = careful if len(nodes) > 3 or draft.dice.chance(0.5) else {}
     draft.earlier[workload.name] = workload.manifest()
 
 

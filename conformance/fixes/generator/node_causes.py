@@ -1,9 +1,9 @@
 """Trouble with which nodes a pod may use."""
 
-from conformance.builders.nodes import GENERAL, HOSTNAME, INSTANCE_TYPE, POOL, taint
+from conformance.builders.nodes import GENERAL, INSTANCE_TYPE, POOL, make_taint
 from conformance.builders.workloads import Workload
-from conformance.control_plane.kubelet import ZONE
 from conformance.fixes.generator.scenario import Draft
+from conformance.objects import HOSTNAME, ZONE
 
 
 def confine(draft: Draft, workload: Workload, label: str, value: str) -> None:
@@ -19,7 +19,7 @@ def untolerated_taint(draft: Draft, workload: Workload) -> None:
     nodes = draft.pool(pool)
     if not nodes[0].taints:
         key, value = dice.choice((("dedicated", pool), ("example.com/spot", "true"), ("CriticalAddonsOnly", "true")))
-        added = taint(key, value, dice.weighted({"NoSchedule": 4, "NoExecute": 1}))
+        added = make_taint(key, value, dice.weighted({"NoSchedule": 4, "NoExecute": 1}))
         for node in nodes:
             node.taints.append(added)
         if pool == GENERAL:
@@ -62,14 +62,14 @@ def cordon(draft: Draft, workload: Workload) -> None:
     node = draft.dice.choice(draft.open_nodes or draft.workers)
     label, value = draft.dice.choice(((HOSTNAME, node.name), (POOL, node.pool), (ZONE, node.zone)))
     confine(draft, workload, label, value)
-    leaving = [taint("ToBeDeletedByClusterAutoscaler", "1750000000")] if draft.dice.chance(0.25) else []
+    leaving = [make_taint("ToBeDeletedByClusterAutoscaler", "1750000000")] if draft.dice.chance(0.25) else []
     for each in draft.workers:
         if value in (each.name, each.pool, each.zone):
             draft.cordoned[each.name] = leaving
 
 
 def absent_gpu(_: Draft, workload: Workload) -> None:
-    workload.main.setdefault("resources", {}).setdefault("limits", {})["nvidia.com/gpu"] = "1"
+    workload.main_container.setdefault("resources", {}).setdefault("limits", {})["nvidia.com/gpu"] = "1"
 
 
 def nodes_not_ready(draft: Draft, _: Workload) -> None:

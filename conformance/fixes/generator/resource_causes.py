@@ -1,10 +1,11 @@
 """Trouble with room: on nodes, and in a quota."""
 
-from conformance.builders.nodes import GENERAL, HOSTNAME, POOL, Node
-from conformance.builders.workloads import Workload, container, manifest
+from conformance.builders.nodes import GENERAL, POOL, Node
+from conformance.builders.workloads import Workload, make_container
 from conformance.fixes.generator.background import AGENT_MILLICORES, service
 from conformance.fixes.generator.node_causes import confine
 from conformance.fixes.generator.scenario import Draft
+from conformance.objects import HOSTNAME, make
 
 
 def requests_too_large(draft: Draft, workload: Workload) -> None:
@@ -20,22 +21,24 @@ def requests_too_large(draft: Draft, workload: Workload) -> None:
         case "main":
             workload.request(resource, too_much[resource])
             if dice.chance(0.4):
-                workload.main["resources"]["limits"] = too_much
+                workload.main_container["resources"]["limits"] = too_much
         case "init":
-            migrate = container("migrate")
+            migrate = make_container("migrate")
             migrate["resources"]["requests"] |= too_much
-            workload.pod["initContainers"] = [migrate]
+            workload.pod_spec["initContainers"] = [migrate]
         case "sidecar":
-            proxy = container("proxy") | {"restartPolicy": "Always"}
+            proxy = make_container("proxy") | {"restartPolicy": "Always"}
             proxy["resources"]["requests"] |= times_largest_node(0.45)
-            workload.pod["initContainers"] = [proxy]
+            workload.pod_spec["initContainers"] = [proxy]
             workload.request(resource, times_largest_node(0.6)[resource])
         case "limits":
-            workload.main["resources"] = {"limits": workload.main["resources"]["requests"] | too_much}
+            workload.main_container["resources"] = {
+                "limits": workload.main_container["resources"]["requests"] | too_much
+            }
         case "defaults":
-            workload.main["resources"] = {}
+            workload.main_container["resources"] = {}
             limit = {"type": "Container", "default": {"cpu": "500m", "memory": "1Gi"} | too_much}
-            draft.add_late(manifest("LimitRange", "defaults", workload.namespace, spec={"limits": [limit]}))
+            draft.add_late(make("LimitRange", "defaults", workload.namespace, spec={"limits": [limit]}))
         case "unit":
             workload.request(resource, "250" if resource == "cpu" else "128Gi")
         case "disk":
@@ -73,7 +76,7 @@ def pod_count(draft: Draft, workload: Workload) -> None:
     if not node.oldest:
         node.oldest = True
         draft.tenants += [service(draft, name, 50, 64, draft.dice.randint(2, 3)) for name in ("search", "queue")]
-    node.most_pods = sum(tenant.replicas for tenant in draft.tenants)
+    node.max_pods = sum(tenant.replicas for tenant in draft.tenants)
     _pin(draft, workload, node)
 
 
@@ -88,14 +91,12 @@ def exhausted_quota(draft: Draft, workload: Workload) -> None:
     def use(each: Workload) -> int:
         if resource is None:
             return 1
-        digits = each.main["resources"].get("requests", {}).get(resource, "100").rstrip("mMGi")
+        digits = each.main_container["resources"].get("requests", {}).get(resource, "100").rstrip("mMGi")
         return int(digits)
 
     hard = sum(use(each) * each.replicas for each in neighbours) + use(workload) * allowed
     spare = use(workload) // 2
-    draft.add_late(
-        manifest("ResourceQuota", "team", workload.namespace, spec={"hard": {name: f"{hard + spare}{unit}"}})
-    )
+    draft.add_late(make("ResourceQuota", "team", workload.namespace, spec={"hard": {name: f"{hard + spare}{unit}"}}))
 
 
 def _pin(draft: Draft, workload: Workload, node: Node) -> None:

@@ -1,7 +1,7 @@
 """Claims, and trouble with their classes."""
 
-from conformance.builders.workloads import Workload
-from conformance.fixes.generator.background import DEFAULT_CLASS, storage_class
+from conformance.builders.workloads import Workload, make_storage_class
+from conformance.fixes.generator.background import DEFAULT_CLASS
 from conformance.fixes.generator.scenario import Draft
 from conformance.objects import make, name_of, of_kind
 
@@ -11,11 +11,11 @@ def add_storage(draft: Draft, workload: Workload, class_name: str | None) -> Non
     spec |= {"storageClassName": class_name} if class_name else {}
     workload.mount("data")
     if workload.kind == "StatefulSet":
-        workload.settings["volumeClaimTemplates"] = [{"metadata": {"name": "data"}, "spec": spec}]
+        workload.spec_fields["volumeClaimTemplates"] = [{"metadata": {"name": "data"}, "spec": spec}]
     else:
         workload.replicas = 1  # the volume attaches to one node
         claim = make("PersistentVolumeClaim", f"{workload.name}-data", workload.namespace, spec=spec)
-        workload.pod["volumes"] = [{"name": "data", "persistentVolumeClaim": {"claimName": name_of(claim)}}]
+        workload.pod_spec["volumes"] = [{"name": "data", "persistentVolumeClaim": {"claimName": name_of(claim)}}]
         draft.add_late(claim)
 
 
@@ -31,10 +31,10 @@ def wrong_storage_class(draft: Draft, workload: Workload) -> None:
             classes["standard"]["metadata"]["annotations"].pop(DEFAULT_CLASS, None)
         case "no driver":
             name = "nfs"
-            classes[name] = storage_class(name, "nfs.csi.example.com", "Immediate")
+            classes[name] = make_storage_class(name, "nfs.csi.example.com", "Immediate")
         case _:
             name = "local-storage"
-            classes[name] = storage_class(name, "kubernetes.io/no-provisioner")
+            classes[name] = make_storage_class(name, "kubernetes.io/no-provisioner")
     draft.setup += [each for each in classes.values() if each not in draft.setup]
     add_storage(draft, workload, name)
     draft.earlier.pop(workload.name, None)  # claim templates cannot change
