@@ -118,6 +118,21 @@ def test_the_first_sentence_is_the_cause(explained, text, summary):
     assert explained(text)["summary"] == summary
 
 
+@pytest.mark.parametrize(
+    ("taint_key", "state"),
+    [
+        ("node.kubernetes.io/disk-pressure", "under disk pressure"),
+        ("node.cilium.io/agent-not-ready", "waiting for the Cilium agent"),
+        ("karpenter.sh/unregistered", "still being set up"),
+    ],
+)
+def test_a_taint_that_reports_a_state_is_not_to_be_tolerated(explained, taint_key, state):
+    explanation = explained(f"0/2 nodes are available: 2 node(s) had untolerated taint {{{taint_key}: }}.")
+    assert explanation["summary"] == f"All 2 nodes are {state} (taint {taint_key})."
+    [advice] = explanation["likely"]
+    assert "do not tolerate it" in advice
+
+
 def test_a_group_that_could_grow_speaks_against_a_pin(explained):
     text = (
         f"0/9 nodes are available: 1 Insufficient cpu, 8 {SELECTOR}.\npod didn't trigger scale-up: 1 max limit reached"

@@ -1,5 +1,6 @@
 """Each reason in plain words, and its usual cause."""
 
+from unpend.catalog.node_problems import find_node_problem
 from unpend.messages import reason_parser
 from unpend.messages.parsed import MessageReason
 from unpend.model.objects.nodes import CONTROL_PLANE_KEYS
@@ -34,18 +35,6 @@ _PREDICATES = {
 }
 _TOO_MANY_PODS = ("has", "have", "reached the limit of pods")
 _ORDER = list(_PREDICATES)
-_STATES = {
-    "node.kubernetes.io/not-ready": "not ready",
-    "node.kubernetes.io/unreachable": "unreachable",
-    "node.kubernetes.io/unschedulable": "cordoned",
-    "node.kubernetes.io/disk-pressure": "short of disk",
-    "node.kubernetes.io/memory-pressure": "short of memory",
-    "node.kubernetes.io/pid-pressure": "short of process IDs",
-    "node.kubernetes.io/network-unavailable": "without a network",
-    "node.cloudprovider.kubernetes.io/uninitialized": "waiting for the cloud controller",
-    "ToBeDeletedByClusterAutoscaler": "being removed by the autoscaler",
-    "karpenter.sh/disrupted": "being removed by Karpenter",
-}
 _USUAL_CAUSES = {
     "cordoned": "A drain or an upgrade is under way, or was left unfinished.",
     "host-port": "Another pod, often an older replica, has the same hostPort, or the same port with hostNetwork.",
@@ -94,7 +83,7 @@ def is_control_plane_taint(reason: MessageReason) -> bool:
 
 def is_node_state_taint(reason: MessageReason) -> bool:
     """Whether a taint only reports the node's health."""
-    return reason.facts.get("key") in _STATES
+    return find_node_problem(reason.facts.get("key", "")) is not None
 
 
 def describe_reason(reason: MessageReason, count: int | None) -> str:
@@ -119,8 +108,8 @@ def _predicate(reason: MessageReason) -> tuple[str, str, str]:
     key, resource = reason.facts.get("key"), reason.code.partition(":")[2]
     if resource:
         return _TOO_MANY_PODS if resource == "pods" else ("lacks", "lack", format_resource(resource))
-    if key in _STATES:
-        return "is", "are", f"{_STATES[key]} (taint {key})"
+    if key and (problem := find_node_problem(key)):
+        return "is", "are", f"{problem.state} (taint {key})"
     if is_control_plane_taint(reason):
         return "has", "have", "the control plane's taint"
     if key:
