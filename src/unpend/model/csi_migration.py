@@ -1,19 +1,24 @@
-"""In-tree volume types, as the scheduler sees them now that CSI drivers serve them."""
+"""In-tree volume types as the scheduler sees them: each is served by a CSI driver."""
 
+from collections.abc import Container
 from typing import NamedTuple
 
 from unpend.model.objects.nodes import BETA_REGION_LABEL, BETA_ZONE_LABEL, REGION_LABEL, ZONE_LABEL
 from unpend.model.objects.storage import PersistentVolume
 from unpend.model.objects.volume_sources import InTreeDisk, InTreeDiskSources
-from unpend.model.selectors import NodeSelector, NodeSelectorTerm, Requirement
+from unpend.model.selectors import NodeSelector, NodeSelectorTerm, Requirement, Requirements
 
 MIGRATED_PLUGINS_ANNOTATION = "storage.alpha.kubernetes.io/migrated-plugins"
 
 
 class CSIMigration(NamedTuple):
+    """An in-tree plugin, and the CSI driver that serves its volumes."""
+
+    # Its attribute in InTreeDiskSources.
     field: str
     plugin: str
     driver: str
+    # The node label under which the driver keeps the zone.
     zone_key: str | None = None
 
 
@@ -38,26 +43,39 @@ def find_migrated_disk(sources: InTreeDiskSources) -> tuple[CSIMigration, InTree
 
 
 def csi_driver_of(provisioner: str) -> str:
+    """The CSI driver behind a StorageClass's provisioner, which may be an in-tree plugin."""
     return next((migration.driver for migration in _MIGRATIONS if migration.plugin == provisioner), provisioner)
 
 
 def translate_volume_affinity(volume: PersistentVolume, zone_key: str) -> NodeSelector | None:
-    """The volume's node affinity with its zone, from the affinity or else from its labels, under the driver's key."""
-    required, labels = volume.spec.node_affinity.required, volume.metadata.labels
-    terms = required.node_selector_terms if required else ()
-    keys = {requirement.key for term in terms for requirement in term.match_expressions}
-    zone = next((key for known in (keys, labels) for key in (ZONE_LABEL, BETA_ZONE_LABEL) if key in known), None)
-    if zone is None:
+    """Returns the volume's node affinity with its zone under the driver's key.
+
+    The zone is taken from the affinity, or else from the volume's labels.
+    """
+    required = volume.spec.node_affinity.required
+    terms = (required or NodeSelector()).node_selector_terms
+    affinity_keys = {requirement.key for term in terms for requirement in term.match_expressions}
+    zone_label = _find_zone_label(affinity_keys) or _find_zone_label(volume.metadata.labels)
+    if zone_label is None:
         return required
-    renamed = {zone: zone_key, BETA_REGION_LABEL: REGION_LABEL if zone == BETA_ZONE_LABEL else BETA_REGION_LABEL}
-    added = () if zone in keys else (Requirement(zone_key, "In", tuple(labels[zone].split("__"))),)
-    return NodeSelector(
-        tuple(
-            NodeSelectorTerm(
-                tuple(Requirement(renamed.get(r.key, r.key), r.operator, r.values) for r in term.match_expressions)
-                + added,
-                term.match_fields,
-            )
-            for term in terms or (NodeSelectorTerm(),)
+
+    new_keys = {zone_label: zone_key}
+    if zone_label == BETA_ZONE_LABEL:
+        new_keys[BETA_REGION_LABEL] = REGION_LABEL
+    from_labels: Requirements = ()
+    if zone_label not in affinity_keys:
+        zones = volume.metadata.labels[zone_label].split("__")
+        from_labels = (Requirement(zone_key, "In", tuple(zones)),)
+
+    translated_terms = []
+    for term in terms or (NodeSelectorTerm(),):
+        expressions = tuple(
+            Requirement(new_keys.get(requirement.key, requirement.key), requirement.operator, requirement.values)
+            for requirement in term.match_expressions
         )
-    )
+        translated_terms.append(NodeSelectorTerm(expressions + from_labels, term.match_fields))
+    return NodeSelector(tuple(translated_terms))
+
+
+def _find_zone_label(keys: Container[str]) -> str | None:
+    return next((label for label in (ZONE_LABEL, BETA_ZONE_LABEL) if label in keys), None)

@@ -1,4 +1,4 @@
-"""Objects as plain values and back, so that a patch can be written for one and tried on it."""
+"""Converts objects to plain values and back, so that a patch can be written for an object and tried on it."""
 
 from collections.abc import Sequence
 from typing import Any, TypeVar
@@ -13,29 +13,34 @@ _Typed = TypeVar("_Typed")
 _ENCODER = msgspec.json.Encoder(enc_hook=lambda quantity: quantity.text)
 
 
-def to_document(subject: ApiObject) -> dict[str, Any]:
-    """The fields that unpend reads, less those at their default. A workload's templates are whole."""
-    return dict(msgspec.json.decode(_ENCODER.encode(subject)))
+def to_document(api_object: ApiObject) -> dict[str, Any]:
+    """Returns the fields that unpend reads, less those at their default. A workload's templates are whole."""
+    return dict(msgspec.json.decode(_ENCODER.encode(api_object)))
 
 
 def from_document(document: object, kind: type[_Typed]) -> _Typed:
-    """Raises msgspec.ValidationError if it is no such thing."""
+    """Converts a plain value to a type of the model. Raises msgspec.ValidationError if it does not fit the type."""
     try:
-        return msgspec.json.decode(_ENCODER.encode(document), type=kind, dec_hook=quantities.decode_quantity)
+        return _convert(document, kind)
     except msgspec.ValidationError:
-        return msgspec.json.decode(
-            _ENCODER.encode(normalize_document(document)), type=kind, dec_hook=quantities.decode_quantity
-        )
+        # Few documents need normalizing, so the others are spared the walk.
+        return _convert(normalize_document(document), kind)
 
 
-def with_patch(subject: ObjectT, patch: Sequence[PatchOperation]) -> ObjectT:
-    return from_document(apply_patch(to_document(subject), patch), type(subject))
+def with_patch(api_object: ObjectT, patch: Sequence[PatchOperation]) -> ObjectT:
+    return from_document(apply_patch(to_document(api_object), patch), type(api_object))
 
 
 def normalize_document(value: Any) -> Any:  # noqa: ANN401
-    """Null means absent, and kubectl sends 3.0 as 3."""
+    """Drops every null, which means absent, and turns 3.0 into 3, as kubectl does when it sends it."""
     if isinstance(value, dict):
-        return {key: normalize_document(inner) for key, inner in value.items() if inner is not None}
+        return {key: normalize_document(item) for key, item in value.items() if item is not None}
     if isinstance(value, list):
-        return [normalize_document(inner) for inner in value if inner is not None]
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+        return [normalize_document(item) for item in value if item is not None]
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value
+
+
+def _convert(document: object, kind: type[_Typed]) -> _Typed:
+    return msgspec.json.decode(_ENCODER.encode(document), type=kind, dec_hook=quantities.decode_quantity)

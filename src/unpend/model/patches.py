@@ -15,30 +15,34 @@ def to_json_pointer(path: FieldPath) -> str:
     return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)
 
 
-def parse_json_pointer(written: str) -> tuple[str, ...]:
-    return tuple(step.replace("~1", "/").replace("~0", "~") for step in written.split("/")[1:])
+def parse_json_pointer(pointer: str) -> tuple[str, ...]:
+    return tuple(step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:])
 
 
 def value_at(document: object, path: FieldPath) -> Any:  # noqa: ANN401
-    """None if there is nothing there."""
+    """Returns the value at a path, or None if there is nothing there."""
     for step in path:
         if isinstance(document, list) and str(step).isdecimal() and int(step) < len(document):
             document = document[int(step)]
+        elif isinstance(document, dict):
+            document = document.get(step)
         else:
-            document = document.get(step) if isinstance(document, dict) else None
+            return None
     return document
 
 
 def make_set_operation(document: object, path: FieldPath, value: object) -> PatchOperation:
-    """The operation that puts a value there, with any mappings that it needs on the way."""
+    """Returns the operation that puts a value at a path, with any mappings that it needs on the way."""
     if value_at(document, path) is not None:
         return {"op": "replace", "path": to_json_pointer(path), "value": value}
     while len(path) > 1 and value_at(document, path[:-1]) is None:
-        path, value = path[:-1], {path[-1]: value}
+        value = {path[-1]: value}
+        path = path[:-1]
     return {"op": "add", "path": to_json_pointer(path), "value": value}
 
 
 def make_append_operation(document: object, path: FieldPath, item: object) -> PatchOperation:
+    """Returns the operation that adds an item to the end of a list, and makes the list if there is none."""
     if value_at(document, path):
         return {"op": "add", "path": to_json_pointer((*path, "-")), "value": item}
     return make_set_operation(document, path, [item])
@@ -49,39 +53,46 @@ def make_remove_operation(path: FieldPath) -> PatchOperation:
 
 
 def apply_patch(document: Any, patch: Sequence[PatchOperation]) -> Any:  # noqa: ANN401
-    """A patched copy, which shares the untouched parts with the original."""
+    """Returns a patched copy, which shares the untouched parts with the original."""
     for operation in patch:
-        document = _applied(document, parse_json_pointer(operation["path"]), operation)
+        document = _apply_operation(document, parse_json_pointer(operation["path"]), operation)
     return document
 
 
-def _applied(node: object, path: tuple[str, ...], operation: PatchOperation) -> object:
-    verb, step = operation["op"], path[0]
-    key: Any = step
-    if isinstance(node, list) and (step == "-" or step.isdecimal()):
-        key = len(node) if step == "-" else int(step)
-        exists, addable = key < len(node), key <= len(node)
-    else:
-        exists, addable = isinstance(node, dict) and step in node, isinstance(node, dict)
-    if not isinstance(node, (dict, list)) or not (addable if verb == "add" and len(path) == 1 else exists):
+def _apply_operation(parent: object, path: tuple[str, ...], operation: PatchOperation) -> object:
+    verb = operation["op"]
+    is_last_step = len(path) == 1
+    key: Any = _resolve_step(parent, path[0], may_be_new=verb == "add" and is_last_step)
+    if key is None or not isinstance(parent, (dict, list)):
         raise PatchError(f"there is nothing at {operation['path']}")
-    copy = node.copy()
-    if len(path) > 1:
-        copy[key] = _applied(node[key], path[1:], operation)
+    patched = parent.copy()
+    if not is_last_step:
+        patched[key] = _apply_operation(parent[key], path[1:], operation)
     elif verb == "test":
-        if node[key] != operation["value"]:
+        if parent[key] != operation["value"]:
             raise PatchError(f"{operation['path']} has another value")
     elif verb == "remove":
-        del copy[key]
-    elif verb == "add" and isinstance(copy, list):
-        copy.insert(key, operation["value"])
+        del patched[key]
+    elif verb == "add" and isinstance(patched, list):
+        patched.insert(key, operation["value"])
     else:
-        copy[key] = operation["value"]
-    return copy
+        patched[key] = operation["value"]
+    return patched
+
+
+def _resolve_step(parent: object, step: str, *, may_be_new: bool) -> str | int | None:
+    """Returns the key or index for one step of a path, or None if the parent has no such place."""
+    if isinstance(parent, dict) and (may_be_new or step in parent):
+        return step
+    if isinstance(parent, list) and (step == "-" or step.isdecimal()):
+        index = len(parent) if step == "-" else int(step)
+        if index < len(parent) or (may_be_new and index == len(parent)):
+            return index
+    return None
 
 
 def compute_patch(before: object, after: object, path: FieldPath = ()) -> Iterator[PatchOperation]:
-    """A patch from one value to the other. A list whose length differs is replaced whole."""
+    """Yields a patch from one value to the other. A list whose length differs is replaced whole."""
     if isinstance(before, dict) and isinstance(after, dict):
         yield from (make_remove_operation((*path, key)) for key in before if key not in after)
         for key, value in after.items():

@@ -1,4 +1,4 @@
-"""How much of a resource a pod takes."""
+"""Computes how much of a resource a pod takes, as the scheduler does."""
 
 from collections.abc import Mapping
 from functools import lru_cache
@@ -9,54 +9,71 @@ from unpend.model.meta import find_condition
 from unpend.model.objects.pods import Container, ContainerStatus, Pod, PodStatus, ResourceRequirements
 from unpend.model.quantities import to_scheduler_units
 
-_ALWAYS_COUNTED = ("cpu", "memory", "ephemeral-storage")
+_STANDARD_RESOURCES = ("pods", "cpu", "memory", "ephemeral-storage")
 
 
 def compute_request(pod: Pod, resource: str, *, placed: bool = True) -> int:
-    """In the scheduler's units. Only a pod that is `placed` can be in the middle of a resize."""
+    """Returns the pod's request, with its init containers and overhead, in the scheduler's units.
+
+    A pod that is `placed` on a node may be in the middle of a resize, so its status counts as well as its spec.
+    """
     if resource == "pods":
         return 1
-    spec, total = pod.spec, 0
+    spec = pod.spec
+    total = 0
     # This runs for every pod of the cluster, so the common case makes no further calls.
     for container in spec.containers:
         total += container.resources.requests.get(resource, 0)
-    for status in pod.status.container_statuses if placed else ():
-        if status.resources is not None:
-            total += _resize_change(pod, spec.containers, status, resource)
+    if placed:
+        for status in pod.status.container_statuses:
+            if status.resources is not None:
+                total += _compute_resize_difference(pod, status, resource)
     if spec.init_containers:
-        total = _with_init_containers(pod, total, resource, placed=placed)
-    if spec.resources and resource in spec.resources.requests and _may_be_pod_level(resource):
+        total = _add_init_containers(pod, total, resource, placed=placed)
+    if spec.resources and resource in spec.resources.requests and _can_be_pod_level(resource):
         total = spec.resources.requests[resource]
         if placed:
-            total = _during_resize(pod, total, pod.status, resource)
+            total = _compute_held_amount(pod, total, pod.status, resource)
     if spec.overhead:
         total += spec.overhead.get(resource, 0)
     return to_scheduler_units(resource, total)
 
 
-def _with_init_containers(pod: Pod, running: int, resource: str, *, placed: bool) -> int:
-    """Sidecars run beside the containers, and beside the init containers that come after them."""
-    statuses = {status.name: status for status in pod.status.init_container_statuses} if placed else {}
-    sidecars = peak = 0
-    for container in pod.spec.init_containers:
-        asked = container.resources.requests.get(resource, 0)
-        if container.is_sidecar:
-            status = statuses.get(container.name)
-            sidecars += _during_resize(pod, asked, status, resource) if status else asked
-        else:
-            peak = max(peak, sidecars + asked)
-    return max(running + sidecars, peak)
-
-
 @lru_cache(maxsize=256)
 def compute_requests(pod: Pod) -> Mapping[str, int]:
-    """What a waiting pod needs, in the order that the scheduler checks it. Zero requests are left out."""
+    """Returns all that a waiting pod needs, in the order that the scheduler checks it. Zero requests are left out."""
     spec = pod.spec
-    named = {name for c in spec.containers + spec.init_containers for name in c.resources.requests}
-    named.update(spec.resources.requests if spec.resources else (), spec.overhead or ())
-    scalars = sorted(name for name in named if "/" in name or name.startswith(("hugepages-", "attachable-volumes-")))
-    amounts = {name: compute_request(pod, name, placed=False) for name in ("pods", *_ALWAYS_COUNTED, *scalars)}
-    return {name: amount for name, amount in amounts.items() if amount > 0}
+    names = {name for container in spec.containers + spec.init_containers for name in container.resources.requests}
+    if spec.resources:
+        names.update(spec.resources.requests)
+    if spec.overhead:
+        names.update(spec.overhead)
+    resources = (*_STANDARD_RESOURCES, *sorted(filter(_is_scalar_resource, names)))
+    amounts = {resource: compute_request(pod, resource, placed=False) for resource in resources}
+    return {resource: amount for resource, amount in amounts.items() if amount > 0}
+
+
+def compute_limit(pod: Pod, resource: str) -> int:
+    """Returns the pod's limit, which adds up as its request does. Overhead counts only if there is a limit."""
+
+    def with_limits_as_requests(container: Container) -> Container:
+        return replace(container, resources=_move_limits_to_requests(container.resources))
+
+    spec = replace(
+        pod.spec,
+        containers=tuple(map(with_limits_as_requests, pod.spec.containers)),
+        init_containers=tuple(map(with_limits_as_requests, pod.spec.init_containers)),
+        resources=_move_limits_to_requests(pod.spec.resources) if pod.spec.resources else None,
+    )
+    without_overhead = Pod(pod.metadata, spec=replace(spec, overhead=None))
+    if compute_request(without_overhead, resource, placed=False) == 0:
+        return 0
+    return compute_request(Pod(pod.metadata, spec=spec), resource, placed=False)
+
+
+def is_best_effort(pod: Pod) -> bool:
+    """Whether the pod is in the QoS class BestEffort: it has no request or limit for CPU or memory."""
+    return not any(compute_request(pod, name, placed=False) or compute_limit(pod, name) for name in ("cpu", "memory"))
 
 
 def is_extended_resource(resource: str) -> bool:
@@ -64,44 +81,56 @@ def is_extended_resource(resource: str) -> bool:
     return "/" in resource and "kubernetes.io/" not in resource
 
 
-def _may_be_pod_level(resource: str) -> bool:
+def _is_scalar_resource(resource: str) -> bool:
+    """Whether the scheduler counts a resource besides the standard ones."""
+    return "/" in resource or resource.startswith(("hugepages-", "attachable-volumes-"))
+
+
+def _can_be_pod_level(resource: str) -> bool:
     return resource in ("cpu", "memory") or resource.startswith("hugepages-")
 
 
-def _resize_change(pod: Pod, containers: tuple[Container, ...], status: ContainerStatus, resource: str) -> int:
-    for container in containers:
+def _move_limits_to_requests(resources: ResourceRequirements) -> ResourceRequirements:
+    return ResourceRequirements(requests=resources.limits or {})
+
+
+def _add_init_containers(pod: Pod, containers_total: int, resource: str, *, placed: bool) -> int:
+    """Returns the most that the pod takes at any time.
+
+    Sidecars run beside the containers, and beside the init containers that come after them.
+    """
+    statuses = {status.name: status for status in pod.status.init_container_statuses} if placed else {}
+    sidecars_total = 0
+    init_peak = 0
+    for container in pod.spec.init_containers:
+        requested = container.resources.requests.get(resource, 0)
+        if not container.is_sidecar:
+            init_peak = max(init_peak, sidecars_total + requested)
+        elif status := statuses.get(container.name):
+            sidecars_total += _compute_held_amount(pod, requested, status, resource)
+        else:
+            sidecars_total += requested
+    return max(containers_total + sidecars_total, init_peak)
+
+
+def _compute_resize_difference(pod: Pod, status: ContainerStatus, resource: str) -> int:
+    """How much more a container holds than its spec requests. It is negative if it holds less."""
+    for container in pod.spec.containers:
         if container.name == status.name:
-            asked = container.resources.requests.get(resource, 0)
-            return _during_resize(pod, asked, status, resource) - asked
+            requested = container.resources.requests.get(resource, 0)
+            return _compute_held_amount(pod, requested, status, resource) - requested
     return 0
 
 
-def _during_resize(pod: Pod, asked: int, status: ContainerStatus | PodStatus, resource: str) -> int:
+def _compute_held_amount(pod: Pod, requested: int, status: ContainerStatus | PodStatus, resource: str) -> int:
+    """The larger of what is requested and what was granted. If the resize is infeasible, only the latter counts."""
     if status.resources is None:
-        return asked
-    granted = max(status.resources.requests.get(resource, 0), (status.allocated_resources or {}).get(resource, 0))
-    if granted >= asked:
+        return requested
+    allocated = status.allocated_resources or {}
+    granted = max(status.resources.requests.get(resource, 0), allocated.get(resource, 0))
+    if granted >= requested:
         return granted
     pending = find_condition(pod.status.conditions, "PodResizePending")
-    return granted if pending and pending.reason == "Infeasible" else asked
-
-
-def compute_limit(pod: Pod, resource: str) -> int:
-    """The pod's limit, which adds up as its request does. Overhead counts only if there is a limit."""
-
-    def as_requests(containers: tuple[Container, ...]) -> tuple[Container, ...]:
-        return tuple(replace(one, resources=ResourceRequirements(one.resources.limits or {})) for one in containers)
-
-    spec = pod.spec
-    spec = replace(
-        spec,
-        containers=as_requests(spec.containers),
-        init_containers=as_requests(spec.init_containers),
-        resources=spec.resources and ResourceRequirements(spec.resources.limits or {}),
-    )
-    bare = compute_request(Pod(pod.metadata, spec=replace(spec, overhead=None)), resource, placed=False)
-    return bare and compute_request(Pod(pod.metadata, spec=spec), resource, placed=False)
-
-
-def is_best_effort(pod: Pod) -> bool:
-    return not any(compute_request(pod, name, placed=False) or compute_limit(pod, name) for name in ("cpu", "memory"))
+    if pending and pending.reason == "Infeasible":
+        return granted
+    return requested

@@ -14,16 +14,29 @@ _COMPARISON = re.compile(rf"({_KEY})\s*(==|=|!=|<|>)\s*({_VALUE})")
 _MEMBERSHIP = re.compile(rf"({_KEY})\s+(in|notin)\s*\(([-A-Za-z0-9_.,\s]*)\)")
 _CLAUSE = re.compile(r"((?:[^,()]|\([^()]*\))++)(,|\Z)")
 _OPERATORS = {"=": "In", "==": "In", "!=": "NotIn", "<": "Lt", ">": "Gt", "in": "In", "notin": "NotIn"}
+_SYMBOLS = {"In": "=", "NotIn": "!=", "Gt": ">", "Lt": "<"}
+_MAX_SHOWN_VALUES = 5
 
 
 def parse_int64(text: str | None) -> int | None:
-    """The text as an int64, or None."""
+    """Returns the number, or None if the text is not an integer that fits in 64 bits."""
     if text is None or not _INTEGER.fullmatch(text):
         return None
-    return int(text) if -(2**63) <= int(text) < 2**63 else None
+    number = int(text)
+    return number if -(2**63) <= number < 2**63 else None
+
+
+def compare_integers(value: str | None, operator: str, bound: str) -> bool:
+    """Applies the operator `Gt` or `Lt`. Unless both sides are integers, the comparison fails."""
+    number, limit = parse_int64(value), parse_int64(bound)
+    if number is None or limit is None:
+        return False
+    return number > limit if operator == "Gt" else number < limit
 
 
 class Requirement(ApiStruct, frozen=True):
+    """One test of a label, as in `matchExpressions`. It prints in the syntax of `kubectl -l`."""
+
     key: str = ""
     operator: str = "In"
     values: tuple[str, ...] = ()
@@ -40,20 +53,19 @@ class Requirement(ApiStruct, frozen=True):
             case "DoesNotExist":
                 return value is None
             case "Gt" | "Lt" if len(self.values) == 1:
-                number, bound = parse_int64(value), parse_int64(self.values[0])
-                if number is not None and bound is not None:
-                    return number > bound if self.operator == "Gt" else number < bound
+                return compare_integers(value, self.operator, self.values[0])
         return False
 
     def __str__(self) -> str:
-        listed = ", ".join(self.values[:5]) + (f" and {len(self.values) - 5} more" if len(self.values) > 5 else "")
-        match self.operator:
-            case "Exists":
-                return self.key
-            case "DoesNotExist":
-                return f"!{self.key}"
-            case "In" | "NotIn" | "Gt" | "Lt" if len(self.values) == 1:
-                return self.key + {"In": "=", "NotIn": "!=", "Gt": ">", "Lt": "<"}[self.operator] + listed
+        if self.operator == "Exists":
+            return self.key
+        if self.operator == "DoesNotExist":
+            return f"!{self.key}"
+        if self.operator in _SYMBOLS and len(self.values) == 1:
+            return f"{self.key}{_SYMBOLS[self.operator]}{self.values[0]}"
+        listed = ", ".join(self.values[:_MAX_SHOWN_VALUES])
+        if len(self.values) > _MAX_SHOWN_VALUES:
+            listed += f" and {len(self.values) - _MAX_SHOWN_VALUES} more"
         return f"{self.key} {self.operator.lower()} ({listed})"
 
 
@@ -69,6 +81,8 @@ def labels_match(requirements: Requirements, labels: Mapping[str, str]) -> bool:
 
 
 class LabelSelector(ApiStruct, frozen=True):
+    """Selects the objects that meet all its labels and expressions. An empty one selects everything."""
+
     match_labels: dict[str, str] = {}
     match_expressions: Requirements = ()
 
@@ -81,6 +95,8 @@ class LabelSelector(ApiStruct, frozen=True):
 
 
 class NodeSelectorTerm(ApiStruct, frozen=True):
+    """Requirements that a node must all meet. An empty term matches no node."""
+
     match_expressions: Requirements = ()
     match_fields: Requirements = ()
 
@@ -89,6 +105,8 @@ class NodeSelectorTerm(ApiStruct, frozen=True):
 
 
 class NodeSelector(ApiStruct, frozen=True):
+    """Selects the nodes that match any of its terms."""
+
     node_selector_terms: tuple[NodeSelectorTerm, ...] = ()
 
     def __str__(self) -> str:
@@ -98,20 +116,24 @@ class NodeSelector(ApiStruct, frozen=True):
 def parse_selector(text: str) -> Requirements:
     """Reads kubectl's selector syntax: `app=web,tier in (a, b),!legacy`."""
     requirements: list[Requirement] = []
-    position, more = 0, bool(text.strip())
-    while more:
+    position = 0
+    expects_clause = bool(text.strip())
+    while expects_clause:
         clause = _CLAUSE.match(text, position)
-        requirement = _requirement(clause[1].strip()) if clause else None
+        requirement = _parse_requirement(clause[1].strip()) if clause else None
         if clause is None or requirement is None:
             raise InputError(f"{text!r} is not a label selector such as app=web or 'tier in (a,b)'")
         requirements.append(requirement)
-        position, more = clause.end(), bool(clause[2])
+        position = clause.end()
+        expects_clause = clause[2] == ","
     return tuple(requirements)
 
 
-def _requirement(clause: str) -> Requirement | None:
-    if found := _PRESENCE.fullmatch(clause):
-        return Requirement(found[2], "DoesNotExist" if found[1] else "Exists")
-    if found := _COMPARISON.fullmatch(clause) or _MEMBERSHIP.fullmatch(clause):
-        return Requirement(found[1], _OPERATORS[found[2]], tuple(value.strip() for value in found[3].split(",")))
+def _parse_requirement(clause: str) -> Requirement | None:
+    if match := _PRESENCE.fullmatch(clause):
+        negation, key = match.groups()
+        return Requirement(key, "DoesNotExist" if negation else "Exists")
+    if match := _COMPARISON.fullmatch(clause) or _MEMBERSHIP.fullmatch(clause):
+        key, operator, values = match.groups()
+        return Requirement(key, _OPERATORS[operator], tuple(value.strip() for value in values.split(",")))
     return None

@@ -6,6 +6,8 @@ from unpend.model.meta import ApiObject, ApiStruct, Time
 
 
 class InvolvedObject(ApiStruct, frozen=True):
+    """The object that an event is about."""
+
     kind: str = ""
     namespace: str = ""
     name: str = ""
@@ -13,14 +15,20 @@ class InvolvedObject(ApiStruct, frozen=True):
 
 
 class EventSeries(ApiStruct, frozen=True):
+    """When a repeating event last happened."""
+
     last_observed_time: Time | None = None
 
 
 class EventSource(ApiStruct, frozen=True):
+    """The node that reported an event."""
+
     host: str = ""
 
 
 class Event(ApiObject):
+    """An event in either API's shape. Its properties read whichever fields are set."""
+
     type: str = ""
     reason: str = ""
     message: str = ""
@@ -44,6 +52,6 @@ class Event(ApiObject):
 
     @property
     def last_seen(self) -> datetime | None:
-        in_series = self.series.last_observed_time if self.series else None
-        counted = self.last_timestamp or self.deprecated_last_timestamp
-        return in_series or counted or self.event_time or self.metadata.creation_timestamp
+        series_time = self.series.last_observed_time if self.series else None
+        last_timestamp = self.last_timestamp or self.deprecated_last_timestamp
+        return series_time or last_timestamp or self.event_time or self.metadata.creation_timestamp

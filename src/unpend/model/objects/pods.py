@@ -1,4 +1,4 @@
-"""Pods."""
+"""Pods: what they ask of a node, how far they have started, and what they use."""
 
 import msgspec
 
@@ -14,11 +14,15 @@ REQUIRED_AFFINITY_FIELD = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
 class ResourceRequirements(ApiStruct, frozen=True):
+    """The requests and limits of a container, a whole pod or a claim."""
+
     requests: dict[str, Quantity] = {}
     limits: dict[str, Quantity] | None = None
 
 
 class ContainerPort(ApiStruct, frozen=True):
+    """A port of a container. Only one with a `host_port` takes a port of the node."""
+
     host_port: int = 0
     host_ip: str = msgspec.field(default="", name="hostIP")
     protocol: str = ""
@@ -26,10 +30,14 @@ class ContainerPort(ApiStruct, frozen=True):
 
 
 class ContainerRestartRule(ApiStruct, frozen=True):
+    """What happens when a container exits. Some actions need a node that declares a feature."""
+
     action: str = ""
 
 
 class Container(ApiStruct, frozen=True):
+    """A container or an init container."""
+
     name: str = ""
     image: str = ""
     resources: ResourceRequirements = ResourceRequirements()
@@ -39,16 +47,20 @@ class Container(ApiStruct, frozen=True):
 
     @property
     def is_sidecar(self) -> bool:
-        """Meaningful for init containers only."""
+        """Whether an init container keeps running beside the others. It means nothing for a plain container."""
         return self.restart_policy == "Always"
 
 
 class NodeAffinity(ApiStruct, frozen=True):
+    """The nodes that a pod needs. Of its preferences, only the number is kept."""
+
     required: NodeSelector | None = msgspec.field(default=None, name=REQUIRED_AFFINITY_FIELD)
     preferred: tuple[ApiStruct, ...] = msgspec.field(default=(), name=PREFERRED_AFFINITY_FIELD)
 
 
 class PodAffinityTerm(ApiStruct, frozen=True):
+    """Selects the pods that a pod must share a topology domain with, or must keep away from."""
+
     topology_key: str = ""
     label_selector: LabelSelector | None = None
     namespaces: tuple[str, ...] = ()
@@ -58,17 +70,23 @@ class PodAffinityTerm(ApiStruct, frozen=True):
 
 
 class PodAffinity(ApiStruct, frozen=True):
+    """The terms of a pod affinity or anti-affinity. Of its preferences, only the number is kept."""
+
     required: tuple[PodAffinityTerm, ...] = msgspec.field(default=(), name=REQUIRED_AFFINITY_FIELD)
     preferred: tuple[ApiStruct, ...] = msgspec.field(default=(), name=PREFERRED_AFFINITY_FIELD)
 
 
 class Affinity(ApiStruct, frozen=True):
+    """A pod's rules about nodes and about other pods."""
+
     node_affinity: NodeAffinity = NodeAffinity()
     pod_affinity: PodAffinity = PodAffinity()
     pod_anti_affinity: PodAffinity = PodAffinity()
 
 
 class TopologySpreadConstraint(ApiStruct, frozen=True):
+    """Limits how unevenly matching pods may be spread over the domains of a topology key."""
+
     topology_key: str = ""
     max_skew: int = 1
     when_unsatisfiable: str = "DoNotSchedule"
@@ -80,19 +98,27 @@ class TopologySpreadConstraint(ApiStruct, frozen=True):
 
 
 class SchedulingGate(ApiStruct, frozen=True):
+    """Keeps the scheduler from trying a pod until something removes the gate."""
+
     name: str = ""
 
 
 class PodResourceClaim(ApiStruct, frozen=True):
+    """A device claim, as a pod's spec or status names it. In the spec, one from a template has no claim name."""
+
     name: str = ""
     resource_claim_name: str = ""
 
 
 class PodOS(ApiStruct, frozen=True):
+    """The operating system that a pod needs."""
+
     name: str = ""
 
 
 class PodSpec(ApiStruct, frozen=True):
+    """The parts of a pod's spec that decide whether and where it can run."""
+
     containers: tuple[Container, ...] = ()
     init_containers: tuple[Container, ...] = ()
     resources: ResourceRequirements | None = None
@@ -117,22 +143,30 @@ class PodSpec(ApiStruct, frozen=True):
 
 
 class ContainerStateWaiting(ApiStruct, frozen=True):
+    """Why a container is not running yet."""
+
     reason: str = ""
     message: str = ""
 
 
 class ContainerStateTerminated(ApiStruct, frozen=True):
+    """How a container ended."""
+
     reason: str = ""
     exit_code: int = 0
 
 
 class ContainerState(ApiStruct, frozen=True):
+    """The state of a container. At most one of the fields is set."""
+
     waiting: ContainerStateWaiting | None = None
     running: ApiStruct | None = None
     terminated: ContainerStateTerminated | None = None
 
 
 class ContainerStatus(ApiStruct, frozen=True):
+    """A container's state, and the resources that it holds. During a resize those differ from its spec."""
+
     name: str = ""
     state: ContainerState = ContainerState()
     resources: ResourceRequirements | None = None
@@ -140,6 +174,8 @@ class ContainerStatus(ApiStruct, frozen=True):
 
 
 class PodStatus(ApiStruct, frozen=True):
+    """What the scheduler and the kubelet have recorded about a pod."""
+
     phase: str = "Pending"
     reason: str = ""
     message: str = ""
@@ -154,6 +190,8 @@ class PodStatus(ApiStruct, frozen=True):
 
 
 class Pod(ApiObject):
+    """A pod, whether it was read from a cluster or made from a template."""
+
     spec: PodSpec = PodSpec()
     status: PodStatus = PodStatus()
 
@@ -167,27 +205,33 @@ class Pod(ApiObject):
 
     @property
     def is_ready(self) -> bool:
+        """Whether the pod is running and not reported unready. A missing Ready condition counts as ready."""
         return self.status.phase == "Running" and not find_condition(self.status.conditions, "Ready", "False")
 
     def claim_name_of(self, volume: Volume) -> str | None:
-        """The PersistentVolumeClaim behind one of the pod's volumes."""
+        """The name of the PersistentVolumeClaim behind one of the pod's volumes, if it has one."""
         if volume.persistent_volume_claim:
             return volume.persistent_volume_claim.claim_name
         return f"{self.name}-{volume.name}" if volume.ephemeral else None
 
     @property
     def claim_names(self) -> list[str]:
-        return [name for volume in self.spec.volumes if (name := self.claim_name_of(volume)) is not None]
+        return [name for name in map(self.claim_name_of, self.spec.volumes) if name is not None]
 
     def controls(self, dependent: ApiObject) -> bool:
+        """Whether the pod is the controlling owner of an object, such as a claim that was made for it."""
         owner = dependent.controller
         return owner is not None and owner.uid == self.metadata.uid
 
 
 class ContainerMetrics(ApiStruct, frozen=True):
+    """What one container uses, by resource."""
+
     name: str = ""
     usage: dict[str, Quantity] = {}
 
 
 class PodMetrics(ApiObject):
+    """What the containers of a pod use, as the metrics API reports it."""
+
     containers: tuple[ContainerMetrics, ...] = ()

@@ -7,15 +7,21 @@ from unpend.model.selectors import LabelSelector
 
 
 class PodDisruptionBudgetSpec(ApiStruct, frozen=True):
+    """The pods that a budget covers. Without a selector it covers none."""
+
     selector: LabelSelector | None = None
 
 
 class PodDisruptionBudgetStatus(ApiStruct, frozen=True):
+    """How many more pods may be evicted, and those whose eviction is already counted."""
+
     disruptions_allowed: int = 0
     disrupted_pods: dict[str, str | None] = {}
 
 
 class PodDisruptionBudget(ApiObject):
+    """Limits how many pods of a set may be evicted at a time."""
+
     spec: PodDisruptionBudgetSpec = PodDisruptionBudgetSpec()
     status: PodDisruptionBudgetStatus = PodDisruptionBudgetStatus()
 
@@ -25,32 +31,44 @@ class PodDisruptionBudget(ApiObject):
 
 
 class ResourceQuotaStatus(ApiStruct, frozen=True):
+    """The limits that a quota enforces, and how much of each is used."""
+
     hard: dict[str, Quantity] = {}
     used: dict[str, Quantity] = {}
 
 
 class ScopeRequirement(ApiStruct, frozen=True):
+    """One test of whether a quota applies to a pod."""
+
     scope_name: str = ""
     operator: str = "Exists"
     values: tuple[str, ...] = ()
 
 
 class ScopeSelector(ApiStruct, frozen=True):
+    """The tests that a pod must all meet for a quota to apply to it."""
+
     match_expressions: tuple[ScopeRequirement, ...] = ()
 
 
 class ResourceQuotaSpec(ApiStruct, frozen=True):
+    """A quota's limits, and the pods to which they apply."""
+
     hard: dict[str, Quantity] = {}
     scopes: tuple[str, ...] = ()
     scope_selector: ScopeSelector = ScopeSelector()
 
 
 class ResourceQuota(ApiObject):
+    """Limits the total that a namespace may request."""
+
     spec: ResourceQuotaSpec = ResourceQuotaSpec()
     status: ResourceQuotaStatus = ResourceQuotaStatus()
 
 
 class LimitRangeItem(ApiStruct, frozen=True):
+    """The bounds and defaults for one type of thing, such as a container or a pod."""
+
     type: str = "Container"
     min: dict[str, Quantity] = {}
     max: dict[str, Quantity] = {}
@@ -60,28 +78,40 @@ class LimitRangeItem(ApiStruct, frozen=True):
 
 
 class LimitRangeSpec(ApiStruct, frozen=True):
+    """The bounds and defaults for each type of thing."""
+
     limits: tuple[LimitRangeItem, ...] = ()
 
 
 class LimitRange(ApiObject):
+    """Bounds what a single container, pod or claim may request, and fills in defaults."""
+
     spec: LimitRangeSpec = LimitRangeSpec()
 
 
 class PriorityClass(ApiObject):
+    """The priority and preemption policy that admission gives to the pods that name it."""
+
     value: int = 0
     global_default: bool = False
     preemption_policy: str = "PreemptLowerPriority"
 
 
 class RuntimeOverhead(ApiStruct, frozen=True):
+    """What a runtime takes for each pod, besides the containers' requests."""
+
     pod_fixed: dict[str, Quantity] = {}
 
 
 class RuntimeScheduling(ApiStruct, frozen=True):
+    """The nodeSelector and tolerations that admission adds to a runtime's pods."""
+
     node_selector: dict[str, str] = {}
     tolerations: tuple[Toleration, ...] = ()
 
 
 class RuntimeClass(ApiObject):
+    """A container runtime that a pod can name."""
+
     overhead: RuntimeOverhead = RuntimeOverhead()
     scheduling: RuntimeScheduling = RuntimeScheduling()

@@ -3,19 +3,24 @@
 import msgspec
 
 from unpend.model.meta import ApiStruct
-
-_NO_TEMPLATE = msgspec.Raw(b"{}")
+from unpend.model.objects.workloads import NO_TEMPLATE
 
 
 class ClaimVolumeSource(ApiStruct, frozen=True):
+    """Names a PersistentVolumeClaim in the pod's namespace."""
+
     claim_name: str = ""
 
 
 class EphemeralVolumeSource(ApiStruct, frozen=True):
-    volume_claim_template: msgspec.Raw = _NO_TEMPLATE
+    """The template of a claim that is made for one pod. It stays undecoded until it is needed."""
+
+    volume_claim_template: msgspec.Raw = NO_TEMPLATE
 
 
 class CSIVolumeSource(ApiStruct, frozen=True):
+    """Identifies a volume to its CSI driver."""
+
     driver: str = ""
     volume_handle: str = ""
 
@@ -40,6 +45,8 @@ class InTreeDisk(ApiStruct, frozen=True):
 
 
 class InTreeDiskSources(ApiStruct, frozen=True):
+    """The in-tree disk types, which both a pod's volume and a PersistentVolume can have."""
+
     aws_elastic_block_store: InTreeDisk | None = None
     gce_persistent_disk: InTreeDisk | None = None
     azure_disk: InTreeDisk | None = None
@@ -52,6 +59,8 @@ class InTreeDiskSources(ApiStruct, frozen=True):
 
 
 class Volume(InTreeDiskSources, frozen=True):
+    """An entry of a pod's `spec.volumes`."""
+
     name: str = ""
     persistent_volume_claim: ClaimVolumeSource | None = None
     ephemeral: EphemeralVolumeSource | None = None

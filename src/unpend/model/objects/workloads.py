@@ -9,21 +9,29 @@ REVISION_ANNOTATION = "deployment.kubernetes.io/revision"
 
 
 class RollingUpdate(ApiStruct, frozen=True):
+    """The limits of a rolling update. Each maximum is a count or a percentage, or None for the default."""
+
     max_surge: int | str | None = None
     max_unavailable: int | str | None = None
     partition: int = 0
 
 
 class UpdateStrategy(ApiStruct, frozen=True):
+    """How a controller replaces its pods when its template changes."""
+
     type: str = "RollingUpdate"
     rolling_update: RollingUpdate | None = None
 
 
 class StatefulSetOrdinals(ApiStruct, frozen=True):
+    """The number of a StatefulSet's first pod."""
+
     start: int = 0
 
 
 class PodControllerSpec(ApiStruct, frozen=True):
+    """The spec fields of all the controllers together. Each kind sets only its own."""
+
     template: msgspec.Raw = NO_TEMPLATE
     replicas: int = 1
     strategy: UpdateStrategy = UpdateStrategy()
@@ -38,6 +46,8 @@ class PodControllerSpec(ApiStruct, frozen=True):
 
 
 class PodControllerStatus(ApiStruct, frozen=True):
+    """The status fields of all the controllers together. Each kind sets only its own."""
+
     conditions: tuple[Condition, ...] = ()
     observed_generation: int = 0
     replicas: int = 0
@@ -48,60 +58,74 @@ class PodControllerStatus(ApiStruct, frozen=True):
     succeeded: int = 0
 
 
-class _Labelled(ApiStruct, frozen=True):
+class _TemplateMetadata(ApiStruct, frozen=True):
+    """A pod template, decoded only as far as its labels."""
+
     metadata: ObjectMeta = ObjectMeta()
 
 
 class PodController(ApiObject):
+    """An object that makes pods from a template."""
+
     spec: PodControllerSpec = PodControllerSpec()
     status: PodControllerStatus = PodControllerStatus()
 
     @property
     def pod_labels(self) -> dict[str, str]:
+        """The controller's own labels and those of its template, so that `-l` finds it by either."""
         try:
-            return self.metadata.labels | msgspec.json.decode(self.spec.template, type=_Labelled).metadata.labels
+            template = msgspec.json.decode(self.spec.template, type=_TemplateMetadata)
         except msgspec.ValidationError:
             return self.metadata.labels
+        return self.metadata.labels | template.metadata.labels
 
 
 class Deployment(PodController):
-    pass
+    """Rolls out its template through one ReplicaSet for each revision."""
 
 
 class ReplicaSet(PodController):
-    pass
+    """Keeps a number of pods running, usually for one revision of a Deployment."""
 
 
 class ReplicationController(PodController):
-    pass
+    """The forerunner of the ReplicaSet."""
 
 
 class StatefulSet(PodController):
-    pass
+    """Keeps numbered pods running, each with claims of its own."""
 
 
 class DaemonSet(PodController):
-    pass
+    """Keeps one pod on each node that its template allows."""
 
 
 class Job(PodController):
-    pass
+    """Runs pods until enough of them have succeeded."""
 
 
 class CronJobSpec(ApiStruct, frozen=True):
+    """The template of a CronJob's Jobs, and whether it makes any."""
+
     job_template: msgspec.Raw = NO_TEMPLATE
     suspend: bool = False
 
 
 class CronJob(ApiObject):
+    """Makes a Job on a schedule."""
+
     spec: CronJobSpec = CronJobSpec()
 
 
 class HorizontalPodAutoscalerSpec(ApiStruct, frozen=True):
+    """The workload that is scaled, and the bounds of its replica count."""
+
     scale_target_ref: OwnerReference = OwnerReference()
     min_replicas: int = 1
     max_replicas: int = 1
 
 
 class HorizontalPodAutoscaler(ApiObject):
+    """Sets a workload's replica count by its load."""
+
     spec: HorizontalPodAutoscalerSpec = HorizontalPodAutoscalerSpec()
