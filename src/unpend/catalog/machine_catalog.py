@@ -8,48 +8,61 @@ from unpend.catalog.pool_definitions import CloudPlatform, MachineType
 
 
 class _Provider(Protocol):
+    """A module of `machine_types`."""
+
     def find_machine_type(self, name: str, /) -> MachineType | None: ...
     def family_of(self, name: str, /) -> str: ...
-    def list_available_types(self, location: str, like: str, /) -> list[str]: ...
+    def list_available_types(self, location: str, similar_to: str, /) -> list[str]: ...
 
 
 _PROVIDERS: dict[CloudPlatform, _Provider] = {"hetzner": hetzner, "eks": aws, "aks": azure, "gke": google}
 
 
 class MachineCatalog:
+    """Looks up machine types by name, in any case. A type that the user adds replaces a known one of that name."""
+
     def __init__(self, extra: Sequence[MachineType] = ()) -> None:
-        self._extra = {machine.name.lower(): machine for machine in extra}
+        self._user_types = {machine.name.lower(): machine for machine in extra}
 
     def find(self, name: str) -> MachineType | None:
         name = name.lower()
-        return self._extra.get(name) or next(
-            filter(None, (one.find_machine_type(name) for one in _PROVIDERS.values())), None
-        )
+        if name in self._user_types:
+            return self._user_types[name]
+        for provider in _PROVIDERS.values():
+            if machine := provider.find_machine_type(name):
+                return machine
+        return None
 
     def list_available(self, platform: CloudPlatform) -> list[MachineType]:
-        """A general set and the user's types, the smallest first."""
-        return sorted(self._offered(platform, "", ""), key=lambda machine: (machine.memory, machine.cpu))
+        """Lists a general set of the platform's types and those of the user, the smallest first."""
+        return sorted(self._list_offered_types(platform), key=lambda machine: (machine.memory, machine.cpu))
 
     def list_larger_types(self, machine: MachineType, location: str = "") -> list[MachineType]:
-        """The larger types that can take its place: by memory, then by CPU, then the nearest of kin."""
-        name, provider = machine.name.lower(), _PROVIDERS.get(machine.platform)
+        """Lists the larger types that can replace this one: by devices, memory and CPU, and then the most alike."""
+        name = machine.name.lower()
+        provider = _PROVIDERS.get(machine.platform)
 
-        def order(other: MachineType) -> tuple[int, int, int, bool, bool]:
-            other_name = other.name.lower()
-            stranger = not provider or provider.family_of(other_name) != provider.family_of(name)
-            return sum(other.devices.values()), other.memory, other.cpu, stranger, other_name[:1] != name[:1]
+        def rank(candidate: MachineType) -> tuple[int, int, int, bool, bool]:
+            candidate_name = candidate.name.lower()
+            is_other_family = not provider or provider.family_of(candidate_name) != provider.family_of(name)
+            has_other_initial = candidate_name[:1] != name[:1]
+            return sum(candidate.devices.values()), candidate.memory, candidate.cpu, is_other_family, has_other_initial
 
-        offered = self._offered(machine.platform, location.lower(), name)
-        return sorted((other for other in offered if _is_step_up(machine, other)), key=order)
+        offered = self._list_offered_types(machine.platform, location.lower(), similar_to=name)
+        return sorted((candidate for candidate in offered if _is_larger_replacement(machine, candidate)), key=rank)
 
-    def _offered(self, platform: CloudPlatform, location: str, like: str) -> list[MachineType]:
-        names = _PROVIDERS[platform].list_available_types(location, like) if platform else []
-        found = map(self.find, dict.fromkeys((*self._extra, *names)))
-        return [machine for machine in found if machine and machine.platform == platform]
+    def _list_offered_types(
+        self, platform: CloudPlatform, location: str = "", similar_to: str = ""
+    ) -> list[MachineType]:
+        names = list(self._user_types)
+        if platform:
+            names += _PROVIDERS[platform].list_available_types(location, similar_to)
+        machines = map(self.find, dict.fromkeys(names))
+        return [machine for machine in machines if machine and machine.platform == platform]
 
 
-def _is_step_up(old: MachineType, new: MachineType) -> bool:
-    """Nobody is sent to a GPU for the sake of its memory."""
+def _is_larger_replacement(old: MachineType, new: MachineType) -> bool:
+    # The kinds of device must be the same, so that a GPU machine is never proposed for the sake of its memory.
     return (
         new.arch == old.arch
         and new.cpu >= old.cpu
@@ -64,4 +77,6 @@ def derive_karpenter_labels(machine: MachineType) -> dict[str, str]:
     """The labels that Karpenter's provider derives from a type."""
     if machine.platform == "eks":
         return aws.derive_karpenter_labels(machine)
-    return azure.derive_karpenter_labels(machine) if machine.platform == "aks" else {}
+    if machine.platform == "aks":
+        return azure.derive_karpenter_labels(machine)
+    return {}

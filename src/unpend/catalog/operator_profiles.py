@@ -14,16 +14,18 @@ _Field = Annotated[str, msgspec.Meta(pattern=f"^({_POD_FIELDS}|enabled|slots|fil
 
 
 def parse_product_version(text: str) -> ProductVersion | None:
-    """A pre-release counts as its release."""
-    found = _VERSION.fullmatch(text)
-    return tuple(int(part or 0) for part in found.groups()) if found else None
+    """Reads a version such as `v1.2` or `1.2.3-rc1`. A pre-release counts as its release."""
+    match = _VERSION.fullmatch(text)
+    if not match:
+        return None
+    return tuple(int(part or 0) for part in match.groups())
 
 
-class _Data(msgspec.Struct, frozen=True, eq=False, rename="camel", forbid_unknown_fields=True):
-    pass
+class _ProfileStruct(msgspec.Struct, frozen=True, eq=False, rename="camel", forbid_unknown_fields=True):
+    """A part of a profile. An unknown key is refused, as it is probably a typing mistake."""
 
 
-class OperatorSetting(_Data, frozen=True):
+class OperatorSetting(_ProfileStruct, frozen=True):
     """One of the product's settings."""
 
     # What it controls: a field of the pod, or a behaviour of the operator.
@@ -38,12 +40,13 @@ class OperatorSetting(_Data, frozen=True):
     path: str = ""
     flag: str = ""
     default: Any = None
-    # List items that hold whatever is set.
+    # The items that the list always has, besides those that are set.
     always: tuple[str, ...] = ()
     # Whether a ConfigMap without the key leaves the field out of the pod.
     unset_if_absent: bool = False
+    # Whether the operator must be restarted to take up a change.
     restart: bool = False
-    # Said with each fix that changes it or, for `slots`, when they are all taken.
+    # Shown with each fix that changes it or, for `slots`, when they are all taken.
     note: str = ""
 
     @property
@@ -51,14 +54,16 @@ class OperatorSetting(_Data, frozen=True):
         return bool(re.fullmatch(_POD_FIELDS, self.field))
 
 
-class OperatorUpgrade(_Data, frozen=True):
+class OperatorUpgrade(_ProfileStruct, frozen=True):
+    """A newer version of the product to move to, and what the move involves."""
+
     to: _VersionText
     # For each field of the operator's own pod that must survive the upgrade, its Helm value there.
     operator_values: dict[Literal["tolerations", "nodeSelector", "affinity"], str] = {}
     notes: tuple[str, ...] = ()
 
 
-class AgentSpec(_Data, frozen=True):
+class AgentSpec(_ProfileStruct, frozen=True):
     """One kind of pod that the operator makes, in a range of the product's versions."""
 
     name: _Name
@@ -80,21 +85,25 @@ class AgentSpec(_Data, frozen=True):
     upgrade: OperatorUpgrade | None = None
 
     def applies_to_version(self, version: ProductVersion | None) -> bool:
-        """An unknown version counts as the newest."""
+        """Whether the operator makes this pod in that version. An unknown version counts as the newest."""
         if version is None:
             return self.before is None
-        since, before = (parse_product_version(bound or "") for bound in (self.since, self.before))
+        since = parse_product_version(self.since or "")
+        before = parse_product_version(self.before or "")
         return (since is None or version >= since) and (before is None or version < before)
 
     def find_setting(self, field: str) -> OperatorSetting | None:
-        return next((one for one in self.settings if one.field == field and not one.container), None)
+        """Finds the setting that controls a field for the whole pod, and not for one container."""
+        return next((setting for setting in self.settings if setting.field == field and not setting.container), None)
 
 
-class OperatorProfile(_Data, frozen=True):
+class OperatorProfile(_ProfileStruct, frozen=True):
+    """One product: how to recognise its operator, and the pods that the operator makes."""
+
     profile_version: Literal[1]
     product: _Name
     # The operator's image, without registry, path and tag.
     images: Annotated[list[_Name], msgspec.Meta(min_length=1)]
     agents: list[AgentSpec]
-    # As `helm upgrade` usually names it.
+    # Its chart, as `helm upgrade` usually names it.
     chart: str = ""

@@ -11,8 +11,11 @@ SIMULATED_NODE_ANNOTATION = "unpend/pool"
 
 
 class ManagedPlatform(NamedTuple):
+    """How to recognise the nodes of one platform, and what differs on it."""
+
     name: str
-    # A node is one of its own if it has one of these as a label or a taint (an empty value: any), or such a name.
+    # A node belongs to it if it has one of these as a label or a taint, or if its name has the prefix. An empty value
+    # matches any.
     labels_or_taints: tuple[tuple[str, str], ...] = ()
     node_prefix: str = ""
     # Whether a node stands for one pod, or for a service, and takes no others.
@@ -20,6 +23,7 @@ class ManagedPlatform(NamedTuple):
     scheduler_name: str = ""
     # Whether that scheduler filters as the default one does.
     uses_default_filters: bool = False
+    # What to tell the user about a pod that has no node there.
     advice: str = ""
 
 
@@ -50,10 +54,12 @@ MANAGED_PLATFORMS = (
 
 
 def managed_platform_of(node: Node) -> ManagedPlatform | None:
-    marks = node.metadata.labels | {taint.key: taint.value for taint in node.spec.taints}
+    labels_and_taints = node.metadata.labels | {taint.key: taint.value for taint in node.spec.taints}
     for platform in MANAGED_PLATFORMS:
-        marked = any(key in marks and value in ("", marks[key]) for key, value in platform.labels_or_taints)
-        if marked or (platform.node_prefix and node.name.startswith(platform.node_prefix)):
+        for key, value in platform.labels_or_taints:
+            if key in labels_and_taints and value in ("", labels_and_taints[key]):
+                return platform
+        if platform.node_prefix and node.name.startswith(platform.node_prefix):
             return platform
     return None
 
@@ -64,8 +70,9 @@ def is_virtual_node(node: Node) -> bool:
 
 
 def find_virtual_nodes(cluster: Cluster) -> NodeSet:
-    return to_node_set(at for at, node in enumerate(cluster.nodes) if is_virtual_node(node))
+    return to_node_set(position for position, node in enumerate(cluster.nodes) if is_virtual_node(node))
 
 
 def is_editable_node(node: Node) -> bool:
+    """Whether a fix may change the node. It may not if the provider owns it, or if it is only simulated."""
     return managed_platform_of(node) is None and SIMULATED_NODE_ANNOTATION not in node.metadata.annotations

@@ -1,4 +1,4 @@
-"""Node pools, whatever defines them."""
+"""Node pools and their machines, in one shape whatever defines them: Terraform, eksctl, Karpenter or the nodes."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
@@ -13,6 +13,8 @@ PoolSourceKind = Literal["kube-hetzner", "terraform", "eksctl", "karpenter", "cl
 
 
 class MachineType(msgspec.Struct, frozen=True, kw_only=True):
+    """The size of a machine, before the kubelet's reservations."""
+
     name: str
     platform: CloudPlatform = ""
     # Millicores, and the bytes that the provider advertises. The kernel keeps some of those.
@@ -34,6 +36,8 @@ class KubeletReservation(NamedTuple):
 
 
 class PoolOrigin(NamedTuple):
+    """Where a pool is defined, so that a fix can edit it there."""
+
     kind: PoolSourceKind
     # The user's file or folder, if there is one.
     path: str = ""
@@ -42,7 +46,9 @@ class PoolOrigin(NamedTuple):
 
 
 class PoolSpec(msgspec.Struct, frozen=True, eq=False, kw_only=True):
-    # As in its source.
+    """A pool as its definition describes it, whether or not it has any node yet."""
+
+    # The name as its source has it.
     name: str
     origin: PoolOrigin
     platform: CloudPlatform = ""
@@ -53,12 +59,13 @@ class PoolSpec(msgspec.Struct, frozen=True, eq=False, kw_only=True):
     max: int | None = None
     autoscaler: AutoscalerName = ""
     control_plane: bool = False
-    # All that its nodes get, the implicit ones included, but for hostname, OS, architecture, machine type and zone.
+    # All the labels and taints that its nodes get, the implicit ones included. Only the labels for hostname, OS,
+    # architecture, machine type and zone are left out.
     labels: dict[str, str] = {}
     taints: tuple[Taint, ...] = ()
-    # Of those, the ones that the user wrote and so can take away.
+    # The taints that the user wrote, and so can take away.
     user_taints: tuple[Taint, ...] = ()
-    # Those that it lacks only while the cluster is a single machine.
+    # The taints that its nodes lack only while the cluster is a single machine.
     multi_node_taints: tuple[Taint, ...] = ()
     zones: tuple[str, ...] = ()
     # Extended resources that are attached whatever the machine type, as GPUs are on GKE.
@@ -66,7 +73,7 @@ class PoolSpec(msgspec.Struct, frozen=True, eq=False, kw_only=True):
     # Where its machines are ordered, which decides the types on sale.
     location: str = ""
     reservation_rule: Callable[[MachineType], KubeletReservation] | None = None
-    # A live node is one of its own if it has all these labels, or its name matches this pattern.
+    # A live node belongs to the pool if it has all these labels, or if its name matches this pattern.
     member_labels: dict[str, str] = {}
     member_pattern: str = ""
     # What its nodes' names start with, and what an autoscaler calls it, if not `name`.
@@ -79,12 +86,12 @@ class AddOn(NamedTuple):
     """A Deployment or DaemonSet that a definition installs."""
 
     manifest: dict[str, Any]
-    # Said with any direct change of it: who would undo that, and when.
+    # Shown with any direct change of it: who would undo that, and when.
     caution: str = ""
 
 
 class PoolDefinitions(NamedTuple):
-    """What the files of --pools say."""
+    """All that was read from the files given to `--pools`."""
 
     pools: Sequence[PoolSpec] = ()
     add_ons: Sequence[AddOn] = ()
@@ -97,7 +104,7 @@ class PoolDefinitions(NamedTuple):
 
 
 class PoolChange(msgspec.Struct, frozen=True):
-    """None, or nothing, leaves a field as it is."""
+    """An edit of one pool. A field that is None or empty leaves that part of the pool as it is."""
 
     pool: PoolSpec
     machine_type: str | None = None

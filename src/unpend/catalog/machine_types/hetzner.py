@@ -4,12 +4,15 @@ from typing import NamedTuple
 
 from unpend.catalog.pool_definitions import MachineType
 
-_EUROPE, _AMERICA, _ASIA = ("fsn1", "nbg1", "hel1"), ("ash", "hil"), ("sin",)
+_EUROPE = ("fsn1", "nbg1", "hel1")
+_AMERICA = ("ash", "hil")
+_ASIA = ("sin",)
 
 
 class _Series(NamedTuple):
+    # Empty for a series that is retired.
     sold_in: tuple[str, ...]
-    # vCPUs and GiB.
+    # The vCPUs and GiB of each type.
     sizes: dict[str, tuple[int, int]]
 
 
@@ -50,7 +53,8 @@ def family_of(name: str) -> str:
     return name.rstrip("0123456789")
 
 
-def list_available_types(location: str, _like: str) -> list[str]:
-    """Europe stands in for a location that is not known."""
-    place = location if location in _AMERICA + _ASIA else _EUROPE[0]
-    return [name for series in _SERIES if place in series.sold_in for name in series.sizes]
+def list_available_types(location: str, _similar_to: str) -> list[str]:
+    """Lists the types that are sold in a location. Europe stands in for a location that is not known."""
+    if location not in _AMERICA + _ASIA:
+        location = _EUROPE[0]
+    return [name for series in _SERIES if location in series.sold_in for name in series.sizes]
