@@ -1,4 +1,8 @@
-"""What can keep a pod off a node, as data. One blocker stands for many nodes, so per-node figures are tables."""
+"""Everything that can keep a pod off a node, as data.
+
+One blocker stands for all the nodes that fail in the same way. A figure that differs between those nodes is kept in a
+table, by the node's position.
+"""
 
 from collections.abc import Hashable, Mapping
 from typing import ClassVar
@@ -14,6 +18,9 @@ from unpend.scheduling.domain_counts import DomainCounts
 
 
 class Blocker(msgspec.Struct, eq=False):
+    """One reason why a pod cannot run on a node."""
+
+    # The name of this kind of blocker in a report.
     CODE: ClassVar[str] = "other"
     # Whether evicting pods from the node might help: Unschedulable, not UnschedulableAndUnresolvable.
     RESOLVABLE: ClassVar[bool] = False
@@ -25,10 +32,14 @@ class Blocker(msgspec.Struct, eq=False):
     @property
     def subject(self) -> Hashable:
         """What tells two blockers of one type apart: by default, the first field."""
-        return getattr(self, self.__struct_fields__[0]) if self.__struct_fields__ else None
+        if not self.__struct_fields__:
+            return None
+        first_field: Hashable = getattr(self, self.__struct_fields__[0])
+        return first_field
 
     @property
     def key(self) -> Hashable:
+        """What is equal for two blockers that say the same thing. Blockers themselves compare by identity."""
         return type(self), self.subject
 
 
@@ -47,19 +58,27 @@ class UncheckedRule(Blocker):
 
 
 class NoNodes(Blocker):
+    """The cluster has no nodes at all."""
+
     CODE = "no-nodes"
 
 
 class Cordoned(Blocker):
+    """The node is marked unschedulable."""
+
     CODE = "cordoned"
 
 
 class NodeNameMismatch(Blocker):
+    """The pod's `spec.nodeName` names another node."""
+
     CODE = "node-name"
     name: str
 
 
 class UntoleratedTaint(Blocker):
+    """The node has a NoSchedule or NoExecute taint that the pod does not tolerate."""
+
     CODE = "taint"
     taint: Taint
 
@@ -74,26 +93,37 @@ class NodeAffinityMismatch(Blocker):
 
 
 class AddedAffinityMismatch(Blocker):
+    """The node fails the affinity that the scheduler's profile adds to every pod."""
+
     CODE = "node-affinity"
     wanted: NodeSelector
 
 
 class ConflictingNodeNames(Blocker):
+    """The pod's affinity selects nodes by name, and no name can meet it."""
+
     CODE = "node-affinity"
     wanted: NodeSelector
 
 
 class MissingNodeFeature(Blocker):
+    """The node does not declare a kubelet feature that the pod uses."""
+
     feature: str
 
 
 class HostPortInUse(Blocker):
-    CODE, RESOLVABLE = "host-port", True
+    """Another pod on the node holds a host port that the pod wants."""
+
+    CODE = "host-port"
+    RESOLVABLE = True
     port: ContainerPort
     holders: PodsByNode
 
 
 class InsufficientResource(Blocker):
+    """The node has less of a resource free than the pod requests."""
+
     RESOLVABLE = True
     resource: str
     needed: int
@@ -107,59 +137,79 @@ class InsufficientResource(Blocker):
 
 
 class DiskInUse(Blocker):
-    CODE, RESOLVABLE = "volume-conflict", True
+    """Another pod on the node uses an inline disk that cannot be shared."""
+
+    CODE = "volume-conflict"
+    RESOLVABLE = True
     volume: str
     holders: DomainCounts
 
 
 class ClaimInUse(Blocker):
-    CODE, RESOLVABLE = "volume-conflict", True
+    """Another pod uses the pod's ReadWriteOncePod claim."""
+
+    CODE = "volume-conflict"
+    RESOLVABLE = True
     claim: str
     holder: Pod
 
 
 class VolumeLimitExceeded(Blocker):
-    CODE, RESOLVABLE = "volume-limit", True
+    """The pod's volumes would take the node over a CSI driver's limit."""
+
+    CODE = "volume-limit"
+    RESOLVABLE = True
     driver: str
+    # For each node: its limit, and how many volumes it would have with this pod.
     limits: Mapping[int, int]
     totals: Mapping[int, int]
 
 
 class ClaimBlocker(Blocker):
+    """A PersistentVolumeClaim cannot be used on any node."""
+
     CODE = "volume-claim-missing"
     claim: str
 
 
 class ClaimMissing(ClaimBlocker):
-    pass
+    """The claim does not exist in the pod's namespace."""
 
 
 class EphemeralClaimMissing(ClaimBlocker):
-    pass
+    """The claim of an ephemeral volume has not been created yet."""
 
 
 class ClaimDeleting(ClaimBlocker):
-    pass
+    """The claim has a deletion timestamp."""
 
 
 class ClaimNotOwned(ClaimBlocker):
-    pass
+    """A claim has the name that an ephemeral volume needs, but was not created for this pod."""
 
 
 class ClaimLost(ClaimBlocker):
+    """The claim is in the phase Lost."""
+
     volume: str
 
 
 class VolumeMissing(ClaimBlocker):
+    """The claim names a volume that does not exist."""
+
     volume: str
 
 
 class ClaimUnbound(Blocker):
+    """The claim is not bound, and does not wait for the scheduler's choice of node."""
+
     CODE = "volume-unbound-immediate"
     claim: PersistentVolumeClaim
 
 
 class VolumeNodeAffinityMismatch(Blocker):
+    """The node fails the node affinity of a claim's volume."""
+
     CODE = "volume-node-affinity"
     claim: str
     volume: PersistentVolume
@@ -167,6 +217,8 @@ class VolumeNodeAffinityMismatch(Blocker):
 
 
 class VolumeInOtherZone(Blocker):
+    """The node disagrees with a zone or region label of a claim's volume."""
+
     CODE = "volume-zone"
     wanted: Requirement
     claim: str
@@ -174,43 +226,54 @@ class VolumeInOtherZone(Blocker):
 
 
 class DelayedClaimBlocker(Blocker):
+    """A WaitForFirstConsumer claim can get no volume on the node."""
+
     CODE = "volume-no-pv"
     claim: PersistentVolumeClaim
     storage_class: StorageClass
 
 
 class OtherNodeSelected(DelayedClaimBlocker):
-    pass
+    """The claim's volume is already being provisioned for another node."""
 
 
 class NoStaticVolume(DelayedClaimBlocker):
-    pass
+    """No existing volume suits the claim there, and its class makes none."""
 
 
 class OutsideAllowedTopology(DelayedClaimBlocker):
-    pass
+    """The node is outside the allowedTopologies of the claim's class."""
 
 
 class NoStorageCapacity(DelayedClaimBlocker):
+    """No CSIStorageCapacity that the node can reach is large enough for the claim."""
+
     CODE = "volume-capacity"
 
 
 class SpreadLabelMissing(Blocker):
+    """The node lacks the topology key of a spread constraint."""
+
     CODE = "topology-spread-missing-label"
     topology_key: str
 
 
 class MaxSkewExceeded(Blocker):
-    CODE, RESOLVABLE = "topology-spread", True
+    """The pod would put the node's domain more than maxSkew ahead of the emptiest one."""
+
+    CODE = "topology-spread"
+    RESOLVABLE = True
     topology_key: str
     constraint: TopologySpreadConstraint
     matching_pods: DomainCounts
-    # The domains that count, each with its nodes that count.
+    # The eligible domains, each with the set of its eligible nodes.
     domains: Mapping[str, int]
     global_minimum: int
 
 
 class PodAffinityMismatch(Blocker):
+    """The node's domain has no pod that matches all of the pod's affinity terms."""
+
     CODE = "pod-affinity"
     topology_key: str
     terms: tuple[PodAffinityTerm, ...]
@@ -218,41 +281,55 @@ class PodAffinityMismatch(Blocker):
 
 
 class PodAntiAffinityConflict(Blocker):
-    CODE, RESOLVABLE = "pod-anti-affinity", True
+    """The node's domain has a pod that this pod's anti-affinity matches."""
+
+    CODE = "pod-anti-affinity"
+    RESOLVABLE = True
     topology_key: str
     term: PodAffinityTerm
     conflicting_pods: DomainCounts
 
 
 class ExistingPodAntiAffinityConflict(Blocker):
-    CODE, RESOLVABLE = "existing-pod-anti-affinity", True
+    """The node's domain has a pod whose anti-affinity matches this pod."""
+
+    CODE = "existing-pod-anti-affinity"
+    RESOLVABLE = True
     topology_key: str
     conflicting_pods: DomainCounts
 
 
 class DeviceBlocker(Blocker):
+    """A ResourceClaim keeps the pod off the node."""
+
     CODE = "device-claim"
     claim: str
 
 
 class DeviceClaimNotReady(DeviceBlocker):
-    """The scheduler does not try such a pod, and writes no message."""
+    """The claim is missing or cannot be used. The scheduler does not try such a pod, and writes no message."""
 
     state: str
 
 
 class DeviceClassMissing(DeviceBlocker):
+    """A request of the claim names a DeviceClass that does not exist."""
+
     request: str
     device_class: str
 
 
 class DeviceAllocatedElsewhere(DeviceBlocker):
+    """The claim has devices that the node cannot reach."""
+
     wanted: NodeSelector
     # No other pod holds the claim, so the scheduler may give up the allocation.
     can_deallocate: bool
 
 
 class NoDevices(DeviceBlocker):
+    """The node can reach no device of any class that a request would accept."""
+
     device_classes: tuple[str, ...]
 
 
@@ -260,26 +337,34 @@ class NoDevices(DeviceBlocker):
 
 
 class NodeUnderPressure(Blocker):
+    """The kubelet refuses the pod, as the node is short of memory, disk or process ids."""
+
     CODE = "node-pressure"
     condition: str
 
 
 class NodeNotReady(Blocker):
+    """The node's kubelet is not ready, or has stopped reporting."""
+
     CODE = "not-ready"
 
 
 class NodeOSMismatch(Blocker):
+    """The node does not run the operating system that the pod asks for."""
+
     wanted: str
 
 
 class TolerationExpires(Blocker):
+    """The pod tolerates a NoExecute taint only for a time, and is then evicted."""
+
     CODE = "taint"
     taint: Taint
     seconds: int
 
 
 class ReportedBlocker(Blocker):
-    """What is known from a status or an event, or holds whatever the node."""
+    """A reason that is given as text: it is known from a status or an event, or holds whatever the node."""
 
     message: str
     blocker_code: str = "other"

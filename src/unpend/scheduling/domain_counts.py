@@ -1,4 +1,4 @@
-"""The pods that one rule cares about, counted by topology domain."""
+"""Counts the pods that one rule cares about, by topology domain."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -9,53 +9,72 @@ from unpend.scheduling.filter_scenario import FilterScenario
 
 
 class DomainCounts:
+    """How many matching pods each domain has, and how a scenario changes that."""
+
     def __init__(
         self,
         nodes: NodeIndex,
         topology: Topology,
         pods: Iterable[Pod],
-        concerns: Callable[[Pod], bool],
+        matches: Callable[[Pod], bool],
         *,
         removable: Iterable[Pod] | None = None,
     ) -> None:
-        """`pods` are residents, and `concerns` says whether an arriving pod joins them.
+        """Counts `pods`, which are assigned to nodes. `matches` says whether an arriving pod counts too.
 
-        The scheduler sometimes subtracts pods that it never counted: those are `removable`.
+        When pods leave, the scheduler sometimes subtracts some that it never counted. For such a rule, `removable` has
+        all the pods that it would subtract.
         """
-        self.topology, self._concerns = topology, concerns
-        self._by_node = self._place(nodes, pods)
-        self._removable = self._by_node if removable is None else self._place(nodes, removable)
+        self.topology = topology
+        self._matches = matches
+        self._pods_by_node = self._group_by_node(nodes, pods)
+        self._removable_by_node = self._pods_by_node if removable is None else self._group_by_node(nodes, removable)
         self.counts: Counter[str | None] = Counter()
-        for node, present in self._by_node.items():
-            self.counts[topology.domain_of[node]] += len(present)
-        self._occupied = union(topology.domains[domain] for domain in self.counts if domain is not None)
+        for node, node_pods in self._pods_by_node.items():
+            self.counts[topology.domain_of[node]] += len(node_pods)
+        self._occupied_nodes = union(topology.domains[domain] for domain in self.counts if domain is not None)
 
-    def _place(self, nodes: NodeIndex, pods: Iterable[Pod]) -> dict[int, list[Pod]]:
-        placed: dict[int, list[Pod]] = {}
+    def _group_by_node(self, nodes: NodeIndex, pods: Iterable[Pod]) -> dict[int, list[Pod]]:
+        """Groups pods by node, and leaves out the nodes that are in no domain."""
+        by_node: dict[int, list[Pod]] = {}
         for pod in pods:
             node = nodes.position[pod.spec.node_name]
             if self.topology.domain_of[node] is not None:
-                placed.setdefault(node, []).append(pod)
-        return placed
+                by_node.setdefault(node, []).append(pod)
+        return by_node
 
     def pods_in_domain_of(self, node: int) -> list[Pod]:
-        """The members in a node's domain."""
+        """The counted pods in a node's domain."""
         domain_of = self.topology.domain_of
-        return [pod for other, pods in self._by_node.items() if domain_of[other] == domain_of[node] for pod in pods]
+        pods = []
+        for other_node, node_pods in self._pods_by_node.items():
+            if domain_of[other_node] == domain_of[node]:
+                pods += node_pods
+        return pods
 
     def compute_changed_counts(self, scenario: FilterScenario) -> dict[int, int]:
-        """For each node whose own change alters it, the count in its domain."""
-        change: Counter[int] = Counter()
-        for node in min(self._removable, scenario.leaving, key=len):
-            change[node] -= sum(pod in scenario.leaving.get(node, ()) for pod in self._removable.get(node, ()))
+        """Returns the new count in a node's domain, for each node whose leaving and arriving pods change it."""
+        changes: Counter[int] = Counter()
+        # Only a node that is in both can change, so the shorter one is enough to walk.
+        for node in min(self._removable_by_node, scenario.leaving, key=len):
+            leaving = scenario.leaving.get(node, ())
+            changes[node] -= sum(pod in leaving for pod in self._removable_by_node.get(node, ()))
         for node, pods in scenario.arriving.items():
-            change[node] += sum(map(self._concerns, pods))
-        domain_of = self.topology.domain_of
-        return {n: self.counts[domain_of[n]] + by for n, by in change.items() if by and domain_of[n] is not None}
+            changes[node] += sum(map(self._matches, pods))
+
+        changed_counts = {}
+        for node, change in changes.items():
+            domain = self.topology.domain_of[node]
+            if change and domain is not None:
+                changed_counts[node] = self.counts[domain] + change
+        return changed_counts
 
     def find_occupied_nodes(self, scenario: FilterScenario) -> NodeSet:
-        """The nodes that have a member in their domain."""
-        nodes = self._occupied
+        """The nodes that have a counted pod in their domain."""
+        nodes = self._occupied_nodes
         for node, count in self.compute_changed_counts(scenario).items():
-            nodes = nodes | 1 << node if count > 0 else nodes & ~(1 << node)
+            if count > 0:
+                nodes |= 1 << node
+            else:
+                nodes &= ~(1 << node)
         return nodes

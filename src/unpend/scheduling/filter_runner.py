@@ -1,51 +1,22 @@
 """Runs a profile's filters for one pod."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from unpend.cluster.cluster import Cluster
 from unpend.cluster.free_resources import PodsByNode
-from unpend.cluster.node_sets import NodeSet, union
+from unpend.cluster.node_sets import NodeSet, to_node_set, union
 from unpend.model.objects.pods import Pod
 from unpend.model.requests import compute_requests
 from unpend.scheduling.blockers import Blocker, UncheckedRule
-from unpend.scheduling.filter_interface import FilterContext, FilterFailure, PreparedFilter
+from unpend.scheduling.filter_interface import FilterContext, FilterFailure, PreparedFilter, SchedulerProfile
+from unpend.scheduling.filter_registry import FILTERS
 from unpend.scheduling.filter_scenario import FilterScenario
-from unpend.scheduling.filters import (
-    dynamic_resources,
-    inter_pod_affinity,
-    node_affinity,
-    node_declared_features,
-    node_name,
-    node_ports,
-    node_resources_fit,
-    node_unschedulable,
-    node_volume_limits,
-    pod_topology_spread,
-    taint_toleration,
-    volume_binding,
-    volume_restrictions,
-    volume_zone,
-)
-
-_FILTERS: dict[str, Callable[[Pod, FilterContext], PreparedFilter]] = {
-    "NodeUnschedulable": node_unschedulable.prepare,
-    "NodeName": node_name.prepare,
-    "TaintToleration": taint_toleration.prepare,
-    "NodeAffinity": node_affinity.prepare,
-    "NodePorts": node_ports.prepare,
-    "NodeResourcesFit": node_resources_fit.prepare,
-    "VolumeRestrictions": volume_restrictions.prepare,
-    "NodeVolumeLimits": node_volume_limits.prepare,
-    "VolumeBinding": volume_binding.prepare,
-    "VolumeZone": volume_zone.prepare,
-    "PodTopologySpread": pod_topology_spread.prepare,
-    "InterPodAffinity": inter_pod_affinity.prepare,
-    "DynamicResources": dynamic_resources.prepare,
-    "NodeDeclaredFeatures": node_declared_features.prepare,
-}
 
 
 class PreFilterRejection(NamedTuple):
+    """A blocker that stops the pod whatever the node, and the plugin that found it."""
+
     plugin: str
     blocker: Blocker
 
@@ -61,98 +32,128 @@ class FilterResult(NamedTuple):
 
     @property
     def blocked_nodes(self) -> NodeSet:
-        return union(f.nodes for f in self.failures if not isinstance(f.blocker, UncheckedRule))
+        """The nodes that are known to fail some rule."""
+        return union(failure.nodes for failure in self.failures if not isinstance(failure.blocker, UncheckedRule))
 
     @property
     def unchecked_nodes(self) -> NodeSet:
-        return union(f.nodes for f in self.failures if isinstance(f.blocker, UncheckedRule))
+        """The nodes for which some rule could not be checked. Another rule may block them all the same."""
+        return union(failure.nodes for failure in self.failures if isinstance(failure.blocker, UncheckedRule))
 
     def without_unchecked(self) -> "FilterResult":
-        return FilterResult(
-            [[f for f in failures if not isinstance(f.blocker, UncheckedRule)] for failures in self.by_filter]
-        )
+        def drop_unchecked(failures: list[FilterFailure]) -> list[FilterFailure]:
+            return [failure for failure in failures if not isinstance(failure.blocker, UncheckedRule)]
+
+        return FilterResult([drop_unchecked(failures) for failures in self.by_filter])
 
     def list_reported_failures(self, nodes: NodeSet) -> Iterator[FilterFailure]:
-        """What the scheduler would see on these nodes: it stops at the first filter that fails."""
+        """Yields what the scheduler would see on these nodes: it stops at the first filter that a node fails."""
         for failures in self.by_filter:
-            lanes: dict[str, NodeSet] = {}
+            reported_by_group: dict[str, NodeSet] = {}
             for failure in failures:
-                if fresh := failure.nodes & nodes & ~lanes.get(failure.reason_group, 0):
-                    lanes[failure.reason_group] = lanes.get(failure.reason_group, 0) | fresh
-                    yield failure.with_nodes(fresh)
-            nodes &= ~union(lanes.values())
+                reported = reported_by_group.get(failure.reason_group, 0)
+                unreported = failure.nodes & nodes & ~reported
+                if unreported:
+                    reported_by_group[failure.reason_group] = reported | unreported
+                    yield failure.with_nodes(unreported)
+            nodes &= ~union(reported_by_group.values())
 
 
 class FilterRunner:
+    """Prepares the filters once for a pod, and can then run them under any number of scenarios."""
+
     def __init__(self, pod: Pod, context: FilterContext) -> None:
-        self.pod, self.context = pod, context
-        profile, cluster = context.profile, context.cluster
-        names = [name for name in _FILTERS if name in profile.filters or name in profile.pre_filters]
-        checks = {name: _FILTERS[name](pod, context) for name in names}
-        early = {name: checks[name] for name in profile.pre_filters if name in checks}
-        self.rejections = [
-            PreFilterRejection(name, blocker) for name, check in early.items() for blocker in check.prefilter_blockers
+        self.pod = pod
+        self.context = context
+        profile = context.profile
+        prepared = {
+            name: prepare(pod, context)
+            for name, prepare in FILTERS.items()
+            if name in profile.filters or name in profile.pre_filters
+        }
+        pre_filters = {name: prepared[name] for name in profile.pre_filters if name in prepared}
+        filters = [prepared[name] for name in profile.filters if name in prepared]
+
+        self.rejections: list[PreFilterRejection] = []
+        self.candidate_nodes = context.cluster.nodes.all
+        for name, pre_filter in pre_filters.items():
+            for blocker in pre_filter.prefilter_blockers:
+                self.rejections.append(PreFilterRejection(name, blocker))
+            if pre_filter.candidate_nodes is None:
+                continue
+            self.candidate_nodes &= pre_filter.candidate_nodes
+            if name not in profile.filters:
+                # A filter that is disabled still narrows the nodes if its PreFilter is not.
+                excluded = ~pre_filter.candidate_nodes
+                failures = [failure.with_nodes(failure.nodes & excluded) for failure in pre_filter.static_failures]
+                filters.append(PreparedFilter(failures))
+
+        self._filters = [
+            prepared_filter
+            for prepared_filter in filters
+            if prepared_filter.static_failures or prepared_filter.find_dynamic_failures
         ]
-        self.candidate_nodes = cluster.nodes.all
-        for check in early.values():
-            self.candidate_nodes &= cluster.nodes.all if check.candidate_nodes is None else check.candidate_nodes
-        self._checks = [checks[name] for name in profile.filters if name in checks]
-        # A filter that is disabled still narrows the nodes if its PreFilter is not.
-        self._checks += [
-            PreparedFilter(
-                [failure.with_nodes(failure.nodes & ~check.candidate_nodes) for failure in check.static_failures]
-            )
-            for name, check in early.items()
-            if check.candidate_nodes is not None and name not in profile.filters
-        ]
-        self._checks = [check for check in self._checks if check.static_failures or check.find_dynamic_failures]
-        self._add_doubts()
-        self.nominated_pods = self._nominated()
-
-    def _add_doubts(self) -> None:
-        cluster, profile = self.context.cluster, self.context.profile
-
-        def doubt(what: str, cause: str, *, unseen: bool = False) -> PreparedFilter:
-            return PreparedFilter(
-                [FilterFailure(cluster.nodes.all, UncheckedRule(what, cause, is_missing_data=unseen))]
-            )
-
-        if cause := cluster.why_unread(Pod):
-            place = next((i for i, check in enumerate(self._checks) if check.find_dynamic_failures), len(self._checks))
-            self._checks.insert(place, doubt("what other pods use", cause, unseen=True))
-        for plugin in profile.custom_plugins:
-            self._checks.append(doubt(f"scheduler plugin {plugin}", "only the default plugins are simulated"))
-        for extender in profile.extenders:
-            managed = {resource.name for resource in extender.managed_resources}
-            if not managed or not managed.isdisjoint(compute_requests(self.pod)):
-                self._checks.append(doubt("the scheduler's extender", "extenders are not called"))
-
-    def _nominated(self) -> PodsByNode:
-        cluster, found = self.context.cluster, dict[int, list[Pod]]()
-        for other in cluster.nominated_pods:
-            if other is not self.pod and other.spec.priority >= self.pod.spec.priority:
-                found.setdefault(cluster.nodes.position[other.status.nominated_node_name], []).append(other)
-        return found
+        self._add_unchecked_rules()
+        self.nominated_pods = _find_nominated_pods(context.cluster, pod)
 
     def run(self, scenario: FilterScenario) -> FilterResult:
-        """A node must pass both with and without the pods that are nominated for it."""
+        """Filters the scenario's nodes. A node must pass both with and without the pods that are nominated for it."""
         arriving = {node: pods for node, pods in self.nominated_pods.items() if scenario.nodes >> node & 1}
         if not arriving:
-            return FilterResult(self._failures(scenario))
-        nominated_nodes = union(1 << node for node in arriving)
-        return FilterResult(
-            self._failures(scenario.with_arriving_pods(arriving))
-            + self._failures(scenario._replace(nodes=nominated_nodes))
-        )
+            return FilterResult(self._find_failures(scenario))
+        with_nominated = self._find_failures(scenario.with_arriving_pods(arriving))
+        without_nominated = self._find_failures(scenario._replace(nodes=to_node_set(arriving)))
+        return FilterResult(with_nominated + without_nominated)
 
-    def _failures(self, scenario: FilterScenario) -> list[list[FilterFailure]]:
+    def _find_failures(self, scenario: FilterScenario) -> list[list[FilterFailure]]:
+        nodes = scenario.nodes
         by_filter = []
-        for check in self._checks:
-            failures = (
-                [*check.static_failures, *check.find_dynamic_failures(scenario)]
-                if check.find_dynamic_failures
-                else check.static_failures
-            )
-            if found := [one.with_nodes(nodes) for one in failures if (nodes := one.nodes & scenario.nodes)]:
-                by_filter.append(found)
+        for prepared_filter in self._filters:
+            failures = prepared_filter.static_failures
+            if prepared_filter.find_dynamic_failures:
+                failures = [*failures, *prepared_filter.find_dynamic_failures(scenario)]
+            in_scenario = [failure.with_nodes(failure.nodes & nodes) for failure in failures if failure.nodes & nodes]
+            if in_scenario:
+                by_filter.append(in_scenario)
         return by_filter
+
+    def _add_unchecked_rules(self) -> None:
+        """Adds what no single filter answers for: pods that were not read, custom plugins and extenders."""
+        cluster = self.context.cluster
+
+        def fail_everywhere(rule: UncheckedRule) -> PreparedFilter:
+            return PreparedFilter([FilterFailure(cluster.nodes.all, rule)])
+
+        if cause := cluster.why_unread(Pod):
+            # The filters that do not look at other pods come first, so that what they report stays certain.
+            unread_pods = fail_everywhere(UncheckedRule("what other pods use", cause))
+            self._filters.insert(_find_first_dynamic_position(self._filters), unread_pods)
+        self._filters += map(fail_everywhere, _list_unsimulated_rules(self.pod, self.context.profile))
+
+
+def _find_first_dynamic_position(filters: list[PreparedFilter]) -> int:
+    """The position of the first filter that depends on other pods, or the end if none does."""
+    for position, prepared_filter in enumerate(filters):
+        if prepared_filter.find_dynamic_failures:
+            return position
+    return len(filters)
+
+
+def _list_unsimulated_rules(pod: Pod, profile: SchedulerProfile) -> Iterator[UncheckedRule]:
+    for plugin in profile.custom_plugins:
+        cause = "only the default plugins are simulated"
+        yield UncheckedRule(f"scheduler plugin {plugin}", cause, is_missing_data=False)
+    for extender in profile.extenders:
+        managed = {resource.name for resource in extender.managed_resources}
+        if not managed or not managed.isdisjoint(compute_requests(pod)):
+            yield UncheckedRule("the scheduler's extender", "extenders are not called", is_missing_data=False)
+
+
+def _find_nominated_pods(cluster: Cluster, pod: Pod) -> PodsByNode:
+    """The nominated pods that this pod must leave space for: those of equal or higher priority."""
+    by_node: dict[int, list[Pod]] = {}
+    for nominated in cluster.nominated_pods:
+        if nominated is not pod and nominated.spec.priority >= pod.spec.priority:
+            node = cluster.nodes.position[nominated.status.nominated_node_name]
+            by_node.setdefault(node, []).append(nominated)
+    return by_node

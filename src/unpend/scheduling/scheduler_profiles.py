@@ -1,29 +1,21 @@
-"""A scheduler's profiles, from the defaults or from a KubeSchedulerConfiguration."""
-
-from typing import NamedTuple
+"""Works out a scheduler's profiles from the default plugins and a KubeSchedulerConfiguration."""
 
 from unpend.catalog.platforms import MANAGED_PLATFORMS
-from unpend.model.meta import ApiStruct
-from unpend.model.objects.pods import DEFAULT_SCHEDULER, NodeAffinity, TopologySpreadConstraint
-from unpend.model.selectors import NodeSelector
-
-DEFAULT_FILTERS = (
-    "NodeUnschedulable",
-    "NodeName",
-    "TaintToleration",
-    "NodeAffinity",
-    "NodePorts",
-    "NodeResourcesFit",
-    "VolumeRestrictions",
-    "NodeVolumeLimits",
-    "VolumeBinding",
-    "VolumeZone",
-    "PodTopologySpread",
-    "InterPodAffinity",
-    "DynamicResources",
-    "NodeDeclaredFeatures",
+from unpend.model.objects.pods import DEFAULT_SCHEDULER
+from unpend.scheduling.filter_interface import SchedulerProfile
+from unpend.scheduling.filter_registry import FILTERS
+from unpend.scheduling.scheduler_configuration import (
+    Extender,
+    KubeSchedulerConfiguration,
+    KubeSchedulerProfile,
+    PluginArgs,
+    PluginSet,
 )
-_NOT_FILTERS = (
+
+__all__ = ["KubeSchedulerConfiguration", "SchedulerProfile", "build_scheduler_profiles"]
+
+_DEFAULT_PLUGINS = (
+    *FILTERS,
     "SchedulingGates",
     "PrioritySort",
     "DefaultPreemption",
@@ -33,101 +25,53 @@ _NOT_FILTERS = (
 )
 
 
-class SchedulerPlugin(ApiStruct, frozen=True):
-    name: str
-
-
-class PluginSet(ApiStruct, frozen=True):
-    enabled: tuple[SchedulerPlugin, ...] = ()
-    disabled: tuple[SchedulerPlugin, ...] = ()
-
-    def drop_disabled(self, names: tuple[str, ...]) -> list[str]:
-        return [name for name in names if not {SchedulerPlugin("*"), SchedulerPlugin(name)} & set(self.disabled)]
-
-
-class SchedulerPlugins(ApiStruct, frozen=True):
-    multi_point: PluginSet = PluginSet()
-    pre_filter: PluginSet = PluginSet()
-    filter: PluginSet = PluginSet()
-    post_filter: PluginSet = PluginSet()
-
-
-class PluginArgs(ApiStruct, frozen=True):
-    added_affinity: NodeAffinity = NodeAffinity()
-    ignored_resources: tuple[str, ...] = ()
-    ignored_resource_groups: tuple[str, ...] = ()
-    default_constraints: tuple[TopologySpreadConstraint, ...] = ()
-
-
-class PluginConfig(ApiStruct, frozen=True):
-    name: str
-    args: PluginArgs = PluginArgs()
-
-
-class KubeSchedulerProfile(ApiStruct, frozen=True):
-    scheduler_name: str = DEFAULT_SCHEDULER
-    plugins: SchedulerPlugins = SchedulerPlugins()
-    plugin_config: tuple[PluginConfig, ...] = ()
-
-
-class ExtenderManagedResource(ApiStruct, frozen=True):
-    name: str
-    ignored_by_scheduler: bool = False
-
-
-class Extender(ApiStruct, frozen=True):
-    filter_verb: str = ""
-    managed_resources: tuple[ExtenderManagedResource, ...] = ()
-
-
-class KubeSchedulerConfiguration(ApiStruct, frozen=True):
-    profiles: tuple[KubeSchedulerProfile, ...] = ()
-    extenders: tuple[Extender, ...] = ()
-
-
-class SchedulerProfile(NamedTuple):
-    pre_filters: tuple[str, ...]
-    filters: tuple[str, ...]
-    post_filters: tuple[str, ...]
-    added_affinity: NodeSelector | None
-    ignored_resources: frozenset[str]
-    ignored_resource_groups: frozenset[str]
-    has_hard_default_spread: bool
-    extenders: tuple[Extender, ...]
-
-    @property
-    def custom_plugins(self) -> list[str]:
-        return sorted({*self.pre_filters, *self.filters} - {*DEFAULT_FILTERS, *_NOT_FILTERS})
-
-
 def build_scheduler_profiles(configuration: KubeSchedulerConfiguration) -> dict[str, SchedulerProfile]:
-    """By scheduler name."""
-    usual = (DEFAULT_SCHEDULER, *(one.scheduler_name for one in MANAGED_PLATFORMS if one.uses_default_filters))
-    configs = configuration.profiles or tuple(map(KubeSchedulerProfile, usual))
-    return {config.scheduler_name: _profile(config, configuration.extenders) for config in configs}
+    """Returns the profile for each scheduler name."""
+    configs = configuration.profiles or _list_default_profiles()
+    return {config.scheduler_name: _build_profile(config, configuration.extenders) for config in configs}
 
 
-def _profile(config: KubeSchedulerProfile, extenders: tuple[Extender, ...]) -> SchedulerProfile:
+def _list_default_profiles() -> tuple[KubeSchedulerProfile, ...]:
+    """The default scheduler, and those of managed platforms that filter as it does."""
+    managed_names = [platform.scheduler_name for platform in MANAGED_PLATFORMS if platform.uses_default_filters]
+    return tuple(KubeSchedulerProfile(name) for name in (DEFAULT_SCHEDULER, *managed_names))
+
+
+def _build_profile(config: KubeSchedulerProfile, extenders: tuple[Extender, ...]) -> SchedulerProfile:
     plugins = config.plugins
-    kept = plugins.multi_point.drop_disabled(DEFAULT_FILTERS + _NOT_FILTERS)
-    everywhere = tuple(dict.fromkeys(kept + [plugin.name for plugin in plugins.multi_point.enabled]))
-    arguments = {entry.name: entry.args for entry in config.plugin_config}
-    fit = arguments.get("NodeResourcesFit", PluginArgs())
-    left_to_extenders = [r.name for extender in extenders for r in extender.managed_resources if r.ignored_by_scheduler]
-    defaults = arguments.get("PodTopologySpread", PluginArgs()).default_constraints
+    kept = plugins.multi_point.drop_disabled(_DEFAULT_PLUGINS)
+    added = [plugin.name for plugin in plugins.multi_point.enabled]
+    multi_point = tuple(dict.fromkeys(kept + added))
+    pre_filters = _list_enabled_plugins(plugins.pre_filter, multi_point)
+    filters = _list_enabled_plugins(plugins.filter, multi_point)
+
+    args_by_plugin = {entry.name: entry.args for entry in config.plugin_config}
+    affinity_args = args_by_plugin.get("NodeAffinity", PluginArgs())
+    fit_args = args_by_plugin.get("NodeResourcesFit", PluginArgs())
+    spread_args = args_by_plugin.get("PodTopologySpread", PluginArgs())
     return SchedulerProfile(
-        pre_filters=_at_point(plugins.pre_filter, everywhere),
-        filters=_at_point(plugins.filter, everywhere),
-        post_filters=_at_point(plugins.post_filter, everywhere),
-        added_affinity=arguments.get("NodeAffinity", PluginArgs()).added_affinity.required,
-        ignored_resources=frozenset(left_to_extenders or fit.ignored_resources),
-        ignored_resource_groups=frozenset(fit.ignored_resource_groups),
-        has_hard_default_spread=any(constraint.when_unsatisfiable == "DoNotSchedule" for constraint in defaults),
+        pre_filters=pre_filters,
+        filters=filters,
+        post_filters=_list_enabled_plugins(plugins.post_filter, multi_point),
+        custom_plugins=tuple(sorted({*pre_filters, *filters}.difference(_DEFAULT_PLUGINS))),
+        added_affinity=affinity_args.added_affinity.required,
+        ignored_resources=frozenset(_list_resources_left_to(extenders) or fit_args.ignored_resources),
+        ignored_resource_groups=frozenset(fit_args.ignored_resource_groups),
+        has_hard_default_spread=any(
+            constraint.when_unsatisfiable == "DoNotSchedule" for constraint in spread_args.default_constraints
+        ),
         extenders=tuple(extender for extender in extenders if extender.filter_verb),
     )
 
 
-def _at_point(point: PluginSet, everywhere: tuple[str, ...]) -> tuple[str, ...]:
-    """Naming an inherited plugin again at one extension point moves it to the front there."""
-    inherited, named = point.drop_disabled(everywhere), [plugin.name for plugin in point.enabled]
-    return tuple(dict.fromkeys([name for name in named if name in inherited] + inherited + named))
+def _list_enabled_plugins(extension_point: PluginSet, multi_point: tuple[str, ...]) -> tuple[str, ...]:
+    """The plugins that run at an extension point, in order. Naming an inherited one again moves it to the front."""
+    inherited = extension_point.drop_disabled(multi_point)
+    named = [plugin.name for plugin in extension_point.enabled]
+    moved_to_front = [name for name in named if name in inherited]
+    return tuple(dict.fromkeys(moved_to_front + inherited + named))
+
+
+def _list_resources_left_to(extenders: tuple[Extender, ...]) -> list[str]:
+    resources = (resource for extender in extenders for resource in extender.managed_resources)
+    return [resource.name for resource in resources if resource.ignored_by_scheduler]

@@ -1,4 +1,4 @@
-"""A pod's volume claims, looked up once for all the volume filters."""
+"""Looks up a pod's PersistentVolumeClaims, and what is behind them, for all the volume filters."""
 
 from typing import NamedTuple
 
@@ -9,6 +9,8 @@ from unpend.scheduling.blockers import Blocker, ClaimMissing, EphemeralClaimMiss
 
 
 class PodClaim(NamedTuple):
+    """A claim that a pod names, with its volume and its class. Each is None if it was not found."""
+
     name: str
     is_ephemeral: bool
     claim: PersistentVolumeClaim | None
@@ -18,34 +20,45 @@ class PodClaim(NamedTuple):
     @property
     def waits_for_first_consumer(self) -> bool:
         """Whether the claim waits for the scheduler's choice of node."""
-        waits = self.storage_class is not None and self.storage_class.volume_binding_mode == "WaitForFirstConsumer"
-        return waits and self.claim is not None and not self.claim.spec.volume_name
+        if self.claim is None or self.storage_class is None:
+            return False
+        return self.storage_class.volume_binding_mode == "WaitForFirstConsumer" and not self.claim.spec.volume_name
 
 
 def list_pod_claims(cluster: Cluster, pod: Pod) -> list[PodClaim]:
-    uses = []
+    pod_claims = []
     for source in pod.spec.volumes:
-        if (name := pod.claim_name_of(source)) is None:
+        name = pod.claim_name_of(source)
+        if name is None:
             continue
         claim = cluster.get(PersistentVolumeClaim, name, pod.namespace)
         volume = cluster.get(PersistentVolume, claim.spec.volume_name) if claim else None
         storage_class = cluster.get(StorageClass, claim.class_name) if claim else None
-        uses.append(PodClaim(name, source.ephemeral is not None, claim, volume, storage_class))
-    return uses
+        pod_claims.append(PodClaim(name, source.ephemeral is not None, claim, volume, storage_class))
+    return pod_claims
 
 
-def make_missing_claim_blocker(cluster: Cluster, pod: Pod, use: PodClaim) -> Blocker:
+def make_missing_claim_blocker(cluster: Cluster, pod: Pod, pod_claim: PodClaim) -> Blocker:
+    """The blocker for a claim that was not found. It is an unchecked rule if the claims were not all read."""
     if cause := cluster.why_unread_or_omitted(PersistentVolumeClaim, pod.namespace):
-        return UncheckedRule(f"claim {use.name}", cause)
-    return EphemeralClaimMissing(use.name) if use.is_ephemeral else ClaimMissing(use.name)
+        return UncheckedRule(f"claim {pod_claim.name}", cause)
+    if pod_claim.is_ephemeral:
+        return EphemeralClaimMissing(pod_claim.name)
+    return ClaimMissing(pod_claim.name)
 
 
 def check_volume_unread(cluster: Cluster, claim: PersistentVolumeClaim) -> UncheckedRule | None:
-    cause = cluster.why_unread_or_omitted(PersistentVolume)
-    return UncheckedRule(f"the volume of claim {claim.name}", cause) if cause else None
+    """Returns an unchecked rule if the claim's volume may exist without having been read."""
+    if cause := cluster.why_unread_or_omitted(PersistentVolume):
+        return UncheckedRule(f"the volume of claim {claim.name}", cause)
+    return None
 
 
 def check_storage_class_unread(cluster: Cluster, claim: PersistentVolumeClaim) -> UncheckedRule | None:
-    """Only a claim that names a class and no volume depends on the class."""
-    cause = claim.class_name and not claim.spec.volume_name and cluster.why_unread_or_omitted(StorageClass)
-    return UncheckedRule(f"the StorageClass of claim {claim.name}", cause) if cause else None
+    """Returns an unchecked rule if the claim depends on a class that may exist without having been read."""
+    # Only a claim that names a class and no volume depends on the class.
+    if not claim.class_name or claim.spec.volume_name:
+        return None
+    if cause := cluster.why_unread_or_omitted(StorageClass):
+        return UncheckedRule(f"the StorageClass of claim {claim.name}", cause)
+    return None

@@ -1,7 +1,11 @@
-"""kube-scheduler's own words, shared by the code that writes its messages and the code that reads them."""
+"""kube-scheduler's own words, shared by the code that writes its messages and the code that reads them.
+
+A name that ends in `_TO_1_33` has the wording up to and including that version.
+"""
 
 NO_NODES = "no nodes available to schedule pods"
 
+# Rules about the node itself.
 CORDONED = "node(s) were unschedulable"
 NODE_NAME = "node(s) didn't match the requested node name"
 UNTOLERATED_TAINT = "node(s) had untolerated taint"
@@ -14,6 +18,7 @@ NO_FREE_PORTS = "node(s) didn't have free ports for the requested pod ports"
 TOO_MANY_PODS = "Too many pods"
 INSUFFICIENT = "Insufficient "
 
+# Volumes.
 DISK_CONFLICT = "node(s) had no available disk"
 READ_WRITE_ONCE_POD_TO_1_33 = (
     "node has pod using PersistentVolumeClaim with the same name and ReadWriteOncePod access mode"
@@ -31,12 +36,14 @@ VOLUME_ZONE = "node(s) had no available volume zone"
 UNBOUND_IMMEDIATE_CLAIMS = "pod has unbound immediate PersistentVolumeClaims"
 EPHEMERAL_CLAIM = "waiting for ephemeral volume controller to create the persistentvolumeclaim"
 
+# Rules about other pods.
 TOPOLOGY_SPREAD = "node(s) didn't match pod topology spread constraints"
 TOPOLOGY_SPREAD_MISSING_LABEL = f"{TOPOLOGY_SPREAD} (missing required label)"
 POD_AFFINITY = "node(s) didn't match pod affinity rules"
 POD_ANTI_AFFINITY = "node(s) didn't match pod anti-affinity rules"
 EXISTING_ANTI_AFFINITY = "node(s) didn't satisfy existing pods anti-affinity rules"
 
+# Device claims.
 CANNOT_ALLOCATE = "cannot allocate all claims"
 DEVICE_ELSEWHERE = "resourceclaim not available on the node"
 NO_CLAIMS_TO_DEALLOCATE = "no new claims to deallocate"
@@ -44,6 +51,7 @@ NO_DEVICE_STATE = "not found"
 STILL_NOT_SCHEDULABLE = "still not schedulable"
 CLAIM_DEALLOCATED = "deallocation of ResourceClaim completed"
 
+# Preemption.
 PREEMPTION_PREFIX = "preemption: "
 PREEMPTION_NOT_HELPFUL = "Preemption is not helpful for scheduling"
 NO_VICTIMS = "No preemption victims found for incoming pod"

@@ -9,23 +9,34 @@ from unpend.scheduling.node_selection import find_node_affinity_failures
 
 
 def prepare(pod: Pod, context: FilterContext) -> PreparedFilter:
-    nodes, added = context.cluster.nodes, context.profile.added_affinity
-    failures = [FilterFailure(nodes.all & ~nodes.match_selector(added), AddedAffinityMismatch(added))] if added else []
+    nodes = context.cluster.nodes
+    failures = []
+    if added_affinity := context.profile.added_affinity:
+        mismatching = nodes.all & ~nodes.match_selector(added_affinity)
+        failures.append(FilterFailure(mismatching, AddedAffinityMismatch(added_affinity)))
     failures += find_node_affinity_failures(pod, nodes)
+
     required = pod.spec.affinity.node_affinity.required
-    if required is None or (names := _named_nodes(required)) is None:
+    if required is None:
+        return PreparedFilter(failures)
+    names = _find_allowed_node_names(required)
+    if names is None:
         return PreparedFilter(failures)
     if not names:
         return PreparedFilter(failures, prefilter_blockers=[ConflictingNodeNames(required)])
     return PreparedFilter(failures, candidate_nodes=union(map(nodes.named, names)))
 
 
-def _named_nodes(required: NodeSelector) -> set[str] | None:
-    """The names that the terms allow, or None unless every term goes by name."""
+def _find_allowed_node_names(required: NodeSelector) -> set[str] | None:
+    """The names that the terms allow, or None unless every term selects nodes by name."""
+    if not required.node_selector_terms:
+        return None
     names: set[str] = set()
     for term in required.node_selector_terms:
-        pins = [set(r.values) for r in term.match_fields if r.key == "metadata.name" and r.operator == "In"]
-        if not pins:
+        name_sets = [
+            set(field.values) for field in term.match_fields if field.key == "metadata.name" and field.operator == "In"
+        ]
+        if not name_sets:
             return None
-        names |= set.intersection(*pins)
-    return names if required.node_selector_terms else None
+        names |= set.intersection(*name_sets)
+    return names

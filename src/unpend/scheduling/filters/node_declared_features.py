@@ -1,4 +1,6 @@
-"""A pod that uses a young kubelet feature needs a node that declares it."""
+"""A pod that uses a recent kubelet feature needs a node that declares it."""
+
+from collections.abc import Iterator
 
 from unpend.cluster.node_sets import to_node_set
 from unpend.model.objects.pods import Pod
@@ -9,20 +11,18 @@ from unpend.scheduling.filter_interface import FilterContext, FilterFailure, Pre
 def prepare(pod: Pod, context: FilterContext) -> PreparedFilter:
     if not context.kube_version.checks_declared_features:
         return PreparedFilter()
-    spec = pod.spec
-    actions = {rule.action for c in spec.containers + spec.init_containers for rule in c.restart_policy_rules}
-    features = {
-        "RestartAllContainersOnContainerExits": "RestartAllContainers" in actions,
-        "UserNamespacesHostNetworkSupport": spec.host_network and not spec.host_users,
-    }
     nodes = context.cluster.nodes
-    return PreparedFilter(
-        [
-            FilterFailure(
-                to_node_set(i for i, n in enumerate(nodes) if name not in n.status.declared_features),
-                MissingNodeFeature(name),
-            )
-            for name, needed in features.items()
-            if needed
-        ]
-    )
+    failures = []
+    for feature in _list_required_features(pod):
+        lacking = (position for position, node in enumerate(nodes) if feature not in node.status.declared_features)
+        failures.append(FilterFailure(to_node_set(lacking), MissingNodeFeature(feature)))
+    return PreparedFilter(failures)
+
+
+def _list_required_features(pod: Pod) -> Iterator[str]:
+    containers = pod.spec.containers + pod.spec.init_containers
+    restart_actions = {rule.action for container in containers for rule in container.restart_policy_rules}
+    if "RestartAllContainers" in restart_actions:
+        yield "RestartAllContainersOnContainerExits"
+    if pod.spec.host_network and not pod.spec.host_users:
+        yield "UserNamespacesHostNetworkSupport"

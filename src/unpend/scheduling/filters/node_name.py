@@ -6,5 +6,8 @@ from unpend.scheduling.filter_interface import FilterContext, FilterFailure, Pre
 
 
 def prepare(pod: Pod, context: FilterContext) -> PreparedFilter:
-    nodes, name = context.cluster.nodes, pod.spec.node_name
-    return PreparedFilter([FilterFailure(nodes.all & ~nodes.named(name), NodeNameMismatch(name))] if name else ())
+    name = pod.spec.node_name
+    if not name:
+        return PreparedFilter()
+    nodes = context.cluster.nodes
+    return PreparedFilter([FilterFailure(nodes.all & ~nodes.named(name), NodeNameMismatch(name))])

@@ -6,7 +6,7 @@ from unpend.scheduling.filter_interface import FilterContext, FilterFailure, Pre
 
 
 def prepare(pod: Pod, context: FilterContext) -> PreparedFilter:
-    repelling = context.cluster.nodes.group_by_untolerated_taints(pod.spec.tolerations)
-    return PreparedFilter(
-        [FilterFailure(nodes, UntoleratedTaint(taint)) for nodes, taints in repelling for taint in taints]
-    )
+    failures = []
+    for nodes, taints in context.cluster.nodes.group_by_untolerated_taints(pod.spec.tolerations):
+        failures += [FilterFailure(nodes, UntoleratedTaint(taint)) for taint in taints]
+    return PreparedFilter(failures)

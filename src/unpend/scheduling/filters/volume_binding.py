@@ -1,10 +1,15 @@
-"""Bound volumes must be reachable from the node, and the other claims must find or get one there."""
+"""A bound claim's volume must be reachable from the node. A delayed claim must find a volume there, or get a new one.
+
+A claim is delayed if it is unbound and its class has the binding mode WaitForFirstConsumer. Any other unbound claim
+stops the pod, whatever the node.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from unpend.cluster.cluster import Cluster
-from unpend.cluster.node_sets import NodeSet, to_node_set, union
+from unpend.cluster.node_sets import NodeSet, union
 from unpend.model.csi_migration import MIGRATED_PLUGINS_ANNOTATION, find_migrated_disk, translate_volume_affinity
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.storage import (
@@ -16,19 +21,25 @@ from unpend.model.objects.storage import (
     PersistentVolumeClaim,
     StorageClass,
 )
+from unpend.model.selectors import NodeSelector
 from unpend.scheduling import blockers
 from unpend.scheduling.blockers import Blocker, UncheckedRule
 from unpend.scheduling.filter_interface import FilterContext, FilterFailure, PreparedFilter
 from unpend.scheduling.volume_claims import (
-    PodClaim,
     check_storage_class_unread,
     check_volume_unread,
     list_pod_claims,
     make_missing_claim_blocker,
 )
 
-_BOUND, _UNBOUND = "bound", "unbound"
-_Delayed = tuple[PersistentVolumeClaim, StorageClass]
+# The scheduler reports one reason for a node's bound claims, and another for its delayed ones.
+_BOUND_GROUP = "bound"
+_DELAYED_GROUP = "delayed"
+
+
+class _DelayedClaim(NamedTuple):
+    claim: PersistentVolumeClaim
+    storage_class: StorageClass
 
 
 def prepare(pod: Pod, context: FilterContext) -> PreparedFilter:
@@ -36,100 +47,135 @@ def prepare(pod: Pod, context: FilterContext) -> PreparedFilter:
     unusable: list[Blocker] = []
     unbound: list[Blocker] = []
     failures: list[FilterFailure] = []
-    delayed: list[_Delayed] = []
-    for use in list_pod_claims(cluster, pod):
-        if not use.claim:
-            unusable.append(make_missing_claim_blocker(cluster, pod, use))
-        elif blocker := _unusable(pod, use, use.claim):
+    delayed_claims: list[_DelayedClaim] = []
+    for pod_claim in list_pod_claims(cluster, pod):
+        claim = pod_claim.claim
+        if claim is None:
+            unusable.append(make_missing_claim_blocker(cluster, pod, pod_claim))
+        elif blocker := _check_claim_usable(pod, claim, is_ephemeral=pod_claim.is_ephemeral):
             unusable.append(blocker)
-        elif use.claim.is_bound:
-            failures += _out_of_reach(cluster, use.claim, use.volume)
-        elif use.waits_for_first_consumer and use.storage_class:
-            delayed.append((use.claim, use.storage_class))
+        elif claim.is_bound:
+            failures += _check_bound_claim(cluster, claim, pod_claim.volume)
+        elif pod_claim.waits_for_first_consumer and pod_claim.storage_class:
+            delayed_claims.append(_DelayedClaim(claim, pod_claim.storage_class))
         else:
-            unbound.append(check_storage_class_unread(cluster, use.claim) or blockers.ClaimUnbound(use.claim))
-    return PreparedFilter([*failures, *_unprovided(cluster, delayed)], prefilter_blockers=unusable + unbound)
+            unbound.append(check_storage_class_unread(cluster, claim) or blockers.ClaimUnbound(claim))
+    failures += _check_delayed_claims(cluster, delayed_claims)
+    return PreparedFilter(failures, prefilter_blockers=unusable + unbound)
 
 
-def _unusable(pod: Pod, use: PodClaim, claim: PersistentVolumeClaim) -> Blocker | None:
+def find_candidate_volumes(cluster: Cluster, claim: PersistentVolumeClaim) -> list[PersistentVolume]:
+    """The existing volumes that an unbound claim could take, smallest first. One reserved for it is the only choice."""
+    volumes = cluster.cached(_list_volumes_by_size, claim.class_name)
+    suitable = [volume for volume in volumes if _is_suitable(volume, claim)]
+    for volume in suitable:
+        if _is_reserved_for(volume, claim):
+            return [volume]
+    return [volume for volume in suitable if _is_available_to(volume, claim)]
+
+
+def _check_claim_usable(pod: Pod, claim: PersistentVolumeClaim, *, is_ephemeral: bool) -> Blocker | None:
     if claim.status.phase == "Lost":
         return blockers.ClaimLost(claim.name, claim.spec.volume_name)
     if claim.metadata.deletion_timestamp:
         return blockers.ClaimDeleting(claim.name)
-    if use.is_ephemeral and not pod.controls(claim):
+    if is_ephemeral and not pod.controls(claim):
         return blockers.ClaimNotOwned(claim.name)
     return None
 
 
-def _out_of_reach(
+def _check_bound_claim(
     cluster: Cluster, claim: PersistentVolumeClaim, volume: PersistentVolume | None
 ) -> Iterator[FilterFailure]:
-    nodes = cluster.nodes
     if volume is None:
-        blocker = check_volume_unread(cluster, claim) or blockers.VolumeMissing(claim.name, claim.spec.volume_name)
-        yield FilterFailure(nodes.all, blocker, _BOUND)
+        missing = check_volume_unread(cluster, claim) or blockers.VolumeMissing(claim.name, claim.spec.volume_name)
+        yield FilterFailure(cluster.nodes.all, missing, _BOUND_GROUP)
         return
-    views = [(nodes.all, volume.spec.node_affinity.required)]
-    if (disk := find_migrated_disk(volume.spec)) and (zone_key := disk[0].zone_key):
-        migrated = cluster.cached(_migrated_nodes, disk[0].plugin)
-        views = [(nodes.all & ~migrated, views[0][1]), (migrated, translate_volume_affinity(volume, zone_key))]
-    for judged, wanted in views:
-        if wanted:
-            elsewhere = judged & ~nodes.match_selector(wanted, labels_only=True)
-            yield FilterFailure(elsewhere, blockers.VolumeNodeAffinityMismatch(claim.name, volume, wanted), _BOUND)
+    for nodes, affinity in _list_volume_affinities(cluster, volume):
+        if affinity:
+            mismatching = nodes & ~cluster.nodes.match_selector(affinity, labels_only=True)
+            blocker = blockers.VolumeNodeAffinityMismatch(claim.name, volume, affinity)
+            yield FilterFailure(mismatching, blocker, _BOUND_GROUP)
 
 
-def _migrated_nodes(cluster: Cluster, plugin: str) -> NodeSet:
-    return to_node_set(
-        cluster.nodes.position[one.name]
-        for one in cluster.all(CSINode)
-        if one.name in cluster.nodes.position
-        and plugin in one.metadata.annotations.get(MIGRATED_PLUGINS_ANNOTATION, "").split(",")
+def _list_volume_affinities(cluster: Cluster, volume: PersistentVolume) -> list[tuple[NodeSet, NodeSelector | None]]:
+    """The volume's node affinity, with the nodes for which it holds.
+
+    A zonal in-tree disk has a second, translated affinity for the nodes that have migrated its plugin to CSI.
+    """
+    affinity = volume.spec.node_affinity.required
+    if migrated_disk := find_migrated_disk(volume.spec):
+        migration, _ = migrated_disk
+        if migration.zone_key:
+            migrated_nodes = cluster.cached(_find_migrated_nodes, migration.plugin)
+            translated = translate_volume_affinity(volume, migration.zone_key)
+            return [(cluster.nodes.all & ~migrated_nodes, affinity), (migrated_nodes, translated)]
+    return [(cluster.nodes.all, affinity)]
+
+
+def _find_migrated_nodes(cluster: Cluster, plugin: str) -> NodeSet:
+    return union(
+        cluster.nodes.named(csi_node.name)
+        for csi_node in cluster.all(CSINode)
+        if plugin in csi_node.metadata.annotations.get(MIGRATED_PLUGINS_ANNOTATION, "").split(",")
     )
 
 
-def _unprovided(cluster: Cluster, delayed: list[_Delayed]) -> Iterator[FilterFailure]:
-    nodes = cluster.nodes
-    to_provision: list[tuple[_Delayed, NodeSet]] = []
-    for claim, storage_class in delayed:
-        if claim.selected_node is not None:
-            chosen = nodes.named(claim.selected_node)
-            yield FilterFailure(nodes.all & ~chosen, blockers.OtherNodeSelected(claim, storage_class), _UNBOUND)
-            to_provision.append(((claim, storage_class), chosen))
-    taken: dict[PersistentVolume, NodeSet] = defaultdict(int)
-    for claim, storage_class in sorted(delayed, key=lambda pair: pair[0].size):
-        if claim.selected_node is None:
-            to_provision.append(((claim, storage_class), _unmatched(cluster, claim, taken)))
-    for (claim, storage_class), needing in to_provision:
-        cause = cluster.why_unread(PersistentVolume) if claim.selected_node is None else None
-        for failing, blocker in _unprovisionable(cluster, claim, storage_class):
-            doubt = cause and UncheckedRule(f"existing volumes for claim {claim.name}", cause, "volume-no-pv")
-            yield FilterFailure(needing & failing, doubt or blocker, _UNBOUND)
+def _check_delayed_claims(cluster: Cluster, delayed_claims: list[_DelayedClaim]) -> Iterator[FilterFailure]:
+    # Each claim, with the nodes on which it would need a new volume.
+    to_provision: list[tuple[_DelayedClaim, NodeSet]] = []
+    without_node = []
+    for delayed in delayed_claims:
+        if delayed.claim.selected_node is None:
+            without_node.append(delayed)
+            continue
+        selected = cluster.nodes.named(delayed.claim.selected_node)
+        blocker = blockers.OtherNodeSelected(delayed.claim, delayed.storage_class)
+        yield FilterFailure(cluster.nodes.all & ~selected, blocker, _DELAYED_GROUP)
+        to_provision.append((delayed, selected))
+
+    # The smallest claim chooses first, and no two claims can take the same volume.
+    taken_on: dict[PersistentVolume, NodeSet] = defaultdict(int)
+    for delayed in sorted(without_node, key=lambda delayed: delayed.claim.size):
+        unmatched = _take_existing_volumes(cluster, delayed.claim, taken_on)
+        to_provision.append((delayed, unmatched))
+
+    for delayed, nodes in to_provision:
+        unread_volumes = _check_existing_volumes_unread(cluster, delayed.claim)
+        for failing, cannot_provision in _check_provisioning(cluster, delayed.claim, delayed.storage_class):
+            yield FilterFailure(nodes & failing, unread_volumes or cannot_provision, _DELAYED_GROUP)
 
 
-def _unmatched(cluster: Cluster, claim: PersistentVolumeClaim, taken: dict[PersistentVolume, NodeSet]) -> NodeSet:
-    """The nodes with no existing volume for the claim. `taken` gains the nodes on which each volume is now used."""
+def _take_existing_volumes(
+    cluster: Cluster, claim: PersistentVolumeClaim, taken_on: dict[PersistentVolume, NodeSet]
+) -> NodeSet:
+    """Gives the claim an existing volume on each node, and returns the nodes that have none for it.
+
+    `taken_on` gains the nodes on which each volume has been given away.
+    """
     unmatched = cluster.nodes.all
     for volume in find_candidate_volumes(cluster, claim):
-        reach = cluster.nodes.match_selector(volume.spec.node_affinity.required, labels_only=True)
-        matched = unmatched & reach & ~taken[volume]
-        taken[volume] |= matched
+        reachable_from = cluster.nodes.match_selector(volume.spec.node_affinity.required, labels_only=True)
+        matched = unmatched & reachable_from & ~taken_on[volume]
+        taken_on[volume] |= matched
         unmatched &= ~matched
     return unmatched
 
 
-def find_candidate_volumes(cluster: Cluster, claim: PersistentVolumeClaim) -> list[PersistentVolume]:
-    """The existing volumes that an unbound claim could take, in order of preference."""
-    suitable = [volume for volume in cluster.cached(_volumes_by_size, claim.class_name) if _suits(volume, claim)]
-    reserved = [volume for volume in suitable if _reserved_for(volume, claim)]
-    return reserved[:1] or [volume for volume in suitable if _available_to(volume, claim)]
+def _check_existing_volumes_unread(cluster: Cluster, claim: PersistentVolumeClaim) -> UncheckedRule | None:
+    """Returns an unchecked rule if a volume that was not read might spare the claim a new one."""
+    cause = cluster.why_unread(PersistentVolume)
+    if cause and claim.selected_node is None:
+        return UncheckedRule(f"existing volumes for claim {claim.name}", cause, "volume-no-pv")
+    return None
 
 
-def _volumes_by_size(cluster: Cluster, class_name: str) -> list[PersistentVolume]:
-    return sorted((v for v in cluster.all(PersistentVolume) if v.class_name == class_name), key=lambda v: v.size)
+def _list_volumes_by_size(cluster: Cluster, class_name: str) -> list[PersistentVolume]:
+    volumes = [volume for volume in cluster.all(PersistentVolume) if volume.class_name == class_name]
+    return sorted(volumes, key=lambda volume: volume.size)
 
 
-def _suits(volume: PersistentVolume, claim: PersistentVolumeClaim) -> bool:
+def _is_suitable(volume: PersistentVolume, claim: PersistentVolumeClaim) -> bool:
     return (
         volume.size >= claim.size
         and volume.spec.volume_mode == claim.spec.volume_mode
@@ -138,14 +184,14 @@ def _suits(volume: PersistentVolume, claim: PersistentVolumeClaim) -> bool:
     )
 
 
-def _reserved_for(volume: PersistentVolume, claim: PersistentVolumeClaim) -> bool:
-    named = volume.spec.claim_ref
-    if named is None or (named.namespace, named.name) != (claim.namespace, claim.name):
+def _is_reserved_for(volume: PersistentVolume, claim: PersistentVolumeClaim) -> bool:
+    claim_ref = volume.spec.claim_ref
+    if claim_ref is None or (claim_ref.namespace, claim_ref.name) != (claim.namespace, claim.name):
         return False
-    return named.uid in ("", claim.metadata.uid)
+    return claim_ref.uid in ("", claim.metadata.uid)
 
 
-def _available_to(volume: PersistentVolume, claim: PersistentVolumeClaim) -> bool:
+def _is_available_to(volume: PersistentVolume, claim: PersistentVolumeClaim) -> bool:
     return (
         volume.spec.claim_ref is None
         and volume.status.phase == "Available"
@@ -154,9 +200,10 @@ def _available_to(volume: PersistentVolume, claim: PersistentVolumeClaim) -> boo
     )
 
 
-def _unprovisionable(
+def _check_provisioning(
     cluster: Cluster, claim: PersistentVolumeClaim, storage_class: StorageClass
 ) -> Iterator[tuple[NodeSet, Blocker]]:
+    """Yields the nodes for which the class cannot make the claim a volume, with the reason."""
     nodes = cluster.nodes
     if storage_class.provisioner in ("", NO_PROVISIONER):
         yield nodes.all, blockers.NoStaticVolume(claim, storage_class)
@@ -166,18 +213,17 @@ def _unprovisionable(
         allowed = union(nodes.match_requirements(term) for term in terms if term)
         yield nodes.all & ~allowed, blockers.OutsideAllowedTopology(claim, storage_class)
     driver = cluster.get(CSIDriver, storage_class.provisioner)
-    tracked = driver is not None and driver.spec.storage_capacity
-    if cause := cluster.why_unread(CSIStorageCapacity if tracked else CSIDriver):
+    tracks_capacity = driver is not None and driver.spec.storage_capacity
+    if cause := cluster.why_unread(CSIStorageCapacity if tracks_capacity else CSIDriver):
         yield nodes.all, UncheckedRule(f"storage capacity for claim {claim.name}", cause, "volume-capacity")
-    elif tracked and claim.size:
-        yield nodes.all & ~_with_capacity(cluster, claim), blockers.NoStorageCapacity(claim, storage_class)
+    elif tracks_capacity and claim.size:
+        yield nodes.all & ~_find_nodes_with_capacity(cluster, claim), blockers.NoStorageCapacity(claim, storage_class)
 
 
-def _with_capacity(cluster: Cluster, claim: PersistentVolumeClaim) -> NodeSet:
-    return union(
-        cluster.nodes.match_requirements(offer.node_topology.requirements)
-        for offer in cluster.all(CSIStorageCapacity)
-        if offer.storage_class_name == claim.class_name
-        and offer.node_topology
-        and offer.largest_volume_size >= claim.size
-    )
+def _find_nodes_with_capacity(cluster: Cluster, claim: PersistentVolumeClaim) -> NodeSet:
+    nodes: NodeSet = 0
+    for capacity in cluster.all(CSIStorageCapacity):
+        can_hold_claim = capacity.storage_class_name == claim.class_name and capacity.largest_volume_size >= claim.size
+        if can_hold_claim and capacity.node_topology:
+            nodes |= cluster.nodes.match_requirements(capacity.node_topology.requirements)
+    return nodes

@@ -16,8 +16,8 @@ from unpend.scheduling.volume_claims import (
     make_missing_claim_blocker,
 )
 
-# Each key, and the one that stands in on a node that lacks it.
-_KEYS = {
+# Each label of a volume that is checked, and the label that stands in for it on a node that lacks it.
+_FALLBACK_KEYS = {
     BETA_ZONE_LABEL: ZONE_LABEL,
     BETA_REGION_LABEL: REGION_LABEL,
     ZONE_LABEL: ZONE_LABEL,
@@ -29,30 +29,31 @@ def prepare(pod: Pod, context: FilterContext) -> PreparedFilter:
     cluster = context.cluster
     rejections: list[Blocker] = []
     failures: list[FilterFailure] = []
-    for use in list_pod_claims(cluster, pod):
-        claim = use.claim
-        if use.is_ephemeral or use.waits_for_first_consumer:
+    for pod_claim in list_pod_claims(cluster, pod):
+        if pod_claim.is_ephemeral or pod_claim.waits_for_first_consumer:
             continue
+        claim = pod_claim.claim
         if claim is None:
-            rejections.append(make_missing_claim_blocker(cluster, pod, use))
-        elif use.volume:
-            failures += _in_other_zones(cluster.nodes, use.name, use.volume)
+            rejections.append(make_missing_claim_blocker(cluster, pod, pod_claim))
+        elif pod_claim.volume:
+            failures += _check_zone_labels(cluster.nodes, claim.name, pod_claim.volume)
         elif claim.spec.volume_name:
-            rejections.append(check_volume_unread(cluster, claim) or VolumeMissing(use.name, claim.spec.volume_name))
+            rejections.append(check_volume_unread(cluster, claim) or VolumeMissing(claim.name, claim.spec.volume_name))
         else:
             rejections.append(check_storage_class_unread(cluster, claim) or ClaimUnbound(claim))
     return PreparedFilter(failures, prefilter_blockers=rejections)
 
 
-def _in_other_zones(nodes: NodeIndex, claim: str, volume: PersistentVolume) -> Iterator[FilterFailure]:
-    zoned = union(nodes.by_label(key).nodes_with_domain for key in _KEYS)
-    for key, stand_in in _KEYS.items():
+def _check_zone_labels(nodes: NodeIndex, claim_name: str, volume: PersistentVolume) -> Iterator[FilterFailure]:
+    # A node with none of these labels passes.
+    labelled_nodes = union(nodes.by_label(key).nodes_with_domain for key in _FALLBACK_KEYS)
+    for key, fallback_key in _FALLBACK_KEYS.items():
+        # A volume in several zones has them all in one label, as in `a__b`.
         values = tuple(volume.metadata.labels.get(key, "").split("__"))
-        if all(values):
-            wanted = Requirement(key, "In", values)
-            by_stand_in = (
-                nodes.match_requirement(Requirement(stand_in, "In", values)) & ~nodes.by_label(key).nodes_with_domain
-            )
-            yield FilterFailure(
-                zoned & ~nodes.match_requirement(wanted) & ~by_stand_in, VolumeInOtherZone(wanted, claim, volume)
-            )
+        if not all(values):
+            continue
+        wanted = Requirement(key, "In", values)
+        without_key = nodes.all & ~nodes.by_label(key).nodes_with_domain
+        matching_by_fallback = without_key & nodes.match_requirement(Requirement(fallback_key, "In", values))
+        matching = nodes.match_requirement(wanted) | matching_by_fallback
+        yield FilterFailure(labelled_nodes & ~matching, VolumeInOtherZone(wanted, claim_name, volume))
