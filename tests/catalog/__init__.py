@@ -1,0 +1,1 @@
+"""Tests of the facts about machine types and kubelet reservations."""

@@ -1,3 +1,5 @@
+"""What the kubelet reserves on each cloud platform."""
+
 import pytest
 
 from unpend.catalog.machine_catalog import MachineCatalog
@@ -24,7 +26,7 @@ from unpend.model.kube_versions import KubeVersion
         ("Standard_DS2_v2", 28, None, (100, 2388, 110)),
     ],
 )
-def test_cpu_mebibytes_and_pods(name, minor, max_pods, expected):
+def test_reserved_millicores_mebibytes_and_pod_limit_follow_the_platforms_formula(name, minor, max_pods, expected):
     machine = MachineCatalog().find(name)
     cpu, memory, pods = make_reservation_rule(machine.platform, KubeVersion(minor, 0), max_pods)(machine)
     assert (cpu, memory >> 20, pods) == expected

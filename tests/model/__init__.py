@@ -1,0 +1,1 @@
+"""Tests of quantities, selectors and versions."""

@@ -1,3 +1,5 @@
+"""How quantities are read, counted and shown."""
+
 import pytest
 
 from unpend.model.quantities import parse_quantity, to_scheduler_units
@@ -39,14 +41,12 @@ def test_anything_else_is_refused(written):
 
 
 def test_the_scheduler_counts_millicores_and_whole_bytes():
-    assert (
-        to_scheduler_units("cpu", parse_quantity("1500m")),
-        to_scheduler_units("memory", parse_quantity("1500m")),
-    ) == (1500, 2)
+    assert to_scheduler_units("cpu", parse_quantity("1500m")) == 1500
+    assert to_scheduler_units("memory", parse_quantity("1500m")) == 2
 
 
 @pytest.mark.parametrize(
-    ("resource", "value", "down", "up"),
+    ("resource", "value", "rounded_down", "rounded_up"),
     [
         ("cpu", 2000, "2", "2"),
         ("cpu", 1930, "1930m", "1930m"),
@@ -57,5 +57,6 @@ def test_the_scheduler_counts_millicores_and_whole_bytes():
         ("nvidia.com/gpu", 1024, "1024", "1024"),
     ],
 )
-def test_room_is_shown_rounded_down_and_needs_rounded_up(resource, value, down, up):
-    assert (format_amount(resource, value), format_amount(resource, value, round_up=True)) == (down, up)
+def test_an_amount_is_shown_rounded_down_unless_rounding_up_is_asked_for(resource, value, rounded_down, rounded_up):
+    assert format_amount(resource, value) == rounded_down
+    assert format_amount(resource, value, round_up=True) == rounded_up

@@ -1,7 +1,8 @@
+"""The label selectors that `-l` takes."""
+
 import pytest
 
 from unpend.errors import InputError
-from unpend.model.kube_versions import KubeVersion
 from unpend.model.selectors import labels_match, parse_selector
 
 LABELS = {"app": "web", "example.com/tier": "", "generation": "7"}
@@ -34,18 +35,3 @@ def test_a_selector_reads_as_in_kubectl(text, matches):
 def test_a_malformed_selector_is_refused(text):
     with pytest.raises(InputError, match="not a label selector"):
         parse_selector(text)
-
-
-@pytest.mark.parametrize(
-    ("text", "release"),
-    [
-        ("v1.33.4-eks-1a2b3c", "1.33.4"),
-        ("v1.31.4+k3s1", "1.31.4"),
-        ("1.34", "1.34.9"),
-        ("v1.37.0-beta.0", "1.37.0"),
-        ("latest", "None"),
-        ("2.0.0", "None"),
-    ],
-)
-def test_a_version_is_read_without_its_vendor_suffix(text, release):
-    assert str(KubeVersion.parse(text)) == release

@@ -1,0 +1,1 @@
+"""Tests of the scheduler's rules. Most ask the command line about a small cluster with a pod named `p`."""

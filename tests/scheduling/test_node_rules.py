@@ -1,4 +1,4 @@
-"""Rules about the node itself, and the places where releases differ."""
+"""Rules about the node itself, and the places where Kubernetes versions differ."""
 
 import pytest
 
@@ -7,9 +7,9 @@ from tests.support.builders import codes, container, expression, node, node_affi
 ONE_CPU = {"cpu": "1"}
 
 
-def resizing(asked, granted, *conditions):
+def make_resizing_pod(requested, granted, *conditions):
     status = {"name": "app", "resources": {"requests": {"cpu": granted}}, "allocatedResources": {"cpu": granted}}
-    return pod("r", {"cpu": asked}, on="a", status={"containerStatuses": [status], "conditions": conditions})
+    return pod("r", {"cpu": requested}, on="a", status={"containerStatuses": [status], "conditions": conditions})
 
 
 @pytest.mark.parametrize(
@@ -34,18 +34,20 @@ def resizing(asked, granted, *conditions):
         ),
     ],
 )
-def test_what_a_pod_asks_for(ask, spec, needed):
+def test_a_request_adds_up_as_in_the_scheduler(ask, spec, needed):
     entry = ask(node("a", room={"cpu": "100m"}), pod(requests=ONE_CPU, **spec))
     assert entry["summary"].endswith(f"the pod asks for {needed}.")
 
 
 @pytest.mark.parametrize(
-    ("resident", "verdict"),
+    ("assigned_pod", "verdict"),
     [
-        pytest.param(resizing("500m", "1500m"), "unschedulable", id="a shrinking pod holds what it was granted"),
-        pytest.param(resizing("1500m", "500m"), "unschedulable", id="a growing pod holds what it asks for"),
         pytest.param(
-            resizing("1500m", "500m", {"type": "PodResizePending", "status": "True", "reason": "Infeasible"}),
+            make_resizing_pod("500m", "1500m"), "unschedulable", id="a shrinking pod holds what it was granted"
+        ),
+        pytest.param(make_resizing_pod("1500m", "500m"), "unschedulable", id="a growing pod holds what it asks for"),
+        pytest.param(
+            make_resizing_pod("1500m", "500m", {"type": "PodResizePending", "status": "True", "reason": "Infeasible"}),
             "fits",
             id="unless that is infeasible",
         ),
@@ -59,8 +61,8 @@ def test_what_a_pod_asks_for(ask, spec, needed):
         ),
     ],
 )
-def test_what_a_resident_holds(ask, resident, verdict):
-    assert ask(node("a"), resident, pod(requests=ONE_CPU))["verdict"] == verdict
+def test_an_assigned_pod_holds_resources_until_it_has_finished(ask, assigned_pod, verdict):
+    assert ask(node("a"), assigned_pod, pod(requests=ONE_CPU))["verdict"] == verdict
 
 
 def test_a_zero_request_fits_an_overcommitted_node(ask):
@@ -68,8 +70,10 @@ def test_a_zero_request_fits_an_overcommitted_node(ask):
 
 
 def test_every_blocker_of_a_node_is_listed_and_the_message_has_the_first(ask):
-    crowded = node("a", room={"pods": "0"}, unschedulable=True, taints=[taint("one"), taint("two", effect="NoExecute")])
-    entry = ask(crowded, pod(requests={"cpu": "3", "memory": "5Gi"}, nodeSelector={"disk": "ssd"}))
+    blocked_node = node(
+        "a", room={"pods": "0"}, unschedulable=True, taints=[taint("one"), taint("two", effect="NoExecute")]
+    )
+    entry = ask(blocked_node, pod(requests={"cpu": "3", "memory": "5Gi"}, nodeSelector={"disk": "ssd"}))
     assert codes(entry)["a"] == [
         *("cordoned", "taint", "taint", "node-affinity"),
         *("insufficient:pods", "insufficient:cpu", "insufficient:memory"),
@@ -77,11 +81,9 @@ def test_every_blocker_of_a_node_is_listed_and_the_message_has_the_first(ask):
     assert entry["schedulerMessage"].startswith("0/1 nodes are available: 1 node(s) were unschedulable. ")
 
 
-def test_a_group_shows_the_numbers_of_its_roomiest_node(ask):
-    residents = [
-        pod(f"r{i}", {"cpu": f"{held}m"}, on=name) for i, (name, held) in enumerate([("a", 1900), ("b", 1500)])
-    ]
-    [group] = ask(node("a"), node("b"), *residents, pod(requests=ONE_CPU))["nodeGroups"]
+def test_a_group_shows_the_numbers_of_its_node_with_the_most_free(ask):
+    assigned_pods = [pod("r0", {"cpu": "1900m"}, on="a"), pod("r1", {"cpu": "1500m"}, on="b")]
+    [group] = ask(node("a"), node("b"), *assigned_pods, pod(requests=ONE_CPU))["nodeGroups"]
     assert group["blockers"][0]["detail"] == "cpu: needs 1, 500m of 2 free (shop/r1 holds 1500m); closest: b"
 
 
@@ -112,7 +114,7 @@ def test_a_toleration_may_compare_numbers(ask, operator, verdict):
         ("1.32.3", "0/1 nodes are available: 1 node(s) didn't satisfy plugin(s) [NodeAffinity]. preemption: "),
     ],
 )
-def test_a_pin_to_a_missing_node(ask, version, start):
+def test_a_pin_to_a_missing_node_is_counted_in_the_message_from_1_32(ask, version, start):
     pinned = pod(affinity=node_affinity({"matchFields": [expression("metadata.name", "In", "gone")]}))
     entry = ask(node("a"), pinned, version=version)
     assert entry["schedulerMessage"].startswith(start)
@@ -120,25 +122,27 @@ def test_a_pin_to_a_missing_node(ask, version, start):
 
 
 def test_a_term_that_does_not_parse_matches_nothing_but_spares_the_others(ask):
-    terms = [{"matchExpressions": [one]} for one in (expression("x", "NotIn", "a b"), expression("disk", "Exists"))]
-    assert ask(node("a"), node("b", {"disk": ""}), pod(affinity=node_affinity(*terms)))["feasibleNodes"] == ["b"]
+    malformed_term = {"matchExpressions": [expression("x", "NotIn", "a b")]}
+    valid_term = {"matchExpressions": [expression("disk", "Exists")]}
+    affinity = node_affinity(malformed_term, valid_term)
+    assert ask(node("a"), node("b", {"disk": ""}), pod(affinity=affinity))["feasibleNodes"] == ["b"]
 
 
 @pytest.mark.parametrize(("version", "verdict"), [("1.33.5", "fits"), ("1.33.6", "unschedulable")])
 def test_a_sidecars_host_port_counts_from_1_33_6(ask, version, verdict):
     ports = [{"hostPort": 80}]
-    resident = pod("r", on="a", initContainers=[container("s", restartPolicy="Always", ports=ports)])
-    assert ask(node("a"), resident, pod(containers=[container(ports=ports)]), version=version)["verdict"] == verdict
+    assigned_pod = pod("r", on="a", initContainers=[container("s", restartPolicy="Always", ports=ports)])
+    assert ask(node("a"), assigned_pod, pod(containers=[container(ports=ports)]), version=version)["verdict"] == verdict
 
 
 @pytest.mark.parametrize(("version", "feasible"), [("1.35.0", ["new", "old"]), ("1.36.0", ["new"])])
 def test_declared_features_count_from_1_36(ask, version, feasible):
-    new = node("new", status={"declaredFeatures": ["RestartAllContainersOnContainerExits"]})
+    new_node = node("new", status={"declaredFeatures": ["RestartAllContainersOnContainerExits"]})
     restarting = pod(containers=[container(restartPolicyRules=[{"action": "RestartAllContainers"}])])
-    assert ask(node("old"), new, restarting, version=version)["feasibleNodes"] == feasible
+    assert ask(node("old"), new_node, restarting, version=version)["feasibleNodes"] == feasible
 
 
 @pytest.mark.parametrize(("version", "verdict"), [("1.35.0", "unschedulable"), ("1.36.0", "unknown")])
 def test_a_device_class_may_serve_an_extended_resource_from_1_36(ask, version, verdict):
-    served = thing("DeviceClass", "gpu", spec={"extendedResourceName": "example.com/gpu"})
-    assert ask(node("a"), served, pod(requests={"example.com/gpu": "1"}), version=version)["verdict"] == verdict
+    device_class = thing("DeviceClass", "gpu", spec={"extendedResourceName": "example.com/gpu"})
+    assert ask(node("a"), device_class, pod(requests={"example.com/gpu": "1"}), version=version)["verdict"] == verdict

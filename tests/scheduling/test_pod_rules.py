@@ -9,8 +9,8 @@ ZONES = [node("a1", {ZONE: "a"}), node("a2", {ZONE: "a"}), node("b1", {ZONE: "b"
 
 
 def test_anti_affinity_holds_in_both_directions(ask):
-    residents = [pod("db", on="a1", labels={"app": "db"}), pod("shy", on="b1", affinity=apart(term(**WEB)))]
-    entry = ask(*ZONES, *residents, pod(labels=WEB, affinity=apart(term(ZONE, app="db"))))
+    assigned_pods = [pod("db", on="a1", labels={"app": "db"}), pod("shy", on="b1", affinity=apart(term(**WEB)))]
+    entry = ask(*ZONES, *assigned_pods, pod(labels=WEB, affinity=apart(term(ZONE, app="db"))))
     assert codes(entry) == {
         "a1": ["pod-anti-affinity"],
         "a2": ["pod-anti-affinity"],
@@ -18,7 +18,7 @@ def test_anti_affinity_holds_in_both_directions(ask):
     }
 
 
-def test_the_first_pod_that_wants_its_own_kind_may_go_to_any_node_with_the_key(ask):
+def test_the_first_pod_that_matches_its_own_affinity_may_go_to_any_node_with_the_key(ask):
     entry = ask(*ZONES, node("bare"), pod(labels=WEB, affinity=near(term(ZONE, **WEB))))
     assert entry["feasibleNodes"] == ["a1", "a2", "b1"]
 
@@ -30,16 +30,16 @@ def test_affinity_to_a_pod_that_runs_nowhere_is_named(ask):
 
 @pytest.mark.parametrize(("version", "verdict"), [("1.33.4", "fits"), ("1.34.3", "unschedulable")])
 def test_a_negative_namespace_selector_matches_everything_from_1_34(ask, version, verdict):
-    others = {**term(**WEB), "namespaceSelector": {"matchExpressions": [expression("team", "NotIn", "ops")]}}
+    outside_ops = {**term(**WEB), "namespaceSelector": {"matchExpressions": [expression("team", "NotIn", "ops")]}}
     objects = [
         thing("Namespace", "ops", meta={"labels": {"team": "ops"}}),
         pod("r", on="a", namespace="ops", labels=WEB),
     ]
-    assert ask(node("a"), *objects, pod(affinity=apart(others)), version=version)["verdict"] == verdict
+    assert ask(node("a"), *objects, pod(affinity=apart(outside_ops)), version=version)["verdict"] == verdict
 
 
 @pytest.mark.parametrize(
-    ("fields", "resident", "feasible"),
+    ("constraint_fields", "assigned_pod_fields", "feasible"),
     [
         pytest.param({}, {}, ["b1"], id="the emptier zone is next"),
         pytest.param({"maxSkew": 2}, {}, ["a1", "a2", "b1"], id="within the skew any zone will do"),
@@ -50,23 +50,25 @@ def test_a_negative_namespace_selector_matches_everything_from_1_34(ask, version
         pytest.param({"matchLabelKeys": ["hash"]}, {}, ["a1", "a2", "b1"], id="nor those of another revision"),
     ],
 )
-def test_topology_spread(ask, fields, resident, feasible):
-    spreading = pod(labels={**WEB, "hash": "new"}, topologySpreadConstraints=[spread(**fields)])
-    assert ask(*ZONES, pod("r", on="a1", labels=WEB, **resident), spreading)["feasibleNodes"] == feasible
+def test_a_pod_stays_within_the_skew_of_the_pods_that_count(ask, constraint_fields, assigned_pod_fields, feasible):
+    spreading = pod(labels={**WEB, "hash": "new"}, topologySpreadConstraints=[spread(**constraint_fields)])
+    assigned_pod = pod("r", on="a1", labels=WEB, **assigned_pod_fields)
+    assert ask(*ZONES, assigned_pod, spreading)["feasibleNodes"] == feasible
 
 
 def test_too_few_domains_are_named(ask):
-    residents = [pod(f"on-{name}", on=name, labels=WEB) for name in ("a1", "b1")]
-    entry = ask(*ZONES, *residents, pod(labels=WEB, topologySpreadConstraints=[spread(minDomains=3)]))
+    assigned_pods = [pod(f"on-{name}", on=name, labels=WEB) for name in ("a1", "b1")]
+    entry = ask(*ZONES, *assigned_pods, pod(labels=WEB, topologySpreadConstraints=[spread(minDomains=3)]))
     assert "there are 2 domains and minDomains is 3" in entry["summary"]
 
 
 @pytest.mark.parametrize(("priority", "verdict"), [(-1, "fits"), (0, "unschedulable"), (1, "unschedulable")])
-def test_room_is_held_for_a_nominated_pod_of_equal_or_higher_priority(ask, priority, verdict):
+def test_resources_are_held_for_a_nominated_pod_of_equal_or_higher_priority(ask, priority, verdict):
     nominated = pod("n", {"cpu": "2"}, priority=priority, status={"nominatedNodeName": "a"})
     entry = ask(node("a"), nominated, pod(requests={"cpu": "1"}))
     assert entry["verdict"] == verdict
-    assert verdict == "fits" or "2 is held for shop/n" in entry["nodeGroups"][0]["blockers"][0]["detail"]
+    if verdict != "fits":
+        assert "2 is held for shop/n" in entry["nodeGroups"][0]["blockers"][0]["detail"]
 
 
 def test_a_nominated_pod_does_not_satisfy_affinity(ask):
@@ -74,12 +76,15 @@ def test_a_nominated_pod_does_not_satisfy_affinity(ask):
     assert codes(ask(node("a"), nominated, pod(affinity=near(term(app="db"))))) == {"a": ["pod-affinity"]}
 
 
-def low(name, minute, **more):
-    return pod(name, {"cpu": "1"}, on="a", labels={"app": name}, status={"startTime": at(minute)}, **more)
+def make_low_priority_pod(name, start_minute):
+    return pod(name, {"cpu": "1"}, on="a", labels={"app": name}, status={"startTime": at(start_minute)})
+
+
+LOW_PRIORITY_PODS = [make_low_priority_pod("old", 1), make_low_priority_pod("young", 2)]
 
 
 def test_preemption_spares_the_older_pod(ask):
-    entry = ask(node("a"), low("old", 1), low("young", 2), pod(requests={"cpu": "1"}, priority=5))
+    entry = ask(node("a"), *LOW_PRIORITY_PODS, pod(requests={"cpu": "1"}, priority=5))
     assert (entry["verdict"], entry["preemption"]) == ("preempts", [{"node": "a", "victims": ["shop/young"]}])
     assert entry["schedulerMessage"] == "0/1 nodes are available: 1 Insufficient cpu."
     assert entry["summary"].startswith("It fits only by evicting pods of lower priority: shop/young on a.")
@@ -87,11 +92,11 @@ def test_preemption_spares_the_older_pod(ask):
 
 def test_preemption_spares_a_pod_whose_budget_is_used_up(ask):
     budget = thing("PodDisruptionBudget", "b", "shop", spec={"selector": {"matchLabels": {"app": "young"}}})
-    entry = ask(node("a"), low("old", 1), low("young", 2), budget, pod(requests={"cpu": "1"}, priority=5))
+    entry = ask(node("a"), *LOW_PRIORITY_PODS, budget, pod(requests={"cpu": "1"}, priority=5))
     assert entry["preemption"] == [{"node": "a", "victims": ["shop/old"]}]
 
 
-def test_a_pod_whose_victim_is_still_ending_waits(ask):
+def test_a_pod_whose_victim_is_still_terminating_waits(ask):
     preempted = {"conditions": [{"type": "DisruptionTarget", "status": "True", "reason": "PreemptionByScheduler"}]}
     victim = pod("v", {"cpu": "2"}, on="a", meta={"deletionTimestamp": at(1)}, status=preempted)
     entry = ask(node("a"), victim, pod(requests={"cpu": "1"}, priority=5, status={"nominatedNodeName": "a"}))
@@ -100,14 +105,15 @@ def test_a_pod_whose_victim_is_still_ending_waits(ask):
 
 
 def test_lists_stop_at_twenty_and_counts_do_not(ask):
-    names = [f"n{i:02}" for i in range(25)]
-    nodes, full = [node(name) for name in names], [pod(f"on-{name}", {"cpu": "2"}, on=name) for name in names]
+    names = [f"n{number:02}" for number in range(25)]
+    nodes = [node(name) for name in names]
     fitting = ask(*nodes, pod())
     assert (fitting["feasibleNodes"], fitting["feasibleCount"]) == (names[:20], 25)
-    urgent = [*nodes, *full, pod(requests={"cpu": "1"}, priority=5)]
-    short, whole = ask(*urgent), ask(*urgent, flags=["--all-nodes"])
-    assert [len(entry["preemption"]) for entry in (short, whole)] == [20, 25]
-    assert [(len(e["nodeGroups"][0]["nodes"]), e["nodeGroups"][0]["count"]) for e in (short, whole)] == [
-        (20, 25),
-        (25, 25),
-    ]
+
+    assigned_pods = [pod(f"on-{name}", {"cpu": "2"}, on=name) for name in names]
+    objects = [*nodes, *assigned_pods, pod(requests={"cpu": "1"}, priority=5)]
+    for flags, listed_count in (([], 20), (["--all-nodes"], 25)):
+        entry = ask(*objects, flags=flags)
+        group = entry["nodeGroups"][0]
+        assert len(entry["preemption"]) == listed_count
+        assert (len(group["nodes"]), group["count"]) == (listed_count, 25)
