@@ -2,8 +2,7 @@
 
 import pytest
 
-from tests.diagnosis.test_starting import bound
-from tests.support.builders import event, node
+from tests.support.builders import event, node, pod
 from unpend.text.credentials import hide_credentials
 
 
@@ -51,12 +50,14 @@ def test_a_marked_secret_is_hidden(text):
         "1 node(s) had untolerated taint {secret: true}",
     ],
 )
-def test_the_cause_stays(text):
+def test_words_that_only_mention_a_secret_stay(text):
     assert hide_credentials(text) == text
 
 
-def test_a_report_does_not_repeat_one(unpend, dump):
-    failed = event("FailedMount", 'MountVolume.SetUp failed for volume "v" : mount -o password=hunter2 refused')
-    printed = unpend("--from", dump(node("a"), bound(), failed), "-o", "json").out
+def test_a_report_hides_the_secret_in_an_event(unpend, dump):
+    container_status = {"name": "app", "state": {"waiting": {"reason": "ContainerCreating", "message": ""}}}
+    waiting_pod = pod(on="a", status={"phase": "Pending", "containerStatuses": [container_status]})
+    failed_mount = event("FailedMount", 'MountVolume.SetUp failed for volume "v" : mount -o password=hunter2 refused')
+    printed = unpend("--from", dump(node("a"), waiting_pod, failed_mount), "-o", "json").out
     assert "password=[hidden] refused" in printed
     assert "hunter2" not in printed

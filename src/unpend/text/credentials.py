@@ -2,39 +2,65 @@
 
 import re
 
-_SURE_NAMES = r"password|passwd|passphrase|pwd|(?:api|access|account|private|secret)[-_]?key"
+# Whatever follows one of these names is a secret.
+_SENSITIVE_NAMES = r"password|passwd|passphrase|pwd|(?:api|access|account|private|secret)[-_]?key"
 # These are also plain words, which end a link in a chain of errors, and the names of images.
-_UNSURE_NAMES = r"token|secret|credentials?|signature"
-_QUOTE = r"""\\?["']"""
-_QUOTED = rf"""{_QUOTE}[^"']{{1,512}}+["']"""
-_VALUE = rf"""(?:{_QUOTED}|[^\s"',;&}}]++)"""
+_AMBIGUOUS_NAMES = r"token|secret|credentials?|signature"
 
-# What marks a secret, which is kept, and the secret.
-_FORMS = (
-    (r"://", r"[^\s/:@]{0,128}+:(?![0-9]+/)[^\s\"']{1,256}(?=@)|[^\s/@]{1,512}+(?=@)"),
-    (r"\b", r"(?-i:eyJ[\w-]{8}|AKIA[0-9A-Z]{12}|gh[pousr]_\w{8}|glpat-|xox[abp]-)[\w.-]*+"),
-    (r"authorization: ?(?:bearer |basic |token )|\b(?:bearer|basic) (?=[\w.~+/=-]{12})", r"[\w.~+/=-]++"),
-    (rf"(?:{_SURE_NAMES}|{_UNSURE_NAMES}|\bpass|\bsig)(?:=| = )", _VALUE),
-    (rf"(?:{_SURE_NAMES})(?:{_QUOTE}: *+|: ++)|--(?:{_SURE_NAMES}|token) ", _VALUE),
-    (rf"(?:{_UNSURE_NAMES}){_QUOTE}: *+", _QUOTED),
-    (rf"(?:{_UNSURE_NAMES}): ++", r"(?=[\w.~+/=-]{0,64}[0-9])[\w.~+/=-]{8,}+"),
+# A quote is escaped where the message holds JSON.
+_QUOTE = r"""\\?["']"""
+_QUOTED_VALUE = rf"""{_QUOTE}[^"']{{1,512}}+["']"""
+_ANY_VALUE = rf"""(?:{_QUOTED_VALUE}|[^\s"',;&}}]++)"""
+_ENCODED_CHARACTER = r"[\w.~+/=-]"
+# A user and a password. Digits and a slash after the colon are a port and a path.
+_URL_LOGIN = r"[^\s/:@]{0,128}+:(?![0-9]+/)[^\s\"']{1,256}(?=@)"
+_URL_USER = r"[^\s/@]{1,512}+(?=@)"
+# How the tokens of JWT, AWS, GitHub, GitLab and Slack start. Case matters here.
+_KNOWN_PREFIX = r"(?-i:eyJ[\w-]{8}|AKIA[0-9A-Z]{12}|gh[pousr]_\w{8}|glpat-|xox[abp]-)"
+
+# Each pair is what marks a secret, which is kept, and the secret itself. The upper bounds and the possessive
+# quantifiers guard against backtracking.
+_MARKERS_AND_SECRETS = (
+    # In a URL.
+    (r"://", rf"{_URL_LOGIN}|{_URL_USER}"),
+    # A token that its own prefix gives away.
+    (r"\b", rf"{_KNOWN_PREFIX}[\w.-]*+"),
+    # An HTTP header. Without the header's name, only a long word counts.
+    (
+        rf"authorization: ?(?:bearer |basic |token )|\b(?:bearer|basic) (?={_ENCODED_CHARACTER}{{12}})",
+        rf"{_ENCODED_CHARACTER}++",
+    ),
+    # After an equals sign.
+    (rf"(?:{_SENSITIVE_NAMES}|{_AMBIGUOUS_NAMES}|\bpass|\bsig)(?:=| = )", _ANY_VALUE),
+    # After a colon, or as a flag.
+    (rf"(?:{_SENSITIVE_NAMES})(?:{_QUOTE}: *+|: ++)|--(?:{_SENSITIVE_NAMES}|token) ", _ANY_VALUE),
+    # After an ambiguous name and a colon, only a quoted value counts, or a long word with a digit in it.
+    (rf"(?:{_AMBIGUOUS_NAMES}){_QUOTE}: *+", _QUOTED_VALUE),
+    (rf"(?:{_AMBIGUOUS_NAMES}): ++", rf"(?={_ENCODED_CHARACTER}{{0,64}}[0-9]){_ENCODED_CHARACTER}{{8,}}+"),
     # An environment variable, in JSON or as Go prints it.
-    (rf"name(?:{_QUOTE})?: ?{_QUOTED}, ?(?:{_QUOTE})?value(?:{_QUOTE})?: ?", _QUOTED),
+    (rf"name(?:{_QUOTE})?: ?{_QUOTED_VALUE}, ?(?:{_QUOTE})?value(?:{_QUOTE})?: ?", _QUOTED_VALUE),
+    # A key in PEM format.
     (r"PRIVATE KEY-----", r"[\w\s+/=\\]{16,}+"),
-    # A container's command, of which the program's name stays.
+    # A container's command or hook, of which the program's name stays.
     (r"""exec: \\?"[^\s"]{1,256}+ """, r'[^"]{1,4096}+'),
     (r"lifecycle hook \(\[[^\s\]]{1,256}+ ", r"(?s:.++)"),
 )
-_SECRETS = "|".join(f"({mark})(?:{secret})" for mark, secret in _FORMS)
-# Most messages have none of these, and looking for them is far quicker.
-_SIGNS = (
+_MARKED_SECRET_PATTERN = "|".join(f"({marker})(?:{secret})" for marker, secret in _MARKERS_AND_SECRETS)
+# Most messages have none of these words, and looking for them is far quicker than trying the pattern.
+_KEYWORDS = (
     *("pass", "pwd", "key", "token", "secret", "credential", "sig", "://", "bearer", "basic", "value", "exec"),
     *("eyj", "akia", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "lifecycle hook", "glpat-", "xox"),
 )
 
 
 def hide_credentials(text: str) -> str:
+    """Replaces each secret with "[hidden]". A secret that no name or known prefix marks stays in the text."""
     lowered = text.lower()
-    if not any(sign in lowered for sign in _SIGNS):
+    if not any(keyword in lowered for keyword in _KEYWORDS):
         return text
-    return re.sub(_SECRETS, lambda found: f"{found[found.lastindex or 0]}[hidden]", text, flags=re.IGNORECASE)
+    return re.sub(_MARKED_SECRET_PATTERN, _hide_after_marker, text, flags=re.IGNORECASE)
+
+
+def _hide_after_marker(match: re.Match[str]) -> str:
+    marker = match[match.lastindex or 0]
+    return f"{marker}[hidden]"
