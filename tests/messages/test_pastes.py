@@ -1,4 +1,4 @@
-"""Finding and reading messages in surrounding text."""
+"""Messages are found in whatever text surrounds them, and read the same in every form."""
 # ruff: noqa: E501 - one wording to a line
 
 import json
@@ -11,7 +11,7 @@ import yaml
 
 from tests.scheduling.test_verdicts import CASES
 from tests.support import builders
-from tests.support.pasting import FORMS, boxed, described
+from tests.support.pasting import PASTE_FORMS, as_describe_output, as_k9s_box, break_into_rows
 from unpend.cluster.cluster import Cluster
 from unpend.messages import parsing
 from unpend.messages.paste import line_search, pasted_messages
@@ -22,41 +22,46 @@ from unpend.scheduling.scheduler_message import build_scheduler_message
 from unpend.scheduling.scheduler_profiles import KubeSchedulerConfiguration, build_scheduler_profiles
 from unpend.sources.dumps.dump_reader import read_dumps
 
-LONG = (
+LONG_MESSAGE = (
     "0/27 nodes are available: 11 Insufficient vendor.example/fpga, 12 node(s) didn't match Pod's node "
     "affinity/selector, 4 node(s) had untolerated taint {team.example/batch: nightly}. preemption: 0/27 nodes are "
     "available: 11 No preemption victims found for incoming pod, 16 Preemption is not helpful for scheduling."
 )
-LONG_COUNTS = {"insufficient:vendor.example/fpga": 11, "node-affinity": 12, "taint": 4}
-SCHEDULER, AUTOSCALER = "scheduler", "cluster-autoscaler"
+LONG_MESSAGE_COUNTS = {"insufficient:vendor.example/fpga": 11, "node-affinity": 12, "taint": 4}
+SCHEDULER = "scheduler"
+AUTOSCALER = "cluster-autoscaler"
+KUBE_VERSIONS = [
+    *(KubeVersion(minor, 0) for minor in range(OLDEST_VERSION.minor, NEWEST_VERSION.minor + 1)),
+    KubeVersion(34, 3),
+]
 
 
-def only(text):
-    found = pasted_messages.parse_paste(text)
-    assert len(found) == 1, text
-    return found[0].message
+def parse_only_message(paste):
+    messages = pasted_messages.parse_paste(paste)
+    assert len(messages) == 1, paste
+    return messages[0].message
 
 
-def said(message):
+def list_codes_and_counts(message):
     return [(reason.code, reason.count) for reason in message.reasons]
 
 
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("form", PASTE_FORMS)
 def test_a_message_reads_the_same_in_every_form(form):
-    assert only(FORMS[form](LONG)) == parsing.parse_message(LONG)
+    assert parse_only_message(PASTE_FORMS[form](LONG_MESSAGE)) == parsing.parse_message(LONG_MESSAGE)
 
 
 @pytest.mark.parametrize("width", range(40, 200))
 def test_a_box_may_break_a_message_anywhere(width):
-    message = only(boxed(LONG, width))
-    assert (message.total_nodes, message.counts_by_code, message.cut_off) == (27, LONG_COUNTS, False)
+    message = parse_only_message(as_k9s_box(LONG_MESSAGE, width))
+    assert (message.total_nodes, message.counts_by_code, message.cut_off) == (27, LONG_MESSAGE_COUNTS, False)
     assert message.reasons[2].facts == {"key": "team.example/batch", "value": "nightly"}
 
 
 @pytest.mark.parametrize("width", range(60, 200, 3))
-def test_so_may_a_terminal(width):
-    message = only("\n".join(LONG[at : at + width] for at in range(0, len(LONG), width)))
-    assert (message.total_nodes, message.counts_by_code) == (27, LONG_COUNTS)
+def test_a_terminal_may_break_a_message_anywhere(width):
+    message = parse_only_message("\n".join(break_into_rows(LONG_MESSAGE, width)))
+    assert (message.total_nodes, message.counts_by_code) == (27, LONG_MESSAGE_COUNTS)
 
 
 @pytest.mark.parametrize("form", ["describe", "YAML", "JSON", "JSON in JSON", "Markdown"])
@@ -96,8 +101,8 @@ def test_so_may_a_terminal(width):
     ],
 )  # fmt: skip
 def test_each_wording_is_found(text, source, reasons, form):
-    message = only(FORMS[form](text))
-    assert (message.source, said(message), message.cut_off) == (source, reasons, False)
+    message = parse_only_message(PASTE_FORMS[form](text))
+    assert (message.source, list_codes_and_counts(message), message.cut_off) == (source, reasons, False)
 
 
 @pytest.mark.parametrize(
@@ -105,19 +110,18 @@ def test_each_wording_is_found(text, source, reasons, form):
     [", 5 node(s) didn't ma", ", 5 Insufficient mem", ", 5", ",", " ...", ", 5 too ho…", ", 5 node(s) had taint {a"],
 )
 def test_a_message_that_stops_short_is_cut_off(rest):
-    message = only("0/9 nodes are available: 4 Insufficient cpu" + rest)
+    message = parse_only_message("0/9 nodes are available: 4 Insufficient cpu" + rest)
     assert (message.counts_by_code, message.cut_off) == ({"insufficient:cpu": 4}, True)
 
 
 def test_the_preemption_part_is_never_taken_for_the_reasons():
-    message = only("preemption: 0/3 nodes are available: 3 Insufficient cpu.")
+    message = parse_only_message("preemption: 0/3 nodes are available: 3 Insufficient cpu.")
     assert (message.reasons, message.cut_off) == ([], True)
 
 
 def test_a_schedulers_event_of_no_known_form_is_kept():
-    assert [(one.code, one.detail) for one in only(described("the moon is full")).reasons] == [
-        ("other", "the moon is full")
-    ]
+    message = parse_only_message(as_describe_output("the moon is full"))
+    assert [(reason.code, reason.detail) for reason in message.reasons] == [("other", "the moon is full")]
 
 
 @pytest.mark.parametrize(
@@ -129,13 +133,13 @@ def test_a_schedulers_event_of_no_known_form_is_kept():
         "",
     ],
 )
-def test_lookalikes_are_no_messages(text):
+def test_text_that_only_looks_like_a_message_is_ignored(text):
     assert pasted_messages.parse_paste(text) == []
 
 
 def test_prose_around_a_message_is_not_part_of_it():
     report = "# Insufficient cpu\n0/2 nodes are available: 2 Insufficient cpu\nI have 2 nodes, 1 master.\n"
-    assert [one.detail for one in only(report).reasons] == ["Insufficient cpu"]
+    assert [reason.detail for reason in parse_only_message(report).reasons] == ["Insufficient cpu"]
 
 
 def test_karpenters_json_log_gives_each_error_once():
@@ -143,9 +147,9 @@ def test_karpenters_json_log_gives_each_error_once():
     entry = {
         "message": "could not schedule pod",
         "error": "; ".join(errors),
-        "errorCauses": [{"error": e} for e in errors],
+        "errorCauses": [{"error": error} for error in errors],
     }
-    assert [one.detail for one in only(json.dumps(entry)).reasons] == errors
+    assert [reason.detail for reason in parse_only_message(json.dumps(entry)).reasons] == errors
 
 
 def test_repeats_are_folded_whatever_the_order_of_reasons_or_the_pod():
@@ -153,8 +157,9 @@ def test_repeats_are_folded_whatever_the_order_of_reasons_or_the_pod():
         "shop  1m  Normal  X  pod/a  pod didn't trigger scale-up: 1 Too many pods, 2 max node group size reached",
         "shop  2m  Normal  X  pod/b  pod didn't trigger scale-up: 2 max node group size reached, 1 Too many pods",
     ]
-    [sighting] = pasted_messages.parse_paste("\n".join(rows))
-    assert (sighting.repeats, [pod.full_name for pod in sighting.last_line_by_pod]) == (2, ["shop/a", "shop/b"])
+    [pasted] = pasted_messages.parse_paste("\n".join(rows))
+    assert pasted.repeats == 2
+    assert [pod.full_name for pod in pasted.last_line_by_pod] == ["shop/a", "shop/b"]
 
 
 def test_messages_on_one_line_keep_their_own_pods():
@@ -162,96 +167,100 @@ def test_messages_on_one_line_keep_their_own_pods():
         {"involvedObject": {"kind": "Pod", "name": name, "namespace": "shop"}, "message": f"{count} Too many pods"}
         for count, name in ((1, "a"), (2, "b"))
     ]
-    found = pasted_messages.parse_paste(json.dumps(events, separators=(",", ":")))
-    assert [(one.message.reasons[0].count, next(iter(one.last_line_by_pod)).name) for one in found] == [
-        (1, "a"),
-        (2, "b"),
-    ]
+    messages = pasted_messages.parse_paste(json.dumps(events, separators=(",", ":")))
+    assert [pasted.message.reasons[0].count for pasted in messages] == [1, 2]
+    assert [pod.name for pasted in messages for pod in pasted.last_line_by_pod] == ["a", "b"]
 
 
 @pytest.mark.parametrize("write", [yaml.safe_dump, json.dumps, lambda pod: json.dumps(pod, indent=4, sort_keys=True)])
 def test_a_pods_manifest_shows_its_spec(write):
     tolerations = [{"key": "a", "operator": "Exists"}, {"key": "b", "value": "c", "effect": "NoSchedule"}]
     pod = builders.pod(
-        "web", {"cpu": "1500m"}, status=builders.told(LONG), nodeSelector={"pool": "x"}, tolerations=tolerations
+        "web", {"cpu": "1500m"}, status=builders.told(LONG_MESSAGE), nodeSelector={"pool": "x"}, tolerations=tolerations
     )
-    [subject] = pasted_messages.parse_paste(write(pod))[0].last_line_by_pod
-    assert (subject.full_name, subject.effective_request("cpu"), subject.node_selector) == (
-        "shop/web",
-        1500,
-        {"pool": "x"},
-    )
-    assert subject.tolerations == [Toleration("a", "Exists"), Toleration("b", "", "c", "NoSchedule")]
+    [pasted_pod] = pasted_messages.parse_paste(write(pod))[0].last_line_by_pod
+    assert pasted_pod.full_name == "shop/web"
+    assert pasted_pod.effective_request("cpu") == 1500
+    assert pasted_pod.node_selector == {"pool": "x"}
+    assert pasted_pod.tolerations == [Toleration("a", "Exists"), Toleration("b", "", "c", "NoSchedule")]
 
 
-def counts_behind(judgement):
-    total, filtering = len(judgement.cluster.nodes), judgement.filter_runner
-    if filtering.rejections:
-        return {filtering.rejections[0].blocker.code: total}
+def count_nodes_by_code(result):
+    """Returns the counts that the scheduler's message should hold, from the schedule result and not from its text."""
+    total_nodes = len(result.cluster.nodes)
+    filter_runner = result.filter_runner
+    if filter_runner.rejections:
+        return {filter_runner.rejections[0].blocker.code: total_nodes}
     counts = Counter()
-    for failure in judgement.filter_result.list_reported_failures(filtering.candidate_nodes):
+    for failure in result.filter_result.list_reported_failures(filter_runner.candidate_nodes):
         counts[failure.blocker.code] += failure.nodes.bit_count()
-    if judgement.kube_version.counts_prefiltered_nodes:
-        counts["node-affinity"] += total - filtering.candidate_nodes.bit_count()
-    return dict(+counts)
+    if result.kube_version.counts_prefiltered_nodes:
+        counts["node-affinity"] += total_nodes - filter_runner.candidate_nodes.bit_count()
+    return {code: count for code, count in counts.items() if count > 0}
 
 
-@pytest.mark.parametrize(
-    "release",
-    [*(KubeVersion(minor, 0) for minor in range(OLDEST_VERSION.minor, NEWEST_VERSION.minor + 1)), KubeVersion(34, 3)],
-    ids=str,
-)
-def test_what_the_engine_writes_decodes_to_the_counts_behind_it(release, dump):
-    dice, codes = random.Random(str(release)), set()
+@pytest.mark.parametrize("version", KUBE_VERSIONS, ids=str)
+def test_a_simulated_message_decodes_to_the_counts_behind_it(version, dump):
+    generator = random.Random(str(version))
+    profile = build_scheduler_profiles(KubeSchedulerConfiguration())["default-scheduler"]
+    seen_codes = set()
     for case in CASES:
-        items = [item for item in case["cluster"]["items"] if item["kind"] != "Node" or dice.random() < 0.8]
-        cluster = Cluster(read_dumps([str(dump(*items))]), release)
-        for pod in (pod for pod in cluster.pods if pod.full_name in case["expected"] and cluster.nodes):
-            judgement = ScheduleResult(
-                pod, cluster, build_scheduler_profiles(KubeSchedulerConfiguration())["default-scheduler"]
-            )
-            if text := build_scheduler_message(judgement):
-                paste = FORMS[dice.choice(list(FORMS))](text)
-                message = only(paste)
-                assert (message.total_nodes, message.counts_by_code) == (
-                    len(cluster.nodes),
-                    counts_behind(judgement),
-                ), paste
-                assert not message.cut_off, paste
-                codes.update(message.counts_by_code)
-    assert len(codes) > 15
+        # Leaving out some nodes varies the counts.
+        items = [item for item in case["cluster"]["items"] if item["kind"] != "Node" or generator.random() < 0.8]
+        cluster = Cluster(read_dumps([str(dump(*items))]), version)
+        if not cluster.nodes:
+            continue
+        pods = [pod for pod in cluster.pods if pod.full_name in case["expected"]]
+        for pod in pods:
+            result = ScheduleResult(pod, cluster, profile)
+            text = build_scheduler_message(result)
+            if not text:
+                continue
+            form = generator.choice(list(PASTE_FORMS))
+            paste = PASTE_FORMS[form](text)
+            message = parse_only_message(paste)
+            assert message.total_nodes == len(cluster.nodes), paste
+            assert message.counts_by_code == count_nodes_by_code(result), paste
+            assert not message.cut_off, paste
+            seen_codes.update(message.counts_by_code)
+    assert len(seen_codes) > 15
 
 
-def work(text):
-    """Calls made, and characters handed to the reader."""
-    done = 0
+def measure_work(paste):
+    """Counts the calls and returns that parsing a paste takes, plus the characters handed to `parse_message`."""
+    work = 0
 
-    def count(frame, event, _):
-        nonlocal done
-        done += 1 + (
-            len(frame.f_locals["text"]) if event == "call" and frame.f_code is parsing.parse_message.__code__ else 0
-        )
+    def count_event(frame, event, _):
+        nonlocal work
+        work += 1
+        if event == "call" and frame.f_code is parsing.parse_message.__code__:
+            work += len(frame.f_locals["text"])
 
-    line_search._read.cache_clear()  # noqa: SLF001
-    sys.setprofile(count)
+    line_search._parse_pasted_message.cache_clear()  # noqa: SLF001
+    sys.setprofile(count_event)
     try:
-        pasted_messages.parse_paste(text)
+        pasted_messages.parse_paste(paste)
     finally:
         sys.setprofile(None)
-    return done
+    return work
+
+
+def repeat_with_numbers(piece, times):
+    return "".join(piece.format(number=number) for number in range(10_000, 10_000 + times))
 
 
 @pytest.mark.parametrize(
     "piece",
     [
-        'I0102 pod="shop/p{n}" err="0/{n} nodes are available: {n} Too many pods."\n',
-        "0/{n} nodes are available: ",
-        "{n} Insufficient cpu, ",
-        "│ {n} node(s) had taint {{ │\n",
-        '"no instance type has {n}",',
-        "message: {n}\n  deeper\n",
+        'I0102 pod="shop/p{number}" err="0/{number} nodes are available: {number} Too many pods."\n',
+        "0/{number} nodes are available: ",
+        "{number} Insufficient cpu, ",
+        "│ {number} node(s) had taint {{ │\n",
+        '"no instance type has {number}",',
+        "message: {number}\n  deeper\n",
     ],
 )
 def test_work_grows_in_line_with_the_input(piece):
-    small, large = ("".join(piece.format(n=n) for n in range(10_000, 10_000 + size)) for size in (1000, 4000))
-    assert work(large) < 4.4 * work(small)
+    small_paste = repeat_with_numbers(piece, 1000)
+    large_paste = repeat_with_numbers(piece, 4000)
+    assert measure_work(large_paste) < 4.4 * measure_work(small_paste)

@@ -1,4 +1,4 @@
-"""The ways in which a message reaches us."""
+"""The forms in which people paste a message."""
 
 import html
 import json
@@ -7,35 +7,47 @@ import textwrap
 import yaml
 
 
-def described(message):
+def as_describe_output(message):
+    """Returns the events at the end of `kubectl describe pod`, with the message in the first of them."""
     heading = "Events:\n  Type     Reason            Age   From               Message\n"
     return f"{heading}  Warning  FailedScheduling  4m    default-scheduler  {message}\n  Normal   Other  1m  x  Done\n"
 
 
-def boxed(message, width=70):
-    """As k9s does: rows of one width, broken anywhere."""
-    line = f"  Warning  FailedScheduling  4m  default-scheduler  {message}"
-    return "".join(f"│ {line[at : at + width].ljust(width)} │\n" for at in range(0, len(line), width))
+def break_into_rows(line, width):
+    """Breaks a line as a terminal does: into rows of one width, even in mid-word."""
+    return [line[start : start + width] for start in range(0, len(line), width)]
 
 
-def condition(message):
+def as_k9s_box(message, width=70):
+    rows = break_into_rows(f"  Warning  FailedScheduling  4m  default-scheduler  {message}", width)
+    return "".join(f"│ {row.ljust(width)} │\n" for row in rows)
+
+
+def _as_pod_status(message):
     return {"status": {"conditions": [{"message": message, "reason": "Unschedulable", "status": "False"}]}}
 
 
-FORMS = {
+def _as_compact_json(message):
+    return json.dumps(_as_pod_status(message), separators=(",", ":")).replace("'", "\\u0027")
+
+
+def _as_klog_line(message):
+    return f'I0102 03:04:05.6 1 a.go:7] "Unable to schedule pod; no fit" err={json.dumps(message)} a=b'
+
+
+# Each function takes a message and returns a paste that holds it.
+PASTE_FORMS = {
     "plain": str,
-    "describe": described,
-    "describe on Windows": lambda message: described(message).replace("\n", "\r\n"),
+    "describe": as_describe_output,
+    "describe on Windows": lambda message: as_describe_output(message).replace("\n", "\r\n"),
     "colours": lambda message: f"\x1b[33m{message}\x1b[0m",
-    "k9s": boxed,
-    "YAML": lambda message: yaml.safe_dump(condition(message), width=60),
-    "YAML in double quotes": lambda message: yaml.safe_dump(condition(message), width=60, default_style='"'),
-    "JSON": lambda message: json.dumps(condition(message), indent=4),
-    "JSON on one line": lambda message: json.dumps(condition(message), separators=(",", ":")).replace("'", "\\u0027"),
+    "k9s": as_k9s_box,
+    "YAML": lambda message: yaml.safe_dump(_as_pod_status(message), width=60),
+    "YAML in double quotes": lambda message: yaml.safe_dump(_as_pod_status(message), width=60, default_style='"'),
+    "JSON": lambda message: json.dumps(_as_pod_status(message), indent=4),
+    "JSON on one line": _as_compact_json,
     "JSON in JSON": lambda message: json.dumps({"log": json.dumps({"err": message, "level": "info"}) + "\n"}),
-    "klog": lambda message: (
-        f'I0102 03:04:05.6 1 a.go:7] "Unable to schedule pod; no fit" err={json.dumps(message)} a=b'
-    ),
+    "klog": _as_klog_line,
     "Markdown": lambda message: f"It says `{message}` and I have 3 nodes, 2 of them new. Why?",
     "Markdown table": lambda message: f"| Warning | FailedScheduling | **{message}** | 4m |",
     "quoted mail": lambda message: textwrap.indent(textwrap.fill(message, 72, break_on_hyphens=False), "> "),

@@ -1,18 +1,28 @@
-"""Karpenter's reasons for making no node. It gives one for each NodePool, and no counts."""
+"""Parses Karpenter's reasons for making no node. It gives one error for each NodePool, and no counts."""
 
 import re
 
 from unpend.messages.parsed import MessageReason, ParsedMessage
 
-# kube-scheduler logs "Unable to schedule pod; no fit".
-OPENING_PATTERN = r"(?:Failed to|Unable to|[Cc]ould not) schedule pod(?: [a-z0-9./-]{1,320}(?=,))?(?:,|$)"
-# In a JSON log the errors stand apart from the opening.
-ERROR_PATTERN = (
-    r"incompatible with (?:nodepool|provisioner)|incompatible requirements, |did not tolerate (?:taint |\S{1,400}:No)"
-    r"|no instance type (?:satisfied|met|has|which)|all available instance types exceed|no (?:dynamic )?nodepools found"
-    r"|node limits have been exhausted|nodepool requirements filtered out|unsatisfiable topology constraint"
+OPENING_PATTERN = (
+    r"(?:Failed to|Unable to|[Cc]ould not) schedule pod"
+    r"(?: [a-z0-9./-]{1,320}(?=,))?"  # The pod's name.
+    r"(?:,|$)"  # This keeps out kube-scheduler, which logs "Unable to schedule pod; no fit".
 )
-_FACTS = {
+# How an error starts. In a JSON log the errors stand apart from the opening.
+ERROR_PATTERN = (
+    r"incompatible with (?:nodepool|provisioner)"
+    r"|incompatible requirements, "
+    r"|did not tolerate (?:taint |\S{1,400}:No)"
+    r"|no instance type (?:satisfied|met|has|which)"
+    r"|all available instance types exceed"
+    r"|no (?:dynamic )?nodepools found"
+    r"|node limits have been exhausted"
+    r"|nodepool requirements filtered out"
+    r"|unsatisfiable topology constraint"
+)
+# The group that matches holds the fact.
+_FACT_PATTERNS = {
     "pool": r'(?:nodepool|provisioner):? "([^"]{1,253})"|\(NodePool=([\w.-]{1,253})',
     "taint": r"did not tolerate (?:taint \(taint=)?([^\s()]{1,400})",
     "label": r'label "([^"]{1,320})" does not have known values',
@@ -20,43 +30,52 @@ _FACTS = {
     "key": r"incompatible requirements, (?:.{0,200}, )??key ([^\s,]{1,320})",
     "resources": r"resources[ =]\{([^{}]{1,400})\}",
 }
-# By the first entry that an error contains.
-_CODES = (
-    ("did not tolerate", "taint"),
-    ("exceed limits for", "max-size"),
-    ("exceed provisioner limits", "max-size"),
-    ("node limits have been exhausted", "max-size"),
-    ("no instance type", "no-instance-type"),
-    ("minValues requirement", "no-instance-type"),
-    ("filtered out all available instance types", "no-instance-type"),
-    ("unsatisfiable topology constraint for pod anti-affinity", "pod-anti-affinity"),
-    ("unsatisfiable topology constraint for pod affinity", "pod-affinity"),
-    ("unsatisfiable topology constraint", "topology-spread"),
-    ("checking host port usage", "host-port"),
-    ("incompatible requirements", "node-affinity"),
-)
+# An error has the code of the first wording that it contains.
+_CODES_BY_WORDING = {
+    "did not tolerate": "taint",
+    "exceed limits for": "max-size",
+    "exceed provisioner limits": "max-size",
+    "node limits have been exhausted": "max-size",
+    "no instance type": "no-instance-type",
+    "minValues requirement": "no-instance-type",
+    "filtered out all available instance types": "no-instance-type",
+    "unsatisfiable topology constraint for pod anti-affinity": "pod-anti-affinity",
+    "unsatisfiable topology constraint for pod affinity": "pod-affinity",
+    "unsatisfiable topology constraint": "topology-spread",
+    "checking host port usage": "host-port",
+    "incompatible requirements": "node-affinity",
+}
 
 
 def parse_karpenter_message(text: str) -> ParsedMessage | None:
+    """Parses a whole message, or errors without their opening. Returns None if the text is neither."""
     opening = re.search(OPENING_PATTERN, text)
-    if not opening and not re.match(ERROR_PATTERN, text):
+    if opening:
+        text = text[opening.end() :]
+    elif not re.match(ERROR_PATTERN, text):
         return None
-    errors = [
-        error for part in re.split(r";(?: |$)", text[opening.end() if opening else 0 :]) if (error := part.strip(" ,"))
-    ]
-    cut_off = bool(errors) and _stops_short(errors[-1])
-    return ParsedMessage("karpenter", [_reason(error) for error in errors], cut_off=cut_off, is_fragment=not opening)
+    parts = (part.strip(" ,") for part in re.split(r";(?: |$)", text))
+    errors = [part for part in parts if part]
+    return ParsedMessage(
+        "karpenter",
+        [_parse_error(error) for error in errors],
+        cut_off=bool(errors) and _is_cut_off(errors[-1]),
+        is_fragment=not opening,
+    )
 
 
-def _stops_short(error: str) -> bool:
-    unclosed = sum(map(error.count, "([{")) > sum(map(error.count, ")]}"))
-    # The cause follows the DaemonSets' overhead.
-    causeless = bool(re.search(r"overhead=\{[^{}]{0,400}\}$", error)) or "incompatible with nodepool".startswith(error)
-    return unclosed or causeless or error.endswith("...")
+def _is_cut_off(error: str) -> bool:
+    has_open_bracket = sum(map(error.count, "([{")) > sum(map(error.count, ")]}"))
+    # The cause follows the NodePool's name and the DaemonSets' overhead.
+    ends_before_name = "incompatible with nodepool".startswith(error)
+    ends_with_overhead = bool(re.search(r"overhead=\{[^{}]{0,400}\}$", error))
+    return has_open_bracket or ends_before_name or ends_with_overhead or error.endswith("...")
 
 
-def _reason(error: str) -> MessageReason:
-    facts = {
-        name: found[found.lastindex or 0] for name, pattern in _FACTS.items() if (found := re.search(pattern, error))
-    }
-    return MessageReason(next((code for words, code in _CODES if words in error), "other"), error, facts=facts)
+def _parse_error(error: str) -> MessageReason:
+    facts = {}
+    for name, pattern in _FACT_PATTERNS.items():
+        if match := re.search(pattern, error):
+            facts[name] = match[match.lastindex or 0]
+    code = next((code for wording, code in _CODES_BY_WORDING.items() if wording in error), "other")
+    return MessageReason(code, error, facts=facts)

@@ -1,12 +1,15 @@
-"""The list of reasons in a scheduler's message, in every wording. cluster-autoscaler borrows it."""
+"""Parses the list of reasons in a scheduler's message, in the wording of any release.
+
+cluster-autoscaler writes its reasons in the same way, so its parser uses this module too.
+"""
 
 import re
 from functools import cache
 
 from unpend.messages.parsed import MessageReason
-from unpend.text import scheduler_phrases as w
+from unpend.text import scheduler_phrases
 
-# Up to 1.21 it stood beside the specific reason, so those nodes count twice.
+# Up to 1.21 this reason stands beside the specific one, so those nodes count twice.
 GENERIC_POD_AFFINITY = "node(s) didn't match pod affinity/anti-affinity"
 FILTERED_BY_PREFILTER = "node is filtered out by the prefilter result"
 
@@ -14,79 +17,81 @@ FILTERED_BY_PREFILTER = "node is filtered out by the prefilter result"
 COUNT_PATTERN = r"(?:[0-9]{1,9}|[xXN]{1,4})"
 # A reason may hold a comma, so only a comma before a count separates two.
 _SEPARATOR = re.compile(rf", ?(?={COUNT_PATTERN} )")
-_COUNTED = re.compile(rf"({COUNT_PATTERN}) (.*)", re.DOTALL)
-_FULL_STOP = re.compile(r"\.(?![\w/])|; (?:waiting|retrying)")
-_TAINT = re.compile(r"\{([^:{}]+): ?([^{}]*)\}")
-_RESOURCE = re.compile(r"[Ii]nsufficient ([\w./-]{0,316}\w)")
+_COUNTED_REASON = re.compile(rf"(?P<count>{COUNT_PATTERN}) (?P<reason>.*)", re.DOTALL)
+_COUNT_AT_END = re.compile(r"(?:^|, )[0-9]{1,9}$")
+# A full stop that is not inside a name, or what the scheduler's log adds after the reasons.
+_END_OF_LIST = re.compile(r"\.(?![\w/])|; (?:waiting|retrying)")
+_TAINT = re.compile(r"\{(?P<key>[^:{}]+): ?(?P<value>[^{}]*)\}")
+_INSUFFICIENT = re.compile(r"[Ii]nsufficient (?P<resource>[\w./-]{0,316}\w)")
 _STANDARD_RESOURCES = ("cpu", "memory", "pods", "ephemeral-storage")
-_CUT_MARKS = ("...", "\N{HORIZONTAL ELLIPSIS}")
+_ELLIPSES = ("...", "\N{HORIZONTAL ELLIPSIS}")
 
-# By the first entry that the reason contains.
-_CODES = (
-    (w.TOO_MANY_PODS, "insufficient:pods"),
-    (w.CORDONED, "cordoned"),
-    (w.NODE_NAME, "node-name"),
-    (w.UNTOLERATED_TAINT, "taint"),
-    ("node(s) had taint", "taint"),
-    ("that the pod didn't tolerate", "taint"),
-    (w.NODE_AFFINITY, "node-affinity"),
-    ("node(s) didn't match Pod's node affinity", "node-affinity"),
-    ("node(s) didn't match node selector", "node-affinity"),
-    (FILTERED_BY_PREFILTER, "node-affinity"),
-    (w.ENFORCED_AFFINITY, "node-affinity"),
-    (w.PREFILTERED_BY_NODE_AFFINITY, "node-affinity"),
-    ("didn't satisfy plugin NodeAffinity", "node-affinity"),
-    (w.CONFLICTING_TERMS, "node-affinity"),
-    (w.NO_FREE_PORTS, "host-port"),
-    ("didn't have free ports", "host-port"),
-    (w.DISK_CONFLICT, "volume-conflict"),
-    ("ReadWriteOncePod", "volume-conflict"),
-    (w.VOLUME_LIMIT, "volume-limit"),
-    (w.VOLUME_AFFINITY, "volume-node-affinity"),
-    (w.VOLUME_AFFINITY_TO_1_32, "volume-node-affinity"),
-    (w.NO_VOLUME, "volume-no-pv"),
-    (w.NO_CAPACITY, "volume-capacity"),
-    (w.VOLUME_ZONE, "volume-zone"),
-    (w.UNBOUND_IMMEDIATE_CLAIMS, "volume-unbound-immediate"),
-    ("pod has unbound", "volume-unbound-immediate"),
-    (w.VOLUME_MISSING, "volume-claim-missing"),
-    (w.EPHEMERAL_CLAIM, "volume-claim-missing"),
-    ('persistentvolumeclaim "', "volume-claim-missing"),
-    ('persistentvolume "', "volume-claim-missing"),
-    ("(pod is not owner)", "volume-claim-missing"),
-    (w.TOPOLOGY_SPREAD_MISSING_LABEL, "topology-spread-missing-label"),
-    (w.TOPOLOGY_SPREAD, "topology-spread"),
-    (w.POD_AFFINITY, "pod-affinity"),
-    (w.POD_ANTI_AFFINITY, "pod-anti-affinity"),
-    (w.EXISTING_ANTI_AFFINITY, "existing-pod-anti-affinity"),
-    (w.CANNOT_ALLOCATE, "device-claim"),
-    ("resourceclaim", "device-claim"),
-    ("device class", "device-claim"),
-    ("resource claim", "device-claim"),
-    ("timed out trying to allocate devices", "device-claim"),
-    ("binding volumes: ", "volume-provisioning"),
-    ("Failed to bind volumes", "volume-provisioning"),
-    ("node(s) didn't match the requested hostname", "node-name"),
-    ("node(s) were not ready", "not-ready"),
-    ("node(s) had unknown conditions", "not-ready"),
-    ("node(s) had unavailable network", "not-ready"),
-    ("node(s) had memory pressure", "node-pressure"),
-    ("node(s) had disk pressure", "node-pressure"),
-    ("node(s) had pid pressure", "node-pressure"),
-    ("node(s) were out of disk space", "node-pressure"),
-    ("PersistentVolumeClaim is not bound", "volume-unbound-immediate"),
-    (GENERIC_POD_AFFINITY, "other"),
-    (w.MISSING_FEATURES, "other"),
-    ("max node group size reached", "max-size"),
-    ("max size reached", "max-size"),
-    ("max limit reached", "max-size"),
-    ("max cluster ", "max-size"),
-    ("max total nodes in cluster reached", "max-size"),
-    ("exceeds cluster node count limit", "max-size"),
-    ('exceeded quota: "', "max-size"),
-    ("in backoff after failed scale-up", "backoff"),
-    ("not ready for scale-up", "other"),
-)
+# A reason has the code of the first wording that it contains.
+_CODES_BY_WORDING = {
+    scheduler_phrases.TOO_MANY_PODS: "insufficient:pods",
+    scheduler_phrases.CORDONED: "cordoned",
+    scheduler_phrases.NODE_NAME: "node-name",
+    scheduler_phrases.UNTOLERATED_TAINT: "taint",
+    "node(s) had taint": "taint",
+    "that the pod didn't tolerate": "taint",
+    scheduler_phrases.NODE_AFFINITY: "node-affinity",
+    "node(s) didn't match Pod's node affinity": "node-affinity",
+    "node(s) didn't match node selector": "node-affinity",
+    FILTERED_BY_PREFILTER: "node-affinity",
+    scheduler_phrases.ENFORCED_AFFINITY: "node-affinity",
+    scheduler_phrases.PREFILTERED_BY_NODE_AFFINITY: "node-affinity",
+    "didn't satisfy plugin NodeAffinity": "node-affinity",
+    scheduler_phrases.CONFLICTING_TERMS: "node-affinity",
+    scheduler_phrases.NO_FREE_PORTS: "host-port",
+    "didn't have free ports": "host-port",
+    scheduler_phrases.DISK_CONFLICT: "volume-conflict",
+    "ReadWriteOncePod": "volume-conflict",
+    scheduler_phrases.VOLUME_LIMIT: "volume-limit",
+    scheduler_phrases.VOLUME_AFFINITY: "volume-node-affinity",
+    scheduler_phrases.VOLUME_AFFINITY_TO_1_32: "volume-node-affinity",
+    scheduler_phrases.NO_VOLUME: "volume-no-pv",
+    scheduler_phrases.NO_CAPACITY: "volume-capacity",
+    scheduler_phrases.VOLUME_ZONE: "volume-zone",
+    scheduler_phrases.UNBOUND_IMMEDIATE_CLAIMS: "volume-unbound-immediate",
+    "pod has unbound": "volume-unbound-immediate",
+    scheduler_phrases.VOLUME_MISSING: "volume-claim-missing",
+    scheduler_phrases.EPHEMERAL_CLAIM: "volume-claim-missing",
+    'persistentvolumeclaim "': "volume-claim-missing",
+    'persistentvolume "': "volume-claim-missing",
+    "(pod is not owner)": "volume-claim-missing",
+    scheduler_phrases.TOPOLOGY_SPREAD_MISSING_LABEL: "topology-spread-missing-label",
+    scheduler_phrases.TOPOLOGY_SPREAD: "topology-spread",
+    scheduler_phrases.POD_AFFINITY: "pod-affinity",
+    scheduler_phrases.POD_ANTI_AFFINITY: "pod-anti-affinity",
+    scheduler_phrases.EXISTING_ANTI_AFFINITY: "existing-pod-anti-affinity",
+    scheduler_phrases.CANNOT_ALLOCATE: "device-claim",
+    "resourceclaim": "device-claim",
+    "device class": "device-claim",
+    "resource claim": "device-claim",
+    "timed out trying to allocate devices": "device-claim",
+    "binding volumes: ": "volume-provisioning",
+    "Failed to bind volumes": "volume-provisioning",
+    "node(s) didn't match the requested hostname": "node-name",
+    "node(s) were not ready": "not-ready",
+    "node(s) had unknown conditions": "not-ready",
+    "node(s) had unavailable network": "not-ready",
+    "node(s) had memory pressure": "node-pressure",
+    "node(s) had disk pressure": "node-pressure",
+    "node(s) had pid pressure": "node-pressure",
+    "node(s) were out of disk space": "node-pressure",
+    "PersistentVolumeClaim is not bound": "volume-unbound-immediate",
+    GENERIC_POD_AFFINITY: "other",
+    scheduler_phrases.MISSING_FEATURES: "other",
+    "max node group size reached": "max-size",
+    "max size reached": "max-size",
+    "max limit reached": "max-size",
+    "max cluster ": "max-size",
+    "max total nodes in cluster reached": "max-size",
+    "exceeds cluster node count limit": "max-size",
+    'exceeded quota: "': "max-size",
+    "in backoff after failed scale-up": "backoff",
+    "not ready for scale-up": "other",
+}
 # Up to 1.9 a reason is the name of a predicate.
 LEGACY_PREDICATE_CODES = {
     "MatchNodeSelector": "node-affinity",
@@ -113,75 +118,97 @@ LEGACY_PREDICATE_CODES = {
     "NodeUnschedulable": "cordoned",
 }
 KNOWN_WORDINGS = (
-    *(words for words, _ in _CODES),
+    *_CODES_BY_WORDING,
     *LEGACY_PREDICATE_CODES,
-    *(w.INSUFFICIENT + name for name in _STANDARD_RESOURCES),
+    *(scheduler_phrases.INSUFFICIENT + resource for resource in _STANDARD_RESOURCES),
 )
 
 
 def parse_reason_list(text: str) -> tuple[list[MessageReason], bool]:
-    """The reasons up to the list's full stop, and whether it is cut off. Half a reason is never guessed."""
+    """Returns the reasons up to the list's full stop, and whether the list is cut off.
+
+    Half a reason is left out, never guessed.
+    """
     text = text.strip()
-    marked = text.endswith(_CUT_MARKS)
-    for mark in _CUT_MARKS:
-        text = text.removesuffix(mark).rstrip()
+    has_ellipsis = text.endswith(_ELLIPSES)
+    for ellipsis in _ELLIPSES:
+        text = text.removesuffix(ellipsis).rstrip()
+
     parts = _SEPARATOR.split(text)
-    found: list[MessageReason] = []
-    for at, part in enumerate(parts):
-        stop = _FULL_STOP.search(part)
-        # A plugin's reason may be several sentences.
-        if stop and not (
-            at + 1 < len(parts)
-            and parse_counted_reason(part).code == "other" != parse_counted_reason(parts[at + 1]).code
-        ):
-            last = part[: stop.start()].strip()
-            return [*found, parse_counted_reason(last)] if last else found, False
+    reasons: list[MessageReason] = []
+    for position, part in enumerate(parts):
+        end = _END_OF_LIST.search(part)
+        if end and not _is_plugin_reason_inside_list(parts, position):
+            if last_reason := part[: end.start()].strip():
+                reasons.append(_parse_counted_reason(last_reason))
+            return reasons, False
         if part.strip(" ,"):
-            found.append(parse_counted_reason(part))
+            reasons.append(_parse_counted_reason(part))
+
+    # The list has no full stop, so its last words must show whether it is whole.
     if text.endswith(","):
-        return found, True
-    if count_alone := re.search(r"(?:^|, )[0-9]{1,9}$", parts[-1]):
-        whole = parts[-1][: count_alone.start()]
-        return [*found[:-1], parse_counted_reason(whole)] if whole else found[:-1], True
-    if found and _is_half(found[-1], marked=marked):
-        return found[:-1], True
-    return found, marked
-
-
-def parse_counted_reason(part: str) -> MessageReason:
-    part = part.strip(" ,")
-    counted = _COUNTED.fullmatch(part)
-    return classify_reason(counted[2], parse_count(counted[1])) if counted else classify_reason(part)
+        return reasons, True
+    if lone_count := _COUNT_AT_END.search(parts[-1]):
+        reasons = reasons[:-1]
+        if last_reason := parts[-1][: lone_count.start()]:
+            reasons.append(_parse_counted_reason(last_reason))
+        return reasons, True
+    if reasons and _is_half_a_reason(reasons[-1], has_ellipsis=has_ellipsis):
+        return reasons[:-1], True
+    return reasons, has_ellipsis
 
 
 def classify_reason(text: str, count: int | None = None) -> MessageReason:
-    if resource := _RESOURCE.match(text):
-        return MessageReason("insufficient:" + resource[1], resource[0], count)
-    # A redacted name may have lost its quotes.
-    folded = _folded(text.replace("persistentvolumeclaim ", 'persistentvolumeclaim "'))
-    code = LEGACY_PREDICATE_CODES.get(text) or next(
-        (code for words, code in _folded_codes() if words in folded), "other"
-    )
-    taint = _TAINT.search(text) if code == "taint" else None
-    return MessageReason(code, text, count, facts={"key": taint[1], "value": taint[2]} if taint else {})
+    """Gives a code to one reason, whose count is not part of the text. An unknown wording has the code "other"."""
+    if insufficient := _INSUFFICIENT.match(text):
+        return MessageReason("insufficient:" + insufficient["resource"], insufficient[0], count)
+    code = LEGACY_PREDICATE_CODES.get(text) or _find_code(text)
+    if code == "taint" and (taint := _TAINT.search(text)):
+        return MessageReason(code, text, count, facts=taint.groupdict())
+    return MessageReason(code, text, count)
 
 
 def parse_count(text: str) -> int | None:
+    """Returns None for a count that someone has redacted."""
     return int(text) if text.isdigit() else None
 
 
-def _is_half(reason: MessageReason, *, marked: bool) -> bool:
-    if reason.code == "other" or reason.code.startswith("insufficient:"):
-        known = reason.detail in KNOWN_WORDINGS
-        return not known and (marked or any(words.startswith(reason.detail) for words in KNOWN_WORDINGS))
-    return reason.detail.count("{") > reason.detail.count("}")
+def _parse_counted_reason(part: str) -> MessageReason:
+    part = part.strip(" ,")
+    if counted := _COUNTED_REASON.fullmatch(part):
+        return classify_reason(counted["reason"], parse_count(counted["count"]))
+    return classify_reason(part)
 
 
-def _folded(text: str) -> str:
-    """Case and apostrophes do not survive every copy."""
+def _is_plugin_reason_inside_list(parts: list[str], position: int) -> bool:
+    """Whether an unknown reason has a known one after it. A plugin's reason may be several sentences."""
+    return (
+        position + 1 < len(parts)
+        and _parse_counted_reason(parts[position]).code == "other"
+        and _parse_counted_reason(parts[position + 1]).code != "other"
+    )
+
+
+def _is_half_a_reason(reason: MessageReason, *, has_ellipsis: bool) -> bool:
+    if reason.code != "other" and not reason.code.startswith("insufficient:"):
+        # The wording is whole, but the taint after it may not be.
+        return reason.detail.count("{") > reason.detail.count("}")
+    if reason.detail in KNOWN_WORDINGS:
+        return False
+    return has_ellipsis or any(wording.startswith(reason.detail) for wording in KNOWN_WORDINGS)
+
+
+def _find_code(text: str) -> str:
+    # A redacted name may have lost its quotes.
+    normalized = _normalize(text.replace("persistentvolumeclaim ", 'persistentvolumeclaim "'))
+    return next((code for wording, code in _list_normalized_wordings() if wording in normalized), "other")
+
+
+def _normalize(text: str) -> str:
+    """Drops case and apostrophes, which do not survive every copy."""
     return text.lower().replace("'", "").replace("\N{REPLACEMENT CHARACTER}", "")
 
 
 @cache
-def _folded_codes() -> list[tuple[str, str]]:
-    return [(_folded(words), code) for words, code in _CODES]
+def _list_normalized_wordings() -> list[tuple[str, str]]:
+    return [(_normalize(wording), code) for wording, code in _CODES_BY_WORDING.items()]

@@ -1,5 +1,9 @@
 """Explains what cluster-autoscaler and Karpenter say about a new node."""
 
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
 from unpend.messages.decode import meanings
 from unpend.messages.decode.explanations import Explanation
 from unpend.messages.parsed import MessageReason, ParsedMessage
@@ -7,104 +11,141 @@ from unpend.text.english import format_count, format_list, format_quote, format_
 
 # These report progress, and no obstacle.
 SCALE_UP_PROGRESS_TOPICS = ("scale-up", "nominated", "group-scaled")
-_ABOUT_THE_GROUP = ("max-size", "backoff")
-# A pool that the pod tolerates and selects is the one that it was meant for.
-_LEAST_TELLING = {"node-affinity": 1, "taint": 2, "other": 3}
+# The autoscaler skips such a node group without trying the pod on it.
+_SKIPPED_GROUP_CODES = ("max-size", "backoff")
+_LABEL_OR_TAINT_CODES = ("node-affinity", "taint")
+# A NodePool that the pod tolerates and selects is the one that it was meant for, so these reasons come last.
+_KARPENTER_RANKS = {"node-affinity": 1, "taint": 2, "other": 3}
+_MAX_REASONS_IN_SUMMARY = 3
+_MAX_REASONS_IN_FULL_LIST = 8
 
 
 def explain_autoscaler_message(message: ParsedMessage, *, pinned: bool) -> Explanation:
-    who = "Karpenter" if message.source == "karpenter" else "The autoscaler"
+    """Explains a message of either autoscaler. `pinned` says that the pod can run on one existing node only."""
+    autoscaler = "Karpenter" if message.source == "karpenter" else "The autoscaler"
     if message.topic in SCALE_UP_PROGRESS_TOPICS:
-        return Explanation(
-            f"{who} has found a node for the pod, or is adding one.",
-            proven=[f'{who} says: "{format_quote(message.reasons[0].detail)}".'],
-            likely=["It starts within minutes. If it has waited longer, the new node did not join or did not fit."],
-        )
+        return _explain_progress(autoscaler, message.reasons[0])
     if message.topic:
-        cause = meanings.describe_usual_cause(message.reasons[0]) if message.reasons[0].code != "other" else None
-        return Explanation(
-            f'{who} cannot add a node: "{format_quote(message.reasons[0].detail)}".', likely=[cause] if cause else []
-        )
-    explanation = _karpenter(message) if message.source == "karpenter" else _autoscaler(message)
+        return _explain_failed_scale_up(autoscaler, message.reasons[0])
+
+    explanation = _explain_node_pools(message) if message.source == "karpenter" else _explain_node_groups(message)
     if pinned:
-        explanation.summary, explanation.likely = f"{who} cannot help: a new node would not be the pinned one.", []
+        summary = f"{autoscaler} cannot help: a new node would not be the pinned one."
+        return replace(explanation, summary=summary, likely=[])
     return explanation
 
 
-def _autoscaler(message: ParsedMessage) -> Explanation:
+def has_only_label_or_taint_reasons(message: ParsedMessage) -> bool:
+    return all(reason.code in _LABEL_OR_TAINT_CODES for reason in message.reasons)
+
+
+def _explain_progress(autoscaler: str, reason: MessageReason) -> Explanation:
+    return Explanation(
+        f"{autoscaler} has found a node for the pod, or is adding one.",
+        proven=[f'{autoscaler} says: "{format_quote(reason.detail)}".'],
+        likely=["It starts within minutes. If it has waited longer, the new node did not join or did not fit."],
+    )
+
+
+def _explain_failed_scale_up(autoscaler: str, reason: MessageReason) -> Explanation:
+    likely = []
+    if reason.code != "other" and (cause := meanings.describe_usual_cause(reason)):
+        likely.append(cause)
+    return Explanation(f'{autoscaler} cannot add a node: "{format_quote(reason.detail)}".', likely=likely)
+
+
+def _explain_node_groups(message: ParsedMessage) -> Explanation:
+    """Explains cluster-autoscaler's reasons, starting with the node groups whose new node got furthest."""
     if not message.reasons:
-        why = "its reasons are cut off" if message.cut_off else "gives no reason"
+        if message.cut_off:
+            return Explanation("The autoscaler adds no node, and its reasons are cut off.")
         return Explanation(
-            f"The autoscaler adds no node, and {why}.",
-            likely=[] if message.cut_off else ["It manages no node group, or every group is at its maximum size."],
+            "The autoscaler adds no node, and gives no reason.",
+            likely=["It manages no node group, or every group is at its maximum size."],
         )
-    ranked = sorted(message.reasons, key=lambda one: -meanings.filter_order_of(one))
-    parts = [_groups(one) for one in ranked]
-    limited = [one for one in ranked if one.code in _ABOUT_THE_GROUP]
-    proven = []
-    if any(one.count for one in ranked):
-        proven.append(f"The autoscaler counts node groups, even where it writes node(s): {'; '.join(parts[:8])}.")
-    if limited:
-        proven.append("A group at its limit or in backoff is skipped unchecked, so the pod may not fit there either.")
-    likely = [cause for one in limited if (cause := meanings.describe_usual_cause(one))]
-    if any(meanings.base_code_of(one) == "insufficient" for one in ranked):
-        likely.append("The request is more than an empty node of that group offers, after its DaemonSets.")
-    if not limited and ranked[0].code in ("node-affinity", "taint"):
-        likely.append("If a group at size zero should match, the autoscaler does not know its labels or taints.")
-    verdict = "adds no node" if limited or message.cut_off or ranked[0].code == "other" else "cannot help"
-    if not limited and not any(one.count for one in ranked):
+
+    reasons = sorted(message.reasons, key=meanings.filter_order_of, reverse=True)
+    skipped = [reason for reason in reasons if reason.code in _SKIPPED_GROUP_CODES]
+    has_counts = any(reason.count for reason in reasons)
+    likely = list(_suggest_node_group_causes(reasons, skipped))
+    if not skipped and not has_counts:
         return Explanation(
-            f"The autoscaler passes over one node group, where a new node {meanings.describe_reasons(ranked, 1)}.",
+            f"The autoscaler passes over one node group, where a new node {meanings.describe_reasons(reasons, 1)}.",
             proven=["Its log has such a line for each group. Another group may still take the pod."],
             likely=likely,
         )
-    telling = limited or [one for one in ranked if meanings.base_code_of(one) == meanings.base_code_of(ranked[0])]
-    why = format_list(map(_groups, telling), 3)
-    if len(telling) > 1 and meanings.base_code_of(telling[0]) == "insufficient":
-        lacking = (format_resource(one.code.partition(":")[2]) for one in telling)
-        why = f"a new node would lack {format_list(lacking, last='or')}"
-    return Explanation(f"The autoscaler {verdict}: {why}.", proven=proven, likely=likely)
+
+    proven = []
+    if has_counts:
+        all_groups = "; ".join(map(_describe_node_groups, reasons[:_MAX_REASONS_IN_FULL_LIST]))
+        proven.append(f"The autoscaler counts node groups, even where it writes node(s): {all_groups}.")
+    if skipped:
+        proven.append("A group at its limit or in backoff is skipped unchecked, so the pod may not fit there either.")
+    could_still_help = bool(skipped) or message.cut_off or reasons[0].code == "other"
+    verdict = "adds no node" if could_still_help else "cannot help"
+    obstacle = _describe_main_obstacle(reasons, skipped)
+    return Explanation(f"The autoscaler {verdict}: {obstacle}.", proven=proven, likely=likely)
 
 
-def has_only_label_or_taint_reasons(message: ParsedMessage) -> bool:
-    return all(one.code in ("node-affinity", "taint") for one in message.reasons)
+def _suggest_node_group_causes(reasons: list[MessageReason], skipped: list[MessageReason]) -> Iterator[str]:
+    for reason in skipped:
+        if cause := meanings.describe_usual_cause(reason):
+            yield cause
+    if any(meanings.base_code_of(reason) == "insufficient" for reason in reasons):
+        yield "The request is more than an empty node of that group offers, after its DaemonSets."
+    if not skipped and reasons[0].code in _LABEL_OR_TAINT_CODES:
+        yield "If a group at size zero should match, the autoscaler does not know its labels or taints."
 
 
-def _groups(reason: MessageReason) -> str:
+def _describe_main_obstacle(reasons: list[MessageReason], skipped: list[MessageReason]) -> str:
+    """Describes the skipped node groups if there are any, and otherwise those with the first kind of reason."""
+    if skipped:
+        return format_list(map(_describe_node_groups, skipped), _MAX_REASONS_IN_SUMMARY)
+    main_code = meanings.base_code_of(reasons[0])
+    main_reasons = [reason for reason in reasons if meanings.base_code_of(reason) == main_code]
+    if main_code == "insufficient" and len(main_reasons) > 1:
+        resources = [format_resource(meanings.lacking_resource_of(reason)) for reason in main_reasons]
+        return f"a new node would lack {format_list(resources, last='or')}"
+    return format_list(map(_describe_node_groups, main_reasons), _MAX_REASONS_IN_SUMMARY)
+
+
+def _describe_node_groups(reason: MessageReason) -> str:
     groups = format_count(reason.count, "node group") if reason.count else "a node group"
+    # A size limit without a count is not that of a node group.
     if reason.code == "other" or (reason.code == "max-size" and reason.count is None):
-        return (
-            f'for {groups} it says "{format_quote(reason.detail)}"'
-            if reason.count
-            else f'"{format_quote(reason.detail)}"'
-        )
-    if reason.code in _ABOUT_THE_GROUP:
+        quotation = f'"{format_quote(reason.detail)}"'
+        return f"for {groups} it says {quotation}" if reason.count else quotation
+    if reason.code in _SKIPPED_GROUP_CODES:
         return f"{groups} {meanings.describe_reason(reason, reason.count or 1)}"
     return f"in {groups} a new node {meanings.describe_reason(reason, 1)}"
 
 
-def _karpenter(message: ParsedMessage) -> Explanation:
-    ranked = sorted(message.reasons, key=lambda one: _LEAST_TELLING.get(one.code, 0))
-    parts = list(dict.fromkeys(map(_pool, ranked)))
-    proven = [f"Karpenter's other reasons: {format_list(parts[1:])}."] if parts[1:] else []
-    if resources := ranked[0].facts.get("resources"):
-        needs = resources.replace('"', "").replace(":", " ").replace(",", ", ")
-        proven.insert(0, f"With the DaemonSets' share, the new node must hold: {needs}.")
-    likely = [
-        f"{one.facts['label']} may be a typo of {one.facts['typo']}."
-        for one in ranked[:1]
-        if "typo" in one.facts and "label" in one.facts
-    ]
-    if ranked[0].code == "no-instance-type":
+def _explain_node_pools(message: ParsedMessage) -> Explanation:
+    """Explains Karpenter's reasons, of which there must be at least one."""
+    reasons = sorted(message.reasons, key=lambda reason: _KARPENTER_RANKS.get(reason.code, 0))
+    facts = reasons[0].facts
+    main_obstacle, *other_obstacles = dict.fromkeys(map(_describe_node_pool, reasons))
+
+    proven = []
+    if resources := facts.get("resources"):
+        amounts = resources.replace('"', "").replace(":", " ").replace(",", ", ")
+        proven.append(f"With the DaemonSets' share, the new node must hold: {amounts}.")
+    if other_obstacles:
+        proven.append(f"Karpenter's other reasons: {format_list(other_obstacles)}.")
+
+    likely = []
+    if "typo" in facts and "label" in facts:
+        likely.append(f"{facts['label']} may be a typo of {facts['typo']}.")
+    if reasons[0].code == "no-instance-type":
         likely.append(
             "The NodePool's and the pod's requirements together leave only types that are too small, or none."
         )
-    elif "label" in ranked[0].facts:
+    elif "label" in facts:
         likely.append("The NodePool needs that label in its template or its requirements.")
-    return Explanation(f"Karpenter makes no node: {parts[0]}.", proven=proven, likely=likely)
+    return Explanation(f"Karpenter makes no node: {main_obstacle}.", proven=proven, likely=likely)
 
 
-def _pool(reason: MessageReason) -> str:
+def _describe_node_pool(reason: MessageReason) -> str:
     facts = reason.facts
     pool = f"NodePool {facts['pool']}" if "pool" in facts else "a NodePool"
     if "taint" in facts:
@@ -113,8 +154,11 @@ def _pool(reason: MessageReason) -> str:
         return f"{pool} does not set the label {facts['label']}, which the pod requires"
     if "key" in facts:
         return f"{pool} and the pod allow no common value of {facts['key']}"
-    return {
+    descriptions_by_code = {
         "no-instance-type": f"{pool} allows no instance type that suits the pod",
         "max-size": f"{pool} is at its limits",
         "other": f'"{format_quote(reason.detail)}"',
-    }.get(reason.code, f"a new node of {pool} {meanings.describe_reason(reason, 1)}")
+    }
+    if reason.code in descriptions_by_code:
+        return descriptions_by_code[reason.code]
+    return f"a new node of {pool} {meanings.describe_reason(reason, 1)}"

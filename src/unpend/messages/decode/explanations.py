@@ -1,4 +1,4 @@
-"""What `decode` says about one pod's messages."""
+"""What `decode` says about one pod's messages, and what it knows of the pod besides them."""
 
 from typing import NamedTuple
 
@@ -8,11 +8,14 @@ from unpend.catalog.operator_profiles import AgentSpec
 from unpend.messages.paste.pasted_pods import PastedPod
 
 
-class Row(msgspec.Struct):
+# One reason in the scheduler's message, and how many nodes it holds for.
+# This class and the next have no docstring, because it would become part of the published JSON Schema.
+class Row(msgspec.Struct, frozen=True):
     count: int | None
     meaning: str
 
 
+# The answer for one pod, or for several pods that got the same messages.
 class Explanation(msgspec.Struct, rename="camel"):
     # The cause. It says "probably" where it goes beyond the text.
     summary: str
@@ -20,9 +23,10 @@ class Explanation(msgspec.Struct, rename="camel"):
     nodes: list[Row] = []
     proven: list[str] = []
     likely: list[str] = []
+    # What to run, with access to the cluster, to settle the question.
     command: str = ""
     pods: list[str] = []
-    # Positions in `messages`.
+    # Positions in the report's list of messages.
     messages: list[int] = []
 
 
@@ -30,7 +34,7 @@ class RecognizedAgent(NamedTuple):
     """A product's pod, known by the start of its name."""
 
     product: str
-    # One for each range of versions.
+    # One for each range of the product's versions.
     specs: list[AgentSpec]
 
     @property
@@ -47,5 +51,5 @@ class PodContext(NamedTuple):
 
     pod: PastedPod
     agent: RecognizedAgent | None = None
-    # The autoscaler has not ruled out every new node by its labels, which speaks against a pin.
+    # The autoscaler has not ruled out every new node by its labels or taints, so the pod is unlikely to be pinned.
     may_fit_new_node: bool = False

@@ -1,5 +1,4 @@
 """Finds where each message starts and ends in a line of other text."""
-# ruff: noqa: E501 - one opening to a line
 
 import re
 from collections.abc import Iterable, Iterator
@@ -9,96 +8,120 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from unpend.messages import autoscaler_parser, karpenter_parser, parsing, reason_parser, scheduler_parser
+from unpend.messages import autoscaler_parser, parsing, reason_parser
 from unpend.messages.parsed import ParsedMessage
-from unpend.text import credentials
-from unpend.text import scheduler_phrases as w
+from unpend.messages.paste.openings import MESSAGE_OPENINGS
+from unpend.text.credentials import hide_credentials
 
-# Each pattern is tried only on a line that holds one of its words, which is what makes a large log fast.
-_OPENINGS = tuple((words, re.compile(pattern)) for words, pattern in (
-    (("available",), rf"(?=[p0n])(?:(?:{w.PREEMPTION_PREFIX})?{scheduler_parser.NODES_AVAILABLE_PATTERN}|{w.NO_NODES})"),
-    (("predicates:", "fit failure"), f"{scheduler_parser.LEGACY_PREDICATES_PATTERN}|{scheduler_parser.LEGACY_FIT_FAILURE_PATTERN}"),
-    (("olumeClaim", "olumeclaim", "resourceclaim", "ind volumes", "ing volumes"), scheduler_parser.POD_REASON_PATTERN),
-    (("node(s)", "nsufficient ", "many pods", "prefilter"), rf"(?=[0-9nIiT])(?:^|(?<=[ `\"'(\t]))(?:(?=[0-9]|node)|(?<![\w,] )){scheduler_parser.NODE_REASON_PATTERN}"),
-    (("scheduling gates", "in gang", "pod group"), r"Scheduling is blocked due|[0-9]{1,9}/[0-9]{1,9} tasks in gang|pod group is not ready"),
-    (("scale-up",), rf"{autoscaler_parser.NO_SCALE_UP_PATTERN}|[Pp]od triggered scale-up"),
-    (("be scheduled on", "predicate checking"), autoscaler_parser.NODE_GROUP_LOG_PATTERN),
-    (("Scale-up f", "ode group", "scale up in", "total nodes", "to register"), r"Scale-up failed for|Nodes added to group|Node scale up in zones|Skipping node group|Node group \S{1,512} is not ready|Max total nodes in"),
-    (("schedule pod", "should schedule"), rf"{karpenter_parser.OPENING_PATTERN}|(?<=\")could not schedule pod|Pod should schedule on"),
-    (("incompatible", "not tolerate", "instance type", "nodepool", "unsatisfiable"), karpenter_parser.ERROR_PATTERN),
-    (("Predicate ", "resource: ", "had condition"), r"Predicate \w{1,64} failed|Node didn't have enough resource: |The node (?:had condition|was low on resource): "),
-    (("was rejected", "Allocate failed", "to admit pod", "Topology locality", "AppArmor", "node features", "GroupsPolicy=", "admission failure"), r"Pod was rejected|Allocate failed due|Failed to admit pod as|Resources cannot be allocated|Cannot enforce AppArmor|Pod requires node features|SupplementalGroupsPolicy=Strict|Unexpected error while attempting"),
-    (("OutOf",), r"0/[0-9]{1,3} ++OutOf\S"),
-    (("for deletion Pod", "Taint manager"), r"Marking for deletion Pod |Taint manager: deleting"),
-    (("forbidden", "quota", "violates PodS"), r'[Pp]ods? "[^" ]{0,253}" is forbidden: (?!User )|(?:[Ee]xceeded|[Ff]ailed) quota: |violates PodSecurity'),
-    (("Error creating",), r"(?<=Error creating: )\S"),
-    ((' image "', "Volume.", "Multi-Attach", "mount volumes", "pod sandbox", "provision volume", "Error: "), r"(?:Failed to pull|Back-off pulling) image |(?:Mount|Map|Attach)Volume\.\w{1,32} failed|Multi-Attach error|Unable to (?:attach or )?mount volumes|Failed (?:to )?create pod sandbox|[Ff]ailed to provision volume|(?<=Error: )(?:secret \"|configmap \"|couldn't find key )"),
-))  # fmt: skip
-_WORDS = tuple((word, pattern) for words, pattern in _OPENINGS for word in words)
-# A row of `kubectl describe` whose text is of no known form.
-_SCHEDULERS_ROW = re.compile(r"FailedScheduling\s[^|]{0,80}?scheduler\s++(?!skip schedule)(?=\S)")
+_MAX_MESSAGE_LENGTH = 16384
+# For a Karpenter message that is put together from its errors.
+_MAX_JOINED_LENGTH = 4 * _MAX_MESSAGE_LENGTH
+# Keywords are first looked for in this many lines at once, so that each line is searched for only a few.
+_LINES_PER_CHUNK = 200
 
-# A message ends at the quote that encloses it, at a column's edge, or where the next one starts.
-_EXTENT = re.compile(
-    r"""(?:[^"'`\t <\u2502]++"""
-    r"""|(?<=[ ={(\[:,])"(?![,}\]\s])[^"]{0,1024}+"|(?<= )`[^`]{1,512}+`|(?<= )'[^' ]{1,512}+'|'(?=[a-z])"""
-    r"""|<(?!/|br)|(?<=preemption:) | {1,64}+(?=OutOf)"""
-    rf"""| (?!  |\||\s?(?:Warning|Normal) |0/[0-9]{{1,9}} nodes|{autoscaler_parser.NO_SCALE_UP_PATTERN}|\{{"commit"))*+"""
+_KEYWORDS_AND_PATTERNS = [(keyword, opening.pattern) for opening in MESSAGE_OPENINGS for keyword in opening.keywords]
+# A row of `kubectl describe`, up to its message.
+_FAILED_SCHEDULING_ROW = re.compile(r"FailedScheduling\s[^|]{0,80}?scheduler\s++(?!skip schedule)(?=\S)")
+
+# After a space, these show that the message is over.
+_AFTER_MESSAGE = (
+    r"  |\|"  # The edge of a column.
+    r"|\s?(?:Warning|Normal) "  # The next event.
+    r"|0/[0-9]{1,9} nodes"  # The next message of the scheduler.
+    rf"|{autoscaler_parser.NO_SCALE_UP_PATTERN}"  # The next message of the autoscaler.
+    r'|\{"commit"'  # The fields that follow a message in Karpenter's log.
 )
-_LONGEST = 16384
-_BATCH = 200
+# A message ends at the quote that encloses it, at a column's edge, or where the next one starts.
+# The repeats are possessive, as a guard against backtracking.
+_MESSAGE_TEXT = re.compile(
+    rf"""(?:
+        [^"'`\t <\u2502]++                                  # Characters that cannot end a message.
+      | (?<=[ ={{(\[:,]) " (?![,}}\]\s]) [^"]{{0,1024}}+ "  # Quotes that open and close inside it.
+      | (?<=[ ]) ` [^`]{{1,512}}+ `
+      | (?<=[ ]) ' [^' ]{{1,512}}+ '
+      | ' (?=[a-z])                                         # An apostrophe.
+      | < (?!/|br)                                          # Not a closing tag or a line break in HTML.
+      | (?<=preemption:) [ ]                                # The "0/N nodes" after this is the same message.
+      | [ ]{{1,64}}+ (?=OutOf)                              # Two columns of `kubectl get pods`.
+      | [ ] (?!(?-x:{_AFTER_MESSAGE}))                      # Any other space.
+    )*+""",
+    re.VERBOSE,
+)
 
 
 class MessageSpan(NamedTuple):
+    """A message, and where it stands in its line."""
+
     message: ParsedMessage
     start: int
     end: int
 
 
 def find_messages(lines: Iterable[str]) -> Iterator[tuple[str, list[MessageSpan]]]:
-    """Each line, with its messages."""
-    remaining = iter(lines)
-    while batch := list(islice(remaining, _BATCH)):
-        together = "\n".join(batch)
-        words = [(word, pattern) for word, pattern in _WORDS if word in together]
-        for line in batch:
-            yield line, _messages_in(line, {pattern for word, pattern in words if word in line})
+    """Yields every line with the messages in it, even if it has none."""
+    remaining_lines = iter(lines)
+    while chunk := list(islice(remaining_lines, _LINES_PER_CHUNK)):
+        chunk_text = "\n".join(chunk)
+        candidates = [(keyword, pattern) for keyword, pattern in _KEYWORDS_AND_PATTERNS if keyword in chunk_text]
+        for line in chunk:
+            patterns = {pattern for keyword, pattern in candidates if keyword in line}
+            yield line, _find_messages_in_line(line, patterns)
 
 
-def _messages_in(line: str, patterns: set[re.Pattern[str]]) -> list[MessageSpan]:
-    found: list[MessageSpan] = []
+def _find_messages_in_line(line: str, opening_patterns: set[re.Pattern[str]]) -> list[MessageSpan]:
+    starts = {opening.start() for pattern in opening_patterns for opening in pattern.finditer(line)}
+    spans: list[MessageSpan] = []
     end = 0
-    for start in sorted({opening.start() for pattern in patterns for opening in pattern.finditer(line)}):
+    for start in sorted(starts):
         if start < end:
             continue
-        end = _end(line, start)
-        if message := _read(line[start:end]):
-            if found and message.is_fragment and message.source == found[-1].message.source == "karpenter":
-                found[-1] = _with_errors(found[-1], message, end)
-            else:
-                found.append(MessageSpan(message, start, end))
-    if not found and (row := _SCHEDULERS_ROW.search(line)):
-        end = _end(line, row.end())
-        if said := credentials.hide_credentials(line[row.end() : end]).strip():
-            return [MessageSpan(ParsedMessage("scheduler", [reason_parser.classify_reason(said)]), row.end(), end)]
-    return [one for one in found if one.message.reasons or one.message.source != "karpenter"]
+        end = _find_message_end(line, start)
+        message = _parse_pasted_message(line[start:end])
+        if not message:
+            continue
+        if spans and _is_more_karpenter_errors(message, spans[-1].message):
+            spans[-1] = _with_more_errors(spans[-1], message, end)
+        else:
+            spans.append(MessageSpan(message, start, end))
+    if not spans:
+        return _find_unknown_scheduler_message(line)
+    # Karpenter's opening says nothing without its errors.
+    return [span for span in spans if span.message.reasons or span.message.source != "karpenter"]
 
 
-def _end(line: str, start: int) -> int:
-    extent = _EXTENT.match(line, start, start + _LONGEST)
-    return extent.end() if extent else start
+def _find_unknown_scheduler_message(line: str) -> list[MessageSpan]:
+    """Takes the text of a FailedScheduling event as a single reason, although it has no known form."""
+    row = _FAILED_SCHEDULING_ROW.search(line)
+    if not row:
+        return []
+    start = row.end()
+    end = _find_message_end(line, start)
+    text = hide_credentials(line[start:end]).strip()
+    if not text:
+        return []
+    return [MessageSpan(ParsedMessage("scheduler", [reason_parser.classify_reason(text)]), start, end)]
 
 
+def _find_message_end(line: str, start: int) -> int:
+    match = _MESSAGE_TEXT.match(line, start, start + _MAX_MESSAGE_LENGTH)
+    return match.end() if match else start
+
+
+# A log repeats the same few messages.
 @lru_cache(maxsize=4096)
-def _read(text: str) -> ParsedMessage | None:
-    return parsing.parse_message(credentials.hide_credentials(text.replace("`", "").strip()))
+def _parse_pasted_message(text: str) -> ParsedMessage | None:
+    return parsing.parse_message(hide_credentials(text.replace("`", "").strip()))
 
 
-def _with_errors(whole: MessageSpan, errors: ParsedMessage, end: int) -> MessageSpan:
-    """Karpenter's JSON log gives the opening, then the errors, then each error again."""
-    if end - whole.start > 4 * _LONGEST:
-        return whole
-    known = whole.message.reasons
-    details = {reason.detail for reason in known}
-    fresh = [reason for reason in errors.reasons if reason.detail not in details]
-    return MessageSpan(replace(whole.message, reasons=known + fresh, cut_off=errors.cut_off), whole.start, end)
+def _is_more_karpenter_errors(message: ParsedMessage, previous: ParsedMessage) -> bool:
+    return message.is_fragment and message.source == "karpenter" and previous.source == "karpenter"
+
+
+def _with_more_errors(span: MessageSpan, errors: ParsedMessage, end: int) -> MessageSpan:
+    """Adds the errors that a message lacks. Karpenter's JSON log gives the opening, the errors, and each one again."""
+    if end - span.start > _MAX_JOINED_LENGTH:
+        return span
+    known_details = {reason.detail for reason in span.message.reasons}
+    new_reasons = [reason for reason in errors.reasons if reason.detail not in known_details]
+    message = replace(span.message, reasons=span.message.reasons + new_reasons, cut_off=errors.cut_off)
+    return MessageSpan(message, span.start, end)

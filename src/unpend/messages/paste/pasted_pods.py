@@ -1,4 +1,4 @@
-"""What a paste shows of the pod that a message is about."""
+"""Reads what a paste shows of the pod that a message is about: its name, node, requests, selector and tolerations."""
 
 import re
 from contextlib import suppress
@@ -6,40 +6,49 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from unpend.messages.paste.pod_names import VALID_NAME_PATTERN
 from unpend.model import quantities
 from unpend.model.objects.nodes import Toleration
 
-# Only valid names are taken, so that one can stand in a command.
-_LABEL = r"[a-z0-9][a-z0-9.-]{0,252}+"
-_NAME, _NAMESPACE = rf"(?P<name>{_LABEL})", rf"(?P<namespace>{_LABEL})"
-_NAMINGS = tuple((word, re.compile(pattern)) for word, pattern in (
-    ('Kind:"Pod"', rf'Kind:"Pod", Namespace:"{_NAMESPACE}", Name:"{_NAME}"'),
-    ('"kind":"Pod"', rf'"kind":"Pod","namespace":"{_NAMESPACE}","name":"{_NAME}"'),
-    ('"kind":"Pod"', rf'"kind":"Pod","name":"{_NAME}","namespace":"{_NAMESPACE}"'),
-    ('":{"name"', rf'"[Pp]od":\{{"name":"{_NAME}","namespace":"{_NAMESPACE}"'),
-    ("/", rf'(?:[Pp]od(?:=|": ?| )"?|Unable to schedule |Error scheduling )(?!affinity/){_NAMESPACE}/{_NAME}'),
-    ("pod/", rf"^{_NAMESPACE} ++[0-9]\S{{0,12}}+ [^/]{{0,200}} pod/{_NAME}"),
-    ("pod/", rf"\bpod/{_NAME}"),
-    ("OutOf", rf"^(?:{_NAMESPACE} ++)?{_NAME} ++0/[0-9]"),
-    ("od ", rf'(?:for pod "|pod \(|Pod (?=\S{{1,253}} can.t be)){_NAME}'),
-))  # fmt: skip
-_FIELD = re.compile(r'( *+)(- )?"?([A-Za-z][\w./ -]{0,100}+)"?:(?:\s++(.{0,400})|$)')
-_SELECTOR = re.compile(r"([\w./-]{1,317})=([\w.-]{0,63})")
-_TOLERATION = re.compile(r"([\w./-]*+)(?:=([\w.-]*+))?(?::(\w++))? ?(op=Exists)?(?: for [0-9]+s)?")
-# A row of `kubectl describe`, which is about the pod above it.
-_ASSIGNED = re.compile(rf"scheduler ++Successfully assigned \S{{1,320}}+ to ({_LABEL})")
-_PODS_FIELDS = ("Node", "Node-Selectors", "QoS Class")
-_DEEPEST = 32
+# A line of `kubectl describe`, YAML or JSON that starts with a key.
+_FIELD = re.compile(
+    r"""
+    [ ]*+ (?P<dash>-[ ])?
+    "? (?P<key>[A-Za-z][\w./ -]{0,100}+) "? :
+    (?: \s++ (?P<value>.{0,400}) | $ )
+    """,
+    re.VERBOSE,
+)
+_SELECTOR = re.compile(r"(?P<key>[\w./-]{1,317})=(?P<value>[\w.-]{0,63})")
+# As `kubectl describe` writes it: "key=value:NoExecute op=Exists for 300s", where any part may be missing.
+_DESCRIBED_TOLERATION = re.compile(
+    r"""
+    (?P<key>[\w./-]*+)
+    (?: = (?P<value>[\w.-]*+) )?
+    (?: : (?P<effect>\w++) )?
+    [ ]? (?P<exists>op=Exists)?
+    (?: [ ]for[ ][0-9]+s )?
+    """,
+    re.VERBOSE,
+)
+# An event in `kubectl describe`, which is about the pod above it.
+_SCHEDULED_EVENT = re.compile(rf"scheduler ++Successfully assigned \S{{1,320}}+ to (?P<node>{VALID_NAME_PATTERN})")
+# `kubectl describe` does not name the kind of the object, but these fields show that it is a pod.
+_DESCRIBED_POD_FIELDS = ("Node", "Node-Selectors", "QoS Class")
+_MAX_DEPTH = 32
 
 
 @dataclass(eq=False)
 class PastedPod:
+    """The object that a message is about, as far as the paste shows it."""
+
     namespace: str = ""
     name: str = ""
+    # False until the paste shows it, since the object may as well be a ReplicaSet or a claim.
     is_pod: bool = False
     node_name: str = ""
     is_daemon_set_pod: bool = False
-    # In thousandths.
+    # In thousandths: the sum over the containers, and the largest of the init containers.
     requests: dict[str, int] = field(default_factory=dict)
     init_requests: dict[str, int] = field(default_factory=dict)
     # None where the paste does not show them.
@@ -51,118 +60,153 @@ class PastedPod:
         return f"{self.namespace}/{self.name}" if self.namespace and self.name else self.name
 
     def effective_request(self, resource: str) -> int:
-        """In the scheduler's units."""
-        return quantities.to_scheduler_units(
-            resource, max(self.requests.get(resource, 0), self.init_requests.get(resource, 0))
-        )
-
-
-def find_pod_name(text: str) -> tuple[str, str] | None:
-    """The namespace and the pod that a log line or a row of events names."""
-    for word, pattern in _NAMINGS:
-        if word in text and (found := pattern.search(text)):
-            return found.groupdict().get("namespace", ""), found["name"].rstrip(".")
-    return None
+        """Returns what the pod needs of a resource, in the scheduler's units."""
+        thousandths = max(self.requests.get(resource, 0), self.init_requests.get(resource, 0))
+        return quantities.to_scheduler_units(resource, thousandths)
 
 
 class PastedPodReader:
-    """Follows `kubectl describe`, YAML and JSON by indentation alone, since a paste is seldom a whole document."""
+    """Reads a paste line by line, and keeps `current_pod` filled in with the object that the lines describe.
+
+    It follows `kubectl describe`, YAML and JSON by indentation alone, since a paste is seldom a whole document.
+    """
 
     def __init__(self) -> None:
         self.current_pod = PastedPod()
+        self._current_kind = ""
+        # The indentation and the key of each field that encloses the line, outermost first.
         self._path: list[tuple[int, str]] = []
-        self._previous = ("", "")
-        self._kind = ""
-        # JSON starts an item of a list with a brace, where YAML has a dash.
-        self._after_brace = False
+        self._previous_key = ""
+        self._previous_value = ""
+        # JSON starts an item of a list with a brace on the line above, where YAML has a dash.
+        self._is_after_brace = False
 
     def read_line(self, line: str) -> None:
-        found = _FIELD.match(line)
-        after_brace, self._after_brace = self._after_brace, line.endswith(" {") and not found
-        if not found:
-            if "Successfully assigned" in line and (assigned := _ASSIGNED.search(line)):
-                self.current_pod.node_name, self.current_pod.is_pod = assigned[1], True
-            elif self._path and line[0].isspace():
-                self._item(self._path[-1][1], line.strip())
+        """Reads the next line, which must not be empty."""
+        if match := _FIELD.match(line):
+            self._read_field(line, match)
+            self._is_after_brace = False
             return
-        indent, key, value = (
-            found.start(3) - line.count('"', 0, found.start(3)),
-            found[3],
-            (found[4] or "").strip("\"', "),
-        )
-        while self._path and (self._path[-1][0] >= indent or len(self._path) > _DEEPEST):
+        self._is_after_brace = line.endswith(" {")
+        if "Successfully assigned" in line and (event := _SCHEDULED_EVENT.search(line)):
+            self.current_pod.node_name = event["node"]
+            self.current_pod.is_pod = True
+        elif self._path and line[0].isspace():
+            _, enclosing_key = self._path[-1]
+            self._read_described_list_item(enclosing_key, line.strip())
+
+    def _read_field(self, line: str, match: re.Match[str]) -> None:
+        key = match["key"]
+        value = (match["value"] or "").strip("\"', ")
+        key_start = match.start("key")
+        indentation = key_start - line.count('"', 0, key_start)
+        while self._path and (self._path[-1][0] >= indentation or len(self._path) > _MAX_DEPTH):
             self._path.pop()
         parent = self._path[-1][1] if self._path else ""
+
         if key[0].isupper():
-            self._described(key, value)
+            self._read_described_field(key, value)
         else:
-            self._declared(parent, key, value, starts_item=after_brace or bool(found[2]))
+            self._read_manifest_field(parent, key, value, starts_item=self._is_after_brace or bool(match["dash"]))
         if parent in ("Requests", "requests"):
-            self._request(key, value)
-        self._path.append((indent, key))
-        self._previous = key, value
+            self._read_request(key, value)
 
-    def _described(self, key: str, value: str) -> None:
-        if key == "Namespace" and self._previous[0] == "Name":
-            self.current_pod, self._kind = PastedPod(_valid(value), _valid(self._previous[1])), ""
-        elif key in _PODS_FIELDS:
-            self.current_pod.is_pod = True
+        self._path.append((indentation, key))
+        self._previous_key = key
+        self._previous_value = value
+
+    def _start_object(self, namespace: str = "", name: str = "") -> None:
+        self.current_pod = PastedPod(namespace, name)
+        self._current_kind = ""
+
+    def _read_described_field(self, key: str, value: str) -> None:
+        if key == "Namespace" and self._previous_key == "Name":
+            self._start_object(_keep_if_valid(value), _keep_if_valid(self._previous_value))
+        pod = self.current_pod
+        if key in _DESCRIBED_POD_FIELDS:
+            pod.is_pod = True
         if key == "Node":
-            self.current_pod.node_name = _valid(value.partition("/")[0])
+            pod.node_name = _keep_if_valid(value.partition("/")[0])
         elif key == "Controlled By":
-            self.current_pod.is_daemon_set_pod = value.startswith("DaemonSet/")
+            pod.is_daemon_set_pod = value.startswith("DaemonSet/")
         elif key == "Node-Selectors":
-            self.current_pod.node_selector = {}
+            pod.node_selector = {}
         elif key == "Tolerations":
-            self.current_pod.tolerations = []
+            pod.tolerations = []
         elif key == "Pod Template":
-            self.current_pod.name = ""
-        self._item(key, value)
+            # The name above is a controller's.
+            pod.name = ""
+        self._read_described_list_item(key, value)
 
-    def _item(self, key: str, text: str) -> None:
-        """A line of a list that goes on below its key."""
-        selector, tolerations = self.current_pod.node_selector, self.current_pod.tolerations
-        if key == "Node-Selectors" and selector is not None and (found := _SELECTOR.fullmatch(text)):
-            selector[found[1]] = found[2]
-        elif key == "Tolerations" and tolerations is not None and text and (found := _TOLERATION.fullmatch(text)):
-            name, value, effect, exists = found.groups("")
-            tolerations.append(Toleration(name, "Equal" if value and not exists else "Exists", value, effect))
+    def _read_described_list_item(self, key: str, text: str) -> None:
+        """Reads one item of a list that starts beside its key and goes on below it."""
+        pod = self.current_pod
+        if key == "Node-Selectors" and pod.node_selector is not None:
+            if selector := _SELECTOR.fullmatch(text):
+                pod.node_selector[selector["key"]] = selector["value"]
+        elif key == "Tolerations" and pod.tolerations is not None:
+            toleration = _parse_described_toleration(text)
+            if toleration is not None:
+                pod.tolerations.append(toleration)
 
-    def _declared(self, parent: str, key: str, value: str, *, starts_item: bool) -> None:
-        subject = self.current_pod
-        about = parent in ("involvedObject", "regarding")
-        if key == "apiVersion" and parent in ("", "items"):
-            self.current_pod, self._kind = PastedPod(), ""
-        elif key == "kind" and (about or parent in ("", "items")):
-            self._kind = self._kind if about else value
-            subject.is_pod |= value == "Pod"
-        elif key in ("name", "namespace") and (about or (parent == "metadata" and self._kind == "Pod")):
-            setattr(subject, key, _valid(value))
-        elif (parent, key, value) == ("ownerReferences", "kind", "DaemonSet"):
-            subject.is_daemon_set_pod = True
-        elif (parent, key) == ("spec", "nodeName"):
-            subject.node_name = _valid(value)
+    def _read_manifest_field(self, parent: str, key: str, value: str, *, starts_item: bool) -> None:
+        pod = self.current_pod
+        if parent in ("", "items"):
+            self._read_top_level_field(key, value)
+        elif parent in ("involvedObject", "regarding"):
+            # An event names the object that it is about.
+            pod.is_pod |= key == "kind" and value == "Pod"
+            self._read_name(key, value)
+        elif parent == "metadata" and self._current_kind == "Pod":
+            self._read_name(key, value)
+        elif parent == "ownerReferences" and key == "kind" and value == "DaemonSet":
+            pod.is_daemon_set_pod = True
+        elif parent == "spec" and key == "nodeName":
+            pod.node_name = _keep_if_valid(value)
         elif parent == "nodeSelector" and _SELECTOR.fullmatch(f"{key}={value}"):
-            subject.node_selector = subject.node_selector or {}
-            subject.node_selector[key] = value
+            pod.node_selector = pod.node_selector or {}
+            pod.node_selector[key] = value
         elif parent == "tolerations" and key in ("key", "operator", "value", "effect"):
-            self._toleration(key, value, starts_item=starts_item)
+            self._read_toleration_field(key, value, starts_item=starts_item)
 
-    def _toleration(self, key: str, value: str, *, starts_item: bool) -> None:
-        tolerations = self.current_pod.tolerations = self.current_pod.tolerations or []
+    def _read_top_level_field(self, key: str, value: str) -> None:
+        if key == "apiVersion":
+            self._start_object()
+        elif key == "kind":
+            self._current_kind = value
+            self.current_pod.is_pod |= value == "Pod"
+
+    def _read_name(self, key: str, value: str) -> None:
+        if key == "name":
+            self.current_pod.name = _keep_if_valid(value)
+        elif key == "namespace":
+            self.current_pod.namespace = _keep_if_valid(value)
+
+    def _read_toleration_field(self, key: str, value: str, *, starts_item: bool) -> None:
+        tolerations = self.current_pod.tolerations or []
         if starts_item or not tolerations:
             tolerations.append(Toleration())
         tolerations[-1] = replace(tolerations[-1], **{key: value})
+        self.current_pod.tolerations = tolerations
 
-    def _request(self, resource: str, value: str) -> None:
-        keys = {key for _, key in self._path}
-        requests, init_requests = self.current_pod.requests, self.current_pod.init_requests
+    def _read_request(self, resource: str, value: str) -> None:
+        enclosing_keys = {key for _, key in self._path}
+        pod = self.current_pod
         with suppress(ValueError):
-            if keys & {"Containers", "containers"}:
-                requests[resource] = quantities.parse_quantity(value) + requests.get(resource, 0)
-            elif keys & {"Init Containers", "initContainers"}:
-                init_requests[resource] = max(quantities.parse_quantity(value), init_requests.get(resource, 0))
+            if enclosing_keys & {"Containers", "containers"}:
+                pod.requests[resource] = quantities.parse_quantity(value) + pod.requests.get(resource, 0)
+            elif enclosing_keys & {"Init Containers", "initContainers"}:
+                pod.init_requests[resource] = max(quantities.parse_quantity(value), pod.init_requests.get(resource, 0))
 
 
-def _valid(name: str) -> str:
-    return name if re.fullmatch(_LABEL, name) else ""
+def _parse_described_toleration(text: str) -> Toleration | None:
+    match = _DESCRIBED_TOLERATION.fullmatch(text)
+    if not text or not match:
+        return None
+    key, value, effect, exists = match.groups("")
+    operator = "Equal" if value and not exists else "Exists"
+    return Toleration(key, operator, value, effect)
+
+
+def _keep_if_valid(name: str) -> str:
+    return name if re.fullmatch(VALID_NAME_PATTERN, name) else ""

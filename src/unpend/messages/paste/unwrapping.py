@@ -1,60 +1,70 @@
-"""Undoes what terminals, JSON, YAML and Markdown do to a message, so that each stands whole on one line."""
+"""Joins the rows into which a terminal, YAML or a mail program broke a message, so that it stands on one line.
 
-import html
+A row is a line as it was pasted. Nothing marks a row as the rest of the one above, so this module goes by the words
+on both sides of the break, and by whether they are words that the known messages use.
+"""
+
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from unpend.messages import reason_parser
-from unpend.text import scheduler_phrases as w
+from unpend.messages.paste.unescaping import BOX_BORDER, unescape
+from unpend.text import scheduler_phrases
 
-_BORDER = "\N{BOX DRAWINGS LIGHT VERTICAL}"
-_REPLACEMENTS = (
-    ("\r\n", "\n"),
-    ("\r", "\n"),
-    ('\\\\\\"', '"'),
-    ('\\"', '"'),
-    ("**", ""),
-    ("n''t", "n't"),
-    ("d''s", "d's"),
-    ("e''s", "e's"),
-    ("\N{BOX DRAWINGS HEAVY VERTICAL}", _BORDER),
-    ("\N{BOX DRAWINGS DOUBLE VERTICAL}", _BORDER),
-    ("\N{NO-BREAK SPACE}", " "),
-    ("\N{ZERO WIDTH SPACE}", ""),
-    ("\N{ZERO WIDTH NO-BREAK SPACE}", ""),
-    ("\N{LEFT SINGLE QUOTATION MARK}", "'"),
-    ("\N{RIGHT SINGLE QUOTATION MARK}", "'"),
-    ("\N{LEFT DOUBLE QUOTATION MARK}", '"'),
-    ("\N{RIGHT DOUBLE QUOTATION MARK}", '"'),
-)
-_COLOUR = re.compile(r"\x1b\[[0-9;?]{0,32}[A-Za-z]")
-_ENTITY = re.compile(r"&(?:quot|apos|amp|lt|gt|nbsp|#[0-9]{2,4}|#x[0-9a-fA-F]{2,4});")
-# Last: the fold of a double-quoted YAML string.
-_ESCAPE = re.compile(r"""\\\\{0,3}(?:u(00[0-9a-fA-F]{2})|([nrt'"/()\[\]_])|\n *+(?:\\(?= ))?)""")
-_CONTROLS = {"n": "\n", "r": "", "t": "\t"}
-_QUOTATION = re.compile(r"(?: {0,3}> ?)++")
+# How much of a row's start or end is looked at. It keeps a join as cheap on a long row as on a short one.
+_WINDOW = 400
 
-_MESSAGE_KEY = re.compile(r"[ -]*+(?=(?:[Mm]essage|note):)")
-_KEY = re.compile(r'"?([\w./ -]{1,64})"?:(?: |$)')
+_MAIL_QUOTATION = re.compile(r"(?: {0,3}> ?)++")
+# The indentation before a key whose value is a message.
+_MESSAGE_KEY_INDENTATION = re.compile(r"[ -]*+(?=(?:[Mm]essage|note):)")
+_KEY = re.compile(r'"?(?P<key>[\w./ -]{1,64})"?:(?: |$)')
+# A row that starts like this never continues the one above.
 _NEW_RECORD = re.compile(
-    r'(?:Warning|Normal)\b|[IWEF][0-9]{4} |[0-9]{4}[-/][0-9]{2}|(?:[0-9]{1,4}[smhd]){1,2}\s|<unknown>|\{"|```|time='
+    r"""
+      (?:Warning|Normal)\b           # An event's type.
+    | [IWEF][0-9]{4}[ ]              # A line of klog.
+    | [0-9]{4}[-/][0-9]{2}           # A date.
+    | (?:[0-9]{1,4}[smhd]){1,2}\s    # An event's age.
+    | <unknown>
+    | \{"                            # A line of a JSON log.
+    | ```                            # A fence in Markdown.
+    | time=                          # A line of logfmt.
+    """,
+    re.VERBOSE,
 )
 _MORE_REASONS = re.compile(r", [0-9]{1,9} (?:node|Insufficient|Too many)|preemption: ")
-_OWN_MESSAGE = re.compile(r"\s(?:Warning|Normal)\s|\S {2,64}\S|trigger scale-up|(?<!preemption: )\b0/[0-9]{1,9} nodes")
+# A row that holds one of these has a message of its own.
+_OWN_MESSAGE = re.compile(
+    r"""
+      \s(?:Warning|Normal)\s
+    | \S[ ]{2,64}\S                  # The gap between two columns.
+    | trigger[ ]scale-up
+    | (?<!preemption:[ ]) \b0/[0-9]{1,9}[ ]nodes
+    """,
+    re.VERBOSE,
+)
+# What is left of a key such as nvidia.com/gpu when the row breaks after the dot.
 _REST_OF_DOMAIN = re.compile(r"(?:com|io|ai|dev|org|sh)/[a-z]")
-_OPEN_TAINT = re.compile(r"taint \{[^{}]*+$")
-_PHRASES = (
+_UNCLOSED_TAINT = re.compile(r"taint \{[^{}]*+$")
+_COUNT = re.compile(r"(?:0/)?[0-9]{1,9}")
+# How the sentences start that the scheduler writes after the full stop of its reasons.
+_STARTS_AFTER_FULL_STOP = (scheduler_phrases.PREEMPTION_PREFIX.strip(), "no new", "still not")
+# A name or an amount follows these words, and it can be anything.
+_WORDS_BEFORE_A_NAME = ("Insufficient", "taint", "requested:", "used:", "limited:", "quota:")
+
+# Only the words of these phrases matter, not their order.
+_KNOWN_PHRASES = (
     *reason_parser.KNOWN_WORDINGS,
-    w.NO_NODES,
-    w.READ_WRITE_ONCE_POD,
-    w.READ_WRITE_ONCE_POD_TO_1_33,
-    w.DEVICE_ELSEWHERE,
-    w.CLAIM_DEALLOCATED,
-    w.NO_CLAIMS_TO_DEALLOCATE,
-    w.STILL_NOT_SCHEDULABLE,
-    w.PREEMPTION_NOT_HELPFUL,
-    w.NO_VICTIMS,
+    scheduler_phrases.NO_NODES,
+    scheduler_phrases.READ_WRITE_ONCE_POD,
+    scheduler_phrases.READ_WRITE_ONCE_POD_TO_1_33,
+    scheduler_phrases.DEVICE_ELSEWHERE,
+    scheduler_phrases.CLAIM_DEALLOCATED,
+    scheduler_phrases.NO_CLAIMS_TO_DEALLOCATE,
+    scheduler_phrases.STILL_NOT_SCHEDULABLE,
+    scheduler_phrases.PREEMPTION_NOT_HELPFUL,
+    scheduler_phrases.NO_VICTIMS,
     "nodes are available: preemption: taints taint(s) tolerate",
     "No nodes are available that match all of the following predicates: fit failure summary on node",
     "pod didn't trigger scale-up: (it wouldn't fit if a new node is added):",
@@ -64,111 +74,142 @@ _PHRASES = (
     "no instance type satisfied resources label does not have known values",
 )
 _PUNCTUATION = ",.:;'\"`"
-_WORDS = frozenset(word.strip(_PUNCTUATION) for phrase in _PHRASES for word in phrase.split()) - {""}
-_WORDS_BEFORE_COLON = frozenset(word[:-1] for phrase in _PHRASES for word in phrase.split() if word.endswith(":"))
-_NUMBER = re.compile(r"(?:0/)?[0-9]{1,9}")
-# The end of a row that is looked at. It keeps a join as cheap on a long row as on a short one.
-_TAIL = 400
+_PUNCTUATED_WORDS = " ".join(_KNOWN_PHRASES).split()
+_KNOWN_WORDS = frozenset(word.strip(_PUNCTUATION) for word in _PUNCTUATED_WORDS) - {""}
+_KNOWN_WORDS_BEFORE_COLON = frozenset(word[:-1] for word in _PUNCTUATED_WORDS if word.endswith(":"))
 
 
-class _Row(NamedTuple):
+class _PastedRow(NamedTuple):
     text: str
-    # It reaches the border of its box, so it may end in mid-word.
-    full: bool = False
+    # Such a row fills its box, so it may end in mid-word.
+    reaches_border: bool = False
 
 
 def unwrap_lines(paste: str) -> Iterator[str]:
-    parts: list[str] = []
-    above = _Row("")
-    for row in map(_unboxed, _unescaped(paste).split("\n")):
-        joint = _joint(parts[0], above, row.text) if parts and row.text.strip() else None
-        if joint is None:
-            if parts:
-                yield "".join(parts)
-            parts = [row.text.rstrip()] if row.text.strip() else []
+    """Yields the lines of a paste, unescaped and with their rows joined. Blank lines are left out."""
+    line_parts: list[str] = []
+    row_above = _PastedRow("")
+    for row in map(_strip_margins, unescape(paste).split("\n")):
+        content = row.text.strip()
+        separator = None
+        if line_parts and content:
+            separator = _choose_separator(line_parts[0], row_above, row.text)
+        if separator is not None:
+            line_parts += [separator, content]
         else:
-            parts += [joint, row.text.strip()]
-        above = row
-    if parts:
-        yield "".join(parts)
+            if line_parts:
+                yield "".join(line_parts)
+            line_parts = [row.text.rstrip()] if content else []
+        row_above = row
+    if line_parts:
+        yield "".join(line_parts)
 
 
-def _unescaped(text: str) -> str:
-    text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), _COLOUR.sub("", text))
-    for old, new in _REPLACEMENTS:
-        text = text.replace(old, new)
-    return _ESCAPE.sub(
-        lambda found: chr(int(found[1], 16)) if found[1] else _CONTROLS.get(found[2], found[2] or ""), text
-    )
-
-
-def _unboxed(text: str) -> _Row:
-    if quotation := _QUOTATION.match(text):
+def _strip_margins(text: str) -> _PastedRow:
+    """Removes the ">" of a quoted mail, and the borders of a box such as k9s draws."""
+    if quotation := _MAIL_QUOTATION.match(text):
         text = text[quotation.end() :]
-    if _BORDER not in text:
-        return _Row(text)
-    if text.lstrip(" `").startswith(_BORDER):
-        text = text.partition(_BORDER)[2].removeprefix(" ")
-    if not text.rstrip().endswith(_BORDER):
-        return _Row(text)
-    text = text.rpartition(_BORDER)[0].removesuffix(" ")
-    return _Row(text, full=not text.endswith(" "))
+    if BOX_BORDER not in text:
+        return _PastedRow(text)
+    if text.lstrip(" `").startswith(BOX_BORDER):
+        text = text.partition(BOX_BORDER)[2].removeprefix(" ")
+    if not text.rstrip().endswith(BOX_BORDER):
+        return _PastedRow(text)
+    text = text.rpartition(BOX_BORDER)[0].removesuffix(" ")
+    return _PastedRow(text, reaches_border=not text.endswith(" "))
 
 
-def _joint(first: str, above: _Row, text: str) -> str | None:
-    """What joins a row to the one above: a space, nothing in mid-word, or None if it starts a line of its own."""
-    start = text.lstrip()
-    if (key := _MESSAGE_KEY.match(first, 0, _TAIL)) and len(text) - len(start) > key.end():
+def _choose_separator(first_row: str, row_above: _PastedRow, row: str) -> str | None:
+    """Returns what joins a row to the one above: a space, nothing in mid-word, or None if it starts a new line.
+
+    `first_row` is the row with which the line so far starts.
+    """
+    content = row.lstrip()
+    key_indentation = _MESSAGE_KEY_INDENTATION.match(first_row, 0, _WINDOW)
+    # In YAML, whatever is indented below "message:" is its value.
+    if key_indentation and len(row) - len(content) > key_indentation.end():
         return " "
-    if _NEW_RECORD.match(start):
+    if _NEW_RECORD.match(content):
         return None
-    end = above.text[-_TAIL:]
-    before, head = end.rsplit(None, 3)[-3:] or [""], start[:_TAIL].split(None, 1)[0]
-    touching = not end[-1].isspace() and not text[0].isspace()
-    if touching and _is_one_word(before[-1], head):
+
+    end_above = row_above.text[-_WINDOW:]
+    words_above = end_above.rsplit(None, 3)[-3:] or [""]
+    last_word = words_above[-1]
+    next_word = content[:_WINDOW].split(None, 1)[0]
+    has_space_at_break = end_above[-1].isspace() or row[0].isspace()
+    if not has_space_at_break and _is_one_word(last_word, next_word):
         return ""
-    open_taint = bool(_OPEN_TAINT.search(end))
-    if not (above.full or open_taint or _reads_on(before, start)):
+
+    is_inside_taint = bool(_UNCLOSED_TAINT.search(end_above))
+    if not (row_above.reaches_border or is_inside_taint or _is_rest_of_message(words_above, content)):
         return None
-    # A short word could as well be the end of a name.
-    starts_word = head[0] == "{" or (_is_known(head) and len(head.strip(_PUNCTUATION)) > 2 and not open_taint)
-    apart = starts_word or _is_known(before[-1]) or before[-1].endswith(tuple(",:;}"))
-    return "" if touching and not apart else " "
-
-
-def _is_one_word(tail: str, head: str) -> bool:
-    if head[0] in ",.:;" and _is_known(tail):
-        return True
-    if tail.endswith("0") and head[0] == "/":
-        return True
-    if tail.endswith(".") and _REST_OF_DOMAIN.match(head):
-        return not _is_known(tail)
-    return _is_known(tail + head) and not tail.endswith(tuple(",.:"))
-
-
-def _reads_on(before: list[str], start: str) -> bool:
-    """Whether a row goes on in the words of a message, after one that stops short."""
-    words = start[:_TAIL].split(None, 2)
-    more_reasons = bool(_MORE_REASONS.search(start, 0, _TAIL)) and not _OWN_MESSAGE.search(start, 0, _TAIL)
-    key = _KEY.match(start)
-    if key and not _WORDS_BEFORE_COLON.intersection(key[1].split()[-1:]):
-        return not start[0].isupper() and any(map(_is_known, before)) and more_reasons
-    if before[-1].endswith((".", "`", '"')):
-        return start.startswith((w.PREEMPTION_PREFIX.strip(), "no new", "still not"))
-    after_count = len(before) > 1 and before[-2].endswith((",", ":")) and before[-1].isdigit()
-    if not after_count and not any(
-        word.strip(_PUNCTUATION) in _WORDS or word.startswith("0/") or word.endswith("},") for word in before
+    if (
+        has_space_at_break
+        or _is_end_of_word(last_word)
+        or _is_start_of_word(next_word, is_inside_taint=is_inside_taint)
     ):
+        return " "
+    return ""
+
+
+def _is_one_word(before_break: str, after_break: str) -> bool:
+    if after_break[0] in ",.:;" and _is_known_word(before_break):
+        return True
+    # The break is inside "0/3 nodes".
+    if before_break.endswith("0") and after_break[0] == "/":
+        return True
+    if before_break.endswith(".") and _REST_OF_DOMAIN.match(after_break):
+        return not _is_known_word(before_break)
+    return _is_known_word(before_break + after_break) and not before_break.endswith((",", ".", ":"))
+
+
+def _is_end_of_word(text: str) -> bool:
+    return _is_known_word(text) or text.endswith((",", ":", ";", "}"))
+
+
+def _is_start_of_word(text: str, *, is_inside_taint: bool) -> bool:
+    if text[0] == "{":
+        return True
+    # A short word could as well be the end of a name.
+    return not is_inside_taint and _is_known_word(text) and len(text.strip(_PUNCTUATION)) > 2
+
+
+def _is_rest_of_message(words_above: list[str], content: str) -> bool:
+    """Whether a row goes on in the words of a message, after a row that stops short with `words_above`."""
+    if _is_field(content):
+        return not content[0].isupper() and _has_more_reasons(content) and any(map(_is_known_word, words_above))
+    last_word = words_above[-1]
+    if last_word.endswith((".", "`", '"')):
+        return content.startswith(_STARTS_AFTER_FULL_STOP)
+    is_after_count = len(words_above) > 1 and words_above[-2].endswith((",", ":")) and last_word.isdigit()
+    if not is_after_count and not any(map(_is_sign_of_message, words_above)):
         return False
+    first_words = content[:_WINDOW].split(None, 2)[:2]
     return (
-        all(map(_is_known, words[:2]))
-        or start.startswith("taint {")
-        or (after_count and words[0] == "Insufficient")
-        or before[-1] in ("Insufficient", "taint", "requested:", "used:", "limited:", "quota:")
-        or more_reasons
+        all(map(_is_known_word, first_words))
+        or content.startswith("taint {")
+        or (is_after_count and first_words[0] == "Insufficient")
+        or last_word in _WORDS_BEFORE_A_NAME
+        or _has_more_reasons(content)
     )
 
 
-def _is_known(word: str) -> bool:
-    bare = word.strip(_PUNCTUATION)
-    return bare in _WORDS or bool(_NUMBER.fullmatch(bare))
+def _is_field(content: str) -> bool:
+    """Whether a row starts with a key and a colon, and not with words of a message such as "nodes are available:"."""
+    match = _KEY.match(content)
+    return match is not None and _KNOWN_WORDS_BEFORE_COLON.isdisjoint(match["key"].split()[-1:])
+
+
+def _has_more_reasons(content: str) -> bool:
+    return bool(_MORE_REASONS.search(content, 0, _WINDOW)) and not _OWN_MESSAGE.search(content, 0, _WINDOW)
+
+
+def _is_sign_of_message(word: str) -> bool:
+    """Whether a word suggests that its row holds a message. A bare number does not."""
+    return word.strip(_PUNCTUATION) in _KNOWN_WORDS or word.startswith("0/") or word.endswith("},")
+
+
+def _is_known_word(word: str) -> bool:
+    """Whether a word occurs in the known messages, or is a count."""
+    bare_word = word.strip(_PUNCTUATION)
+    return bare_word in _KNOWN_WORDS or bool(_COUNT.fullmatch(bare_word))
