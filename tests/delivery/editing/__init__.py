@@ -1,0 +1,1 @@
+"""Tests of the edits of a user's YAML and JSON files."""

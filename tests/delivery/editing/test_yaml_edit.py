@@ -80,21 +80,21 @@ def test_empty_documents_are_not_counted():
         ("a: 1".encode("utf-16"), add("/b", 2), "not UTF-8"),
     ],
 )
-def test_what_is_unsafe_is_refused(text, operation, cause):
+def test_an_unsafe_edit_is_refused_with_its_cause(text, operation, cause):
     with pytest.raises(InputError, match=cause):
         patch_yaml_text(text, 0, [operation])
 
 
-def random_value(chance, depth):
-    if depth == 0 or chance.random() < 0.25:
-        return chance.choice(["x", "a: b", "#", "", 2, None, "-", "it's", "é"])
-    if chance.random() < 0.4:
-        return [random_value(chance, depth - 1) for _ in range(chance.randrange(4))]
-    return {key: random_value(chance, depth - 1) for key in chance.sample("abcd", chance.randrange(4))}
+def make_random_value(generator, depth):
+    if depth == 0 or generator.random() < 0.25:
+        return generator.choice(["x", "a: b", "#", "", 2, None, "-", "it's", "é"])
+    if generator.random() < 0.4:
+        return [make_random_value(generator, depth - 1) for _ in range(generator.randrange(4))]
+    return {key: make_random_value(generator, depth - 1) for key in generator.sample("abcd", generator.randrange(4))}
 
 
 @pytest.mark.parametrize(
-    "write",
+    "dump",
     [
         yaml.safe_dump,
         lambda value: yaml.safe_dump(value, default_flow_style=None, indent=4),
@@ -103,11 +103,13 @@ def random_value(chance, depth):
         lambda value: json.dumps(value, indent=2),
     ],
 )
-def test_any_value_can_be_turned_into_any_other(write):
-    chance = random.Random(1)
+def test_any_value_can_be_turned_into_any_other(dump):
+    generator = random.Random(1)
     for _ in range(100):
-        before, after = ({key: random_value(chance, 3) for key in "ab"} for _ in range(2))
-        assert yaml.safe_load(patch_yaml_text(write(before).encode(), 0, list(compute_patch(before, after)))) == after
+        before = {key: make_random_value(generator, 3) for key in "ab"}
+        after = {key: make_random_value(generator, 3) for key in "ab"}
+        patched_text = patch_yaml_text(dump(before).encode(), 0, list(compute_patch(before, after)))
+        assert yaml.safe_load(patched_text) == after
 
 
 def test_a_diff_shows_no_neighbouring_line():

@@ -1,0 +1,1 @@
+"""Tests of the edits and instructions that change a node pool."""

@@ -1,11 +1,13 @@
+"""A change of an EKS, GKE or AKS pool becomes an edit of the .tf files beside the plan."""
+
 import pytest
 
 from unpend.catalog.pool_definitions import PoolChange, PoolOrigin, PoolSpec
 from unpend.delivery.pools.terraform import build_terraform_instructions
 from unpend.model.objects.nodes import Taint
 
-GPU = Taint("gpu", "yes", "NoSchedule")
-EKS_TAINT = """  taint {
+GPU_TAINT = Taint("gpu", "yes", "NoSchedule")
+EKS_TAINT_BLOCK = """  taint {
     key    = "gpu"
     value  = "yes"
     effect = "NO_SCHEDULE"
@@ -19,9 +21,9 @@ EKS = f"""resource "aws_eks_node_group" "w" {{
     min_size     = 1
     max_size     = 3
   }}
-{EKS_TAINT}}}
+{EKS_TAINT_BLOCK}}}
 """
-MODULE = """module "eks" {
+EKS_MODULE = """module "eks" {
   eks_managed_node_groups = {
     w = {
       instance_types = ["small"]
@@ -48,72 +50,91 @@ AKS = """resource "azurerm_kubernetes_cluster_node_pool" "w" {
 }
 variable "size" { default = "small" }
 """
-IN_MODULE = 'module.eks.module.eks_managed_node_group["w"].aws_eks_node_group.this[0]'
+ADDRESS_IN_MODULE = 'module.eks.module.eks_managed_node_group["w"].aws_eks_node_group.this[0]'
 ADDRESSES = {
     EKS: "aws_eks_node_group.w",
-    MODULE: IN_MODULE,
+    EKS_MODULE: ADDRESS_IN_MODULE,
     GKE: "google_container_node_pool.w",
     AKS: "azurerm_kubernetes_cluster_node_pool.w",
 }
 
 
 @pytest.fixture
-def edit(tmp_path):
-    def apply(text, address=None, **fields):
+def change_pool(tmp_path):
+    """Changes the pool that a text defines. Gives the instructions, and the edited text if there is one."""
+
+    def change(text, address=None, **change_fields):
         address = address or ADDRESSES[text]
+        resource_type = address.split(".")[-2]
         (tmp_path / "main.tf").write_text(text)
         (tmp_path / "plan.json").write_text("{}")
-        origin = PoolOrigin("terraform", str(tmp_path / "plan.json"), (address, address.split(".")[-2]))
-        sizes = {"count": 2, "min": 1, "max": 3, "autoscaler": "cluster-autoscaler", "zones": ("a", "b", "c")}
-        result = build_terraform_instructions(
-            PoolChange(PoolSpec(name="w", origin=origin, machine_type="small", **sizes), **fields)
+        pool = PoolSpec(
+            name="w",
+            origin=PoolOrigin("terraform", str(tmp_path / "plan.json"), (address, resource_type)),
+            machine_type="small",
+            count=2,
+            min=1,
+            max=3,
+            autoscaler="cluster-autoscaler",
+            zones=("a", "b", "c"),
         )
-        return result, result.edits[0].after.decode() if result.edits else None
+        instructions = build_terraform_instructions(PoolChange(pool, **change_fields))
+        edited_text = instructions.edits[0].after.decode() if instructions.edits else None
+        return instructions, edited_text
 
-    return apply
-
-
-def test_an_eks_node_group(edit):
-    result, text = edit(EKS, machine_type="large", count=4, dropped_taints=(GPU,))
-    assert text == EKS.replace("small", "large").replace("= 2", "= 4").replace("= 3", "= 4").replace(EKS_TAINT, "")
-    assert "replaces every node" in result.side_effects[0]
+    return change
 
 
-def test_an_entry_of_the_eks_module(edit):
-    _, text = edit(MODULE, max=5, added_labels=(("a", "b"),), dropped_taints=(GPU,))
+def test_an_eks_node_group_gets_its_type_and_sizes_and_loses_a_taint_block(change_pool):
+    instructions, text = change_pool(EKS, machine_type="large", count=4, dropped_taints=(GPU_TAINT,))
+    assert text == EKS.replace("small", "large").replace("= 2", "= 4").replace("= 3", "= 4").replace(
+        EKS_TAINT_BLOCK, ""
+    )
+    assert "replaces every node" in instructions.side_effects[0]
+
+
+def test_an_entry_of_the_eks_module_is_edited_in_place(change_pool):
+    _, text = change_pool(EKS_MODULE, max=5, added_labels=(("a", "b"),), dropped_taints=(GPU_TAINT,))
     assert '      taints = {\n      }\n      max_size = 5\n      labels = { a = "b" }\n' in text
 
 
-def test_the_eks_module_ignores_desired_size(edit):
-    result, text = edit(MODULE, count=3)
-    assert (result.kind, text, "desiredSize=3" in result.where) == ("manual", None, True)
-    result, text = edit(MODULE, count=5)
-    assert ("max_size = 5" in text, "desiredSize=5" in result.side_effects[-1]) == (True, True)
+def test_the_eks_module_ignores_desired_size(change_pool):
+    instructions, text = change_pool(EKS_MODULE, count=3)
+    assert (instructions.kind, text) == ("manual", None)
+    assert "desiredSize=3" in instructions.where
+    instructions, text = change_pool(EKS_MODULE, count=5)
+    assert "max_size = 5" in text
+    assert "desiredSize=5" in instructions.side_effects[-1]
 
 
-def test_gke_counts_for_each_zone(edit):
-    result, text = edit(GKE, max=7)
-    assert (text, "3 zones" in result.side_effects[0]) == (GKE.replace("= 1", "= 3"), True)
+def test_gke_counts_are_divided_among_zones_unless_they_are_totals(change_pool):
+    instructions, text = change_pool(GKE, max=7)
+    assert text == GKE.replace("= 1", "= 3")
+    assert "3 zones" in instructions.side_effects[0]
     totals = GKE.replace("    m", "    total_m")
-    assert edit(totals, ADDRESSES[GKE], max=7)[1] == totals.replace("= 1", "= 7")
+    _, text = change_pool(totals, ADDRESSES[GKE], max=7)
+    assert text == totals.replace("= 1", "= 7")
 
 
-def test_a_block_on_one_line_is_opened(edit):
-    _, text = edit(GKE, added_labels=(("a", "b"),))
+def test_a_block_on_one_line_is_spread_over_lines_to_take_an_attribute(change_pool):
+    _, text = change_pool(GKE, added_labels=(("a", "b"),))
     assert '  node_config {\n    machine_type = "small"\n    labels = { a = "b" }\n  }\n' in text
 
 
-def test_azure_needs_a_temporary_pool(edit):
-    _, text = edit(AKS, machine_type="large", dropped_taints=(GPU,))
+def test_azure_needs_a_temporary_pool(change_pool):
+    _, text = change_pool(AKS, machine_type="large", dropped_taints=(GPU_TAINT,))
     expected = AKS.replace('["gpu=yes:NoSchedule"]', '[]\n  temporary_name_for_rotation = "wtemp"')
     assert text == expected.replace("small", "large")
 
 
-@pytest.mark.parametrize("original", [EKS, MODULE, GKE, AKS])
-def test_a_copy_leaves_the_pool_alone(edit, original):
-    result, text = edit(original, copy_as="big", machine_type="large")
-    assert (text.count('"small"'), text.count('"large"'), result.side_effects) == (1, 1, [])
-    assert ("big = {" in text) if original == MODULE else text.count('"big"') == 2
+@pytest.mark.parametrize("original", [EKS, EKS_MODULE, GKE, AKS])
+def test_a_copy_leaves_the_pool_alone(change_pool, original):
+    instructions, text = change_pool(original, copy_as="big", machine_type="large")
+    assert (text.count('"small"'), text.count('"large"'), instructions.side_effects) == (1, 1, [])
+    if original == EKS_MODULE:
+        assert "big = {" in text
+    else:
+        assert text.count('"big"') == 2
 
 
 @pytest.mark.parametrize(
@@ -123,11 +144,11 @@ def test_a_copy_leaves_the_pool_alone(edit, original):
         (EKS, "module.nodes.aws_eks_node_group.w", "inside a module"),
         (EKS, "aws_eks_node_group.other", "exactly one block aws_eks_node_group.other"),
         (EKS.replace("small", "tiny"), "aws_eks_node_group.w", "-var-file"),
-        (MODULE.replace("w =", "v ="), IN_MODULE, "no entry w"),
+        (EKS_MODULE.replace("w =", "v ="), ADDRESS_IN_MODULE, "no entry w"),
     ],
 )
-def test_otherwise_it_says_what_to_set(edit, text, address, reason):
-    result, _ = edit(text, address, machine_type="large")
-    assert (result.kind, result.edits) == ("manual", ())
-    assert 'set instance_types = ["large"]' in result.where
-    assert reason in result.where
+def test_without_a_diff_the_instructions_say_what_to_set_and_why(change_pool, text, address, reason):
+    instructions, _ = change_pool(text, address, machine_type="large")
+    assert (instructions.kind, instructions.edits) == ("manual", ())
+    assert 'set instance_types = ["large"]' in instructions.where
+    assert reason in instructions.where

@@ -1,65 +1,91 @@
+"""The pools of EKS, GKE and AKS are read from the output of `terraform show -json`."""
+
 import copy
+from typing import NamedTuple
 
 import pytest
 
 from unpend.catalog.machine_catalog import MachineCatalog
 from unpend.errors import InputError
 from unpend.model.patches import apply_patch, to_json_pointer
-from unpend.sources.pools import terraform_json
+from unpend.sources.pools.hcl.values import list_keys
+from unpend.sources.pools.terraform_json.show_output import read_terraform_json
 
-GROUP, TEMPLATE = "aws_eks_node_group", "aws_launch_template"
-GKE, GKE_POOL = "google_container_cluster", "google_container_node_pool"
-AKS, AKS_POOL = "azurerm_kubernetes_cluster", "azurerm_kubernetes_cluster_node_pool"
+NODE_GROUP = "aws_eks_node_group"
+LAUNCH_TEMPLATE = "aws_launch_template"
+GKE_CLUSTER = "google_container_cluster"
+GKE_POOL = "google_container_node_pool"
+AKS_CLUSTER = "azurerm_kubernetes_cluster"
+AKS_POOL = "azurerm_kubernetes_cluster_node_pool"
 MODULE = 'module.eks.module.group["web.1"]'
 
 
-def resource(kind, values, *, title="this", module="", unknown=None, sensitive=None, written=None):
-    address = ".".join(filter(None, (module, kind, title)))
-    instance = {"address": address, "mode": "managed", "type": kind, "name": title, "values": values}
-    return module, instance | {"sensitive_values": sensitive or {}}, unknown or {}, written
+class Resource(NamedTuple):
+    """The parts of a resource, which a plan keeps in different sections."""
+
+    module: str
+    instance: dict
+    unknown_marks: dict
+    written_keys: list
 
 
-def state(*resources):
-    modules = {}
-    for module, instance, *_ in resources:
-        modules.setdefault(module, []).append(instance)
-    children = [{"address": address, "resources": inner} for address, inner in modules.items() if address]
-    root = {"resources": modules.get("", []), "child_modules": [{"address": "module.eks", "child_modules": children}]}
+def make_resource(resource_type, values, *, name="this", module="", unknown=None, sensitive=None, written=()):
+    instance = {
+        "address": ".".join(filter(None, (module, resource_type, name))),
+        "mode": "managed",
+        "type": resource_type,
+        "name": name,
+        "values": values,
+        "sensitive_values": sensitive or {},
+    }
+    return Resource(module, instance, unknown or {}, list(written))
+
+
+def make_state(*resources):
+    instances_by_module = {}
+    for resource in resources:
+        instances_by_module.setdefault(resource.module, []).append(resource.instance)
+    root_instances = instances_by_module.pop("", [])
+    children = [{"address": address, "resources": instances} for address, instances in instances_by_module.items()]
+    root = {"resources": root_instances, "child_modules": [{"address": "module.eks", "child_modules": children}]}
     return {"format_version": "1.0", "values": {"root_module": root}}
 
 
-def plan(*resources):
-    configuration, changes = {}, []
-    for module, instance, unknown, written in resources:
-        changes.append({"address": instance["address"], "change": {"after_unknown": unknown}})
-        inner = configuration
-        for call in ("eks", "group") if module else ():
-            inner = inner.setdefault("module_calls", {}).setdefault(call, {}).setdefault("module", {})
-        expressions = {key: {} for key in written or ()}
-        inner.setdefault("resources", []).append(
+def make_plan(*resources):
+    root_configuration = {}
+    changes = []
+    for module, instance, unknown_marks, written_keys in resources:
+        changes.append({"address": instance["address"], "change": {"after_unknown": unknown_marks}})
+        configuration = root_configuration
+        if module:
+            for call_name in ("eks", "group"):
+                call = configuration.setdefault("module_calls", {}).setdefault(call_name, {})
+                configuration = call.setdefault("module", {})
+        expressions = {key: {} for key in written_keys}
+        configuration.setdefault("resources", []).append(
             {"address": f"{instance['type']}.{instance['name']}", "expressions": expressions}
         )
     return {
         "format_version": "1.2",
-        "planned_values": state(*resources)["values"],
+        "planned_values": make_state(*resources)["values"],
         "resource_changes": changes,
-        "configuration": {"root_module": configuration},
+        "configuration": {"root_module": root_configuration},
     }
 
 
 def read(document):
-    return terraform_json.read_terraform_json(document, "plan.json")
+    return read_terraform_json(document, "plan.json")
 
 
-def taints(pool):
+def format_taints(pool):
     return list(map(str, pool.taints))
 
 
-def pod_limit(pool):
+def pod_limit_of(pool):
     return pool.reservation_rule(MachineCatalog().find(pool.machine_type)).pods
 
 
-WEB = {
+WEB_GROUP = {
     "node_group_name": "web",
     "instance_types": ["m5.xlarge", "m5.large", "p3.2xlarge"],
     "capacity_type": "SPOT",
@@ -68,14 +94,14 @@ WEB = {
     "taint": [{"key": "web", "value": None, "effect": "NO_SCHEDULE"}],
     "subnet_ids": ["subnet-1"],
 }
-EKS_STATE = state(
-    resource("aws_eks_cluster", {"version": "1.33"}),
-    resource("aws_subnet", {"id": "subnet-1", "availability_zone": "eu-west-1a"}),
-    resource(GROUP, WEB, module=MODULE),
+EKS_STATE = make_state(
+    make_resource("aws_eks_cluster", {"version": "1.33"}),
+    make_resource("aws_subnet", {"id": "subnet-1", "availability_zone": "eu-west-1a"}),
+    make_resource(NODE_GROUP, WEB_GROUP, module=MODULE),
 )
-GKE_STATE = state(
-    resource(
-        GKE,
+GKE_STATE = make_state(
+    make_resource(
+        GKE_CLUSTER,
         {
             "name": "shop",
             "location": "europe-west1",
@@ -88,7 +114,7 @@ GKE_STATE = state(
             ],
         },
     ),
-    resource(
+    make_resource(
         GKE_POOL,
         {
             "name": "gpu",
@@ -98,9 +124,9 @@ GKE_STATE = state(
         },
     ),
 )
-AKS_STATE = state(
-    resource(
-        AKS,
+AKS_STATE = make_state(
+    make_resource(
+        AKS_CLUSTER,
         {
             "location": "West Europe",
             "kubernetes_version": "1.32",
@@ -110,7 +136,7 @@ AKS_STATE = state(
             ],
         },
     ),
-    resource(
+    make_resource(
         AKS_POOL,
         {
             "name": "win",
@@ -128,92 +154,100 @@ AKS_STATE = state(
 )
 
 
-def test_an_eks_group_in_a_nested_module():
-    definition = read(EKS_STATE)
-    [pool] = definition.pools
+def test_an_eks_group_is_read_from_a_nested_module():
+    definitions = read(EKS_STATE)
+    [pool] = definitions.pools
     assert (pool.name, pool.machine_type, pool.count, pool.min, pool.max) == ("web", "m5.large", 2, 1, 5)
-    assert pool.origin == ("terraform", "plan.json", (f"{MODULE}.{GROUP}.this", GROUP))
+    assert pool.origin == ("terraform", "plan.json", (f"{MODULE}.{NODE_GROUP}.this", NODE_GROUP))
     assert pool.member_labels == {"eks.amazonaws.com/nodegroup": "web"}
     assert pool.labels == pool.member_labels | {"tier": "web", "eks.amazonaws.com/capacityType": "SPOT"}
-    assert (taints(pool), pool.zones, pool.autoscaler) == (["web:NoSchedule"], ("eu-west-1a",), "cluster-autoscaler")
-    assert definition.kube_version == "1.33"
-    assert "the smallest, m5.large, is simulated (the size of p3.2xlarge is not known)" in definition.warnings[0]
+    assert (format_taints(pool), pool.zones, pool.autoscaler) == (
+        ["web:NoSchedule"],
+        ("eu-west-1a",),
+        "cluster-autoscaler",
+    )
+    assert definitions.kube_version == "1.33"
+    assert "the smallest, m5.large, is simulated (the size of p3.2xlarge is not known)" in definitions.warnings[0]
 
 
-def test_what_the_provider_fills_in_is_its_default_and_an_expression_is_unknown():
+def test_a_computed_value_gets_its_default_unless_the_configuration_sets_it():
     unknown = {"instance_types": True, "capacity_type": True, "node_group_name": True, "labels": {"build": True}}
     values = {"node_group_name_prefix": "web-", "labels": {}}
-    [pool] = read(plan(resource(GROUP, values, module=MODULE, unknown=unknown))).pools
+    [pool] = read(make_plan(make_resource(NODE_GROUP, values, module=MODULE, unknown=unknown))).pools
     assert (pool.name, pool.machine_type) == ("web", "t3.medium")
     assert pool.unknown_values == ("labels.build (known only after apply)",)
-    [pool] = read(plan(resource(GROUP, values, module=MODULE, unknown=unknown, written=["instance_types"]))).pools
+    [pool] = read(
+        make_plan(make_resource(NODE_GROUP, values, module=MODULE, unknown=unknown, written=["instance_types"]))
+    ).pools
     assert (pool.machine_type, pool.unknown_values[0]) == (None, "instance_types (known only after apply)")
 
 
 def test_the_type_comes_from_the_launch_template():
-    other = resource(TEMPLATE, {"id": "lt-1", "instance_type": "t3.small"}, title="other")
-    group = resource(GROUP, {"instance_types": [], "launch_template": [{"id": "lt-2"}]})
-    own = resource(TEMPLATE, {"id": "lt-2", "instance_type": "c6i.large"})
-    assert read(state(other, own, group)).pools[0].machine_type == "c6i.large"
-    assert read(state(other, group)).pools[0].unknown_values == (
+    other_template = make_resource(LAUNCH_TEMPLATE, {"id": "lt-1", "instance_type": "t3.small"}, name="other")
+    group = make_resource(NODE_GROUP, {"instance_types": [], "launch_template": [{"id": "lt-2"}]})
+    own_template = make_resource(LAUNCH_TEMPLATE, {"id": "lt-2", "instance_type": "c6i.large"})
+    assert read(make_state(other_template, own_template, group)).pools[0].machine_type == "c6i.large"
+    assert read(make_state(other_template, group)).pools[0].unknown_values == (
         "instance_types (its launch template is not in this file)",
     )
     unknown = {"instance_types": True, "launch_template": [{"id": True}]}
-    group = resource(GROUP, {"launch_template": [{}]}, module=MODULE, unknown=unknown)
-    own = resource(TEMPLATE, {"instance_type": "r6i.large"}, module=MODULE, unknown={"id": True})
-    assert read(plan(other, own, group)).pools[0].machine_type == "r6i.large"
+    group = make_resource(NODE_GROUP, {"launch_template": [{}]}, module=MODULE, unknown=unknown)
+    own_template = make_resource(LAUNCH_TEMPLATE, {"instance_type": "r6i.large"}, module=MODULE, unknown={"id": True})
+    assert read(make_plan(other_template, own_template, group)).pools[0].machine_type == "r6i.large"
 
 
 @pytest.mark.parametrize(
-    ("sensitive", "named"),
+    ("sensitive", "unknown_value"),
     [
         ({"labels": {"token": True}, "taint": [{"value": True}], "instance_types": [True]}, "labels.token (sensitive)"),
         ({"labels": True, "taint": True, "instance_types": True}, "taint (sensitive)"),
         (True, "labels (sensitive)"),
     ],
 )
-def test_sensitive_values_are_named_and_not_kept(sensitive, named):
+def test_sensitive_values_are_named_and_not_kept(sensitive, unknown_value):
     taint = {"key": "team", "value": "hunter2", "effect": "NO_SCHEDULE"}
     values = {"labels": {"token": "hunter2"}, "taint": [taint], "instance_types": ["hunter2"]}
-    definition = read(state(resource(GROUP, values, sensitive=sensitive)))
-    [pool] = definition.pools
-    assert "hunter2" not in repr(definition)
-    assert named in pool.unknown_values
+    definitions = read(make_state(make_resource(NODE_GROUP, values, sensitive=sensitive)))
+    [pool] = definitions.pools
+    assert "hunter2" not in repr(definitions)
+    assert unknown_value in pool.unknown_values
     assert (pool.machine_type, pool.taints) == (None, ())
 
 
 def test_gke_counts_are_totals_and_a_pool_listed_twice_is_one():
     arm, gpu = read(GKE_STATE).pools
     assert (arm.count, arm.min, arm.max, arm.autoscaler, arm.origin.address[2]) == (4, 4, 4, "", "node_pool")
-    assert (taints(arm), arm.user_taints) == (["kubernetes.io/arch=arm64:NoSchedule"], ())
+    assert (format_taints(arm), arm.user_taints) == (["kubernetes.io/arch=arm64:NoSchedule"], ())
     assert arm.labels["cloud.google.com/gke-spot"] == "true"
-    assert (gpu.min, gpu.max, gpu.zones, pod_limit(gpu)) == (2, 6, ("europe-west1-b", "europe-west1-c"), 64)
-    assert (taints(gpu), gpu.devices) == (["nvidia.com/gpu=present:NoSchedule"], {"nvidia.com/gpu": 2})
+    assert (gpu.min, gpu.max, gpu.zones, pod_limit_of(gpu)) == (2, 6, ("europe-west1-b", "europe-west1-c"), 64)
+    assert (format_taints(gpu), gpu.devices) == (["nvidia.com/gpu=present:NoSchedule"], {"nvidia.com/gpu": 2})
 
 
 def test_gke_totals_are_not_multiplied_and_a_region_has_three_zones():
     scaling = [{"total_min_node_count": 1, "total_max_node_count": 7}]
-    definition = read(state(resource(GKE_POOL, {"location": "us-east1", "node_count": 2, "autoscaling": scaling})))
-    [pool] = definition.pools
+    definitions = read(
+        make_state(make_resource(GKE_POOL, {"location": "us-east1", "node_count": 2, "autoscaling": scaling}))
+    )
+    [pool] = definitions.pools
     assert (pool.count, pool.min, pool.max) == (6, 1, 7)
-    assert "three is assumed" in definition.warnings[0]
+    assert "three is assumed" in definitions.warnings[0]
 
 
-def test_the_default_pool_of_gke():
+def test_a_gke_cluster_has_a_default_pool_unless_it_is_removed_or_on_autopilot():
     values = {"location": "us-east1-b", "node_locations": ["us-east1-c"], "initial_node_count": 2}
-    [pool] = read(plan(resource(GKE, values, unknown={"node_config": True, "node_pool": True}))).pools
+    [pool] = read(make_plan(make_resource(GKE_CLUSTER, values, unknown={"node_config": True, "node_pool": True}))).pools
     assert (pool.name, pool.machine_type, pool.count, pool.unknown_values) == ("default-pool", "e2-medium", 4, ())
-    assert not read(plan(resource(GKE, values | {"remove_default_node_pool": True}))).pools
-    assert "Autopilot" in read(plan(resource(GKE, values | {"enable_autopilot": True}))).warnings[0]
+    assert not read(make_plan(make_resource(GKE_CLUSTER, values | {"remove_default_node_pool": True}))).pools
+    assert "Autopilot" in read(make_plan(make_resource(GKE_CLUSTER, values | {"enable_autopilot": True}))).warnings[0]
 
 
-def test_aks_pools():
+def test_aks_pools_get_the_labels_taints_and_pod_limits_that_aks_adds():
     system, windows = read(AKS_STATE).pools
-    assert system.origin.address == (f"{AKS}.this", AKS, "default_node_pool")
-    assert (system.min, system.max, pod_limit(system)) == (3, 3, 30)
-    assert (taints(system), system.user_taints) == (["CriticalAddonsOnly=true:NoSchedule"], ())
-    assert (windows.count, windows.max, windows.autoscaler, pod_limit(windows)) == (0, 4, "cluster-autoscaler", 50)
-    assert taints(windows) == ["a=b:NoExecute", "kubernetes.azure.com/scalesetpriority=spot:NoSchedule"]
+    assert system.origin.address == (f"{AKS_CLUSTER}.this", AKS_CLUSTER, "default_node_pool")
+    assert (system.min, system.max, pod_limit_of(system)) == (3, 3, 30)
+    assert (format_taints(system), system.user_taints) == (["CriticalAddonsOnly=true:NoSchedule"], ())
+    assert (windows.count, windows.max, windows.autoscaler, pod_limit_of(windows)) == (0, 4, "cluster-autoscaler", 50)
+    assert format_taints(windows) == ["a=b:NoExecute", "kubernetes.azure.com/scalesetpriority=spot:NoSchedule"]
     assert windows.user_taints == windows.taints[:1]
     assert (windows.zones, windows.labels["kubernetes.io/os"]) == (("westeurope-1", "westeurope-2"), "windows")
 
@@ -221,8 +255,8 @@ def test_aks_pools():
 def test_an_old_states_address_gets_its_module_and_key():
     document = copy.deepcopy(EKS_STATE)
     [instance] = document["values"]["root_module"]["child_modules"][0]["child_modules"][0]["resources"]
-    instance.update(address=f"{GROUP}.this", index="a")
-    assert read(document).pools[0].origin.address[0] == f'{MODULE}.{GROUP}.this["a"]'
+    instance.update(address=f"{NODE_GROUP}.this", index="a")
+    assert read(document).pools[0].origin.address[0] == f'{MODULE}.{NODE_GROUP}.this["a"]'
 
 
 @pytest.mark.parametrize("document", [None, [], {"kind": "List"}])
@@ -236,26 +270,30 @@ def test_other_documents_are_left_alone(document):
         ({"version": 4, "lineage": "x", "terraform_version": "1.9.0"}, "terraform show -json"),
         ({"@module": "terraform.ui"}, "is the log of"),
         ({"format_version": "2.0"}, "needs a newer unpend"),
-        (state(resource(GROUP, {"scaling_config": [{"min_size": "x"}]})), r"scaling_config\[0\].min_size: should be"),
-        (state(resource(AKS_POOL, {"node_taints": ["a=b"]})), "this: node_taints: a taint needs"),
+        (
+            make_state(make_resource(NODE_GROUP, {"scaling_config": [{"min_size": "x"}]})),
+            r"scaling_config\[0\].min_size: should be",
+        ),
+        (make_state(make_resource(AKS_POOL, {"node_taints": ["a=b"]})), "this: node_taints: a taint needs"),
     ],
 )
-def test_bad_input_names_its_place(document, cause):
+def test_bad_input_names_its_file_and_field(document, cause):
     with pytest.raises(InputError, match=f"^plan.json: .*{cause}"):
         read(document)
 
 
-def places(value, path=()):
-    inner = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    for key, item in inner:
+def list_all_paths(value, path=()):
+    for key in list_keys(value):
         yield (*path, key)
-        yield from places(item, (*path, key))
+        yield from list_all_paths(value[key], (*path, key))
 
 
-@pytest.mark.parametrize("document", [EKS_STATE, GKE_STATE, AKS_STATE, plan(resource(GROUP, WEB, module=MODULE))])
+@pytest.mark.parametrize(
+    "document", [EKS_STATE, GKE_STATE, AKS_STATE, make_plan(make_resource(NODE_GROUP, WEB_GROUP, module=MODULE))]
+)
 def test_a_value_of_the_wrong_kind_anywhere_is_read_or_refused(document):
     refusals = []
-    for path in places(document):
+    for path in list_all_paths(document):
         for value in (None, True, -1, "x", [None], {"a": []}):
             try:
                 read(apply_patch(document, [{"op": "replace", "path": to_json_pointer(path), "value": value}]))

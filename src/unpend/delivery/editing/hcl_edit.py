@@ -1,4 +1,9 @@
-"""Changes values in a user's Terraform files. An edit counts only if the files then evaluate to what was meant."""
+"""Changes values in a user's Terraform files.
+
+A value can often be changed in several places, such as the argument itself or the variable that it names. Each is tried
+in turn, and an edit counts only if the files then evaluate to exactly what was meant. Where an edit cannot be made, the
+methods here raise InputError with the reason.
+"""
 
 import copy
 import json
@@ -7,181 +12,171 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from unpend.delivery.editing import hcl_splices as splices
-from unpend.delivery.editing.hcl_locations import EditLocationFinder
-from unpend.delivery.editing.hcl_splices import Splice, to_hcl
+from unpend.delivery.editing import hcl_splices
+from unpend.delivery.editing.hcl_locations import EditLocation, EditLocationFinder
+from unpend.delivery.editing.hcl_splices import Splice, apply_splices, to_hcl
 from unpend.errors import InputError
 from unpend.fixes.proposal import FileEdit
 from unpend.sources.formats.content import make_printable
 from unpend.sources.pools.hcl.configuration import TerraformConfiguration
-from unpend.sources.pools.hcl.evaluation import UnknownValue, evaluate_expressions, get_nested_value
-from unpend.sources.pools.hcl.syntax import HclBlock, HclExpression, HclFile, HclPath, format_hcl_path
+from unpend.sources.pools.hcl.evaluation import evaluate_expressions
+from unpend.sources.pools.hcl.syntax import HclBlock, HclFile, HclPath, format_hcl_path
+from unpend.sources.pools.hcl.values import UnknownValue, get_nested_value, list_keys
 
 BlockFinder = Callable[[TerraformConfiguration], HclBlock]
+# One way to make an edit, which is yet to be checked.
 _Candidate = tuple[HclFile, list[Splice]]
 
 
 class TerraformEditor:
-    """Its methods raise InputError with the reason why an edit cannot be made."""
+    """Collects the edits of one configuration in memory."""
 
     def __init__(self, path: str) -> None:
         if not (Path(path).is_file() or Path(path).is_dir()):
             raise InputError("the definition is not in a file that can be edited")
         self.configuration = TerraformConfiguration(path)
 
-    def splice_file(self, file: HclFile, changes: list[Splice]) -> None:
-        self.configuration = self.configuration.with_file(splices.apply_splices(file, changes))
+    def splice_file(self, file: HclFile, splices: list[Splice]) -> None:
+        """Changes a file's text without checking what it then evaluates to."""
+        self.configuration = self.configuration.with_file(apply_splices(file, splices))
 
     def list_edits(self) -> list[FileEdit]:
-        found = []
+        edits = []
         for path, file in self.configuration.edited_files.items():
-            before = Path(path).read_bytes()
-            if before != HclFile.load(path).text:
+            on_disk = Path(path).read_bytes()
+            # The two differ if loading had to unpack or recode the file.
+            if on_disk != HclFile.load(path).text:
                 raise InputError(f"{file.content.name} is not plain UTF-8 text, which Terraform needs")
-            found.append(FileEdit(path, before, file.text))
-        return [one for one in found if one.before != one.after]
+            if on_disk != file.text:
+                edits.append(FileEdit(path, on_disk, file.text))
+        return edits
 
     def build_commands(self) -> list[str]:
-        folder = self.configuration.folder
-        chdir = [] if folder.resolve() == Path.cwd() else [f"-chdir={folder}"]
-        return [make_printable(shlex.join(["terraform", *chdir, verb])) for verb in ("plan", "apply")]
+        """Returns the commands that plan and apply the configuration."""
+        terraform = ["terraform"]
+        if self.configuration.folder.resolve() != Path.cwd():
+            terraform.append(f"-chdir={self.configuration.folder}")
+        return [make_printable(shlex.join([*terraform, verb])) for verb in ("plan", "apply")]
 
 
 class AttributeEditor:
-    """Some attributes of one block, of which an edit may change only the part that it is asked to."""
+    """Edits some attributes of one block, and makes sure that each edit changes no other part of them.
 
-    def __init__(self, editor: TerraformEditor, locate: BlockFinder, names: Collection[str], pool_depth: int) -> None:
-        """`pool_depth` steps lead from the block to one pool."""
-        self._editor, self._locate, self._names, self._pool_depth = editor, locate, names, pool_depth
-        self._values = self._read(editor.configuration)
+    Paths start with an attribute's name. `find_block` is called again after each edit, as the text has moved.
+    `pool_depth` is the number of steps that lead from the block to one pool.
+    """
 
-    def get(self, *steps: str | int) -> Any:  # noqa: ANN401
-        return get_nested_value(self._values, steps)
+    def __init__(
+        self, editor: TerraformEditor, find_block: BlockFinder, attribute_names: Collection[str], pool_depth: int
+    ) -> None:
+        self._editor = editor
+        self._find_block = find_block
+        self._attribute_names = attribute_names
+        self._pool_depth = pool_depth
+        self._values = self._evaluate(editor.configuration)
 
-    def get_collection(self, steps: HclPath, empty: list[Any] | dict[str, Any]) -> Any:  # noqa: ANN401
-        value = self.get(*steps)
+    def get(self, *path: str | int) -> Any:  # noqa: ANN401
+        return get_nested_value(self._values, path)
+
+    def get_collection(self, path: HclPath, default: list[Any] | dict[str, Any]) -> Any:  # noqa: ANN401
+        """Returns a list or a map, which must be known, or the default if it is absent or empty."""
+        value = self.get(*path)
         if isinstance(value, UnknownValue):
-            raise InputError(f"{format_hcl_path(steps)} cannot be evaluated ({value.cause})")
-        return value or empty
+            raise InputError(f"{format_hcl_path(path)} cannot be evaluated ({value.cause})")
+        return value or default
 
-    def set(self, steps: HclPath, new: object) -> None:
-        if self.get(*steps) != new:
-            self._settle(steps, new, self._candidates(steps, new))
+    def set(self, path: HclPath, value: object) -> None:
+        if self.get(*path) != value:
+            self._apply_first_that_works(path, value, self._propose_setting(path, value))
 
-    def add_copy(self, original: HclPath, key: str | int) -> None:
-        """Appends a copy to the list or map that holds the original: its very text, where that is written out."""
-        holder = original[:-1]
-        old, value = self.get(*holder), self.get(*original)
-        new = [*old, value] if isinstance(old, list) else {**old, key: value}
+    def set_entries(self, path: HclPath, entries: Collection[tuple[str, str]]) -> None:
+        """Sets keys in a map, which is created if there is none."""
+        for key, value in entries:
+            if self.get_collection(path, {}):
+                self.set((*path, key), value)
+            else:
+                self.set(path, {key: value})
 
-        def candidates() -> Iterator[_Candidate]:
-            for place, rest in self._places(holder):
-                if not rest and (member := place.find_member(original[-1])):
-                    is_list, text = isinstance(key, int), member.text
-                    yield (
-                        place.file,
-                        splices.append_member(place, text) if is_list else splices.add_attribute(place, str(key), text),
-                    )
-            yield from self._candidates(holder, new)
+    def remove_members(self, path: HclPath, should_remove: Callable[[Any], bool]) -> int:
+        """Removes the matching members of a list or a map, and returns how many there were."""
+        members = self.get_collection(path, [])
+        keys = [key for key in list_keys(members) if should_remove(members[key])]
+        # They go one at a time, so that the text of the others stays, and from the end, so that indexes hold.
+        for key in reversed(keys):
+            remaining = copy.copy(self.get(*path))
+            del remaining[key]
+            self.set(path, remaining)
+        return len(keys)
 
-        self._settle(holder, new, candidates())
+    def add_copy(self, original_path: HclPath, new_key: str | int) -> None:
+        """Adds a copy to the list or map that holds the original. If that is written out, its very text is copied."""
+        parent_path = original_path[:-1]
+        parent = self.get(*parent_path)
+        original = self.get(*original_path)
+        new_parent = [*parent, original] if isinstance(parent, list) else {**parent, new_key: original}
+        self._apply_first_that_works(parent_path, new_parent, self._propose_copying(original_path, new_key, new_parent))
 
-    def _settle(self, steps: HclPath, new: object, candidates: Iterator[_Candidate]) -> None:
+    def _apply_first_that_works(self, path: HclPath, value: object, candidates: Iterator[_Candidate]) -> None:
         expected = copy.deepcopy(self._values)
-        holder = get_nested_value(expected, steps[:-1])
-        if not isinstance(holder, (dict, list)):
-            raise InputError(f"{format_hcl_path(steps[:-1])} is not written out in these files")
-        holder[steps[-1]] = new  # type: ignore[index]
-        for file, changes in candidates:
-            edited = splices.apply_splices(file, changes)
-            trial = self._editor.configuration.with_file(edited)
+        parent = get_nested_value(expected, path[:-1])
+        if not isinstance(parent, (dict, list)):
+            raise InputError(f"{format_hcl_path(path[:-1])} is not written out in these files")
+        parent[path[-1]] = value  # type: ignore[index]
+        for file, splices in candidates:
+            edited_file = apply_splices(file, splices)
+            edited_configuration = self._editor.configuration.with_file(edited_file)
             try:
-                if edited.path.endswith(".json"):
-                    json.loads(edited.text)
-                values = self._read(trial)
+                # Terraform text such as concat() would parse here, but Terraform refuses it in a JSON file.
+                if edited_file.path.endswith(".json"):
+                    json.loads(edited_file.text)
+                values = self._evaluate(edited_configuration)
             except (InputError, ValueError):
                 continue
-            if _plain(values) == _plain(expected):
-                self._editor.configuration, self._values = trial, values
+            if _without_null_entries(values) == _without_null_entries(expected):
+                self._editor.configuration = edited_configuration
+                self._values = values
                 return
-        raise InputError(f"{format_hcl_path(steps)} is computed, and no edit was found that changes this pool alone")
+        raise InputError(f"{format_hcl_path(path)} is computed, and no edit was found that changes this pool alone")
 
-    def _read(self, configuration: TerraformConfiguration) -> dict[str, Any]:
-        attributes = self._locate(configuration).attributes
-        return evaluate_expressions(
-            configuration, {name: attributes[name] for name in self._names if name in attributes}
-        )
+    def _evaluate(self, configuration: TerraformConfiguration) -> dict[str, Any]:
+        attributes = self._find_block(configuration).attributes
+        expressions = {name: attributes[name] for name in self._attribute_names if name in attributes}
+        return evaluate_expressions(configuration, expressions)
 
-    def _places(self, steps: HclPath) -> Iterator[tuple[HclExpression, HclPath]]:
+    def _find_locations(self, path: HclPath) -> Iterator[EditLocation]:
         configuration = self._editor.configuration
-        if root := self._locate(configuration).attributes.get(str(steps[0])):
-            yield from EditLocationFinder(configuration, len(steps) - self._pool_depth).find_locations(
-                root, steps[1:], {}
-            )
+        if attribute := self._find_block(configuration).attributes.get(str(path[0])):
+            finder = EditLocationFinder(configuration, steps_inside_pool=len(path) - self._pool_depth)
+            yield from finder.find_locations(EditLocation(attribute, path[1:]))
 
-    def _candidates(self, steps: HclPath, new: object) -> Iterator[_Candidate]:
-        block = self._locate(self._editor.configuration)
-        if steps[0] not in block.attributes:
-            yield block.file, splices.add_attribute(block, str(steps[0]), to_hcl(new))
-        for place, rest in self._places(steps):
-            if not rest:
-                yield place.file, _rewriting(place, self.get(*steps), new)
-            elif len(rest) == 1 and isinstance(key := rest[0], str) and not place.find_member(key):
-                yield place.file, _adding(place, key, new)
+    def _propose_setting(self, path: HclPath, value: object) -> Iterator[_Candidate]:
+        block = self._find_block(self._editor.configuration)
+        if path[0] not in block.attributes:
+            yield block.file, hcl_splices.add_attribute(block, str(path[0]), to_hcl(value))
+        for expression, remaining_path in self._find_locations(path):
+            match remaining_path:
+                case ():
+                    yield expression.file, hcl_splices.rewrite_value(expression, self.get(*path), value)
+                case (str(key),) if not expression.find_member(key):
+                    yield expression.file, hcl_splices.add_entry(expression, key, to_hcl(value))
 
-
-def _rewriting(place: HclExpression, old: object, new: object) -> list[Splice]:
-    """Keeps the text of the members that stay."""
-    if isinstance(old, list) and isinstance(new, list) and old != new:
-        if new[: len(old)] == old:
-            added = ", ".join(map(to_hcl, new[len(old) :]))
-            is_written = place.items is not None
-            return (
-                splices.append_member(place, added)
-                if is_written
-                else splices.replace_expression(place, f"concat({place.text}, [{added}])")
-            )
-        items = place.items or []
-        differing = next(at for at, one in enumerate(old) if new[at : at + 1] != [one])
-        if len(items) == len(old) and new == old[:differing] + old[differing + 1 :]:
-            return splices.remove_member(place.file, items[differing].node)
-        if len(items) == len(old) and new[differing + 1 :] == old[differing + 1 :]:
-            return splices.replace_expression(items[differing], to_hcl(new[differing]))
-    if isinstance(old, dict) and isinstance(new, dict):
-        gone = [place.find_member(key) for key in old if key not in new]
-        if len(gone) == 1 and gone[0] and (entry := gone[0].node.parent):
-            return splices.remove_member(place.file, entry)
-    return splices.replace_expression(place, to_hcl(new))
+    def _propose_copying(self, original_path: HclPath, new_key: str | int, new_parent: object) -> Iterator[_Candidate]:
+        parent_path = original_path[:-1]
+        for parent, remaining_path in self._find_locations(parent_path):
+            original = parent.find_member(original_path[-1])
+            if remaining_path or not original:
+                continue
+            if isinstance(new_key, int):
+                yield parent.file, hcl_splices.append_items(parent, original.text)
+            else:
+                yield parent.file, hcl_splices.add_entry(parent, new_key, original.text)
+        yield from self._propose_setting(parent_path, new_parent)
 
 
-def _adding(place: HclExpression, key: str, value: object) -> list[Splice]:
-    if place.entries is None:
-        return splices.replace_expression(place, f"merge({place.text}, {to_hcl({key: value})})")
-    return splices.add_attribute(place, key, to_hcl(value))
-
-
-def _plain(value: object) -> object:
-    """A null entry is the same as none."""
+def _without_null_entries(value: object) -> object:
+    """Drops null entries at any depth, as Terraform takes them for absent ones."""
     if isinstance(value, dict):
-        return {key: _plain(member) for key, member in value.items() if member is not None}
-    return [_plain(member) for member in value] if isinstance(value, list) else value
-
-
-def set_labels(attributes: AttributeEditor, steps: HclPath, labels: Collection[tuple[str, str]]) -> None:
-    """In a map, which is made if there is none."""
-    for key, value in labels:
-        if attributes.get_collection(steps, {}):
-            attributes.set((*steps, key), value)
-        else:
-            attributes.set(steps, {key: value})
-
-
-def remove_matching_members(attributes: AttributeEditor, steps: HclPath, is_dropped: Callable[[Any], bool]) -> int:
-    """From a list or a map. Returns how many there were."""
-    old = attributes.get_collection(steps, [])
-    keys = [key for key, member in (old.items() if isinstance(old, dict) else enumerate(old)) if is_dropped(member)]
-    for key in reversed(keys):
-        new = copy.copy(attributes.get(*steps))
-        del new[key]
-        attributes.set(steps, new)
-    return len(keys)
+        return {key: _without_null_entries(member) for key, member in value.items() if member is not None}
+    if isinstance(value, list):
+        return [_without_null_entries(member) for member in value]
+    return value

@@ -1,15 +1,12 @@
-"""Patches a user's YAML or JSON file by splicing its text, so that comments and layout stay."""
+"""Applies a JSON patch to the text of a user's YAML or JSON file, so that comments and layout stay."""
 
 import codecs
-import json
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import yaml
 
-from unpend.delivery.editing.yaml_format import to_block_yaml, to_inline_yaml
-from unpend.delivery.editing.yaml_spans import YamlEntry, YamlSpan, parse_document_spans, skip_space_and_comments
+from unpend.delivery.editing.yaml_splices import splice_operation
 from unpend.errors import InputError
 from unpend.model.patches import (
     FieldPath,
@@ -25,42 +22,49 @@ from unpend.model.patches import (
 from unpend.sources.formats.content import InputContent, make_printable
 from unpend.sources.formats.json_or_yaml import parse_documents
 
-_LINE_END = re.compile(r"\r|\n|\Z")
-_REST_OF_LINE = re.compile(r"[^\n]*\n?")
-
 
 def patch_yaml_text(text: bytes, document_index: int, patch: Sequence[PatchOperation], name: str = "the file") -> bytes:
-    """The text with one document patched. Empty documents are not counted, as in `documents_of`.
+    """Returns the text with one document patched. Empty documents are not counted, as in `parse_documents`.
 
-    `add` makes the mappings on its way. The result is read again, and InputError is raised unless it is right.
+    An `add` creates the mappings on its way. The result is read again, and InputError is raised unless it is right.
+    `name` is what that error calls the file.
     """
-    mark = codecs.BOM_UTF8 if text.startswith(codecs.BOM_UTF8) else b""
+    byte_order_mark = codecs.BOM_UTF8 if text.startswith(codecs.BOM_UTF8) else b""
     try:
-        source = text.removeprefix(mark).decode()
-        documents = _read(source, name)
-        for operation in patch:
-            before = documents[document_index] if documents or document_index else {}
-            after = apply_patch(before, [_with_parents(before, operation)])
-            for step in _small_steps(before, after):
-                source = _Splicer(source).apply(document_index, step)
-            documents[document_index : document_index + 1] = [after]
-            if _read(source, name) != documents and (after or documents != [after]):
-                path = make_printable(operation["path"])
-                raise InputError(f"{name} cannot be edited: more than {path} would change; does an anchor share it?")
+        patched_text = _patch_and_verify(text.removeprefix(byte_order_mark).decode(), document_index, patch, name)
     except UnicodeDecodeError:
         raise InputError(f"{name} cannot be edited: it is not UTF-8 text") from None
     except (IndexError, yaml.YAMLError):
         raise InputError(f"{name} cannot be edited: its document {document_index + 1} was not found") from None
     except PatchError as error:
         raise InputError(f"{name} cannot be edited: {make_printable(str(error))}") from None
-    return mark + source.encode()
+    return byte_order_mark + patched_text.encode()
 
 
-def _read(source: str, name: str) -> list[Any]:
-    return parse_documents(InputContent(name, source.encode()))
+def _patch_and_verify(text: str, document_index: int, patch: Sequence[PatchOperation], name: str) -> str:
+    documents = _parse(text, name)
+    for operation in patch:
+        if not documents and document_index == 0:
+            documents = [{}]
+        before = documents[document_index]
+        after = apply_patch(before, [_with_missing_parents(before, operation)])
+        for step in _list_smallest_steps(before, after):
+            text = splice_operation(text, document_index, step)
+        documents[document_index] = after
+        # A file with nothing left in it may be read back as no document at all.
+        is_file_empty = len(documents) == 1 and not after
+        if _parse(text, name) != documents and not is_file_empty:
+            path = make_printable(operation["path"])
+            raise InputError(f"{name} cannot be edited: more than {path} would change; does an anchor share it?")
+    return text
 
 
-def _with_parents(document: object, operation: PatchOperation) -> PatchOperation:
+def _parse(text: str, name: str) -> list[Any]:
+    return parse_documents(InputContent(name, text.encode()))
+
+
+def _with_missing_parents(document: object, operation: PatchOperation) -> PatchOperation:
+    """Turns an `add` whose parent does not exist into an operation that creates the parent too."""
     path = parse_json_pointer(operation["path"])
     if not path:
         raise PatchError("a whole document cannot be replaced")
@@ -71,152 +75,50 @@ def _with_parents(document: object, operation: PatchOperation) -> PatchOperation
     return make_set_operation(document, path, operation["value"])
 
 
-def _small_steps(before: object, after: object, path: FieldPath = ()) -> Iterator[PatchOperation]:
-    """Leaves alone what the two share, so that its comments stay and the diff does not show it."""
+def _list_smallest_steps(before: object, after: object, path: FieldPath = ()) -> Iterator[PatchOperation]:
+    """Yields operations that turn one value into the other.
+
+    They leave alone what the two share, so that its comments stay and the diff does not show it.
+    """
     if before == after and type(before) is type(after):
         return
     if isinstance(before, dict) and isinstance(after, dict):
-        for key, value in after.items():
-            if key in before:
-                yield from _small_steps(before[key], value, (*path, key))
-            else:
-                yield {"op": "add", "path": to_json_pointer((*path, key)), "value": value}
-        yield from (make_remove_operation((*path, key)) for key in before if key not in after)
+        yield from _list_mapping_steps(before, after, path)
     elif isinstance(before, list) and isinstance(after, list):
-        pairs = list(zip(before, after, strict=False))
-        if len(before) == len(after):
-            for position, (old, new) in enumerate(pairs):
-                yield from _small_steps(old, new, (*path, position))
-            return
-        at = next((position for position, (old, new) in enumerate(pairs) if old != new), len(pairs))
-        if len(after) > len(before):
-            yield {"op": "add", "path": to_json_pointer((*path, at)), "value": after[at]}
-            yield from _small_steps([*before[:at], after[at], *before[at:]], after, path)
-        else:
-            yield make_remove_operation((*path, at))
-            yield from _small_steps([*before[:at], *before[at + 1 :]], after, path)
+        yield from _list_sequence_steps(before, after, path)
     else:
         yield {"op": "replace", "path": to_json_pointer(path), "value": after}
 
 
-class _Splicer:
-    """Carries out one operation whose parent exists."""
-
-    def __init__(self, text: str) -> None:
-        self._text = text
-        self._newline = "\r\n" if "\r\n" in text else "\n"
-        self._json = False
-
-    def apply(self, document_index: int, operation: PatchOperation) -> str:
-        *way, last = parse_json_pointer(operation["path"])
-        value = operation.get("value")
-        spans = parse_document_spans(self._text)
-        filled = [span for span in spans if span.kind != "null"]
-        if not filled:
-            return self._first_entry(spans, {last: value})
-        parent, holder = filled[document_index], None
-        self._json = parent.is_flow_style and self._text[skip_space_and_comments(self._text, parent.start + 1)] in '"{}'
-        for step in way:
-            holder = _entry(parent, step)
-            if holder is None or holder.value.kind == "alias":
-                raise PatchError(f"{operation['path']} comes from an anchor, which other values may share")
-            parent = holder.value
-        entry = _entry(parent, last)
-        if operation["op"] == "remove":
-            if entry is None:
-                raise PatchError(f"{operation['path']} comes from an anchor, which other values may share")
-            return self._remove(parent, entry, holder)
-        if entry and operation["op"] == "replace":
-            return self._replace(entry, value, flow=parent.is_flow_style)
-        added = {last: value} if parent.kind == "mapping" else [value]
-        if not parent.entries and not self._json and not self._in_flow(filled[document_index], way):
-            return self._replace(holder, added, flow=False) if holder else self._splice(parent, to_block_yaml(added), 0)
-        return self._insert(parent, added, entry)
-
-    @staticmethod
-    def _in_flow(span: YamlSpan, way: list[str]) -> bool:
-        """Whether the value at the end of the way lies inside brackets."""
-        for step in way[:-1]:
-            span = entry.value if (entry := _entry(span, step)) else span
-        return bool(way) and span.is_flow_style
-
-    def _first_entry(self, spans: list[YamlSpan], value: object) -> str:
-        written = next((span for span in spans if span.end > span.start), None)
-        if written:
-            return self._splice(written, to_block_yaml(value), 0)
-        gap = "\n" if self._text and not self._text.endswith("\n") else ""
-        return self._splice((len(self._text),) * 2, f"{gap}{to_block_yaml(value)}\n", 0)
-
-    def _replace(self, entry: YamlEntry, value: object, *, flow: bool) -> str:
-        old, indent = entry.value, self._column(entry.start) + 2
-        if flow and old.end > old.start:
-            return self._splice(old, self._flow(value, old.start), self._indent(old.start))
-        if flow or not value or not isinstance(value, (dict, list)):
-            same_line = old.end > old.start and "\n" not in self._text[entry.indicator_end : old.start]
-            start = old.start if same_line else entry.indicator_end
-            return self._splice((start, old.end), ("" if same_line else " ") + to_inline_yaml(value), 0)
-        if entry.key is None:
-            return self._splice((entry.indicator_end, old.end), " " + to_block_yaml(value), indent)
-        # A comment after the old value stays on the key's line.
-        end = self._line_end(old.end)
-        return self._splice((entry.indicator_end, end), f"{self._text[old.end : end]}\n{to_block_yaml(value)}", indent)
-
-    def _insert(self, parent: YamlSpan, added: object, before: YamlEntry | None) -> str:
-        if not parent.entries:
-            return self._splice(parent, self._flow(added, parent.start), self._indent(parent.start))
-        last = parent.entries[-1]
-        indent = self._column(last.start)
-        if not parent.is_flow_style:
-            if before:
-                return self._splice((before.start,) * 2, to_block_yaml(added) + "\n", indent)
-            return self._splice((self._line_end(parent.end),) * 2, "\n" + to_block_yaml(added), indent)
-        own_line = self._starts_line(last.start)
-        written = self._flow(added, last.start if own_line else None)[1:-1].replace("\n  ", "\n").strip()
-        comma = ",\n" if own_line else ", "
-        if before:
-            return self._splice((before.start,) * 2, written + comma, indent)
-        return self._splice((last.value.end,) * 2, comma + written, indent)
-
-    def _remove(self, parent: YamlSpan, entry: YamlEntry, holder: YamlEntry | None) -> str:
-        position = parent.entries.index(entry)
-        if len(parent.entries) == 1:
-            empty: object = {} if parent.kind == "mapping" else []
-            if holder and not parent.is_flow_style:
-                return self._replace(holder, empty, flow=False)
-            return self._splice(parent, to_inline_yaml(empty), 0)
-        if not parent.is_flow_style and self._starts_line(entry.start):
-            rest = _REST_OF_LINE.match(self._text, entry.value.end)
-            return self._splice((entry.start - self._column(entry.start), rest.end() if rest else 0), "", 0)
-        if entry is parent.entries[-1]:
-            return self._splice((parent.entries[position - 1].value.end, entry.value.end), "", 0)
-        return self._splice((entry.start, parent.entries[position + 1].start), "", 0)
-
-    def _flow(self, value: object, at: int | None) -> str:
-        """JSON that is laid out on lines stays so."""
-        if self._json and at is not None and self._indent(at):
-            return json.dumps(value, ensure_ascii=False, indent=2)
-        return to_inline_yaml(value, as_json=self._json)
-
-    def _splice(self, where: YamlSpan | tuple[int, ...], new: str, indent: int) -> str:
-        start, end = (where.start, where.end) if isinstance(where, YamlSpan) else where
-        return self._text[:start] + new.replace("\n", self._newline + " " * indent) + self._text[end:]
-
-    def _column(self, offset: int) -> int:
-        return offset - self._text.rfind("\n", 0, offset) - 1
-
-    def _indent(self, offset: int) -> int:
-        line = self._text[offset - self._column(offset) : offset]
-        return len(line) - len(line.lstrip())
-
-    def _starts_line(self, offset: int) -> bool:
-        return self._indent(offset) == self._column(offset)
-
-    def _line_end(self, offset: int) -> int:
-        found = _LINE_END.search(self._text, offset)
-        return found.start() if found else offset
+def _list_mapping_steps(before: dict[str, Any], after: dict[str, Any], path: FieldPath) -> Iterator[PatchOperation]:
+    for key, value in after.items():
+        if key in before:
+            yield from _list_smallest_steps(before[key], value, (*path, key))
+        else:
+            yield {"op": "add", "path": to_json_pointer((*path, key)), "value": value}
+    for key in before:
+        if key not in after:
+            yield make_remove_operation((*path, key))
 
 
-def _entry(parent: YamlSpan, step: str) -> YamlEntry | None:
-    if parent.kind == "sequence":
-        return parent.entries[int(step)] if int(step) < len(parent.entries) else None
-    return next((entry for entry in reversed(parent.entries) if entry.key == step), None)
+def _list_sequence_steps(before: list[Any], after: list[Any], path: FieldPath) -> Iterator[PatchOperation]:
+    """Adds or removes items at the first difference until the lengths match, and then changes items in place."""
+    items = list(before)
+    while len(items) != len(after):
+        index = _find_first_difference(items, after)
+        if len(items) < len(after):
+            yield {"op": "add", "path": to_json_pointer((*path, index)), "value": after[index]}
+            items.insert(index, after[index])
+        else:
+            yield make_remove_operation((*path, index))
+            del items[index]
+    if items != after:
+        for index, (old_item, new_item) in enumerate(zip(items, after, strict=True)):
+            yield from _list_smallest_steps(old_item, new_item, (*path, index))
+
+
+def _find_first_difference(before: list[Any], after: list[Any]) -> int:
+    for index, (old_item, new_item) in enumerate(zip(before, after, strict=False)):
+        if old_item != new_item:
+            return index
+    return min(len(before), len(after))

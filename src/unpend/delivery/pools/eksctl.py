@@ -1,161 +1,105 @@
-"""A change of a node group as an edit of the user's eksctl file, with the commands that carry it out."""
+"""Delivers a change of a node group as an edit of the user's eksctl file, with the commands that carry it out."""
 
-import copy
-import itertools
-import pathlib
-import re
 import shlex
-from typing import Any
+from pathlib import Path
 
-from unpend.catalog.machine_catalog import MachineCatalog
 from unpend.catalog.pool_definitions import PoolChange
 from unpend.delivery.editing.yaml_edit import patch_yaml_text
+from unpend.delivery.pools.eksctl_edit import NodeGroup, build_changed_group, is_replacement_needed, read_sizes
 from unpend.delivery.pools.instructions import PoolInstructions
 from unpend.errors import InputError
 from unpend.fixes.proposal import FileEdit
-from unpend.model.objects.nodes import Taint
 from unpend.model.patches import compute_patch, make_append_operation, value_at
 from unpend.sources.formats.content import make_printable, read_input
 from unpend.sources.formats.json_or_yaml import parse_documents
-from unpend.sources.pools.eksctl import MANAGED_NODE_GROUPS, fill_in_default_sizes
-
-_Group = dict[str, Any]
-_SIZE_FLAGS = {"desiredCapacity": "--nodes", "minSize": "--nodes-min", "maxSize": "--nodes-max"}
 
 
 def build_eksctl_instructions(change: PoolChange) -> PoolInstructions:
+    """Returns the edit and its commands or, if the file cannot be edited, says why and what to change."""
     try:
-        return _as_edit(change)
+        return _build_edit_instructions(change)
     except InputError as error:
-        return PoolInstructions(
-            "manual", f"{error}. {_in_words(change)}", side_effects=_effects(change, "the new group")
-        )
+        side_effects = _list_side_effects(change, "the new group")
+        return PoolInstructions("manual", f"{error}. {_describe_change(change)}", side_effects=side_effects)
 
 
-def _as_edit(change: PoolChange) -> PoolInstructions:
-    pool, path = change.pool, change.pool.origin.path
-    index, section, position = pool.origin.address
-    if not pathlib.Path(path).is_file():
+def _build_edit_instructions(change: PoolChange) -> PoolInstructions:
+    pool = change.pool
+    path = pool.origin.path
+    document_index, section, position = pool.origin.address
+    if not Path(path).is_file():
         raise InputError("The definition is not in a file that can be edited")
     content = read_input(path)
-    document = value_at(parse_documents(content), (index,))
-    old = value_at(document, (section, position))
-    if not isinstance(old, dict) or str(old.get("name")) != pool.name:
+    cluster_config = value_at(parse_documents(content), (document_index,))
+    old_group = value_at(cluster_config, (section, position))
+    if not isinstance(old_group, dict) or str(old_group.get("name")) != pool.name:
         raise InputError(f"{content.name} has no node group named {pool.name}")
-    new = _changed(old, change)
-    if change.copy_as or _replaces(change):
-        new["name"] = change.copy_as or _next_name(pool.name, document)
-    patch = (
-        [make_append_operation(document, (section,), new)]
-        if change.copy_as
-        else [*compute_patch(old, new, (section, position))]
-    )
-    before = pathlib.Path(path).read_bytes()
-    edit = FileEdit(path, before, patch_yaml_text(before, int(index), patch, content.name))
-    commands = [make_printable(shlex.join(["eksctl", *words])) for words in _commands(change, document, old, new)]
-    where = f"In node group {pool.name} of {content.name}:"
+
+    new_group = build_changed_group(old_group, change, cluster_config)
     if change.copy_as:
+        patch = [make_append_operation(cluster_config, (section,), new_group)]
         where = f"In {content.name}, as a copy of node group {pool.name}:"
-    return PoolInstructions("manifest", where, [edit], commands, _effects(change, new["name"]))
-
-
-def _replaces(change: PoolChange) -> bool:
-    """Only a group's size, and a managed group's labels, can be changed in place."""
-    fixed_labels = change.pool.origin.address[1] != MANAGED_NODE_GROUPS
-    return bool(change.machine_type or change.dropped_taints or (change.added_labels and fixed_labels))
-
-
-def _next_name(name: str, document: dict[str, Any]) -> str:
-    groups = (group for section in ("nodeGroups", MANAGED_NODE_GROUPS) for group in document.get(section) or ())
-    taken = {value_at(group, ("name",)) for group in groups}
-    stem, _, number = name.rpartition("-v") if re.search(r".-v[0-9]+$", name) else (name, "", "1")
-    return next(new for step in itertools.count(int(number) + 1) if (new := f"{stem}-v{step}") not in taken)
-
-
-def _changed(old: _Group, change: PoolChange) -> _Group:
-    new = copy.deepcopy(old)
-    if change.machine_type:
-        _set_type(new, change.machine_type)
-    if change.added_labels:
-        new["labels"] = (old.get("labels") or {}) | dict(change.added_labels)
-    if change.dropped_taints:
-        _drop_taints(new, change.dropped_taints)
-    _, least, most = _sizes(old)
-    if change.max is not None:
-        new["maxSize"] = change.max
-    if change.count is not None:
-        new["desiredCapacity"] = change.count
-        if new.get("maxSize") is not None:
-            new["maxSize"] = max(new["maxSize"], change.count)
-        stays_fixed = least == most and change.max in (None, change.count)
-        if old.get("minSize") is not None and (stays_fixed or change.count < least):
-            new["minSize"] = change.count
-    return new
-
-
-def _set_type(group: _Group, name: str) -> None:
-    mixed = value_at(group, ("instancesDistribution", "instanceTypes"))
-    if types := mixed or group.get("instanceTypes"):
-        # Spot groups want a choice, so the types that are large enough stay.
-        catalog = MachineCatalog()
-        wanted = catalog.find(name)
-        kept = [
-            one.name
-            for one in map(catalog.find, filter(None, types))
-            if one and wanted and one.cpu >= wanted.cpu and one.memory >= wanted.memory
-        ]
-        types[:] = kept if name in kept else [name, *kept]
-    elif group.get("launchTemplate"):
-        raise InputError("The instance type is set in a launch template, which needs a new version")
     else:
-        group["instanceType"] = name
-        group.pop("instanceSelector", None)
+        patch = list(compute_patch(old_group, new_group, (section, position)))
+        where = f"In node group {pool.name} of {content.name}:"
+    before = Path(path).read_bytes()
+    edit = FileEdit(path, before, patch_yaml_text(before, int(document_index), patch, content.name))
+    commands = _build_commands(change, cluster_config, old_group, new_group)
+    return PoolInstructions("manifest", where, [edit], commands, _list_side_effects(change, new_group["name"]))
 
 
-def _drop_taints(group: _Group, dropped: tuple[Taint, ...]) -> None:
-    gone, taints = {(taint.key, taint.effect) for taint in dropped}, group.get("taints") or []
-    if isinstance(taints, dict):
-        group["taints"] = {key: text for key, text in taints.items() if (key, str(text).split(":")[-1]) not in gone}
-    else:
-        group["taints"] = [one for one in taints if one and (one.get("key"), one.get("effect")) not in gone]
-    if len(taints) - len(group["taints"]) < len(gone):
-        raise InputError("The taint was not found in the definition")
-    if not group["taints"]:
-        del group["taints"]
-
-
-def _sizes(group: _Group) -> tuple[int, int, int]:
-    desired, least, most = (None if group.get(key) is None else int(group[key]) for key in _SIZE_FLAGS)
-    return fill_in_default_sizes(desired, least, most)
-
-
-def _commands(change: PoolChange, document: object, old: _Group, new: _Group) -> list[list[str]]:
+def _build_commands(
+    change: PoolChange, cluster_config: object, old_group: NodeGroup, new_group: NodeGroup
+) -> list[str]:
     pool = change.pool
-    cluster = [f"--cluster={value_at(document, ('metadata', 'name')) or 'CLUSTER'}"]
-    cluster += [f"--region={pool.location}"] if pool.location else []
-    create = ["create", "nodegroup", f"--config-file={pool.origin.path}", f"--include={new['name']}"]
+    cluster_name = value_at(cluster_config, ("metadata", "name")) or "CLUSTER"
+    cluster_flags = [f"--cluster={cluster_name}"]
+    if pool.location:
+        cluster_flags.append(f"--region={pool.location}")
+    group_flags = [*cluster_flags, f"--name={pool.name}"]
+
+    create = _format_command(
+        "create", "nodegroup", f"--config-file={pool.origin.path}", f"--include={new_group['name']}"
+    )
     if change.copy_as:
         return [create]
-    if _replaces(change):
-        return [create, *([verb, "nodegroup", *cluster, f"--name={pool.name}"] for verb in ("drain", "delete"))]
+    if is_replacement_needed(change):
+        drain = _format_command("drain", "nodegroup", *group_flags)
+        delete = _format_command("delete", "nodegroup", *group_flags)
+        return [create, drain, delete]
     commands = []
-    if labels := ",".join(map("=".join, change.added_labels)):
-        commands.append(["set", "labels", *cluster, f"--nodegroup={pool.name}", f"--labels={labels}"])
+    if change.added_labels:
+        labels = ",".join(f"{key}={value}" for key, value in change.added_labels)
+        label_flags = [f"--nodegroup={pool.name}", f"--labels={labels}"]
+        commands.append(_format_command("set", "labels", *cluster_flags, *label_flags))
     # With --config-file, a higher maximum would also set an autoscaled group back to its desiredCapacity.
-    moves = zip(_SIZE_FLAGS.values(), _sizes(old), _sizes(new), strict=True)
-    flags = [
-        f"{flag}={after}"
-        for flag, before, after in moves
-        if before != after or (flag == "--nodes" and change.count is not None)
-    ]
-    return [*commands, ["scale", "nodegroup", *cluster, f"--name={pool.name}", *flags]] if flags else commands
+    if size_flags := _build_size_flags(change, old_group, new_group):
+        commands.append(_format_command("scale", "nodegroup", *group_flags, *size_flags))
+    return commands
 
 
-def _effects(change: PoolChange, new_name: str) -> list[str]:
+def _build_size_flags(change: PoolChange, old_group: NodeGroup, new_group: NodeGroup) -> list[str]:
+    old_sizes = read_sizes(old_group)
+    new_sizes = read_sizes(new_group)
+    flags = []
+    if change.count is not None or new_sizes.desired != old_sizes.desired:
+        flags.append(f"--nodes={new_sizes.desired}")
+    if new_sizes.min != old_sizes.min:
+        flags.append(f"--nodes-min={new_sizes.min}")
+    if new_sizes.max != old_sizes.max:
+        flags.append(f"--nodes-max={new_sizes.max}")
+    return flags
+
+
+def _format_command(*arguments: str) -> str:
+    return make_printable(shlex.join(["eksctl", *arguments]))
+
+
+def _list_side_effects(change: PoolChange, new_name: str) -> list[str]:
     name = change.pool.name
     if change.copy_as:
         return [f"It adds node group {change.copy_as}. The nodes of {name} stay as they are."]
-    if _replaces(change):
+    if is_replacement_needed(change):
         return [
             f"A node group cannot be changed, so {new_name} replaces every machine of {name}, and their pods restart.",
             "Drain only when the new nodes are Ready.",
@@ -164,7 +108,7 @@ def _effects(change: PoolChange, new_name: str) -> list[str]:
     return ["No machine is replaced or restarted."]
 
 
-def _in_words(change: PoolChange) -> str:
+def _describe_change(change: PoolChange) -> str:
     settings = {"instanceType": change.machine_type, "desiredCapacity": change.count, "maxSize": change.max}
     steps = [
         *(f"set {key} to {value}" for key, value in settings.items() if value is not None),
@@ -172,6 +116,8 @@ def _in_words(change: PoolChange) -> str:
         *(f"remove the taint {taint}" for taint in change.dropped_taints),
     ]
     group = f"node group {change.pool.name}"
-    if change.copy_as or _replaces(change):
-        group = f"a copy of {group} under {f'the name {change.copy_as}' if change.copy_as else 'a new name'}"
+    if change.copy_as:
+        group = f"a copy of {group} under the name {change.copy_as}"
+    elif is_replacement_needed(change):
+        group = f"a copy of {group} under a new name"
     return f"In {group}: {', '.join(steps) or 'change nothing else'}."

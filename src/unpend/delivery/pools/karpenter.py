@@ -1,6 +1,6 @@
-"""A change of a NodePool, as a diff of its manifest."""
+"""Delivers a change of a Karpenter NodePool as an edit of its manifest."""
 
-import pathlib
+from pathlib import Path
 
 from unpend.delivery.editing.yaml_edit import patch_yaml_text
 from unpend.delivery.pools.instructions import PoolInstructions
@@ -12,16 +12,24 @@ from unpend.sources.formats.content import read_input
 from unpend.sources.formats.json_or_yaml import parse_documents
 
 
-def build_karpenter_instructions(path: str, change: Change, apply: str) -> PoolInstructions | None:
-    """None if the file cannot be edited safely."""
-    wanted = change.object.kind, change.object.name
+def build_karpenter_instructions(path: str, change: Change, apply_command: str) -> PoolInstructions | None:
+    """Returns the edit with the command that applies it, or None if the file cannot be edited safely."""
+    if not Path(path).is_file():
+        return None
     try:
-        content = read_input(path) if pathlib.Path(path).is_file() else None
-        for at, document in enumerate(parse_documents(content) if content else ()):
-            if (value_at(document, ("kind",)), value_at(document, ("metadata", "name"))) == wanted:
-                before = pathlib.Path(path).read_bytes()
-                edit = FileEdit(path, before, patch_yaml_text(before, at, change.patch or [], path))
-                return PoolInstructions("manifest", "In its manifest:", [edit], [apply])
+        document_index = _find_document_index(path, change)
+        if document_index is None:
+            return None
+        before = Path(path).read_bytes()
+        after = patch_yaml_text(before, document_index, change.patch or [], path)
     except InputError:
-        pass
+        return None
+    return PoolInstructions("manifest", "In its manifest:", [FileEdit(path, before, after)], [apply_command])
+
+
+def _find_document_index(path: str, change: Change) -> int | None:
+    for index, document in enumerate(parse_documents(read_input(path))):
+        has_kind = value_at(document, ("kind",)) == change.object.kind
+        if has_kind and value_at(document, ("metadata", "name")) == change.object.name:
+            return index
     return None

@@ -1,104 +1,136 @@
-"""Which arguments of each cloud's Terraform resources make a change of a pool, and what applying it does."""
+"""Which arguments of each cloud's Terraform resources make a change of a pool, and what applying them does.
 
+A pool's `kind` is the type of its resource, or EKS_MODULE_NODE_GROUPS for an entry of that argument of the eks module.
+An argument in a nested block is named by a dotted path, such as "node_config.machine_type".
+"""
+
+import math
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from unpend.catalog.pool_definitions import PoolChange
+from unpend.delivery.pools.instructions import choose_new_maximum
+from unpend.sources.pools.managed_clouds import (
+    AKS_CLUSTER,
+    AKS_NODE_POOL,
+    EKS_NODE_GROUP,
+    GKE_CLUSTER,
+    GKE_DEFAULT_ZONE_COUNT,
+    GKE_NODE_POOL,
+)
 
 EKS_MODULE_NODE_GROUPS = "eks_managed_node_groups"
-EKS_NODE_GROUP = "aws_eks_node_group"
-GKE_NODE_POOL = "google_container_node_pool"
-GKE_CLUSTER = "google_container_cluster"
-AKS_NODE_POOL = "azurerm_kubernetes_cluster_node_pool"
-AKS_CLUSTER = "azurerm_kubernetes_cluster"
-_ROTATION = "temporary_name_for_rotation"
-_REGIONAL_ZONES = 3
+EKS_KINDS = (EKS_NODE_GROUP, EKS_MODULE_NODE_GROUPS)
+_GKE_KINDS = (GKE_NODE_POOL, GKE_CLUSTER)
+_AKS_KINDS = (AKS_NODE_POOL, AKS_CLUSTER)
+_AKS_ROTATION_ARGUMENT = "temporary_name_for_rotation"
+_GKE_PER_ZONE_ARGUMENTS = frozenset(
+    {"node_count", "initial_node_count", "autoscaling.min_node_count", "autoscaling.max_node_count"}
+)
 
 
 class PoolArgumentPaths(NamedTuple):
-    """Arguments are dotted paths through nested blocks."""
+    """The arguments that hold a pool's type, labels, taints and name."""
 
     machine_type: str
     labels: str
     taints: str
-    # The first is used if the pool has none of them.
+    # The first is used if the pool sets none of them.
     names: tuple[str, ...] = ("name",)
 
 
+_GKE_PATHS = PoolArgumentPaths(
+    "node_config.machine_type", "node_config.labels", "node_config.taint", ("name", "name_prefix")
+)
+_AKS_PATHS = PoolArgumentPaths("vm_size", "node_labels", "node_taints")
 POOL_ARGUMENT_PATHS = {
     EKS_MODULE_NODE_GROUPS: PoolArgumentPaths("instance_types", "labels", "taints"),
     EKS_NODE_GROUP: PoolArgumentPaths(
         "instance_types", "labels", "taint", ("node_group_name", "node_group_name_prefix")
     ),
-    **dict.fromkeys(
-        (GKE_NODE_POOL, GKE_CLUSTER),
-        PoolArgumentPaths(
-            "node_config.machine_type", "node_config.labels", "node_config.taint", ("name", "name_prefix")
-        ),
-    ),
-    **dict.fromkeys((AKS_NODE_POOL, AKS_CLUSTER), PoolArgumentPaths("vm_size", "node_labels", "node_taints")),
+    GKE_NODE_POOL: _GKE_PATHS,
+    GKE_CLUSTER: _GKE_PATHS,
+    AKS_NODE_POOL: _AKS_PATHS,
+    AKS_CLUSTER: _AKS_PATHS,
 }
 
 
-def build_pool_arguments(change: PoolChange, kind: str, written: Collection[str]) -> dict[str, object]:
-    """All but labels and taints. `written` are the arguments that the pool has now."""
-    found: dict[str, object] = {}
-    if machine_type := change.machine_type:
-        found[POOL_ARGUMENT_PATHS[kind].machine_type] = (
-            [machine_type] if kind in {EKS_NODE_GROUP, EKS_MODULE_NODE_GROUPS} else machine_type
-        )
-        if kind in {AKS_NODE_POOL, AKS_CLUSTER} and _ROTATION not in written and not change.copy_as:
-            found[_ROTATION] = f"{change.pool.name[:8]}temp"
-    count, most = change.count, change.max
-    if most is None and count is not None and count > (change.pool.max or 0):
-        most = count
-    sizes = _sizes(change, kind, written, most)
-    return found | {name: value for name, value in sizes.items() if value is not None}
+def build_pool_arguments(change: PoolChange, kind: str, written_arguments: Collection[str]) -> dict[str, object]:
+    """Returns the arguments to set, but for labels and taints. `written_arguments` are those that the pool has."""
+    arguments: dict[str, object] = {}
+    if change.machine_type:
+        type_argument = POOL_ARGUMENT_PATHS[kind].machine_type
+        arguments[type_argument] = [change.machine_type] if kind in EKS_KINDS else change.machine_type
+        if kind in _AKS_KINDS and _AKS_ROTATION_ARGUMENT not in written_arguments and not change.copy_as:
+            arguments[_AKS_ROTATION_ARGUMENT] = f"{change.pool.name[:8]}temp"
+    if kind in EKS_KINDS:
+        sizes = _build_eks_sizes(change, kind)
+    elif kind in _AKS_KINDS:
+        sizes = _build_aks_sizes(change)
+    else:
+        sizes = _build_gke_sizes(change, written_arguments)
+    return arguments | {name: size for name, size in sizes.items() if size is not None}
 
 
-def _sizes(change: PoolChange, kind: str, written: Collection[str], most: int | None) -> dict[str, int | None]:
-    count, scales = change.count, bool(change.pool.autoscaler)
-    if kind in {EKS_NODE_GROUP, EKS_MODULE_NODE_GROUPS}:
-        block = "scaling_config." if kind == EKS_NODE_GROUP else ""
-        least = count if count is not None and count < (change.pool.min or 0) else None
-        return {f"{block}desired_size": count, f"{block}min_size": least, f"{block}max_size": most}
-    if kind in {AKS_NODE_POOL, AKS_CLUSTER}:
-        return {"min_count": count, "max_count": most} if scales else {"node_count": count}
-    if "autoscaling.total_max_node_count" in written:
-        return {"autoscaling.total_min_node_count": count, "autoscaling.total_max_node_count": most}
-    each, most_each = (None if one is None else -(-one // _zones(change)) for one in (count, most))
-    if scales:
-        return {"autoscaling.min_node_count": each, "autoscaling.max_node_count": most_each}
-    # The provider refuses the two together.
-    return {"initial_node_count" if "initial_node_count" in written else "node_count": each}
+def _build_eks_sizes(change: PoolChange, kind: str) -> dict[str, int | None]:
+    prefix = "scaling_config." if kind == EKS_NODE_GROUP else ""
+    is_below_minimum = change.count is not None and change.count < (change.pool.min or 0)
+    return {
+        f"{prefix}desired_size": change.count,
+        f"{prefix}min_size": change.count if is_below_minimum else None,
+        f"{prefix}max_size": choose_new_maximum(change),
+    }
 
 
-def _zones(change: PoolChange) -> int:
-    return len(change.pool.zones) or _REGIONAL_ZONES
+def _build_aks_sizes(change: PoolChange) -> dict[str, int | None]:
+    if change.pool.autoscaler:
+        return {"min_count": change.count, "max_count": choose_new_maximum(change)}
+    return {"node_count": change.count}
 
 
-def describe_terraform_side_effects(change: PoolChange, kind: str, arguments: Collection[str]) -> Iterator[str]:
-    """`arguments` are the ones that are set."""
+def _build_gke_sizes(change: PoolChange, written_arguments: Collection[str]) -> dict[str, int | None]:
+    maximum = choose_new_maximum(change)
+    if "autoscaling.total_max_node_count" in written_arguments:
+        return {"autoscaling.total_min_node_count": change.count, "autoscaling.total_max_node_count": maximum}
+
+    def divide_among_zones(total: int | None) -> int | None:
+        return None if total is None else math.ceil(total / _count_gke_zones(change))
+
+    count_per_zone = divide_among_zones(change.count)
+    if change.pool.autoscaler:
+        return {"autoscaling.min_node_count": count_per_zone, "autoscaling.max_node_count": divide_among_zones(maximum)}
+    # The provider refuses node_count and initial_node_count together.
+    if "initial_node_count" in written_arguments:
+        return {"initial_node_count": count_per_zone}
+    return {"node_count": count_per_zone}
+
+
+def _count_gke_zones(change: PoolChange) -> int:
+    return len(change.pool.zones) or GKE_DEFAULT_ZONE_COUNT
+
+
+def describe_terraform_side_effects(change: PoolChange, kind: str, new_arguments: Collection[str]) -> Iterator[str]:
+    """Says what `terraform apply` does besides the change. `new_arguments` are those that the change sets."""
     name = change.pool.name
-    per_zone = [one for one in arguments if one.endswith("node_count") and "total_" not in one]
-    if kind in {GKE_NODE_POOL, GKE_CLUSTER} and per_zone and _zones(change) > 1:
-        yield f"GKE's counts are for each of the pool's {_zones(change)} zones, so they are rounded up."
+    zone_count = _count_gke_zones(change)
+    if kind in _GKE_KINDS and zone_count > 1 and _GKE_PER_ZONE_ARGUMENTS.intersection(new_arguments):
+        yield f"GKE's counts are for each of the pool's {zone_count} zones, so they are rounded up."
     if change.copy_as:
         return
     if kind == GKE_CLUSTER:
         yield "This pool is part of the cluster's resource, so Terraform may replace the whole cluster: read the plan."
-    if "initial_node_count" in arguments:
+    if "initial_node_count" in new_arguments:
         yield f"A change of initial_node_count replaces pool {name} and all its nodes."
-    if change.machine_type and kind in {AKS_NODE_POOL, AKS_CLUSTER}:
-        replaced = "the whole cluster" if kind == AKS_CLUSTER else "the pool"
+    changes_labels_or_taints = bool(change.added_labels or change.dropped_taints)
+    if change.machine_type and kind in _AKS_KINDS:
+        recreated = "the whole cluster" if kind == AKS_CLUSTER else "the pool"
         yield (
             f"Terraform replaces every node of pool {name}, by way of a temporary pool, which needs quota. "
-            f"Older azurerm providers lack {_ROTATION}, and recreate {replaced}."
+            f"Older azurerm providers lack {_AKS_ROTATION_ARGUMENT}, and recreate {recreated}."
         )
     elif change.machine_type:
         yield f"Terraform replaces every node of pool {name}, and their pods are evicted."
-    if (change.added_labels or change.dropped_taints) and not change.machine_type:
-        if kind in {EKS_NODE_GROUP, EKS_MODULE_NODE_GROUPS}:
-            yield "EKS changes the labels and taints of the existing nodes in place."
-        else:
-            yield f"Older providers replace pool {name} for a change of its labels or taints: read the plan."
+    elif changes_labels_or_taints and kind in EKS_KINDS:
+        yield "EKS changes the labels and taints of the existing nodes in place."
+    elif changes_labels_or_taints:
+        yield f"Older providers replace pool {name} for a change of its labels or taints: read the plan."

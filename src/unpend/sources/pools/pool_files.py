@@ -1,4 +1,4 @@
-"""Reads what --pools names, and hands each file or document to the reader of its kind."""
+"""Reads what --pools names, and hands each file or document to the reader of its format."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,94 +14,132 @@ from unpend.model.objects.karpenter import NodePool
 from unpend.model.patches import value_at
 from unpend.sources.formats.content import InputContent, make_printable, read_input
 from unpend.sources.formats.json_or_yaml import parse_documents
-from unpend.sources.pools import custom_machine_types as machine_types
-from unpend.sources.pools import eksctl, terraform_json
-from unpend.sources.pools.hetzner import definitions
+from unpend.sources.pools.custom_machine_types import read_machine_types
+from unpend.sources.pools.eksctl import read_eksctl_config
+from unpend.sources.pools.hetzner.definitions import read_kube_hetzner
+from unpend.sources.pools.hetzner.module_call import mentions_pool_list
+from unpend.sources.pools.terraform_json.show_output import read_terraform_json
 
-_DATA = (".json", ".yaml", ".yml")
-_KINDS = "kube-hetzner's kube.tf, the output of `terraform show -json`, an eksctl ClusterConfig or Karpenter NodePools"
+_DATA_SUFFIXES = (".json", ".yaml", ".yml")
+_ACCEPTED_FORMATS = (
+    "kube-hetzner's kube.tf, the output of `terraform show -json`, an eksctl ClusterConfig or Karpenter NodePools"
+)
 
 
 class PoolFiles(NamedTuple):
-    # Several if they depend on a module's version that is not known, the oldest first.
+    """All that the files of --pools define."""
+
+    # There are several, the oldest first, if they depend on a module's version that is not known.
     alternatives: list[PoolDefinitions]
     machine_types: tuple[MachineType, ...]
 
 
 class _Document(NamedTuple):
     path: str
-    position: int
+    index_in_file: int
     value: Any
 
 
+class _Input(NamedTuple):
+    """What one path holds: either a kube-hetzner configuration, or JSON and YAML documents."""
+
+    hetzner_alternatives: Sequence[PoolDefinitions] = ()
+    documents: Sequence[_Document] = ()
+
+
 def read_pool_files(paths: Sequence[str], module_version: str | None) -> PoolFiles:
-    inputs = {path: list(_read(path, module_version)) for path in paths}
-    documents = [one for found in inputs.values() for one in found if isinstance(one, _Document)]
+    """Reads the files and folders of one cluster. `module_version` is kube-hetzner's, if the user gave it."""
+    inputs = {path: _read_path(path, module_version) for path in paths}
     # The user's types come first, since they decide which of a pool's types is the smallest.
-    own = {one[:2]: machine_types.read_machine_types(one.value, one.path) for one in documents}
-    machines = [machine for found in own.values() for machine in found or ()]
+    machine_types = _read_custom_machine_types(list(inputs.values()))
+    machines = [machine for listed in machine_types.values() for machine in listed]
+    catalog = MachineCatalog(machines)
+
     alternatives = [PoolDefinitions()]
-    for path, found in inputs.items():
-        parts = [
-            part
-            for one in found
-            for part in (_definitions(one, MachineCatalog(machines)) if isinstance(one, _Document) else [one])
-        ]
-        if not parts and not any(own[one[:2]] for one in found if isinstance(one, _Document)):
-            raise InputError(make_printable(f"{path}: defines no node pools; --pools takes {_KINDS}"))
+    for path, (hetzner_alternatives, documents) in inputs.items():
+        parts = [part for document in documents for part in _read_document(document, catalog)]
+        has_machine_types = any((document.path, document.index_in_file) in machine_types for document in documents)
+        if not (hetzner_alternatives or parts or has_machine_types):
+            raise InputError(make_printable(f"{path}: defines no node pools; --pools takes {_ACCEPTED_FORMATS}"))
+        if hetzner_alternatives:
+            alternatives = [_merge(earlier, later) for earlier in alternatives for later in hetzner_alternatives]
         for part in parts:
-            alternatives = [_joined(before, after) for before in alternatives for after in part]
+            alternatives = [_merge(earlier, part) for earlier in alternatives]
+
     names = [pool.name for pool in alternatives[0].pools]
-    if repeated := [name for name in names if names.count(name) > 1]:
-        raise InputError(make_printable(f"pool {repeated[0]} is defined twice; give --pools the files of one cluster"))
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(make_printable(f"pool {name} is defined twice; give --pools the files of one cluster"))
     return PoolFiles(alternatives, tuple(machines))
 
 
-def _read(path: str, module_version: str | None) -> Iterator[list[PoolDefinitions] | _Document]:
+def _read_path(path: str, module_version: str | None) -> _Input:
     if Path(path).is_dir():
-        if any(Path(path).glob("*.tf")) and (module := definitions.read_kube_hetzner(path, module_version)):
-            yield module
-            return
-        for file in sorted(Path(path).iterdir()):
-            if file.suffix in _DATA and file.is_file() and not file.name.startswith("."):
-                yield from _documents(str(file), read_input(str(file)))
-        return
+        return _read_folder(path, module_version)
     content = read_input(path)
-    is_data = path.removesuffix(".gz").endswith(_DATA) or content.head.lstrip().startswith(b"{")
-    if not is_data and (path.endswith((".tf", ".tfvars")) or content.data.find(b"_nodepools") >= 0):
-        if not Path(path).is_file():
-            raise InputError(f"{content.name}: Terraform text is read from a file, not a pipe; save it as kube.tf")
-        yield from filter(None, [definitions.read_kube_hetzner(path, module_version)])
-    else:
-        yield from _documents(path, content)
+    if not _is_terraform_text(path, content):
+        return _Input(documents=_split_into_documents(path, content))
+    if not Path(path).is_file():
+        raise InputError(f"{content.name}: Terraform text is read from a file, not a pipe; save it as kube.tf")
+    return _Input(hetzner_alternatives=read_kube_hetzner(path, module_version))
 
 
-def _documents(path: str, content: InputContent) -> Iterator[_Document]:
-    return (_Document(path, at, value) for at, value in enumerate(parse_documents(content)))
+def _read_folder(path: str, module_version: str | None) -> _Input:
+    if any(Path(path).glob("*.tf")) and (alternatives := read_kube_hetzner(path, module_version)):
+        return _Input(hetzner_alternatives=alternatives)
+    documents = []
+    for file in sorted(Path(path).iterdir()):
+        if file.suffix in _DATA_SUFFIXES and file.is_file() and not file.name.startswith("."):
+            documents += _split_into_documents(str(file), read_input(str(file)))
+    return _Input(documents=documents)
 
 
-def _definitions(document: _Document, catalog: MachineCatalog) -> Iterator[list[PoolDefinitions]]:
-    path, at, value = document
-    if found := terraform_json.read_terraform_json(value, path, catalog) or eksctl.read_eksctl_config(
-        value, path, at, catalog
-    ):
-        yield [found]
+def _is_terraform_text(path: str, content: InputContent) -> bool:
+    if path.removesuffix(".gz").endswith(_DATA_SUFFIXES) or content.head.lstrip().startswith(b"{"):
+        return False
+    return path.endswith((".tf", ".tfvars")) or mentions_pool_list(content)
+
+
+def _split_into_documents(path: str, content: InputContent) -> list[_Document]:
+    return [_Document(path, index, value) for index, value in enumerate(parse_documents(content))]
+
+
+def _read_custom_machine_types(inputs: Sequence[_Input]) -> dict[tuple[str, int], list[MachineType]]:
+    """Returns the types by the path and index of their document, so that one that is given twice counts once."""
+    machine_types = {}
+    for _, documents in inputs:
+        for path, index, value in documents:
+            if machines := read_machine_types(value, path):
+                machine_types[path, index] = machines
+    return machine_types
+
+
+def _read_document(document: _Document, catalog: MachineCatalog) -> Iterator[PoolDefinitions]:
+    path, index, value = document
+    definitions = read_terraform_json(value, path, catalog) or read_eksctl_config(value, path, index, catalog)
+    if definitions:
+        yield definitions
     items = value_at(value, ("items",))
-    for item in items if isinstance(items, list) else [value]:
-        if value_at(item, ("kind",)) == "NodePool" and str(value_at(item, ("apiVersion",))).startswith("karpenter.sh/"):
-            try:
-                from_document(item, NodePool)
-            except msgspec.ValidationError as error:
-                raise InputError(make_printable(f"{path}: a NodePool is not valid: {error}")) from None
-            yield [PoolDefinitions(karpenter_manifests=[(path, item)])]
+    manifests = items if isinstance(items, list) else [value]
+    for manifest in filter(_is_karpenter_node_pool, manifests):
+        try:
+            from_document(manifest, NodePool)
+        except msgspec.ValidationError as error:
+            raise InputError(make_printable(f"{path}: a NodePool is not valid: {error}")) from None
+        yield PoolDefinitions(karpenter_manifests=[(path, manifest)])
 
 
-def _joined(one: PoolDefinitions, other: PoolDefinitions) -> PoolDefinitions:
+def _is_karpenter_node_pool(manifest: object) -> bool:
+    api_version = str(value_at(manifest, ("apiVersion",)))
+    return value_at(manifest, ("kind",)) == "NodePool" and api_version.startswith("karpenter.sh/")
+
+
+def _merge(earlier: PoolDefinitions, later: PoolDefinitions) -> PoolDefinitions:
     return PoolDefinitions(
-        pools=[*one.pools, *other.pools],
-        add_ons=[*one.add_ons, *other.add_ons],
-        karpenter_manifests=[*one.karpenter_manifests, *other.karpenter_manifests],
-        module_versions=one.module_versions or other.module_versions,
-        kube_version=one.kube_version or other.kube_version,
-        warnings=[*one.warnings, *other.warnings],
+        pools=[*earlier.pools, *later.pools],
+        add_ons=[*earlier.add_ons, *later.add_ons],
+        karpenter_manifests=[*earlier.karpenter_manifests, *later.karpenter_manifests],
+        module_versions=earlier.module_versions or later.module_versions,
+        kube_version=earlier.kube_version or later.kube_version,
+        warnings=[*earlier.warnings, *later.warnings],
     )

@@ -13,17 +13,21 @@ from unpend.sources.pools.hcl.syntax import (
     read_reference_path,
 )
 
-# Later files win.
-_VALUE_FILES = ("terraform.tfvars", "terraform.tfvars.json")
-_AUTOMATIC = (".auto.tfvars", ".auto.tfvars.json")
+# The files that give variables their values. Later ones win.
+_TFVARS_NAMES = ("terraform.tfvars", "terraform.tfvars.json")
+_AUTO_TFVARS_SUFFIXES = (".auto.tfvars", ".auto.tfvars.json")
 
 
 class TerraformConfiguration:
-    """A folder, or one file. The files beside that one are opened only when it refers to a variable or local."""
+    """A folder of Terraform files, or a single file.
 
-    def __init__(self, path: str, edited: Mapping[str, HclFile] | None = None) -> None:
+    Its own files are those that the user named. The files beside a single file are opened only when it refers to a
+    variable or a local. An edited file stands in for the one on disk.
+    """
+
+    def __init__(self, path: str, edited_files: Mapping[str, HclFile] | None = None) -> None:
         self.path = path
-        self.edited_files = dict(edited or {})
+        self.edited_files = dict(edited_files or {})
         self.is_folder = Path(path).is_dir()
         self.folder = Path(path) if self.is_folder else Path(path).parent
 
@@ -32,90 +36,110 @@ class TerraformConfiguration:
 
     @cached_property
     def own_files(self) -> list[HclFile]:
-        return [self._file(path) for path in (self._beside(".tf") if self.is_folder else [self.path])]
+        paths = self._list_paths(".tf") if self.is_folder else [self.path]
+        return [self._load_file(path) for path in paths]
 
     @cached_property
     def own_roots(self) -> list[HclBlock]:
+        """Its own files, each parsed into one block."""
         return [file.parse() for file in self.own_files]
 
-    @cached_property
-    def all_roots(self) -> list[HclBlock]:
-        others = [] if self.is_folder else [one for one in self._beside(".tf") if Path(one) != Path(self.path)]
-        return [*(self._file(path).parse() for path in others), *self.own_roots]
-
     def find_blocks(self, *header: str) -> list[HclBlock]:
-        return [block for file in self.all_roots for block in file.find_blocks(*header)]
+        """Finds the top-level blocks of the whole folder whose header starts with these words."""
+        return [block for root in self._all_roots for block in root.find_blocks(*header)]
 
-    def find_declaration(self, variable: str) -> dict[str, HclExpression]:
-        return {key: value for one in self.find_blocks("variable", variable) for key, value in one.attributes.items()}
+    def find_declaration(self, reference: HclPath) -> dict[str, HclExpression]:
+        """Returns the attributes of the `variable` block behind `var.NAME`. Other references have none."""
+        if reference[0] != "var":
+            return {}
+        return _merge_attributes(self.find_blocks("variable", str(reference[1])))
 
     def find_definition(self, reference: HclPath) -> HclExpression | None:
-        """What gives `var.NAME` or `local.NAME` its value."""
+        """Finds the expression that gives `var.NAME` or `local.NAME` its value."""
         match reference:
             case ("local", str(name), *_):
                 return self._locals.get(name)
             case ("var", str(name), *_):
-                return self._given.get(name) or self.find_declaration(name).get("default")
+                return self._tfvars.get(name) or self.find_declaration(reference).get("default")
         return None
 
     def find_dependencies(self, expression: HclExpression) -> dict[HclPath, HclExpression]:
-        """The definitions of all the variables and locals that it depends on."""
-        found: dict[HclPath, HclExpression] = {}
-        waiting = [expression]
-        while waiting:
-            for name in find_free_variables(waiting.pop().node):
+        """Finds the definitions of all the variables and locals that an expression depends on, directly or not."""
+        definitions: dict[HclPath, HclExpression] = {}
+        pending = [expression]
+        while pending:
+            for name in find_free_variables(pending.pop().node):
                 reference = read_reference_path(name)[:2]
-                if reference not in found and (definition := self.find_definition(reference)):
-                    found[reference] = definition
-                    waiting.append(definition)
-        return found
+                if reference not in definitions and (definition := self.find_definition(reference)):
+                    definitions[reference] = definition
+                    pending.append(definition)
+        return definitions
 
-    def find_uses(self, reference: HclPath) -> list[HclExpression]:
-        """Where this value, a part of it or its whole is used, leaving out validations and outputs."""
-        return [
-            HclExpression(block.file, name)
-            for block in self.find_blocks()
-            if block.header[0] not in {"variable", "output"}
-            for name in find_free_variables(block.node)
-            if all(ours == theirs for ours, theirs in zip(reference, read_reference_path(name), strict=False))
-        ] + [
-            HclExpression(value.file, name)
-            for file in self.own_roots
-            for value in file.attributes.values()
-            for name in find_free_variables(value.node)
-            if read_reference_path(name)[:2] == reference[:2]
-        ]
+    def count_uses(self, reference: HclPath) -> int:
+        """Counts the uses of a value, of a part of it, or of what contains it. Validations and outputs do not count."""
+        count = 0
+        for block in self.find_blocks():
+            if block.header[0] not in {"variable", "output"}:
+                paths = map(read_reference_path, find_free_variables(block.node))
+                count += sum(_is_either_a_prefix(path, reference) for path in paths)
+        # A file that holds only a module's arguments has them outside any block.
+        for root in self.own_roots:
+            for value in root.attributes.values():
+                paths = map(read_reference_path, find_free_variables(value.node))
+                count += sum(path[:2] == reference[:2] for path in paths)
+        return count
 
-    def trace_value(self, expression: HclExpression, steps: HclPath) -> Iterator[HclExpression]:
-        """The expressions on the way to where a part of a value is written."""
-        seen = set()
-        place: HclExpression | None = expression
-        while place and (mark := (place.file.path, place.node.id)) not in seen:
-            seen.add(mark)
-            yield place
-            if reference := place.reference:
-                place, steps = self.find_definition(reference), reference[2:] + steps
-            elif steps:
-                place, steps = place.find_member(steps[0]), steps[1:]
+    def trace_value(self, start: HclExpression, path: HclPath) -> Iterator[HclExpression]:
+        """Yields the expressions on the way from `start` to where the part of its value at `path` is written."""
+        visited = set()
+        expression: HclExpression | None = start
+        while expression:
+            identity = (expression.file.path, expression.node.id)
+            if identity in visited:
+                return
+            visited.add(identity)
+            yield expression
+            if reference := expression.reference:
+                expression = self.find_definition(reference)
+                path = reference[2:] + path
+            elif path:
+                expression = expression.find_member(path[0])
+                path = path[1:]
             else:
                 return
 
     @cached_property
-    def _locals(self) -> dict[str, HclExpression]:
-        return {name: value for block in self.find_blocks("locals") for name, value in block.attributes.items()}
+    def _all_roots(self) -> list[HclBlock]:
+        if self.is_folder:
+            return self.own_roots
+        other_paths = [path for path in self._list_paths(".tf") if Path(path) != Path(self.path)]
+        return [*(self._load_file(path).parse() for path in other_paths), *self.own_roots]
 
     @cached_property
-    def _given(self) -> dict[str, HclExpression]:
-        paths = [path for name in _VALUE_FILES for path in self._beside(name) if Path(path).name == name]
-        files = (self._file(path).parse() for path in (*paths, *self._beside(*_AUTOMATIC)))
-        return {name: value for file in files for name, value in file.attributes.items()}
+    def _locals(self) -> dict[str, HclExpression]:
+        return _merge_attributes(self.find_blocks("locals"))
 
-    def _file(self, path: str) -> HclFile:
+    @cached_property
+    def _tfvars(self) -> dict[str, HclExpression]:
+        paths = [path for path in self._list_paths(*_TFVARS_NAMES) if Path(path).name in _TFVARS_NAMES]
+        paths += self._list_paths(*_AUTO_TFVARS_SUFFIXES)
+        return _merge_attributes([self._load_file(path).parse() for path in paths])
+
+    def _load_file(self, path: str) -> HclFile:
         return self.edited_files.get(path) or HclFile.load(path)
 
-    def _beside(self, *endings: str) -> list[str]:
-        """In Terraform's order: by name, with override files last."""
+    def _list_paths(self, *suffixes: str) -> list[str]:
+        """Lists the folder's files with these suffixes in Terraform's order: by name, with override files last."""
         if not self.is_folder and not Path(self.path).is_file():
             return []
-        found = (one for one in self.folder.glob("[!.]*") if one.name.endswith(endings) and one.is_file())
-        return [str(one) for one in sorted(found, key=lambda one: (one.name.endswith("override.tf"), one.name))]
+        files = [file for file in self.folder.glob("[!.]*") if file.name.endswith(suffixes) and file.is_file()]
+        files.sort(key=lambda file: (file.name.endswith("override.tf"), file.name))
+        return [str(file) for file in files]
+
+
+def _merge_attributes(blocks: list[HclBlock]) -> dict[str, HclExpression]:
+    return {name: value for block in blocks for name, value in block.attributes.items()}
+
+
+def _is_either_a_prefix(first: HclPath, second: HclPath) -> bool:
+    return first[: len(second)] == second[: len(first)]

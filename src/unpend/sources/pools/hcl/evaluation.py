@@ -1,180 +1,148 @@
-"""Evaluates Terraform expressions.
+"""Evaluates Terraform expressions, with the help of tfparse.
 
 tfparse makes up values for what it cannot know, and follows module sources and file(). So it never sees the user's
-folder: it gets a scratch file with only the expressions asked for, in which all that we cannot know is truly unknown.
+folder. It gets a scratch module with only the expressions asked for, in which all that we cannot know is truly unknown.
 """
 
 import json
 import tempfile
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from unpend.errors import InputError
 from unpend.sources.formats.content import make_printable
 from unpend.sources.pools.hcl.configuration import TerraformConfiguration
-from unpend.sources.pools.hcl.syntax import (
-    HclExpression,
-    HclPath,
-    find_free_variables,
-    get_node_text,
-    read_reference_path,
-    walk_nodes,
-)
+from unpend.sources.pools.hcl.syntax import HclExpression, HclPath, find_free_variables, read_reference_path
+from unpend.sources.pools.hcl.unknown_causes import explain_unknown_reference, explain_unknown_value, find_impure_calls
+from unpend.sources.pools.hcl.values import UnknownValue, get_nested_value, to_hcl_literal
 
-# tfparse turns a local that is unknown into null, but leaves the inside of a list alone. So each is a list of one.
-_UNKNOWN = "local.unknown[0]"
-_OUTSIDE_FUNCTIONS = ("file", "templatefile", "abspath", "pathexpand", "timestamp", "plantimestamp", "uuid", "bcrypt")
-
-
-@dataclass(frozen=True)
-class UnknownValue:
-    cause: str = field(compare=False)
+_UNKNOWN_CODE = "local.unknown[0]"
 
 
 def evaluate_expressions(
     configuration: TerraformConfiguration, expressions: Mapping[str, HclExpression]
 ) -> dict[str, Any]:
-    """Their values as JSON's types, with `Unknown` for each part that cannot be evaluated."""
+    """Returns the values under the same names, with an `UnknownValue` for each part that cannot be evaluated."""
     try:
-        return _evaluated(configuration, expressions)
+        return _evaluate_level_by_level(configuration, expressions)
     except RecursionError:
         raise InputError(f"{make_printable(configuration.path)}: its values are nested too deeply") from None
 
 
-def _evaluated(configuration: TerraformConfiguration, expressions: Mapping[str, HclExpression]) -> dict[str, Any]:
-    program = _Program(configuration)
-    roots = {name: program.define(f"root_{at}", one) for at, (name, one) in enumerate(expressions.items())}
+def _evaluate_level_by_level(
+    configuration: TerraformConfiguration, expressions: Mapping[str, HclExpression]
+) -> dict[str, Any]:
+    """Asks for each value and for its keys. Where only the keys are known, the next round asks for each member."""
+    module = _ScratchModule(configuration)
+    root_codes = {}
+    for index, (name, expression) in enumerate(expressions.items()):
+        root_codes[name] = module.define_local(f"root_{index}", expression)
+
     values: dict[str, Any] = {}
-    # A value that is not known as a whole is taken apart, one level each round.
-    waiting: list[tuple[Any, HclPath]] = [(values, (name,)) for name in expressions]
-    while waiting:
-        codes = [
-            roots[str(name)] + "".join(f"[{to_hcl_literal(step)}]" for step in rest) for _, (name, *rest) in waiting
-        ]
-        answers = program.run([probe for code in codes for probe in (code, f"[for k, v in {code} : k]")])
-        asked, waiting = waiting, []
-        for (holder, steps), whole, keys in zip(asked, answers[::2], answers[1::2], strict=True):
-            if whole is not None:
-                holder[steps[-1]] = json.loads(whole)
-            elif keys and (members := json.loads(keys)):
-                holder[steps[-1]] = [None] * len(members) if members[0] == 0 else dict.fromkeys(members)
-                waiting += [(holder[steps[-1]], (*steps, member)) for member in members]
+    pending: list[HclPath] = [(name,) for name in expressions]
+    while pending:
+        queries = []
+        for path in pending:
+            code = root_codes[str(path[0])] + "".join(f"[{to_hcl_literal(step)}]" for step in path[1:])
+            queries += [code, f"[for k, v in {code} : k]"]
+        answers = module.evaluate_to_json(queries)
+
+        next_round: list[HclPath] = []
+        for path, value_json, keys_json in zip(pending, answers[::2], answers[1::2], strict=True):
+            if value_json is not None:
+                value = json.loads(value_json)
+            elif keys := json.loads(keys_json or "[]"):
+                is_list = keys[0] == 0
+                value = [None] * len(keys) if is_list else dict.fromkeys(keys)
+                next_round += [(*path, key) for key in keys]
             else:
-                holder[steps[-1]] = UnknownValue(_cause(configuration, expressions[str(steps[0])], steps[1:]))
+                value = UnknownValue(explain_unknown_value(configuration, expressions[str(path[0])], path[1:]))
+            get_nested_value(values, path[:-1])[path[-1]] = value
+        pending = next_round
     return values
 
 
-def get_nested_value(value: Any, steps: HclPath) -> Any:  # noqa: ANN401
-    """None if there is none. Each part of an unknown value is unknown."""
-    for step in steps:
-        if isinstance(value, dict):
-            value = value.get(step)
-        elif isinstance(value, list) and isinstance(step, int) and step < len(value):
-            value = value[step]
-        elif not isinstance(value, UnknownValue):
-            return None
-    return value
+class _ScratchModule:
+    """The module that tfparse evaluates: a local for each expression, and for each variable and local that it needs.
 
+    tfparse turns a local that is unknown into null, but leaves the inside of a list alone. So each local is written as
+    a list of one item, and is referred to as `local.NAME[0]`.
+    """
 
-def find_unknown_values(value: object) -> Iterator[UnknownValue]:
-    if isinstance(value, UnknownValue):
-        yield value
-    elif isinstance(value, (dict, list)):
-        for member in value.values() if isinstance(value, dict) else value:
-            yield from find_unknown_values(member)
-
-
-def to_hcl_literal(value: object) -> str:
-    """A string, number or bool as Terraform text."""
-    return json.dumps(value, ensure_ascii=False).replace("${", "$${").replace("%{", "%%{")
-
-
-class _Program:
     def __init__(self, configuration: TerraformConfiguration) -> None:
         self._configuration = configuration
-        self._locals = {"unknown": "no_such_function()"}
-        self._variables: list[str] = []
+        self._code_by_local = {"unknown": "no_such_function()"}
+        self._variable_blocks: list[str] = []
 
-    def define(self, name: str, expression: HclExpression) -> str:
-        # While it is being translated, so that a cycle ends.
-        self._locals[name] = _UNKNOWN
-        self._locals[name] = self._translated(expression)
+    def define_local(self, name: str, expression: HclExpression) -> str:
+        """Adds an expression and all that it refers to. Returns the code that refers to its value."""
+        # The local is unknown while it is being translated, so that a cycle ends.
+        self._code_by_local[name] = _UNKNOWN_CODE
+        self._code_by_local[name] = self._translate(expression)
         return f"local.{name}[0]"
 
-    def run(self, codes: list[str]) -> list[str | None]:
-        """Each value in JSON, since tfparse drops a value that holds a null; None if it is not wholly known."""
+    def evaluate_to_json(self, queries: list[str]) -> list[str | None]:
+        """Returns the value of each piece of code as JSON, or None if it is not wholly known.
+
+        JSON is needed because tfparse drops a value that holds a null.
+        """
+        probes = {f"probe_{index}": f"jsonencode({code})" for index, code in enumerate(queries)}
+        assignments = "".join(f"{name} = [\n{code}\n]\n" for name, code in (self._code_by_local | probes).items())
+        local_values = self._run_tfparse("".join(self._variable_blocks) + f"locals {{\n{assignments}}}\n")
+        answers = map(local_values.get, probes)
+        return [answer[0] if isinstance(answer, list) else None for answer in answers]
+
+    def _run_tfparse(self, text: str) -> dict[str, Any]:
+        """Returns the values of the locals in the text."""
         import tfparse  # type: ignore[import-untyped]
 
-        probes = {f"probe_{at}": f"jsonencode({code})" for at, code in enumerate(codes)}
-        lines = "".join(f"{name} = [\n{code}\n]\n" for name, code in (self._locals | probes).items())
         with tempfile.TemporaryDirectory(prefix="unpend-") as folder:
-            Path(folder, "main.tf").write_bytes(f"{''.join(self._variables)}locals {{\n{lines}}}\n".encode())
+            Path(folder, "main.tf").write_bytes(text.encode())
             try:
-                found = tfparse.load_from_path(folder, stop_on_hcl_error=True, allow_downloads=False)["locals"][0]
+                blocks = tfparse.load_from_path(folder, stop_on_hcl_error=True, allow_downloads=False)
             except tfparse.ParseError as error:
+                path = make_printable(self._configuration.path)
                 cause = make_printable(str(error).rpartition(": ")[2].partition(";")[0])
-                raise InputError(
-                    f"{make_printable(self._configuration.path)}: is not valid Terraform: {cause}"
-                ) from None
-        return [answer[0] if isinstance(answer := found.get(name), list) else None for name in probes]
+                raise InputError(f"{path}: is not valid Terraform: {cause}") from None
+        return dict(blocks["locals"][0])
 
-    def _translated(self, expression: HclExpression) -> str:
-        splices = [(one.start_byte, one.end_byte, _UNKNOWN) for one in _outside_calls(expression)]
+    def _translate(self, expression: HclExpression) -> str:
+        """Returns the expression's text, changed to refer only to this module's locals."""
+        text = expression.file.text
+        offset = expression.node.start_byte
+        pieces = []
+        for start, end, code in sorted(self._list_replacements(expression)):
+            # A call may lie inside another that has been replaced already.
+            if start >= offset:
+                pieces += [text[offset:start].decode(errors="replace"), code]
+                offset = end
+        pieces.append(text[offset : expression.node.end_byte].decode(errors="replace"))
+        return "".join(pieces)
+
+    def _list_replacements(self, expression: HclExpression) -> list[tuple[int, int, str]]:
+        """Lists the start, the end and the new code of each reference and each impure call."""
+        replacements = [(call.start_byte, call.end_byte, _UNKNOWN_CODE) for call in find_impure_calls(expression)]
         for name in find_free_variables(expression.node):
-            if any(start <= name.start_byte < end for start, end, _ in splices):
+            if any(start <= name.start_byte < end for start, end, _ in replacements):
                 continue
-            reference, attribute = read_reference_path(name)[:2], name.next_named_sibling
-            if attribute and not _obstacle(self._configuration, reference):
-                splices.append((name.start_byte, attribute.end_byte, self._referred(reference)))
+            reference = read_reference_path(name)[:2]
+            attribute = name.next_named_sibling
+            if attribute and not explain_unknown_reference(self._configuration, reference):
+                replacements.append((name.start_byte, attribute.end_byte, self._define_reference(reference)))
             else:
-                splices.append((name.start_byte, name.end_byte, _UNKNOWN))
-        text, at, pieces = expression.file.text, expression.node.start_byte, []
-        for start, end, code in sorted(splices):
-            if start >= at:
-                pieces += [text[at:start].decode(errors="replace"), code]
-                at = end
-        return "".join([*pieces, text[at : expression.node.end_byte].decode(errors="replace")])
+                replacements.append((name.start_byte, name.end_byte, _UNKNOWN_CODE))
+        return replacements
 
-    def _referred(self, reference: HclPath) -> str:
+    def _define_reference(self, reference: HclPath) -> str:
+        """Adds a variable or local of the user's, unless it is there. Returns the code that refers to its value."""
         name = f"{reference[0]}_{reference[1]}"
-        if name not in self._locals and (definition := self._configuration.find_definition(reference)):
-            self.define(name, definition)
-            declared = self._configuration.find_declaration(str(reference[1])) if reference[0] == "var" else {}
-            if "type" in declared and definition.text != "null":
-                # The type fills in optional attributes.
-                body = f"type = {declared['type'].text}\ndefault = {self._locals[name]}"
-                self._variables.append(f'variable "{name}" {{\n{body}\n}}\n')
-                self._locals[name] = f"var.{name}"
+        if name not in self._code_by_local and (definition := self._configuration.find_definition(reference)):
+            self.define_local(name, definition)
+            declared_type = self._configuration.find_declaration(reference).get("type")
+            if declared_type and definition.text != "null":
+                # The value goes through a variable, whose type fills in optional attributes.
+                body = f"type = {declared_type.text}\ndefault = {self._code_by_local[name]}"
+                self._variable_blocks.append(f'variable "{name}" {{\n{body}\n}}\n')
+                self._code_by_local[name] = f"var.{name}"
         return f"local.{name}[0]"
-
-
-def _outside_calls(expression: HclExpression) -> list[Any]:
-    calls = (one for one in walk_nodes(expression.node) if one.type == "function_call")
-    return [
-        one for one in calls if get_node_text(one.children[0]).removeprefix("core::").startswith(_OUTSIDE_FUNCTIONS)
-    ]
-
-
-def _obstacle(configuration: TerraformConfiguration, reference: HclPath) -> str:
-    name = make_printable(".".join(map(str, reference)))
-    if reference[0] not in {"var", "local"}:
-        return f"{name} is known only to Terraform"
-    if not configuration.find_definition(reference):
-        return f"{name} has no value"
-    secrecy = configuration.find_declaration(str(reference[1])).get("sensitive") if reference[0] == "var" else None
-    return f"{name} is sensitive" if secrecy and secrecy.text != "false" else ""
-
-
-def _cause(configuration: TerraformConfiguration, root: HclExpression, steps: HclPath) -> str:
-    trail = list(configuration.trace_value(root, steps))
-    place = next((one for one in trail if one.reference and _obstacle(configuration, one.reference[:2])), trail[-1])
-    causes: list[str] = []
-    for one in (place, *configuration.find_dependencies(place).values()):
-        causes += [f"{get_node_text(call.children[0])}() is not run" for call in _outside_calls(one)]
-        references = (read_reference_path(name) for name in find_free_variables(one.node))
-        causes += [_obstacle(configuration, steps[: 3 if steps[0] == "data" else 2]) for steps in references]
-    line = place.file.content.line_number_at(place.node.start_byte)
-    named = [cause for cause in dict.fromkeys(causes) if cause]
-    return ", ".join(named[:3]) or f"line {line} of {place.file.content.name} cannot be evaluated"

@@ -1,4 +1,7 @@
-"""Terraform text as a tree in which each value knows its bytes."""
+"""Parses Terraform text into a tree in which each value knows its bytes.
+
+The tree is tree-sitter's, so "node" means a syntax node here. The node types are those of the tree-sitter-hcl grammar.
+"""
 
 from collections.abc import Iterator
 from functools import cache
@@ -10,12 +13,15 @@ from unpend.sources.formats.content import InputContent, read_input
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
+# The names, keys and indexes that lead to a part of a value: ("var", "pools", 0) for `var.pools[0]`.
 HclPath = tuple[str | int, ...]
 
-_WRAPPERS = frozenset({"expression", "collection_value", "literal_value", "template_expr", "for_expr"})
+_WRAPPER_TYPES = frozenset({"expression", "collection_value", "literal_value", "template_expr", "for_expr"})
 
 
 class HclFile(NamedTuple):
+    """The text of a .tf or .tfvars file, as read or as edited."""
+
     path: str
     content: InputContent
 
@@ -28,20 +34,21 @@ class HclFile(NamedTuple):
         return bytes(self.content.data)
 
     def parse(self) -> "HclBlock":
-        root = _parser().parse(self.text).root_node
-        if root.has_error:
-            # The text itself is not quoted: it may be a secret.
-            fault = _first_fault(root)
-            cause = (
-                "something is left open or missing"
-                if fault.is_missing
-                else "check the brackets and quotes from here on"
-            )
-            raise self.content.error_at(fault.start_byte, f"is not valid Terraform; {cause}")
-        return HclBlock(self, root)
+        """Returns the whole file as a block. A syntax error does not quote the text, which may be a secret."""
+        root = _load_parser().parse(self.text).root_node
+        if not root.has_error:
+            return HclBlock(self, root)
+        error_node = _find_first_error(root)
+        if error_node.is_missing:
+            cause = "something is left open or missing"
+        else:
+            cause = "check the brackets and quotes from here on"
+        raise self.content.error_at(error_node.start_byte, f"is not valid Terraform; {cause}")
 
 
 class HclExpression(NamedTuple):
+    """An expression as it is written in a file."""
+
     file: HclFile
     node: "Node"
 
@@ -51,44 +58,59 @@ class HclExpression(NamedTuple):
 
     @property
     def unwrapped_node(self) -> "Node":
-        """Without parentheses and the grammar's wrappers."""
+        """The node inside any parentheses and the grammar's wrappers."""
         node = self.node
-        while node.type in _WRAPPERS and len(inner := list_child_nodes(node)) == 1:
-            node = inner[0]
+        while node.type in _WRAPPER_TYPES:
+            children = list_child_nodes(node)
+            if len(children) != 1:
+                break
+            node = children[0]
         return node
 
     @property
     def items(self) -> "list[HclExpression] | None":
-        if self.unwrapped_node.type != "tuple":
+        """The items of a list that is written out, or None for any other expression."""
+        node = self.unwrapped_node
+        if node.type != "tuple":
             return None
-        return [HclExpression(self.file, one) for one in self.unwrapped_node.children if one.type == "expression"]
+        return [HclExpression(self.file, item) for item in find_child_nodes(node, "expression")]
 
     @property
     def entries(self) -> "dict[str, HclExpression] | None":
-        """Those of an object whose keys are written out."""
-        if self.unwrapped_node.type != "object":
+        """The entries of an object that is written out, or None for any other expression."""
+        node = self.unwrapped_node
+        if node.type != "object":
             return None
-        pairs = (list_child_nodes(one) for one in self.unwrapped_node.children if one.type == "object_elem")
+        pairs = map(list_child_nodes, find_child_nodes(node, "object_elem"))
         return {get_node_text(key).strip('"'): HclExpression(self.file, value) for key, value in pairs}
 
     @property
     def reference(self) -> HclPath | None:
-        """("var", "pools", 0) for `var.pools[0]`, if that is all there is."""
-        inner = list_child_nodes(self.unwrapped_node) if self.unwrapped_node.type == "expression" else []
-        steps = read_reference_path(inner[0]) if inner and inner[0].type == "variable_expr" else ()
-        return steps if steps and len(steps) == len(inner) else None
+        """The path of a plain reference such as `var.pools[0]`, or None if there is more to the expression."""
+        node = self.unwrapped_node
+        if node.type != "expression":
+            return None
+        children = list_child_nodes(node)
+        if not children or children[0].type != "variable_expr":
+            return None
+        path = read_reference_path(children[0])
+        return path if len(path) == len(children) else None
 
-    def find_member(self, step: str | int) -> "HclExpression | None":
+    def find_member(self, key_or_index: str | int) -> "HclExpression | None":
+        """Finds an entry of an object, or an item of a list, if that is written out."""
         members = self.entries or {str(index): item for index, item in enumerate(self.items or ())}
-        return members.get(str(step))
+        return members.get(str(key_or_index))
 
     def arguments_of(self, function: str) -> "list[HclExpression]":
-        inner = list_child_nodes(self.unwrapped_node)
-        if self.unwrapped_node.type != "function_call" or get_node_text(inner[0]) != function or len(inner) < 2:
+        """Returns the arguments if this is a call of the function, and otherwise an empty list."""
+        node = self.unwrapped_node
+        children = list_child_nodes(node)
+        if node.type != "function_call" or get_node_text(children[0]) != function or len(children) < 2:
             return []
-        return [HclExpression(self.file, one) for one in list_child_nodes(inner[1]) if one.type == "expression"]
+        return [HclExpression(self.file, argument) for argument in find_child_nodes(children[1], "expression")]
 
     def make_error(self, cause: str) -> InputError:
+        """Builds an error that names the file and line of this expression."""
         return self.file.content.error_at(self.node.start_byte, cause)
 
 
@@ -99,29 +121,34 @@ class HclBlock(NamedTuple):
     node: "Node"
 
     @property
+    def header_nodes(self) -> "list[Node]":
+        return find_child_nodes(self.node, "identifier", "string_lit")
+
+    @property
     def header(self) -> tuple[str, ...]:
-        """("resource", "aws_eks_node_group", "workers")."""
-        return tuple(
-            get_node_text(one).strip('"') for one in self.node.children if one.type in {"identifier", "string_lit"}
-        )
+        """The block's type and labels, such as ("resource", "aws_eks_node_group", "workers")."""
+        return tuple(get_node_text(word).strip('"') for word in self.header_nodes)
 
     @property
     def attributes(self) -> dict[str, HclExpression]:
-        if objects := [one for one in self.node.children if one.type == "object"]:
+        # A .tfvars.json file is a single object.
+        if objects := find_child_nodes(self.node, "object"):
             return HclExpression(self.file, objects[0]).entries or {}
-        pairs = (list_child_nodes(one) for one in self._members() if one.type == "attribute")
+        pairs = map(list_child_nodes, self._find_in_body("attribute"))
         return {get_node_text(name): HclExpression(self.file, value) for name, value in pairs}
 
     def find_blocks(self, *header: str) -> "list[HclBlock]":
-        nested = (HclBlock(self.file, one) for one in self._members() if one.type == "block")
-        return [one for one in nested if one.header[: len(header)] == header]
+        """Finds the blocks directly inside this one whose header starts with these words."""
+        blocks = (HclBlock(self.file, node) for node in self._find_in_body("block"))
+        return [block for block in blocks if block.header[: len(header)] == header]
 
-    def _members(self) -> "list[Node]":
-        return [member for body in self.node.children if body.type == "body" for member in body.children]
+    def _find_in_body(self, node_type: str) -> "list[Node]":
+        return [node for body in find_child_nodes(self.node, "body") for node in find_child_nodes(body, node_type)]
 
 
-def format_hcl_path(steps: HclPath) -> str:
-    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")
+def format_hcl_path(path: HclPath) -> str:
+    """Writes a path as Terraform does: `pools[0].name`."""
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).lstrip(".")
 
 
 def get_node_text(node: "Node") -> str:
@@ -129,62 +156,74 @@ def get_node_text(node: "Node") -> str:
 
 
 def list_child_nodes(node: "Node") -> "list[Node]":
-    return [one for one in node.named_children if one.type != "comment"]
+    """Lists the children that the grammar names, without comments."""
+    return [child for child in node.named_children if child.type != "comment"]
 
 
-def walk_nodes(node: "Node") -> "Iterator[Node]":
-    waiting = [node]
-    while waiting:
-        yield (current := waiting.pop())
-        waiting.extend(reversed(current.named_children))
+def find_child_nodes(node: "Node", *node_types: str) -> "list[Node]":
+    return [child for child in node.children if child.type in node_types]
 
 
-def find_free_variables(node: "Node") -> "Iterator[Node]":
-    """Where references start: all names but objects' keys and the variables of a `for`."""
-    return (one for one in walk_nodes(node) if one.type == "variable_expr" and not _is_key(one) and not _is_bound(one))
+def walk_nodes(root: "Node") -> "Iterator[Node]":
+    """Yields a node and all below it, in the order of the text."""
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        yield node
+        pending.extend(reversed(node.named_children))
+
+
+def find_free_variables(root: "Node") -> "Iterator[Node]":
+    """Yields the names at which references start: all but objects' keys and the variables of a `for`."""
+    for node in walk_nodes(root):
+        if node.type == "variable_expr" and not _is_object_key(node) and not _is_loop_variable(node):
+            yield node
 
 
 def read_reference_path(name: "Node") -> HclPath:
-    """A name, and the attributes and constant indexes that follow it."""
-    steps: list[str | int] = [get_node_text(name)]
+    """Reads a name, and the attributes and constant indexes that follow it."""
+    path: list[str | int] = [get_node_text(name)]
     node = name.next_named_sibling
     while node and node.type in {"get_attr", "index"}:
         step = get_node_text(node).strip(".[] \t\r\n")
+        is_constant_string = step.startswith('"') and "${" not in step
         if step.isdecimal():
-            steps.append(int(step))
-        elif node.type == "get_attr" or (step.startswith('"') and "${" not in step):
-            steps.append(step.strip('"'))
+            path.append(int(step))
+        elif node.type == "get_attr" or is_constant_string:
+            path.append(step.strip('"'))
         else:
             break
         node = node.next_named_sibling
-    return tuple(steps)
+    return tuple(path)
 
 
-def _is_key(name: "Node") -> bool:
-    holder = name.parent
-    entry = holder and holder.parent
-    return bool(holder and entry and holder.child_count == 1 and entry.child_by_field_name("key") == holder)
+def _is_object_key(name: "Node") -> bool:
+    expression = name.parent
+    if not expression or not expression.parent:
+        return False
+    return expression.child_count == 1 and expression.parent.child_by_field_name("key") == expression
 
 
-def _is_bound(name: "Node") -> bool:
+def _is_loop_variable(name: "Node") -> bool:
     node = name
     while parent := node.parent:
-        for intro in parent.children[:3]:
-            is_intro = intro.type in {"for_intro", "template_for_start"} and intro != node
-            if is_intro and any(one.type == "identifier" and one.text == name.text for one in intro.children):
+        for sibling in parent.children[:3]:
+            # A loop's variables are not in scope within its own head, where the collection is named.
+            is_loop_head = sibling.type in {"for_intro", "template_for_start"} and sibling != node
+            if is_loop_head and any(variable.text == name.text for variable in find_child_nodes(sibling, "identifier")):
                 return True
         node = parent
     return False
 
 
-def _first_fault(node: "Node") -> "Node":
-    while inner := next((one for one in node.children if one.has_error), None):
-        node = inner
+def _find_first_error(node: "Node") -> "Node":
+    while faulty_children := [child for child in node.children if child.has_error]:
+        node = faulty_children[0]
     return node
 
 
 @cache
-def _parser() -> "Parser":
+def _load_parser() -> "Parser":
     import tree_sitter
     import tree_sitter_hcl
 

@@ -1,103 +1,131 @@
-"""The Deployments that kube-hetzner binds to control planes."""
+"""Builds the Deployments that kube-hetzner installs and pins to control plane nodes."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from unpend.catalog.pool_definitions import AddOn, PoolSpec
-from unpend.model import quantities
-from unpend.sources.pools.hetzner import release_facts as facts
+from unpend.model.quantities import parse_quantity
+from unpend.sources.pools.hetzner import release_facts
 from unpend.sources.pools.hetzner.module_call import ArgumentReader
-from unpend.sources.pools.hetzner.release_facts import ModuleVersion
+from unpend.sources.pools.hetzner.release_facts import ModuleVersion, look_up_for_version
+
+# A container's `resources`: its requests and its limits.
+_Resources = dict[str, dict[str, str]]
 
 _AUTOSCALER_CAUTION = (
     "Terraform applies this Deployment again, which undoes a direct change, whenever its manifest changes: "
     "with any edit of autoscaler_nodepools or of the autoscaler's settings, and with an upgrade of the module."
 )
 _RESOURCES_CAUTION = " To make a change of its resources last, set cluster_autoscaler_resource_values."
-_UPGRADER_CAUTION = (
+_UPGRADE_CONTROLLER_CAUTION = (
     "Terraform applies this Deployment again, which undoes a direct change, whenever the module's add-ons change: "
     "with an edit of their versions or values, and with an upgrade of the module."
 )
 
 
-def build_add_ons(reading: ArgumentReader, version: ModuleVersion, pools: Sequence[PoolSpec]) -> list[AddOn]:
-    """One whose needs cannot be evaluated is left out, and `reading` names the cause."""
+def build_add_ons(reader: ArgumentReader, version: ModuleVersion, pools: Sequence[PoolSpec]) -> list[AddOn]:
+    """Builds the add-ons that are enabled. One whose settings are unknown is left out, and `reader` lists why."""
     # Lists of agents alone do not tell where these would run.
     if not any(pool.control_plane for pool in pools):
         return []
-    found = [_autoscaler(reading, version, pools)] if reading.call.value_at(facts.AUTOSCALER_POOLS) else []
-    if reading.get(("enable_system_upgrade_controller",), bool, default=True):
-        found.append(_upgrader())
-    return [one for one in found if one]
+    add_ons = []
+    if reader.call.value_at(release_facts.AUTOSCALER_POOLS):
+        autoscaler = _build_autoscaler(reader, version, pools)
+        if autoscaler:
+            add_ons.append(autoscaler)
+    if reader.get(("enable_system_upgrade_controller",), bool, default=True):
+        add_ons.append(_build_upgrade_controller())
+    return add_ons
 
 
-def _autoscaler(reading: ArgumentReader, version: ModuleVersion, pools: Sequence[PoolSpec]) -> AddOn | None:
-    has_variables = version >= facts.AUTOSCALER_VARIABLES_SINCE
-    resources: dict[str, dict[str, str]] | None = facts.look_up_for_version(version, facts.AUTOSCALER_RESOURCES)
+def _build_autoscaler(reader: ArgumentReader, version: ModuleVersion, pools: Sequence[PoolSpec]) -> AddOn | None:
+    resources: _Resources | None = look_up_for_version(version, release_facts.AUTOSCALER_RESOURCES)
     replicas: int | None = 1
-    if has_variables:
-        resources = _chosen_resources(reading, resources)
-        replicas = reading.get(("cluster_autoscaler_replicas",), int, 1)
+    caution = _AUTOSCALER_CAUTION
+    if version >= release_facts.AUTOSCALER_VARIABLES_SINCE:
+        resources = _read_autoscaler_resources(reader, resources)
+        replicas = reader.get(("cluster_autoscaler_replicas",), int, 1)
+        caution += _RESOURCES_CAUTION
     if resources is None or replicas is None:
         return None
-    groups = [(one.min, one.max, one.machine_type, one.location, one.node_prefix) for one in pools if one.autoscaler]
-    command = [
-        "./cluster-autoscaler",
-        "--cloud-provider=hetzner",
-        *("--nodes=" + ":".join(map(str, group)) for group in groups if None not in group and "" not in group),
-        *(reading.get(("cluster_autoscaler_extra_args",), list[str]) or ()),
-    ]
-    roles = facts.look_up_for_version(version, facts.AUTOSCALER_ROLES)
-    container = {"image": "cluster-autoscaler", "command": command, "resources": resources}
-    tolerations = [{"effect": "NoSchedule", "key": role} for role in roles]
-    manifest = _deployment("kube-system/cluster-autoscaler", "app", roles[-1], tolerations, container)
+    command = _build_autoscaler_command(reader, pools)
+    roles = look_up_for_version(version, release_facts.AUTOSCALER_ROLES)
+    manifest = _build_deployment(
+        "kube-system/cluster-autoscaler",
+        selector_key="app",
+        required_role=roles[-1],
+        tolerations=[{"effect": "NoSchedule", "key": role} for role in roles],
+        container={"image": "cluster-autoscaler", "command": command, "resources": resources},
+    )
     manifest["spec"]["replicas"] = replicas
-    return AddOn(manifest, _AUTOSCALER_CAUTION + _RESOURCES_CAUTION * has_variables)
+    return AddOn(manifest, caution)
 
 
-def _chosen_resources(
-    reading: ArgumentReader, default: dict[str, dict[str, str]] | None
-) -> dict[str, dict[str, str]] | None:
-    is_limited = reading.get(("cluster_autoscaler_resource_limits",), bool, default=True)
-    if not is_limited:
-        return None if is_limited is None else {}
-    place = ("cluster_autoscaler_resource_values",)
-    resources = reading.get(place, dict[str, dict[str, str]], default)
-    for side in ("requests", "limits") if resources is not None else ():
+def _build_autoscaler_command(reader: ArgumentReader, pools: Sequence[PoolSpec]) -> list[str]:
+    command = ["./cluster-autoscaler", "--cloud-provider=hetzner"]
+    for pool in pools:
+        fields = (pool.min, pool.max, pool.machine_type, pool.location, pool.node_prefix)
+        is_fully_known = None not in fields and "" not in fields
+        if pool.autoscaler and is_fully_known:
+            command.append("--nodes=" + ":".join(map(str, fields)))
+    extra_args = reader.get(("cluster_autoscaler_extra_args",), list[str]) or []
+    return command + extra_args
+
+
+def _read_autoscaler_resources(reader: ArgumentReader, default: _Resources | None) -> _Resources | None:
+    """Returns the autoscaler's requests and limits, or None if they are unknown."""
+    has_resources = reader.get(("cluster_autoscaler_resource_limits",), bool, default=True)
+    if has_resources is None:
+        return None
+    if not has_resources:
+        return {}
+    argument = "cluster_autoscaler_resource_values"
+    resources = reader.get((argument,), _Resources, default)
+    if resources is None:
+        return None
+    for section in ("requests", "limits"):
         for resource in ("cpu", "memory"):
             try:
-                quantities.parse_quantity((resources or {}).get(side, {}).get(resource, ""))
+                parse_quantity(resources.get(section, {}).get(resource, ""))
             except ValueError:
-                raise reading.call.make_error(
-                    (*place, side, resource), "must be an amount such as 100m or 64Mi"
-                ) from None
+                path = (argument, section, resource)
+                raise reader.call.make_error(path, "must be an amount such as 100m or 64Mi") from None
     return resources
 
 
-def _upgrader() -> AddOn:
-    name, label = "system-upgrade/system-upgrade-controller", "upgrade.cattle.io/controller"
-    container = {"image": "rancher/system-upgrade-controller"}
-    manifest = _deployment(name, label, facts.CONTROL_PLANE_ROLE, facts.UPGRADE_CONTROLLER_TOLERATIONS, container)
-    return AddOn(manifest, _UPGRADER_CAUTION)
+def _build_upgrade_controller() -> AddOn:
+    manifest = _build_deployment(
+        "system-upgrade/system-upgrade-controller",
+        selector_key="upgrade.cattle.io/controller",
+        required_role=release_facts.CONTROL_PLANE_ROLE,
+        tolerations=release_facts.UPGRADE_CONTROLLER_TOLERATIONS,
+        container={"image": "rancher/system-upgrade-controller"},
+    )
+    return AddOn(manifest, _UPGRADE_CONTROLLER_CAUTION)
 
 
-def _deployment(
-    full_name: str, label: str, role: str, tolerations: list[dict[str, Any]], container: dict[str, Any]
+def _build_deployment(
+    namespaced_name: str,
+    *,
+    selector_key: str,
+    required_role: str,
+    tolerations: list[dict[str, Any]],
+    container: dict[str, Any],
 ) -> dict[str, Any]:
-    namespace, name = full_name.split("/")
-    terms = [{"matchExpressions": [{"key": role, "operator": "Exists"}]}]
-    spec = {
+    namespace, name = namespaced_name.split("/")
+    terms = [{"matchExpressions": [{"key": required_role, "operator": "Exists"}]}]
+    pod_spec = {
         "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}},
-        "tolerations": [dict(one) for one in tolerations],
+        "tolerations": [dict(toleration) for toleration in tolerations],
         "containers": [{"name": name, **container}],
     }
     return {
         "apiVersion": "apps/v1",
         "kind": "Deployment",
-        "metadata": {"name": name, "namespace": namespace, "labels": {label: name}},
+        "metadata": {"name": name, "namespace": namespace, "labels": {selector_key: name}},
         "spec": {
             "replicas": 1,
-            "selector": {"matchLabels": {label: name}},
-            "template": {"metadata": {"labels": {label: name}}, "spec": spec},
+            "selector": {"matchLabels": {selector_key: name}},
+            "template": {"metadata": {"labels": {selector_key: name}}, "spec": pod_spec},
         },
     }

@@ -1,9 +1,10 @@
-"""Which releases of the kube-hetzner module a configuration may be using."""
+"""Finds which releases of the kube-hetzner module a configuration may be using."""
 
 import json
 import operator
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 
 from unpend.errors import InputError
 from unpend.sources.formats.content import make_printable, read_input
@@ -18,7 +19,7 @@ from unpend.sources.pools.hetzner.release_facts import (
 )
 
 _CONDITION = re.compile(r"\s*(~>|[<>!]?=|[<>]|)\s*v?(\d{1,6}(?:\.\d{1,6}){0,2})(?:[-+][\w.+-]+)?\s*", re.ASCII)
-_REF = re.compile(r"[?&]ref=(v?\d+\.\d+\.\d+)(?:&|$)")
+_GIT_REF = re.compile(r"[?&]ref=(v?\d+\.\d+\.\d+)(?:&|$)")
 _COMPARISONS: dict[str, Callable[[ModuleVersion, ModuleVersion], bool]] = {
     "": operator.eq,
     "=": operator.eq,
@@ -31,76 +32,108 @@ _COMPARISONS: dict[str, Callable[[ModuleVersion, ModuleVersion], bool]] = {
 }
 
 
-def find_possible_versions(call: ModuleCall, given: str | None) -> list[ModuleVersion]:
-    """Oldest first."""
-    if given is not None:
-        versions = _satisfying(given)
-        if not versions:
-            raise InputError(f"--module-version {make_printable(given)}: is not a version such as 2.18.4")
+class _Condition(NamedTuple):
+    sign: str
+    bound: ModuleVersion
+
+
+def find_possible_versions(call: ModuleCall, module_version: str | None) -> list[ModuleVersion]:
+    """Lists the releases that the call may be using, oldest first.
+
+    The user's --module-version beats the version that `terraform init` installed, which beats the one in the block.
+    Releases that lack an argument of the call are left out, unless none would remain.
+    """
+    if module_version is None:
+        versions = _find_installed_versions(call) or _find_declared_versions(call) or MODULE_RELEASES
     else:
-        versions = _installed(call) or _declared(call) or MODULE_RELEASES
-    return [one for one in versions if _accepts(one, call)] or versions
+        versions = _find_matching_versions(module_version)
+        if not versions:
+            raise InputError(f"--module-version {make_printable(module_version)}: is not a version such as 2.18.4")
+    return [version for version in versions if _has_all_arguments(version, call)] or versions
 
 
 def format_module_version(version: ModuleVersion) -> str:
     return "v" + ".".join(map(str, version))
 
 
-def _installed(call: ModuleCall) -> list[ModuleVersion]:
+def _find_installed_versions(call: ModuleCall) -> list[ModuleVersion]:
     path = call.configuration.folder / ".terraform" / "modules" / "modules.json"
     if len(call.block.header) != 2 or not path.is_file():
         return []
     content = read_input(str(path))
     try:
-        record = {one["Key"]: one for one in json.loads(content.data[:])["Modules"]}.get(call.block.header[1], {})
-        return _satisfying(_constraint(record.get("Source", ""), record.get("Version", "")))
+        modules_by_name = {module["Key"]: module for module in json.loads(content.data[:])["Modules"]}
+        installed = modules_by_name.get(call.block.header[1], {})
+        return _find_matching_versions(_read_constraint(installed.get("Source", ""), installed.get("Version", "")))
     except json.JSONDecodeError as error:
         raise content.error_at(error.pos, "is not valid JSON; run terraform init, or give --module-version") from None
     except (LookupError, TypeError, ValueError):
         raise InputError(f"{content.name}: is not Terraform's list of modules; give --module-version") from None
 
 
-def _declared(call: ModuleCall) -> list[ModuleVersion]:
-    written = {name: one for name, one in call.block.attributes.items() if name in {"source", "version"}}
-    values = evaluate_expressions(call.configuration, written)
-    source, version = (one if isinstance(one := values.get(name), str) else "" for name in ("source", "version"))
-    constraint = _constraint(source or "kube-hetzner", version)
-    versions = _satisfying(constraint)
+def _find_declared_versions(call: ModuleCall) -> list[ModuleVersion]:
+    expressions = {name: value for name, value in call.block.attributes.items() if name in {"source", "version"}}
+    values = evaluate_expressions(call.configuration, expressions)
+    texts = {name: value for name, value in values.items() if isinstance(value, str)}
+    version = texts.get("version", "")
+    constraint = _read_constraint(texts.get("source") or "kube-hetzner", version)
+    versions = _find_matching_versions(constraint)
     if version and constraint and not versions:
-        raise written["version"].make_error("no release of kube-hetzner satisfies this version")
+        raise expressions["version"].make_error("no release of kube-hetzner satisfies this version")
     return versions
 
 
-def _constraint(source: str, version: str) -> str:
-    """The version of a module that wraps kube-hetzner says nothing."""
+def _read_constraint(source: str, version: str) -> str:
+    """Returns what a module's source and version say about kube-hetzner's version, or "" if nothing."""
     if "kube-hetzner" not in source.lower():
+        # This module wraps kube-hetzner, and has versions of its own.
         return ""
-    return version or (ref[1] if (ref := _REF.search(source)) else "")
+    if version:
+        return version
+    git_ref = _GIT_REF.search(source)
+    return git_ref[1] if git_ref else ""
 
 
-def _satisfying(constraint: str) -> list[ModuleVersion]:
-    """The known releases that do or else, for a newer or older one, what the constraint names."""
-    conditions: list[tuple[str, ModuleVersion]] = []
-    for text in constraint.split(","):
-        if not (condition := _CONDITION.fullmatch(text)):
-            return []
-        numbers = [int(one) for one in condition[2].split(".")]
-        major, minor, patch, *_ = *numbers, 0, 0
-        conditions.append((condition[1], (major, minor, patch)))
-        if condition[1] == "~>":
-            conditions.append(("<", (major, minor + 1, 0) if len(numbers) == 3 else (major + 1, 0, 0)))
+def _find_matching_versions(constraint: str) -> list[ModuleVersion]:
+    """Lists the known releases that satisfy a constraint or, if it needs a newer or older one, the one it names."""
+    conditions = _parse_constraint(constraint)
+    if not conditions:
+        return []
 
-    def satisfies(version: ModuleVersion) -> bool:
+    def is_allowed(version: ModuleVersion) -> bool:
         return all(_COMPARISONS[sign](version, bound) for sign, bound in conditions)
 
-    near = sorted((major, minor, patch + step) for _, (major, minor, patch) in conditions for step in (0, 1))
-    return list(filter(satisfies, MODULE_RELEASES)) or list(filter(satisfies, near))[:1]
+    if known_versions := list(filter(is_allowed, MODULE_RELEASES)):
+        return known_versions
+    near_bounds = []
+    for condition in conditions:
+        major, minor, patch = condition.bound
+        near_bounds += [(major, minor, patch), (major, minor, patch + 1)]
+    return sorted(filter(is_allowed, near_bounds))[:1]
 
 
-def _accepts(version: ModuleVersion, call: ModuleCall) -> bool:
-    spans = [MODULE_ARGUMENTS[name] for name in call.values if name in MODULE_ARGUMENTS]
-    for (name, field), since in POOL_FIELDS_SINCE.items():
-        pools = call.value_at(name)
-        if isinstance(pools, list) and any(isinstance(one, dict) and one.get(field) for one in pools):
-            spans.append((since, NEVER))
-    return all(first <= version < gone for first, gone in spans)
+def _parse_constraint(constraint: str) -> list[_Condition]:
+    """Parses a constraint such as "~> 2.12, != 2.13.0". Returns no conditions if it is not valid."""
+    conditions = []
+    for text in constraint.split(","):
+        match = _CONDITION.fullmatch(text)
+        if not match:
+            return []
+        sign = match[1]
+        numbers = [int(number) for number in match[2].split(".")]
+        major, minor, patch = [*numbers, 0, 0][:3]
+        conditions.append(_Condition(sign, (major, minor, patch)))
+        if sign == "~>":
+            upper_bound = (major, minor + 1, 0) if len(numbers) == 3 else (major + 1, 0, 0)
+            conditions.append(_Condition("<", upper_bound))
+    return conditions
+
+
+def _has_all_arguments(version: ModuleVersion, call: ModuleCall) -> bool:
+    """Tells whether a release has every argument, and every field of a pool, that the call sets."""
+    version_ranges = [MODULE_ARGUMENTS[name] for name in call.values if name in MODULE_ARGUMENTS]
+    for (list_name, field), added_in in POOL_FIELDS_SINCE.items():
+        pools = call.value_at(list_name)
+        if isinstance(pools, list) and any(isinstance(pool, dict) and pool.get(field) for pool in pools):
+            version_ranges.append((added_in, NEVER))
+    return all(added_in <= version < removed_in for added_in, removed_in in version_ranges)

@@ -1,283 +1,223 @@
-"""The pools that one release of kube-hetzner makes of the user's lists."""
+"""Builds the pools that one release of kube-hetzner makes of the user's lists.
+
+An entry of a list usually gives one pool, whose address is the list's name and the entry's position. An entry may
+instead have a `nodes` map, in which each node can override the type, location, labels and taints. Then each group of
+identical nodes is a pool, and its address ends with the keys of those nodes.
+"""
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 
 from unpend.catalog.pool_definitions import PoolOrigin, PoolSpec
 from unpend.model.objects.nodes import Taint
-from unpend.sources.pools.hcl.evaluation import UnknownValue
-from unpend.sources.pools.hcl.syntax import HclPath, format_hcl_path
-from unpend.sources.pools.hetzner import release_facts as facts
-from unpend.sources.pools.hetzner.kubelet_args import KubeletArgsReservation, parse_kubelet_reservation
-from unpend.sources.pools.hetzner.module_call import ArgumentReader, ModuleCall
+from unpend.sources.pools.hcl.syntax import format_hcl_path
+from unpend.sources.pools.hcl.values import UnknownValue
+from unpend.sources.pools.hetzner.kubelet_args import read_kubelet_reservation
+from unpend.sources.pools.hetzner.labels_and_taints import (
+    build_location_labels,
+    build_module_labels,
+    read_user_labels,
+    read_user_taints,
+)
+from unpend.sources.pools.hetzner.module_call import ArgumentReader, ModuleCall, PoolEntry
 from unpend.sources.pools.hetzner.release_facts import (
     AGENT_POOLS,
-    AUTOSCALER_POOLS,
-    CONTROL_PLANE_POOLS,
+    CONTROL_PLANE_ROLE,
     POOL_LISTS,
     V3,
+    ZONE_BY_LOCATION,
     ModuleVersion,
 )
 
 _COUNT: Any = Annotated[int, msgspec.Meta(ge=0)]
-_CLOSED = Taint(facts.CONTROL_PLANE_ROLE, "", "NoSchedule")
-_TAINT = re.compile(r"([^=:\s]+)(?:=([^:]*))?:(NoSchedule|PreferNoSchedule|NoExecute)")
-
-
-class _WrittenTaint(msgspec.Struct):
-    key: str
-    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]
-    value: str = ""
-
-
-def parse_hetzner_taint(text: str) -> Taint | None:
-    return Taint(*form.groups("")) if (form := _TAINT.fullmatch(text.strip())) else None
+_CONTROL_PLANE_TAINT = Taint(CONTROL_PLANE_ROLE, "", "NoSchedule")
+_RANDOM_SUFFIX_PATTERN = "-[a-z]{3}"
+_AUTOSCALED_SUFFIX_PATTERN = "-[0-9a-f]{8,16}"
 
 
 class HetznerPoolBuilder:
-    """A pool's address is its list, its index and, if it has a `nodes` map, the keys of its nodes."""
+    """Builds the pools of one call of the module, as one release would."""
 
     def __init__(self, call: ModuleCall, version: ModuleVersion) -> None:
         self._call = call
         self._version = version
-        # What is unknown here belongs to no one pool.
+        # What this reader finds unknown belongs to no single pool. Each pool has a reader of its own too.
         self.shared_arguments = ArgumentReader(call)
-        self._entries = [entry for name in POOL_LISTS for entry in self._entries_of(name)]
-        self._prefix = self._cluster_prefix()
+        self._entries = [entry for list_name in POOL_LISTS for entry in self._list_entries(list_name)]
+        # Only the lists have been read so far, so these are the lists and entries that are unknown as a whole.
+        self._unknown_pools = list(self.shared_arguments.unknown_arguments)
+        self._node_name_prefix = self._read_node_name_prefix()
 
     def build_pools(self) -> list[PoolSpec]:
-        return [pool for entry in self._entries for pool in self._shapes(entry)]
-
-    def _entries_of(self, name: str) -> Iterator[HclPath]:
-        entries = self._call.value_at(name)
-        if not isinstance(entries, list):
-            self.shared_arguments.get((name,), list)
-            return
-        for index, entry in enumerate(entries):
-            if isinstance(entry, UnknownValue):
-                self.shared_arguments.unknown_arguments.append(f"{format_hcl_path((name, index))} ({entry.cause})")
-            elif isinstance(entry, dict):
-                yield name, index
+        pools: list[PoolSpec] = []
+        for entry in self._entries:
+            if node_keys := self._list_node_keys(entry):
+                pools += self._build_pools_of_identical_nodes(entry, node_keys)
             else:
-                raise self._call.make_error((name, index), "is not an object")
+                pools.append(self._build_pool(entry))
+        return pools
 
-    def _cluster_prefix(self) -> str | None:
-        used = self.shared_arguments.get(("use_cluster_name_in_node_name",), bool, default=True)
-        name = self.shared_arguments.get(("cluster_name",), str, "k3s") if used else None
-        return "" if used is False else name and f"{name}-"
+    def _list_entries(self, list_name: str) -> Iterator[PoolEntry]:
+        values = self._call.value_at(list_name)
+        if not isinstance(values, list):
+            # It is missing, unknown or of the wrong type. Reading it reports the last two.
+            self.shared_arguments.get((list_name,), list)
+            return
+        for position, value in enumerate(values):
+            entry = PoolEntry(list_name, position)
+            if isinstance(value, UnknownValue):
+                self.shared_arguments.unknown_arguments.append(f"{format_hcl_path(entry.pool_path)} ({value.cause})")
+            elif isinstance(value, dict):
+                yield entry
+            else:
+                raise self._call.make_error(entry.pool_path, "is not an object")
 
-    def _node_keys(self, entry: HclPath) -> list[str]:
-        nodes = self._call.value_at(*entry, "nodes")
-        return sorted(nodes, key=lambda key: (len(key), key)) if isinstance(nodes, dict) else []
+    def _list_node_keys(self, entry: PoolEntry) -> list[str]:
+        """Lists the keys of an entry's `nodes` map in numeric order."""
+        nodes = self._call.value_at(*entry.pool_path, "nodes")
+        if not isinstance(nodes, dict):
+            return []
+        return sorted(nodes, key=lambda key: (len(key), key))
 
-    def _shapes(self, entry: HclPath) -> list[PoolSpec]:
-        if not (keys := self._node_keys(entry)):
-            return [self._pool(entry, None)]
-        shapes: dict[str, list[PoolSpec]] = {}
-        for key in keys:
-            one = self._pool(entry, key)
-            shape = (
-                one.machine_type,
-                one.location,
-                sorted(one.labels.items()),
-                one.taints,
-                one.reservation_rule,
-                one.unknown_values,
+    def _build_pools_of_identical_nodes(self, entry: PoolEntry, node_keys: list[str]) -> Iterator[PoolSpec]:
+        nodes = {key: self._build_pool(entry._replace(node_key=key)) for key in node_keys}
+        keys_by_shape: dict[str, list[str]] = {}
+        for key, node in nodes.items():
+            keys_by_shape.setdefault(_describe_node_shape(node), []).append(key)
+        for keys in keys_by_shape.values():
+            first_node = nodes[keys[0]]
+            yield msgspec.structs.replace(
+                first_node,
+                name=f"{first_node.name}-{keys[0]}" if len(keys_by_shape) > 1 else first_node.name,
+                origin=first_node.origin._replace(address=(*entry.pool_path, *keys)),
+                count=len(keys),
+                min=len(keys),
+                max=len(keys),
+                member_pattern="|".join(dict.fromkeys(nodes[key].member_pattern for key in keys)),
             )
-            shapes.setdefault(repr(shape), []).append(one)
-        return [
-            msgspec.structs.replace(
-                first,
-                name=f"{first.name}-{first.origin.address[2]}" if len(shapes) > 1 else first.name,
-                origin=first.origin._replace(address=(*entry, *(one.origin.address[2] for one in nodes))),
-                count=len(nodes),
-                min=len(nodes),
-                max=len(nodes),
-                member_pattern="|".join(dict.fromkeys(one.member_pattern for one in nodes)),
-            )
-            for nodes in shapes.values()
-            for first in nodes[:1]
-        ]
 
-    def _pool(self, entry: HclPath, key: str | None) -> PoolSpec:
-        reading, kind = ArgumentReader(self._call), entry[0]
-        levels = [entry] if key is None else [entry, (*entry, "nodes", key)]
+    def _build_pool(self, entry: PoolEntry) -> PoolSpec:
+        reader = ArgumentReader(self._call)
+        name = reader.get_required((*entry.pool_path, "name"), str)
+        server_type = self._read_overridable_field(reader, entry, "server_type")
+        location = self._read_overridable_field(reader, entry, "location") or ""
+        min_nodes, max_nodes = self._read_bounds(reader, entry)
 
-        def overridable(field: str) -> str | None:
-            level = levels[-1] if self._call.value_at(*levels[-1], field) is not None else entry
-            return reading.get_required((*level, field), str)
+        is_tainted = entry.is_control_plane and self._has_control_plane_taint(reader)
+        module_taints = (_CONTROL_PLANE_TAINT,) if is_tainted else ()
+        allows_scheduling = self._call.value_at("allow_scheduling_on_control_plane")
+        is_tainted_on_growth = entry.is_control_plane and not is_tainted and not allows_scheduling
+        user_taints = read_user_taints(reader, entry, self._version)
 
-        name = reading.get_required((*entry, "name"), str)
-        machine_type, location = overridable("server_type"), overridable("location") or ""
-        least, most = self._bounds(reading, entry)
-        is_closed = kind == CONTROL_PLANE_POOLS and self._keeps_pods_off(reading)
-        own_taints = self._taints(reading, levels)
-        implicit_taints = [_CLOSED] * is_closed
-        is_alone = (
-            kind == CONTROL_PLANE_POOLS
-            and not is_closed
-            and not self._call.value_at("allow_scheduling_on_control_plane")
+        labels = build_module_labels(
+            reader, self.shared_arguments, entry, self._version, has_control_plane_taint=is_tainted
         )
-        labels = self._implicit_labels(reading, entry, location, is_closed=is_closed) | self._labels(reading, levels)
-        reserve = self._reservation(reading, levels[-1])
+        labels |= build_location_labels(location, has_control_plane_taint=is_tainted)
+        labels |= read_user_labels(reader, entry, self._version)
+        reservation_rule = read_kubelet_reservation(reader, entry, self._version)
         return PoolSpec(
-            name=name or format_hcl_path(entry),
-            origin=PoolOrigin("kube-hetzner", self._call.configuration.path, entry if key is None else (*entry, key)),
+            name=name or format_hcl_path(entry.pool_path),
+            origin=PoolOrigin("kube-hetzner", self._call.configuration.path, entry.pool_path),
             platform="hetzner",
-            machine_type=machine_type and machine_type.lower(),
-            count=least,
-            min=least,
-            max=most,
-            autoscaler="cluster-autoscaler" if kind == AUTOSCALER_POOLS else "",
-            control_plane=kind == CONTROL_PLANE_POOLS,
+            machine_type=None if server_type is None else server_type.lower(),
+            count=min_nodes,
+            min=min_nodes,
+            max=max_nodes,
+            autoscaler="cluster-autoscaler" if entry.is_autoscaled else "",
+            control_plane=entry.is_control_plane,
             labels=labels,
-            taints=tuple(dict.fromkeys((*implicit_taints, *own_taints))),
-            user_taints=tuple(one for one in own_taints if one not in implicit_taints),
-            multi_node_taints=(_CLOSED,) * is_alone,
-            zones=(facts.ZONE_BY_LOCATION[location],) if location in facts.ZONE_BY_LOCATION else (),
+            taints=tuple(dict.fromkeys((*module_taints, *user_taints))),
+            user_taints=tuple(taint for taint in user_taints if taint not in module_taints),
+            multi_node_taints=(_CONTROL_PLANE_TAINT,) if is_tainted_on_growth else (),
+            zones=(ZONE_BY_LOCATION[location],) if location in ZONE_BY_LOCATION else (),
             location=location,
-            reservation_rule=reserve,
-            member_pattern=self._pattern(name, levels, key) if name else "",
-            node_prefix=f"{self._prefix or ''}{name}" if name else "",
-            unknown_values=tuple(dict.fromkeys(reading.unknown_arguments)),
+            reservation_rule=reservation_rule,
+            member_pattern=self._build_node_name_pattern(entry, name) if name else "",
+            node_prefix=f"{self._node_name_prefix or ''}{name}" if name else "",
+            unknown_values=tuple(dict.fromkeys(reader.unknown_arguments)),
         )
 
-    def _bounds(self, reading: ArgumentReader, entry: HclPath) -> tuple[int | None, int | None]:
-        if entry[0] == AUTOSCALER_POOLS:
-            least, most = (reading.get_required((*entry, field), _COUNT) for field in ("min_nodes", "max_nodes"))
-            if least is not None and most is not None and least > most:
-                raise self._call.make_error((*entry, "min_nodes"), "is above max_nodes")
-            return least, most
-        count: int | None
-        if self._call.value_at(*entry, "nodes") in (None, {}):
-            has_map = self._call.value_at(*entry, "nodes") == {}
-            count = (
-                reading.get((*entry, "count"), _COUNT, 0)
-                if has_map
-                else reading.get_required((*entry, "count"), _COUNT)
-            )
-        else:
-            # With no keys it is unknown or no map, and reading it says which.
-            count = len(self._node_keys(entry) or reading.get((*entry, "nodes"), dict) or ()) or None
-        return count, count
+    def _read_overridable_field(self, reader: ArgumentReader, entry: PoolEntry, field: str) -> str | None:
+        """Reads a field from the node if it sets it, and otherwise from its pool, which must."""
+        path = (*entry.paths[-1], field)
+        if self._call.value_at(*path) is None:
+            path = (*entry.pool_path, field)
+        return reader.get_required(path, str)
 
-    def _keeps_pods_off(self, reading: ArgumentReader) -> bool:
-        """The control plane of a cluster of one machine always takes pods."""
-        if reading.get(("allow_scheduling_on_control_plane",), bool, default=False) is not False:
+    def _read_bounds(self, reader: ArgumentReader, entry: PoolEntry) -> tuple[int | None, int | None]:
+        """Returns the fewest and the most nodes that an entry can have."""
+        if not entry.is_autoscaled:
+            count = self._read_fixed_count(reader, entry)
+            return count, count
+        min_nodes = reader.get_required((*entry.pool_path, "min_nodes"), _COUNT)
+        max_nodes = reader.get_required((*entry.pool_path, "max_nodes"), _COUNT)
+        if min_nodes is not None and max_nodes is not None and min_nodes > max_nodes:
+            raise self._call.make_error((*entry.pool_path, "min_nodes"), "is above max_nodes")
+        return min_nodes, max_nodes
+
+    def _read_fixed_count(self, reader: ArgumentReader, entry: PoolEntry) -> int | None:
+        nodes = self._call.value_at(*entry.pool_path, "nodes")
+        if nodes is None:
+            return reader.get_required((*entry.pool_path, "count"), _COUNT)
+        if isinstance(nodes, dict):
+            return len(nodes) or reader.get((*entry.pool_path, "count"), _COUNT, 0)
+        # It is unknown or not a map, and reading it reports which.
+        reader.get((*entry.pool_path, "nodes"), dict)
+        return None
+
+    def _has_control_plane_taint(self, reader: ArgumentReader) -> bool:
+        """Tells whether the module is known to taint control planes. It never does in a cluster of one machine."""
+        allows_scheduling = reader.get(("allow_scheduling_on_control_plane",), bool, default=False)
+        if allows_scheduling is None or allows_scheduling:
             return False
-        sizes = ArgumentReader(self._call)
-        if (total := sum(self._bounds(sizes, entry)[1] or 0 for entry in self._entries)) > 1:
+        size_reader = ArgumentReader(self._call)
+        machine_count = 0
+        for entry in self._entries:
+            _, max_nodes = self._read_bounds(size_reader, entry)
+            machine_count += max_nodes or 0
+        if machine_count > 1:
             return True
-        open_sizes = [
-            *sizes.unknown_arguments,
-            *(one for one in self.shared_arguments.unknown_arguments if one.startswith(POOL_LISTS)),
-        ]
-        reading.unknown_arguments += open_sizes
-        return total != 1 and not open_sizes
+        unknown_sizes = [*size_reader.unknown_arguments, *self._unknown_pools]
+        reader.unknown_arguments += unknown_sizes
+        return machine_count != 1 and not unknown_sizes
 
-    def _implicit_labels(
-        self, reading: ArgumentReader, entry: HclPath, location: str, *, is_closed: bool
-    ) -> dict[str, str]:
-        is_control_plane, version = entry[0] == CONTROL_PLANE_POOLS, self._version
-        upgrading = "automatically_upgrade_kubernetes" if version >= V3 else "automatically_upgrade_k3s"
-        distribution = reading.get(("kubernetes_distribution",), str, "k3s")
-        excluding = ("exclude_agents_from_external_load_balancers",)
-        flags = {
-            f"{distribution}_upgrade": distribution and reading.get((upgrading,), bool, default=True),
-            facts.CONTROL_PLANE_ROLE: is_control_plane,
-            facts.MASTER_ROLE: is_control_plane and self._sets_master_label(),
-            facts.NO_LOAD_BALANCERS_LABEL: is_closed if is_control_plane else reading.get(excluding, bool),
-        }
-        labels = {key: "true" for key, is_set in flags.items() if is_set}
-        swaps = (
-            ["swap_size", "zram_size"]
-            if version >= facts.ZRAM_IS_SWAP_SINCE
-            else ["swap_size"] * (entry[0] != AUTOSCALER_POOLS)
-        )
-        if any(reading.get((*entry, field), str) for field in swaps):
-            labels[facts.SWAP_LABEL] = "enabled"
-        if location:
-            labels |= dict.fromkeys(
-                [facts.REGION_LABEL] if is_closed else [facts.REGION_LABEL, facts.VOLUME_LOCATION_LABEL], location
-            )
-        return labels
+    def _read_node_name_prefix(self) -> str | None:
+        """Returns what the names of all nodes start with, or None if that is unknown."""
+        uses_cluster_name = self.shared_arguments.get(("use_cluster_name_in_node_name",), bool, default=True)
+        if uses_cluster_name is None:
+            return None
+        if not uses_cluster_name:
+            return ""
+        cluster_name = self.shared_arguments.get(("cluster_name",), str, "k3s")
+        return f"{cluster_name}-" if cluster_name else cluster_name
 
-    def _sets_master_label(self) -> bool:
-        for name in ("install_k3s_version", "k3s_version", "initial_k3s_channel", "k3s_channel"):
-            if minor := re.match(r"v?1\.(\d+)", self.shared_arguments.get((name,), str) or ""):
-                return int(minor[1]) <= facts.LAST_K3S_MINOR_WITH_MASTER
-        return self._version < V3
+    def _build_node_name_pattern(self, entry: PoolEntry, pool_name: str) -> str:
+        """Returns a regular expression for the names that the module or the autoscaler gives the entry's nodes."""
+        pattern = "(?:.+-)?" if self._node_name_prefix is None else re.escape(self._node_name_prefix)
+        pattern += re.escape(pool_name)
+        if entry.is_autoscaled:
+            return pattern + _AUTOSCALED_SUFFIX_PATTERN
+        if entry.node_key is not None and entry.list_name == AGENT_POOLS:
+            index = entry.node_key.lstrip("0") or "0"
+            pattern += self._build_suffix_pattern(entry, f"-{re.escape(index)}", "append_index_to_node_name")
+        if self._version >= V3:
+            return pattern + self._build_suffix_pattern(entry, _RANDOM_SUFFIX_PATTERN, "append_random_suffix")
+        return pattern + _RANDOM_SUFFIX_PATTERN
 
-    def _labels(self, reading: ArgumentReader, levels: list[HclPath]) -> dict[str, str]:
-        places = [(*level, "labels") for level in levels]
-        if levels[0][0] == AUTOSCALER_POOLS:
-            if self._version >= facts.AUTOSCALER_POOL_LABELS_SINCE:
-                return reading.get(places[0], dict[str, str]) or {}
-            places = [("autoscaler_labels",)]
-        texts = (text for place in places for text in reading.get(place, list[str]) or () if text)
-        return {key: value for key, _, value in (text.partition("=") for text in texts)}
+    def _build_suffix_pattern(self, entry: PoolEntry, suffix: str, switch_field: str) -> str:
+        """Returns the pattern of a suffix that a field can switch off. It is optional if the field is unknown."""
+        is_appended: bool | None = True
+        for path in entry.paths:
+            is_appended = self.shared_arguments.get((*path, switch_field), bool, default=is_appended)
+        if is_appended is None:
+            return f"(?:{suffix})?"
+        return suffix if is_appended else ""
 
-    def _taints(self, reading: ArgumentReader, levels: list[HclPath]) -> list[Taint]:
-        places = [(*level, "taints") for level in levels]
-        if levels[0][0] == AUTOSCALER_POOLS:
-            if self._version >= facts.AUTOSCALER_POOL_LABELS_SINCE:
-                return [
-                    Taint(one.key, one.value, one.effect) for one in reading.get(places[0], list[_WrittenTaint]) or ()
-                ]
-            places = [("autoscaler_taints",)]
-        taints = []
-        for place in places:
-            for index, text in enumerate(reading.get(place, list[str]) or ()):
-                if taint := parse_hetzner_taint(text):
-                    taints.append(taint)
-                elif text:
-                    raise self._call.make_error((*place, index), "is not a taint such as key=value:NoSchedule")
-        return taints
 
-    def _reservation(self, reading: ArgumentReader, level: HclPath) -> KubeletArgsReservation | None:
-        """An entry of `nodes` has a default of its own, and so ignores its pool's kubelet_args."""
-        kind, version = str(level[0]), self._version
-        has_own = version >= facts.POOL_KUBELET_ARGS_SINCE[kind]
-        if kind == AUTOSCALER_POOLS and not has_own:
-            return parse_kubelet_reservation([])
-        prefix = "" if version >= V3 else "k3s_"
-        places: list[HclPath] = [(f"{prefix}{scope}_kubelet_args",) for scope in ("global", kind.rpartition("_")[0])]
-        own = (*level, "kubelet_args")
-        if has_own:
-            places.insert(
-                len(places) if facts.look_up_for_version(version, facts.POOL_KUBELET_ARGS_COME_LAST) else 0, own
-            )
-        lists = {
-            one: reading.get(one, list[str], facts.DEFAULT_KUBELET_ARGS[kind] if one == own else []) for one in places
-        }
-        for place, arguments in lists.items():
-            if arguments is None:
-                return None
-            try:
-                parse_kubelet_reservation(arguments)
-            except ValueError as error:
-                raise self._call.make_error(place, f"has a bad amount: {error}") from None
-        by_size = version >= V3 and kind == CONTROL_PLANE_POOLS and lists[own] == facts.DEFAULT_KUBELET_ARGS[kind]
-        return parse_kubelet_reservation(
-            [one for arguments in lists.values() for one in arguments or ()], by_size=by_size
-        )
-
-    def _pattern(self, name: str, levels: list[HclPath], key: str | None) -> str:
-        stem = ("(?:.+-)?" if self._prefix is None else re.escape(self._prefix)) + re.escape(name)
-        if levels[0][0] == AUTOSCALER_POOLS:
-            return f"{stem}-[0-9a-f]{{8,16}}"
-
-        def optional(suffix: str, switch: str) -> str:
-            given = (
-                self.shared_arguments.get((*one, switch), bool)
-                for one in levels
-                if self._call.value_at(*one, switch) is not None
-            )
-            return {True: suffix, False: "", None: f"(?:{suffix})?"}[[True, *given][-1]]
-
-        if key is not None and levels[0][0] == AGENT_POOLS:
-            stem += optional(f"-{re.escape(key.lstrip('0') or '0')}", "append_index_to_node_name")
-        return stem + (optional("-[a-z]{3}", "append_random_suffix") if self._version >= V3 else "-[a-z]{3}")
+def _describe_node_shape(node: PoolSpec) -> str:
+    """Returns a key that is equal for nodes that differ only in their names."""
+    labels = sorted(node.labels.items())
+    return repr((node.machine_type, node.location, labels, node.taints, node.reservation_rule, node.unknown_values))

@@ -1,23 +1,26 @@
-"""What each release of the kube-hetzner module does, from its source."""
+"""What each release of the kube-hetzner module does, taken from its source.
+
+A fact that has changed over time is a dict from the release that brought each value to that value. Read such a dict
+with `look_up_for_version`.
+"""
 
 from typing import Any, TypeVar
 
 ModuleVersion = tuple[int, int, int]
-T = TypeVar("T")
+_Fact = TypeVar("_Fact")
 
-CONTROL_PLANE_POOLS, AGENT_POOLS, AUTOSCALER_POOLS = POOL_LISTS = (
-    "control_plane_nodepools",
-    "agent_nodepools",
-    "autoscaler_nodepools",
-)
+CONTROL_PLANE_POOLS = "control_plane_nodepools"
+AGENT_POOLS = "agent_nodepools"
+AUTOSCALER_POOLS = "autoscaler_nodepools"
+POOL_LISTS = (CONTROL_PLANE_POOLS, AGENT_POOLS, AUTOSCALER_POOLS)
 
 # The last patch release of 2.0, 2.1 and so on.
 _LAST_PATCHES = {2: (9, 7, 6, 2, 1, 3, 3, 2, 6, 3, 2, 8, 2, 5, 6, 4, 1, 4, 5, 3, 1, 0), 3: (1, 0)}
 MODULE_RELEASES: list[ModuleVersion] = [
     (major, minor, patch)
-    for major, minors in _LAST_PATCHES.items()
-    for minor, last in enumerate(minors)
-    for patch in range(last + 1)
+    for major, last_patches in _LAST_PATCHES.items()
+    for minor, last_patch in enumerate(last_patches)
+    for patch in range(last_patch + 1)
 ]
 
 ALWAYS = (0, 0, 0)
@@ -32,13 +35,15 @@ POOL_FIELDS_SINCE = {
     (AUTOSCALER_POOLS, "taints"): AUTOSCALER_POOL_LABELS_SINCE,
 }
 POOL_KUBELET_ARGS_SINCE = {CONTROL_PLANE_POOLS: (2, 10, 2), AGENT_POOLS: (2, 10, 2), AUTOSCALER_POOLS: (2, 13, 4)}
+# Whether a pool's own kubelet_args follow the shared ones, and so win over them.
 POOL_KUBELET_ARGS_COME_LAST = {ALWAYS: True, (2, 17, 2): False, V3: True}
-# Also when autoscaled nodes got the label.
+# From this release on, zram earns a node the swap label too, and autoscaled nodes get that label.
 ZRAM_IS_SWAP_SINCE = (2, 19, 0)
+# From this release on, the autoscaler's replicas and resources can be set.
 AUTOSCALER_VARIABLES_SINCE = (2, 19, 0)
 LAST_WITH_BROKEN_TOLERATIONS = (3, 1, 0)
 
-# The arguments that we read, each with the first release that has it and the first that no longer does.
+# The arguments that we read, each with the first release that has it and the first that lacks it again.
 MODULE_ARGUMENTS: dict[str, tuple[ModuleVersion, ModuleVersion]] = {
     "cluster_name": (ALWAYS, NEVER),
     "use_cluster_name_in_node_name": (ALWAYS, NEVER),
@@ -86,7 +91,7 @@ DEFAULT_KUBELET_ARGS = {
     AGENT_POOLS: _AGENT_KUBELET_ARGS,
     AUTOSCALER_POOLS: _AGENT_KUBELET_ARGS,
 }
-# From v3, in place of that 1500Mi: MiB by the least GiB of the machine.
+# From v3 on, this takes the place of that 1500Mi. It maps a machine's minimum size in GiB to the MiB reserved.
 CONTROL_PLANE_KUBE_RESERVED = {0: 512, 8: 1024, 16: 1500}
 
 CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane"
@@ -94,8 +99,7 @@ MASTER_ROLE = "node-role.kubernetes.io/master"
 LAST_K3S_MINOR_WITH_MASTER = 33
 NO_LOAD_BALANCERS_LABEL = "node.kubernetes.io/exclude-from-external-load-balancers"
 SWAP_LABEL = "node.kubernetes.io/server-swap"
-# Set by Hetzner's cloud controller and its CSI driver.
-REGION_LABEL = "topology.kubernetes.io/region"
+# Hetzner's CSI driver sets this label, and its cloud controller sets the region and the zone.
 VOLUME_LOCATION_LABEL = "csi.hetzner.cloud/location"
 ZONE_BY_LOCATION = {
     "fsn1": "fsn1-dc14",
@@ -106,7 +110,7 @@ ZONE_BY_LOCATION = {
     "sin": "sin-dc1",
 }
 
-# It tolerates the taints of these keys, and requires the label of the last.
+# The autoscaler tolerates the taints of these keys, and requires the label of the last.
 AUTOSCALER_ROLES = {ALWAYS: (CONTROL_PLANE_ROLE, MASTER_ROLE), (2, 13, 0): (CONTROL_PLANE_ROLE,)}
 _AUTOSCALER_LIMITS = {"cpu": "100m", "memory": "300Mi"}
 AUTOSCALER_RESOURCES = {
@@ -114,7 +118,7 @@ AUTOSCALER_RESOURCES = {
     V3: {"requests": {"cpu": "10m", "memory": "64Mi"}, "limits": _AUTOSCALER_LIMITS},
 }
 
-# The same in rancher/system-upgrade-controller v0.13.2 to v0.18.0. It requests nothing.
+# These are the same in rancher/system-upgrade-controller v0.13.2 to v0.18.0. The controller requests no resources.
 UPGRADE_CONTROLLER_TOLERATIONS: list[dict[str, Any]] = [
     {"key": "CriticalAddonsOnly", "operator": "Exists"},
     {"key": MASTER_ROLE, "operator": "Exists", "effect": "NoSchedule"},
@@ -124,5 +128,6 @@ UPGRADE_CONTROLLER_TOLERATIONS: list[dict[str, Any]] = [
 ]
 
 
-def look_up_for_version(version: ModuleVersion, history: dict[ModuleVersion, T]) -> T:
+def look_up_for_version(version: ModuleVersion, history: dict[ModuleVersion, _Fact]) -> _Fact:
+    """Returns the value that was brought by the latest release up to this one."""
     return history[max(since for since in history if since <= version)]

@@ -1,19 +1,17 @@
-"""The resources of a plan or a state, from all its modules."""
+"""Flattens a plan or a state into a list of the resources of all its modules."""
 
 import json
 import re
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 
-from unpend.catalog.machine_catalog import MachineCatalog
-from unpend.catalog.pool_definitions import PoolOrigin
 from unpend.model.patches import value_at
 from unpend.sources.formats.content import make_printable
 from unpend.sources.pools.terraform_json.block_values import BlockValues, ValueMarks
 
-_INDEX = re.compile(r'\[(?:[0-9]+|"(?:[^"\\]|\\.)*")\]')
+# The [0] or ["key"] that count or for_each adds to an address.
+_INSTANCE_KEY = re.compile(r'\[(?:[0-9]+|"(?:[^"\\]|\\.)*")\]')
 
 
 class _Instance(msgspec.Struct):
@@ -33,29 +31,32 @@ class _Module(msgspec.Struct):
     child_modules: "list[_Module] | None" = None
 
 
-class _Tree(msgspec.Struct):
+class _Values(msgspec.Struct):
     root_module: _Module | None = None
 
 
-class _Change(msgspec.Struct):
+class _ResourceChange(msgspec.Struct):
     address: str
     deposed: Any = None
     change: Any = None
 
 
 class _Document(msgspec.Struct):
-    planned_values: _Tree | None = None
-    values: _Tree | None = None
-    resource_changes: list[_Change] | None = None
+    planned_values: _Values | None = None
+    values: _Values | None = None
+    resource_changes: list[_ResourceChange] | None = None
     configuration: Any = None
 
 
 class TerraformResource(NamedTuple):
+    """One instance of a resource or of a data source."""
+
     type: str
     # Without its module, and without the key that count or for_each gives it.
     name: str
     key: int | str | None
     module: str
+    # False for a data source.
     is_managed: bool
     values: BlockValues
 
@@ -65,84 +66,69 @@ class TerraformResource(NamedTuple):
         return make_printable(self.name if self.key is None else f"{self.name}-{self.key}")
 
 
-class PlanOrState(NamedTuple):
-    resources: Sequence[TerraformResource]
-    path: str
-    catalog: MachineCatalog
-    warnings: list[str]
-
-    def resources_of_type(self, kind: str) -> list[TerraformResource]:
-        return [resource for resource in self.resources if resource.type == kind and resource.is_managed]
-
-    def origin_of(self, resource: TerraformResource, *block: str) -> PoolOrigin:
-        return PoolOrigin("terraform", self.path, (resource.values.address, resource.type, *block))
-
-    def find_referenced_resource(
-        self, source: TerraformResource, block: BlockValues, keys: Sequence[str], kind: str
-    ) -> TerraformResource | None:
-        """The resource whose id or name one of a block's keys holds, or will hold after apply."""
-        candidates = [resource for resource in self.resources if resource.type == kind]
-        wanted = {block.get_text(key, quiet=True) for key in keys} - {""}
-        if wanted:
-            return _sole(
-                [one for one in candidates if wanted & {one.values.get_text(k, quiet=True) for k in ("id", "name")}]
-            )
-        near = [one for one in candidates if one.module == source.module]
-        references = [reference for key in keys for reference in block.get_references(key)]
-        named = [one for one in near if f"{kind}.{one.name}" in references] or near
-        # Nothing that exists already can have an unknown id.
-        new = [one for one in named if not one.values.get_text("id", quiet=True)]
-        return _sole(new) or _sole([one for one in new if one.key == source.key])
-
-    def find_cluster_values(self, pool: TerraformResource, key: str, kind: str) -> BlockValues:
-        """No values, if it is defined elsewhere."""
-        cluster = self.find_referenced_resource(pool, pool.values, [key], kind) or _sole(self.resources_of_type(kind))
-        return (cluster.values if cluster else pool.values.with_no_values()).with_own_withheld_list()
-
-
-def _sole(resources: Sequence[TerraformResource]) -> TerraformResource | None:
-    return resources[0] if len(resources) == 1 else None
-
-
 def parse_terraform_resources(document: object) -> list[TerraformResource]:
-    """Raises msgspec.ValidationError."""
+    """Lists the resources, without deposed ones. Raises msgspec.ValidationError for a malformed document."""
     parsed = msgspec.convert(document, _Document)
-    changes = {one.address: one.change for one in parsed.resource_changes or () if not one.deposed}
-    tree = parsed.planned_values or parsed.values
-    modules = [tree.root_module] if tree and tree.root_module else []
-    for module in modules:
-        modules.extend(module.child_modules or ())
+    changes = {entry.address: entry.change for entry in parsed.resource_changes or () if not entry.deposed}
     resources = []
-    for module in modules:
-        expressions = _expressions(parsed.configuration, module.address)
-        for one in module.resources or ():
-            if one.deposed_key:
+    for module in _list_modules(parsed):
+        expressions = _read_expressions(parsed.configuration, module.address)
+        for instance in module.resources or ():
+            if instance.deposed_key:
                 continue
-            address = _full_address(module, one)
+            address = _build_full_address(module, instance)
             change = changes.get(address)
-            sensitive = (one.sensitive_values, value_at(change, ("after_sensitive",)))
             marks = ValueMarks(
-                value_at(change, ("after_unknown",)), sensitive, expressions.get(f"{one.type}.{one.name}")
+                unknown=value_at(change, ("after_unknown",)),
+                sensitive=(instance.sensitive_values, value_at(change, ("after_sensitive",))),
+                expressions=expressions.get(f"{instance.type}.{instance.name}"),
             )
-            values = BlockValues(make_printable(address), one.values, marks, [])
-            resources.append(
-                TerraformResource(one.type, one.name, one.index, module.address, one.mode != "data", values)
+            resource = TerraformResource(
+                type=instance.type,
+                name=instance.name,
+                key=instance.index,
+                module=module.address,
+                is_managed=instance.mode != "data",
+                values=BlockValues(make_printable(address), instance.values, marks, withheld=[]),
             )
+            resources.append(resource)
     return resources
 
 
-def _full_address(module: _Module, instance: _Instance) -> str:
-    """Terraform 0.12 leaves the module and the index out of a state's addresses."""
+def _list_modules(document: _Document) -> list[_Module]:
+    """Lists the root module and all below it, level by level."""
+    values = document.planned_values or document.values
+    if not values or not values.root_module:
+        return []
+    modules = [values.root_module]
+    # The loop goes on through the modules that it appends.
+    for module in modules:
+        modules.extend(module.child_modules or ())
+    return modules
+
+
+def _build_full_address(module: _Module, instance: _Instance) -> str:
+    """Adds the module and the index, which Terraform 0.12 leaves out of a state's addresses."""
     address = instance.address
     if module.address and not address.startswith("module."):
         address = f"{module.address}.{address}"
-    return address if instance.index is None or address.endswith("]") else f"{address}[{json.dumps(instance.index)}]"
+    if instance.index is not None and not address.endswith("]"):
+        address += f"[{json.dumps(instance.index)}]"
+    return address
 
 
-def _expressions(configuration: object, module_address: str) -> dict[str, object]:
-    calls = _INDEX.sub("", module_address).split(".")[1::2]
-    way = (step for call in calls for step in ("module_calls", call, "module"))
-    resources = value_at(configuration, ("root_module", *way, "resources"))
+def _read_expressions(configuration: object, module_address: str) -> dict[str, object]:
+    """Returns what the configuration sets for each resource of a module, by the resource's type and name."""
+    # An address such as module.eks.module.group["web"] gives the calls eks and group.
+    call_names = _INSTANCE_KEY.sub("", module_address).split(".")[1::2]
+    module = value_at(configuration, ("root_module",))
+    for call_name in call_names:
+        module = value_at(module, ("module_calls", call_name, "module"))
+    resources = value_at(module, ("resources",))
     if not isinstance(resources, list):
         return {}
-    return {str(one.get("address")): one.get("expressions", {}) for one in resources if isinstance(one, dict)}
+    return {
+        str(resource.get("address")): resource.get("expressions", {})
+        for resource in resources
+        if isinstance(resource, dict)
+    }
