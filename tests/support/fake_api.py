@@ -1,4 +1,8 @@
-"""A stand-in for the API server, and for the proxies before it, on loopback."""
+"""A fake API server, and fake proxies in front of it, on loopback.
+
+`FakeApi` serves lists and takes writes much as Kubernetes does. To make it misbehave, a test queues faults for a path.
+A fault is a function that takes over one request: one made by `reply` or `failure`, or one such as `hang_up`.
+"""
 
 import base64
 import gzip
@@ -20,25 +24,28 @@ import trustme
 
 from unpend.model.kinds import CONFIG_MAP_KIND, HPA_KIND, REQUIRED_KINDS
 from unpend.model.patches import apply_patch
+from unpend.sources.api.cluster_reader import READER_THREAD_NAME
 
 DATE = "Tue, 03 Mar 2026 10:00:00 GMT"
-_BY_RESOURCE = {kind.resource: kind for kind in (*REQUIRED_KINDS.values(), CONFIG_MAP_KIND, HPA_KIND)}
+_KINDS_BY_RESOURCE = {kind.resource: kind for kind in (*REQUIRED_KINDS.values(), CONFIG_MAP_KIND, HPA_KIND)}
 
 
 @cache
-def authority() -> trustme.CA:
+def get_authority() -> trustme.CA:
+    """Returns the certificate authority that every fake server trusts and is signed by."""
     return trustme.CA()
 
 
-def encoded(blob: trustme.Blob) -> str:
+def to_base64(blob: trustme.Blob) -> str:
     return base64.b64encode(blob.bytes()).decode()
 
 
-def pods(count, namespace="shop"):
+def make_pods(count, namespace="shop"):
     return [{"metadata": {"name": f"pod-{number}", "namespace": namespace}} for number in range(count)]
 
 
 def write_kubeconfig(path, cluster, user=None, **context):
+    """Writes a kubeconfig whose context, cluster and user are all named `test`, and returns its path."""
     config = {
         "current-context": "test",
         "clusters": [{"name": "test", "cluster": cluster}],
@@ -51,58 +58,72 @@ def write_kubeconfig(path, cluster, user=None, **context):
 
 
 class Request(NamedTuple):
+    """A request as the server received it."""
+
     path: str
     query: dict
     headers: Message
+    # The name in the client certificate, if there was one.
     client_name: str | None
     method: str = "GET"
     body: object = None
 
     @property
     def dry(self):
+        """Whether it is a dry run, which a DELETE says in its body."""
         return "dryRun" in (self.body if self.method == "DELETE" else self.query)
 
 
 def reply(status, body="", **headers):
-    """A fault: this answer in place of the right one. `Retry_After` stands for `Retry-After`."""
-    return lambda handler: handler.answer(status, body, {name.replace("_", "-"): v for name, v in headers.items()})
+    """Makes a fault that sends this response instead of the right one. `Retry_After` stands for `Retry-After`."""
+    headers = {name.replace("_", "-"): value for name, value in headers.items()}
+    return lambda handler: handler.respond(status, body, headers)
 
 
 def failure(status, message):
+    """Makes a fault that sends a Status, as Kubernetes does when it refuses a request."""
     return reply(status, {"kind": "Status", "message": message, "code": status})
 
 
 def as_usual(handler):
+    """Serves the request correctly, so that the next fault in the queue hits a later one."""
     handler.serve()
 
 
 def hang_up(handler):
+    """Closes the connection without a response."""
     handler.close_connection = True
 
 
 def cut_short(handler):
+    """Closes the connection before the promised length is sent."""
     handler.wfile.write(b'HTTP/1.1 200 OK\r\nContent-Length: 900\r\n\r\n{"kind":"PodList","items":[')
     hang_up(handler)
 
 
 def cut_between_chunks(handler):
+    """Closes the connection before the last chunk of a chunked response."""
     handler.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\n{\r\n")
     hang_up(handler)
 
 
 def stall(handler):
+    """Sends nothing until the server closes."""
     handler.server.stalled.set()
     handler.server.closed.wait()
     hang_up(handler)
 
 
 def trickle(handler):
+    """Sends a byte now and then, so that the response neither ends nor falls silent."""
     handler.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 900000\r\n\r\n")
     while not handler.server.closed.wait(0.002):
         handler.wfile.write(b" ")
 
 
 class _Server(socketserver.ThreadingTCPServer):
+    """Runs for the length of a `with` block. It uses TLS if `certified_as` gives the name for its certificate."""
+
     daemon_threads = True
     request_queue_size = 32
 
@@ -115,8 +136,8 @@ class _Server(socketserver.ThreadingTCPServer):
         if certified_as:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.verify_mode = ssl.CERT_OPTIONAL
-            authority().configure_trust(context)
-            authority().issue_cert(certified_as).configure_cert(context)
+            get_authority().configure_trust(context)
+            get_authority().issue_cert(certified_as).configure_cert(context)
             self.socket = context.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
 
     def __enter__(self):
@@ -126,7 +147,7 @@ class _Server(socketserver.ThreadingTCPServer):
     def __exit__(self, *_):
         self.closed.set()
         for thread in threading.enumerate():  # a read that failed leaves requests under way
-            if thread.name == "read_live":
+            if thread.name == READER_THREAD_NAME:
                 thread.join()
         self.shutdown()
         self.server_close()
@@ -138,29 +159,35 @@ class _Server(socketserver.ThreadingTCPServer):
 
 
 class FakeApi(_Server):
-    """Serves `objects` by resource. Each entry of `faults[path]` takes over one request for that path.
+    """An API server that serves `objects`, which are keyed by resource, and records its `requests`.
 
+    Each entry of `faults[path]` takes over one request for that path.
     For a write the key is `METHOD path`, and for its dry run `dry METHOD path`.
     """
 
     def __init__(self, certified_as="127.0.0.1", prefix=""):
         super().__init__(_ApiHandler, certified_as)
         self.prefix = prefix
-        self.cluster = {"server": self.url + prefix, "certificate-authority-data": encoded(authority().cert_pem)}
+        # The kubeconfig's entry for this server.
+        self.cluster = {"server": self.url + prefix, "certificate-authority-data": to_base64(get_authority().cert_pem)}
         self.objects = {}
         self.faults = defaultdict(deque)
         self.stalled = threading.Event()
+        # Stand in for RBAC and for authentication.
         self.forbids = lambda _resource, _namespace: False
         self.accepts = lambda _authorization: True
+        # API versions that are not served, such as "resource.k8s.io/v1".
         self.unserved = set()
         # Stands in for the controllers and the scheduler.
         self.after_write = lambda: None
 
     def asked(self, path):
+        """Returns the requests that were made for a path."""
         return [request for request in self.requests if request.path == path]
 
     @property
     def writes(self):
+        """The requests to change something, without the dry runs."""
         return [request for request in self.requests if request.method != "GET" and not request.dry]
 
     def find(self, resource, name):
@@ -172,75 +199,115 @@ class _ApiHandler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         url = urlsplit(self.path)
-        peer = self.connection.getpeercert() if isinstance(self.connection, ssl.SSLSocket) else None
-        name = peer["subjectAltName"][0][1] if peer else None
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "null")
-        self.asked = Request(url.path, dict(parse_qsl(url.query)), self.headers, name, self.command, body)
-        self.server.requests.append(self.asked)
-        verb = "" if self.command == "GET" else f"{'dry ' if self.asked.dry else ''}{self.command} "
-        faults = self.server.faults[verb + url.path]
-        (faults.popleft() if faults else as_usual)(self)
+        query = dict(parse_qsl(url.query))
+        self.received = Request(url.path, query, self.headers, self._get_client_name(), self.command, body)
+        self.server.requests.append(self.received)
+        faults = self.server.faults[_build_fault_key(self.received)]
+        if faults:
+            fault = faults.popleft()
+            fault(self)
+        else:
+            self.serve()
 
     do_PATCH = do_POST = do_DELETE = do_GET  # noqa: N815
 
     def serve(self):
-        api = self.server
-        path = self.asked.path.removeprefix(api.prefix)
-        *parents, resource = path.split("/")
-        namespace = parents[-1] if "namespaces" in parents else None
-        if not api.accepts(self.headers["Authorization"]):
+        """Responds as Kubernetes would."""
+        path = self.received.path.removeprefix(self.server.prefix)
+        *parents, last_segment = path.split("/")
+        if not self.server.accepts(self.headers["Authorization"]):
             failure(401, "Unauthorized")(self)
         elif path == "/version":
-            self.answer(200, {"gitVersion": "v1.33.4-eks-1"})
+            self.respond(200, {"gitVersion": "v1.33.4-eks-1"})
         elif self.command != "GET":
-            self.answer(*self._write(*path.removesuffix("/eviction").split("/")[-2:]))
-        elif parents[-1] in _BY_RESOURCE:
-            found = api.find(parents[-1], resource)
-            self.answer(200 if found else 404, found or {"message": "not found"})
-        elif api.forbids(resource, namespace):
-            failure(403, f'{resource} is forbidden: User "alice" cannot list resource "{resource}"')(self)
-        elif "/".join(parents[2:4]) in api.unserved or resource not in _BY_RESOURCE:
-            self.answer(404, "404 page not found")
+            self._serve_write(path)
+        elif parents[-1] in _KINDS_BY_RESOURCE:
+            self._serve_object(parents[-1], last_segment)
         else:
-            self.answer(200, self._page(resource, namespace))
+            self._serve_list(parents, last_segment)
 
-    def _write(self, parent, last):
-        api, request = self.server, self.asked
-        creating = request.method == "POST" and not request.path.endswith("/eviction")
-        resource, name = (last, request.body["metadata"]["name"]) if creating else (parent, last)
-        old, new = api.find(resource, name), None
-        if creating == bool(old):
-            return (409, {"message": f'"{name}" already exists'}) if old else (404, {"message": "not found"})
-        if creating:
-            new, expected = request.body | {"metadata": request.body["metadata"] | {"uid": "new"}}, {}
-        elif request.method == "PATCH":
-            new = apply_patch(old, request.body)
-            expected = {"resourceVersion": new["metadata"]["resourceVersion"]}
+    def _get_client_name(self):
+        if not isinstance(self.connection, ssl.SSLSocket):
+            return None
+        certificate = self.connection.getpeercert()
+        return certificate["subjectAltName"][0][1] if certificate else None
+
+    def _serve_object(self, resource, name):
+        if stored := self.server.find(resource, name):
+            self.respond(200, stored)
         else:
-            expected = request.body.get("deleteOptions", request.body)["preconditions"]
-        if any(old["metadata"][key] != value for key, value in expected.items()):
-            return 409, {"message": "the object has been modified"}
-        if not request.dry:
+            self.respond(404, {"message": "not found"})
+
+    def _serve_list(self, parents, resource):
+        namespace = parents[-1] if "namespaces" in parents else None
+        api_version = "/".join(parents[2:4])
+        if self.server.forbids(resource, namespace):
+            failure(403, f'{resource} is forbidden: User "alice" cannot list resource "{resource}"')(self)
+        elif api_version in self.server.unserved or resource not in _KINDS_BY_RESOURCE:
+            self.respond(404, "404 page not found")
+        else:
+            self.respond(200, self._build_page(resource, namespace))
+
+    def _build_page(self, resource, namespace):
+        stored = self.server.objects.get(resource, [])
+        items = [item for item in stored if namespace in (None, item["metadata"].get("namespace"))]
+        start = int(self.received.query.get("continue", "from+0").removeprefix("from+"))
+        end = start + int(self.received.query.get("limit", len(items)))
+        metadata = {"continue": f"from+{end}", "remainingItemCount": len(items) - end} if end < len(items) else {}
+        kind = _KINDS_BY_RESOURCE[resource].name
+        return {"kind": f"{kind}List", "metadata": metadata, "items": items[start:end] or None}
+
+    def _serve_write(self, path):
+        if self.command == "POST" and not path.endswith("/eviction"):
+            self._serve_create(path.split("/")[-1])
+        else:
+            resource, name = path.removesuffix("/eviction").split("/")[-2:]
+            self._serve_change(resource, name)
+
+    def _serve_create(self, resource):
+        body = self.received.body
+        name = body["metadata"]["name"]
+        if self.server.find(resource, name):
+            self.respond(409, {"message": f'"{name}" already exists'})
+        else:
+            self._complete_write(resource, None, body | {"metadata": body["metadata"] | {"uid": "new"}})
+
+    def _serve_change(self, resource, name):
+        """Patches, deletes or evicts an object, if the request's preconditions hold."""
+        body = self.received.body
+        old = self.server.find(resource, name)
+        if not old:
+            self.respond(404, {"message": "not found"})
+            return
+        if self.command == "PATCH":
+            new = apply_patch(old, body)
+            preconditions = {"resourceVersion": new["metadata"]["resourceVersion"]}
+        else:
+            new = None
+            preconditions = body.get("deleteOptions", body)["preconditions"]
+        if any(old["metadata"][key] != value for key, value in preconditions.items()):
+            self.respond(409, {"message": "the object has been modified"})
+        else:
+            self._complete_write(resource, old, new)
+
+    def _complete_write(self, resource, old, new):
+        """Replaces `old` with `new`, unless this is a dry run, and responds. Either of the two may be None."""
+        api = self.server
+        if not self.received.dry:
             api.objects[resource] = [item for item in api.objects.get(resource, []) if item is not old]
             if new:
                 new["metadata"] = new["metadata"] | {"resourceVersion": str(len(api.requests))}
                 api.objects[resource].append(new)
             api.after_write()
-        return 201 if request.method == "POST" else 200, new or {"kind": "Status"}
+        self.respond(201 if self.command == "POST" else 200, new or {"kind": "Status"})
 
-    def _page(self, resource, namespace):
-        stored = self.server.objects.get(resource, [])
-        items = [item for item in stored if namespace in (None, item["metadata"].get("namespace"))]
-        start = int(self.asked.query.get("continue", "from+0").removeprefix("from+"))
-        end = start + int(self.asked.query.get("limit", len(items)))
-        metadata = {"continue": f"from+{end}", "remainingItemCount": len(items) - end} if end < len(items) else {}
-        return {"kind": f"{_BY_RESOURCE[resource].name}List", "metadata": metadata, "items": items[start:end] or None}
-
-    def answer(self, status, body, headers=None):
+    def respond(self, status, body, headers=None):
         payload = (body if isinstance(body, str) else json.dumps(body)).encode()
         headers = {"Date": DATE} | (headers or {})
         if self.headers["Accept-Encoding"] == "gzip":
-            payload, headers["Content-Encoding"] = gzip.compress(payload), "gzip"
+            payload = gzip.compress(payload)
+            headers["Content-Encoding"] = "gzip"
         self.send_response_only(status)
         for name, value in (headers | {"Content-Length": len(payload)}).items():
             self.send_header(name, value)
@@ -248,12 +315,20 @@ class _ApiHandler(BaseHTTPRequestHandler):
         self.wfile.write(payload)
 
 
+def _build_fault_key(request):
+    if request.method == "GET":
+        return request.path
+    key = f"{request.method} {request.path}"
+    return f"dry {key}" if request.dry else key
+
+
 class FakeProxy(_Server):
-    """Speaks HTTP or SOCKS5. It notes what is asked for, and leads every connection to `api`, whatever its name."""
+    """An HTTP or SOCKS5 proxy that records each opening request, and leads every connection to `api`."""
 
     def __init__(self, scheme, api):
         super().__init__(_ProxyHandler, "127.0.0.1" if scheme == "https" else None)
-        self.scheme, self.api = scheme, api
+        self.scheme = scheme
+        self.api = api
         self.url = f"{scheme}://127.0.0.1:{self.port}"
 
 
@@ -263,17 +338,24 @@ class _ProxyHandler(socketserver.BaseRequestHandler):
         with socket.create_connection(self.server.api.server_address) as upstream:
             opening = client.recv(65536)
             if self.server.scheme == "socks5":
-                client.sendall(b"\x05\x00")
+                client.sendall(b"\x05\x00")  # no authentication is needed
                 opening = client.recv(65536)
             self.server.requests.append(opening.decode("latin-1"))
             if self.server.scheme == "socks5":
-                client.sendall(b"\x05\x00\x00\x01" + bytes(6))
+                client.sendall(b"\x05\x00\x00\x01" + bytes(6))  # connected
             elif opening.startswith(b"CONNECT"):
                 client.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
             else:
                 upstream.sendall(opening)
-            while True:
-                source = select.select([client, upstream], [], [])[0][0]
-                if not (data := source.recv(65536)):
-                    return
-                (upstream if source is client else client).sendall(data)
+            _relay_until_closed(client, upstream)
+
+
+def _relay_until_closed(client, upstream):
+    while True:
+        readable, _, _ = select.select([client, upstream], [], [])
+        source = readable[0]
+        data = source.recv(65536)
+        if not data:
+            return
+        destination = upstream if source is client else client
+        destination.sendall(data)

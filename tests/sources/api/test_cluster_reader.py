@@ -1,6 +1,7 @@
 """What is read from a live cluster, with full rights and with fewer."""
 
 import io
+import itertools
 import subprocess
 import sys
 from datetime import UTC, datetime
@@ -8,7 +9,7 @@ from datetime import UTC, datetime
 import pytest
 import yaml
 
-from tests.support.fake_api import FakeApi, as_usual, failure, pods, reply, write_kubeconfig
+from tests.support.fake_api import as_usual, failure, make_pods, reply, write_kubeconfig
 from tests.support.paths import ROOT
 from unpend.cli.progress import show_progress_bar
 from unpend.cluster.inventory import UnreadKind
@@ -24,15 +25,10 @@ from unpend.sources.operator_profiles import read_operator_profiles
 
 
 @pytest.fixture
-def server():
-    with FakeApi() as api:
-        yield api
-
-
-@pytest.fixture
 def read(server, tmp_path):
-    access = ConnectionFlags(write_kubeconfig(tmp_path / "config", server.cluster))
-    return lambda namespace=None, progress=None: read_live_cluster(connect_to_cluster(access), namespace, progress)
+    """Reads the fake cluster, for one namespace or for all."""
+    flags = ConnectionFlags(write_kubeconfig(tmp_path / "config", server.cluster))
+    return lambda namespace=None, progress=None: read_live_cluster(connect_to_cluster(flags), namespace, progress)
 
 
 def test_every_kind_is_listed_with_the_version_and_the_clock(server, read):
@@ -54,23 +50,23 @@ def test_only_kinds_that_bear_on_other_namespaces_are_read_everywhere(server, re
 
 def test_pages_are_joined_and_counted(server, read):
     total = 2 * PAGE_SIZE + 1
-    server.objects["pods"] = pods(total)
+    server.objects["pods"] = make_pods(total)
     calls = []
     inventory = read(progress=lambda *call: calls.append(call))
     assert [pod.name for pod in inventory.all(Pod)] == [f"pod-{number}" for number in range(total)]
-    counts = [call[1:] for call in calls if call[0] == "pods"]
+    counts = [(count, reported_total) for resource, count, reported_total in calls if resource == "pods"]
     assert counts == [(PAGE_SIZE, total), (2 * PAGE_SIZE, total), (total, total)]
 
 
 def test_an_empty_page_is_not_the_end(server, read):
-    server.objects["pods"] = pods(3)
+    server.objects["pods"] = make_pods(3)
     server.faults["/api/v1/pods"].append(reply(200, {"kind": "PodList", "metadata": {"continue": "from+0"}}))
     calls = []
     assert len(read(progress=lambda *call: calls.append(call)).all(Pod)) == 3
     assert ("pods", 0, None) in calls
 
 
-def test_null_is_an_empty_list(server, read):
+def test_a_null_field_is_an_empty_list(server, read):
     server.objects["resourceslices"] = [{"metadata": {"name": "a"}, "spec": {"driver": "gpu", "devices": None}}]
     assert read().objects["ResourceSlice"][0].spec.devices == ()
 
@@ -79,8 +75,10 @@ def test_older_versions_of_a_group_are_tried_in_order(server, read):
     server.unserved = {"resource.k8s.io/v1", "resource.k8s.io/v1beta2"}
     server.objects["deviceclasses"] = [{"metadata": {"name": "gpu"}}]
     assert len(read().objects["DeviceClass"]) == 1
-    tried = [request.path.split("/")[3] for request in server.requests if request.path.endswith("deviceclasses")]
-    assert tried == ["v1", "v1beta2", "v1beta1"]
+    tried_versions = [
+        request.path.split("/")[3] for request in server.requests if request.path.endswith("deviceclasses")
+    ]
+    assert tried_versions == ["v1", "v1beta2", "v1beta1"]
 
 
 def test_a_group_that_is_not_served_has_no_objects(server, read):
@@ -94,7 +92,7 @@ def test_a_hidden_version_does_not_stop_the_read(server, read):
 
 
 def test_rights_in_one_namespace_give_its_objects_and_name_the_rest(server, read):
-    server.objects["pods"] = pods(2) + pods(3, "other")
+    server.objects["pods"] = make_pods(2) + make_pods(3, "other")
     server.forbids = lambda _, namespace: namespace != "shop"
     inventory = read("shop")
     assert len(inventory.all(Pod)) == 2
@@ -105,7 +103,7 @@ def test_rights_in_one_namespace_give_its_objects_and_name_the_rest(server, read
 
 @pytest.mark.parametrize("namespace", [None, "shop"])
 @pytest.mark.parametrize("kind", ["PersistentVolume", "PersistentVolumeClaim", "Event"])
-def test_a_refused_kind_is_a_gap(server, read, kind, namespace):
+def test_a_refused_kind_is_noted_as_unread(server, read, kind, namespace):
     server.forbids = lambda resource, _: resource == REQUIRED_KINDS[kind].resource
     inventory = read(namespace)
     assert inventory.unread_kinds == {kind: UnreadKind(f"you may not list {REQUIRED_KINDS[kind].resource}")}
@@ -113,7 +111,7 @@ def test_a_refused_kind_is_a_gap(server, read, kind, namespace):
 
 
 def test_pages_read_before_a_refusal_are_dropped(server, read):
-    server.objects["nodes"] = pods(PAGE_SIZE + 1)
+    server.objects["nodes"] = make_pods(PAGE_SIZE + 1)
     server.faults["/api/v1/nodes"] += [as_usual, failure(403, "no")]
     inventory = read()
     assert (inventory.all(Node), set(inventory.unread_kinds)) == ((), {"Node"})
@@ -139,31 +137,25 @@ def test_a_namespace_cannot_change_the_path(server, read):
 
 def test_the_shipped_role_grants_exactly_what_is_read():
     role = yaml.safe_load((ROOT / "deploy/clusterrole.yaml").read_text())
-    granted = [
-        (group, resource, verb)
-        for rule in role["rules"]
-        for group in rule["apiGroups"]
-        for resource in rule["resources"]
-        for verb in rule["verbs"]
-    ]
-    verbs = {CONFIG_MAP_KIND: "get"}
-    assert sorted(granted) == sorted(
-        (kind.group, kind.resource, verbs.get(kind, "list")) for kind in ALL_KINDS.values()
-    )
-    named = {
-        knob.config_map for profile in read_operator_profiles([]) for one in profile.agents for knob in one.settings
-    }
-    assert {name for rule in role["rules"] for name in rule.get("resourceNames", ())} == named - {""} | {
-        "cluster-autoscaler-status"
-    }
+    granted = []
+    for rule in role["rules"]:
+        granted += itertools.product(rule["apiGroups"], rule["resources"], rule["verbs"])
+    needed = [(kind.group, kind.resource, "get" if kind == CONFIG_MAP_KIND else "list") for kind in ALL_KINDS.values()]
+    assert sorted(granted) == sorted(needed)
+
+    agents = [agent for profile in read_operator_profiles([]) for agent in profile.agents]
+    operator_config_maps = {setting.config_map for agent in agents for setting in agent.settings if setting.config_map}
+    granted_names = {name for rule in role["rules"] for name in rule.get("resourceNames", ())}
+    assert granted_names == operator_config_maps | {"cluster-autoscaler-status"}
 
 
-def test_the_bar_is_drawn_on_a_terminal(monkeypatch):
+def test_the_progress_bar_is_drawn_on_a_terminal(monkeypatch):
     class Terminal(io.StringIO):
         def isatty(self):
             return True
 
-    monkeypatch.setattr(sys, "stderr", terminal := Terminal())
+    terminal = Terminal()
+    monkeypatch.setattr(sys, "stderr", terminal)
     monkeypatch.setenv("TERM", "xterm")
     with show_progress_bar() as progress:
         progress("nodes", 200, 200)

@@ -9,7 +9,7 @@ import pytest
 import trustme
 
 from tests.support import fake_api
-from tests.support.fake_api import FakeApi, as_usual, failure, pods, reply, write_kubeconfig
+from tests.support.fake_api import FakeApi, as_usual, failure, make_pods, reply, write_kubeconfig
 from unpend.errors import ClusterError
 from unpend.model.connection_flags import ConnectionFlags
 from unpend.model.objects.pods import Pod
@@ -18,7 +18,7 @@ from unpend.sources.api.cluster_reader import read_live_cluster
 from unpend.sources.api.connection import connect_to_cluster
 from unpend.sources.api.paged_lists import PAGE_SIZE, PAGED_ATTEMPTS
 
-PODS = "/api/v1/pods"
+PODS_PATH = "/api/v1/pods"
 EXPIRED = reply(410, {"kind": "Status", "message": "too old", "metadata": {"continue": "from+1"}})
 THROTTLED = reply(429, "Too many requests, please try again later.\n", Retry_After=2)
 CUTS = [fake_api.hang_up, fake_api.cut_short, fake_api.cut_between_chunks]
@@ -26,80 +26,83 @@ CUTS = [fake_api.hang_up, fake_api.cut_short, fake_api.cut_between_chunks]
 
 @pytest.fixture(autouse=True)
 def pauses(monkeypatch):
-    monkeypatch.setattr(client, "sleep", (taken := []).append)
-    return taken
+    """The seconds that the client asked to sleep, which it does not really do."""
+    seconds = []
+    monkeypatch.setattr(client, "sleep", seconds.append)
+    return seconds
 
 
 @pytest.fixture
-def server():
-    with FakeApi() as fake:
-        fake.objects["pods"] = pods(PAGE_SIZE + 1)
-        yield fake
+def server(server):
+    """A server with two pages of pods."""
+    server.objects["pods"] = make_pods(PAGE_SIZE + 1)
+    return server
 
 
 @pytest.fixture
-def access(server, tmp_path):
+def make_flags(server, tmp_path):
+    """Makes connection flags for the server. `cluster` overrides fields of its entry in the kubeconfig."""
+
     def make(cluster=None, **flags):
-        return ConnectionFlags(
-            write_kubeconfig(tmp_path / "c", server.cluster | (cluster or {}), {"token": "hunter2"}), **flags
-        )
+        kubeconfig = write_kubeconfig(tmp_path / "config", server.cluster | (cluster or {}), {"token": "hunter2"})
+        return ConnectionFlags(kubeconfig, **flags)
 
     return make
 
 
-def assert_read_in_full(access):
-    assert [pod.name for pod in read_live_cluster(connect_to_cluster(access), None).all(Pod)] == [
-        f"pod-{n}" for n in range(PAGE_SIZE + 1)
-    ]
+def assert_read_in_full(flags):
+    inventory = read_live_cluster(connect_to_cluster(flags), None)
+    assert [pod.name for pod in inventory.all(Pod)] == [f"pod-{number}" for number in range(PAGE_SIZE + 1)]
 
 
-def complaint(access):
+def read_error_line(flags):
+    """Returns the error that ends the read. It must be one line that quotes no secret."""
     with pytest.raises(ClusterError) as raised:
-        read_live_cluster(connect_to_cluster(access), None)
+        read_live_cluster(connect_to_cluster(flags), None)
     line = str(raised.value)
     assert line.isprintable()
     assert "hunter2" not in line
     return line
 
 
-def test_an_expired_snapshot_is_read_again_from_the_start(server, access):
-    server.faults[PODS] += [as_usual, EXPIRED]
-    assert_read_in_full(access())
-    assert ["continue" in request.query for request in server.asked(PODS)] == [False, True, False, True]
+def test_an_expired_snapshot_is_read_again_from_the_start(server, make_flags):
+    server.faults[PODS_PATH] += [as_usual, EXPIRED]
+    assert_read_in_full(make_flags())
+    assert ["continue" in request.query for request in server.asked(PODS_PATH)] == [False, True, False, True]
 
 
-def test_a_snapshot_that_keeps_expiring_is_read_in_one_piece(server, access):
-    server.faults[PODS] += [as_usual, EXPIRED] * PAGED_ATTEMPTS
-    assert_read_in_full(access())
-    assert server.asked(PODS)[-1].query == {}
+def test_a_snapshot_that_keeps_expiring_is_read_in_one_piece(server, make_flags):
+    server.faults[PODS_PATH] += [as_usual, EXPIRED] * PAGED_ATTEMPTS
+    assert_read_in_full(make_flags())
+    assert server.asked(PODS_PATH)[-1].query == {}
 
 
-def test_retry_after_is_obeyed(server, access, pauses):
-    server.faults[PODS] += [as_usual, THROTTLED, reply(503, Retry_After=5)]
-    assert_read_in_full(access())
+def test_retry_after_is_obeyed(server, make_flags, pauses):
+    server.faults[PODS_PATH] += [as_usual, THROTTLED, reply(503, Retry_After=5)]
+    assert_read_in_full(make_flags())
     assert pauses == [2, 5]
 
 
-def test_throttling_is_retried_ten_times(server, access, pauses):
-    server.faults[PODS] += [THROTTLED] * 20
-    assert "answered 429 to GET /api/v1/pods: Too many requests" in complaint(access())
+def test_throttling_is_retried_ten_times(server, make_flags, pauses):
+    server.faults[PODS_PATH] += [THROTTLED] * 20
+    assert "answered 429 to GET /api/v1/pods: Too many requests" in read_error_line(make_flags())
     assert pauses == [2] * 10
 
 
 @pytest.mark.parametrize("cut", CUTS)
-def test_a_cut_page_is_asked_for_again(server, access, cut):
-    server.faults[PODS] += [as_usual, *[cut] * client.CONNECTION_LOST_RETRIES]
-    assert_read_in_full(access())
+def test_a_cut_page_is_asked_for_again(server, make_flags, cut):
+    server.faults[PODS_PATH] += [as_usual, *[cut] * client.CONNECTION_LOST_RETRIES]
+    assert_read_in_full(make_flags())
 
 
 @pytest.mark.parametrize("cut", CUTS)
-def test_cuts_are_not_retried_for_ever(server, access, cut):
-    server.faults[PODS] += [as_usual, *[cut] * (client.CONNECTION_LOST_RETRIES + 1)]
-    assert "keeps being cut" in complaint(access())
+def test_cuts_are_not_retried_for_ever(server, make_flags, cut):
+    server.faults[PODS_PATH] += [as_usual, *[cut] * (client.CONNECTION_LOST_RETRIES + 1)]
+    assert "keeps being cut" in read_error_line(make_flags())
 
 
 @pytest.mark.parametrize(
-    ("fault", "words"),
+    ("fault", "expected"),
     [
         (failure(500, "etcdserver: leader\nchanged\x1b[2J"), "answered 500 to GET /api/v1/pods: etcdserver: leader ch"),
         (reply(429, "slow down", Retry_After=3600), "answered 429"),
@@ -118,76 +121,77 @@ def test_cuts_are_not_retried_for_ever(server, access, cut):
         (lambda handler: handler.wfile.write(b"SSH-2.0-OpenSSH\r\n"), "does not answer as a Kubernetes API server"),
     ],
 )
-def test_a_bad_second_page_ends_the_command(server, access, pauses, fault, words):
-    server.faults[PODS] += [as_usual, fault]
-    assert words in complaint(access())
+def test_a_bad_second_page_ends_the_command(server, make_flags, pauses, fault, expected):
+    server.faults[PODS_PATH] += [as_usual, fault]
+    assert expected in read_error_line(make_flags())
     assert pauses == []
 
 
 @pytest.mark.parametrize("status", [404, 500])
-def test_a_lesser_kind_that_fails_is_not_taken_for_empty(server, access, status):
-    server.objects["csinodes"] = pods(PAGE_SIZE + 1)
+def test_a_kind_other_than_pods_that_fails_is_not_taken_for_empty(server, make_flags, status):
+    server.objects["csinodes"] = make_pods(PAGE_SIZE + 1)
     server.faults["/apis/storage.k8s.io/v1/csinodes"] += [as_usual, reply(status)]
-    assert "csinodes" in complaint(access())
+    assert "csinodes" in read_error_line(make_flags())
 
 
-def test_a_server_without_the_core_group_is_not_an_empty_cluster(server, access):
-    server.faults[PODS].append(reply(404, "default backend"))
-    assert "answered 404 to GET /api/v1/pods: default backend" in complaint(access())
+def test_a_server_without_the_core_group_is_not_an_empty_cluster(server, make_flags):
+    server.faults[PODS_PATH].append(reply(404, "default backend"))
+    assert "answered 404 to GET /api/v1/pods: default backend" in read_error_line(make_flags())
 
 
-def test_a_redirect_is_not_followed(server, access):
+def test_a_redirect_is_not_followed(server, make_flags):
     with FakeApi() as elsewhere:
-        server.faults[PODS].append(reply(302, Location=elsewhere.url + PODS))
-        assert "a redirect, which is not followed" in complaint(access())
+        server.faults[PODS_PATH].append(reply(302, Location=elsewhere.url + PODS_PATH))
+        assert "a redirect, which is not followed" in read_error_line(make_flags())
         assert elsewhere.requests == []
 
 
 @pytest.mark.parametrize("fault", [fake_api.stall, fake_api.trickle])
-def test_the_timeout_bounds_a_whole_request(server, access, fault):
+def test_the_timeout_bounds_a_whole_request(server, make_flags, fault):
     server.faults["/version"].append(fault)
-    assert "did not answer within 0.05s" in complaint(access(request_timeout="50ms"))
+    assert "did not answer within 0.05s" in read_error_line(make_flags(request_timeout="50ms"))
 
 
-def test_a_stall_ends_without_a_timeout_too(server, access, monkeypatch):
+def test_a_stall_ends_without_a_timeout_too(server, make_flags, monkeypatch):
     monkeypatch.setattr(transport, "STALL_SECONDS", 0.05)
     server.faults["/version"].append(fake_api.stall)
-    assert "give --request-timeout" in complaint(access())
+    assert "give --request-timeout" in read_error_line(make_flags())
 
 
 @pytest.mark.parametrize(
     "cluster",
     [
-        {"certificate-authority-data": fake_api.encoded(trustme.CA().cert_pem)},
+        {"certificate-authority-data": fake_api.to_base64(trustme.CA().cert_pem)},
         {"certificate-authority-data": None},
         {"tls-server-name": "other.test"},
     ],
 )
-def test_a_bad_certificate_is_told_nothing(server, access, cluster):
-    assert complaint(access(cluster)).startswith(f"cannot trust the certificate of {server.url}: ")
+def test_a_server_with_a_bad_certificate_gets_no_request(server, make_flags, cluster):
+    assert read_error_line(make_flags(cluster)).startswith(f"cannot trust the certificate of {server.url}: ")
     assert server.requests == []
 
 
-def test_a_closed_port_is_named(access):
-    with socket.socket() as held:
-        held.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{held.getsockname()[1]}"
-        line = complaint(access({"server": f"https://me:hunter2@{address}"}))
+def test_a_closed_port_is_named(make_flags):
+    with socket.socket() as closed_port:
+        closed_port.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed_port.getsockname()[1]}"
+        line = read_error_line(make_flags({"server": f"https://me:hunter2@{address}"}))
         assert line == f"cannot reach https://{address}: Connection refused"
         for scheme in ("http", "socks5"):
-            line = complaint(access({"proxy-url": f"{scheme}://me:hunter2@{address}"}))
+            line = read_error_line(make_flags({"proxy-url": f"{scheme}://me:hunter2@{address}"}))
             assert line.endswith(f"(through the proxy {scheme}://{address}): Connection refused")
 
 
-def test_ctrl_c_does_not_wait_for_a_stalled_request(server, access):
-    server.faults[PODS].append(fake_api.stall)
+def test_ctrl_c_does_not_wait_for_a_stalled_request(server, make_flags):
+    server.faults[PODS_PATH].append(fake_api.stall)
     script = f"""
 import signal
-from unpend.sources.api.connection import ConnectionFlags, connect_to_cluster
+from unpend.model.connection_flags import ConnectionFlags
+from unpend.sources.api.connection import connect_to_cluster
 from unpend.sources.api.cluster_reader import read_live_cluster
 signal.signal(signal.SIGINT, signal.default_int_handler)
 try:
-    read_live_cluster(connect_to_cluster({access(request_timeout="1h")!r}), None)
+    read_live_cluster(connect_to_cluster({make_flags(request_timeout="1h")!r}), None)
 except KeyboardInterrupt:
     raise SystemExit(130)
 """
@@ -195,13 +199,14 @@ except KeyboardInterrupt:
         try:
             assert server.stalled.wait(60)
             child.send_signal(signal.SIGINT)
-            assert (child.communicate(timeout=60)[1], child.returncode) == (b"", 130)
+            _, stderr = child.communicate(timeout=60)
+            assert (stderr, child.returncode) == (b"", 130)
         finally:
             child.kill()
 
 
-def test_an_answer_past_the_limit_is_refused(server, access, monkeypatch):
-    monkeypatch.setattr(transport, "LARGEST_ANSWER", 5000)
-    server.objects["pods"] = pods(200)
+def test_a_response_past_the_limit_is_refused(server, make_flags, monkeypatch):
+    monkeypatch.setattr(transport, "MAX_RESPONSE_BYTES", 5000)
+    server.objects["pods"] = make_pods(200)
     with pytest.raises(ClusterError, match="which is the limit"):
-        read_live_cluster(connect_to_cluster(access()), None)
+        read_live_cluster(connect_to_cluster(make_flags()), None)

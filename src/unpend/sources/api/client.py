@@ -1,4 +1,4 @@
-"""Requests to the API server. Reads are retried as client-go retries them; writes are not."""
+"""Makes requests to the API server. Reads are retried as client-go retries them; writes are not."""
 
 import threading
 from collections.abc import Callable
@@ -11,16 +11,10 @@ from time import sleep
 import msgspec
 
 from unpend import __version__
-from unpend.errors import ClusterError
-from unpend.sources.api.transport import (
-    ConnectionLostError,
-    Credential,
-    HttpRequest,
-    HttpResponse,
-    HttpSession,
-    ServerEndpoint,
-    to_one_line,
-)
+from unpend.errors import ClusterError, to_one_line
+from unpend.sources.api.authentication import Credential
+from unpend.sources.api.endpoint import ServerEndpoint
+from unpend.sources.api.transport import ConnectionLostError, HttpRequest, HttpResponse, HttpSession
 from unpend.sources.formats.api_objects import OriginalJson
 
 THROTTLED_RETRIES = 10
@@ -29,12 +23,12 @@ MAX_RETRY_AFTER_SECONDS = 60
 
 
 class ApiStatusError(ClusterError):
-    """An answer other than success. The caller knows which of them are facts, not faults."""
+    """The server answered with a status other than success. To some callers a 403 or a 404 is a fact, not a failure."""
 
-    def __init__(self, text: str, status: int, said: str) -> None:
+    def __init__(self, text: str, status: int, server_message: str) -> None:
         super().__init__(text)
         self.status = status
-        self.server_message = said
+        self.server_message = server_message
 
 
 class _Status(msgspec.Struct):
@@ -42,113 +36,145 @@ class _Status(msgspec.Struct):
 
 
 class ApiClient:
-    """One cluster, as one user. Safe to use from several threads."""
+    """A client for one cluster, as one user. It is safe to use from several threads.
+
+    When the server rejects the credential, the client loads it again and repeats the request once.
+    """
 
     def __init__(
         self,
-        route: ServerEndpoint,
-        login: Callable[[], Credential],
+        endpoint: ServerEndpoint,
+        load_credential: Callable[[], Credential],
         headers: list[tuple[str, str]],
         context: str | None,
         namespace: str,
     ) -> None:
         self.context = context
         self.namespace = namespace
-        self.address = route.address
-        # The server's clock at its latest answer.
+        self.address = endpoint.address
+        # The server's clock at its latest response.
         self.server_time: datetime | None = None
-        # If set, it is given each object that is read.
+        # If set, it is given the whole text of each object that is read.
         self.originals: OriginalJson | None = None
-        self._route = route
-        self._login = login if route.can_send_credentials else Credential
+        self._endpoint = endpoint
+        self._load_credential = load_credential
         self._headers = [
             *headers,
             ("Accept", "application/json"),
-            ("Accept-Encoding", "identity" if route.cluster.disable_compression else "gzip"),
+            ("Accept-Encoding", "identity" if endpoint.cluster.disable_compression else "gzip"),
             ("User-Agent", f"unpend/{__version__}"),
         ]
-        self._channel = HttpSession(route, self._login())
-        self._renewal = threading.Lock()
+        self._session = HttpSession(endpoint, self._load_sendable_credential())
+        self._renewal_lock = threading.Lock()
         # A renewed credential must work once before it is renewed again, or each thread would prompt for a login.
-        self._unproven: HttpSession | None = None
+        self._unproven_session: HttpSession | None = None
 
     def get(self, path: str) -> bytes:
-        """The body of a 200. A redirect is never followed: it could lead the credentials elsewhere."""
-        return self._ask(HttpRequest("GET", path, self._headers), _send_patiently, (HTTPStatus.OK,))
+        """Returns the body of a 200. A redirect is never followed, since it could lead the credentials elsewhere."""
+        request = HttpRequest("GET", path, self._headers)
+        response = self._send_authenticated(request, _send_with_retries)
+        self._check_status(request, response, (HTTPStatus.OK,))
+        return response.body
 
     def mutate(self, method: str, path: str, body: object, content_type: str = "application/json") -> bytes:
-        """For `applying` alone. Sent again only after a 401: any other failure may have taken effect."""
+        """Sends a write, and returns the body of the response. Only `applying` may call this.
+
+        The write is sent again only after a 401, since after any other failure it may have taken effect.
+        """
         request = HttpRequest(method, path, [*self._headers, ("Content-Type", content_type)], msgspec.json.encode(body))
-        return self._ask(request, HttpSession.send, (HTTPStatus.OK, HTTPStatus.CREATED, HTTPStatus.ACCEPTED))
+        response = self._send_authenticated(request, HttpSession.send)
+        self._check_status(request, response, (HTTPStatus.OK, HTTPStatus.CREATED, HTTPStatus.ACCEPTED))
+        return response.body
 
-    def _ask(
-        self, request: HttpRequest, send: Callable[[HttpSession, HttpRequest], HttpResponse], good: tuple[int, ...]
-    ) -> bytes:
-        channel = self._channel
-        answer = send(channel, request)
-        if answer.status == HTTPStatus.UNAUTHORIZED and self._renewed(channel):
-            channel = self._channel
-            answer = send(channel, request)
-        if answer.status == HTTPStatus.UNAUTHORIZED:
-            raise ClusterError(self._rejection(channel.credential))
-        if self._unproven is channel:
-            self._unproven = None
-        with suppress(KeyError, ValueError):
-            dated = parsedate_to_datetime(answer.headers["Date"])
-            self.server_time = dated if dated.tzinfo else dated.replace(tzinfo=UTC)
-        if answer.status not in good:
-            said = _said(answer)
-            text = (
-                f"{self._route} answered {answer.status} to {request.method} {request.path.partition('?')[0]}: {said}"
-            )
-            raise ApiStatusError(text, answer.status, said)
-        return answer.body
+    def _load_sendable_credential(self) -> Credential:
+        """Loads the user's credential, or gives an empty one if it would cross a network in the clear."""
+        return self._load_credential() if self._endpoint.can_send_credentials else Credential()
 
-    def _renewed(self, rejected: HttpSession) -> bool:
-        with self._renewal:
-            if self._channel is rejected and self._unproven is not rejected:
-                self._unproven = rejected
-                if (credential := self._login()) != rejected.credential:
-                    self._channel = self._unproven = HttpSession(self._route, credential)
-            return self._channel is not rejected
+    def _send_authenticated(
+        self, request: HttpRequest, send: Callable[[HttpSession, HttpRequest], HttpResponse]
+    ) -> HttpResponse:
+        """Sends the request, and after a 401 sends it once more with a renewed credential."""
+        session = self._session
+        response = send(session, request)
+        if response.status == HTTPStatus.UNAUTHORIZED and self._renew_session(session):
+            session = self._session
+            response = send(session, request)
+        if response.status == HTTPStatus.UNAUTHORIZED:
+            raise ClusterError(self._explain_unauthorized(session.credential))
+        if self._unproven_session is session:
+            self._unproven_session = None
+        self._record_server_time(response)
+        return response
 
-    def _rejection(self, credential: Credential) -> str:
+    def _renew_session(self, rejected_session: HttpSession) -> bool:
+        """Loads the credential again, unless another thread has done so. Tells whether there is a new one to try."""
+        with self._renewal_lock:
+            if self._session is rejected_session and self._unproven_session is not rejected_session:
+                # Set first, so that no other thread tries again if loading fails or gives the same credential.
+                self._unproven_session = rejected_session
+                credential = self._load_sendable_credential()
+                if credential != rejected_session.credential:
+                    self._session = self._unproven_session = HttpSession(self._endpoint, credential)
+            return self._session is not rejected_session
+
+    def _explain_unauthorized(self, credential: Credential) -> str:
         if credential.authorization or credential.certificate:
             return f"{self.address} rejects the credentials (401), which may have expired; {credential.renewal_advice}"
-        lack = "the context has none" if self._route.can_send_credentials else "none are sent over plain http"
-        return f"{self.address} asks for credentials (401), and {lack}"
+        reason = "the context has none" if self._endpoint.can_send_credentials else "none are sent over plain http"
+        return f"{self.address} asks for credentials (401), and {reason}"
+
+    def _record_server_time(self, response: HttpResponse) -> None:
+        with suppress(KeyError, ValueError):
+            date = parsedate_to_datetime(response.headers["Date"])
+            self.server_time = date if date.tzinfo else date.replace(tzinfo=UTC)
+
+    def _check_status(self, request: HttpRequest, response: HttpResponse, expected: tuple[int, ...]) -> None:
+        if response.status in expected:
+            return
+        path = request.path.partition("?")[0]
+        server_message = _extract_server_message(response)
+        text = f"{self._endpoint} answered {response.status} to {request.method} {path}: {server_message}"
+        raise ApiStatusError(text, response.status, server_message)
 
 
-def _send_patiently(channel: HttpSession, request: HttpRequest) -> HttpResponse:
-    cuts = throttles = 0
+def _send_with_retries(session: HttpSession, request: HttpRequest) -> HttpResponse:
+    """Sends the request, and again if the connection is lost or the server asks for that with Retry-After."""
+    times_lost = 0
+    times_throttled = 0
     while True:
         try:
-            answer = channel.send(request)
+            response = session.send(request)
         except ConnectionLostError:
-            if cuts == CONNECTION_LOST_RETRIES:
+            if times_lost == CONNECTION_LOST_RETRIES:
                 raise
-            sleep(cuts / 2)  # the first is often just an idle connection that the server closed
-            cuts += 1
+            sleep(times_lost / 2)  # the first loss is often just an idle connection that the server closed
+            times_lost += 1
             continue
-        pause = _pause_asked_for(answer)
-        if pause is None or throttles == THROTTLED_RETRIES:
-            return answer
-        sleep(pause)
-        throttles += 1
+        seconds = _parse_retry_after(response)
+        if seconds is None or times_throttled == THROTTLED_RETRIES:
+            return response
+        sleep(seconds)
+        times_throttled += 1
 
 
-def _pause_asked_for(answer: HttpResponse) -> int | None:
-    if answer.status == HTTPStatus.TOO_MANY_REQUESTS or answer.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
-        with suppress(KeyError, ValueError):
-            seconds = int(answer.headers["Retry-After"])
-            return seconds if 0 <= seconds <= MAX_RETRY_AFTER_SECONDS else None
-    return None
+def _parse_retry_after(response: HttpResponse) -> int | None:
+    """Returns the seconds that a 429 or a 5xx asks us to wait. Returns None if the request is not to be retried."""
+    if response.status != HTTPStatus.TOO_MANY_REQUESTS and response.status < HTTPStatus.INTERNAL_SERVER_ERROR:
+        return None
+    try:
+        seconds = int(response.headers["Retry-After"])
+    except (KeyError, ValueError):
+        return None
+    return seconds if 0 <= seconds <= MAX_RETRY_AFTER_SECONDS else None
 
 
-def _said(answer: HttpResponse) -> str:
-    if HTTPStatus.MULTIPLE_CHOICES <= answer.status < HTTPStatus.BAD_REQUEST:
+def _extract_server_message(response: HttpResponse) -> str:
+    """Returns the reason that a failed response gives, in one line, whether or not Kubernetes wrote it."""
+    if HTTPStatus.MULTIPLE_CHOICES <= response.status < HTTPStatus.BAD_REQUEST:
         return "a redirect, which is not followed; is the server in the kubeconfig a login page?"
     with suppress(msgspec.DecodeError, UnicodeError):
-        return to_one_line(msgspec.json.decode(answer.body, type=_Status).message)
-    text = to_one_line(answer.body[:400].decode(errors="replace"))
-    return "a web page, not an answer from Kubernetes" if text.startswith("<") else text or "no reason given"
+        return to_one_line(msgspec.json.decode(response.body, type=_Status).message)
+    text = to_one_line(response.body[:400].decode(errors="replace"))
+    if text.startswith("<"):
+        return "a web page, not an answer from Kubernetes"
+    return text or "no reason given"

@@ -1,7 +1,7 @@
 """Reads a live cluster: every kind that bears on a verdict, as far as the user's rights go."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
 from queue import Empty, SimpleQueue
@@ -18,97 +18,116 @@ from unpend.sources.api.client import ApiClient, ApiStatusError
 from unpend.sources.api.paged_lists import ProgressCallback, list_objects
 from unpend.sources.api.transport import MAX_CONNECTIONS
 
+READER_THREAD_NAME = "read_live"
+
 
 class PodsForbiddenError(ClusterError):
-    """The server works, but not for this user."""
+    """The server works, but this user may not list the pods that were asked about."""
 
 
-class _Reading(NamedTuple):
+class _ListResult(NamedTuple):
     kind: KindInfo
     objects: list[ApiObject]
-    gap: UnreadKind | None = None
+    # Set if the user may not list the kind in full.
+    unread: UnreadKind | None = None
 
 
-class _Version(msgspec.Struct, rename="camel"):
+class _VersionInfo(msgspec.Struct, rename="camel"):
     git_version: str
 
 
 def read_live_cluster(api: ApiClient, namespace: str | None, progress: ProgressCallback | None = None) -> Inventory:
-    """`namespace` is the one asked about, or None for all. `progress` is called from several threads."""
-    inventory = Inventory(server_version=_server_version(api))
-    report = progress or (lambda *_: None)
-    readings = {one.kind.name: one for one in _for_each_kind(lambda kind: _read_kind(api, kind, namespace, report))}
-    for name in REQUIRED_KINDS:  # the order in which threads finish must not reach the report
-        _, objects, gap = readings[name]
-        if objects:
-            inventory.objects[name] = objects
-        if gap:
-            inventory.unread_kinds[name] = gap
+    """Lists all required kinds. A kind that the user may not list is noted as unread, but forbidden pods are an error.
+
+    `namespace` is the one asked about, or None for all. `progress` is called from several threads.
+    """
+    inventory = Inventory(server_version=_read_server_version(api))
+    results = _read_kinds_in_parallel(lambda kind: _read_kind(api, kind, namespace, progress))
+    for kind_name in REQUIRED_KINDS:  # the order in which threads finish must not reach the report
+        result = results[kind_name]
+        if result.objects:
+            inventory.objects[kind_name] = result.objects
+        if result.unread:
+            inventory.unread_kinds[kind_name] = result.unread
         else:
-            inventory.listed_kinds.add(name)
+            inventory.listed_kinds.add(kind_name)
     inventory.now = api.server_time
     return inventory
 
 
-def _server_version(api: ApiClient) -> str | None:
+def _read_server_version(api: ApiClient) -> str | None:
     try:
-        return msgspec.json.decode(api.get("/version"), type=_Version).git_version
+        return msgspec.json.decode(api.get("/version"), type=_VersionInfo).git_version
     except (ApiStatusError, msgspec.DecodeError, UnicodeError):
         return None  # if more is wrong than a hidden version, the list of pods will say what
 
 
-def _read_kind(api: ApiClient, kind: KindInfo, namespace: str | None, progress: ProgressCallback) -> _Reading:
-    own = namespace if kind.namespaced else None
-    scopes = [None, own] if own and kind.needs_all_namespaces else [own]
-    for scope in scopes:
+def _read_kind(api: ApiClient, kind: KindInfo, namespace: str | None, progress: ProgressCallback | None) -> _ListResult:
+    for scope in _choose_scopes(kind, namespace):
         try:
             objects = list_objects(api, kind, scope, progress)
         except ApiStatusError as error:
             if error.status != HTTPStatus.FORBIDDEN:
                 raise
-            said = error.server_message
-        else:
-            if scope and kind.needs_all_namespaces:
-                gap = UnreadKind(f"you may not list {kind.resource} in other namespaces", frozenset({scope}))
-                return _Reading(kind, objects, gap)
-            return _Reading(kind, objects)
+            server_message = error.server_message
+            continue
+        if scope and kind.needs_all_namespaces:
+            unread = UnreadKind(f"you may not list {kind.resource} in other namespaces", frozenset({scope}))
+            return _ListResult(kind, objects, unread)
+        return _ListResult(kind, objects)
     if kind.type is Pod:
-        raise PodsForbiddenError(_pods_refused(api, namespace, said))
-    return _Reading(kind, [], UnreadKind(f"you may not list {kind.resource}"))
+        raise PodsForbiddenError(_explain_forbidden_pods(api, namespace, server_message))
+    return _ListResult(kind, [], UnreadKind(f"you may not list {kind.resource}"))
 
 
-def _pods_refused(api: ApiClient, namespace: str | None, said: str) -> str:
-    if "cannot list" not in said:  # not RBAC on pods: impersonation, say, or a gateway
-        return f"{api.address} refuses to list pods (403): {said}"
-    who = said.partition("forbidden: ")[2].partition(" cannot list")[0].replace("User", "user", 1) or "you"
+def _choose_scopes(kind: KindInfo, namespace: str | None) -> list[str | None]:
+    """Returns where to list a kind, in the order to try. A scope is a namespace, or None for the whole cluster."""
+    if not (namespace and kind.namespaced):
+        return [None]
+    if kind.needs_all_namespaces:
+        return [None, namespace]
+    return [namespace]
+
+
+def _explain_forbidden_pods(api: ApiClient, namespace: str | None, server_message: str) -> str:
+    if "cannot list" not in server_message:  # not RBAC on pods: impersonation, say, or a gateway
+        return f"{api.address} refuses to list pods (403): {server_message}"
+    # RBAC writes: pods is forbidden: User "alice" cannot list resource "pods"
+    subject = server_message.partition("forbidden: ")[2].partition(" cannot list")[0]
+    user = subject.replace("User", "user", 1) or "you"
     if namespace is None:
-        return f"{who} may not list pods in all namespaces; ask about one, with -n NAMESPACE"
-    return f"{who} may not list pods in namespace {namespace!r}; choose another with -n, or ask for that right"
+        return f"{user} may not list pods in all namespaces; ask about one, with -n NAMESPACE"
+    return f"{user} may not list pods in namespace {namespace!r}; choose another with -n, or ask for that right"
 
 
-def _for_each_kind(read: Callable[[KindInfo], _Reading]) -> Iterator[_Reading]:
-    """Daemon threads: an executor's are joined at exit, so Ctrl-C or a failure would wait for a slow request."""
-    waiting: SimpleQueue[KindInfo] = SimpleQueue()
-    finished: SimpleQueue[_Reading | Exception] = SimpleQueue()
-    abandoned = threading.Event()
+def _read_kinds_in_parallel(read_kind: Callable[[KindInfo], _ListResult]) -> dict[str, _ListResult]:
+    """Reads every required kind, and returns the results by kind. The first failure is raised at once.
 
-    def work() -> None:
+    It uses daemon threads. An executor's are joined at exit, so Ctrl-C or a failure would wait for a slow request.
+    """
+    waiting_kinds: SimpleQueue[KindInfo] = SimpleQueue()
+    outcomes: SimpleQueue[_ListResult | Exception] = SimpleQueue()
+    stopped = threading.Event()
+
+    def read_waiting_kinds() -> None:
         try:
             with suppress(Empty):
-                while not abandoned.is_set():
-                    finished.put(read(waiting.get_nowait()))
+                while not stopped.is_set():
+                    outcomes.put(read_kind(waiting_kinds.get_nowait()))
         except Exception as error:  # noqa: BLE001 - raised again below
-            finished.put(error)
+            outcomes.put(error)
 
     for kind in REQUIRED_KINDS.values():
-        waiting.put(kind)
+        waiting_kinds.put(kind)
+    results = {}
     try:
         for _ in range(MAX_CONNECTIONS):
-            threading.Thread(target=work, name="read_live", daemon=True).start()
+            threading.Thread(target=read_waiting_kinds, name=READER_THREAD_NAME, daemon=True).start()
         for _ in REQUIRED_KINDS:
-            outcome = finished.get()
+            outcome = outcomes.get()
             if isinstance(outcome, Exception):
                 raise outcome
-            yield outcome
+            results[outcome.kind.name] = outcome
     finally:
-        abandoned.set()
+        stopped.set()
+    return results

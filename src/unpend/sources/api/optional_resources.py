@@ -1,4 +1,7 @@
-"""What unpend can do without: pods' real usage, operators' settings, autoscalers, and mutating policies."""
+"""Reads what unpend can do without: pods' real usage, operators' settings, autoscalers and mutating policies.
+
+Each function adds to an inventory what it can read. None of them fails if the cluster refuses.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,57 +11,77 @@ import msgspec
 
 from unpend.cluster.inventory import Inventory, UnreadKind
 from unpend.errors import ClusterError
-from unpend.model.kinds import CONFIG_MAP_KIND, HPA_KIND, KARPENTER_KINDS, POD_METRICS_KIND, REQUIRED_KINDS
+from unpend.model.kinds import CONFIG_MAP_KIND, HPA_KIND, KARPENTER_KINDS, POD_METRICS_KIND, REQUIRED_KINDS, KindInfo
 from unpend.model.objects.pods import Pod
 from unpend.sources.api.client import ApiClient
 from unpend.sources.api.paged_lists import decode_live_object, list_objects
 from unpend.sources.formats import api_objects
 
-_MOST_NAMESPACES = 10
-_POLICY_APIS = tuple(f"admissionregistration.k8s.io/{version}" for version in ("v1", "v1beta1", "v1alpha1"))
+_MAX_METRICS_NAMESPACES = 10
+_POLICY_API_VERSIONS = tuple(f"admissionregistration.k8s.io/{version}" for version in ("v1", "v1beta1", "v1alpha1"))
 
 
 def read_optional_resources(
-    api: ApiClient, inventory: Inventory, namespace: str | None, operators: Sequence[set[tuple[str, str]]]
+    api: ApiClient, inventory: Inventory, namespace: str | None, operator_config_maps: Sequence[set[tuple[str, str]]]
 ) -> None:
-    """`operators` holds each known operator's ConfigMaps, by namespace and name."""
-    read_config_maps(api, inventory, set().union(*operators))
-    waiting = {pod.namespace for pod in inventory.all(Pod) if not pod.spec.node_name}
-    namespaces = sorted(name for name in waiting if namespace in (None, name))
-    # One failure ends it: a metrics server that is down would make each further request wait too.
-    with suppress(ClusterError):
-        for name in namespaces[:_MOST_NAMESPACES]:
-            inventory.objects.setdefault(POD_METRICS_KIND.name, []).extend(
-                list_objects(api, POD_METRICS_KIND, name, lambda *_: None)
-            )
-    for version in _POLICY_APIS if namespaces or operators else ():
-        with suppress(ClusterError):
-            if b'"mutatingadmissionpolicies"' in api.get(f"/apis/{version}"):
-                inventory.mutating_policy_api = version
-                return
+    """Reads operators' ConfigMaps, the metrics of namespaces with unscheduled pods, and the mutating policies' API.
+
+    `operator_config_maps` has a set for each known operator, with the namespace and name of its ConfigMaps.
+    """
+    read_config_maps(api, inventory, set().union(*operator_config_maps))
+    pending_namespaces = {pod.namespace for pod in inventory.all(Pod) if not pod.spec.node_name}
+    if namespace is not None:
+        pending_namespaces &= {namespace}
+    _read_pod_metrics(api, inventory, pending_namespaces)
+    if pending_namespaces or operator_config_maps:
+        _read_mutating_policy_api(api, inventory)
 
 
 def read_config_maps(api: ApiClient, inventory: Inventory, names: set[tuple[str, str]]) -> None:
-    for where, name in sorted(names):
+    """Reads ConfigMaps one by one. `names` holds the namespace and the name of each."""
+    for namespace, name in sorted(names):
         with suppress(ClusterError, msgspec.DecodeError, api_objects.InvalidObjectError, TypeError):
-            body = api.get(f"/api/v1/namespaces/{quote(where, safe='')}/configmaps/{quote(name, safe='')}")
-            inventory.objects.setdefault(CONFIG_MAP_KIND.name, []).append(
-                decode_live_object(api, CONFIG_MAP_KIND, body)
-            )
+            body = api.get(f"/api/v1/namespaces/{quote(namespace, safe='')}/configmaps/{quote(name, safe='')}")
+            config_maps = inventory.objects.setdefault(CONFIG_MAP_KIND.name, [])
+            config_maps.append(decode_live_object(api, CONFIG_MAP_KIND, body))
 
 
 def read_node_autoscalers(api: ApiClient, inventory: Inventory, namespaces: set[str]) -> None:
-    """`namespaces` are those of cluster-autoscaler whose Deployments have not been read."""
-    for kind, namespace in [
-        *((REQUIRED_KINDS["Deployment"], one) for one in sorted(namespaces)),
-        *((one, None) for one in KARPENTER_KINDS),
-    ]:
+    """Reads cluster-autoscaler's Deployments and Karpenter's objects.
+
+    `namespaces` are those in which cluster-autoscaler runs and whose Deployments have not been read yet.
+    """
+    for namespace in sorted(namespaces):
         with suppress(ClusterError):
-            inventory.objects.setdefault(kind.name, []).extend(list_objects(api, kind, namespace, lambda *_: None))
+            _add_objects(api, inventory, REQUIRED_KINDS["Deployment"], namespace)
+    for kind in KARPENTER_KINDS:
+        with suppress(ClusterError):
+            _add_objects(api, inventory, kind, None)
 
 
 def read_horizontal_pod_autoscalers(api: ApiClient, inventory: Inventory) -> None:
+    """Reads the HorizontalPodAutoscalers of all namespaces, or notes that they could not be read."""
     try:
-        inventory.objects[HPA_KIND.name] = list_objects(api, HPA_KIND, None, lambda *_: None)
+        inventory.objects[HPA_KIND.name] = list_objects(api, HPA_KIND, None)
     except ClusterError:
         inventory.unread_optional_kinds[HPA_KIND.name] = UnreadKind(f"{HPA_KIND.resource} could not be read")
+
+
+def _read_pod_metrics(api: ApiClient, inventory: Inventory, namespaces: set[str]) -> None:
+    # The first failure ends the loop: a metrics server that is down would make each further request wait too.
+    with suppress(ClusterError):
+        for namespace in sorted(namespaces)[:_MAX_METRICS_NAMESPACES]:
+            _add_objects(api, inventory, POD_METRICS_KIND, namespace)
+
+
+def _read_mutating_policy_api(api: ApiClient, inventory: Inventory) -> None:
+    """Notes the newest API version under which the cluster serves MutatingAdmissionPolicies, if there is one."""
+    for api_version in _POLICY_API_VERSIONS:
+        with suppress(ClusterError):
+            if b'"mutatingadmissionpolicies"' in api.get(f"/apis/{api_version}"):
+                inventory.mutating_policy_api = api_version
+                return
+
+
+def _add_objects(api: ApiClient, inventory: Inventory, kind: KindInfo, namespace: str | None) -> None:
+    inventory.objects.setdefault(kind.name, []).extend(list_objects(api, kind, namespace))

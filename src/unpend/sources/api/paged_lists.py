@@ -1,4 +1,4 @@
-"""Reads one list from the API server, page by page: all of it, or an error."""
+"""Reads one list from the API server, page by page. The result is the whole list or an error, never a part."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,26 +8,26 @@ from urllib.parse import quote, urlencode
 
 import msgspec
 
-from unpend.errors import ClusterError
+from unpend.errors import ClusterError, to_one_line
 from unpend.model import quantities
 from unpend.model.kinds import KindInfo
 from unpend.model.meta import ApiObject
 from unpend.sources.api.client import ApiClient, ApiStatusError
-from unpend.sources.api.transport import to_one_line
 from unpend.sources.formats import api_objects
 from unpend.sources.formats.json_or_yaml import JsonBytes
 
-# The resource's name, the objects read so far, and their total if the server tells it.
+# Is given the resource's name, the number of objects read so far, and their total if the server tells it.
 ProgressCallback = Callable[[str, int, int | None], None]
 
 PAGE_SIZE = 500
+# How often a list is tried in pages before it is asked for in one piece.
 PAGED_ATTEMPTS = 3
 
 _Item = TypeVar("_Item")
 
 
-class _Position(msgspec.Struct, rename="camel"):
-    token: str | None = msgspec.field(default=None, name="continue")
+class _ListMeta(msgspec.Struct, rename="camel"):
+    continue_token: str | None = msgspec.field(default=None, name="continue")
     remaining_item_count: int | None = None
 
 
@@ -35,25 +35,40 @@ class _Page(msgspec.Struct, Generic[_Item]):
     # Required, so that some other server's JSON is not taken for an empty list.
     kind: Annotated[str, msgspec.Meta(pattern="List$")]
     items: list[_Item] | None = None
-    metadata: _Position = msgspec.field(default_factory=_Position)
+    metadata: _ListMeta = msgspec.field(default_factory=_ListMeta)
 
 
-def list_objects(api: ApiClient, kind: KindInfo, namespace: str | None, progress: ProgressCallback) -> list[ApiObject]:
-    """The objects of a kind, in the newest version that is served. A kind that is not served has none."""
-    scope = f"/namespaces/{quote(namespace, safe='', errors='replace')}" if namespace and kind.namespaced else ""
+def list_objects(
+    api: ApiClient, kind: KindInfo, namespace: str | None, progress: ProgressCallback | None = None
+) -> list[ApiObject]:
+    """Lists the objects of a kind, in the newest version that is served. A kind that is not served has none."""
     for version in kind.versions:
-        root = f"/apis/{kind.group}/{version}" if kind.group else f"/api/{version}"
         try:
-            return _read_restarting(api, kind, f"{root}{scope}/{kind.resource}", progress)
+            return _read_list(api, kind, _build_list_path(kind, version, namespace), progress)
         except ApiStatusError as error:
-            # Every cluster has the core group: without it, the address is wrong.
+            # Every cluster has the core group, so a 404 there means that the address is wrong.
             if error.status != HTTPStatus.NOT_FOUND or not kind.group:
                 raise
     return []
 
 
-def _read_restarting(api: ApiClient, kind: KindInfo, path: str, progress: ProgressCallback) -> list[ApiObject]:
-    """Pages form one snapshot, so when that expires, all are read again; in the end in one piece."""
+def decode_live_object(api: ApiClient, kind: KindInfo, text: JsonBytes) -> ApiObject:
+    """Decodes one object, and records its whole text if the client keeps originals."""
+    api_object = api_objects.decode_api_object(text, kind.name)
+    if api.originals is not None:
+        api.originals.record(api_object, text)
+    return api_object
+
+
+def _build_list_path(kind: KindInfo, version: str, namespace: str | None) -> str:
+    root = f"/apis/{kind.group}/{version}" if kind.group else f"/api/{version}"
+    if namespace and kind.namespaced:
+        return f"{root}/namespaces/{quote(namespace, safe='', errors='replace')}/{kind.resource}"
+    return f"{root}/{kind.resource}"
+
+
+def _read_list(api: ApiClient, kind: KindInfo, path: str, progress: ProgressCallback | None) -> list[ApiObject]:
+    """Reads a list, and starts again if the snapshot that its pages share expires. The last try is in one piece."""
     for _ in range(PAGED_ATTEMPTS):
         try:
             return _read_pages(api, kind, path, {"limit": PAGE_SIZE}, progress)
@@ -64,41 +79,47 @@ def _read_restarting(api: ApiClient, kind: KindInfo, path: str, progress: Progre
 
 
 def _read_pages(
-    api: ApiClient, kind: KindInfo, path: str, query: dict[str, object], progress: ProgressCallback
+    api: ApiClient, kind: KindInfo, path: str, query: dict[str, object], progress: ProgressCallback | None
 ) -> list[ApiObject]:
     objects: list[ApiObject] = []
-    tokens: set[str] = set()
+    used_tokens: set[str] = set()
     while True:
         try:
-            page = _decode(api, kind, api.get(f"{path}?{urlencode(query)}" if query else path))
+            body = api.get(f"{path}?{urlencode(query)}" if query else path)
         except ApiStatusError as error:
-            if tokens and error.status == HTTPStatus.NOT_FOUND:  # served a moment ago, so not "there are none"
+            # The kind was served a moment ago, so this 404 must not be taken to mean "there are none".
+            if used_tokens and error.status == HTTPStatus.NOT_FOUND:
                 raise ClusterError(str(error)) from None
             raise
+        page = _decode_page(api, kind, body)
         objects += page.items or ()
-        token = page.metadata.token
-        remaining = page.metadata.remaining_item_count if token else 0
-        progress(kind.resource, len(objects), None if remaining is None else len(objects) + remaining)
+        if progress:
+            progress(kind.resource, len(objects), _count_total(len(objects), page.metadata))
+        token = page.metadata.continue_token
         if not token:
             return objects
-        if token in tokens:
+        if token in used_tokens:
             raise ClusterError(f"{api.address} sends the same page of {kind.resource} again and again")
-        tokens.add(token)
+        used_tokens.add(token)
         query = query | {"continue": token}
 
 
-def decode_live_object(api: ApiClient, kind: KindInfo, text: JsonBytes) -> ApiObject:
-    found = api_objects.decode_api_object(text, kind.name)
-    return found if api.originals is None else api.originals.record(found, text)
+def _count_total(count_so_far: int, metadata: _ListMeta) -> int | None:
+    """Returns the length of the whole list, or None if the server does not tell how much remains."""
+    if not metadata.continue_token:
+        return count_so_far
+    if metadata.remaining_item_count is None:
+        return None
+    return count_so_far + metadata.remaining_item_count
 
 
-def _decode(api: ApiClient, kind: KindInfo, body: bytes) -> _Page[ApiObject]:
+def _decode_page(api: ApiClient, kind: KindInfo, body: bytes) -> _Page[ApiObject]:
     page_type = _Page[kind.type]  # type: ignore[name-defined]
     try:
-        with suppress(msgspec.ValidationError):
-            if api.originals is None:
+        if api.originals is None:
+            with suppress(msgspec.ValidationError):
                 return msgspec.json.decode(body, type=page_type, dec_hook=quantities.decode_quantity_cached)
-        # The slow way, which allows the null that Go writes for some empty lists.
+        # Item by item is slower, but it keeps originals, and allows the null that Go writes for some empty lists.
         page = msgspec.json.decode(body, type=_Page[msgspec.Raw])
         return _Page(page.kind, [decode_live_object(api, kind, item) for item in page.items or ()], page.metadata)
     except (msgspec.DecodeError, api_objects.InvalidObjectError, TypeError, UnicodeError, RecursionError) as error:

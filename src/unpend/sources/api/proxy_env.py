@@ -1,4 +1,4 @@
-"""Which proxy the environment names for a server, by Go's rules, which kubectl follows."""
+"""Tells which proxy the environment names for a server. The rules are Go's, which kubectl follows."""
 
 import os
 from ipaddress import ip_address, ip_network
@@ -7,41 +7,52 @@ from urllib3.util import Url, parse_url
 
 
 def find_proxy_in_environment(server: Url) -> str:
-    host = _host(server)
-    port = server.port or (443 if server.scheme == "https" else 80)
-    exempt = (entry.strip() for entry in _variable("no_proxy").lower().split(","))
-    if is_loopback(server) or any(_covers(entry, host, port) for entry in exempt):
+    """Returns HTTPS_PROXY or HTTP_PROXY, or nothing if the server is on loopback or NO_PROXY covers it."""
+    if is_loopback(server):
         return ""
-    return _variable(f"{server.scheme}_proxy")
+    host = _get_host(server)
+    default_port = 443 if server.scheme == "https" else 80
+    for entry in _get_variable("no_proxy").lower().split(","):
+        if _is_covered_by(entry.strip(), host, server.port or default_port):
+            return ""
+    return _get_variable(f"{server.scheme}_proxy")
 
 
 def is_loopback(server: Url) -> bool:
-    return _host(server) == "localhost" or _within("127.0.0.0/8", _host(server)) or _within("::1", _host(server))
+    host = _get_host(server)
+    return host == "localhost" or _is_in_network(host, "127.0.0.0/8") or _is_in_network(host, "::1")
 
 
-def _host(url: Url) -> str:
+def _get_host(url: Url) -> str:
+    """Returns the host without the brackets around an IPv6 address."""
     return (url.host or "").strip("[]")
 
 
-def _variable(name: str) -> str:
+def _get_variable(name: str) -> str:
     return os.environ.get(name.upper()) or os.environ.get(name, "")
 
 
-def _within(network: str, host: str) -> bool:
+def _is_in_network(host: str, network: str) -> bool:
     try:
         return ip_address(host) in ip_network(network, strict=False)
     except ValueError:
         return False
 
 
-def _covers(entry: str, host: str, port: int) -> bool:
-    """`example.com` covers that host and those below it; `.example.com` and `*.example.com` only those below."""
-    if entry == "*" or _within(entry, host):
+def _is_covered_by(entry: str, host: str, port: int) -> bool:
+    """Tells whether an entry of NO_PROXY covers the host and port.
+
+    `example.com` covers that host and its subdomains. `.example.com` and `*.example.com` cover only the subdomains.
+    """
+    if entry == "*" or _is_in_network(host, entry):
         return True
     try:
-        named = parse_url(f"//{entry.removeprefix('*').removeprefix('.')}")
+        entry_url = parse_url(f"//{entry.removeprefix('*').removeprefix('.')}")
     except ValueError:
         return False
-    if not named.host or named.path or named.port not in (None, port):
+    if not entry_url.host or entry_url.path or entry_url.port not in (None, port):
         return False
-    return host.endswith(f".{_host(named)}") or (host == _host(named) and not entry.startswith(("*", ".")))
+    domain = _get_host(entry_url)
+    if host == domain:
+        return not entry.startswith(("*", "."))
+    return host.endswith(f".{domain}")
