@@ -1,4 +1,4 @@
-"""Writing a file so that a reader sees the old one or the new one, never a part."""
+"""Writes a file so that a reader sees either the old content or the new, never a part of it."""
 
 import os
 import secrets
@@ -11,19 +11,22 @@ from typing import BinaryIO
 
 @contextmanager
 def replace_atomically(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
-    """`mode` is for a new file. One that exists keeps its own, and its owner."""
+    """Opens a temporary file that takes the place of `path` when the block ends without an error.
+
+    `mode` applies only to a new file. An existing file keeps its mode and its owner.
+    """
     existed = path.exists()
-    draft = path.with_name(f".unpend-{secrets.token_hex(4)}")
+    temporary = path.with_name(f".unpend-{secrets.token_hex(4)}")
     try:
-        draft.touch(0o600 if existed else mode, exist_ok=False)
-        with draft.open("wb") as file:
+        temporary.touch(0o600 if existed else mode, exist_ok=False)
+        with temporary.open("wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
         if existed:
             with suppress(PermissionError, AttributeError):  # only root may give a file away, and Windows cannot
-                os.chown(draft, path.stat().st_uid, path.stat().st_gid)
-            shutil.copymode(path, draft)
-        draft.replace(path)
+                os.chown(temporary, path.stat().st_uid, path.stat().st_gid)
+            shutil.copymode(path, temporary)
+        temporary.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)

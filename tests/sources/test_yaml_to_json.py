@@ -12,17 +12,18 @@ from unpend.sources.formats.json_or_yaml import parse_documents
 
 @pytest.fixture
 def read(tmp_path, monkeypatch):
+    """Parses the documents of a text, from a file named in.yaml."""
     monkeypatch.chdir(tmp_path)
 
-    def read(text):
+    def parse(text):
         (tmp_path / "in.yaml").write_bytes(text if isinstance(text, bytes) else text.encode())
         return parse_documents(read_input("in.yaml"))
 
-    return read
+    return parse
 
 
 @pytest.mark.parametrize(
-    ("written", "meant"),
+    ("text", "expected"),
     [
         ("y", True),
         ("N", False),
@@ -58,8 +59,8 @@ def read(tmp_path, monkeypatch):
     ],
     ids=lambda value: repr(value)[:30],
 )
-def test_a_value_is_read_as_kubectl_reads_it(read, written, meant):
-    assert repr(read(f"v: {written}\n")) == repr([{"v": meant}])
+def test_a_value_is_read_as_kubectl_reads_it(read, text, expected):
+    assert repr(read(f"v: {text}\n")) == repr([{"v": expected}])
 
 
 @pytest.mark.parametrize(
@@ -84,7 +85,13 @@ def test_a_file_is_split_into_its_documents(read, text, documents):
     assert read(text) == documents
 
 
-LAUGHS = "a0: &a0 [lol]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 10}]\n" for n in range(12))
+def make_alias_bomb():
+    """Makes a short text in which each level holds ten aliases of the one before."""
+    text = "a0: &a0 [lol]\n"
+    for level in range(1, 13):
+        aliases = f"*a{level - 1}, " * 10
+        text += f"a{level}: &a{level} [{aliases}]\n"
+    return text
 
 
 @pytest.mark.parametrize(
@@ -101,17 +108,22 @@ LAUGHS = "a0: &a0 [lol]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 10}]\n
         ("a: " + "[" * 300, "nested more than 200 levels"),
         ("- " * 100_000, "nested more than 200 levels"),
         ("[" * 100_000, "nested more deeply than the limit"),
-        (LAUGHS, "aliases expand to more than 32 MiB"),
+        (make_alias_bomb(), "aliases expand to more than 32 MiB"),
     ],
     ids=lambda value: repr(value)[:30],
 )
-def test_bad_yaml_is_refused_with_its_place_and_without_its_text(read, text, message):
-    with pytest.raises(InputError, match=r"^in\.yaml: ") as refusal:
+def test_bad_yaml_is_refused_with_its_position_and_without_its_text(read, text, message):
+    with pytest.raises(InputError, match=r"^in\.yaml: ") as raised:
         read(text)
-    assert message in str(refusal.value)
-    assert "s3cret" not in str(refusal.value)
+    assert message in str(raised.value)
+    assert "s3cret" not in str(raised.value)
 
 
 def test_json_is_read_without_importing_the_yaml_library():
-    code = "import sys, unpend.sources.dumps.dump_reader as d; d.read_dumps(['-']); assert 'yaml' not in sys.modules"
-    subprocess.run([sys.executable, "-c", code], input=b'{"kind": "List"}', check=True)
+    script = """
+import sys
+from unpend.sources.dumps.dump_reader import read_dumps
+read_dumps(["-"])
+assert "yaml" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], input=b'{"kind": "List"}', check=True)

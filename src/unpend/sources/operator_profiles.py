@@ -1,7 +1,7 @@
-"""Reads the profiles of known products: the bundled ones, and the user's."""
+"""Reads the profiles that describe known operators: the bundled ones, and the user's."""
 
-import os
 from collections.abc import Sequence
+from pathlib import Path
 
 import msgspec
 
@@ -13,46 +13,57 @@ from unpend.model.objects.pods import PodSpec
 from unpend.sources.formats.content import InputContent, make_printable, read_input
 from unpend.sources.formats.json_or_yaml import parse_documents
 
-_BUNDLED = os.path.join(os.path.dirname(os.path.dirname(__file__)), "profiles")  # noqa: PTH118, PTH120
+_BUNDLED_PROFILES = Path(__file__).parent.parent / "profiles"
 
 
 def read_operator_profiles(paths: Sequence[str]) -> list[OperatorProfile]:
-    """A user's profile takes the place of a bundled one for the same product."""
-    bundled = [os.path.join(_BUNDLED, name) for name in sorted(os.listdir(_BUNDLED))]  # noqa: PTH118, PTH208
-    return list({one.product: one for path in (*bundled, *paths) for one in _read(read_input(path))}.values())
+    """Reads the bundled profiles and those at `paths`. A user's profile replaces a bundled one for the same product."""
+    bundled_paths = sorted(str(path) for path in _BUNDLED_PROFILES.iterdir())
+    profiles_by_product = {}
+    for path in (*bundled_paths, *paths):
+        for profile in _parse_profiles(read_input(path)):
+            profiles_by_product[profile.product] = profile
+    return list(profiles_by_product.values())
 
 
 def parse_config_map_value(text: str) -> object:
-    """A ConfigMap's JSON or YAML; None if it is neither."""
+    """Parses a value of a ConfigMap as JSON or YAML, and returns its first document. Returns None if it is neither."""
     try:
-        return next(iter(parse_documents(InputContent("a setting", text.encode(errors="replace")))), None)
+        documents = parse_documents(InputContent("a setting", text.encode(errors="replace")))
     except InputError:
         return None
+    return documents[0] if documents else None
 
 
-def _read(content: InputContent) -> list[OperatorProfile]:
+def _parse_profiles(content: InputContent) -> list[OperatorProfile]:
     documents = parse_documents(content)
-    versions = [one.get("profileVersion") if isinstance(one, dict) else None for one in documents]
-    if not versions or None in versions:
-        raise InputError(f"{content.name}: is not a profile, which starts with profileVersion: 1")
-    if newer := [one for one in versions if isinstance(one, int) and one > 1]:
-        raise InputError(f"{content.name}: has profileVersion {newer[0]}, which needs a newer unpend")
+    _check_profile_versions(documents, content.name)
     try:
-        profiles = [msgspec.convert(normalize_document(one), OperatorProfile) for one in documents]
-        for role in (role for profile in profiles for role in profile.agents):
-            _check(role)
+        profiles = [msgspec.convert(normalize_document(document), OperatorProfile) for document in documents]
+        for profile in profiles:
+            for agent in profile.agents:
+                _check_agent(agent)
     except (msgspec.ValidationError, InputError) as error:
         raise InputError(make_printable(f"{content.name}: {error}")) from None
     return profiles
 
 
-def _check(role: AgentSpec) -> None:
-    selectors.parse_selector(role.nodes)
+def _check_profile_versions(documents: list[object], file_name: str) -> None:
+    versions = [document.get("profileVersion") if isinstance(document, dict) else None for document in documents]
+    if not versions or None in versions:
+        raise InputError(f"{file_name}: is not a profile, which starts with profileVersion: 1")
+    for version in versions:
+        if isinstance(version, int) and version > 1:
+            raise InputError(f"{file_name}: has profileVersion {version}, which needs a newer unpend")
+
+
+def _check_agent(agent: AgentSpec) -> None:
+    selectors.parse_selector(agent.nodes)  # raises if it is malformed
     try:
-        spec = from_document(role.spec, PodSpec)
+        spec = from_document(agent.spec, PodSpec)
     except msgspec.ValidationError as error:
-        raise InputError(f"the spec of agent {role.name}: {error}") from None
+        raise InputError(f"the spec of agent {agent.name}: {error}") from None
     if not spec.containers:
-        raise InputError(f"the spec of agent {role.name} has no containers")
-    if not all(role.labels):
-        raise InputError(f"agent {role.name} has an empty set of labels, which every pod would match")
+        raise InputError(f"the spec of agent {agent.name} has no containers")
+    if not all(agent.labels):
+        raise InputError(f"agent {agent.name} has an empty set of labels, which every pod would match")

@@ -14,25 +14,23 @@ _KIND = "KubeSchedulerConfiguration"
 
 
 def read_scheduler_config(path: str) -> KubeSchedulerConfiguration:
-    found = list(_configurations(parse_documents(read_input(path)), path))
-    if len(found) != 1:
-        raise InputError(
-            f"{path}: holds {len(found) or 'no'} documents of kind {_KIND}, and --scheduler-config needs one"
-        )
+    """Reads the file given as `--scheduler-config`, which must hold exactly one configuration."""
+    configurations = list(_find_configurations(read_input(path), path))
+    if len(configurations) != 1:
+        count = len(configurations) or "no"
+        raise InputError(f"{path}: holds {count} documents of kind {_KIND}, and --scheduler-config needs one")
     try:
-        return msgspec.convert(normalize_document(found[0]), KubeSchedulerConfiguration)
+        return msgspec.convert(normalize_document(configurations[0]), KubeSchedulerConfiguration)
     except msgspec.ValidationError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def _configurations(documents: list[object], path: str) -> Iterator[object]:
-    for document in documents:
+def _find_configurations(content: InputContent, path: str) -> Iterator[object]:
+    for document in parse_documents(content):
         match document:
             case {"kind": "KubeSchedulerConfiguration"}:
                 yield document
             case {"kind": "ConfigMap", "data": dict(data)}:
                 for key, text in data.items():
                     if isinstance(text, str) and _KIND in text:
-                        yield from _configurations(
-                            parse_documents(InputContent(f"{path}, key {key}", text.encode())), path
-                        )
+                        yield from _find_configurations(InputContent(f"{path}, key {key}", text.encode()), path)

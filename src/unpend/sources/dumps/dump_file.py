@@ -1,8 +1,16 @@
-"""Finds the objects and lists in one file."""
+"""Finds the objects and lists in one file of a dump.
+
+This is the hottest path of unpend, so there are three ways through it, and each is tried only where a faster one fails:
+
+1. One large JSON list is cut into windows, and each window is decoded straight into the model.
+2. The items of any other list, or of a window that fails, are decoded straight into the model one by one.
+3. Any other value is first decoded as an outline, which is enough to tell what it is or what is wrong with it.
+"""
 
 from collections import defaultdict
 from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
@@ -10,211 +18,299 @@ import msgspec
 from unpend.errors import InputError
 from unpend.model.kinds import ALL_KINDS
 from unpend.model.meta import ApiObject
-from unpend.sources.dumps import snapshot_header
+from unpend.sources.dumps.snapshot_header import SNAPSHOT_KIND, SnapshotHeader, decode_snapshot_header
 from unpend.sources.dumps.wrong_inputs import make_not_a_dump_error
 from unpend.sources.formats import api_objects
 from unpend.sources.formats.api_objects import InvalidObjectError, OriginalJson, is_supported_kind
 from unpend.sources.formats.content import InputContent, make_printable
-from unpend.sources.formats.json_or_yaml import JsonBytes, documents, explain_decode_errors
+from unpend.sources.formats.json_or_yaml import JsonBytes, decode_documents, explain_decode_errors
 from unpend.sources.formats.json_windows import JsonListWindows
 
 # By kind, then by namespace and name.
 ObjectsByKind = defaultdict[str, dict[tuple[str, str], ApiObject]]
 
 _Scalar = str | float | bool | None
-_ITEMS_BETWEEN_RELEASES = 2048
-_CUT_SHORT = "the list has no kind, which kubectl writes last: is the input cut short?"
+# Where a value is in its file, for errors: ("document 2", "item 7").
+_Location = tuple[str, ...]
+
+_ITEMS_BETWEEN_PAGE_RELEASES = 2048
+_MAX_TEXT_LENGTH = 320
+_LIST_IS_CUT_SHORT = "the list has no kind, which kubectl writes last: is the input cut short?"
 
 
 class ListPage(NamedTuple):
     """A typed list, such as a PodList, or one page of it."""
 
+    # The kind of its items.
     kind: str
-    # That of its first item.
+    # The namespace of its first item.
     namespace: str
-    # Shared by the pages of one list.
+    # The pages of one list share this.
     resource_version: str
     has_next_page: bool
 
 
-class _Envelope(msgspec.Struct, rename="camel", gc=False):
+class DumpFile:
+    """What one file of a dump holds."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        self.objects: ObjectsByKind = defaultdict(dict)
+        self.list_pages: list[ListPage] = []
+        self.snapshot_headers: list[SnapshotHeader] = []
+        self.server_version: str | None = None
+        # Whether it holds any Kubernetes object or list, even an empty one or one that we do not read.
+        self.is_dump = False
+
+    @property
+    def kinds(self) -> set[str]:
+        """The kinds of which it holds an object or a typed list."""
+        return {*self.objects, *(page.kind for page in self.list_pages)}
+
+
+class _MappingOutline(msgspec.Struct, rename="camel", gc=False):
     """Enough of any mapping to tell what it is."""
 
     kind: Any = None
     api_version: Any = None
     metadata: Any = None
     items: list[msgspec.Raw] | dict[str, msgspec.Raw] | _Scalar | msgspec.UnsetType = msgspec.UNSET
+    # Of a Status.
     reason: Any = None
+    # The server's version, as `kubectl version` writes it and as a support bundle does.
     server_version: Any = None
     info: Any = None
 
 
-_Outline = _Envelope | list[msgspec.Raw] | _Scalar
-_OUTLINE: "msgspec.json.Decoder[_Outline]" = msgspec.json.Decoder(_Outline)
+_Outline = _MappingOutline | list[msgspec.Raw] | _Scalar
+_OUTLINE_DECODER: "msgspec.json.Decoder[_Outline]" = msgspec.json.Decoder(_Outline)
 
 
-class DumpFile:
-    """What one file holds. If lenient, values that have nothing to do with Kubernetes are passed over."""
+def parse_dump_file(
+    path: Path, content: InputContent, *, lenient: bool, implied_kind: str = "", originals: OriginalJson | None = None
+) -> DumpFile:
+    """Parses the content of the file at `path`.
+
+    If `lenient`, values that have nothing to do with Kubernetes are skipped. `implied_kind` is the kind of the objects
+    that name none. The result does not refer to `content`, so its memory and the file behind a mapping can be freed.
+    """
+    file = DumpFile(path)
+    with explain_decode_errors(content):
+        _DumpParser(file, content, lenient=lenient, implied_kind=implied_kind, originals=originals).parse()
+    return file
+
+
+class _DumpParser:
+    """Fills a DumpFile from its content.
+
+    In its methods, `item_kind` tells what kind of list holds the value. It is `Pod` in a PodList, empty in a List, and
+    None outside any list.
+    """
 
     def __init__(
-        self, content: InputContent, *, lenient: bool, implied_kind: str = "", originals: OriginalJson | None = None
+        self, file: DumpFile, content: InputContent, *, lenient: bool, implied_kind: str, originals: OriginalJson | None
     ) -> None:
-        self.objects: ObjectsByKind = defaultdict(dict)
-        self.list_pages: list[ListPage] = []
-        self.server_version: str | None = None
-        # Whether it holds any Kubernetes object or list, even an empty one or one that we do not read.
-        self.is_dump = False
-        self.snapshot_headers: list[snapshot_header.SnapshotHeader] = []
-        self._originals = originals
+        self._file = file
+        self._objects = file.objects
         self._content = content
         self._lenient = lenient
         self._implied_kind = implied_kind
-        with explain_decode_errors(content):
-            if not self._add_large_list():
-                for number, (text, outline) in enumerate(documents(content, _OUTLINE), 1):
-                    self._add(text, outline, (f"document {number}",) if number > 1 else ())
-        del self._content  # its memory, and the open file behind a mapping
+        self._originals = originals
 
-    def _add_large_list(self) -> bool:
-        """A short cut for the common case. It leaves anything unusual, and every error, to the general path."""
-        if not (windows := JsonListWindows.from_content(self._content)):
+    def parse(self) -> None:
+        if self._try_add_large_list():
+            return
+        for number, (text, outline) in enumerate(decode_documents(self._content, _OUTLINE_DECODER), 1):
+            location = () if number == 1 else (f"document {number}",)
+            self._add_value(text, outline, location, None)
+
+    def _try_add_large_list(self) -> bool:
+        """Reads the file as one large list, and tells whether that worked.
+
+        It leaves anything unusual, and every error, to the general path.
+        """
+        windows = JsonListWindows.from_content(self._content)
+        if not windows:
             return False
         try:
-            envelope = msgspec.json.decode(windows.envelope, type=_Envelope)
-            kind = _item_kind(_text(envelope.kind), _text(envelope.api_version))
-            if kind is None or envelope.items != [] or _text(envelope.metadata, "continue"):
+            outline = msgspec.json.decode(windows.text_without_items, type=_MappingOutline)
+            item_kind = _find_item_kind(_as_text(outline.kind), _as_text(outline.api_version))
+            if item_kind is None or outline.items != [] or _get_text(outline.metadata, "continue"):
                 return False
-            windows.for_each_window(lambda array: self._add_array(array, kind))
+            windows.for_each_window(lambda window: self._add_window(window, item_kind))
         except (msgspec.DecodeError, InputError):
-            self.objects.clear()
-            self.list_pages.clear()
-            self.snapshot_headers.clear()
+            self._objects.clear()
+            self._file.list_pages.clear()
+            self._file.snapshot_headers.clear()
             return False
-        self._add(b"", envelope, ())
+        self._add_value(b"", outline, (), None)  # the list itself, without the items
         return True
 
-    def _add_array(self, array: bytes, listed_as: str) -> None:
-        with suppress(msgspec.ValidationError, InvalidObjectError):
-            if self._originals is None:
-                for found in api_objects.get_array_decoder(listed_as).decode(array):
-                    self._keep(found, b"")
+    def _add_window(self, window: bytes, item_kind: str) -> None:
+        if self._originals is None:
+            with suppress(msgspec.ValidationError, InvalidObjectError):
+                for api_object in api_objects.get_array_decoder(item_kind).decode(window):
+                    self._store_object(api_object, b"")
                 return
-        self._add_items(msgspec.json.decode(array, type=list[msgspec.Raw]), (), listed_as)
+        self._add_items(msgspec.json.decode(window, type=list[msgspec.Raw]), (), item_kind)
 
-    def _add(self, text: JsonBytes, outline: _Outline, place: tuple[str, ...], listed_as: str | None = None) -> None:
-        """`listed_as` is the kind of the list that holds the value: empty for a List, None outside one."""
-        if isinstance(outline, list):
-            self._add_items(outline, place, listed_as)
-        elif not isinstance(outline, _Envelope):
-            if outline is not None:
-                self._meet_stranger(place, listed_as)
-        elif kind := _text(outline.kind) or listed_as or self._kind_from_file_name(outline):
-            self._add_kind(text, outline, place, kind)
-            self.is_dump = True
+    def _add_items(self, items: list[msgspec.Raw], location: _Location, item_kind: str | None) -> None:
+        # Looked up once, since the loop runs for every object.
+        decode = api_objects.get_object_decoder(item_kind or "").decode
+        store_object = self._store_object
+        numbered_items = enumerate(items, 1)
+        for _ in range(0, len(items), _ITEMS_BETWEEN_PAGE_RELEASES):
+            self._content.release_pages()
+            for number, item in islice(numbered_items, _ITEMS_BETWEEN_PAGE_RELEASES):
+                try:
+                    store_object(decode(item), item)
+                except (msgspec.ValidationError, InvalidObjectError):
+                    self._add_value(item, _OUTLINE_DECODER.decode(item), (*location, f"item {number}"), item_kind)
+        # An empty array counts as a dump only in a file that is meant to be one.
+        if self._objects or (not items and not self._lenient):
+            self._file.is_dump = True
+
+    def _add_value(self, text: JsonBytes, outline: _Outline, location: _Location, item_kind: str | None) -> None:
+        if isinstance(outline, _MappingOutline):
+            self._add_mapping(text, outline, location, item_kind)
+        elif isinstance(outline, list):
+            self._add_items(outline, location, item_kind)
+        elif outline is not None:
+            self._reject_unrelated_value(location, item_kind)
+
+    def _add_mapping(
+        self, text: JsonBytes, outline: _MappingOutline, location: _Location, item_kind: str | None
+    ) -> None:
+        name = _get_text(outline.metadata, "name")
+        kind = _as_text(outline.kind) or item_kind
+        if not kind and name:
+            kind = self._implied_kind  # support bundles hold bare arrays of objects that have no kind
+
+        if kind:
+            self._add_by_kind(text, outline, location, kind)
+            self._file.is_dump = True
         elif outline.items is not msgspec.UNSET and outline.api_version:
-            raise self._error(place, _CUT_SHORT)
+            raise self._make_error(location, _LIST_IS_CUT_SHORT)
         elif isinstance(outline.items, list):
-            self._add_items(outline.items, place, listed_as)
-        elif name := _text(outline.metadata, "name"):
-            raise self._error(place, f"the object {name} has no kind")
-        elif version := _text(outline.server_version or outline.info, "gitVersion"):
-            self.server_version = version
+            self._add_items(outline.items, location, item_kind)
+        elif name:
+            raise self._make_error(location, f"the object {name} has no kind")
+        elif version := _get_text(outline.server_version or outline.info, "gitVersion"):
+            self._file.server_version = version
         else:
-            self._meet_stranger(place, listed_as)
+            self._reject_unrelated_value(location, item_kind)
 
-    def _kind_from_file_name(self, envelope: _Envelope) -> str:
-        """Support bundles hold bare arrays of objects that have no kind."""
-        return self._implied_kind if _text(envelope.metadata, "name") else ""
-
-    def _meet_stranger(self, place: tuple[str, ...], listed_as: str | None) -> None:
-        if listed_as is not None or (self.is_dump and not self._lenient):
-            raise self._error(place, "not a Kubernetes object: it has no kind")
-        if not self._lenient:
-            finding = "holds something that is not a Kubernetes object or list"
-            raise make_not_a_dump_error(self._content.name, f"{', '.join(place)}: {finding}" if place else finding)
-
-    def _add_kind(self, text: JsonBytes, envelope: _Envelope, place: tuple[str, ...], kind: str) -> None:
-        api_version = _text(envelope.api_version)
+    def _add_by_kind(self, text: JsonBytes, outline: _MappingOutline, location: _Location, kind: str) -> None:
+        api_version = _as_text(outline.api_version)
         if is_supported_kind(kind, api_version):
-            try:
-                self._keep(api_objects.decode_api_object(text, kind), text)
-            except InvalidObjectError as error:
-                name = "/".join(filter(None, (_text(envelope.metadata, key) for key in ("namespace", "name"))))
-                raise self._error((*place, f"{kind} {name}".strip()), str(error)) from None
-        elif (item_kind := _item_kind(kind, api_version)) is not None:
-            self._add_list(envelope, place, item_kind)
-        elif kind == snapshot_header.SNAPSHOT_KIND:
-            try:
-                self.snapshot_headers.append(snapshot_header.decode_snapshot_header(text))
-            except InvalidObjectError as error:
-                raise self._error((), str(error)) from None
+            self._add_object(text, outline, location, kind)
+            return
+        item_kind = _find_item_kind(kind, api_version)
+        if item_kind is not None:
+            self._add_list(outline, location, item_kind)
+        elif kind == SNAPSHOT_KIND:
+            self._add_snapshot_header(text)
         else:
-            self._refuse_if_misleading(envelope, place, kind)
+            self._reject_if_mistake(outline, location, kind)
 
-    def _refuse_if_misleading(self, envelope: _Envelope, place: tuple[str, ...], kind: str) -> None:
-        api_version = _text(envelope.api_version)
-        if "List".startswith(kind) and isinstance(envelope.items, list):
-            raise self._error(place, _CUT_SHORT)
-        if meant := api_objects.guess_misspelled_kind(kind, api_version):
-            raise self._error(place, f"kind: {kind!r} must be spelled {meant}")
+    def _add_object(self, text: JsonBytes, outline: _MappingOutline, location: _Location, kind: str) -> None:
+        try:
+            self._store_object(api_objects.decode_api_object(text, kind), text)
+        except InvalidObjectError as error:
+            namespace = _get_text(outline.metadata, "namespace")
+            name = _get_text(outline.metadata, "name")
+            full_name = "/".join(filter(None, (namespace, name)))
+            raise self._make_error((*location, f"{kind} {full_name}".strip()), str(error)) from None
+
+    def _add_list(self, outline: _MappingOutline, location: _Location, item_kind: str) -> None:
+        items = outline.items or []
+        if not isinstance(items, list):
+            raise self._make_error(location, "items: expected a list")
+        self._add_items(items, location, item_kind)
+
+        first_item = _outline_first_item(items)
+        has_next_page = bool(_get_text(outline.metadata, "continue"))
+        if not item_kind and has_next_page:
+            item_kind = _as_text(first_item.kind)  # a tool that pages through one kind may still call each page a List
+        if item_kind:
+            namespace = _get_text(first_item.metadata, "namespace")
+            resource_version = _get_text(outline.metadata, "resourceVersion")
+            self._file.list_pages.append(ListPage(item_kind, namespace, resource_version, has_next_page))
+
+    def _add_snapshot_header(self, text: JsonBytes) -> None:
+        try:
+            self._file.snapshot_headers.append(decode_snapshot_header(text))
+        except InvalidObjectError as error:
+            raise self._make_error((), str(error)) from None
+
+    def _store_object(self, api_object: ApiObject, text: JsonBytes) -> None:
+        kind = type(api_object).__name__
+        if not is_supported_kind(kind, api_object.api_version):
+            return
+        metadata = api_object.metadata
+        if not metadata.name:
+            raise InvalidObjectError("has no metadata.name")
+        # As the API server would, fill in a missing namespace, and drop one from a kind that has none.
+        if ALL_KINDS[kind].namespaced != bool(metadata.namespace):
+            namespace = "" if metadata.namespace else "default"
+            metadata = api_object.metadata = msgspec.structs.replace(metadata, namespace=namespace)
+        self._objects[kind][metadata.namespace, metadata.name] = api_object
+        if self._originals is not None:
+            self._originals.record(api_object, text)
+
+    def _reject_unrelated_value(self, location: _Location, item_kind: str | None) -> None:
+        """Raises an error for a value that is no Kubernetes object. A lenient parser skips one outside a list."""
+        is_in_list = item_kind is not None
+        if self._lenient and not is_in_list:
+            return
+        if is_in_list or self._file.is_dump:
+            raise self._make_error(location, "not a Kubernetes object: it has no kind")
+        problem = "holds something that is not a Kubernetes object or list"
+        if location:
+            problem = f"{', '.join(location)}: {problem}"
+        raise make_not_a_dump_error(self._content.name, problem)
+
+    def _reject_if_mistake(self, outline: _MappingOutline, location: _Location, kind: str) -> None:
+        """Raises an error if a kind that we do not read points to a mistake. Any other such kind is skipped."""
+        api_version = _as_text(outline.api_version)
+        if "List".startswith(kind) and isinstance(outline.items, list):  # cut off in the middle of "kind: List"
+            raise self._make_error(location, _LIST_IS_CUT_SHORT)
+        if intended_kind := api_objects.guess_misspelled_kind(kind, api_version):
+            raise self._make_error(location, f"kind: {kind!r} must be spelled {intended_kind}")
         if (kind, api_version) == ("Status", "v1"):
-            reason = make_printable(_text(envelope.reason)) or "no reason given"
+            reason = make_printable(_as_text(outline.reason)) or "no reason given"
             raise make_not_a_dump_error(self._content.name, f"holds an error from the API server ({reason})")
         if (kind, api_version) == ("Table", "meta.k8s.io/v1"):
             raise make_not_a_dump_error(self._content.name, "holds a Table from the API server, not whole objects")
         if (kind, api_version) == ("Config", "v1") and not self._lenient:
             raise make_not_a_dump_error(self._content.name, "is a kubeconfig, which belongs after --kubeconfig")
 
-    def _add_list(self, envelope: _Envelope, place: tuple[str, ...], kind: str) -> None:
-        items = envelope.items or []
-        if not isinstance(items, list):
-            raise self._error(place, "items: expected a list")
-        self._add_items(items, place, kind)
-        continued = bool(_text(envelope.metadata, "continue"))
-        first = _OUTLINE.decode(items[0]) if items else None
-        first = first if isinstance(first, _Envelope) else _Envelope()
-        # A tool that pages through one kind may still call each page a List.
-        if kind := kind or (_text(first.kind) if continued else ""):
-            version = _text(envelope.metadata, "resourceVersion")
-            self.list_pages.append(ListPage(kind, _text(first.metadata, "namespace"), version, continued))
-
-    def _add_items(self, items: list[msgspec.Raw], place: tuple[str, ...], listed_as: str | None) -> None:
-        decode, keep = api_objects.get_object_decoder(listed_as or "").decode, self._keep
-        numbered = enumerate(items, 1)
-        for _ in range(0, len(items), _ITEMS_BETWEEN_RELEASES):
-            self._content.release_pages()
-            for number, item in islice(numbered, _ITEMS_BETWEEN_RELEASES):
-                try:
-                    keep(decode(item), item)
-                except (msgspec.ValidationError, InvalidObjectError):
-                    self._add(item, _OUTLINE.decode(item), (*place, f"item {number}"), listed_as)
-        self.is_dump |= bool(self.objects) or not (items or self._lenient)
-
-    def _keep(self, found: ApiObject, text: JsonBytes) -> None:
-        kind, metadata = type(found).__name__, found.metadata
-        if not is_supported_kind(kind, found.api_version):
-            return
-        if not metadata.name:
-            raise InvalidObjectError("has no metadata.name")
-        if ALL_KINDS[kind].namespaced != bool(metadata.namespace):
-            namespace = "" if metadata.namespace else "default"
-            metadata = found.metadata = msgspec.structs.replace(metadata, namespace=namespace)
-        self.objects[kind][metadata.namespace, metadata.name] = found
-        if self._originals is not None:
-            self._originals.record(found, text)
-
-    def _error(self, place: tuple[str, ...], cause: str) -> InputError:
-        return InputError(make_printable(": ".join(filter(None, (self._content.name, ", ".join(place), cause)))))
+    def _make_error(self, location: _Location, cause: str) -> InputError:
+        parts = (self._content.name, ", ".join(location), cause)
+        return InputError(make_printable(": ".join(filter(None, parts))))
 
 
-def _item_kind(kind: str, api_version: str) -> str | None:
-    """`Pod` for a PodList, empty for a List, and None for anything but a list of what we read."""
-    inner = kind.removesuffix("List")
-    return inner if kind.endswith("List") and (not inner or is_supported_kind(inner, api_version)) else None
+def _find_item_kind(kind: str, api_version: str) -> str | None:
+    """Returns `Pod` for a PodList, an empty string for a List, and None for anything but a list of what we read."""
+    if kind == "List":
+        return ""
+    item_kind = kind.removesuffix("List")
+    if kind.endswith("List") and is_supported_kind(item_kind, api_version):
+        return item_kind
+    return None
 
 
-def _text(value: object, key: str | None = None) -> str:
-    """The value, or its entry under `key`, if that is text."""
-    if key is not None:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value[:320] if isinstance(value, str) else ""
+def _outline_first_item(items: list[msgspec.Raw]) -> _MappingOutline:
+    """Returns the outline of the first item, or an empty outline if there is no such mapping."""
+    outline = _OUTLINE_DECODER.decode(items[0]) if items else None
+    return outline if isinstance(outline, _MappingOutline) else _MappingOutline()
+
+
+def _as_text(value: object) -> str:
+    """Returns the value if it is text, cut to a length that an error can quote. Anything else counts as empty."""
+    return value[:_MAX_TEXT_LENGTH] if isinstance(value, str) else ""
+
+
+def _get_text(mapping: object, key: str) -> str:
+    """Returns the text under `key`, or an empty string if there is no such text or no mapping."""
+    return _as_text(mapping.get(key)) if isinstance(mapping, dict) else ""

@@ -1,4 +1,7 @@
-"""A snapshot's first item: what its objects alone would not tell."""
+"""The format of a snapshot's first item, which tells what its objects alone would not.
+
+The names of the fields are a stored format, so they must not change.
+"""
 
 import msgspec
 
@@ -11,31 +14,37 @@ SNAPSHOT_VERSION = 1
 
 
 class UnreadKindRecord(msgspec.Struct, rename="camel"):
+    """An `UnreadKind` as a snapshot stores it."""
+
     cause: str
     seen_in: list[str] = []
 
 
 class SnapshotHeader(msgspec.Struct, rename="camel", kw_only=True, tag=SNAPSHOT_KIND, tag_field="kind"):
+    """When and from what a snapshot was made, and which kinds it holds in full."""
+
     api_version: str = "unpend/v1"
     snapshot_version: int
     written_by: str = ""
     written_at: Time | None = None
-    # Null if it was made from a dump.
+    # Null if the snapshot was made from a dump.
     server_time: Time | None = None
     server_version: str | None = None
+    # The API version under which the cluster serves MutatingAdmissionPolicies.
     policy_api: str | None = None
     # The kinds that were listed in full, and those that were not.
     listed: list[str] = []
     unseen: dict[str, UnreadKindRecord] = {}
 
 
-class _Versioned(msgspec.Struct, rename="camel"):
+class _VersionOnly(msgspec.Struct, rename="camel"):
     snapshot_version: int
 
 
 def decode_snapshot_header(text: JsonBytes) -> SnapshotHeader:
+    """Decodes a header. Its version is read first, so that a newer format is not reported as damage."""
     try:
-        version = msgspec.json.decode(text, type=_Versioned).snapshot_version
+        version = msgspec.json.decode(text, type=_VersionOnly).snapshot_version
         if version > SNAPSHOT_VERSION:
             raise InvalidObjectError(f"the snapshot has version {version}, which needs a newer unpend")
         return msgspec.json.decode(text, type=SnapshotHeader)

@@ -1,4 +1,4 @@
-"""Decodes one object into the model, or says which of its fields is wrong."""
+"""Decodes one API object into the model, or says which of its fields is wrong."""
 
 import re
 import unicodedata
@@ -15,10 +15,12 @@ from unpend.model.meta import ApiObject
 from unpend.sources.formats.content import make_printable
 from unpend.sources.formats.json_or_yaml import JsonBytes
 
-_SPELLINGS = {kind.lower(): kind for kind in ("List", *ALL_KINDS, *(f"{kind}List" for kind in ALL_KINDS))}
-_STEP = re.compile(r"\.(\w+)|\[(\d+)\]")
-_MISMATCH = re.compile(r"Expected `(\w+)[^`]*`, got `(\w+)`")
-_TYPES = {
+_KINDS_BY_LOWER_CASE = {kind.lower(): kind for kind in ("List", *ALL_KINDS, *(f"{kind}List" for kind in ALL_KINDS))}
+
+# These two take apart msgspec's errors, such as "Expected `str`, got `int` - at `$.spec.containers[0].name`".
+_PATH_STEP = re.compile(r"\.(\w+)|\[(\d+)\]")
+_TYPE_MISMATCH = re.compile(r"Expected `(?P<expected>\w+)[^`]*`, got `(?P<actual>\w+)`")
+_PLAIN_TYPE_NAMES = {
     "str": "text",
     "int": "a whole number",
     "float": "a number",
@@ -30,81 +32,109 @@ _TYPES = {
 
 
 class InvalidObjectError(Exception):
-    """What is wrong with an object. The caller knows where it is."""
+    """Says what is wrong with an object. The caller knows where the object is, and adds that."""
 
 
 class OriginalJson(dict[ApiObject, bytes]):
-    """The whole text of each object, of which the model keeps only a part."""
+    """The whole text of each object, of which the model keeps only a part. A snapshot is written from it."""
 
-    def record(self, found: ApiObject, text: JsonBytes) -> ApiObject:
-        self[found] = msgspec.json.format(text, indent=-1)
-        return found
+    def record(self, api_object: ApiObject, text: JsonBytes) -> None:
+        """Keeps a copy of the text, without its white space."""
+        self[api_object] = msgspec.json.format(text, indent=-1)
 
 
 @cache
 def is_supported_kind(kind: str, api_version: str) -> bool:
-    """False also for a custom resource that only shares a kind's name, such as Longhorn's Node."""
+    """Tells whether unpend reads a kind. It skips a custom resource that only shares a name, like Longhorn's Node."""
+    if kind not in ALL_KINDS:
+        return False
     group = api_version.rpartition("/")[0]
     # The group of a custom resource always has a dot.
-    return kind in ALL_KINDS and ("." not in group or group in (ALL_KINDS[kind].group, "events.k8s.io"))
+    return "." not in group or group in (ALL_KINDS[kind].group, "events.k8s.io")
 
 
 def guess_misspelled_kind(kind: str, api_version: str) -> str | None:
-    """`Pod` for `pod`: passing over a slip like that would lose the object without a word."""
-    meant = _SPELLINGS.get(re.sub(r"\W", "", unicodedata.normalize("NFKC", kind)).lower(), "")
-    return meant if meant == "List" or is_supported_kind(meant.removesuffix("List"), api_version) else None
+    """Returns the kind that was probably meant, such as `Pod` for `pod`.
+
+    To skip such an object as one of an unknown kind would lose it without a word.
+    """
+    letters = re.sub(r"\W", "", unicodedata.normalize("NFKC", kind))
+    intended_kind = _KINDS_BY_LOWER_CASE.get(letters.lower(), "")
+    if intended_kind == "List" or is_supported_kind(intended_kind.removesuffix("List"), api_version):
+        return intended_kind
+    return None
 
 
 @cache
 def get_object_decoder(kind: str) -> "msgspec.json.Decoder[ApiObject]":
-    """For objects of one kind, which need not name it; for any kind that we read if `kind` is empty."""
-    return msgspec.json.Decoder(_model(kind), dec_hook=quantities.decode_quantity)
+    """Returns a decoder for objects of `kind`, which need not name it, or for any supported kind if it is empty."""
+    return msgspec.json.Decoder(_get_model_type(kind), dec_hook=quantities.decode_quantity)
 
 
 @cache
 def get_array_decoder(kind: str) -> "msgspec.json.Decoder[list[ApiObject]]":
-    return msgspec.json.Decoder(GenericAlias(list, _model(kind)), dec_hook=quantities.decode_quantity_cached)
+    """Returns a decoder for a JSON array of the objects that `get_object_decoder` takes."""
+    return msgspec.json.Decoder(GenericAlias(list, _get_model_type(kind)), dec_hook=quantities.decode_quantity_cached)
 
 
-def _model(kind: str) -> Any:  # noqa: ANN401
-    return ALL_KINDS[kind].type if kind else Union[tuple(one.type for one in ALL_KINDS.values())]  # noqa: UP007
+def _get_model_type(kind: str) -> Any:  # noqa: ANN401 - a type that is built at run time
+    if kind:
+        return ALL_KINDS[kind].type
+    return Union[tuple(kind_info.type for kind_info in ALL_KINDS.values())]  # noqa: UP007
 
 
 def decode_api_object(text: JsonBytes, kind: str) -> ApiObject:
+    """Decodes an object, or raises InvalidObjectError.
+
+    Most objects decode as they are. One that does not, because of a null for instance, is normalized and tried again.
+    """
+    decoder = get_object_decoder(kind)
     try:
-        return get_object_decoder(kind).decode(text)
+        return decoder.decode(text)
     except msgspec.ValidationError:
-        plain = normalize_document(msgspec.json.decode(text)) | {"kind": kind}
+        document = normalize_document(msgspec.json.decode(text)) | {"kind": kind}
     try:
-        return get_object_decoder(kind).decode(msgspec.json.encode(plain))
+        return decoder.decode(msgspec.json.encode(document))
     except msgspec.ValidationError as error:
-        raise InvalidObjectError(_explain(str(error), plain)) from None
+        raise InvalidObjectError(_explain_validation_error(str(error), document)) from None
 
 
-def _explain(error: str, plain: dict[str, Any]) -> str:
-    cause, _, path = error.rpartition(" - at `$")
+def _explain_validation_error(message: str, document: dict[str, Any]) -> str:
+    """Rewords msgspec's message as the path of the wrong field and a plain cause."""
+    cause, _, path = message.rpartition(" - at `$")
     if not cause:
-        return "has no metadata.name" if "`metadata`" in error else error
+        return "has no metadata.name" if "`metadata`" in message else message
     path = path.removesuffix("`")
-    mismatch = _MISMATCH.fullmatch(cause)
+    mismatch = _TYPE_MISMATCH.fullmatch(cause)
     if path.endswith("[...]"):
-        path = f"{path.removesuffix('[...]')}[{_bad_key(plain, path, holds_text=bool(mismatch))}]"
+        key = _find_invalid_key(document, path, holds_text=bool(mismatch))
+        path = f"{path.removesuffix('[...]')}[{key}]"
     if mismatch:
-        wanted, found = mismatch.groups()
-        cause = f"expected {_TYPES.get(wanted, wanted)}, found {_TYPES.get(found, found)}"
-        if wanted == "str" and found in ("bool", "int", "float"):
-            cause += "; put it in quotes"
-            cause += " (unquoted y, n, yes, no, on and off count as true or false)" if found == "bool" else ""
+        cause = _explain_type_mismatch(mismatch["expected"], mismatch["actual"])
     return f"{make_printable(path.removeprefix('.'))}: {cause}"
 
 
-def _bad_key(value: Any, path: str, *, holds_text: bool) -> str:  # noqa: ANN401
-    """The model's mappings hold text or quantities, and msgspec does not say which entry it refused."""
-    for field, index in _STEP.findall(path):
-        value = value[field or int(index)]
-    for key, entry in value.items():
+def _explain_type_mismatch(expected: str, actual: str) -> str:
+    cause = f"expected {_PLAIN_TYPE_NAMES.get(expected, expected)}, found {_PLAIN_TYPE_NAMES.get(actual, actual)}"
+    if expected == "str" and actual in ("bool", "int", "float"):
+        cause += "; put it in quotes"
+        if actual == "bool":
+            cause += " (unquoted y, n, yes, no, on and off count as true or false)"
+    return cause
+
+
+def _find_invalid_key(document: dict[str, Any], path: str, *, holds_text: bool) -> str:
+    """Finds the key whose value is wrong in the mapping at `path`, since msgspec writes only `[...]` for it.
+
+    Every mapping of the model holds either text or quantities.
+    """
+    mapping: Any = document
+    for field, index in _PATH_STEP.findall(path):
+        mapping = mapping[field or int(index)]
+    value_type = str if holds_text else quantities.Quantity
+    for key, value in mapping.items():
         try:
-            msgspec.convert(entry, str if holds_text else quantities.Quantity, dec_hook=quantities.decode_quantity)
+            msgspec.convert(value, value_type, dec_hook=quantities.decode_quantity)
         except msgspec.ValidationError:
             return str(key)[:320]
     return "..."

@@ -1,4 +1,4 @@
-"""Splits an input into documents. All come out as JSON, whatever they were written in."""
+"""Splits an input into documents. They all come out as JSON, whatever they were written in."""
 
 import re
 from collections.abc import Iterator
@@ -11,91 +11,103 @@ from unpend.errors import InputError
 from unpend.sources.formats.content import InputContent
 
 JsonBytes = bytes | memoryview | msgspec.Raw
-Decoded = TypeVar("Decoded")
+_Decoded = TypeVar("_Decoded")
 
 _JSON_START = re.compile(rb"\s*+[{\[]")
-_LOG_START = re.compile(rb"==== START (logs for container \S+ of pod \S+ ====)")
-_MALFORMED = re.compile(r"JSON is malformed: (.*) \(byte (\d+)\)")
+_LOG_START = re.compile(rb"==== START (?P<title>logs for container \S+ of pod \S+ ====)")
+_MALFORMED_JSON_ERROR = re.compile(r"JSON is malformed: (?P<cause>.*) \(byte (?P<offset>\d+)\)")
 # What opens with a brace may be YAML in flow style, but nobody writes this much of it.
 _MAX_FLOW_YAML_BYTES = 4 << 20
-_SPLITTER = msgspec.json.Decoder(msgspec.Raw)
+_RAW_DECODER = msgspec.json.Decoder(msgspec.Raw)
 
 
 def parse_documents(content: InputContent) -> list[Any]:
-    """The documents of a JSON or YAML file as plain values, read as kubectl reads them. Empty ones are left out."""
+    """Parses the documents of a JSON or YAML input into plain values, as kubectl does. Empty ones are left out."""
     with explain_decode_errors(content):
-        return [value for _, value in documents(content, msgspec.json.Decoder()) if value is not None]
+        return [value for _, value in decode_documents(content, msgspec.json.Decoder()) if value is not None]
 
 
 @contextmanager
 def explain_decode_errors(content: InputContent) -> Iterator[None]:
-    """Words the failures that can come from any decoding step and carry no position."""
+    """Turns the failures that can come from any decoding step, and that carry no position, into an InputError."""
     try:
         yield
     except RecursionError:
         raise InputError(f"{content.name}: is nested more deeply than the limit") from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         if "utf-8" in str(error).lower():
-            try:
-                str(content.data, "utf-8")
-            except UnicodeDecodeError as located:
-                raise content.error_at(located.start, "not UTF-8 text") from None
+            _check_utf8(content)
         raise InputError(f"{content.name}: invalid JSON: {error}") from None
 
 
-def documents(content: InputContent, decoder: "msgspec.json.Decoder[Decoded]") -> Iterator[tuple[JsonBytes, Decoded]]:
-    """Each document's text, and what the decoder makes of it."""
-    whole = memoryview(content.data)[content.start :]
+def decode_documents(
+    content: InputContent, decoder: "msgspec.json.Decoder[_Decoded]"
+) -> Iterator[tuple[JsonBytes, _Decoded]]:
+    """Yields each document as JSON text, together with what the decoder makes of it."""
+    whole_text = memoryview(content.data)[content.start :]
     try:
-        decoded = decoder.decode(whole)
+        decoded = decoder.decode(whole_text)  # most inputs are a single JSON document
     except msgspec.DecodeError:
-        for start, end in _between_logs(content):
-            for text in _split(content, start, end):
+        for start, end in _find_spans_between_logs(content):
+            for text in _split_documents(content, start, end):
                 yield text, decoder.decode(text)
     else:
-        yield whole, decoded
+        yield whole_text, decoded
 
 
-def _between_logs(content: InputContent) -> Iterator[tuple[int, int]]:
-    """`kubectl cluster-info dump` prints raw logs among its documents."""
+def _check_utf8(content: InputContent) -> None:
+    """Raises an error that points at the first byte that is not UTF-8, if there is one."""
+    try:
+        str(content.data, "utf-8")
+    except UnicodeDecodeError as error:
+        raise content.error_at(error.start, "not UTF-8 text") from None
+
+
+def _find_spans_between_logs(content: InputContent) -> Iterator[tuple[int, int]]:
+    """Yields the start and end of each part that is not a log. `kubectl cluster-info dump` prints raw logs too."""
     data = content.data
-    start = searched = content.start
-    while (found := data.find(b"==== START ", searched)) >= 0:
-        searched = found + 1
-        marker = _LOG_START.match(data, found)
-        if marker and (found == start or data[found - 1 : found] == b"\n"):
-            yield start, found
-            closing = b"==== END " + marker[1]
-            if (end := data.find(closing, found)) < 0:
-                raise content.error_at(found, "the log that starts here never ends, so the dump is cut short")
-            start = searched = end + len(closing)
-    yield start, len(data)
+    span_start = search_start = content.start
+    while (log_start := data.find(b"==== START ", search_start)) >= 0:
+        search_start = log_start + 1
+        marker = _LOG_START.match(data, log_start)
+        starts_line = log_start == span_start or data[log_start - 1 : log_start] == b"\n"
+        if not (marker and starts_line):
+            continue
+        yield span_start, log_start
+        end_marker = b"==== END " + marker["title"]
+        log_end = data.find(end_marker, log_start)
+        if log_end < 0:
+            raise content.error_at(log_start, "the log that starts here never ends, so the dump is cut short")
+        span_start = search_start = log_end + len(end_marker)
+    yield span_start, len(data)
 
 
-def _split(content: InputContent, start: int, end: int) -> Iterator[JsonBytes]:
+def _split_documents(content: InputContent, start: int, end: int) -> Iterator[JsonBytes]:
+    """Yields the documents between two offsets. Text that opens like JSON but is not JSON is tried as YAML."""
     text = memoryview(content.data)[start:end]
     if re.fullmatch(rb"\s*+", text):
         return
     if not _JSON_START.match(text):
-        yield from _from_yaml(content, start, end)
+        yield from _convert_yaml(content, start, end)
         return
     try:
-        # It takes any white space between documents, not only line ends.
-        yield from _SPLITTER.decode_lines(text)
+        # This takes any white space between documents, not only line ends.
+        yield from _RAW_DECODER.decode_lines(text)
     except msgspec.DecodeError as error:
-        malformed = _MALFORMED.fullmatch(str(error))
+        malformed = _MALFORMED_JSON_ERROR.fullmatch(str(error))
         if not malformed:
             raise content.error_at(end, "the JSON ends too early, so the input is cut short") from None
-        refusal = content.error_at(start + int(malformed[2]), f"invalid JSON: {malformed[1]}")
+        json_error = content.error_at(start + int(malformed["offset"]), f"invalid JSON: {malformed['cause']}")
         if len(text) > _MAX_FLOW_YAML_BYTES:
-            raise refusal from None
+            raise json_error from None
         try:
-            yield from list(_from_yaml(content, start, end))
+            yield from list(_convert_yaml(content, start, end))
         except InputError:
-            raise refusal from None
+            raise json_error from None
 
 
-def _from_yaml(content: InputContent, start: int, end: int) -> Iterator[bytes]:
+def _convert_yaml(content: InputContent, start: int, end: int) -> Iterator[bytes]:
+    # Imported late, so that reading JSON does not load the YAML library.
     from unpend.sources.formats.yaml_to_json import convert_yaml_documents
 
     return convert_yaml_documents(content, start, end)
