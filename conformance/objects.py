@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 API_VERSIONS = {
     "ConfigMap": "v1",
+    "Event": "v1",
     "LimitRange": "v1",
     "Namespace": "v1",
     "Node": "v1",

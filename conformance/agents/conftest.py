@@ -1,23 +1,21 @@
+"""The tests of agents share one control plane, which each leaves without nodes or pods."""
+
 import os
 
 import pytest
 
-from conformance.agents.site import Site
-from conformance.control_plane.plane import ControlPlane
+from conformance.agents.sandbox import Sandbox
+from conformance.control_plane.plane import POLICY_FLAGS, ControlPlane
 
 
 @pytest.fixture(scope="package")
 def plane():
-    flags = (
-        "--feature-gates=MutatingAdmissionPolicy=true",
-        "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
-    )
-    with ControlPlane(apiserver_flags=flags) as running:
-        yield running
+    with ControlPlane(apiserver_flags=POLICY_FLAGS) as plane:
+        yield plane
 
 
 @pytest.fixture
-def site(plane, tmp_path):
-    made = Site(plane, f"n{os.urandom(4).hex()}", tmp_path)
-    yield made
-    made.clear()
+def sandbox(plane, tmp_path):
+    sandbox = Sandbox(plane, f"n{os.urandom(4).hex()}", tmp_path)
+    yield sandbox
+    sandbox.clear()

@@ -1,11 +1,11 @@
-"""Fleets of tainted nodes, and the DaemonSets and pods that meet them."""
+"""Draws tainted nodes, and the DaemonSets and tolerations that are tried on them."""
 
 from conformance.builders.dice import Dice, Topic
-from conformance.objects import name_of
+from conformance.builders.workloads import make_workload
+from conformance.objects import HOSTNAME, name_of
 from conformance.verdicts.generator import taints
-from conformance.verdicts.generator import vocabulary as v
 from conformance.verdicts.generator.node_affinity import add_node_selection
-from conformance.verdicts.generator.nodes import make_nodes
+from conformance.verdicts.generator.nodes import draw_nodes
 
 # The DaemonSet controller tolerates some of these for its pods, with one effect only.
 _CONDITIONS = ("unreachable", "disk-pressure", "memory-pressure", "pid-pressure", "network-unavailable")
@@ -13,55 +13,42 @@ _CONDITIONS = ("unreachable", "disk-pressure", "memory-pressure", "pid-pressure"
 BRIEF_SECONDS = 3
 
 
-def dice_for(seed: str, purpose: str) -> Dice:
+def make_dice(seed: str, purpose: str) -> Dice:
     dice = Dice(f"agents-{purpose}-seed-{seed}")
     dice.focus = frozenset([Topic.TAINTS])
     return dice
 
 
-def make_fleet(dice: Dice, count: int) -> list[dict]:
+def draw_tainted_nodes(dice: Dice, count: int) -> list[dict]:
     nodes = []
     while len(nodes) < count:
-        nodes += make_nodes(dice)
+        nodes += draw_nodes(dice)
     for number, node in enumerate(nodes, 1):
-        node["metadata"]["name"] = node["metadata"]["labels"][v.HOSTNAME] = f"node-{number}"
-        node["spec"] = node_spec(dice)
+        node["metadata"]["name"] = node["metadata"]["labels"][HOSTNAME] = f"node-{number}"
+        node["spec"] = _draw_node_spec(dice)
     return nodes[:count]
 
 
-def node_spec(dice: Dice) -> dict:
-    spec = taints.node_spec(dice)
-    if dice.chance(0.5):
-        spec["taints"].append({"key": _condition(dice), "effect": dice.choice(("NoSchedule", "NoExecute"))})
-    return spec
+def make_daemon_set(name: str, namespace: str, **pod_fields) -> dict:
+    pod_spec = {"containers": [{"name": "main", "image": "example.com/agent"}], **pod_fields}
+    strategy = {"rollingUpdate": {"maxUnavailable": "100%"}}
+    return make_workload("DaemonSet", name, namespace, pod_spec, updateStrategy=strategy)
 
 
-def make_daemon_set(name: str, namespace: str, **pod_spec) -> dict:
-    template = {
-        "metadata": {"labels": {"app": name}},
-        "spec": {"containers": [{"name": "main", "image": "example.com/agent"}], **pod_spec},
-    }
-    spec = {
-        "selector": {"matchLabels": {"app": name}},
-        "template": template,
-        "updateStrategy": {"rollingUpdate": {"maxUnavailable": "100%"}},
-    }
-    metadata = {"name": name, "namespace": namespace}
-    return {"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": metadata, "spec": spec}
-
-
-def placement(dice: Dice, nodes: list[dict]) -> dict:
-    """The fields of a pod's spec by which the DaemonSet controller chooses nodes."""
+def draw_placement(dice: Dice, nodes: list[dict]) -> dict:
+    """Draws the fields of a pod's spec by which the DaemonSet controller chooses nodes."""
     names = list(map(name_of, nodes))
     pod = {"spec": dice.maybe(0.3, {"hostNetwork": True})}
-    dice.focus = frozenset([Topic.TAINTS, *([Topic.NODE_AFFINITY] if dice.chance(0.5) else [])])
+    dice.focus = frozenset([Topic.TAINTS])
+    if dice.chance(0.5):
+        dice.focus |= {Topic.NODE_AFFINITY}
     taints.add_tolerations(dice, pod)
     add_node_selection(dice, pod, names, may_pin=True)
     return pod["spec"] | dice.maybe(0.08, {"nodeName": dice.choice(names)})
 
 
-def timed_tolerations(dice: Dice, node: dict) -> list[dict]:
-    """Several often match the same taint, with different times, so that their order decides."""
+def draw_timed_tolerations(dice: Dice, node: dict) -> list[dict]:
+    """Draws tolerations, of which several often match one taint with different times, so that their order decides."""
     tolerations = []
     for taint in node["spec"]["taints"]:
         forms = (
@@ -78,5 +65,9 @@ def timed_tolerations(dice: Dice, node: dict) -> list[dict]:
     return tolerations
 
 
-def _condition(dice: Dice) -> str:
-    return f"node.kubernetes.io/{dice.choice(_CONDITIONS)}"
+def _draw_node_spec(dice: Dice) -> dict:
+    spec = taints.draw_node_spec(dice)
+    if dice.chance(0.5):
+        key = f"node.kubernetes.io/{dice.choice(_CONDITIONS)}"
+        spec["taints"].append({"key": key, "effect": dice.choice(("NoSchedule", "NoExecute"))})
+    return spec

@@ -6,6 +6,8 @@ from enum import Enum, auto
 
 
 class Topic(Enum):
+    """A part of the scheduler that a generated cluster can concentrate on."""
+
     RESOURCES = auto()
     TAINTS = auto()
     NODE_AFFINITY = auto()
@@ -23,7 +25,10 @@ class Topic(Enum):
 
 
 class Dice(random.Random):
-    """The first filter to fail hides the rest, so a cluster dwells on a few topics and seldom touches the others."""
+    """A seeded random generator, with shorthands for drawing manifests.
+
+    The first filter to fail hides the rest, so a cluster has a few topics in `focus` and seldom touches the others.
+    """
 
     focus: frozenset[Topic] = frozenset()
 
@@ -31,17 +36,21 @@ class Dice(random.Random):
         return self.random() < probability
 
     def touches(self, topic: Topic, often: float = 0.75, seldom: float = 0.04) -> bool:
+        """Whether to use the topic here. That is true `often` if it is in focus, and otherwise `seldom`."""
         return self.chance(often if topic in self.focus else seldom)
 
-    def some(self, options: Sequence, most: int = 2) -> list:
-        return self.sample(options, self.randint(1, min(most, len(options))))
+    def some(self, options: Sequence, limit: int = 2) -> list:
+        """Returns from one to `limit` different options."""
+        return self.sample(options, self.randint(1, min(limit, len(options))))
 
     def few(self) -> range:
-        """Mostly one turn of a loop, at times two or three."""
+        """Returns mostly one turn of a loop, at times two or three."""
         return range(self.weighted({1: 13, 2: 6, 3: 1}))
 
     def weighted(self, weights: dict):
+        """Returns one key, each in proportion to its value."""
         return self.choices(list(weights), list(weights.values()))[0]
 
     def maybe(self, probability: float, fields: dict) -> dict:
+        """Returns the fields or nothing, for merging into a dictionary."""
         return fields if self.chance(probability) else {}

@@ -3,164 +3,141 @@
 import json
 import os
 import shlex
-import subprocess
 import sys
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
-from pathlib import Path
 from threading import Thread
 
 import pytest
 import yaml
 
+from conformance.builders.nodes import make_node, make_taint
 from conformance.control_plane import programs
 from conformance.control_plane.kubelet import Kubelet
 from conformance.control_plane.plane import ControlPlane
-from conformance.control_plane.processes import TIMEOUT_SECONDS, wait_for
-from conformance.objects import make
+from conformance.control_plane.processes import wait_for
+from conformance.objects import make, name_of
+from conformance.paths import ORCHARD, RIGID
+from conformance.shell import UNPEND, Shell
 
-CHARTS = Path(__file__).parents[1] / "charts"
-ORCHARD, RIGID = str(CHARTS / "orchard"), str(CHARTS / "rigid")
 PASSWORD = "never-to-be-printed"
 SETTLING_SECONDS = 30
 
 
-def node(name, labels, taints=()):
-    room = {"cpu": "4", "memory": "8Gi", "pods": "110"}
-    status = {"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]}
-    manifest = make("Node", name, spec={"taints": list(taints)}, status=status)
-    manifest["metadata"]["labels"] = {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux", **labels}
-    return manifest
-
-
 @pytest.fixture(scope="module")
 def plane():
-    with ControlPlane(scheduler=True, controller_manager=True) as running, Kubelet(running):
-        running.api.create(node("plain", {"pool": "plain"}))
-        running.api.create(node("kept", {"pool": "kept"}, [{"key": "team", "value": "a", "effect": "NoSchedule"}]))
-        yield running
+    with ControlPlane(scheduler=True, controller_manager=True) as plane, Kubelet(plane):
+        plane.api.create(make_node("plain", labels={"pool": "plain"}))
+        plane.api.create(make_node("kept", labels={"pool": "kept"}, taints=[make_taint("team", "a")]))
+        yield plane
 
 
-class User:
-    """Somebody with a shell, a folder and a namespace of their own."""
+class User(Shell):
+    """Somebody with a shell and a namespace of their own, in which they install the release `farm`."""
 
-    def __init__(self, plane, helm, folder):
-        self.plane, self.folder = plane, folder
+    def __init__(self, plane, helm_release, home):
+        super().__init__(home, helm_release=helm_release)
+        self.log_in(plane)
+        self.plane = plane
         self.namespace = f"n{os.urandom(4).hex()}"
         plane.api.create(make("Namespace", self.namespace))
-        self.environment = {
-            "PATH": os.pathsep.join([str(helm.parent), str(plane.programs.kubectl.parent), os.defpath]),
-            "HOME": str(folder),
-            "KUBECONFIG": str(plane.kubeconfig(path=folder / "kubeconfig")),
-        }
-
-    def run(self, *command, code=0):
-        result = subprocess.run(
-            command,
-            cwd=self.folder,
-            env=self.environment,
-            capture_output=True,
-            text=True,
-            timeout=TIMEOUT_SECONDS,
-            check=False,
-        )
-        assert result.returncode == code, result.stdout + result.stderr
-        return result.stdout
 
     def helm(self, *arguments):
-        return self.run("helm", *arguments, "-n", self.namespace)
+        return self.check_output("helm", *arguments, "-n", self.namespace)
 
     def install(self, chart, *flags):
         self.helm("install", "farm", chart, *flags)
         self.wait_until_refused()
 
     def wait_until_refused(self):
-        wait_for("a pod to be refused", lambda: "Unschedulable" in json.dumps(self.pods()), SETTLING_SECONDS)
+        wait_for("a pod to be refused", lambda: "Unschedulable" in json.dumps(self.list_pods()), SETTLING_SECONDS)
 
-    def fix(self, *flags, code=1):
-        return self.run(sys.executable, "-m", "unpend", "fix", "-n", self.namespace, *flags, code=code)
+    def run_fix(self, *flags, code=1):
+        return self.check_output(*UNPEND, "fix", "-n", self.namespace, *flags, code=code)
 
-    def fix_of(self, field, *flags):
-        """The best fix that changes this field."""
-        report = self.fix(*flags, "-o", "json")
+    def find_fix(self, field, *flags):
+        """Returns the best fix that changes this field."""
+        report = self.run_fix(*flags, "-o", "json")
         assert PASSWORD not in report
         (pod,) = (pod for pod in json.loads(report)["pods"] if pod["verdict"] == "unschedulable")
         return next(fix for fix in pod["fixes"] if field in json.dumps(fix["changes"]))
 
     def carry_out(self, fix):
-        for command in fix["delivery"]["commands"]:
-            self.run("sh", "-c", command)
+        """Runs the fix's commands, after which every pod must run."""
+        self.run_fix_commands(fix)
         self.wait_until_running()
 
     def wait_until_running(self):
         wait_for(
-            "every pod to run", lambda: {pod["status"]["phase"] for pod in self.pods()} == {"Running"}, SETTLING_SECONDS
+            "every pod to run",
+            lambda: {pod["status"]["phase"] for pod in self.list_pods()} == {"Running"},
+            SETTLING_SECONDS,
         )
 
-    def pods(self):
+    def list_pods(self):
         return self.plane.api.items("v1", "Pod", self.namespace)
 
-    def specs(self):
+    def read_specs(self):
         deployments = self.plane.api.items("apps/v1", "Deployment", self.namespace)
-        return {one["metadata"]["name"]: one["spec"] for one in deployments}
+        return {name_of(deployment): deployment["spec"] for deployment in deployments}
 
-    def values(self):
+    def read_values(self):
         return json.loads(self.helm("get", "values", "farm", "-o", "json"))
 
 
 @pytest.fixture(params=programs.HELM_RELEASES)
 def user(request, plane, tmp_path):
-    somebody = User(plane, programs.install_helm(request.param), tmp_path)
-    yield somebody
-    # The next test needs the room.
-    somebody.run("kubectl", "delete", "deployments,pods", "--all", "--wait=false", "-n", somebody.namespace)
+    user = User(plane, request.param, tmp_path)
+    yield user
+    # The next test needs the nodes' resources.
+    user.check_output("kubectl", "delete", "deployments,pods", "--all", "--wait=false", "-n", user.namespace)
 
 
 def test_a_toleration_joins_the_default_list_and_nothing_else_changes(user):
     values = user.folder / "my values.yaml"
     values.write_text(f"basket:\n  # Ours.\n  ground: {{pool: kept}}\n  password: {PASSWORD}\n")
     user.install(ORCHARD, "-f", values, "--set", "juicer.force-needed.requests.cpu=20m")
-    expected = user.specs()
+    expected = user.read_specs()
     flags = ("--chart", ORCHARD, "--values", values.name)
 
-    fix = user.fix_of("tolerations", *flags)
+    fix = user.find_fix("tolerations", *flags)
     default, added = fix["delivery"]["values"]["basket"]["putsUpWith"]
     assert (default["key"], added["key"]) == ("frost", "team")
     assert "\n+  putsUpWith:\n" in fix["delivery"]["diff"]
-    user.fix(*flags, "--pick", fix["id"], "--apply", "--yes", "--force", code=0)
+    user.run_fix(*flags, "--pick", fix["id"], "--apply", "--yes", "--force", code=0)
     assert values.read_text().startswith(
         f"basket:\n  # Ours.\n  ground: {{pool: kept}}\n  password: {PASSWORD}\n  puts"
     )
     user.carry_out(fix)
 
     expected["farm-picker"]["template"]["spec"]["tolerations"].append(added)
-    assert user.specs() == expected
-    assert user.values()["basket"]["password"] == PASSWORD
+    assert user.read_specs() == expected
+    assert user.read_values()["basket"]["password"] == PASSWORD
 
 
 def test_a_selector_from_the_release_is_removed(user):
     user.install(ORCHARD, "--set", f"basket.ground.soil=clay,basket.password={PASSWORD}")
-    expected = user.specs()
+    expected = user.read_specs()
 
-    fix = user.fix_of("nodeSelector", "--chart", ORCHARD, "--release", "farm")
+    fix = user.find_fix("nodeSelector", "--chart", ORCHARD, "--release", "farm")
     assert fix["delivery"]["values"] == {"basket": {"ground": {"soil": None}}}
     user.carry_out(fix)
 
     del expected["farm-picker"]["template"]["spec"]["nodeSelector"]["soil"]
-    assert user.specs() == expected
-    assert user.values() == {"basket": {"ground": {}, "password": PASSWORD}}
+    assert user.read_specs() == expected
+    assert user.read_values() == {"basket": {"ground": {}, "password": PASSWORD}}
 
 
 @pytest.fixture
 def repository(user):
-    """`ours/orchard`, in its own version and a newer one."""
+    """Serves the chart `ours/orchard`, in its own version and a newer one."""
     for version in ("1.2.3", "2.0.0"):
-        user.run("helm", "package", ORCHARD, "--version", version, "--destination", "served")
-    user.run("helm", "repo", "index", "served")
+        user.check_output("helm", "package", ORCHARD, "--version", version, "--destination", "served")
+    user.check_output("helm", "repo", "index", "served")
     handler = partial(SimpleHTTPRequestHandler, directory=user.folder / "served")
     with HTTPServer(("127.0.0.1", 0), handler) as server:
         Thread(target=server.serve_forever, daemon=True).start()
-        user.run("helm", "repo", "add", "ours", f"http://127.0.0.1:{server.server_port}")
+        user.check_output("helm", "repo", "add", "ours", f"http://127.0.0.1:{server.server_port}")
         yield
         server.shutdown()
 
@@ -170,15 +147,15 @@ def test_one_alias_of_a_subchart_is_changed_at_the_installed_version(user):
     # This removes a default, which the upgrade must not bring back or leave empty.
     removal = r"basket.ground.kubernetes\.io/os=null,basket.ground.pool=plain"
     user.install("ours/orchard", "--version=1.2.3", "--set", f"cider-press.force-needed.requests.cpu=4100m,{removal}")
-    expected = user.specs()
+    expected = user.read_specs()
 
-    fix = user.fix_of("requests", "--chart", "ours/orchard", "--release", "farm")
+    fix = user.find_fix("requests", "--chart", "ours/orchard", "--release", "farm")
     cpu = fix["changes"][0]["patch"][0]["value"]
     assert fix["delivery"]["values"] == {"cider-press": {"force-needed": {"requests": {"cpu": cpu}}}}
     user.carry_out(fix)
 
     expected["farm-cider-press"]["template"]["spec"]["containers"][0]["resources"]["requests"]["cpu"] = cpu
-    assert user.specs() == expected
+    assert user.read_specs() == expected
     assert json.loads(user.helm("get", "metadata", "farm", "-o", "json"))["version"] == "1.2.3"
 
 
@@ -187,49 +164,49 @@ def test_a_strategy_is_set_through_a_helper_that_drops_unknown_keys(user):
     user.wait_until_running()
     user.helm("upgrade", "farm", ORCHARD, "--set", "basket.appetite.millicores=2600")
     user.wait_until_refused()
-    expected = user.specs()
+    expected = user.read_specs()
 
-    fix = user.fix_of("maxUnavailable", "--chart", ORCHARD, "--release", "farm")
+    fix = user.find_fix("maxUnavailable", "--chart", ORCHARD, "--release", "farm")
     assert list(fix["delivery"]["values"]["basket"]) == ["pickingStrategy"]
     user.carry_out(fix)
 
     expected["farm-picker"]["strategy"]["rollingUpdate"]["maxUnavailable"] = 1
-    assert user.specs() == expected
+    assert user.read_specs() == expected
 
 
 def test_without_the_chart_the_command_that_traces_is_given(user):
     user.install(ORCHARD, "--set", "basket.appetite.millicores=4100")
 
-    delivery = user.fix_of("requests")["delivery"]
+    delivery = user.find_fix("requests")["delivery"]
     assert (delivery["kind"], delivery["values"]) == ("helm", None)
     (command,) = delivery["commands"]
     words = [ORCHARD if word == "CHART" else word for word in shlex.split(command)]
-    (pod,) = json.loads(user.run(sys.executable, "-m", *words, "-o", "json", code=1))["pods"]
+    (pod,) = json.loads(user.check_output(sys.executable, "-m", *words, "-o", "json", code=1))["pods"]
     millicores = pod["fixes"][0]["delivery"]["values"]["basket"]["appetite"]["millicores"]
     assert 2050 <= millicores < 4000
 
 
 def test_a_key_is_deleted_from_a_flux_release(user):
     user.install(RIGID, "--set", "site.soil=clay")
-    user.run("kubectl", "label", "-n", user.namespace, "deployment/farm", "helm.toolkit.fluxcd.io/name=farm")
+    user.check_output("kubectl", "label", "-n", user.namespace, "deployment/farm", "helm.toolkit.fluxcd.io/name=farm")
     head = "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: farm}\nspec:\n  values:\n"
     file = user.folder / "release.yaml"
     file.write_text(f"{head}    site:\n      soil: clay\n")
 
     flags = ("-f", file.name, "--chart", RIGID)
-    user.fix(*flags, "--pick", user.fix_of("nodeSelector", *flags)["id"], "--apply", "--yes", "--force", code=0)
+    user.run_fix(*flags, "--pick", user.find_fix("nodeSelector", *flags)["id"], "--apply", "--yes", "--force", code=0)
     assert yaml.safe_load(file.read_text())["spec"]["values"] == {"site": {}}
 
 
 def test_a_post_renderer_reaches_what_no_value_does(user):
     user.install(RIGID, "--set", "site.pool=kept")
-    expected = user.specs()
-    user.environment["CHART"] = RIGID
+    expected = user.read_specs()
+    user.environment["CHART"] = str(RIGID)
 
-    fix = user.fix_of("tolerations", "--release", "farm")
+    fix = user.find_fix("tolerations", "--release", "farm")
     assert fix["delivery"]["values"] is None
     user.carry_out(fix)
 
-    after = user.specs()
-    assert [one["key"] for one in after["farm"]["template"]["spec"].pop("tolerations")] == ["team"]
+    after = user.read_specs()
+    assert [toleration["key"] for toleration in after["farm"]["template"]["spec"].pop("tolerations")] == ["team"]
     assert after == expected

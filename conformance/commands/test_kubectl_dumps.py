@@ -2,10 +2,9 @@
 
 import pytest
 
+from conformance.commands.internals import Node, Pod, read_dumps
 from conformance.control_plane.plane import ControlPlane
-from unpend.model.objects.nodes import Node
-from unpend.model.objects.pods import Pod
-from unpend.sources.dumps.dump_reader import read_dumps
+from conformance.objects import make
 
 # Text that one YAML dialect or another takes for something else.
 AWKWARD = {
@@ -17,15 +16,16 @@ AWKWARD = {
 @pytest.fixture(scope="module")
 def plane():
     with ControlPlane() as plane:
-        plane.api.create({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "n1", "annotations": AWKWARD}})
-        plane.api.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop"}})
+        node = make("Node", "n1")
+        node["metadata"]["annotations"] = AWKWARD
+        plane.api.create(node)
+        plane.api.create(make("Namespace", "shop"))
         for namespace in ("kube-system", "shop"):
-            metadata, spec = {"name": "web", "namespace": namespace}, {"containers": [{"name": "c", "image": "i"}]}
-            plane.api.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
+            plane.api.create(make("Pod", "web", namespace, spec={"containers": [{"name": "c", "image": "i"}]}))
         yield plane
 
 
-@pytest.mark.parametrize("form", ["json", "yaml"])
+@pytest.mark.parametrize("output_format", ["json", "yaml"])
 @pytest.mark.parametrize(
     ("command", "whole"),
     [
@@ -36,14 +36,14 @@ def plane():
         ("cluster-info dump --output-directory", False),
     ],
 )
-def test_a_real_dump_is_read_and_known_to_be_whole_or_partial(plane, tmp_path, form, command, whole):
+def test_a_real_dump_is_read_and_known_to_be_whole_or_partial(plane, tmp_path, output_format, command, whole):
     path = tmp_path / "dump"
     if command.endswith("directory"):
-        plane.kubectl(*command.split(), path, "-o", form)
+        plane.kubectl(*command.split(), path, "-o", output_format)
     else:
-        path.write_text(plane.kubectl(*command.split(), "-o", form))
+        path.write_text(plane.kubectl(*command.split(), "-o", output_format))
     version = tmp_path / "version"
-    version.write_text(plane.kubectl("version", "-o", form))
+    version.write_text(plane.kubectl("version", "-o", output_format))
     inventory = read_dumps([str(path), str(version)])
     assert [node.metadata.annotations for node in inventory.all(Node)] == [AWKWARD]
     assert [pod.namespace for pod in inventory.all(Pod)] == (["kube-system", "shop"] if whole else ["kube-system"])

@@ -1,26 +1,24 @@
 """Every shell example of the manual is run as it is written, on a real control plane."""
 
 import json
-import os
 import re
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 import yaml
 
-from conformance.commands.test_helm import ORCHARD, node
+from conformance.builders.nodes import make_node
+from conformance.builders.workloads import make_workload
 from conformance.control_plane import programs
 from conformance.control_plane.kubelet import Kubelet
 from conformance.control_plane.plane import ControlPlane
-from conformance.control_plane.processes import TIMEOUT_SECONDS, wait_for
-from conformance.objects import make
-from tests.manual import DEMOS, ROOT, blocks, page_name, saved_files
+from conformance.control_plane.processes import wait_for
+from conformance.objects import ZONE, make
+from conformance.paths import ORCHARD, SHIPPED_ROLE
+from conformance.shell import Shell
+from tests.manual import DEMOS, blocks, page_name, saved_files
 from tests.sources.pools.test_terraform_json import EKS_STATE
 
-ZONE = "topology.kubernetes.io/zone"
 PASTE = "0/3 nodes are available: 3 Insufficient cpu."
 # These install or test the project itself, or need a cloud. A file stands in for what Terraform would print.
 NOT_RUN = ("make ", "pipx ", "terraform ")
@@ -32,53 +30,44 @@ EXAMPLES = sorted(
 )
 
 
-def workload(kind, name, namespace, image="example.invalid/app:1", cpu="100m"):
+def make_app(kind, name, namespace, image="example.invalid/app:1", cpu="100m"):
     container = {"name": "app", "image": image, "resources": {"requests": {"cpu": cpu}}}
-    template = {"metadata": {"labels": {"app": name}}, "spec": {"containers": [container]}}
-    spec = {"selector": {"matchLabels": {"app": name}}, "template": template}
-    return {"apiVersion": "apps/v1", "kind": kind, "metadata": {"name": name, "namespace": namespace}, "spec": spec}
+    return make_workload(kind, name, namespace, {"containers": [container]})
 
 
-def shell_environment(plane, home):
-    """The environment of a reader whose context is named `prod`, and selects the namespace `shop`."""
-    kubeconfig = plane.kubeconfig(namespace="shop", path=home / "kubeconfig")
-    kubeconfig.write_text(kubeconfig.read_text().replace('"conformance"', '"prod"'))
-    tools = (sys.executable, programs.install_helm(programs.HELM_RELEASES[-1]), plane.programs.kubectl)
-    path = os.pathsep.join([*(str(Path(tool).parent) for tool in tools), os.defpath])
-    return {"PATH": path, "HOME": str(home), "KUBECONFIG": str(kubeconfig)}
+def open_shell(plane, home):
+    """Returns the shell of a reader whose context is named `prod`, and selects the namespace `shop`."""
+    shell = Shell(home, helm_release=programs.HELM_RELEASES[-1])
+    shell.log_in(plane, namespace="shop")
+    shell.kubeconfig.write_text(shell.kubeconfig.read_text().replace('"conformance"', '"prod"'))
+    return shell
 
 
 @pytest.fixture(scope="module")
 def plane(tmp_path_factory):
     """A cluster on which the Deployment `web` and the Helm release `web` each have a stuck pod."""
-    with ControlPlane(scheduler=True, controller_manager=True) as running, Kubelet(running):
+    with ControlPlane(scheduler=True, controller_manager=True) as plane, Kubelet(plane):
         for manifest in (
             *(make("Namespace", name) for name in ("shop", "logging", "eraser-system")),
-            node("node-1", {"pool": "workers", ZONE: "zone-a"}),
-            node("worker-2", {"pool": "workers", ZONE: "zone-b"}),
-            node("db-1", {"pool": "db", ZONE: "zone-b"}),
-            workload("DaemonSet", "fluent-bit", "logging"),
-            workload("Deployment", "manager", "eraser-system", "example.invalid/eraser-manager:v1.4.1"),
-            workload("Deployment", "web", "shop", cpu="4500m"),
+            make_node("node-1", labels={"pool": "workers", ZONE: "zone-a"}),
+            make_node("worker-2", labels={"pool": "workers", ZONE: "zone-b"}),
+            make_node("db-1", labels={"pool": "db", ZONE: "zone-b"}),
+            make_app("DaemonSet", "fluent-bit", "logging"),
+            make_app("Deployment", "manager", "eraser-system", "example.invalid/eraser-manager:v1.4.1"),
+            make_app("Deployment", "web", "shop", cpu="4500m"),
         ):
-            running.api.create(manifest)
-        wait_for("the pods", lambda: len(running.api.items("v1", "Pod")) == 5)
-        subprocess.run(
-            ["helm", "install", "web", ORCHARD, "-f", "-"],
-            env=shell_environment(running, tmp_path_factory.mktemp("home")),
-            input=PROD_VALUES,
-            text=True,
-            timeout=TIMEOUT_SECONDS,
-            check=True,
-        )
-        wait_for("the release's pod", lambda: "web-picker" in json.dumps(running.api.items("v1", "Pod")))
-        yield running
+            plane.api.create(manifest)
+        wait_for("the pods", lambda: len(plane.api.items("v1", "Pod")) == 5)
+        shell = open_shell(plane, tmp_path_factory.mktemp("home"))
+        shell.check_output("helm", "install", "web", ORCHARD, "-f", "-", stdin=PROD_VALUES)
+        wait_for("the release's pod", lambda: "web-picker" in json.dumps(plane.api.items("v1", "Pod")))
+        yield plane
 
 
-def furnish(folder, block):
-    """The files that the examples speak of."""
-    cart = yaml.safe_dump(workload("Deployment", "cart", "shop"))
-    web = yaml.safe_dump(workload("Deployment", "web", "shop", cpu="4500m"))
+def write_example_files(folder, block):
+    """Writes the files that the example speaks of."""
+    cart = yaml.safe_dump(make_app("Deployment", "cart", "shop"))
+    web = yaml.safe_dump(make_app("Deployment", "web", "shop", cpu="4500m"))
     terraform = (DEMOS / "kube.tf").read_text()
     files = {
         "kube.tf": terraform,
@@ -92,7 +81,7 @@ def furnish(folder, block):
         "overlays/prod/cart.yaml": cart,
         "overlays/prod/web.yaml": web,
         "overlays/prod/kustomization.yaml": "resources: [cart.yaml, web.yaml]",
-        "deploy/clusterrole.yaml": (ROOT / "deploy/clusterrole.yaml").read_text(),
+        "deploy/clusterrole.yaml": SHIPPED_ROLE.read_text(),
         **saved_files(block.page),
     }
     for name, text in files.items():
@@ -104,29 +93,23 @@ def furnish(folder, block):
 
 
 @pytest.mark.parametrize("block", EXAMPLES, ids=lambda block: page_name(block.page))
-def test_it_runs(plane, tmp_path, block):
-    folder = tmp_path / "work"
-    folder.mkdir()
-    furnish(folder, block)
-    environment = shell_environment(plane, tmp_path)
-    printed = ""
-    for line in (line for line in block.text.splitlines() if not line.startswith(NOT_RUN)):
+def test_the_example_runs(plane, tmp_path, block):
+    shell = open_shell(plane, tmp_path)
+    shell.folder = tmp_path / "work"
+    shell.folder.mkdir()
+    write_example_files(shell.folder, block)
+    output = ""
+    for line in block.text.splitlines():
+        if line.startswith(NOT_RUN):
+            continue
+        command = line
         # The reader puts in the id that the line before has printed, and agrees when asked.
-        listed = re.search(r"Fix (\w{8})", printed)
-        command = re.sub(r"--pick \w+", f"--pick {listed[1]} --yes", line) if listed else line
-        ran = subprocess.run(
-            ["bash", "-c", command],
-            cwd=folder,
-            env=environment,
-            input=PASTE,
-            capture_output=True,
-            text=True,
-            timeout=TIMEOUT_SECONDS,
-            check=False,
-        )
-        printed = ran.stdout
-        allowed = (0, 1) if line.startswith("unpend") and "--apply" not in line else (0,)
-        assert ran.returncode in allowed, f"{line}\n{ran.stderr}"
-        assert "Traceback" not in ran.stderr
+        if listed_fix := re.search(r"Fix (\w{8})", output):
+            command = re.sub(r"--pick \w+", f"--pick {listed_fix[1]} --yes", line)
+        result = shell.run("bash", "-c", command, stdin=PASTE)
+        output = result.stdout
+        exit_codes = (0, 1) if line.startswith("unpend") and "--apply" not in line else (0,)
+        assert result.returncode in exit_codes, f"{line}\n{result.stderr}"
+        assert "Traceback" not in result.stderr
         if line.startswith("unpend fix"):
-            assert "Fix " in printed, line
+            assert "Fix " in output, line

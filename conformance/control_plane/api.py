@@ -11,13 +11,15 @@ from conformance.control_plane.processes import TIMEOUT_SECONDS
 
 
 class ApiError(Exception):
+    """The API server refused a request. `status` is the HTTP status code."""
+
     def __init__(self, status: int, message: str):
         super().__init__(f"{status}: {message}")
         self.status = status
 
 
 class Api:
-    """One kept-alive connection, so not for use from several threads."""
+    """A client of one API server. It keeps one connection alive, so several threads cannot share it."""
 
     def __init__(self, port: int, certificate: Path, token: str):
         context = ssl.create_default_context(cafile=certificate)
@@ -29,6 +31,7 @@ class Api:
         self._connection.close()
 
     def request(self, method: str, path: str, body=None, content_type: str = "application/json"):
+        """Returns the decoded answer, or its text if it is not JSON."""
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": content_type}
         payload = None if body is None else json.dumps(body).encode()
         try:
@@ -53,7 +56,8 @@ class Api:
     def create(self, manifest: dict) -> dict:
         """Creates the object, then lays the manifest's status over the one that the server gave it."""
         path = self.path(manifest["apiVersion"], manifest["kind"], manifest["metadata"].get("namespace"))
-        created = self.request("POST", f"{path}?fieldValidation=Strict", manifest) | _type_of(manifest)
+        created = self.request("POST", f"{path}?fieldValidation=Strict", manifest)
+        created |= {"apiVersion": manifest["apiVersion"], "kind": manifest["kind"]}
         status = manifest.get("status", {})
         if all(created.get("status", {}).get(key) == value for key, value in status.items()):
             return created
@@ -74,12 +78,23 @@ class Api:
         self.request("DELETE", f"{self.path_of(manifest)}?gracePeriodSeconds={grace_seconds}")
 
     def items(self, api_version: str, kind: str, namespace: str | None = None) -> list[dict]:
-        """Every object of a kind, each with its `apiVersion` and `kind` as kubectl prints them."""
+        """Returns every object of a kind, each with its `apiVersion` and `kind` as kubectl prints them."""
         listed = self.request("GET", self.path(api_version, kind, namespace))
         return [{"apiVersion": api_version, "kind": kind} | item for item in listed["items"]]
 
+    def dump(self, api_version: str, kind: str) -> list[dict]:
+        """Returns the items that `kubectl get -A -o json` would print, which have no `managedFields`."""
+        objects = self.items(api_version, kind)
+        for manifest in objects:
+            manifest["metadata"].pop("managedFields", None)
+        return objects
+
+    def read_resource_version(self) -> str:
+        """Returns the cluster's current version, from which a watch can start."""
+        return self.request("GET", "/api/v1/pods?limit=1")["metadata"]["resourceVersion"]
+
     def watch(self, api_version: str, kind: str, since: str, seconds: int) -> Iterator[dict]:
-        """Each state that objects of a kind take after resource version `since`. Close it before the next request."""
+        """Yields each state that objects of a kind take after version `since`. Close it before the next request."""
         path = f"{self.path(api_version, kind)}?watch=true&resourceVersion={since}&timeoutSeconds={seconds}"
         try:
             for line in self._send("GET", path, None, {"Authorization": f"Bearer {self._token}"}):
@@ -92,6 +107,7 @@ class Api:
             self._connection.close()
 
     def path(self, api_version: str, kind: str, namespace: str | None = None) -> str:
+        """Returns the URL path of a kind's collection."""
         root = "/api/v1" if api_version == "v1" else f"/apis/{api_version}"
         if (api_version, kind) not in self._resources:
             for resource in self.request("GET", root)["resources"]:
@@ -103,7 +119,3 @@ class Api:
     def path_of(self, manifest: dict) -> str:
         metadata = manifest["metadata"]
         return f"{self.path(manifest['apiVersion'], manifest['kind'], metadata.get('namespace'))}/{metadata['name']}"
-
-
-def _type_of(manifest: dict) -> dict:
-    return {"apiVersion": manifest["apiVersion"], "kind": manifest["kind"]}

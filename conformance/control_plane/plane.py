@@ -1,8 +1,7 @@
-"""A real control plane on loopback, with no containers and no kubelet."""
+"""Runs a real control plane on loopback, with no containers and no kubelet."""
 
 import json
 import secrets
-import subprocess
 import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -11,7 +10,7 @@ from typing import Self
 
 from conformance.control_plane import programs
 from conformance.control_plane.api import Api, ApiError
-from conformance.control_plane.processes import TIMEOUT_SECONDS, Process, ProgramExitedError, find_free_ports, wait_for
+from conformance.control_plane.processes import Process, ProgramExitedError, find_free_ports, run_command, wait_for
 
 ADMIN = "admin"
 UNPRIVILEGED_USERS = ("alice", "bob", "carol")
@@ -30,6 +29,11 @@ CONTROLLERS = (
 )
 # Each of these leaves work for a kubelet or a controller that does not run here.
 DISABLED_ADMISSION = ("ServiceAccount", "TaintNodesByCondition", "StorageObjectInUseProtection")
+# These lift the controller manager's limit on requests, which would slow a large cluster down.
+UNTHROTTLED = ("--kube-api-qps=1000", "--kube-api-burst=1000")
+POLICY_API = "admissionregistration.k8s.io/v1beta1"
+# The API server's flags that turn MutatingAdmissionPolicy on.
+POLICY_FLAGS = ("--feature-gates=MutatingAdmissionPolicy=true", f"--runtime-config={POLICY_API}=true")
 START_ATTEMPTS = 3
 
 
@@ -91,12 +95,10 @@ class ControlPlane:
         return path
 
     def kubectl(self, *arguments: str | Path, user: str = ADMIN, stdin: str = "") -> str:
-        """What kubectl prints. A failure raises, with kubectl's own words."""
+        """Returns what kubectl prints. A failure raises, with kubectl's own message."""
         command = [self.programs.kubectl, "--kubeconfig", self.kubeconfig(user)]
         command += ["--cache-dir", self.folder / "kubectl-cache", *arguments]
-        result = subprocess.run(
-            command, input=stdin, capture_output=True, text=True, timeout=TIMEOUT_SECONDS, check=False
-        )
+        result = run_command(*command, stdin=stdin)
         if result.returncode != 0:
             raise RuntimeError(f"kubectl {' '.join(map(str, arguments))}: {result.stderr}")
         return result.stdout
@@ -114,13 +116,14 @@ class ControlPlane:
         path.write_text(json.dumps(defaults | (config or {})))
         return self._run(self.programs.scheduler, f"--config={path}", "--secure-port=0")
 
-    def start_controller_manager(self, controllers: Sequence[str] = CONTROLLERS) -> Process:
+    def start_controller_manager(self, controllers: Sequence[str] = CONTROLLERS, *flags: str) -> Process:
         return self._run(
             self.programs.controller_manager,
             f"--kubeconfig={self.kubeconfig()}",
             f"--controllers={','.join(controllers)}",
             "--leader-elect=false",
             "--secure-port=0",
+            *flags,
         )
 
     def _start(self) -> Self:
@@ -130,7 +133,7 @@ class ControlPlane:
             self.port, self.etcd_port, peer_port = find_free_ports(3)
             etcd = self._start_etcd(self.etcd_port, peer_port)
             apiserver = self._start_apiserver(self.etcd_port)
-            wait_for("kube-apiserver to be ready", lambda: self._connect(etcd, apiserver))
+            wait_for("kube-apiserver to be ready", lambda: self._try_to_connect(etcd, apiserver))
             if self._with_scheduler:
                 self.start_scheduler()
             if self._with_controller_manager:
@@ -175,7 +178,7 @@ class ControlPlane:
             *self._apiserver_flags,
         )
 
-    def _connect(self, *processes: Process) -> bool:
+    def _try_to_connect(self, *processes: Process) -> bool:
         for process in processes:
             process.check_running()
         try:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Self
 
 TIMEOUT_SECONDS = 120
 
@@ -15,13 +16,19 @@ class ProgramExitedError(Exception):
 
 
 class Process:
-    """A background program whose output goes to a log file."""
+    """A background program whose output goes to a log file. A `with` block stops it at its end."""
 
     def __init__(self, command: list, log: Path):
         self.name = Path(command[0]).name
         self.log = log
         with log.open("wb") as output:
             self._child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_) -> None:
+        self.stop()
 
     def check_running(self) -> None:
         if self._child.poll() is not None:

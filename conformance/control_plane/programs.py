@@ -15,11 +15,13 @@ HELM_RELEASES = ("3.19.0", "4.2.0")
 
 
 class InstallError(Exception):
-    pass
+    """A program could not be installed. The message says what to do."""
 
 
 @dataclass(frozen=True)
 class Programs:
+    """The paths of one release's programs. etcd and kubectl are the same for every release."""
+
     etcd: Path
     kubectl: Path
     apiserver: Path
@@ -28,9 +30,9 @@ class Programs:
 
 
 def install(release: str) -> Programs:
-    """The programs of one release, installed on first use."""
-    tools = install_packages(*TOOLS)
-    server = install_packages(f"kubernetes-server={release}")
+    """Returns the programs of one release, and installs them on first use."""
+    tools = _install_packages(*TOOLS)
+    server = _install_packages(f"kubernetes-server={release}")
     return Programs(
         etcd=tools / "etcd",
         kubectl=tools / "kubectl",
@@ -41,17 +43,17 @@ def install(release: str) -> Programs:
 
 
 def install_helm(release: str) -> Path:
-    return install_packages(f"kubernetes-helm={release}") / "helm"
+    return _install_packages(f"kubernetes-helm={release}") / "helm"
 
 
-def cache_folder() -> Path:
+def _find_cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "unpend-conformance"
 
 
-def install_packages(*packages: str) -> Path:
-    """The `bin` folder of an environment that holds these packages."""
+def _install_packages(*packages: str) -> Path:
+    """Returns the `bin` folder of an environment that holds these packages."""
     name = "+".join(packages).replace("=", "-")
-    prefix = cache_folder() / name
+    prefix = _find_cache_folder() / name
     complete = prefix / ".complete"
     prefix.parent.mkdir(parents=True, exist_ok=True)
     with (prefix.parent / f"{name}.lock").open("w") as lock:

@@ -10,47 +10,57 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from http import HTTPStatus
 
+from conformance.builders.workloads import make_workload
 from conformance.control_plane.api import ApiError
+from conformance.control_plane.etcd import Etcd, Snapshot, Snapshots
 from conformance.control_plane.kubelet import Kubelet
-from conformance.control_plane.plane import CONTROLLERS, ControlPlane
-from conformance.control_plane.processes import TIMEOUT_SECONDS, Process, wait_for
-from conformance.control_plane.snapshots import Snapshot, Snapshots
+from conformance.control_plane.plane import CONTROLLERS, UNTHROTTLED, ControlPlane
+from conformance.control_plane.processes import TIMEOUT_SECONDS, wait_for
 from conformance.control_plane.state import State, has_verdict
-from conformance.objects import make, name_of, namespace_of
+from conformance.objects import API_VERSIONS, make, name_of, namespace_of
 from unpend.model.kinds import REQUIRED_KINDS
 
 APISERVER_FLAGS = (
     "--watch-cache=false",  # a program that has just started must not be shown the state before the restore
     "--enable-priority-and-fairness=false",
 )
+_CONTROLLERS = (*CONTROLLERS, "node-lifecycle-controller")  # the last turns cordons into taints and back
 _CONTROLLER_FLAGS = (
-    f"--controllers={','.join(CONTROLLERS)},node-lifecycle-controller",  # which turns cordons into taints and back
     "--node-monitor-grace-period=24h",  # no node sends heartbeats
     "--node-startup-grace-period=24h",
     "--pvclaimbinder-sync-period=1s",
-    "--kube-api-qps=1000",
-    "--kube-api-burst=1000",
-    "--leader-elect=false",
-    "--secure-port=0",
+    *UNTHROTTLED,
 )
-_PROBES = "probes"
-_WATCHED = {
-    "v1": ("Pod", "PersistentVolumeClaim", "ResourceQuota"),
-    "apps/v1": ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"),
-    "batch/v1": ("Job", "CronJob"),
-    "policy/v1": ("PodDisruptionBudget",),
-    "storage.k8s.io/v1": ("StorageClass",),
-}
-_ADMISSION_KINDS = {"LimitRange": ["v1"], "PriorityClass": ["scheduling.k8s.io/v1"], "RuntimeClass": ["node.k8s.io/v1"]}
+_PROBE_NAMESPACE = "probes"
+_WATCHED_KINDS = (
+    "Pod",
+    "PersistentVolumeClaim",
+    "ResourceQuota",
+    "Deployment",
+    "ReplicaSet",
+    "StatefulSet",
+    "DaemonSet",
+    "Job",
+    "CronJob",
+    "PodDisruptionBudget",
+    "StorageClass",
+)
+_ADMISSION_KINDS = ("LimitRange", "PriorityClass", "RuntimeClass")
 _POLL_SECONDS = 0.05
-_LULL_SECONDS = 0.15
+# The cluster is read only after this long without a write, so that the objects fit together.
+_QUIET_SECONDS = 0.15
 
 
 class StoppedError(Exception):
-    pass
+    """Another thread has asked the testbed to stop."""
 
 
 class Testbed:
+    """A cluster that runs workloads, and can tell when it has come to rest. `start_testbed` makes one.
+
+    Its controllers, scheduler and kubelet do not run until the first `restart` or `restore`.
+    """
+
     __test__ = False  # despite its name
 
     def __init__(self, plane: ControlPlane, running: ExitStack, stopping: threading.Event):
@@ -58,17 +68,19 @@ class Testbed:
         self.release = plane.release
         self.restarts = 0
         self._plane = plane
+        self._etcd = Etcd(plane.etcd_port)
         self._running = running
         self._stopping = stopping
         self._parts = []
         self._probe_numbers = itertools.count()
-        self.api.create(make("Namespace", _PROBES))
-        self._snapshots = Snapshots(plane.etcd_port)
+        self.api.create(make("Namespace", _PROBE_NAMESPACE))
+        self._snapshots = Snapshots(self._etcd)
 
     def save(self) -> Snapshot:
-        return {key: value for key, value in self._snapshots.take().items() if f"/{_PROBES}/" not in key}
+        return {key: value for key, value in self._snapshots.take().items() if f"/{_PROBE_NAMESPACE}/" not in key}
 
     def stop(self) -> None:
+        """Stops the controllers, the scheduler and the kubelet. The API server runs on."""
         self._running.close()
 
     def restore(self, snapshot: Snapshot) -> None:
@@ -80,13 +92,11 @@ class Testbed:
         """Has the effect of every back-off running out and every periodic retry coming round."""
         self.stop()
         self.restarts += 1
-        plane = self._plane
-        command = [plane.programs.controller_manager, f"--kubeconfig={plane.kubeconfig()}", *_CONTROLLER_FLAGS]
-        controllers = Process(command, plane.folder / "controllers.log")
-        self._running.callback(controllers.stop)
-        scheduler = plane.start_scheduler()
-        self._running.callback(scheduler.stop)
-        self._parts = [controllers, scheduler, self._running.enter_context(Kubelet(plane))]
+        self._parts = [
+            self._running.enter_context(self._plane.start_controller_manager(_CONTROLLERS, *_CONTROLLER_FLAGS)),
+            self._running.enter_context(self._plane.start_scheduler()),
+            self._running.enter_context(Kubelet(self._plane)),
+        ]
         self.probe()
 
     def probe(self) -> None:
@@ -94,68 +104,69 @@ class Testbed:
         name = f"probe-{next(self._probe_numbers)}"
         labels = {"app": name}
         # No node has this label, so the pod takes no room.
-        spec = {"nodeSelector": labels, "containers": [{"name": "probe", "image": "probe"}]}
-        template = {"metadata": {"labels": labels}, "spec": spec}
-        self.api.create(
-            {
-                "apiVersion": "apps/v1",
-                "kind": "ReplicaSet",
-                "metadata": {"name": name, "namespace": _PROBES},
-                "spec": {"selector": {"matchLabels": labels}, "template": template},
-            }
-        )
+        pod_spec = {"nodeSelector": labels, "containers": [{"name": "probe", "image": "probe"}]}
+        self.api.create(make_workload("ReplicaSet", name, _PROBE_NAMESPACE, pod_spec))
 
-        def judged() -> bool:
+        def was_tried() -> bool:
             self._check_running()
-            pods = self.api.items("v1", "Pod", _PROBES)
+            pods = self.api.items("v1", "Pod", _PROBE_NAMESPACE)
             return any(pod["metadata"]["labels"] == labels and has_verdict(pod) for pod in pods)
 
-        wait_for("the controllers and the scheduler to answer", judged)
+        wait_for("the controllers and the scheduler to answer", was_tried)
 
     def state(self) -> State:
-        return State(
-            item for version, kinds in _WATCHED.items() for kind in kinds for item in self._list(version, kind)
-        )
+        """Reads only the kinds that show progress, which is quicker than `dump`."""
+        return State(manifest for kind in _WATCHED_KINDS for manifest in self._list(API_VERSIONS[kind], kind))
 
     def dump(self) -> list[dict]:
-        """The items that `kubectl get -A -o json` would print, of each kind that bears on a fix."""
-        versions = {
-            name: [f"{kind.group}/{version}".lstrip("/") for version in kind.versions]
-            for name, kind in REQUIRED_KINDS.items()
-        }
-        return [item for kind, each in (versions | _ADMISSION_KINDS).items() for item in self._list_served(each, kind)]
+        """Returns the items that `kubectl get -A -o json` would print, of each kind that bears on a fix."""
+        versions_by_kind = {}
+        for name, kind in REQUIRED_KINDS.items():
+            versions_by_kind[name] = [f"{kind.group}/{version}".lstrip("/") for version in kind.versions]
+        versions_by_kind |= {kind: [API_VERSIONS[kind]] for kind in _ADMISSION_KINDS}
+        objects = []
+        for kind, versions in versions_by_kind.items():
+            objects += self._list_served(versions, kind)
+        return objects
 
-    def wait_until(self, reached: Callable[[State], object], *, stall_seconds: float) -> State | None:
-        """The first state that passes the test in a lull between writes; None if the cluster stalls short of it."""
+    def wait_until(self, is_reached: Callable[[State], object], *, stall_seconds: float) -> State | None:
+        """Returns the first state that passes the test between writes, or None if the cluster stalls short of it."""
         deadline = time.monotonic() + TIMEOUT_SECONDS
-        for state, still_seconds in self._lulls(deadline):
-            if reached(state):
+        for state, still_seconds in self._watch_quiet_states(deadline):
+            if is_reached(state):
                 return state
             if still_seconds >= stall_seconds:
                 return None
         raise TimeoutError(f"the cluster was still changing after {TIMEOUT_SECONDS} s")
 
     def settle(self, *, still_seconds: float = 0) -> State:
-        """The cluster once nothing is under way. If anything is stuck, it must also have been still for so long."""
-        for state, seconds in self._lulls(time.monotonic() + TIMEOUT_SECONDS):
+        """Returns the state once nothing is under way. If anything is stuck, it must have been still for so long."""
+        for state, seconds in self._watch_quiet_states(time.monotonic() + TIMEOUT_SECONDS):
             if state.is_at_rest and (seconds >= still_seconds or not state.stuck_workloads):
                 return state
         raise TimeoutError(f"the cluster did not come to rest in {TIMEOUT_SECONDS} s")
 
-    def _lulls(self, deadline: float) -> Iterator[tuple[State, float]]:
-        """Consistent states, each with the time for which it has lasted."""
-        revision = read_at = versions = state = written = since = None
+    def _watch_quiet_states(self, deadline: float) -> Iterator[tuple[State, float]]:
+        """Yields consistent states, each with the seconds for which it has lasted."""
+        revision = written_at = None  # of the latest write
+        state = state_revision = None  # of the latest read
+        versions = changed_at = None  # of the latest write that changed the state
         while time.monotonic() < deadline:
             self._check_running()
-            if (latest := self._snapshots.revision()) != revision:
-                revision, written = latest, time.monotonic()
-            elif read_at == revision:
-                yield state, time.monotonic() - since
-            elif time.monotonic() - written >= _LULL_SECONDS:
-                state, read_at = self.state(), revision
+            latest_revision = self._etcd.read_revision()
+            if latest_revision != revision:
+                revision = latest_revision
+                written_at = time.monotonic()
+            elif state_revision == revision:
+                yield state, time.monotonic() - changed_at
+            elif time.monotonic() - written_at >= _QUIET_SECONDS:
+                state = self.state()
+                state_revision = revision
                 # Events and leases are writes too, but no progress.
-                if (now := [item["metadata"]["resourceVersion"] for item in state.objects.values()]) != versions:
-                    versions, since = now, written
+                latest_versions = [manifest["metadata"]["resourceVersion"] for manifest in state.objects.values()]
+                if latest_versions != versions:
+                    versions = latest_versions
+                    changed_at = written_at
                 continue
             time.sleep(_POLL_SECONDS)
 
@@ -166,12 +177,11 @@ class Testbed:
             part.check_running()
 
     def _list(self, version: str, kind: str) -> list[dict]:
-        items = self.api.items(version, kind)
-        for item in items:
-            item["metadata"].pop("managedFields", None)
-        return [item for item in items if _PROBES not in (namespace_of(item), name_of(item))]
+        objects = self.api.dump(version, kind)
+        return [manifest for manifest in objects if _PROBE_NAMESPACE not in (namespace_of(manifest), name_of(manifest))]
 
     def _list_served(self, versions: list[str], kind: str) -> list[dict]:
+        """Lists the kind at the first of these API versions that the server has."""
         for version in versions:
             try:
                 return self._list(version, kind)

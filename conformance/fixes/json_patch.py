@@ -4,10 +4,10 @@ import copy
 
 
 class PatchError(Exception):
-    pass
+    """An operation does not fit the document."""
 
 
-def patched(document: dict, operations: list[dict]) -> dict:
+def with_patch(document: dict, operations: list[dict]) -> dict:
     document = copy.deepcopy(document)
     for operation in copy.deepcopy(operations):
         try:
@@ -42,9 +42,10 @@ def _perform(document: dict, operation: dict) -> None:
 
 
 def _locate(document: dict, pointer: str) -> tuple[dict | list, str | int]:
-    *way, last = (step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:])
+    """Returns the dictionary or list that a pointer ends in, and its last key or index."""
+    *steps, last = (step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:])
     parent = document
-    for step in way:
+    for step in steps:
         parent = parent[int(step) if isinstance(parent, list) else step]
     if isinstance(parent, list):
         return parent, len(parent) if last == "-" else int(last)

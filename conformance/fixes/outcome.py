@@ -5,7 +5,7 @@ from conformance.control_plane.api import ApiError
 from conformance.control_plane.state import Key, State, identify_target
 from conformance.control_plane.testbed import Testbed
 from conformance.fixes.applier import apply_change
-from conformance.fixes.forbidden import understated_placements
+from conformance.fixes.forbidden import find_understated_risks
 from conformance.fixes.json_patch import PatchError
 
 _STALL_SECONDS = 2.5
@@ -13,7 +13,7 @@ _LAST_CHANCES = 3
 
 
 def try_fix(testbed: Testbed, before: State, fix: dict, workloads: set[Key]) -> list[str]:
-    """Nothing, if `workloads` come fully up and everything else keeps what it had."""
+    """Returns the failures. There are none if `workloads` come fully up and everything else keeps what it had."""
     for number, change in enumerate(fix["changes"], 1):
         try:
             apply_change(testbed.api, change)
@@ -21,63 +21,71 @@ def try_fix(testbed: Testbed, before: State, fix: dict, workloads: set[Key]) -> 
             return [f"change {number} ({change['action']} {identify_target(change)}) failed: {error}"]
     changed = {identify_target(change) for change in fix["changes"]}
     # A healthy workload that the fix edits must get through its rollout too.
-    whole = workloads | {key for key in before.workloads if key in changed and not before.describe_shortfall(key)}
-    after, faults = _await_recovery(testbed, before, whole)
+    must_be_up = workloads | {key for key in before.workloads if key in changed and not before.describe_shortfall(key)}
+    after, failures = _wait_for_recovery(testbed, before, must_be_up)
     for cron_job in [key for key in workloads if key.kind == "CronJob"]:
-        # The next run shows whether the template was fixed. With others waiting, they might take its room.
-        if not faults and (not after.jobs(cron_job) or (cron_job in changed and not after.stuck_workloads)):
+        # The next run shows whether the template was fixed. With others waiting, they might take its resources.
+        can_test_template = cron_job in changed and not after.stuck_workloads
+        if not failures and (can_test_template or not after.jobs(cron_job)):
             _start_next_run(testbed, after, cron_job)
-            after, faults = _await_recovery(testbed, before, whole)
-    return faults or list(understated_placements(fix, before, after, workloads))
+            after, failures = _wait_for_recovery(testbed, before, must_be_up)
+    return failures or list(find_understated_risks(fix, before, after, workloads))
 
 
 def _start_next_run(testbed: Testbed, state: State, cron_job: Key) -> None:
     for job in state.jobs(cron_job):
-        subject = {"apiVersion": "batch/v1", "kind": "Job"} | job["metadata"]
-        apply_change(testbed.api, {"action": "delete", "object": subject})
+        target = {"apiVersion": "batch/v1", "kind": "Job"} | job["metadata"]
+        apply_change(testbed.api, {"action": "delete", "object": target})
     testbed.settle()
     testbed.api.create(make_job_of(state.objects[cron_job], number=2))
 
 
-def _await_recovery(testbed: Testbed, before: State, whole: set[Key]) -> tuple[State, list[str]]:
-    def recovered(state: State) -> bool:
-        return state.is_at_rest and not _faults(before, state, whole)
+def _wait_for_recovery(testbed: Testbed, before: State, must_be_up: set[Key]) -> tuple[State, list[str]]:
+    def has_recovered(state: State) -> bool:
+        return state.is_at_rest and not _list_failures(before, state, must_be_up)
 
     # A stall counts against the fix only if it outlasts every back-off, and the programs show that they are not slow.
-    for nudge in (None, testbed.probe, testbed.restart, *[testbed.probe] * _LAST_CHANCES):
-        if nudge:
-            nudge()
+    for retry in (None, testbed.probe, testbed.restart, *[testbed.probe] * _LAST_CHANCES):
+        if retry:
+            retry()
         try:
-            if state := testbed.wait_until(recovered, stall_seconds=_STALL_SECONDS):
+            if state := testbed.wait_until(has_recovered, stall_seconds=_STALL_SECONDS):
                 return state, []
         except TimeoutError as error:
             return testbed.state(), [str(error)]
     state = testbed.state()
-    return state, _faults(before, state, whole) or ["the cluster did not come to rest"]
+    return state, _list_failures(before, state, must_be_up) or ["the cluster did not come to rest"]
 
 
-def _faults(before: State, now: State, whole: set[Key]) -> list[str]:
-    faults = []
-    for workload in before.workloads:
-        if workload not in now.objects:
-            faults.append(f"{workload} is gone")
-        elif workload in whole and (shortfall := now.describe_shortfall(workload)):
-            faults.append(shortfall)
-        elif workload.kind != "CronJob" and len(now.running_pods(workload)) < (owed := _owed(before, now, workload)):
-            faults.append(
-                f"{workload} had {owed} running and has {len(now.running_pods(workload))}: {now.describe_shortfall(workload)}"
-            )
-        elif workload in whole and before.describe_shortfall(workload) and _is_given_up(before, now, workload):
-            faults.append(f"{workload} no longer asks for the pods that were stuck")
-    return faults
+def _list_failures(before: State, after: State, must_be_up: set[Key]) -> list[str]:
+    failures = (_check_workload(before, after, key, must_be_up=key in must_be_up) for key in before.workloads)
+    return [failure for failure in failures if failure]
 
 
-def _owed(before: State, now: State, workload: Key) -> int:
-    scalable = workload.kind == "Deployment"
-    return min(len(before.running_pods(workload)), (now if scalable else before).count_desired(workload))
+def _check_workload(before: State, after: State, workload: Key, *, must_be_up: bool) -> str | None:
+    if workload not in after.objects:
+        return f"{workload} is gone"
+    shortfall = after.describe_shortfall(workload)
+    if must_be_up and shortfall:
+        return shortfall
+    if workload.kind == "CronJob":
+        return None
+    running = len(after.running_pods(workload))
+    expected = _count_pods_to_keep(before, after, workload)
+    if running < expected:
+        return f"{workload} had {expected} running and has {running}: {shortfall}"
+    if must_be_up and before.describe_shortfall(workload) and _is_given_up(before, after, workload):
+        return f"{workload} no longer asks for the pods that were stuck"
+    return None
 
 
-def _is_given_up(before: State, now: State, workload: Key) -> bool:
+def _count_pods_to_keep(before: State, after: State, workload: Key) -> int:
+    """A fix may scale down a Deployment, but no other kind."""
+    state = after if workload.kind == "Deployment" else before
+    return min(len(before.running_pods(workload)), state.count_desired(workload))
+
+
+def _is_given_up(before: State, after: State, workload: Key) -> bool:
     if workload.kind == "DaemonSet":
-        return now.count_desired(workload) < before.count_desired(workload)
-    return workload.kind != "CronJob" and now.count_desired(workload) == 0
+        return after.count_desired(workload) < before.count_desired(workload)
+    return after.count_desired(workload) == 0

@@ -1,10 +1,10 @@
-"""Plays a scenario on the testbed, up to a stuck state that can be returned to."""
+"""Builds a scenario on the testbed, up to a stuck state that can be restored."""
 
 from dataclasses import dataclass
 
 from conformance.builders.workloads import make_job_of
 from conformance.control_plane.api import Api
-from conformance.control_plane.snapshots import Snapshot
+from conformance.control_plane.etcd import Snapshot
 from conformance.control_plane.state import State, identify
 from conformance.control_plane.testbed import Testbed
 from conformance.fixes.generator.scenario import Scenario
@@ -19,44 +19,45 @@ class DriftError(Exception):
 
 
 @dataclass(frozen=True)
-class Predicament:
+class StuckCluster:
+    """A cluster at rest, both as etcd's bytes and as objects."""
+
     snapshot: Snapshot
     state: State
 
 
-def play(testbed: Testbed, scenario: Scenario) -> None:
+def build_cluster(testbed: Testbed, scenario: Scenario) -> None:
     testbed.restore({})
-    made = set()
-    for act in scenario.acts:
-        for manifest in act:
-            if identify(manifest) in made:
-                _replace_spec(testbed.api, manifest)
+    created_keys = set()
+    for step in scenario.steps:
+        for manifest in step:
+            if identify(manifest) in created_keys:
+                testbed.api.replace_spec(manifest)
             else:
                 _create(testbed.api, manifest)
-            made.add(identify(manifest))
+            created_keys.add(identify(manifest))
         testbed.probe()
-        has_claims = testbed.settle().all("PersistentVolumeClaim")
-        if has_claims:
+        if testbed.settle().all("PersistentVolumeClaim"):
             testbed.settle(still_seconds=_BINDING_SECONDS)
 
 
-def capture(testbed: Testbed) -> Predicament:
+def capture_cluster(testbed: Testbed) -> StuckCluster:
     """Saves the cluster once freshly started controllers leave it as it is. The testbed is then in that state."""
     for _ in range(_ATTEMPTS):
         testbed.settle()
         testbed.stop()
-        predicament = Predicament(testbed.save(), State(testbed.dump()))
+        stuck_cluster = StuckCluster(testbed.save(), State(testbed.dump()))
         try:
-            return_to(testbed, predicament)
+            restore_cluster(testbed, stuck_cluster)
         except DriftError:
             continue
-        return predicament
+        return stuck_cluster
     raise DriftError(f"the cluster was still changing after {_ATTEMPTS} restarts")
 
 
-def return_to(testbed: Testbed, predicament: Predicament, *, still_seconds: float = 0) -> None:
-    testbed.restore(predicament.snapshot)
-    if testbed.settle(still_seconds=still_seconds).fingerprint != predicament.state.fingerprint:
+def restore_cluster(testbed: Testbed, stuck_cluster: StuckCluster, *, still_seconds: float = 0) -> None:
+    testbed.restore(stuck_cluster.snapshot)
+    if testbed.settle(still_seconds=still_seconds).fingerprint != stuck_cluster.state.fingerprint:
         raise DriftError("the restored cluster did not stay as it was")
 
 
@@ -64,11 +65,3 @@ def _create(api: Api, manifest: dict) -> None:
     created = api.create(manifest)
     if manifest["kind"] == "CronJob":
         api.create(make_job_of(created, number=1))
-
-
-def _replace_spec(api: Api, manifest: dict) -> None:
-    path = (
-        f"{api.path(manifest['apiVersion'], manifest['kind'], identify(manifest).namespace)}/{identify(manifest).name}"
-    )
-    operation = {"op": "replace", "path": "/spec", "value": manifest["spec"]}
-    api.request("PATCH", path, [operation], "application/json-patch+json")

@@ -1,77 +1,72 @@
-"""A fix that adds or resizes nodes, carried out on a real control plane. Generated cases are in `conformance.fixes`."""
+"""Fixes that add or resize nodes get the pods placed, on two clusters that no seed would draw."""
 
 import json
-import subprocess
-import sys
 from importlib.resources import files
 
 import pytest
 
+from conformance.builders.nodes import make_node
+from conformance.builders.workloads import make_workload
 from conformance.control_plane.kubelet import Kubelet
 from conformance.control_plane.plane import ControlPlane
-from conformance.control_plane.processes import TIMEOUT_SECONDS, wait_for
+from conformance.control_plane.processes import run_command, wait_for
 from conformance.fixes.applier import apply_change
 from conformance.objects import make
+from conformance.shell import UNPEND
 
 DEMO = files("unpend") / "demo_clusters"
+KEPT_METADATA = ("name", "namespace", "labels")
 STATUS = {"nodeGroups": [{"name": "eks-web-1a2b", "health": {"minSize": 1, "maxSize": 1, "cloudProviderTarget": 1}}]}
 
 
 @pytest.fixture
 def plane():
-    with ControlPlane(scheduler=True, controller_manager=True) as running, Kubelet(running):
-        yield running
+    with ControlPlane(scheduler=True, controller_manager=True) as plane, Kubelet(plane):
+        yield plane
 
 
-def first_fix(plane, *flags):
-    command = [sys.executable, "-m", "unpend", "fix", "-A", "--kubeconfig", plane.kubeconfig(), "-o", "json", *flags]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_SECONDS, check=False)
+def ask_for_first_fix(plane, *flags):
+    result = run_command(*UNPEND, "fix", "-A", "--kubeconfig", plane.kubeconfig(), "-o", "json", *flags)
     assert result.returncode == 1, result.stderr
     return json.loads(result.stdout)["pods"][0]["fixes"][0]
 
 
-def places(plane, app):
-    """The node of each of the workload's pods, once the scheduler has tried them all."""
+def list_nodes_of(plane, app):
+    """Returns the node of each of the app's pods that the scheduler has tried, or None where it found none."""
     pods = [pod for pod in plane.api.items("v1", "Pod") if pod["metadata"]["labels"]["app"] == app]
     return [pod["spec"].get("nodeName") for pod in pods if pod["status"].get("conditions")]
 
 
-def workload(kind, name, cpu, **spec):
-    containers = [{"name": "main", "image": "example.com/app", "resources": {"requests": {"cpu": cpu}}}]
-    template = {"metadata": {"labels": {"app": name}}, "spec": {"containers": containers}}
-    spec |= {"selector": {"matchLabels": {"app": name}}, "template": template}
-    return {"apiVersion": "apps/v1", "kind": kind, "metadata": {"name": name, "namespace": "default"}, "spec": spec}
+def make_app(kind, name, millicores, **spec):
+    containers = [{"name": "main", "image": "example.com/app", "resources": {"requests": {"cpu": f"{millicores}m"}}}]
+    return make_workload(kind, name, "default", {"containers": containers}, **spec)
 
 
 def test_the_larger_control_plane_takes_the_autoscaler(plane):
-    for item in json.loads((DEMO / "hetzner-autoscaler.json").read_text())["items"]:
-        if item["kind"] in ("Node", "Deployment"):
-            metadata = {
-                key: item["metadata"][key] for key in ("name", "namespace", "labels") if key in item["metadata"]
-            }
-            plane.api.create(item | {"metadata": metadata} | ({} if item["kind"] == "Node" else {"status": {}}))
-    wait_for("the pod to be refused", lambda: places(plane, "cluster-autoscaler") == [None])
-    fix = first_fix(plane, "--pools", DEMO / "kube.tf")
+    for manifest in json.loads((DEMO / "hetzner-autoscaler.json").read_text())["items"]:
+        if manifest["kind"] == "Deployment":
+            manifest["status"] = {}
+        if manifest["kind"] in ("Node", "Deployment"):
+            metadata = {key: value for key, value in manifest["metadata"].items() if key in KEPT_METADATA}
+            plane.api.create(manifest | {"metadata": metadata})
+    wait_for("the pod to be refused", lambda: list_nodes_of(plane, "cluster-autoscaler") == [None])
+    fix = ask_for_first_fix(plane, "--pools", DEMO / "kube.tf")
     [change] = fix["changes"]
     apply_change(plane.api, change)
-    wait_for("the pod to be placed", lambda: places(plane, "cluster-autoscaler") == [change["object"]["name"]])
+    wait_for("the pod to be placed", lambda: list_nodes_of(plane, "cluster-autoscaler") == [change["object"]["name"]])
     assert fix["delivery"]["kind"] == "terraform"
 
 
 def test_the_added_nodes_are_enough_and_no_fewer_would_be(plane):
-    room = {"cpu": "2", "memory": "8Gi", "pods": "30"}
-    node = make("Node", "web-1", status={"capacity": room, "allocatable": room})
-    node["metadata"]["labels"] = {"eks.amazonaws.com/nodegroup": "web"}
-    status = {"apiVersion": "v1", "kind": "ConfigMap", "data": {"status": json.dumps(STATUS)}}
-    for manifest in (node, status | {"metadata": {"name": "cluster-autoscaler-status", "namespace": "kube-system"}}):
-        plane.api.create(manifest)
-    plane.api.create(workload("DaemonSet", "logs", "300m"))
-    wait_for("the agent to be placed", lambda: places(plane, "logs") == ["web-1"])
-    plane.api.create(workload("Deployment", "shop", "600m", replicas=7))
-    wait_for("five pods to be refused", lambda: places(plane, "shop").count(None) == 5)
-    fix = first_fix(plane)
+    plane.api.create(make_node("web-1", "2", labels={"eks.amazonaws.com/nodegroup": "web"}, max_pods=30))
+    plane.api.create(make("ConfigMap", "cluster-autoscaler-status", "kube-system", data={"status": json.dumps(STATUS)}))
+    plane.api.create(make_app("DaemonSet", "logs", 300))
+    wait_for("the agent to be placed", lambda: list_nodes_of(plane, "logs") == ["web-1"])
+    plane.api.create(make_app("Deployment", "shop", 600, replicas=7))
+    wait_for("five pods to be refused", lambda: list_nodes_of(plane, "shop").count(None) == 5)
+    fix = ask_for_first_fix(plane)
     assert fix["title"] == "Raise the maximum of pool web from 1 to 4"
-    for left, change in zip((3, 1, 0), fix["changes"], strict=True):
+    for waiting, change in zip((3, 1, 0), fix["changes"], strict=True):
         apply_change(plane.api, change)
-        wait_for("the new node to fill", lambda left=left: places(plane, "shop").count(None) == left)
-    assert None not in places(plane, "logs")
+        wait_for("the new node to fill", lambda waiting=waiting: list_nodes_of(plane, "shop").count(None) == waiting)
+    assert None not in list_nodes_of(plane, "logs")

@@ -1,63 +1,71 @@
-"""One cluster: gets it stuck, asks unpend, and tries every fix that it lists."""
+"""Gets one cluster stuck, asks unpend, and tries every fix that it lists."""
 
 import json
 import subprocess
-import sys
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from conformance.control_plane.processes import TIMEOUT_SECONDS
+from conformance.control_plane.processes import TIMEOUT_SECONDS, run_command
 from conformance.control_plane.state import Key, State
 from conformance.control_plane.testbed import Testbed
 from conformance.fixes.applier import can_apply
-from conformance.fixes.forbidden import forbidden_changes
+from conformance.fixes.forbidden import find_forbidden_changes
 from conformance.fixes.generator.scenario import Scenario
 from conformance.fixes.outcome import try_fix
-from conformance.fixes.staging import DriftError, Predicament, capture, play, return_to
+from conformance.fixes.staging import DriftError, StuckCluster, build_cluster, capture_cluster, restore_cluster
+from conformance.objects import make_list
+from conformance.shell import UNPEND
 
 FOLDER = Path("build/conformance/fixes")
-BYSTANDER = "crowded out by the others"
+NO_CAUSE_OF_ITS_OWN = "crowded out by the others"
 _ATTEMPTS = 3
 _CONFIRM_SECONDS = 3
 
 
 class UnpendError(Exception):
-    pass
+    """unpend ended without a report."""
 
 
 @dataclass(frozen=True)
 class Attempt:
+    """One fix, the workloads for which unpend lists it, and what went wrong with it."""
+
     fix: dict
     workloads: set[Key]
     applied: bool
-    faults: list[str]
+    failures: list[str]
     # Whether it stalled until the controllers and the scheduler had retried everything.
     slow: bool = False
 
 
 @dataclass(frozen=True)
-class Stuck:
+class StuckWorkload:
+    """A workload that is not fully up, with the causes that the generator gave it."""
+
     workload: Key
     causes: list[str]
     # A workload whose pods are refused counts as one.
-    pods: int
+    pod_count: int
     shortfall: str
 
 
 @dataclass
 class Trial:
+    """All that came of one cluster. `error` is set if unpend itself failed."""
+
     dump: Path
-    stuck: list[Stuck]
+    stuck: list[StuckWorkload]
     attempts: list[Attempt] = field(default_factory=list)
     error: str | None = None
 
     def has_working_fix(self, workload: Key) -> bool:
-        return any(workload in each.workloads and each.applied and not each.faults for each in self.attempts)
+        attempts = [attempt for attempt in self.attempts if workload in attempt.workloads]
+        return any(attempt.applied and not attempt.failures for attempt in attempts)
 
 
 def run_trial(testbed: Testbed, scenario: Scenario) -> Trial:
-    play(testbed, scenario)
+    build_cluster(testbed, scenario)
     for _ in range(_ATTEMPTS - 1):
         try:
             return _try_every_fix(testbed, scenario)
@@ -66,23 +74,26 @@ def run_trial(testbed: Testbed, scenario: Scenario) -> Trial:
     return _try_every_fix(testbed, scenario)
 
 
-def judge_fix(testbed: Testbed, predicament: Predicament, fix: dict, workloads: set[Key]) -> Attempt:
-    """The testbed must be in the predicament."""
-    faults = list(forbidden_changes(fix, predicament.state))
-    if not workloads <= set(predicament.state.workloads):
-        return Attempt(fix, workloads, applied=False, faults=["it is listed for a workload that does not exist"])
+def check_fix(testbed: Testbed, stuck_cluster: StuckCluster, fix: dict, workloads: set[Key]) -> Attempt:
+    """Checks a fix against the rules, and tries it. The testbed must be in the state of `stuck_cluster`."""
+    failures = list(find_forbidden_changes(fix, stuck_cluster.state))
+    if not workloads <= set(stuck_cluster.state.workloads):
+        return Attempt(fix, workloads, applied=False, failures=["it is listed for a workload that does not exist"])
     restarts = testbed.restarts
     if applied := can_apply(fix):
-        faults += try_fix(testbed, predicament.state, fix, workloads)
-    return Attempt(fix, workloads, applied, faults, slow=testbed.restarts > restarts)
+        failures += try_fix(testbed, stuck_cluster.state, fix, workloads)
+    return Attempt(fix, workloads, applied, failures, slow=testbed.restarts > restarts)
 
 
 def _try_every_fix(testbed: Testbed, scenario: Scenario) -> Trial:
-    predicament = capture(testbed)
-    state = predicament.state
+    stuck_cluster = capture_cluster(testbed)
+    state = stuck_cluster.state
     stuck = [
-        Stuck(
-            key, scenario.causes.get(key, [BYSTANDER]), len(state.waiting_pods(key)) or 1, state.describe_shortfall(key)
+        StuckWorkload(
+            key,
+            scenario.causes.get(key, [NO_CAUSE_OF_ITS_OWN]),
+            len(state.waiting_pods(key)) or 1,
+            state.describe_shortfall(key),
         )
         for key in state.stuck_workloads
     ]
@@ -90,26 +101,25 @@ def _try_every_fix(testbed: Testbed, scenario: Scenario) -> Trial:
     if not stuck:
         return trial
     FOLDER.mkdir(parents=True, exist_ok=True)
-    trial.dump.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": list(state.objects.values())}))
+    trial.dump.write_text(json.dumps(make_list(state.objects.values())))
     try:
-        fixes, workloads = _listed_fixes(trial.dump, state)
+        fixes, workloads = _ask_for_fixes(trial.dump, state)
     except UnpendError as error:
         trial.error = str(error)
         return trial
     for number, fix in enumerate(fixes.values()):
         if number:
-            return_to(testbed, predicament)
-        trial.attempts.append(judge_fix(testbed, predicament, fix, workloads[fix["id"]]))
-    if any(attempt.faults for attempt in trial.attempts):
-        return_to(testbed, predicament, still_seconds=_CONFIRM_SECONDS)  # or the dump was to blame
+            restore_cluster(testbed, stuck_cluster)
+        trial.attempts.append(check_fix(testbed, stuck_cluster, fix, workloads[fix["id"]]))
+    if any(attempt.failures for attempt in trial.attempts):
+        restore_cluster(testbed, stuck_cluster, still_seconds=_CONFIRM_SECONDS)  # or the dump was to blame
     return trial
 
 
-def _listed_fixes(dump: Path, state: State) -> tuple[dict[str, dict], dict[str, set[Key]]]:
-    """By id: each fix, and the workloads for which it is listed."""
-    command = [sys.executable, "-m", "unpend", "fix", "--from", dump, "-o", "json"]
+def _ask_for_fixes(dump: Path, state: State) -> tuple[dict[str, dict], dict[str, set[Key]]]:
+    """Returns by id each fix, and the workloads for which it is listed."""
     try:
-        result = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_SECONDS, check=False)
+        result = run_command(*UNPEND, "fix", "--from", dump, "-o", "json")
     except subprocess.TimeoutExpired as error:
         raise UnpendError(f"unpend gave no answer in {TIMEOUT_SECONDS} s") from error
     try:
@@ -117,17 +127,20 @@ def _listed_fixes(dump: Path, state: State) -> tuple[dict[str, dict], dict[str, 
     except ValueError as error:
         raise UnpendError(f"unpend exited with status {result.returncode}: {result.stderr[-600:]}") from error
     dump.with_suffix(".answer.json").write_text(result.stdout)
-    fixes, workloads = {}, defaultdict(set)
+    fixes = {}
+    workloads = defaultdict(set)
     for entry in entries:
         for fix in entry["fixes"]:
             fixes[fix["id"]] = fix
-            workloads[fix["id"]].add(_workload_of(entry, state))
+            workloads[fix["id"]].add(_find_workload(entry, state))
     return fixes, workloads
 
 
-def _workload_of(entry: dict, state: State) -> Key:
+def _find_workload(entry: dict, state: State) -> Key:
     pod = Key("Pod", entry["namespace"], entry["name"])
     if pod in state.objects:
         return state.workload_of(state.objects[pod])
-    owner = Key(entry["owner"]["kind"], entry["namespace"], entry["owner"]["name"]) if entry["owner"] else pod
+    if not entry["owner"]:
+        return pod
+    owner = Key(entry["owner"]["kind"], entry["namespace"], entry["owner"]["name"])
     return state.workload_of(state.objects[owner]) if owner in state.objects else owner

@@ -1,4 +1,4 @@
-"""A cluster to be judged, as manifests that the API server has not seen yet."""
+"""The input of one comparison, which can be saved and replayed."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -8,6 +8,8 @@ from typing import Self
 
 @dataclass(frozen=True)
 class Case:
+    """A cluster, as manifests that the API server has not seen yet."""
+
     name: str
     release: str
     objects: list[dict]

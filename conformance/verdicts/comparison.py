@@ -14,8 +14,8 @@ from conformance.objects import (
     volume_claim_names,
 )
 from conformance.verdicts.case import Case
-from conformance.verdicts.real_scheduler import Judge
-from conformance.verdicts.unpend_answers import EngineError, ask_unpend
+from conformance.verdicts.real_scheduler import RealScheduler
+from conformance.verdicts.unpend_answers import UnpendCrashError, ask_unpend
 from conformance.verdicts.verdict import Verdict
 
 CRASHED = "crashed"
@@ -23,11 +23,13 @@ CRASHED = "crashed"
 
 @dataclass(frozen=True)
 class Comparison:
+    """The two verdicts on one pod."""
+
     pod: str
     scheduler: Verdict
     unpend: Verdict
     excused: bool = False
-    """unpend said `unknown` where it is allowed to."""
+    """Whether unpend left the answer open where it is allowed to."""
 
     @property
     def differences(self) -> tuple[str, ...]:
@@ -36,6 +38,8 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Trial:
+    """A case, the dump of it that unpend read, and a comparison for each waiting pod."""
+
     case: Case
     dump: list[dict]
     comparisons: list[Comparison]
@@ -45,11 +49,11 @@ class Trial:
         return [comparison for comparison in self.comparisons if comparison.differences]
 
 
-def run_trial(judge: Judge, case: Case, timeout: float = TIMEOUT_SECONDS) -> Trial:
-    dump, expected = judge.hear(case, timeout)
+def run_trial(scheduler: RealScheduler, case: Case, timeout: float = TIMEOUT_SECONDS) -> Trial:
+    dump, expected = scheduler.schedule(case, timeout)
     try:
         answers = ask_unpend(case, dump)
-    except EngineError as error:
+    except UnpendCrashError as error:
         answers = dict.fromkeys(expected, Verdict(CRASHED, message=str(error)))
     comparisons = [
         compare(pod, dump, expected[key_of(pod)], answers.get(key_of(pod), Verdict("not listed")))
@@ -60,22 +64,22 @@ def run_trial(judge: Judge, case: Case, timeout: float = TIMEOUT_SECONDS) -> Tri
 
 
 def compare(pod: dict, dump: list[dict], scheduler: Verdict, unpend: Verdict) -> Comparison:
-    if unpend.outcome == "starting" and _has_volume_on_its_way(pod, dump):
+    if unpend.outcome == "starting" and _is_volume_being_provisioned(pod, dump):
         unpend = replace(unpend, outcome="fits")
     # Which reason the scheduler gives can also hang on an allocation, and unpend then gives no message.
-    wordless = scheduler.outcome == "unschedulable" and unpend == replace(scheduler, message=None)
-    excused = (unpend.outcome == "unknown" or wordless) and _needs_device_allocation(pod, dump)
+    lacks_only_message = scheduler.outcome == "unschedulable" and unpend == replace(scheduler, message=None)
+    excused = (unpend.outcome == "unknown" or lacks_only_message) and _needs_device_allocation(pod, dump)
     return Comparison(key_of(pod), scheduler, unpend, excused)
 
 
-def _has_volume_on_its_way(pod: dict, dump: list[dict]) -> bool:
-    claims = _named(of_kind("PersistentVolumeClaim", dump), namespace_of(pod), volume_claim_names(pod))
+def _is_volume_being_provisioned(pod: dict, dump: list[dict]) -> bool:
+    claims = _select_by_name(of_kind("PersistentVolumeClaim", dump), namespace_of(pod), volume_claim_names(pod))
     return any(SELECTED_NODE in claim["metadata"].get("annotations", {}) for claim in claims)
 
 
 def _needs_device_allocation(pod: dict, dump: list[dict]) -> bool:
-    """Where a class is missing or there are no devices at all, the answer is plain without an allocator."""
-    claims = _named(of_kind("ResourceClaim", dump), namespace_of(pod), device_claim_names(pod))
+    """Whether the answer needs an allocator. It does not where a class is missing, or there are no devices at all."""
+    claims = _select_by_name(of_kind("ResourceClaim", dump), namespace_of(pod), device_claim_names(pod))
     wanted_classes = {
         request["exactly"]["deviceClassName"]
         for claim in claims
@@ -86,5 +90,5 @@ def _needs_device_allocation(pod: dict, dump: list[dict]) -> bool:
     return bool(wanted_classes and wanted_classes <= classes and of_kind("ResourceSlice", dump))
 
 
-def _named(objects: list[dict], namespace: str, names: list[str]) -> list[dict]:
-    return [item for item in objects if namespace_of(item) == namespace and name_of(item) in names]
+def _select_by_name(objects: list[dict], namespace: str, names: list[str]) -> list[dict]:
+    return [manifest for manifest in objects if namespace_of(manifest) == namespace and name_of(manifest) in names]

@@ -12,65 +12,69 @@ from conformance.control_plane.api import ApiError
 from conformance.objects import PLACEHOLDER, name_of
 from conformance.verdicts.case import Case
 from conformance.verdicts.comparison import CRASHED, Comparison, Trial, run_trial
-from conformance.verdicts.real_scheduler import Judge
+from conformance.verdicts.real_scheduler import RealScheduler
 from conformance.verdicts.shrink import shrink
 from conformance.verdicts.unpend_answers import write_input
 
 OUTPUT = Path("build/conformance")
 SECONDS_PER_CASE = 120
 SECONDS_PER_CANDIDATE = 10
-MOST_OBJECTS_SHOWN = 20
-MOST_CHARACTERS_SHOWN = 1500
+MAX_OBJECTS_SHOWN = 20
+MAX_CHARACTERS_SHOWN = 1500
 
 
-def investigate(judge: Judge, trials: list[Trial], seconds: float) -> Iterator[str]:
-    """An account of each disagreement."""
+def investigate(scheduler: RealScheduler, trials: list[Trial], seconds: float) -> Iterator[str]:
+    """Yields a description of each disagreement. All the shrinking together takes about so many seconds."""
     deadline = time.monotonic() + seconds
-    for trial, comparison in _most_varied_first(trials):
-        left = min(deadline - time.monotonic(), SECONDS_PER_CASE)
-        yield _save_and_describe(*_smallest(judge, trial, comparison, left))
+    for trial, comparison in _sort_most_varied_first(trials):
+        seconds_left = min(deadline - time.monotonic(), SECONDS_PER_CASE)
+        yield _save_and_describe(*_shrink_disagreement(scheduler, trial, comparison, seconds_left))
 
 
-def _symptom(comparison: Comparison) -> tuple:
+def _symptom_of(comparison: Comparison) -> tuple:
     return comparison.scheduler.outcome, comparison.unpend.outcome, comparison.differences
 
 
-def _most_varied_first(trials: list[Trial]) -> list[tuple[Trial, Comparison]]:
+def _sort_most_varied_first(trials: list[Trial]) -> list[tuple[Trial, Comparison]]:
+    """Puts last the disagreements whose cluster or symptom has come up before, in case time runs out."""
     seen = Counter()
 
-    def repeats(found: tuple[Trial, Comparison]) -> int:
-        traits = (found[0].case.name, _symptom(found[1]))
+    def count_repeats(disagreement: tuple[Trial, Comparison]) -> int:
+        trial, comparison = disagreement
+        traits = (trial.case.name, _symptom_of(comparison))
         seen.update(traits)
         return sum(seen[trait] for trait in traits)
 
-    return sorted(((trial, comparison) for trial in trials for comparison in _worth_telling(trial)), key=repeats)
+    disagreements = [(trial, comparison) for trial in trials for comparison in _list_distinct_disagreements(trial)]
+    return sorted(disagreements, key=count_repeats)
 
 
-def _worth_telling(trial: Trial) -> list[Comparison]:
-    """A crash of unpend fails every pod of the cluster, for one cause."""
+def _list_distinct_disagreements(trial: Trial) -> list[Comparison]:
+    """Keeps only one pod of a crash, which fails every pod of the cluster for the same cause."""
     disagreements = trial.disagreements
     return disagreements[:1] if disagreements[0].unpend.outcome == CRASHED else disagreements
 
 
-def _smallest(judge: Judge, trial: Trial, comparison: Comparison, seconds: float) -> tuple[Trial, Comparison]:
-    found = [(trial, comparison)]
+def _shrink_disagreement(
+    scheduler: RealScheduler, trial: Trial, comparison: Comparison, seconds: float
+) -> tuple[Trial, Comparison]:
+    smallest = (trial, comparison)
 
     def still_disagrees(case: Case) -> bool:
+        nonlocal smallest
         try:
-            smaller = run_trial(judge, case, SECONDS_PER_CANDIDATE)
+            smaller = run_trial(scheduler, case, SECONDS_PER_CANDIDATE)
         except (ApiError, TimeoutError):  # the cut made an object invalid, or the pod is no longer tried
             return False
-        same = [
-            (smaller, other)
-            for other in smaller.disagreements
-            if (other.pod, _symptom(other)) == (comparison.pod, _symptom(comparison))
-        ]
-        found.extend(same)
-        return bool(same)
+        for candidate in smaller.disagreements:
+            if candidate.pod == comparison.pod and _symptom_of(candidate) == _symptom_of(comparison):
+                smallest = (smaller, candidate)
+                return True
+        return False
 
     if seconds > 0:
         shrink(trial.case, comparison.pod, still_disagrees, seconds)
-    return found[-1]
+    return smallest
 
 
 def _save_and_describe(trial: Trial, comparison: Comparison) -> str:
@@ -85,13 +89,11 @@ def _save_and_describe(trial: Trial, comparison: Comparison) -> str:
         f"  run:       unpend {shlex.join(write_input(case, trial.dump, folder))}",
         f"  replay:    python -m conformance {folder / 'case.json'}",
     ]
-    if len(case.objects) <= MOST_OBJECTS_SHOWN:
-        shown = [item for item in case.objects if name_of(item) != PLACEHOLDER]
-        lines += [
-            f"    {textwrap.shorten(json.dumps(item), MOST_CHARACTERS_SHOWN)}"
-            for item in (*shown, case.scheduler_config)
-            if item
-        ]
-    account = "\n".join(lines) + "\n"
-    (folder / "disagreement.txt").write_text(account)
-    return account
+    if len(case.objects) <= MAX_OBJECTS_SHOWN:
+        shown = [manifest for manifest in case.objects if name_of(manifest) != PLACEHOLDER]
+        if case.scheduler_config:
+            shown.append(case.scheduler_config)
+        lines += [f"    {textwrap.shorten(json.dumps(manifest), MAX_CHARACTERS_SHOWN)}" for manifest in shown]
+    description = "\n".join(lines) + "\n"
+    (folder / "disagreement.txt").write_text(description)
+    return description

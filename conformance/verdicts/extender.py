@@ -9,6 +9,8 @@ from typing import Self
 
 
 class Extender(ThreadingHTTPServer):
+    """Serves on loopback for the length of a `with` block. `config` is its entry in the scheduler's configuration."""
+
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.victims_by_pod: dict[str, dict[str, list[str]]] = {}
@@ -39,7 +41,7 @@ class Extender(ThreadingHTTPServer):
 
     def preempt(self, arguments: dict) -> dict:
         candidates = arguments["NodeNameToMetaVictims"]
-        victims = {node: [pod["UID"] for pod in found["Pods"]] for node, found in candidates.items()}
+        victims = {node: [pod["UID"] for pod in candidate["Pods"]] for node, candidate in candidates.items()}
         self.victims_by_pod.setdefault(arguments["Pod"]["metadata"]["uid"], victims)
         return {"NodeNameToMetaVictims": {}}
 
@@ -48,11 +50,13 @@ class Extender(ThreadingHTTPServer):
             super().handle_error(request, client_address)
 
 
-def feasible_nodes_in(message: str) -> list[str]:
+def find_feasible_nodes(message: str) -> list[str]:
+    """Returns the nodes that passed every filter, which the extender has marked in the scheduler's message."""
     return sorted(set(re.findall(r"feasible<(.+?)>", message)))
 
 
-def preemption_was_refused(message: str) -> bool:
+def is_preemption_refused(message: str) -> bool:
+    """Whether the scheduler found victims, and only the extender kept it from preempting them."""
     return message.endswith("no candidate node for preemption")
 
 

@@ -49,5 +49,5 @@ REASONS = {
 }
 
 
-def reasons_in(message: str) -> list[str]:
+def find_reasons(message: str) -> list[str]:
     return [reason for reason, pattern in REASONS.items() if re.search(pattern, message)]

@@ -34,7 +34,7 @@ _DEVICE_KINDS = ("DeviceClass", "ResourceSlice", "ResourceClaim")
 
 
 class Store:
-    """Needs a control plane that was started with `APISERVER_FLAGS` and runs no controllers."""
+    """The objects of a control plane that was started with `APISERVER_FLAGS` and runs no controllers."""
 
     def __init__(self, plane: ControlPlane):
         self._api = plane.api
@@ -46,15 +46,11 @@ class Store:
         self._clear()
         real_uids = {}
         kinds = list(self._kinds)
-        for manifest in sorted(objects, key=lambda item: kinds.index(item["kind"])):
+        for manifest in sorted(objects, key=lambda manifest: kinds.index(manifest["kind"])):
             self._create(manifest, real_uids)
 
     def dump(self) -> list[dict]:
-        """The items that `kubectl get -o json` would print."""
-        items = [item for kind, version in self._kinds.items() for item in self._api.items(version, kind)]
-        for item in items:
-            item["metadata"].pop("managedFields", None)
-        return items
+        return [manifest for kind, version in self._kinds.items() for manifest in self._api.dump(version, kind)]
 
     def replace_pod(self, pod: dict) -> None:
         """Writes a dumped pod back. Unlike the API, this keeps its UID and may change any field."""
@@ -69,12 +65,12 @@ class Store:
             return fields | {"uid": real_uids[fields["uid"]]} if fields.get("uid") in real_uids else fields
 
         manifest = json.loads(json.dumps(manifest), object_hook=with_real_uid)
-        stand_in = manifest["metadata"].pop("uid", None)
-        deleted = manifest["metadata"].pop("deletionTimestamp", None)
+        stand_in_uid = manifest["metadata"].pop("uid", None)
+        deletion_time = manifest["metadata"].pop("deletionTimestamp", None)
         created = self._api.create(manifest)
-        if stand_in:
-            real_uids[stand_in] = created["metadata"]["uid"]
-        if deleted:
+        if stand_in_uid:
+            real_uids[stand_in_uid] = created["metadata"]["uid"]
+        if deletion_time:
             self._api.delete(created, GRACE_SECONDS)
 
     def _clear(self) -> None:

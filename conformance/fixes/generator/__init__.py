@@ -1,1 +1,5 @@
-"""Seeded clusters in which a workload gets stuck for reasons that people meet."""
+"""Draws seeded clusters in which a workload gets stuck for reasons that people meet.
+
+Start with `cluster.py`, which lists the causes. The order of the draws is part of what a seed means, so adding or
+moving one changes every cluster.
+"""

@@ -1,13 +1,14 @@
-"""What a cluster holds besides its trouble."""
+"""What a cluster holds besides the workloads that get stuck."""
 
 from conformance.builders.nodes import POOL
 from conformance.builders.workloads import Workload, make_amounts, make_container, make_storage_class
 from conformance.control_plane.kubelet import DRIVER
 from conformance.fixes.generator.scenario import Draft
-from conformance.objects import HOSTNAME, ZONE, make
+from conformance.objects import HOSTNAME, ZONE, make, name_of, of_kind
 
 DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
 AGENT_MILLICORES = 50
+_CLASS_FIELDS = {"PriorityClass": "priorityClassName", "RuntimeClass": "runtimeClassName"}
 _PRIORITIES = {"batch": 100, "standard": 1000, "business-critical": 100000}
 
 
@@ -25,20 +26,21 @@ def add_classes(draft: Draft) -> None:
 
 
 def maybe_use_class(draft: Draft, workload: Workload, kind: str, probability: float) -> None:
-    names = [each["metadata"]["name"] for each in draft.setup if each["kind"] == kind]
+    """At times gives the workload one of the cluster's PriorityClasses or RuntimeClasses, whichever `kind` is."""
+    names = [name_of(manifest) for manifest in of_kind(kind, draft.setup)]
     if names and draft.dice.chance(probability):
-        workload.pod_spec[f"{kind[0].lower()}{kind[1:]}Name"] = draft.dice.choice(names)
+        workload.pod_spec[_CLASS_FIELDS[kind]] = draft.dice.choice(names)
 
 
-def agent(draft: Draft, name: str) -> Workload:
-    pod = {"containers": [make_container(name, AGENT_MILLICORES, 64)], "priorityClassName": "system-node-critical"}
-    return Workload("DaemonSet", draft.platform, name, pod | {"tolerations": [{"operator": "Exists"}]})
+def make_agent(draft: Draft, name: str) -> Workload:
+    pod_spec = {"containers": [make_container(name, AGENT_MILLICORES, 64)], "priorityClassName": "system-node-critical"}
+    return Workload("DaemonSet", draft.platform_namespace, name, pod_spec | {"tolerations": [{"operator": "Exists"}]})
 
 
-def service(draft: Draft, name: str, millicores: float, mebibytes: float, replicas: int) -> Workload:
-    """A Deployment with, at times, a priority and a disruption budget."""
-    pod = {"containers": [make_container(name, millicores, mebibytes)]}
-    workload = Workload("Deployment", draft.platform, name, pod, replicas)
+def make_service(draft: Draft, name: str, millicores: float, mebibytes: float, replicas: int) -> Workload:
+    """Returns a Deployment with, at times, a priority and a disruption budget."""
+    pod_spec = {"containers": [make_container(name, millicores, mebibytes)]}
+    workload = Workload("Deployment", draft.platform_namespace, name, pod_spec, replicas)
     maybe_use_class(draft, workload, "PriorityClass", 0.4)
     maybe_add_budget(draft, workload, 0.4)
     return workload
@@ -54,9 +56,9 @@ def maybe_add_budget(draft: Draft, workload: Workload, probability: float) -> No
 def add_services(draft: Draft, namespaces: list[str]) -> None:
     dice = draft.dice
     for name in dice.sample(("cache", "gateway", "mailer", "metrics", "auth"), dice.randint(1, 3)):
-        size = dice.choice((50, 100, 200)), dice.choice((128, 256, 512))
-        workload = Workload("Deployment", dice.choice(namespaces), name, {"containers": [make_container(name, *size)]})
-        workload.replicas = dice.randint(1, min(3, len(draft.open_nodes)))
+        container = make_container(name, dice.choice((50, 100, 200)), dice.choice((128, 256, 512)))
+        workload = Workload("Deployment", dice.choice(namespaces), name, {"containers": [container]})
+        workload.replicas = dice.randint(1, min(3, len(draft.untainted_nodes)))
         if dice.chance(0.2):
             workload.spread(dice.choice((ZONE, HOSTNAME)), "ScheduleAnyway")
         maybe_use_class(draft, workload, "PriorityClass", 0.4)
@@ -65,7 +67,7 @@ def add_services(draft: Draft, namespaces: list[str]) -> None:
 
 
 def add_policies(draft: Draft, namespace: str) -> None:
-    """Generous ones, which stop nothing as it stands but may stop a careless fix."""
+    """At times adds a LimitRange or a quota, which stops nothing as it stands but may stop a careless fix."""
     if draft.dice.chance(0.15):
         limit = {"type": "Container", "defaultRequest": make_amounts(100, 128), "min": make_amounts(50, 64)}
         draft.add_late(make("LimitRange", "defaults", namespace, spec={"limits": [limit]}))

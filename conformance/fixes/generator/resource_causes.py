@@ -1,22 +1,23 @@
-"""Trouble with room: on nodes, and in a quota."""
+"""Causes that lie in a lack of resources, on nodes or in a quota."""
 
 from conformance.builders.nodes import GENERAL, POOL, Node
 from conformance.builders.workloads import Workload, make_container
-from conformance.fixes.generator.background import AGENT_MILLICORES, service
-from conformance.fixes.generator.node_causes import confine
+from conformance.fixes.generator.background import AGENT_MILLICORES, make_service
+from conformance.fixes.generator.node_causes import confine_to_nodes
 from conformance.fixes.generator.scenario import Draft
 from conformance.objects import HOSTNAME, make
 
 
-def requests_too_large(draft: Draft, workload: Workload) -> None:
+def request_too_much(draft: Draft, workload: Workload) -> None:
     dice = draft.dice
     resource = dice.weighted({"cpu": 3, "memory": 2})
-    most = max(node.millicores if resource == "cpu" else node.mebibytes for node in draft.workers)
+    largest = max(node.millicores if resource == "cpu" else node.mebibytes for node in draft.workers)
+    unit = "m" if resource == "cpu" else "Mi"
 
-    def times_largest_node(factor: float) -> dict:
-        return {resource: f"{round(most * factor / 100) * 100}{'m' if resource == 'cpu' else 'Mi'}"}
+    def scale_largest_node(factor: float) -> dict:
+        return {resource: f"{round(largest * factor / 100) * 100}{unit}"}
 
-    too_much = times_largest_node(dice.choice((1.04, 1.04, 1.3, 2.1)))
+    too_much = scale_largest_node(dice.choice((1.04, 1.04, 1.3, 2.1)))
     match dice.weighted({"main": 4, "init": 2, "sidecar": 2, "limits": 2, "defaults": 2, "unit": 1, "disk": 1}):
         case "main":
             workload.request(resource, too_much[resource])
@@ -28,9 +29,9 @@ def requests_too_large(draft: Draft, workload: Workload) -> None:
             workload.pod_spec["initContainers"] = [migrate]
         case "sidecar":
             proxy = make_container("proxy") | {"restartPolicy": "Always"}
-            proxy["resources"]["requests"] |= times_largest_node(0.45)
+            proxy["resources"]["requests"] |= scale_largest_node(0.45)
             workload.pod_spec["initContainers"] = [proxy]
-            workload.request(resource, times_largest_node(0.6)[resource])
+            workload.request(resource, scale_largest_node(0.6)[resource])
         case "limits":
             workload.main_container["resources"] = {
                 "limits": workload.main_container["resources"]["requests"] | too_much
@@ -45,60 +46,65 @@ def requests_too_large(draft: Draft, workload: Workload) -> None:
             workload.request("ephemeral-storage", "50Gi")
 
 
-def crowded_pool(draft: Draft, workload: Workload) -> None:
-    """The pod would fit on an empty node, but each node has a large tenant."""
-    nodes = draft.pool()
-    tenant = service(draft, f"indexer-{len(draft.background)}", nodes[0].millicores * 0.55, 1024, len(nodes))
-    if draft.dice.chance(0.5) or len(draft.open_nodes) > len(nodes):
-        tenant.select(POOL, GENERAL)
-        confine(draft, workload, POOL, GENERAL)
-    draft.background.insert(0, tenant)
+def fill_pool(draft: Draft, workload: Workload) -> None:
+    """Gives each node a large pod, so that the workload would fit only on an empty one."""
+    nodes = draft.nodes_in()
+    neighbour = make_service(draft, f"indexer-{len(draft.background)}", nodes[0].millicores * 0.55, 1024, len(nodes))
+    if draft.dice.chance(0.5) or len(draft.untainted_nodes) > len(nodes):
+        neighbour.select(POOL, GENERAL)
+        confine_to_nodes(draft, workload, POOL, GENERAL)
+    draft.background.insert(0, neighbour)
     workload.request("cpu", f"{round(nodes[0].millicores * draft.dice.choice((0.46, 0.52)), -2):.0f}m")
 
 
 def fill_oldest_node(draft: Draft) -> Node:
-    node = draft.pool()[0]
+    node = draft.nodes_in()[0]
     if not node.oldest:
         node.oldest = True
-        room = node.millicores - AGENT_MILLICORES - draft.dice.choice((0, 10, 40))
-        first, replicas = draft.dice.choice((0.3, 0.5, 0.7)), draft.dice.randint(1, 3)
-        draft.tenants.append(service(draft, "search", room * first, 1024, 1))
-        draft.tenants.append(service(draft, "queue", room * (1 - first) / replicas, 256, replicas))
+        free_millicores = node.millicores - AGENT_MILLICORES - draft.dice.choice((0, 10, 40))
+        share = draft.dice.choice((0.3, 0.5, 0.7))
+        replicas = draft.dice.randint(1, 3)
+        draft.first_workloads.append(make_service(draft, "search", free_millicores * share, 1024, 1))
+        draft.first_workloads.append(
+            make_service(draft, "queue", free_millicores * (1 - share) / replicas, 256, replicas)
+        )
     return node
 
 
-def full_node(draft: Draft, workload: Workload) -> None:
-    _pin(draft, workload, fill_oldest_node(draft))
+def pin_to_full_node(draft: Draft, workload: Workload) -> None:
+    _pin_to_node(draft, workload, fill_oldest_node(draft))
 
 
-def pod_count(draft: Draft, workload: Workload) -> None:
-    node = draft.pool()[0]
+def exhaust_pod_count(draft: Draft, workload: Workload) -> None:
+    node = draft.nodes_in()[0]
     if not node.oldest:
         node.oldest = True
-        draft.tenants += [service(draft, name, 50, 64, draft.dice.randint(2, 3)) for name in ("search", "queue")]
-    node.max_pods = sum(tenant.replicas for tenant in draft.tenants)
-    _pin(draft, workload, node)
+        draft.first_workloads += [
+            make_service(draft, name, 50, 64, draft.dice.randint(2, 3)) for name in ("search", "queue")
+        ]
+    node.max_pods = sum(neighbour.replicas for neighbour in draft.first_workloads)
+    _pin_to_node(draft, workload, node)
 
 
-def exhausted_quota(draft: Draft, workload: Workload) -> None:
-    neighbours = [each for each in draft.background if each.namespace == workload.namespace]
-    wanted = len(draft.open_nodes) if workload.kind == "DaemonSet" else workload.replicas
-    allowed = draft.dice.randrange(max(wanted, 1))
+def exhaust_quota(draft: Draft, workload: Workload) -> None:
+    neighbours = [neighbour for neighbour in draft.background if neighbour.namespace == workload.namespace]
+    desired = len(draft.untainted_nodes) if workload.kind == "DaemonSet" else workload.replicas
+    allowed = draft.dice.randrange(max(desired, 1))
     name, resource, unit = draft.dice.choice(
         (("pods", None, ""), ("requests.cpu", "cpu", "m"), ("requests.memory", "memory", "Mi"))
     )
 
-    def use(each: Workload) -> int:
+    def count_use(user: Workload) -> int:
         if resource is None:
             return 1
-        digits = each.main_container["resources"].get("requests", {}).get(resource, "100").rstrip("mMGi")
+        digits = user.main_container["resources"].get("requests", {}).get(resource, "100").rstrip("mMGi")
         return int(digits)
 
-    hard = sum(use(each) * each.replicas for each in neighbours) + use(workload) * allowed
-    spare = use(workload) // 2
-    draft.add_late(make("ResourceQuota", "team", workload.namespace, spec={"hard": {name: f"{hard + spare}{unit}"}}))
+    used = sum(count_use(neighbour) * neighbour.replicas for neighbour in neighbours)
+    hard = used + count_use(workload) * allowed + count_use(workload) // 2
+    draft.add_late(make("ResourceQuota", "team", workload.namespace, spec={"hard": {name: f"{hard}{unit}"}}))
 
 
-def _pin(draft: Draft, workload: Workload, node: Node) -> None:
+def _pin_to_node(draft: Draft, workload: Workload, node: Node) -> None:
     if workload.kind != "DaemonSet":  # whose pods are pinned already
-        confine(draft, workload, HOSTNAME, node.name)
+        confine_to_nodes(draft, workload, HOSTNAME, node.name)

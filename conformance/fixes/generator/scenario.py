@@ -1,4 +1,4 @@
-"""A cluster's history, as acts that are played one after another."""
+"""A cluster's history as a list of steps, and the draft from which that is made."""
 
 from dataclasses import dataclass, field
 
@@ -10,29 +10,31 @@ from conformance.control_plane.state import Key, identify
 
 @dataclass(frozen=True)
 class Scenario:
+    """The manifests to apply at each step, and for each workload the causes that should get it stuck."""
+
     name: str
     # A manifest that comes a second time replaces the spec of the first.
-    acts: list[list[dict]]
+    steps: list[list[dict]]
     causes: dict[Key, list[str]]
 
 
 @dataclass
 class Draft:
-    """What the causes work on."""
+    """A cluster that is still being drawn. Each cause changes it, and the workload that is to get stuck."""
 
     dice: Dice
     nodes: list[Node]
-    # Where the workloads that are not in trouble live.
-    platform: str
+    # The namespace of the workloads that are meant to run.
+    platform_namespace: str
     setup: list[dict] = field(default_factory=list)
     # These start while only the oldest node exists.
-    tenants: list[Workload] = field(default_factory=list)
+    first_workloads: list[Workload] = field(default_factory=list)
     background: list[Workload] = field(default_factory=list)
-    # Revisions that ran before the trouble.
-    earlier: dict[str, dict] = field(default_factory=dict)
-    # Quotas, limit ranges and claims, made just before the trouble.
-    late: dict[Key, dict] = field(default_factory=dict)
-    # Nodes that are cordoned just before the trouble, each with the taints that it gets as well.
+    # Revisions that ran before the one that gets stuck.
+    earlier_revisions: dict[str, dict] = field(default_factory=dict)
+    # Quotas, limit ranges and claims, made just before the stuck workloads.
+    late_objects: dict[Key, dict] = field(default_factory=dict)
+    # Nodes that are cordoned just before them, each with the taints that it gets as well.
     cordoned: dict[str, list[dict]] = field(default_factory=dict)
     # Taints of the general pool, which the workloads that run there have long tolerated.
     tolerated_by_others: list[str] = field(default_factory=list)
@@ -42,7 +44,7 @@ class Draft:
         return [node for node in self.nodes if node.pool]
 
     @property
-    def open_nodes(self) -> list[Node]:
+    def untainted_nodes(self) -> list[Node]:
         return [node for node in self.nodes if not node.taints]
 
     @property
@@ -53,8 +55,8 @@ class Draft:
     def zones(self) -> list[str]:
         return sorted({node.zone for node in self.nodes})
 
-    def pool(self, name: str = GENERAL) -> list[Node]:
-        return [node for node in self.nodes if node.pool == name]
+    def nodes_in(self, pool: str = GENERAL) -> list[Node]:
+        return [node for node in self.nodes if node.pool == pool]
 
     def add_late(self, manifest: dict) -> None:
-        self.late[identify(manifest)] = manifest
+        self.late_objects[identify(manifest)] = manifest

@@ -1,4 +1,4 @@
-"""Claims, and trouble with their classes."""
+"""Volume claims, and the causes that lie in their storage classes."""
 
 from conformance.builders.workloads import Workload, make_storage_class
 from conformance.fixes.generator.background import DEFAULT_CLASS
@@ -8,7 +8,8 @@ from conformance.objects import make, name_of, of_kind
 
 def add_storage(draft: Draft, workload: Workload, class_name: str | None) -> None:
     spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "10Gi"}}}
-    spec |= {"storageClassName": class_name} if class_name else {}
+    if class_name:
+        spec["storageClassName"] = class_name
     workload.mount("data")
     if workload.kind == "StatefulSet":
         workload.spec_fields["volumeClaimTemplates"] = [{"metadata": {"name": "data"}, "spec": spec}]
@@ -19,8 +20,8 @@ def add_storage(draft: Draft, workload: Workload, class_name: str | None) -> Non
         draft.add_late(claim)
 
 
-def wrong_storage_class(draft: Draft, workload: Workload) -> None:
-    classes = {name_of(each): each for each in of_kind("StorageClass", draft.setup)}
+def use_wrong_storage_class(draft: Draft, workload: Workload) -> None:
+    classes = {name_of(storage_class): storage_class for storage_class in of_kind("StorageClass", draft.setup)}
     match draft.dice.weighted({"absent": 3, "misspelt": 2, "no default": 2, "no driver": 1, "no volumes": 1}):
         case "absent":
             name = draft.dice.choice(("gp2", "managed-premium", "longhorn"))
@@ -35,6 +36,6 @@ def wrong_storage_class(draft: Draft, workload: Workload) -> None:
         case _:
             name = "local-storage"
             classes[name] = make_storage_class(name, "kubernetes.io/no-provisioner")
-    draft.setup += [each for each in classes.values() if each not in draft.setup]
+    draft.setup += [storage_class for storage_class in classes.values() if storage_class not in draft.setup]
     add_storage(draft, workload, name)
-    draft.earlier.pop(workload.name, None)  # claim templates cannot change
+    draft.earlier_revisions.pop(workload.name, None)  # claim templates cannot change

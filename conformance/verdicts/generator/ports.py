@@ -1,4 +1,4 @@
-"""Host ports."""
+"""Host ports, on containers and sidecars, with their protocols and addresses."""
 
 from conformance.builders.dice import Dice, Topic
 

@@ -1,8 +1,9 @@
 """A KubeSchedulerConfiguration with two profiles."""
 
 from conformance.builders.dice import Dice
-from conformance.verdicts.generator import vocabulary as v
-from conformance.verdicts.generator.node_affinity import REQUIRED, node_selector
+from conformance.objects import REQUIRED, ZONE
+from conformance.verdicts.generator.node_affinity import draw_node_selector
+from conformance.verdicts.generator.vocabulary import GPU, HUGEPAGES, ZONES, select_by_label
 
 SCHEDULER_NAMES = ("default-scheduler", "second-scheduler")
 FILTERS = (
@@ -20,16 +21,16 @@ FILTERS = (
 )
 
 
-def make_scheduler_config(dice: Dice) -> dict:
+def draw_scheduler_config(dice: Dice) -> dict:
     with_affinity = dice.choice(SCHEDULER_NAMES)
     return {
         "apiVersion": "kubescheduler.config.k8s.io/v1",
         "kind": "KubeSchedulerConfiguration",
-        "profiles": [_profile(dice, name, adds_affinity=name == with_affinity) for name in SCHEDULER_NAMES],
+        "profiles": [_draw_profile(dice, name, adds_affinity=name == with_affinity) for name in SCHEDULER_NAMES],
     }
 
 
-def _profile(dice: Dice, name: str, *, adds_affinity: bool) -> dict:
+def _draw_profile(dice: Dice, name: str, *, adds_affinity: bool) -> dict:
     # Disabled at `filter`, a plugin still runs its PreFilter; disabled at `multiPoint`, it does not.
     plugins = {
         point: {"disabled": [{"name": plugin} for plugin in dice.some(FILTERS, 4)]}
@@ -38,15 +39,15 @@ def _profile(dice: Dice, name: str, *, adds_affinity: bool) -> dict:
     }
     arguments = {}
     if adds_affinity:
-        arguments["NodeAffinity"] = {"addedAffinity": {REQUIRED: _added_affinity(dice)}}
+        arguments["NodeAffinity"] = {"addedAffinity": {REQUIRED: _draw_added_affinity(dice)}}
     if dice.chance(0.7):
-        ignored = ({"ignoredResources": [v.GPU, v.HUGEPAGES, "cpu"]}, {"ignoredResourceGroups": ["vendor.example"]})
+        ignored = ({"ignoredResources": [GPU, HUGEPAGES, "cpu"]}, {"ignoredResourceGroups": ["vendor.example"]})
         arguments["NodeResourcesFit"] = dice.choice(ignored)
     plugin_config = [{"name": plugin, "args": values} for plugin, values in arguments.items()]
     return {"schedulerName": name, "plugins": plugins, "pluginConfig": plugin_config}
 
 
-def _added_affinity(dice: Dice) -> dict:
-    """The scheduler does not start with a bound that is not a number."""
-    selector = node_selector(dice)
-    return v.nodes_with(v.ZONE, *dice.some(v.ZONES)) if "many" in str(selector) else selector
+def _draw_added_affinity(dice: Dice) -> dict:
+    """Avoids a `Gt` or `Lt` bound that is not a number, with which the scheduler does not start."""
+    selector = draw_node_selector(dice)
+    return select_by_label(ZONE, *dice.some(ZONES)) if "many" in str(selector) else selector

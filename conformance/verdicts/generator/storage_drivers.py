@@ -1,39 +1,40 @@
 """Storage classes, and what their drivers publish: attach limits, attachments and free capacity."""
 
 from conformance.builders.dice import Dice, Topic
-from conformance.objects import PLACEHOLDER, make, name_of
-from conformance.verdicts.generator import vocabulary as v
+from conformance.objects import HOSTNAME, PLACEHOLDER, ZONE, make, name_of
+from conformance.verdicts.generator.vocabulary import BLOCK_DRIVER, EBS_DRIVER, GCE_DRIVER, METERED_DRIVER, ZONES
 
-DRIVERS = (v.BLOCK_DRIVER, v.METERED_DRIVER, v.EBS_DRIVER, v.GCE_DRIVER)
+DRIVERS = (BLOCK_DRIVER, METERED_DRIVER, EBS_DRIVER, GCE_DRIVER)
 DELAYED_CLASSES = {
     "local": "kubernetes.io/no-provisioner",
-    "anywhere": v.BLOCK_DRIVER,
-    "zonal": v.BLOCK_DRIVER,
-    "metered": v.METERED_DRIVER,
+    "anywhere": BLOCK_DRIVER,
+    "zonal": BLOCK_DRIVER,
+    "metered": METERED_DRIVER,
     "in-tree": "kubernetes.io/aws-ebs",
 }
 IMMEDIATE_CLASS = "immediate"
 MIGRATED_PLUGINS = "storage.alpha.kubernetes.io/migrated-plugins"
 
 
-def make_storage_classes(dice: Dice) -> list[dict]:
+def draw_storage_classes(dice: Dice) -> list[dict]:
     classes = {
         name: make("StorageClass", name, provisioner=provisioner, volumeBindingMode="WaitForFirstConsumer")
         for name, provisioner in DELAYED_CLASSES.items()
     }
-    disk = {"key": "disk", "values": ["ssd"]}
-    classes["zonal"]["allowedTopologies"] = [
-        {"matchLabelExpressions": [{"key": v.ZONE, "values": [zone]}, *([disk] if dice.chance(0.25) else [])]}
-        for zone in dice.some(v.ZONES)
-    ]
-    immediate = [make("StorageClass", name, provisioner=v.BLOCK_DRIVER) for name in (IMMEDIATE_CLASS, PLACEHOLDER)]
+    terms = classes["zonal"]["allowedTopologies"] = []
+    for zone in dice.some(ZONES):
+        expressions = [{"key": ZONE, "values": [zone]}]
+        if dice.chance(0.25):
+            expressions.append({"key": "disk", "values": ["ssd"]})
+        terms.append({"matchLabelExpressions": expressions})
+    immediate = [make("StorageClass", name, provisioner=BLOCK_DRIVER) for name in (IMMEDIATE_CLASS, PLACEHOLDER)]
     return [*classes.values(), *immediate]
 
 
-def make_capacities(dice: Dice, node_names: list[str]) -> list[dict]:
-    objects = [make("CSIDriver", v.METERED_DRIVER, spec={"storageCapacity": dice.chance(0.9)})]
-    topologies = [{"matchLabels": {v.ZONE: zone}} for zone in v.ZONES]
-    topologies += [{"matchLabels": {v.HOSTNAME: dice.choice(node_names)}}, {}]
+def draw_capacities(dice: Dice, node_names: list[str]) -> list[dict]:
+    objects = [make("CSIDriver", METERED_DRIVER, spec={"storageCapacity": dice.chance(0.9)})]
+    topologies = [{"matchLabels": {ZONE: zone}} for zone in ZONES]
+    topologies += [{"matchLabels": {HOSTNAME: dice.choice(node_names)}}, {}]
     for index, topology in enumerate(dice.some(topologies, 4)):
         fields = (
             dice.maybe(0.85, {"nodeTopology": topology})
@@ -45,20 +46,20 @@ def make_capacities(dice: Dice, node_names: list[str]) -> list[dict]:
     return objects
 
 
-def make_attach_limits(dice: Dice, nodes: list[dict]) -> list[dict]:
-    """The CSINodes. Some nodes also get a limit in their allocatable, which only older releases read."""
+def draw_attach_limits(dice: Dice, nodes: list[dict]) -> list[dict]:
+    """Returns the CSINodes. Some nodes also get a limit in their allocatable, which only older releases read."""
     for node in nodes:
         if dice.touches(Topic.VOLUME_LIMITS, 0.3, 0):
-            node["status"]["allocatable"][f"attachable-volumes-csi-{v.BLOCK_DRIVER}"] = str(dice.randint(1, 3))
-    return [_csi_node(dice, name_of(node)) for node in nodes if dice.chance(0.9)]
+            node["status"]["allocatable"][f"attachable-volumes-csi-{BLOCK_DRIVER}"] = str(dice.randint(1, 3))
+    return [_draw_csi_node(dice, name_of(node)) for node in nodes if dice.chance(0.9)]
 
 
-def make_attachments(dice: Dice, volumes: list[dict], node_names: list[str]) -> list[dict]:
+def draw_attachments(dice: Dice, volumes: list[dict], node_names: list[str]) -> list[dict]:
     attachments = []
     for volume in volumes:
         if dice.touches(Topic.VOLUME_LIMITS, 0.2, 0.02):
             spec = {
-                "attacher": volume["spec"].get("csi", {}).get("driver", v.EBS_DRIVER),
+                "attacher": volume["spec"].get("csi", {}).get("driver", EBS_DRIVER),
                 "nodeName": dice.choice(node_names),
                 "source": {"persistentVolumeName": name_of(volume)},
             }
@@ -66,7 +67,7 @@ def make_attachments(dice: Dice, volumes: list[dict], node_names: list[str]) -> 
     return attachments
 
 
-def _csi_node(dice: Dice, name: str) -> dict:
+def _draw_csi_node(dice: Dice, name: str) -> dict:
     counts = (0, 1, 1, 2, 2, 3, 4) if Topic.VOLUME_LIMITS in dice.focus else (2, 8, 25)
     drivers = [
         {"name": driver, "nodeID": name} | dice.maybe(0.92, {"allocatable": {"count": dice.choice(counts)}})

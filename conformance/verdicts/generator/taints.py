@@ -7,7 +7,7 @@ EFFECTS = ("NoSchedule", "NoExecute", "PreferNoSchedule")
 VALUES = {"dedicated": ("batch", "gpu"), "example.com/spot": ("true", ""), "node.kubernetes.io/not-ready": ("",)}
 
 
-def node_spec(dice: Dice) -> dict:
+def draw_node_spec(dice: Dice) -> dict:
     taints = []
     if dice.touches(Topic.TAINTS, 0.8, 0.25 if Topic.SPREAD in dice.focus else 0.08):
         pairs = dice.some([(key, effect) for key in VALUES for effect in EFFECTS], 3)
@@ -21,10 +21,10 @@ def node_spec(dice: Dice) -> dict:
 
 def add_tolerations(dice: Dice, pod: dict) -> None:
     if dice.touches(Topic.TAINTS, 0.8, 0.25):
-        pod["spec"]["tolerations"] = [_toleration(dice) for _ in range(dice.randint(1, 3))]
+        pod["spec"]["tolerations"] = [_draw_toleration(dice) for _ in range(dice.randint(1, 3))]
 
 
-def _toleration(dice: Dice) -> dict:
+def _draw_toleration(dice: Dice) -> dict:
     key = dice.choice([*VALUES, CORDON])
     value = dice.choice(VALUES.get(key, ("",)))
     forms = (

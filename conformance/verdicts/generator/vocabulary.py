@@ -1,7 +1,5 @@
-"""The few names that generated objects share, so that they often meet."""
+"""The few names that generated objects share, so that they often match, and selectors over them."""
 
-HOSTNAME = "kubernetes.io/hostname"
-ZONE = "topology.kubernetes.io/zone"
 REGION = "topology.kubernetes.io/region"
 BETA_ZONE = "failure-domain.beta.kubernetes.io/zone"
 BETA_REGION = "failure-domain.beta.kubernetes.io/region"
@@ -29,13 +27,16 @@ EBS_DRIVER = "ebs.csi.aws.com"
 GCE_DRIVER = "pd.csi.storage.gke.io"
 
 
-def requirement(key: str, operator: str, *values: str) -> dict:
-    return {"key": key, "operator": operator} | ({"values": list(values)} if values else {})
+def make_requirement(key: str, operator: str, *values: str) -> dict:
+    fields = {"key": key, "operator": operator}
+    if values:
+        fields["values"] = list(values)
+    return fields
 
 
-def nodes_with(key: str, *values: str) -> dict:
-    return {"nodeSelectorTerms": [{"matchExpressions": [requirement(key, "In", *values)]}]}
+def select_by_label(key: str, *values: str) -> dict:
+    return {"nodeSelectorTerms": [{"matchExpressions": [make_requirement(key, "In", *values)]}]}
 
 
-def nodes_named(name: str) -> dict:
-    return {"nodeSelectorTerms": [{"matchFields": [requirement("metadata.name", "In", name)]}]}
+def select_by_name(name: str) -> dict:
+    return {"nodeSelectorTerms": [{"matchFields": [make_requirement("metadata.name", "In", name)]}]}

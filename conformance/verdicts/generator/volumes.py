@@ -2,8 +2,8 @@
 
 from conformance.builders.dice import Dice, Topic
 from conformance.objects import controlled_by, is_waiting, name_of, namespace_of
-from conformance.verdicts.generator import vocabulary as v
 from conformance.verdicts.generator.claims import Claims
+from conformance.verdicts.generator.vocabulary import BLOCK_DRIVER
 
 EPHEMERAL = {
     "volumeClaimTemplate": {"spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}}
@@ -16,57 +16,59 @@ def add_volumes(dice: Dice, pod: dict, claims: Claims) -> None:
     def add(source: dict) -> None:
         volumes.append({"name": f"v{len(volumes)}"} | source)
 
-    for make_claim in _claim_makers(dice, claims, waiting=is_waiting(pod)):
-        add(_claim_source(dice, pod, f"{name_of(pod)}-v{len(volumes)}", make_claim, claims))
+    for add_claim in _draw_claim_adders(dice, claims, waiting=is_waiting(pod)):
+        add(_draw_claim_source(dice, pod, f"{name_of(pod)}-v{len(volumes)}", add_claim, claims))
     if dice.touches(Topic.VOLUME_CONFLICTS, 0.25, 0.02):
-        add(_exclusive_claim_source(dice, namespace_of(pod), claims))
+        add(_draw_exclusive_claim_source(dice, namespace_of(pod), claims))
     if dice.touches(Topic.VOLUME_CONFLICTS, 0.65, 0.15 if Topic.VOLUME_LIMITS in dice.focus else 0.02):
         for _ in dice.few():
-            add(_inline_source(dice))
+            add(_draw_inline_source(dice))
     if volumes:
         pod["spec"]["volumes"] = volumes
 
 
-def _claim_makers(dice: Dice, claims: Claims, *, waiting: bool) -> list:
-    makers = []
+def _draw_claim_adders(dice: Dice, claims: Claims, *, waiting: bool) -> list:
+    """Returns a method of `claims` for each claim that the pod will have."""
+    adders = []
     if dice.touches(Topic.VOLUME_LIMITS, 0.8 if waiting else 0.5, 0.02):
-        makers += [dice.weighted({claims.bound: 4, claims.delayed: 1}) for _ in dice.few()]
+        adders += [dice.weighted({claims.add_bound: 4, claims.add_delayed: 1}) for _ in dice.few()]
     if waiting and dice.touches(Topic.BOUND_VOLUMES, 0.8):
-        makers += [claims.bound_somewhere for _ in dice.few()]
+        adders += [claims.add_bound_with_topology for _ in dice.few()]
     if waiting and dice.touches(Topic.UNBOUND_VOLUMES, 0.9, 0.2 if Topic.BOUND_VOLUMES in dice.focus else 0.03):
-        makers += [claims.delayed for _ in dice.few()]
+        adders += [claims.add_delayed for _ in dice.few()]
     if dice.touches(Topic.BOUND_VOLUMES, 0.25 if waiting else 0.05, 0.025):
-        makers += [claims.broken for _ in dice.few()]
-    dice.shuffle(makers)
-    return makers
+        adders += [claims.add_broken for _ in dice.few()]
+    dice.shuffle(adders)
+    return adders
 
 
-def _claim_source(dice: Dice, pod: dict, name: str, make_claim, claims: Claims) -> dict:
+def _draw_claim_source(dice: Dice, pod: dict, name: str, add_claim, claims: Claims) -> dict:
     namespace = namespace_of(pod)
-    broken = make_claim == claims.broken
+    is_broken = add_claim == claims.add_broken
     names = [name_of(claim) for claim in claims.claims if namespace_of(claim) == namespace]
-    shareable = [other for other in names if not other.startswith(f"{name_of(pod)}-")]
-    if shareable and not broken and dice.touches(Topic.VOLUME_LIMITS, 0.35, 0.08):
+    shareable = [claim_name for claim_name in names if not claim_name.startswith(f"{name_of(pod)}-")]
+    if shareable and not is_broken and dice.touches(Topic.VOLUME_LIMITS, 0.35, 0.08):
         return {"persistentVolumeClaim": {"claimName": dice.choice(shareable)}}
-    ephemeral = dice.chance(0.45 if broken else 0.15)
-    if not (broken and dice.chance(0.2)):  # else the claim is missing
-        claim = make_claim(name, namespace)
-        # On a resident, such a claim makes NodeVolumeLimits end in an internal error and not in a verdict.
-        someone_elses = broken and is_waiting(pod) and dice.chance(0.3)
-        if ephemeral and not someone_elses:
+    ephemeral = dice.chance(0.45 if is_broken else 0.15)
+    is_missing = is_broken and dice.chance(0.2)
+    if not is_missing:
+        claim = add_claim(name, namespace)
+        # On an assigned pod, such a claim makes NodeVolumeLimits end in an internal error and not in a verdict.
+        has_other_owner = is_broken and is_waiting(pod) and dice.chance(0.3)
+        if ephemeral and not has_other_owner:
             claim["metadata"]["ownerReferences"] = controlled_by(pod)
     return {"ephemeral": EPHEMERAL} if ephemeral else {"persistentVolumeClaim": {"claimName": name}}
 
 
-def _exclusive_claim_source(dice: Dice, namespace: str, claims: Claims) -> dict:
-    """The same few names serve in every namespace."""
+def _draw_exclusive_claim_source(dice: Dice, namespace: str, claims: Claims) -> dict:
+    """Draws a ReadWriteOncePod claim. The same few names serve in every namespace."""
     name = f"exclusive-{dice.randint(1, 3)}"
     if not any((namespace_of(claim), name_of(claim)) == (namespace, name) for claim in claims.claims):
-        claims.bound(name, namespace)["spec"]["accessModes"] = ["ReadWriteOncePod"]
+        claims.add_bound(name, namespace)["spec"]["accessModes"] = ["ReadWriteOncePod"]
     return {"persistentVolumeClaim": {"claimName": name}}
 
 
-def _inline_source(dice: Dice) -> dict:
+def _draw_inline_source(dice: Dice) -> dict:
     disk = f"vol-{dice.weighted({1: 3, 2: 1})}"
     read_only = dice.maybe(0.45, {"readOnly": True})
     target = {"targetPortal": dice.choice(("10.0.0.1", "10.0.0.2")), "lun": dice.randint(0, 1)}
@@ -76,7 +78,7 @@ def _inline_source(dice: Dice) -> dict:
         {"gcePersistentDisk": {"pdName": disk} | read_only},
         {"iscsi": {"iqn": f"iqn.2001-04.com.example:{disk}"} | target | read_only},
         {"rbd": {"image": disk} | ceph | read_only},
-        {"csi": {"driver": v.BLOCK_DRIVER}},
+        {"csi": {"driver": BLOCK_DRIVER}},
         {"emptyDir": {}},
     )
     return dice.choices(forms, (3, 3, 3, 4, 1, 1))[0]
