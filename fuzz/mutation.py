@@ -1,4 +1,4 @@
-"""Small random damage to bytes and to documents."""
+"""Does small random damage to bytes and to documents."""
 
 import copy
 import json
@@ -16,43 +16,54 @@ _VALUES = [
 ]
 
 
-def of_bytes(random: Random, seeds: list[bytes]) -> bytes:
-    data = random.choice(seeds)
+def mutate_bytes(random: Random, samples: list[bytes]) -> bytes:
+    """Returns one of the samples, with a few stretches cut out, repeated or replaced."""
+    data = random.choice(samples)
     for _ in range(random.choice((1, 1, 2, 4))):
         start = random.randint(0, len(data))
         end = min(start + random.choice((0, 1, 1, 3, 20, 300)), len(data))
-        other = random.choice(seeds)
-        at = random.randint(0, len(other))
-        middle = random.choice((b"", random.choice(_PIECES), data[start:end] * 3, other[at : at + 30]))
+        donor = random.choice(samples)
+        offset = random.randint(0, len(donor))
+        middle = random.choice((b"", random.choice(_PIECES), data[start:end] * 3, donor[offset : offset + 30]))
         data = data[:start] + middle + data[end:]
     return data
 
 
-def of_objects(random: Random, objects: list[dict]) -> list[dict]:
-    """Mostly values of the right type, since the reader stops at the first that is not."""
+def mutate_objects(random: Random, objects: list[dict]) -> list[dict]:
+    """Returns a copy with some fields deleted or replaced.
+
+    Most new values have the right type, since the reader stops at the first that does not.
+    """
     objects = copy.deepcopy(objects)
     for _ in range(random.choice((1, 3, 10, 30))):
         kind = random.choice(objects).get("kind")
-        of_kind = [one for one in objects if one.get("kind") == kind]
-        holder, key = random.choice(list(_places(random.choice(of_kind))) or [({"": 0}, "")])
-        alike = [one for one in _VALUES if type(one) is type(holder[key])]
-        borrowed = [at[step] for at, step in _places(random.choice(objects)) if step == key]
+        of_kind = [manifest for manifest in objects if manifest.get("kind") == kind]
+        # An object that has lost all its fields gets a stand-in, so that the change goes nowhere.
+        fields = list(_walk_fields(random.choice(of_kind))) or [({"": 0}, "")]
+        parent, key = random.choice(fields)
+        same_type = [value for value in _VALUES if type(value) is type(parent[key])] or _VALUES
+        donor = random.choice(objects)
+        borrowed = [donor_parent[key] for donor_parent, donor_key in _walk_fields(donor) if donor_key == key]
         if random.random() < 0.25:
-            del holder[key]
+            del parent[key]
         else:
-            choices = random.choice([_VALUES, *[alike or _VALUES, borrowed or alike or _VALUES] * 10])
-            holder[key] = copy.deepcopy(random.choice(choices))
+            values = random.choice([_VALUES, *[same_type, borrowed or same_type] * 10])
+            parent[key] = copy.deepcopy(random.choice(values))
     return objects
 
 
-def with_hostile_text(random: Random, text: str) -> str:
-    """Of a JSON document: one string is changed wherever it stands, so that references to it still hold."""
-    word = random.choice(text.split('"')[1::2])
-    return text.replace(f'"{word}"', json.dumps(word + HOSTILE))
+def with_hostile_text(random: Random, json_text: str) -> str:
+    """Changes one string of a JSON document wherever it stands, so that references to it still hold."""
+    word = random.choice(json_text.split('"')[1::2])
+    return json_text.replace(f'"{word}"', json.dumps(word + HOSTILE))
 
 
-def _places(value):
-    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+def _walk_fields(value):
+    """Yields each dictionary or list inside the value, once with each of its keys or indexes."""
+    if not isinstance(value, dict | list):
+        return
+    keys = value if isinstance(value, dict) else range(len(value))
+    for key in keys:
         if key != "managedFields":
             yield value, key
-            yield from _places(value[key])
+            yield from _walk_fields(value[key])

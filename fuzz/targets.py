@@ -1,9 +1,10 @@
-"""Each target makes one input from its dice, and raises if unpend mishandles it."""
+"""The fuzz targets. Each makes one input from a seeded generator, and raises if unpend mishandles it."""
 
 import io
 import json
 import math
 import re
+from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout
 from decimal import Decimal
 from fractions import Fraction
@@ -11,10 +12,11 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from random import Random
+from typing import NamedTuple
 
 import yaml
 
-from fuzz import mutation
+from fuzz.mutation import mutate_bytes, mutate_objects, with_hostile_text
 from unpend.cli.main import run_cli
 from unpend.cli.output import OUTPUT_FORMATS
 from unpend.errors import InputError
@@ -24,71 +26,62 @@ _DEMOS = Path(str(files("unpend") / "demo_clusters"))
 _FACTORS = {"n": Fraction(1, 10**9), "u": Fraction(1, 10**6), "m": Fraction(1, 1000), "": 1}
 _FACTORS |= {unit: 1000**power for power, unit in enumerate("kMGTPE", 1)}
 _FACTORS |= {f"{unit}i": 1024**power for power, unit in enumerate("KMGTPE", 1)}
-_WORKLOADS = ("Deployment", "DaemonSet", "StatefulSet", "Job")
+_WORKLOAD_KINDS = ("Deployment", "DaemonSet", "StatefulSet", "Job")
+_CONTROL_CHARACTERS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e]")
 
 
-@cache
-def _clusters():
-    return [json.loads(path.read_text())["items"] for path in sorted(_DEMOS.glob("*.json"))]
+class Target(NamedTuple):
+    """A fuzz function, which gets a folder for its files, and how many inputs it makes in each round."""
+
+    run: Callable[[Random, Path], None]
+    inputs_per_round: float
 
 
-def _command(*arguments) -> None:
-    """Any answer will do, and any refusal of one line, if it cannot drive a terminal."""
-    out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", "backslashreplace") for _ in range(2))
-    with redirect_stdout(out), redirect_stderr(err):
-        code = run_cli(list(map(str, arguments)))
-    printed, complaints = (one.detach().getvalue().decode() for one in (out, err))
-    assert code in (0, 1, 2)
-    assert code != 2 or "error: " in complaints
-    assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e]", printed + complaints)
-
-
-def _file(folder: Path, name: str, data: bytes | str) -> Path:
-    (folder / name).write_bytes(data if isinstance(data, bytes) else data.encode())
-    return folder / name
-
-
-def quantity(random: Random, _folder: Path) -> None:
-    seeds = [b"100m", b"1.5Gi", b"1e3", b"+.5", b"-12E-2", b"129M", b"7n", b"8Ei"]
-    text = mutation.of_bytes(random, seeds).decode(errors="replace")
+def fuzz_quantity(random: Random, _folder: Path) -> None:
+    """A quantity is refused, or read as exact arithmetic reads it."""
+    samples = [b"100m", b"1.5Gi", b"1e3", b"+.5", b"-12E-2", b"129M", b"7n", b"8Ei"]
+    text = mutate_bytes(random, samples).decode(errors="replace")
     try:
-        read = quantities.parse_quantity(text)
+        thousandths = quantities.parse_quantity(text)
     except ValueError:
         return
     number, unit = re.fullmatch(r"(.*?)([a-zA-Z]*)", text.strip()).groups()
     exact = Fraction(Decimal(number)) * _FACTORS[unit] * 1000
-    assert abs(read) == min(math.ceil(abs(exact)), (2**63 - 1) * 1000)
-    assert (read < 0) == (exact < 0)
+    assert abs(thousandths) == min(math.ceil(abs(exact)), (2**63 - 1) * 1000)
+    assert (thousandths < 0) == (exact < 0)
 
 
-def selector(random: Random, _folder: Path) -> None:
-    seeds = [b"app=web,tier in (a, b),!legacy", b"a.b/c!=d", b"x notin (y)", b"n>3", b"k==v,k"]
-    text = mutation.of_bytes(random, seeds).decode(errors="replace")
+def fuzz_selector(random: Random, _folder: Path) -> None:
+    """A selector is refused, or gives requirements that come from its text and can be matched."""
+    samples = [b"app=web,tier in (a, b),!legacy", b"a.b/c!=d", b"x notin (y)", b"n>3", b"k==v,k"]
+    text = mutate_bytes(random, samples).decode(errors="replace")
     try:
-        read = selectors.parse_selector(text)
+        requirements = selectors.parse_selector(text)
     except InputError:
         return
-    assert all(one.key in text for one in read)
-    assert bool(read) == bool(text.strip())
-    if read:
-        assert selectors.parse_selector(f"{text},{text}") == read + read
-        selectors.labels_match(read, {one.key: random.choice(("", "7", "web")) for one in read})
+    assert all(requirement.key in text for requirement in requirements)
+    assert bool(requirements) == bool(text.strip())
+    if requirements:
+        assert selectors.parse_selector(f"{text},{text}") == requirements + requirements
+        labels = {requirement.key: random.choice(("", "7", "web")) for requirement in requirements}
+        selectors.labels_match(requirements, labels)
 
 
-def message(random: Random, folder: Path) -> None:
-    seeds = [one["message"].encode() for objects in _clusters() for one in objects if one["kind"] == "Event"]
-    paste = b"\n".join(mutation.of_bytes(random, seeds) for _ in range(3))
-    _command("decode", _file(folder, "paste", paste), "-o", random.choice(OUTPUT_FORMATS))
+def fuzz_message(random: Random, folder: Path) -> None:
+    events = [manifest for objects in _load_demo_clusters() for manifest in objects if manifest["kind"] == "Event"]
+    samples = [event["message"].encode() for event in events]
+    paste = b"\n".join(mutate_bytes(random, samples) for _ in range(3))
+    _check_command("decode", _write(folder / "paste", paste), "-o", random.choice(OUTPUT_FORMATS))
 
 
-def dump_text(random: Random, folder: Path) -> None:
-    objects = random.sample(random.choice(_clusters()), 3)
-    seeds = [json.dumps({"kind": "List", "items": objects}).encode(), yaml.safe_dump_all(objects).encode()]
-    _command("--from", _file(folder, "dump", mutation.of_bytes(random, seeds)))
+def fuzz_dump_text(random: Random, folder: Path) -> None:
+    objects = random.sample(random.choice(_load_demo_clusters()), 3)
+    samples = [json.dumps({"kind": "List", "items": objects}).encode(), yaml.safe_dump_all(objects).encode()]
+    _check_command("--from", _write(folder / "dump", mutate_bytes(random, samples)))
 
 
-def flags(random: Random, _folder: Path) -> None:
-    flag, value = random.choice(
+def fuzz_flags(random: Random, _folder: Path) -> None:
+    flag, sample = random.choice(
         [
             ("--taint", b"a=b:NoExecute@kubernetes.io/os=linux"),
             ("--add", b"workers=2"),
@@ -97,31 +90,61 @@ def flags(random: Random, _folder: Path) -> None:
             ("--kube-version", b"v1.33.4"),
         ]
     )
-    written = mutation.of_bytes(random, [value]).replace(b"\0", b"").decode(errors="surrogateescape")
-    _command("whatif", "--remove", "worker-1", f"{flag}={written}", "--from", _DEMOS / "trivy-collector.json")
+    value = mutate_bytes(random, [sample]).replace(b"\0", b"").decode(errors="surrogateescape")
+    _check_command("whatif", "--remove", "worker-1", f"{flag}={value}", "--from", _DEMOS / "trivy-collector.json")
 
 
-def terraform(random: Random, folder: Path) -> None:
-    _command(
-        "pools", "--pools", _file(folder, "kube.tf", mutation.of_bytes(random, [(_DEMOS / "kube.tf").read_bytes()]))
-    )
+def fuzz_terraform(random: Random, folder: Path) -> None:
+    source = mutate_bytes(random, [(_DEMOS / "kube.tf").read_bytes()])
+    _check_command("pools", "--pools", _write(folder / "kube.tf", source))
 
 
-def cluster(random: Random, folder: Path) -> None:
-    """Odd but well-formed objects, through every command and format."""
-    whole = random.choice(_clusters())
-    objects = mutation.of_objects(random, whole)
-    text = mutation.with_hostile_text(random, json.dumps(objects)) if random.random() < 0.5 else json.dumps(objects)
-    source = "--from", _file(folder, "dump.json", text)
-    workloads = mutation.of_objects(random, [one for one in whole if one["kind"] in _WORKLOADS])
-    for question in (
+def fuzz_cluster(random: Random, folder: Path) -> None:
+    """Sends odd but well-formed objects through every command and format."""
+    objects = random.choice(_load_demo_clusters())
+    text = json.dumps(mutate_objects(random, objects))
+    if random.random() < 0.5:
+        text = with_hostile_text(random, text)
+    dump = _write(folder / "dump.json", text.encode())
+    workloads = mutate_objects(random, [manifest for manifest in objects if manifest["kind"] in _WORKLOAD_KINDS])
+    commands = [
         ["fix"],
         random.choice([["why"], ["coverage"], ["pools"], ["whatif", "--each", "node"]]),
-        ["check", "-f", _file(folder, "input.json", json.dumps(workloads))],
-    ):
-        _command(*question, *source, "-o", random.choice(OUTPUT_FORMATS))
-    _command("snapshot", folder / "snapshot.json", *source)
+        ["check", "-f", _write(folder / "input.json", json.dumps(workloads).encode())],
+    ]
+    for command in commands:
+        _check_command(*command, "--from", dump, "-o", random.choice(OUTPUT_FORMATS))
+    _check_command("snapshot", folder / "snapshot.json", "--from", dump)
 
 
-# With the share of the rounds that each gets, so that none takes much longer than another.
-TARGETS = {quantity: 100, selector: 100, message: 4, dump_text: 2, flags: 1, terraform: 0.2, cluster: 0.5}
+# The counts are such that no target takes much longer than another.
+TARGETS = {
+    "quantity": Target(fuzz_quantity, 100),
+    "selector": Target(fuzz_selector, 100),
+    "message": Target(fuzz_message, 4),
+    "dump_text": Target(fuzz_dump_text, 2),
+    "flags": Target(fuzz_flags, 1),
+    "terraform": Target(fuzz_terraform, 0.2),
+    "cluster": Target(fuzz_cluster, 0.5),
+}
+
+
+@cache
+def _load_demo_clusters() -> list[list[dict]]:
+    return [json.loads(path.read_text())["items"] for path in sorted(_DEMOS.glob("*.json"))]
+
+
+def _check_command(*arguments) -> None:
+    """Runs unpend. Any answer or error message will do, if it has no characters that could drive a terminal."""
+    stdout, stderr = (io.TextIOWrapper(io.BytesIO(), "utf-8", "backslashreplace") for _ in range(2))
+    with redirect_stdout(stdout), redirect_stderr(stderr):
+        code = run_cli(list(map(str, arguments)))
+    output, errors = (stream.detach().getvalue().decode() for stream in (stdout, stderr))
+    assert code in (0, 1, 2)
+    assert code != 2 or "error: " in errors
+    assert not _CONTROL_CHARACTERS.search(output + errors)
+
+
+def _write(path: Path, data: bytes) -> Path:
+    path.write_bytes(data)
+    return path

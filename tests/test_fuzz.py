@@ -6,8 +6,10 @@ import pytest
 
 from fuzz.targets import TARGETS
 
+ROUNDS = 40
 
-@pytest.mark.parametrize("target", TARGETS, ids=lambda target: target.__name__)
+
+@pytest.mark.parametrize("target", TARGETS.values(), ids=TARGETS)
 def test_no_input_is_mishandled(target, tmp_path):
-    for seed in range(int(40 * TARGETS[target])):
-        target(Random(seed), tmp_path)
+    for seed in range(int(ROUNDS * target.inputs_per_round)):
+        target.run(Random(seed), tmp_path)
