@@ -1,6 +1,5 @@
 PYTHON ?= python3
 BIN := .venv/bin
-GENERATOR ?= ../shared/big_cluster.py
 
 .PHONY: demo test lint conformance fuzz bench record picture clean
 
@@ -26,7 +25,7 @@ fuzz: .venv/ready
 
 bench: .venv/ready
 	$(BIN)/python -m compileall -q src # as an installation does
-	$(BIN)/python -m benchmarks --dump '$(DUMP)' --generator '$(GENERATOR)' $(PARTS)
+	$(BIN)/python -m benchmarks --dump '$(DUMP)' $(PARTS)
 
 record: .venv/ready
 	UNPEND_RECORD=1 $(BIN)/pytest -q tests/test_recorded_output.py

@@ -1,10 +1,11 @@
-"""Whole commands on large dumps, against `json.load` of the same file."""
+"""Times whole commands on large dumps, against `json.load` of the same file."""
 
 import json
 import sys
 from importlib.resources import files
 
-from benchmarks.timing import UNPEND, best, compare, measure
+from benchmarks.timing import UNPEND, measure, report_ratio, take_quickest
+from conformance.objects import make, make_list
 
 # The baseline times itself, so that it is not charged for starting and ending its process. unpend is.
 BASELINE = """
@@ -17,62 +18,61 @@ os._exit(0)
 """
 
 
-def _loading(dump):
+def compare_with_loading(title, dump):
+    """Reports the time and the memory of `why`, and returns its timing."""
+    why, loading = take_quickest(lambda: _measure_why(dump), lambda: _measure_loading(dump))
+    pods = json.loads(why.output)["pods"]
+    with_fix = sum(bool(pod["fixes"]) for pod in pods)
+    print(f"{title}: {dump.stat().st_size / 1e6:.0f} MB, {len(pods)} stuck, {with_fix} with a fix")
+    report_ratio("  why / json.load: time", why.seconds, loading.seconds, 0.4)
+    report_ratio("  why / json.load: peak memory", why.megabytes, loading.megabytes, 0.4, "MB")
+    return why
+
+
+def time_growth(large_timing, small_dump):
+    [small_timing] = take_quickest(lambda: _measure_why(small_dump))
+    report_ratio("  why / why at a tenth of the size", large_timing.seconds, small_timing.seconds, 12)
+
+
+def time_start_up():
+    dump = str(files("unpend") / "demo_clusters" / "trivy-collector.json")
+    why, python = take_quickest(
+        lambda: measure([UNPEND, "why", "--from", dump]), lambda: measure([sys.executable, "-c", "pass"]), rounds=20
+    )
+    report_ratio("why on the trivy report / python -c pass", why.seconds, python.seconds, 15)
+
+
+def time_other_commands(dump, folder):
+    """Runs each command once. None of them has a target."""
+    loading = _measure_loading(dump)
+    daemon_sets = _write_workloads(folder / "daemons.json", "DaemonSet", 10)
+    deployments = _write_workloads(folder / "manifests.json", "Deployment", 20, replicas=50)
+    commands = {
+        "coverage of 10 DaemonSets": ["coverage", "--from", daemon_sets, "-o", "json"],
+        "check of 20 Deployments of 50 replicas": ["check", "-f", deployments, "-o", "json"],
+        "whatif --each zone": ["whatif", "--each", "zone", "-o", "json"],
+        "why -o html": ["why", "-o", "html"],
+        "snapshot": ["snapshot", folder / "snapshot.json"],
+    }
+    for title, arguments in commands.items():
+        report_ratio(f"  {title} / json.load", measure([UNPEND, *arguments, "--from", dump]).seconds, loading.seconds)
+
+
+def _measure_loading(dump):
     timing = measure([sys.executable, "-c", BASELINE, dump])
     return timing._replace(seconds=float(timing.output))
 
 
-def _why(dump):
+def _measure_why(dump):
     return measure([UNPEND, "why", "--from", dump, "-o", "json"])
 
 
-def against_loading(name, dump):
-    """Gives the timing of `why`."""
-    ours, theirs = best(lambda: _why(dump), lambda: _loading(dump))
-    pods = json.loads(ours.output)["pods"]
-    mended = sum(bool(pod["fixes"]) for pod in pods)
-    print(f"{name}: {dump.stat().st_size / 1e6:.0f} MB, {len(pods)} stuck, {mended} with a fix")
-    compare("  why / json.load: time", ours.seconds, theirs.seconds, 0.4)
-    compare("  why / json.load: peak memory", ours.megabytes, theirs.megabytes, 0.4, "MB")
-    return ours
-
-
-def growth(large, small_dump):
-    [small] = best(lambda: _why(small_dump))
-    compare("  why / why at a tenth of the size", large.seconds, small.seconds, 12)
-
-
-def start_up():
-    dump = str(files("unpend") / "demo_clusters" / "trivy-collector.json")
-    ours, theirs = best(
-        lambda: measure([UNPEND, "why", "--from", dump]), lambda: measure([sys.executable, "-c", "pass"]), rounds=20
-    )
-    compare("why on the trivy report / python -c pass", ours.seconds, theirs.seconds, 15)
-
-
-def _workloads(path, kind, number, **spec):
-    items = []
-    for name in (f"{kind.lower()}-{at}" for at in range(number)):
-        container = {"name": "app", "image": "app", "resources": {"requests": {"cpu": "100m", "memory": "128Mi"}}}
+def _write_workloads(path, kind, count, **spec):
+    container = {"name": "app", "image": "app", "resources": {"requests": {"cpu": "100m", "memory": "128Mi"}}}
+    workloads = []
+    for index in range(count):
+        name = f"{kind.lower()}-{index}"
         template = {"metadata": {"labels": {"app": name}}, "spec": {"containers": [container]}}
-        metadata = {"name": name, "namespace": "team-0"}
-        items.append(
-            {"apiVersion": "apps/v1", "kind": kind, "metadata": metadata, "spec": spec | {"template": template}}
-        )
-    path.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
+        workloads.append(make(kind, name, "team-0", spec=spec | {"template": template}))
+    path.write_text(json.dumps(make_list(workloads)))
     return path
-
-
-def other_commands(dump, folder):
-    """Each once."""
-    baseline = _loading(dump)
-    daemons = _workloads(folder / "daemons.json", "DaemonSet", 10)
-    manifests = _workloads(folder / "manifests.json", "Deployment", 20, replicas=50)
-    for what, arguments in {
-        "coverage of 10 DaemonSets": ["coverage", "--from", daemons, "-o", "json"],
-        "check of 20 Deployments of 50 replicas": ["check", "-f", manifests, "-o", "json"],
-        "whatif --each zone": ["whatif", "--each", "zone", "-o", "json"],
-        "why -o html": ["why", "-o", "html"],
-        "snapshot": ["snapshot", folder / "snapshot.json"],
-    }.items():
-        compare(f"  {what} / json.load", measure([UNPEND, *arguments, "--from", dump]).seconds, baseline.seconds)

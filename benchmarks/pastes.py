@@ -1,11 +1,13 @@
 """Times `unpend decode` on large logs and on inputs made to provoke backtracking, each at two sizes in one run."""
 
-from benchmarks.timing import UNPEND, compare, measure
+from benchmarks.timing import UNPEND, measure, report_ratio
 
-LOG_BYTES, HOSTILE_BYTES = 50_000_000, 2_000_000
+LOG_BYTES = 50_000_000
+HOSTILE_BYTES = 2_000_000
 GROWTH = 4
 # Four times the input would take sixteen times as long if the work were quadratic.
-MOST_RATIO = 2 * GROWTH
+MAX_RATIO = 2 * GROWTH
+# In each piece, `n` counts the repetitions, and `few` goes round from 1 to 80.
 NOISE = (
     'I0102 03:04:05.{n:06} 1 schedule_one.go:302] "Successfully bound pod to node" pod="shop/web-{n}" node="n{few}"\n'
 )
@@ -31,17 +33,20 @@ HOSTILE = {
 }
 
 
-def _seconds(piece, size, path):
+def time_growth(folder):
+    path = folder / "paste.txt"
+    for pieces, size in ((LOGS, LOG_BYTES), (HOSTILE, HOSTILE_BYTES)):
+        for name, piece in pieces.items():
+            small = _time_decode(piece, size // GROWTH, path)
+            large = _time_decode(piece, size, path)
+            report_ratio(f"decode, {size / 1e6:.0f} MB / a quarter: {name}", large, small, MAX_RATIO)
+
+
+def _time_decode(piece, size, path):
+    """Repeats the piece until the file has that size, and returns the seconds that `decode` takes for it."""
     with path.open("w", encoding="utf-8") as file:
-        written = n = 0
+        written = count = 0
         while written < size:
-            n += 1
-            written += file.write(piece.format(n=n, few=n % 80 + 1))
-    return measure([UNPEND, "decode", path], exits=(0, 2)).seconds
-
-
-def growth(folder):
-    for name, piece in (LOGS | HOSTILE).items():
-        size = LOG_BYTES if name in LOGS else HOSTILE_BYTES
-        small, large = (_seconds(piece, one, folder / "paste.txt") for one in (size // GROWTH, size))
-        compare(f"decode, {size / 1e6:.0f} MB / a quarter: {name}", large, small, MOST_RATIO)
+            count += 1
+            written += file.write(piece.format(n=count, few=count % 80 + 1))
+    return measure([UNPEND, "decode", path], exit_codes=(0, 2)).seconds
