@@ -225,7 +225,7 @@ def test_impersonation_gives_the_other_users_report(plane, ask, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["-A"], "ask about pod, with -n"),
+        (["-A"], "ask about one, with -n"),
         (["-n", "zoo"], f"user \"{ONLY_IN_SHOP}\" may not list pods in namespace 'zoo'"),
         (["--as", ADMIN], "cannot impersonate"),
     ],

@@ -53,7 +53,7 @@ def apply_change(api: Api, change: dict) -> None:
         case "assume" if change["manifest"]:
             _add_node(api, path, change["manifest"])
         case "assume":
-            # As the kubelet of a resized machine does. Labels can be annotations along with the status.
+            # As the kubelet of a resized machine does. Labels can be written along with the status.
             api.request("PATCH", f"{path}/status", change["patch"], "application/json-patch+json")
         case action:
             raise ValueError(f"the contract has no action {action!r}")

@@ -79,7 +79,7 @@ def add_spread(draft: Draft, workload: Workload) -> None:
 
 def block_own_rollout(draft: Draft, workload: Workload) -> None:
     """Puts one replica on each node, such that a new one cannot start beside an old one."""
-    nodes = draft.nodes_in()
+    nodes = draft.nodes_in(GENERAL)
     workload.replicas = len(nodes)
     if len(draft.untainted_nodes) > len(nodes):
         workload.select(POOL, GENERAL)
@@ -100,5 +100,5 @@ def _outnumber_nodes(draft: Draft, workload: Workload) -> None:
     nodes = draft.untainted_nodes
     if len(nodes) >= MAX_REPLICAS:
         workload.select(POOL, GENERAL)
-        nodes = draft.nodes_in()
+        nodes = draft.nodes_in(GENERAL)
     workload.replicas = len(nodes) + 1

@@ -48,7 +48,7 @@ def request_too_much(draft: Draft, workload: Workload) -> None:
 
 def fill_pool(draft: Draft, workload: Workload) -> None:
     """Gives each node a large pod, so that the workload would fit only on an empty one."""
-    nodes = draft.nodes_in()
+    nodes = draft.nodes_in(GENERAL)
     neighbour = make_service(draft, f"indexer-{len(draft.background)}", nodes[0].millicores * 0.55, 1024, len(nodes))
     if draft.dice.chance(0.5) or len(draft.untainted_nodes) > len(nodes):
         neighbour.select(POOL, GENERAL)
@@ -58,7 +58,7 @@ def fill_pool(draft: Draft, workload: Workload) -> None:
 
 
 def fill_oldest_node(draft: Draft) -> Node:
-    node = draft.nodes_in()[0]
+    node = draft.nodes_in(GENERAL)[0]
     if not node.oldest:
         node.oldest = True
         free_millicores = node.millicores - AGENT_MILLICORES - draft.dice.choice((0, 10, 40))
@@ -76,7 +76,7 @@ def pin_to_full_node(draft: Draft, workload: Workload) -> None:
 
 
 def exhaust_pod_count(draft: Draft, workload: Workload) -> None:
-    node = draft.nodes_in()[0]
+    node = draft.nodes_in(GENERAL)[0]
     if not node.oldest:
         node.oldest = True
         draft.first_workloads += [

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from conformance.builders.dice import Dice
-from conformance.builders.nodes import GENERAL, Node
+from conformance.builders.nodes import Node
 from conformance.builders.workloads import Workload
 from conformance.control_plane.state import Key, identify
 
@@ -55,7 +55,7 @@ class Draft:
     def zones(self) -> list[str]:
         return sorted({node.zone for node in self.nodes})
 
-    def nodes_in(self, pool: str = GENERAL) -> list[Node]:
+    def nodes_in(self, pool: str) -> list[Node]:
         return [node for node in self.nodes if node.pool == pool]
 
     def add_late(self, manifest: dict) -> None:
