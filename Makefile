@@ -28,7 +28,7 @@ bench: .venv/ready
 	$(BIN)/python -m benchmarks --dump '$(DUMP)' $(PARTS)
 
 record: .venv/ready
-	UNPEND_RECORD=1 $(BIN)/pytest -q tests/test_recorded_output.py
+	UNPEND_RECORD=1 $(BIN)/pytest -q tests -k "recorded_output or published_schema"
 
 picture: .venv/ready
 	$(BIN)/python -m scripts.readme_picture

@@ -7,8 +7,10 @@ from pathlib import Path
 
 import click
 
-from unpend.commands.loading import Question
+from unpend.commands.loading import Source, load
+from unpend.commands.query import Query
 from unpend.commands.why import why
+from unpend.report.output import format_result
 
 ROOT = Path(__file__).parent.parent
 PICTURE = ROOT / "docs" / "terminal.svg"
@@ -25,9 +27,9 @@ _STYLES = {
 
 def draw() -> str:
     with chdir(ROOT / "src" / "unpend" / "demo_clusters"):
-        output = why(Question(dumps=(_DUMP,))).render_text(_COLUMNS)
+        output = format_result(why(load(Source(dumps=(_DUMP,))), Query()), "text", width=_COLUMNS, all_nodes=False)
     prompt = f"{click.style('$', dim=True)} unpend --from {_DUMP}"
-    lines = [part for line in [prompt, *output.split("\n")] for part in _as_a_terminal_wraps(line)]
+    lines = [part for line in [prompt, *output.splitlines()] for part in _as_a_terminal_wraps(line)]
     width, height = round(_COLUMNS * _CELL) + 2 * _MARGIN, len(lines) * _LINE + 2 * _MARGIN
     texts = [
         f'<text x="{_MARGIN}" y="{_MARGIN + 14 + number * _LINE}" xml:space="preserve">{_spans(line)}</text>'

@@ -6,7 +6,7 @@ import jsonschema
 import pytest
 
 from unpend.cli.main import run_cli
-from unpend.report.contract import build_json_schema
+from unpend.report.schema import build_json_schema
 
 
 class Ran(NamedTuple):

@@ -6,6 +6,7 @@ The tests of `--apply` and of the printed commands need fixes that no search wou
 from collections import defaultdict
 
 from conformance.objects import name_of, namespace_of
+from tests.support.views import view_of
 from unpend.applying.apply_command import apply_chosen_fix
 from unpend.applying.object_client import ObjectClient
 from unpend.cluster.cluster import Cluster
@@ -13,7 +14,6 @@ from unpend.cluster.inventory import Inventory
 from unpend.delivery.config_files import ConfigFiles
 from unpend.delivery.dispatch import deliver_fixes
 from unpend.delivery.kubectl.command_lines import build_kubectl_commands
-from unpend.diagnosis.setting import Setting
 from unpend.errors import UnpendError
 from unpend.fixes.proposal import Proposal
 from unpend.model.connection_flags import ConnectionFlags
@@ -54,14 +54,14 @@ def make_change(action, manifest, patch=None):
 
 def build_commands(changes, known_objects, flags):
     """Returns the kubectl commands that unpend prints for the changes, when it has read these objects."""
-    return build_kubectl_commands(changes, Setting(_make_cluster(known_objects), {}), flags)
+    return build_kubectl_commands(changes, view_of(_make_cluster(known_objects)), flags)
 
 
-def deliver_changes(subject, changes, flags, *, files=None, policy_api=None, thorough=False):
+def deliver_changes(subject, changes, flags, *, files=None, policy_api=None):
     """Returns the delivered proposals for a fix of `subject`, which is the only object that unpend has read."""
     cluster = _make_cluster([subject], policy_api)
     proposal = _make_proposal(cluster, subject, changes)
-    return deliver_fixes([proposal], Setting(cluster, {}, thorough=thorough), files or ConfigFiles(), flags)
+    return deliver_fixes([proposal], view_of(cluster), files or ConfigFiles(), flags)
 
 
 def apply_changes(kubeconfig, subject, changes, after_reading):
@@ -74,9 +74,9 @@ def apply_changes(kubeconfig, subject, changes, after_reading):
     cluster = Cluster(read_live_cluster(api, namespace_of(subject)))
     proposal = _make_proposal(cluster, subject, changes)
     after_reading()
-    setting = Setting(cluster, {}, live=True, context=api.context)
+    view = view_of(cluster, "live", context=api.context)
     try:
-        return apply_chosen_fix([[proposal]], setting, api, flags, pick=None, yes=True, force=False), ""
+        return apply_chosen_fix([[proposal]], view, api, flags, pick=None, yes=True, force=False), ""
     except UnpendError as error:
         return error.exit_code, str(error)
 

@@ -256,7 +256,7 @@ def test_a_policy_changes_the_pods_of_an_operators_next_job(sandbox):
     job = sandbox.add("Job", "scan-1", {"template": {"metadata": {"labels": labels}, "spec": spec}}, labels=labels)
     patch = [*TEMPLATE_CPU, {"op": "add", "path": "/spec/template/spec/tolerations", "value": [{"key": "gpu"}]}]
     changes = [make_change("recreate", job, patch)]
-    _, lasting = deliver_changes(job, changes, sandbox.flags, policy_api=POLICY_API, thorough=True)
+    _, lasting = deliver_changes(job, changes, sandbox.flags, policy_api=POLICY_API)
     assert sandbox.paste(lasting.fix.delivery.commands).stderr == ""
 
     def admit_and_read_cpu(labels, kind):

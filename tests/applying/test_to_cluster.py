@@ -13,10 +13,10 @@ import pytest
 import unpend
 from tests.support import builders, fake_api
 from tests.support.fake_api import FakeApi, failure, reply, write_kubeconfig
+from tests.support.views import view_of
 from unpend.applying import polling, quota_errors
 from unpend.applying.apply_command import apply_chosen_fix
 from unpend.cluster.cluster import Cluster
-from unpend.diagnosis.setting import Setting
 from unpend.errors import UnpendError
 from unpend.fixes.proposal import Proposal
 from unpend.model.connection_flags import ConnectionFlags
@@ -62,10 +62,10 @@ class Bench:
     def __init__(self, server, access, capsys):
         self.server, self.access, self.capsys = server, access, capsys
         self.api = connect_to_cluster(access)
-        self.setting = Setting(Cluster(read_live_cluster(self.api, None)), {}, live=True, context="test")
+        self.view = view_of(Cluster(read_live_cluster(self.api, None)), "live", context="test")
 
     def proposal(self, *changes, about=WEB, risk="low", delivery=None, **fields):
-        cluster = self.setting.cluster
+        cluster = self.view.cluster
         fix = Fix(
             id=compute_fix_id(changes),
             title="Do it",
@@ -82,7 +82,7 @@ class Bench:
         complaint = ""
         try:
             code = apply_chosen_fix(
-                proposals, self.setting, self.api if live else None, self.access, pick=pick, yes=yes, force=force
+                proposals, self.view, self.api if live else None, self.access, pick=pick, yes=yes, force=force
             )
         except UnpendError as error:
             code, complaint = error.exit_code, str(error)

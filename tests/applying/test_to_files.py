@@ -5,10 +5,10 @@ import subprocess
 
 import pytest
 
+from tests.support.views import view_of
 from unpend.applying.apply_command import apply_chosen_fix
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.inventory import Inventory
-from unpend.diagnosis.setting import Setting
 from unpend.errors import InputError
 from unpend.fixes.proposal import FileEdit, Proposal
 from unpend.model.connection_flags import ConnectionFlags
@@ -37,7 +37,7 @@ def edit(*edits, yes=True, risk="low"):
         fix=fix, subject=subject, unscheduled_pods=[], passes_simulation=lambda _: True, reconciler="Helm", edits=edits
     )
     return apply_chosen_fix(
-        [[proposal]], Setting(Cluster(Inventory()), {}), None, ConnectionFlags(), pick=None, yes=yes, force=False
+        [[proposal]], view_of(Cluster(Inventory())), None, ConnectionFlags(), pick=None, yes=yes, force=False
     )
 
 

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +9,7 @@ import yaml
 
 from tests.support.builders import HOST, ZONE, event, node, owned_by, pod, taint, thing
 from tests.support.paths import ROOT
-from unpend.report.contract import build_json_schema
+from unpend.report.schema import build_json_schema
 
 BIG = {"cpu": "3"}
 COMMANDS = ("kubectl ", "unpend ", "helm ", "printf ")
@@ -85,7 +86,10 @@ def test_yaml_holds_what_json_does(unpend, dump):
 
 
 def test_the_published_schema_is_current():
-    assert json.loads((ROOT / "docs" / "report.schema.json").read_text()) == build_json_schema()
+    published = ROOT / "docs/report.schema.json"
+    if os.environ.get("UNPEND_RECORD"):
+        published.write_text(json.dumps(build_json_schema(), indent=2) + "\n")
+    assert json.loads(published.read_text()) == build_json_schema()
 
 
 def test_replicas_with_one_cause_are_one_entry(unpend, cluster):

@@ -26,7 +26,7 @@ from tests.support.builders import (
     thing,
     workload,
 )
-from unpend.report.contract import build_json_schema
+from unpend.report.schema import build_json_schema
 
 ONE_CPU = {"cpu": "1"}
 TWO_NODES = node("a"), node("b")

@@ -15,7 +15,7 @@ import yaml
 
 from tests.support import builders
 from tests.support.pasting import as_describe_output
-from unpend.report.contract import build_json_schema
+from unpend.report.schema import build_json_schema
 
 SELECTOR_REASON = "node(s) didn't match Pod's node affinity/selector"
 DESCRIBED_POD = """\
@@ -93,7 +93,8 @@ def test_trivys_events_show_a_pinned_pod_that_no_new_node_helps(explain):
 def test_erasers_events_show_pods_that_their_nodes_refused_for_a_taint(explain):
     explanation = explain(format_pod_events("eraser-collector"))
     assert explanation["summary"] == (
-        "The node refused the pod for a NoExecute taint that it does not tolerate, with no scheduler involved."
+        "The kubelet refused the pod, with no scheduler involved: "
+        "the node had a NoExecute taint that it does not tolerate."
     )
     assert (len(explanation["pods"]), explanation["command"]) == (5, "unpend coverage -A")
     assert "Before eraser 1.0.0, these pods have no tolerations" in explanation["likely"][-1]
@@ -114,9 +115,9 @@ def test_erasers_events_show_pods_that_their_nodes_refused_for_a_taint(explain):
         ("pod didn't trigger scale-up: 1 Insufficient cpu, 2 Insufficient memory", "The autoscaler cannot help: a new node would lack CPU or memory."),
         (f"pod didn't trigger scale-up: 7 {SELECTOR_REASON}, 1 max node group size reached", "The autoscaler adds no node: 1 node group is at a size limit."),
         ('Failed to schedule pod, did not tolerate a:NoSchedule; incompatible with nodepool "b", incompatible requirements, label "tier" does not have known values', "Karpenter makes no node: NodePool b does not set the label tier, which the pod requires."),
-        ("Node didn't have enough resource: cpu, requested: 500, used: 1800, capacity: 2000", "The node refused the pod: it asks for 500m CPU, and 200m of 2 was free."),
-        ("exceeded quota: team, requested: requests.cpu=2, used: requests.cpu=7, limited: requests.cpu=8", "Quota team has no room for the pod: it needs requests.cpu=2 (7 of 8 in use)."),
-        ('Error: secret "tls" not found', "The pod needs the secret tls, which does not exist in its namespace."),
+        ("Node didn't have enough resource: cpu, requested: 500, used: 1800, capacity: 2000", "The kubelet refused the pod: it asks for 500m, and the node had 200m CPU free."),
+        ("exceeded quota: team, requested: requests.cpu=2, used: requests.cpu=7, limited: requests.cpu=8", "The pod cannot be created: quota team has no room in requests.cpu (7 of 8 is used, and it needs 2)."),
+        ('Error: secret "tls" not found', "The pod cannot start on its node: it needs Secret tls, which does not exist in its namespace."),
     ],
 )  # fmt: skip
 def test_the_first_sentence_is_the_cause(explain, text, summary):

@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 
 from tests.support.builders import node, pod, story, taint, workload
-from unpend.report.contract import build_json_schema
+from unpend.report.schema import build_json_schema
 
 KUBE_TF = (files("unpend") / "demo_clusters/kube.tf").read_text()
 TAINTED = KUBE_TF.replace("cpx11", "cpx21").replace("taints      = []", 'taints      = ["custom=yes:NoSchedule"]')

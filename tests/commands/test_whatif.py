@@ -19,7 +19,7 @@ from tests.support.builders import (
     volume,
     workload,
 )
-from unpend.report.contract import build_json_schema
+from unpend.report.schema import build_json_schema
 
 ONE_CPU = {"cpu": "1"}
 NODES = node("a", {ZONE: "z1", "pool": "x"}), node("b", {ZONE: "z2", "pool": "x"})

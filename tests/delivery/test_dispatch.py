@@ -24,9 +24,9 @@ POD_CPU = [{"op": "replace", "path": "/spec/containers/0/resources/requests/cpu"
 
 
 def test_a_command_names_the_cluster_the_user_and_the_namespace():
-    setting = setting_of(deployment())._replace(context="it's prod")
-    access = ConnectionFlags(kubeconfig="/a b/config", impersonate="$(me)", impersonate_groups=("a", "b"))
-    [command] = build_kubectl_commands([change_of(deployment(), lowered())], setting, access)
+    view = setting_of(deployment())
+    access = ConnectionFlags(kubeconfig="/a b/config", context="it's prod", impersonate="$(me)", impersonate_groups=("a", "b"))
+    [command] = build_kubectl_commands([change_of(deployment(), lowered())], view, access)
     *words, patch = shlex.split(command)
     assert words == [
         *("kubectl", "--kubeconfig", "/a b/config", "--context", "it's prod", "--as", "$(me)"),
@@ -138,9 +138,9 @@ def operator_pod(name="events-0"):
 
 def test_an_operators_pods_get_a_policy_for_them_alone():
     pods = [operator_pod(), operator_pod("events-1")]
-    setting = setting_of(*pods, policy_api=POLICY_API)
-    proposal = proposal_for(setting, pods[0], [change_of(one, POD_CPU, "recreate") for one in pods], waiting=pods)
-    [result] = deliver_fixes([proposal], setting, ConfigFiles(), ConnectionFlags())
+    view = setting_of(*pods, policy_api=POLICY_API)
+    proposal = proposal_for(view, pods[0], [change_of(one, POD_CPU, "recreate") for one in pods], waiting=pods)
+    [result] = deliver_fixes([proposal], view, ConfigFiles(), ConnectionFlags())
     assert [(change.action, change.object.kind) for change in result.fix.changes] == [
         ("create", "MutatingAdmissionPolicy"),
         ("create", "MutatingAdmissionPolicyBinding"),
@@ -168,13 +168,12 @@ def operator_job(labels):
     return thing("Job", "scan-1", "shop", {"labels": {MANAGED_BY: "scanner"}}, spec={"template": template})
 
 
-@pytest.mark.parametrize("thorough", [False, True])
-def test_an_operators_job_is_fixed_once_and_then_for_good(thorough):
+def test_an_operators_job_is_fixed_once_and_then_for_good():
     job = operator_job({MANAGED_BY: "scanner", "task": "scan", "job-name": "scan-1", "resource-spec-hash": "1"})
-    once, *more = delivered([job], [change_of(job, lowered(), "recreate")], thorough=thorough, policy_api=POLICY_API)
+    once, *more = delivered([job], [change_of(job, lowered(), "recreate")], policy_api=POLICY_API)
     assert (once.fix.changes[0].action, once.reconciler) == ("recreate", None)
     assert once.fix.side_effects == ["It holds this once: scanner makes the next Job as before."]
-    assert len(more) == thorough
+    assert len(more) == 1
     for lasting in more:
         assert [change.action for change in lasting.fix.changes] == ["create", "create", "recreate"]
         spec = lasting.fix.changes[0].manifest["spec"]
@@ -185,14 +184,14 @@ def test_an_operators_job_is_fixed_once_and_then_for_good(thorough):
 
 def test_a_job_without_telling_labels_is_matched_by_name():
     job = operator_job({MANAGED_BY: "scanner"})
-    _, lasting = delivered([job], [change_of(job, lowered(), "recreate")], thorough=True, policy_api=POLICY_API)
+    _, lasting = delivered([job], [change_of(job, lowered(), "recreate")], policy_api=POLICY_API)
     assert '== "scan-1"' in lasting.fix.changes[0].manifest["spec"]["matchConditions"][0]["expression"]
 
 
 def test_a_policy_keeps_the_default_tolerations():
     job, toleration = operator_job({"task": "scan"}), {"key": "gpu", "operator": "Exists"}
     patch = [{"op": "add", "path": "/spec/template/spec/tolerations", "value": [toleration]}]
-    _, lasting = delivered([job], [change_of(job, patch, "recreate")], thorough=True)
+    _, lasting = delivered([job], [change_of(job, patch, "recreate")])
     mutation = json.loads(lasting.fix.changes[0].manifest["spec"]["rules"][0]["mutate"]["patchesJson6902"])
     admitted = pod(tolerations=[{"key": "node.kubernetes.io/not-ready"}])
     assert apply_patch(admitted, mutation)["spec"]["tolerations"] == [*admitted["spec"]["tolerations"], toleration]

@@ -18,8 +18,9 @@ from unpend.messages.paste import line_search, pasted_messages
 from unpend.model.kube_versions import NEWEST_VERSION, OLDEST_VERSION, KubeVersion
 from unpend.model.objects.nodes import Toleration
 from unpend.scheduling.schedule_result import ScheduleResult
+from unpend.scheduling.scheduler_configuration import KubeSchedulerConfiguration
 from unpend.scheduling.scheduler_message import build_scheduler_message
-from unpend.scheduling.scheduler_profiles import KubeSchedulerConfiguration, build_scheduler_profiles
+from unpend.scheduling.scheduler_profiles import build_scheduler_profiles
 from unpend.sources.dumps.dump_reader import read_dumps
 
 LONG_MESSAGE = (

@@ -11,7 +11,7 @@ import pytest
 import unpend
 from tests.support.paths import DATA
 from unpend.model.patches import apply_patch
-from unpend.report.contract import build_json_schema
+from unpend.report.schema import build_json_schema
 
 RECORDINGS = sorted((DATA / "verdicts").glob("*.jsonl.gz"))
 CASES = [json.loads(line) for path in RECORDINGS for line in gzip.decompress(path.read_bytes()).splitlines()]

@@ -3,11 +3,11 @@
 from collections import defaultdict
 
 from tests.support.builders import container, thing
+from tests.support.views import view_of
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.inventory import Inventory
 from unpend.delivery.config_files import ConfigFiles
 from unpend.delivery.dispatch import deliver_fixes
-from unpend.diagnosis.setting import Setting
 from unpend.fixes.proposal import Proposal
 from unpend.model.connection_flags import ConnectionFlags
 from unpend.model.documents import from_document
@@ -32,11 +32,11 @@ def deployment(meta=None, name="web", **pod_spec):
     return thing("Deployment", name, "shop", meta, spec={"replicas": 2, "strategy": strategy, "template": template})
 
 
-def setting_of(*objects, thorough=False, policy_api=None):
+def setting_of(*objects, policy_api=None):
     by_kind = defaultdict(list)
     for one in objects:
         by_kind[one["kind"]].append(from_document(one, REQUIRED_KINDS[one["kind"]].type))
-    return Setting(Cluster(Inventory(dict(by_kind), mutating_policy_api=policy_api)), {}, thorough=thorough)
+    return view_of(Cluster(Inventory(dict(by_kind), mutating_policy_api=policy_api)))
 
 
 def change_of(manifest, patch=None, action="patch"):
@@ -45,11 +45,9 @@ def change_of(manifest, patch=None, action="patch"):
     return Change(action, target, patch, manifest if action == "create" else None)
 
 
-def proposal_for(setting, subject, changes, waiting=(), works=lambda _: True):
+def proposal_for(view, subject, changes, waiting=(), works=lambda _: True):
     def live(one):
-        return setting.cluster.get(
-            REQUIRED_KINDS[one["kind"]].type, one["metadata"]["name"], one["metadata"]["namespace"]
-        )
+        return view.cluster.get(REQUIRED_KINDS[one["kind"]].type, one["metadata"]["name"], one["metadata"]["namespace"])
 
     fix = Fix(id=compute_fix_id(changes), title="Ask for less", risk="low", checked="", changes=changes)
     return Proposal(
@@ -59,6 +57,6 @@ def proposal_for(setting, subject, changes, waiting=(), works=lambda _: True):
 
 def delivered(objects, changes=None, places=None, works=lambda _: True, **circumstances):
     """The first object is the subject, and by default its CPU request is lowered."""
-    setting = setting_of(*objects, **circumstances)
-    proposal = proposal_for(setting, objects[0], changes or [change_of(objects[0], lowered())], works=works)
-    return deliver_fixes([proposal], setting, places or ConfigFiles(), ConnectionFlags())
+    view = setting_of(*objects, **circumstances)
+    proposal = proposal_for(view, objects[0], changes or [change_of(objects[0], lowered())], works=works)
+    return deliver_fixes([proposal], view, places or ConfigFiles(), ConnectionFlags())

@@ -81,7 +81,7 @@ class DaemonSetAgent(Agent):
     def __init__(self, cluster: Cluster, subject: DaemonSet) -> None:
         super().__init__(cluster, subject.namespace, subject.kind)
         self.name, self.aliases, self.fix_target = subject.name, {subject.name}, FixTarget(cluster, subject)
-        self.pods = list(cluster.pods_of(subject.namespace, subject.kind, subject.name))
+        self.pods = list(cluster.pods_of(subject))
         self.bypasses_scheduler = False
 
     def build_pod(self, template: RawObject) -> Pod:

@@ -10,8 +10,7 @@ from unpend.cluster.cluster import Cluster
 from unpend.cluster.node_sets import NodeSet, to_node_set, union
 from unpend.diagnosis.blocked_nodes import BlockedNodes, NodePartition, group_by_failures
 from unpend.diagnosis.not_created import failed_create
-from unpend.diagnosis.setting import Setting
-from unpend.diagnosis.starting import starting_pods
+from unpend.diagnosis.starting.reported_failures import list_reported_failures
 from unpend.diagnosis.unscheduled import pod_blockers
 from unpend.errors import InputError
 from unpend.fixes.moves.node_selection import is_node_health_blocker
@@ -24,6 +23,7 @@ from unpend.scheduling.filter_interface import FilterFailure
 from unpend.simulation import kubelet
 from unpend.simulation.admission import quotas
 from unpend.simulation.admission.errors import AdmissionError, QuotaExceededError
+from unpend.view import ClusterView
 
 IGNORED_REASON = "accepted with --ignore"
 
@@ -48,8 +48,8 @@ def parse_ignore_rule(cluster: Cluster, text: str) -> IgnoreRule:
 
 
 class Coverage:
-    def __init__(self, setting: Setting, agent: Agent, accepted: Sequence[IgnoreRule] = ()) -> None:
-        self.setting, self.agent, self.cluster = setting, agent, setting.cluster
+    def __init__(self, view: ClusterView, agent: Agent, accepted: Sequence[IgnoreRule] = ()) -> None:
+        self.view, self.agent, self.cluster = view, agent, view.cluster
         nodes = self.cluster.nodes
         self.pod_by_node = {
             nodes.position[name]: pod
@@ -97,8 +97,8 @@ class Coverage:
             return None, [b.ReportedBlocker(str(error), "admission")]
         if not isinstance(subject, DaemonSet):
             return pod, self._over_quota(pod)
-        found = failed_create.diagnose_missing_pods(self.setting, subject)
-        return pod, [b.ReportedBlocker(one.detail, one.code) for one in found.entry.blockers] if found else []
+        found = failed_create.diagnose_missing_pods(self.view, subject)
+        return pod, [b.ReportedBlocker(one.detail, one.code) for one in found.blockers] if found else []
 
     def _over_quota(self, pod: Pod) -> list[b.ReportedBlocker]:
         try:
@@ -131,7 +131,7 @@ class Coverage:
         failures = [kubelet.find_not_ready_failure(cluster), *self._misnamed()]
         if self.agent.bypasses_scheduler:
             return failures + kubelet.find_kubelet_rejections(cluster, pod)
-        judgement = self.setting.judge(pod, cluster)
+        judgement = self.view.scheduler.schedule(pod, cluster)
         if judgement is None:
             doubt = b.UncheckedRule(f"scheduler {pod.spec.scheduler_name}", "only the default scheduler is simulated")
             return [*failures, FilterFailure(cluster.nodes.all, doubt)]
@@ -165,7 +165,7 @@ class Coverage:
     def _troubles(self, pod: Pod, node: int) -> Iterator[b.Blocker]:
         if not pod.spec.node_name:
             # It may be of an older template than the one that was judged.
-            judgement = self.setting.judge(pod)
+            judgement = self.view.scheduler.schedule(pod)
             stuck = (
                 judgement
                 and not judgement.feasible_nodes
@@ -180,10 +180,7 @@ class Coverage:
                 one.blocker for one in kubelet.find_no_execute_failures(self.cluster, pod) if one.nodes >> node & 1
             )
         if not pod.is_ready:
-            yield from (
-                b.ReportedBlocker(one.clause, one.code)
-                for one in starting_pods.list_reported_failures(self.setting, pod)
-            )
+            yield from (b.ReportedBlocker(one.clause, one.code) for one in list_reported_failures(self.view, pod))
 
     def _omissions(self, doubted: NodeSet) -> Iterator[tuple[NodeSet, str]]:
         """Another system counts as such only where no pod shows that the agent is meant for it too."""

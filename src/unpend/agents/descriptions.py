@@ -1,6 +1,5 @@
 """Sentences about an agent's gaps."""
 
-import shlex
 from collections.abc import Iterator
 from itertools import islice
 
@@ -12,13 +11,14 @@ from unpend.cluster.node_sets import NodeSet, first_position, union
 from unpend.diagnosis import node_health, typos
 from unpend.diagnosis.blocked_nodes import BlockedNodes
 from unpend.diagnosis.blocker_phrases import describe_blocker, join_phrases
-from unpend.diagnosis.findings import Finding
-from unpend.diagnosis.setting import Setting
+from unpend.model.kinds import kind_of_owner
 from unpend.model.objects.nodes import CONTROL_PLANE_KEYS, OS_LABEL
 from unpend.model.objects.workloads import DaemonSet
 from unpend.model.selectors import parse_int64, requirements_from_labels
 from unpend.scheduling import blockers as b
 from unpend.text.english import format_count, format_list, upper_first
+from unpend.text.notes import Command, Note
+from unpend.view import ClusterView
 
 _MOST_FLAGS = 3
 
@@ -64,7 +64,7 @@ def summarize_coverage(coverage: Coverage) -> str:
     return f"{describe_coverage(coverage, 'It')} {describe_main_cause(coverage)}".strip()
 
 
-def advise_on_gaps(coverage: Coverage) -> Iterator[str]:
+def advise_on_gaps(coverage: Coverage) -> Iterator[Note]:
     cluster, agent = coverage.cluster, coverage.agent
     ailments = {
         node_health.node_problem_of(one): group.closest_node
@@ -72,24 +72,27 @@ def advise_on_gaps(coverage: Coverage) -> Iterator[str]:
         for one in group.blockers
     }
     yield from (
-        node_health.advise_on_node_problem(coverage.setting, cluster.nodes[node], one)
+        node_health.advise_on_node_problem(coverage.view, cluster.nodes[node], one)
         for one, node in ailments.items()
         if one
     )
-    yield from _about_settings(coverage, agent) if isinstance(agent, OperatorAgent) else _near_misses(coverage)
+    yield from map(
+        Note, _about_settings(coverage, agent) if isinstance(agent, OperatorAgent) else _near_misses(coverage)
+    )
     if isinstance(agent, DaemonSetAgent) and coverage.new_pod:
         repelling = union(
             nodes for nodes, _ in cluster.nodes.group_by_untolerated_taints(coverage.new_pod.spec.tolerations)
         )
         if stale := repelling & coverage.covered & ~coverage.unhealthy:
-            yield f"Its pod on {format_node_names(cluster, stale)} is older than a taint there, and would not be made again."
+            names = format_node_names(cluster, stale)
+            yield Note(f"Its pod on {names} is older than a taint there, and would not be made again.")
     tainted = union(
         one.nodes for one in coverage.gap_groups if any(isinstance(each, b.UntoleratedTaint) for each in one.blockers)
     )
     if tainted := tainted & coverage.fixable:
         chosen = islice(_selectors(cluster, tainted, coverage.covered), _MOST_FLAGS)
-        flags = shlex.join(word for one in chosen for word in ("--ignore", f"{agent.name}@{one}"))
-        yield f"If it is not wanted there, accept the gap: {flags}"
+        flags = Command(tuple(word for one in chosen for word in ("--ignore", f"{agent.name}@{one}")))
+        yield Note("If it is not wanted there, accept the gap:", flags)
 
 
 def _about_settings(coverage: Coverage, agent: OperatorAgent) -> Iterator[str]:
@@ -141,15 +144,8 @@ def _selector(cluster: Cluster, gaps: NodeSet, covered: NodeSet) -> tuple[str, N
     return node.name, 1 << first_position(gaps)
 
 
-def annotate_operator_finding(setting: Setting, agent: OperatorAgent, found: Finding) -> None:
-    """Adds what the profile knows to the finding of one of the agent's pods."""
-    found.maker = agent.operator.profile.product
-    if found.entry.verdict != "refused":
-        found.entry.advice += advise_on_waiting_jobs(setting, agent)
-
-
-def advise_on_waiting_jobs(setting: Setting, agent: OperatorAgent) -> Iterator[str]:
-    cluster, knob = setting.cluster, agent.agent_spec.find_setting("slots")
+def advise_on_waiting_jobs(view: ClusterView, agent: OperatorAgent) -> Iterator[Note]:
+    cluster, knob = view.cluster, agent.agent_spec.find_setting("slots")
     waiting = [pod for pod in agent.pods if not pod.spec.node_name and not pod.is_finished and not pod.is_terminating]
     slots = parse_int64(str(agent.setting_value(knob)))
     if knob and slots and len(waiting) >= slots:
@@ -158,17 +154,22 @@ def advise_on_waiting_jobs(setting: Setting, agent: OperatorAgent) -> Iterator[s
             if slots == len(waiting) == 1
             else f"Waiting Jobs hold all {format_count(slots, agent.agent_spec.name + ' slot')}"
         )
-        yield f"{held} ({knob.value} is {slots}). {knob.note}".strip()
+        yield Note(f"{held} ({knob.value} is {slots}). {knob.note}".strip())
     for pod in waiting:
         node, owner = intended_node_of(pod), pod.controller
         if (
             owner
+            and kind_of_owner(owner)
             and agent.agent_spec.placement == "hostname"
             and node not in cluster.nodes.position
             and not cluster.why_nodes_unknown
         ):
-            delete = setting.kubectl("delete", f"{owner.kind.lower()}/{owner.name}", namespace=pod.namespace)
-            yield f"Node {node} is gone, so no setting helps and nothing is left to do there. To end the wait: {delete}"
+            delete = view.origin.build_kubectl_command(
+                "delete", f"{owner.kind.lower()}/{owner.name}", namespace=pod.namespace
+            )
+            yield Note(
+                f"Node {node} is gone, so no setting helps and nothing is left to do there. To end the wait:", delete
+            )
 
 
 def explain_unread_daemon_sets(cluster: Cluster, namespace: str | None) -> str | None:

@@ -36,6 +36,7 @@ from unpend.simulation.admission.errors import AdmissionError
 from unpend.simulation.controllers import daemon_sets
 from unpend.simulation.fix_target import RawObject
 from unpend.text.english import format_amount, format_count, format_list, format_resource, lower_first, upper_first
+from unpend.text.notes import Note
 
 _MOST_ROUNDS = 4
 
@@ -225,7 +226,7 @@ def propose_gap_fixes(coverage: Coverage) -> FixOptions:
         plan_changes(unit, remedy.moves, any_nodes=True) if remedy.moves and not remedy.remaining_problem else None
     )
     if planned is None:
-        return FixOptions([], [], explain_failed_search(coverage, remedy))
+        return FixOptions([], list(map(Note, explain_failed_search(coverage, remedy))))
     running = coverage.nodes_with_pod.bit_count()
     rolls = running and not isinstance(unit.subject, Pod) and unit.subject.spec.update_strategy.type != "OnDelete"
     ignored = _opened(coverage, agent.build_pod(remedy.template), IGNORED_REASON)
@@ -258,7 +259,6 @@ def propose_gap_fixes(coverage: Coverage) -> FixOptions:
             return False
 
     return FixOptions(
-        [],
         [Proposal(fix=fix, subject=unit.subject, unscheduled_pods=unit.unscheduled_pods, passes_simulation=works)],
         [],
     )

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 
 from unpend.applying import console, fix_choice, to_cluster, to_files
-from unpend.diagnosis.setting import Setting
 from unpend.errors import InputError
 from unpend.fixes.proposal import Proposal
 from unpend.model.connection_flags import ConnectionFlags
 from unpend.sources.api.client import ApiClient
+from unpend.view import ClusterView
 
 
 def apply_chosen_fix(  # noqa: PLR0913 - the command's flags
     proposals: Sequence[Sequence[Proposal]],
-    setting: Setting,
+    view: ClusterView,
     api: ApiClient | None,
     access: ConnectionFlags,
     *,
@@ -39,4 +39,4 @@ def apply_chosen_fix(  # noqa: PLR0913 - the command's flags
     if api is None:
         raise InputError("with --from, --apply may only edit files; name them with --values, -f or -k, or drop --from")
     fix_choice.require_force_if_risky(proposal, force=force)
-    return to_cluster.apply_to_cluster(proposal, setting, api, access, yes=yes)
+    return to_cluster.apply_to_cluster(proposal, view, api, access, yes=yes)

@@ -8,18 +8,18 @@ from unpend.applying.change_detection import ObjectChangedError
 from unpend.applying.journal import Journal
 from unpend.applying.object_client import Document, ObjectClient
 from unpend.delivery.kubectl.command_lines import build_kubectl_commands, find_live_object, format_kubectl_command
-from unpend.diagnosis.setting import Setting
 from unpend.errors import ClusterError
 from unpend.model.connection_flags import ConnectionFlags
 from unpend.model.fixes import Change, Reference
 from unpend.model.patches import PatchOperation
 from unpend.sources.api.client import ApiClient, ApiStatusError
+from unpend.view import ClusterView
 
 _CONFLICT_SECONDS = 5
 
 
 class ApplyContext:
-    def __init__(self, setting: Setting, api: ApiClient, access: ConnectionFlags) -> None:
+    def __init__(self, view: ClusterView, api: ApiClient, access: ConnectionFlags) -> None:
         self.timeout = polling.read_apply_timeout()
         self.client, self.dry_run_client = ObjectClient(api), ObjectClient(api, dry_run=True)
         self.journal = Journal()
@@ -29,12 +29,12 @@ class ApplyContext:
         self.planned: dict[Reference, Document] = {}
         self.patches: dict[Reference, list[PatchOperation]] = {}
         self.changes: list[Change] = []
-        self._setting, self._access = setting, access
+        self._view, self._access = view, access
 
     def get_planned_object(self, target: Reference) -> Document:
         """The object that the next step to be planned will find."""
         if target not in self.planned:
-            live, simulated = self.client.fetch(target), find_live_object(self._setting.cluster, target)
+            live, simulated = self.client.fetch(target), find_live_object(self._view.cluster, target)
             if live is None:
                 raise ObjectChangedError(target, "been deleted")
             if simulated and not change_detection.matches_simulated_object(live, simulated):
@@ -60,7 +60,7 @@ class ApplyContext:
         return live
 
     def format_kubectl_command(self, target: Reference, *arguments: str) -> str:
-        return format_kubectl_command(self._setting, self._access, target.namespace, *arguments)
+        return format_kubectl_command(self._view, self._access, target.namespace, *arguments)
 
     def format_change_commands(self, change: Change) -> list[str]:
-        return build_kubectl_commands([change], self._setting, self._access)
+        return build_kubectl_commands([change], self._view, self._access)

@@ -51,7 +51,7 @@ def _controllers(pods: Iterable[Pod], cluster: Cluster) -> list[ApiObject]:
 def _look_at(subject: ApiObject, cluster: Cluster, objects: ObjectClient) -> PlacementStatus:
     if isinstance(subject, Pod) and (owner := subject.controller):
         # unpend cannot read this controller, which may give the next pod another name.
-        before = cluster.pods_of(subject.namespace, owner.kind, owner.name)
+        before = cluster.siblings_of(subject)
         settled = {pod.metadata.uid for pod in before if pod.spec.node_name}
         pods = (from_document(one, Pod) for one in objects.list_pods(subject.namespace, {}))
         return _tally([pod for pod in pods if pod.controller == owner and pod.metadata.uid not in settled], 1)

@@ -7,19 +7,19 @@ from unpend.applying import console, object_diff, placement_watch
 from unpend.applying.apply_context import ApplyContext
 from unpend.applying.apply_steps import STEP_BY_ACTION, ApplyStep
 from unpend.applying.change_detection import ObjectChangedError
-from unpend.diagnosis.setting import Setting
 from unpend.errors import ClusterError
 from unpend.fixes.proposal import Proposal
 from unpend.model.connection_flags import ConnectionFlags
 from unpend.model.fixes import reference_to
 from unpend.model.patches import value_at
 from unpend.sources.api.client import ApiClient, ApiStatusError
+from unpend.view import ClusterView
 
 
 def apply_to_cluster(
-    proposal: Proposal, setting: Setting, api: ApiClient, access: ConnectionFlags, *, yes: bool
+    proposal: Proposal, view: ClusterView, api: ApiClient, access: ConnectionFlags, *, yes: bool
 ) -> int:
-    run, changes = ApplyContext(setting, api, access), proposal.fix.changes
+    run, changes = ApplyContext(view, api, access), proposal.fix.changes
     with run.journal.report_on_exit():
         steps = [STEP_BY_ACTION[change.action](run, change) for change in changes if change.action != "assume"]
         assumed = [f"left to you: {change.object}" for change in changes if change.action == "assume"]
@@ -39,7 +39,7 @@ def apply_to_cluster(
         for step in steps:
             with _explaining(step, "the server"):
                 step.perform()
-        return 0 if placement_watch.wait_for_placement(proposal, setting.cluster, run.client, run.timeout) else 1
+        return 0 if placement_watch.wait_for_placement(proposal, view.cluster, run.client, run.timeout) else 1
 
 
 def _shown(step: ApplyStep) -> list[str]:

@@ -6,8 +6,15 @@ import click
 
 from unpend.cli import output
 from unpend.cli.progress import show_progress_bar
-from unpend.cli.shared_options import add_common_options, build_question, fail_on_option
+from unpend.cli.shared_options import (
+    Options,
+    add_common_options,
+    build_query,
+    build_source,
+    fail_on_option,
+)
 
+_HELM_SET_FLAGS = ("set", "set-string", "set-json")
 _EPILOG = """\b
 Examples:
   unpend check -f manifests/                         against your cluster
@@ -29,23 +36,29 @@ Examples:
 @click.option("--at-max", is_flag=True, help="Give each workload the maximum of its HorizontalPodAutoscaler.")
 @fail_on_option
 @add_common_options(None)
-def command(*, form: str, at_max: bool, failing: set[str], **options: Any) -> int:  # noqa: ANN401
+def command(*, at_max: bool, failing_outcomes: set[str], **options: Any) -> int:  # noqa: ANN401
     """Say whether all of an input would start, if you applied it."""
     from unpend.commands.check import CheckOptions, check
-    from unpend.delivery.config_files import ConfigFiles
+    from unpend.commands.check_inputs import read_input_files
+    from unpend.commands.loading import load
 
-    places = ConfigFiles(**{name: options.pop(name) for name in ConfigFiles.__struct_fields__})
-    assignments = tuple(
-        f"--{flag}={one}" for flag in ("set", "set-string", "set-json") for one in options.pop(flag.replace("-", "_"))
-    )
+    set_flags = tuple(f"--{flag}={value}" for flag in _HELM_SET_FLAGS for value in options[flag.replace("-", "_")])
+    _check_usage(options, set_flags)
+    # With -A, -n still gives the namespace of the objects that name none.
+    query = build_query(options | {"all_namespaces": False})
+    check_options = CheckOptions(read_input_files(query.config_files), set_flags, at_max)
+    source = build_source(options, None)._replace(all_namespaces=True, with_hpas=True)
+    result = check(load(source, show_progress_bar), query, check_options)
+    output.print_result(result, options["output_format"], all_nodes=options["all_nodes"])
+    return int(any(workload.forecast.outcome in failing_outcomes for workload in result.workloads))
+
+
+def _check_usage(options: Options, set_flags: tuple[str, ...]) -> None:
     if options["selector"]:
         raise click.UsageError("check places all of its input together, so it takes no -l")
-    if not (places.manifests or places.kustomization or places.chart):
+    if not (options["manifests"] or options["kustomization"] or options["chart"]):
         raise click.UsageError("say what to check, with -f, -k or --chart")
-    if (places.values or assignments or places.version or places.release) and not places.chart:
+    if (options["values"] or set_flags or options["version"] or options["release"]) and not options["chart"]:
         raise click.UsageError("--values, --set, --version and --release go with --chart")
-    if [*places.manifests, *options["dumps"], *options["pools"]].count("-") > 1:
+    if [*options["manifests"], *options["dumps"], *options["pools"]].count("-") > 1:
         raise click.UsageError("standard input can be read only once")
-    report = check(build_question(options | {"places": places}), CheckOptions(assignments, at_max), show_progress_bar)
-    output.print_report(report, form)
-    return int(any(one.entry.outcome in failing for one in report.workloads))

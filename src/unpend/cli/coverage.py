@@ -6,7 +6,11 @@ import click
 
 from unpend.cli import output
 from unpend.cli.progress import show_progress_bar
-from unpend.cli.shared_options import add_common_options, build_question
+from unpend.cli.shared_options import (
+    add_common_options,
+    build_query,
+    build_source,
+)
 
 _EPILOG = """\b
 Examples:
@@ -19,10 +23,12 @@ Exit code 1 means that an agent misses a node, or may."""
 
 @click.command("coverage", epilog=_EPILOG)
 @add_common_options("[KIND/NAME]")
-def command(form: str, **options: Any) -> int:  # noqa: ANN401
+def command(**options: Any) -> int:  # noqa: ANN401
     """Show which nodes each per-node agent misses, and why."""
     from unpend.commands.coverage import coverage
+    from unpend.commands.loading import load
 
-    report = coverage(build_question(options | {"thorough": True}), show_progress_bar)
-    output.print_report(report, form)
-    return int(report.has_problems)
+    query = build_query(options)
+    result = coverage(load(build_source(options, query.target.namespace), show_progress_bar), query)
+    output.print_result(result, options["output_format"], all_nodes=options["all_nodes"])
+    return int(result.has_problems)

@@ -7,8 +7,13 @@ from typing import TYPE_CHECKING
 import click
 
 from unpend.cli import output
+from unpend.cli.shared_options import (
+    output_option,
+    profile_option,
+)
 
 if TYPE_CHECKING:
+    from unpend.report.output import OutputFormat
     from unpend.sources.formats.content import InputContent
 
 _EPILOG = """\b
@@ -23,17 +28,17 @@ Exit code 2 means that the text holds no message."""
 
 @click.command("decode", epilog=_EPILOG)
 @click.argument("file", default="-")
-@click.option("-o", "--output", "form", type=click.Choice(output.OUTPUT_FORMATS), default="text", help="Default: text.")
-@click.option("--profile", "profiles", multiple=True, metavar="FILE", help="A profile of your own. Repeatable.")
-def command(file: str, form: str, profiles: tuple[str, ...]) -> int:
+@output_option
+@profile_option
+def command(file: str, output_format: "OutputFormat", profiles: tuple[str, ...]) -> int:
     """Explain a pasted message, with no cluster."""
     from unpend.commands.decode import decode
 
-    output.print_report(decode(_content(file), profiles), form)
+    output.print_result(decode(_read_paste(file), profiles), output_format)
     return 0
 
 
-def _content(file: str) -> "InputContent":
+def _read_paste(file: str) -> "InputContent":
     from unpend.sources.formats.content import InputContent, read_input
 
     if file == "-" and sys.stdin and sys.stdin.isatty():

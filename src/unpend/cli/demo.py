@@ -33,31 +33,29 @@ def command(story: str | None) -> int:
     with chdir(Path(__file__).parents[1] / "demo_clusters"):
         for name in [story] if story else (*_STORIES, *_TOUR):
             output.write_stdout(style_bold([f"== {name} ".ljust(output.get_terminal_width(), "=")])[0] + "\n")
-            (_tell if name in _STORIES else _tour)(name)
+            if name in _STORIES:
+                _show_story(name)
+            else:
+                _show_command(name)
             output.write_stdout("\n")
     output.write_stdout("On your own cluster: unpend -A\n")
     return 0
 
 
-def _tell(name: str) -> None:
-    from unpend.commands.loading import Question
+def _show_story(name: str) -> None:
+    from unpend.commands.loading import Source, load
+    from unpend.commands.query import Query
     from unpend.commands.why import why
 
-    report, width = why(Question(dumps=(f"{name}.json",))), output.get_terminal_width()
-    first = report.findings[0]
-    said = f"Kubernetes says: {first.entry.recorded_message or report.setting.cluster.events_of(first.subject)[0].text}"
-    lines = [
-        *wrap_text(_STORIES[name], width),
-        *style_dim(wrap_text(said, width)),
-        "",
-        f"$ unpend --from {name}.json",
-        "",
-    ]
-    output.write_stdout("\n".join(lines))
-    output.print_report(report, "text")
+    result, width = why(load(Source(dumps=(f"{name}.json",))), Query()), output.get_terminal_width()
+    finding = result.pods[0].finding
+    message = finding.recorded_message or result.view.cluster.events_of(finding.subject)[0].text
+    introduction = [*wrap_text(_STORIES[name], width), *style_dim(wrap_text(f"Kubernetes says: {message}", width))]
+    output.write_stdout("\n".join([*introduction, "", f"$ unpend --from {name}.json", ""]))
+    output.print_result(result, "text")
 
 
-def _tour(name: str) -> None:
+def _show_command(name: str) -> None:
     import shlex
 
     question, arguments = _TOUR[name]

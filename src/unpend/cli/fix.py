@@ -1,15 +1,12 @@
 """The command `unpend fix`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from unpend.cli import output
-from unpend.cli.shared_options import add_common_options, build_question, run_why
-from unpend.errors import InputError
-
-if TYPE_CHECKING:
-    from unpend.report.results.why import WhyResult
+from unpend.cli.progress import show_progress_bar
+from unpend.cli.shared_options import add_common_options, build_query, build_source
 
 _EPILOG = """\b
 Examples:
@@ -31,36 +28,22 @@ Examples:
 @click.option("--release", metavar="NAME", help="Take the values from this release in the cluster.")
 @click.option("-f", "--filename", "manifests", multiple=True, metavar="PATH", help="Your manifests. Repeatable.")
 @click.option("-k", "--kustomize", "kustomization", metavar="DIR", help="Your kustomization.")
-def command(*, form: str, pick: str | None, applying: bool, yes: bool, force: bool, **options: Any) -> int:  # noqa: ANN401
+def command(*, pick: str | None, applying: bool, yes: bool, force: bool, **options: Any) -> int:  # noqa: ANN401
     """List the fixes that work in simulation, and apply one."""
-    from unpend.delivery.config_files import ConfigFiles
+    from unpend.commands.loading import load_with_client
+    from unpend.commands.why import why
 
     if (yes or force) and not applying:
         raise click.UsageError("--yes and --force go with --apply")
-    places = ConfigFiles(**{name: options.pop(name) for name in ConfigFiles.__struct_fields__})
-    question = build_question(options | {"places": places, "thorough": True})
-    report = run_why(question)
+    query = build_query(options)._replace(all_fixes=True)
+    view, client = load_with_client(build_source(options, query.target.namespace), show_progress_bar)
+    result = why(view, query)
     if pick:
-        _keep_only(report, pick)
-    output.print_report(report, form)
+        result = result.with_only_fix(pick)
+    output.print_result(result, options["output_format"], all_nodes=options["all_nodes"])
     if not applying:
-        return int(report.has_problems)
+        return int(result.has_problems)
     from unpend.applying.apply_command import apply_chosen_fix
 
-    # A workload for which no fix is looked for is stuck all the same.
-    workloads = {
-        (f.entry.namespace, f.entry.owner or f.entry.name): report.proposals.get(f, [])
-        for f in report.findings
-        if f.stuck
-    }
-    return apply_chosen_fix(
-        list(workloads.values()), report.setting, report.api, question.access, pick=pick, yes=yes, force=force
-    )
-
-
-def _keep_only(report: "WhyResult", pick: str) -> None:
-    for found, proposals in report.proposals.items():
-        proposals[:] = [proposal for proposal in proposals if proposal.fix.id == pick]
-        found.entry.fixes = [proposal.fix for proposal in proposals]
-    if not any(report.proposals.values()):
-        raise InputError(f"no fix has the id {pick!r}; the cluster may have changed, so list them again without --pick")
+    fixes = result.list_fixes_by_workload()
+    return apply_chosen_fix(fixes, result.view, client, view.origin.connection, pick=pick, yes=yes, force=force)

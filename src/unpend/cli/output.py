@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import click
 
@@ -12,40 +12,29 @@ from unpend.errors import InputError
 from unpend.report.terminal import escape_unprintable
 
 if TYPE_CHECKING:
-    from unpend.report.contract import CommandResult
+    from unpend.report.output import CommandResult, OutputFormat
 
-OUTPUT_FORMATS = ("text", "json", "yaml", "markdown", "html")
-_NARROWEST, _WIDEST = 40, 120
+OUTPUT_FORMATS: "tuple[OutputFormat, ...]" = ("text", "json", "yaml", "markdown", "html")
+_MIN_WIDTH = 40
+_MAX_WIDTH = 120
 
 
 def get_terminal_width() -> int:
-    return min(max(shutil.get_terminal_size((100, 24)).columns, _NARROWEST), _WIDEST)
+    return min(max(shutil.get_terminal_size((100, 24)).columns, _MIN_WIDTH), _MAX_WIDTH)
 
 
-def print_report(report: "CommandResult", form: str) -> None:
-    from unpend.report import contract
+def print_result(result: "CommandResult", output_format: "OutputFormat", *, all_nodes: bool = False) -> None:
+    from unpend.report.output import format_result
 
-    for warning in report.warnings:
+    for warning in result.warnings:
         print_problem("warning", warning)
-    if form == "text":
-        write_stdout(report.render_text(get_terminal_width()) + "\n")
-    elif form == "markdown":
-        from unpend.report.pages.builders import build_page
-        from unpend.report.render import markdown
-
-        write_stdout(markdown.render_markdown(build_page(report)))
-    elif form == "html":
-        from unpend.report.pages.builders import build_page
-        from unpend.report.render import html
-
-        write_stdout(html.render_html(build_page(report)))
-    else:
-        write_stdout((contract.document_to_json if form == "json" else contract.document_to_yaml)(report.to_document()))
+    write_stdout(format_result(result, output_format, width=get_terminal_width(), all_nodes=all_nodes))
 
 
 def write_stdout(output: str | bytes) -> None:
+    """A reader that has closed the pipe, as `head` does, is no error."""
     try:
-        click.echo(output, nl=False, color=_colour())
+        click.echo(output, nl=False, color=_choose_colour())
     except OSError as error:
         # Python flushes stdout once more at exit, and would complain then.
         with suppress(OSError):
@@ -54,11 +43,11 @@ def write_stdout(output: str | bytes) -> None:
             raise InputError(f"standard output cannot be written: {error.strerror}") from None
 
 
-def print_problem(level: str, text: str) -> None:
+def print_problem(level: Literal["warning", "error"], text: str) -> None:
     label = click.style(f"{level}:", fg="red" if level == "error" else "yellow", bold=True)
-    click.echo(f"{label} {escape_unprintable(text)}", err=True, color=_colour())
+    click.echo(f"{label} {escape_unprintable(text)}", err=True, color=_choose_colour())
 
 
-def _colour() -> bool | None:
+def _choose_colour() -> bool | None:
     """None leaves it to click, which colours terminals only."""
     return False if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" else None

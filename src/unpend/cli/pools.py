@@ -6,7 +6,11 @@ import click
 
 from unpend.cli import output
 from unpend.cli.progress import show_progress_bar
-from unpend.cli.shared_options import add_common_options, build_question
+from unpend.cli.shared_options import (
+    add_common_options,
+    build_query,
+    build_source,
+)
 
 _EPILOG = """\b
 Examples:
@@ -19,10 +23,12 @@ Exit code 1 means that an add-on would be stuck."""
 
 @click.command("pools", epilog=_EPILOG)
 @add_common_options(None)
-def command(form: str, **options: Any) -> int:  # noqa: ANN401
+def command(**options: Any) -> int:  # noqa: ANN401
     """Show each pool's room, and the add-ons that would not fit."""
+    from unpend.commands.loading import load
     from unpend.commands.pools import pools
 
-    report = pools(build_question(options | {"thorough": True}), show_progress_bar)
-    output.print_report(report, form)
-    return int(report.has_problems)
+    query = build_query(options)
+    result = pools(load(build_source(options, query.target.namespace), show_progress_bar), query)
+    output.print_result(result, options["output_format"], all_nodes=options["all_nodes"])
+    return int(result.has_problems)

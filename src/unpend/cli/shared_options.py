@@ -1,4 +1,4 @@
-"""The arguments that the commands share, and the report that they ask for."""
+"""The options that the commands share, and what they are turned into."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -6,32 +6,38 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from unpend.cli import output
-from unpend.cli.progress import show_progress_bar
 
 if TYPE_CHECKING:
-    from unpend.commands.loading import Question
-    from unpend.report.results.why import WhyResult
+    from unpend.commands.loading import Source
+    from unpend.commands.query import Query
 
-_Command = Callable[..., int]
-_FAILING = {"no", "unknown"}
-_SOURCE = (
+# What click passes to a command, by each parameter's name.
+Options = dict[str, Any]
+_CommandFunction = Callable[..., int]
+_DEFAULT_FAILING_OUTCOMES = {"no", "unknown"}
+
+profile_option = click.option(
+    "--profile", "profiles", multiple=True, metavar="FILE", help="A profile of your own. Repeatable."
+)
+output_option = click.option(
+    "-o", "--output", "output_format", type=click.Choice(output.OUTPUT_FORMATS), default="text", help="Default: text."
+)
+_SOURCE_OPTIONS = (
     click.option(
         "--from", "dumps", multiple=True, metavar="PATH", help="Read a dump: a file, a folder or -. Repeatable."
     ),
-    click.option("--profile", "profiles", multiple=True, metavar="FILE", help="A profile of your own. Repeatable."),
+    profile_option,
     click.option("--kubeconfig", metavar="FILE", help="As in kubectl."),
     click.option("--context", metavar="NAME", help="As in kubectl."),
     click.option("--as", "impersonate", metavar="USER", help="As in kubectl."),
     click.option("--as-group", "impersonate_groups", multiple=True, metavar="GROUP", help="As in kubectl."),
     click.option("--request-timeout", metavar="TIME", help="As in kubectl: 10s, 2m."),
 )
-_QUESTION = (
+_QUESTION_OPTIONS = (
     click.option("-n", "--namespace", metavar="NAME", help="As in kubectl. A dump is searched whole without it."),
     click.option("-A", "--all-namespaces", is_flag=True, help="Look in every namespace."),
     click.option("-l", "--selector", metavar="LABELS", help="Only pods with these labels, as in kubectl."),
-    click.option(
-        "-o", "--output", "form", type=click.Choice(output.OUTPUT_FORMATS), default="text", help="Default: text."
-    ),
+    output_option,
     click.option(
         "--pools", multiple=True, metavar="PATH", help="Node pool definitions: a file or a folder. Repeatable."
     ),
@@ -45,51 +51,72 @@ _QUESTION = (
 )
 
 
-def add_source_options(function: _Command) -> _Command:
-    for add in reversed(_SOURCE):
-        function = add(function)
+def add_source_options(function: _CommandFunction) -> _CommandFunction:
+    """A decorator for the options that choose a cluster or a dump."""
+    for add_option in reversed(_SOURCE_OPTIONS):
+        function = add_option(function)
     return function
 
 
-def add_common_options(target: str | None) -> Callable[[_Command], _Command]:
-    """`target` is how the help shows the command's argument, if it has one."""
+def add_common_options(target_metavar: str | None) -> Callable[[_CommandFunction], _CommandFunction]:
+    """A decorator for a command that asks a question of a cluster. With a metavar, it also takes a target."""
 
-    def decorate(function: _Command) -> _Command:
+    def decorate(function: _CommandFunction) -> _CommandFunction:
         function = add_source_options(function)
-        for add in reversed(_QUESTION):
-            function = add(function)
-        return click.argument("target", nargs=-1, metavar=target)(function) if target else function
+        for add_option in reversed(_QUESTION_OPTIONS):
+            function = add_option(function)
+        if target_metavar:
+            function = click.argument("target", nargs=-1, metavar=target_metavar)(function)
+        return function
 
     return decorate
 
 
-def _failing(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> set[str]:
-    named = {word.strip() for text in given for word in text.split(",")}
-    if wrong := sorted(named - {*_FAILING, "tight", "needs-scale-up", "never"}):
-        raise click.BadParameter(f"{wrong[0]!r} is not one of no, unknown, tight, needs-scale-up and never")
+def _parse_failing_outcomes(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> set[str]:
+    outcomes = {word.strip() for value in values for word in value.split(",")}
+    if unknown := sorted(outcomes - {*_DEFAULT_FAILING_OUTCOMES, "tight", "needs-scale-up", "never"}):
+        raise click.BadParameter(f"{unknown[0]!r} is not one of no, unknown, tight, needs-scale-up and never")
+    if outcomes & {*_DEFAULT_FAILING_OUTCOMES, "never"}:
+        return outcomes
     # Whoever asks to fail on a lesser outcome alone does not mean to pass the worse ones.
-    return named if named & {*_FAILING, "never"} else named | _FAILING
+    return outcomes | _DEFAULT_FAILING_OUTCOMES
 
 
 fail_on_option = click.option(
     "--fail-on",
-    "failing",
+    "failing_outcomes",
     multiple=True,
-    callback=_failing,
+    callback=_parse_failing_outcomes,
     metavar="OUTCOMES",
     help="The outcomes that exit 1. Default: no,unknown.",
 )
 
 
-def build_question(options: dict[str, Any]) -> "Question":
-    from unpend.commands.loading import Question
+def build_query(options: Options) -> "Query":
+    from unpend.commands.query import Query
+    from unpend.delivery.config_files import ConfigFiles
+    from unpend.diagnosis.targets import parse_target
+    from unpend.model.selectors import parse_selector
+
+    namespace = None if options["all_namespaces"] else options["namespace"] or None
+    target = parse_target(options.get("target", ()), namespace)
+    config_files = ConfigFiles(**{name: options[name] for name in ConfigFiles.__struct_fields__ if name in options})
+    return Query(target._replace(selector=parse_selector(options["selector"] or "")), options["ignored"], config_files)
+
+
+def build_source(options: Options, namespace: str | None) -> "Source":
+    """`namespace` is the target's, which `NAMESPACE/POD` may name without -n."""
+    from unpend.commands.loading import Source
     from unpend.model.connection_flags import ConnectionFlags
 
-    access = ConnectionFlags(**{name: options.pop(name) for name in ConnectionFlags.__struct_fields__})
-    return Question(access=access, **options)
-
-
-def run_why(question: "Question") -> "WhyResult":
-    from unpend.commands.why import why
-
-    return why(question, show_progress_bar)
+    return Source(
+        dumps=options["dumps"],
+        connection=ConnectionFlags(**{name: options[name] for name in ConnectionFlags.__struct_fields__}),
+        namespace=namespace,
+        all_namespaces=options["all_namespaces"],
+        kube_version=options.get("kube_version"),
+        scheduler_config=options.get("scheduler_config"),
+        pool_files=options.get("pools", ()),
+        module_version=options.get("module_version"),
+        profile_files=options["profiles"],
+    )

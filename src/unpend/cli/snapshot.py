@@ -6,7 +6,7 @@ import click
 
 from unpend.cli import output
 from unpend.cli.progress import show_progress_bar
-from unpend.cli.shared_options import add_source_options, build_question
+from unpend.cli.shared_options import add_source_options, build_source
 
 if TYPE_CHECKING:
     from unpend.snapshots.capture import Snapshot
@@ -37,8 +37,8 @@ def command(file: str, *, force: bool, **options: Any) -> int:  # noqa: ANN401
         raise click.BadParameter(f"{file!r} names a folder", param_hint="FILE")
     if not force and file != "-":
         saving.check_safe_to_overwrite(Path(file))
-    snapshot = capture.take_snapshot(build_question(options), show_progress_bar)
-    inventory = snapshot.scene.setting.cluster.inventory
+    snapshot = capture.take_snapshot(build_source(options, options["namespace"] or None), show_progress_bar)
+    inventory = snapshot.view.cluster.inventory
     gaps = dict.fromkeys(gap.cause for gap in (inventory.unread_kinds | inventory.unread_optional_kinds).values())
     for warning in (*inventory.warnings, *(f"The snapshot is incomplete: {cause}." for cause in gaps)):
         output.print_problem("warning", warning)
@@ -57,7 +57,7 @@ def _receipt(snapshot: "Snapshot", file: str) -> str:
     from unpend.report.terminal import escape_unprintable, wrap_text
     from unpend.text.english import format_count
 
-    cluster, namespace = snapshot.scene.setting.cluster, snapshot.scene.target.namespace
+    cluster, namespace = snapshot.view.cluster, snapshot.view.origin.namespace
     others = sum(map(len, cluster.inventory.objects.values())) - len(cluster.nodes) - len(cluster.pods)
     saved = f"{format_count(len(cluster.nodes), 'node')}, {format_count(len(cluster.pods), 'pod')} and {format_count(others, 'other object')}"
     scope = f" Workloads and events are those of namespace {namespace} only." if namespace else ""

@@ -6,7 +6,12 @@ import click
 
 from unpend.cli import output
 from unpend.cli.progress import show_progress_bar
-from unpend.cli.shared_options import add_common_options, build_question, fail_on_option
+from unpend.cli.shared_options import (
+    add_common_options,
+    build_query,
+    build_source,
+    fail_on_option,
+)
 
 _EPILOG = """\b
 NODES is a node's name or a label selector. Examples:
@@ -24,15 +29,18 @@ NODES is a node's name or a label selector. Examples:
 @click.option("--each", type=click.Choice(["node", "zone"]), help="Try the loss of each, one at a time.")
 @fail_on_option
 @add_common_options(None)
-def command(*, form: str, failing: set[str], **options: Any) -> int:  # noqa: ANN401
+def command(*, failing_outcomes: set[str], **options: Any) -> int:  # noqa: ANN401
     """Say what a drain, a lost node or a taint would strand."""
-    from unpend.commands.whatif import WhatIfOptions, whatif
+    from unpend.commands.loading import load
+    from unpend.commands.whatif import whatif
+    from unpend.commands.whatif_flags import WhatIfOptions
 
-    changes = WhatIfOptions(*(options.pop(name) for name in WhatIfOptions._fields))
+    changes = WhatIfOptions(*(options[name] for name in WhatIfOptions._fields))
     if options["selector"]:
         raise click.UsageError("whatif takes no -l; give a selector of nodes to --drain or --remove")
     if not any(changes):
         raise click.UsageError("say what to try, with --drain, --remove, --taint, --add or --each")
-    report = whatif(build_question(options), changes, show_progress_bar)
-    output.print_report(report, form)
-    return int(any(one.entry.outcome in failing for one in report.workloads))
+    view = load(build_source(options, None)._replace(all_namespaces=True), show_progress_bar)
+    result = whatif(view, build_query(options), changes)
+    output.print_result(result, options["output_format"], all_nodes=options["all_nodes"])
+    return int(any(workload.forecast.outcome in failing_outcomes for workload in result.workloads))

@@ -5,7 +5,12 @@ from typing import Any
 import click
 
 from unpend.cli import output
-from unpend.cli.shared_options import add_common_options, build_question, run_why
+from unpend.cli.progress import show_progress_bar
+from unpend.cli.shared_options import (
+    add_common_options,
+    build_query,
+    build_source,
+)
 
 _EPILOG = """\b
 Examples:
@@ -20,8 +25,12 @@ unreachable or refuses."""
 
 @click.command("why", epilog=_EPILOG)
 @add_common_options("[POD | KIND/NAME]")
-def command(form: str, **options: Any) -> int:  # noqa: ANN401
+def command(**options: Any) -> int:  # noqa: ANN401
     """Say why pods are not running, and give the best fix."""
-    report = run_why(build_question(options))
-    output.print_report(report, form)
-    return int(report.has_problems)
+    from unpend.commands.loading import load
+    from unpend.commands.why import why
+
+    query = build_query(options)
+    result = why(load(build_source(options, query.target.namespace), show_progress_bar), query)
+    output.print_result(result, options["output_format"], all_nodes=options["all_nodes"])
+    return int(result.has_problems)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple, TypeVar
@@ -57,14 +58,21 @@ class NodeIndex:
     def __init__(self, nodes: Iterable[Node]) -> None:
         self._nodes = sorted(nodes, key=lambda node: node.metadata.name)
         self.position = {node.metadata.name: position for position, node in enumerate(self._nodes)}
-        self._forget()
-
-    def _forget(self) -> None:
         self.all: NodeSet = (1 << len(self._nodes)) - 1
         self._by_label: dict[str, Topology] = {}
+        self._start_cache()
+
+    def _start_cache(self) -> None:
+        """For the answers that are keyed by what a pod asks for, of which there is no end."""
         self._names: dict[tuple[NodeSet, int | None], list[str]] = {}
         self._meeting: dict[Requirement, NodeSet] = {}
         self._repelling: dict[tuple[Toleration, ...], list[tuple[NodeSet, list[Taint]]]] = {}
+
+    def with_new_cache(self) -> "NodeIndex":
+        """A cheap copy that shares the indexes by label, and nothing else that it works out."""
+        index = copy(self)
+        index._start_cache()
+        return index
 
     def with_nodes(self, nodes: Iterable[Node]) -> "NodeIndex":
         """A node takes the place of its namesake, or else comes last. No other moves, so masks stay valid."""
@@ -169,7 +177,9 @@ class _ChangedIndex(NodeIndex):
             at = self.position.setdefault(node.name, len(self._nodes))
             self._nodes[at : at + 1] = [node]
             self._changed[at] = node
-        self._forget()
+        self.all = (1 << len(self._nodes)) - 1
+        self._by_label = {}
+        self._start_cache()
 
     def _corrected(self, masks: Mapping[_Key, NodeSet], key_of: Callable[[Node], _Key | None]) -> dict[_Key, NodeSet]:
         found = dict(masks)

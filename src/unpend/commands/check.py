@@ -1,223 +1,250 @@
-"""Whether all of an input would start, if it were applied."""
+"""Answers `check`: whether all of an input would start, if it were applied."""
 
 import re
-from collections.abc import Iterator
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
-from msgspec.structs import replace
 
-from unpend.agents import descriptions, operators
+from unpend.agents import descriptions
+from unpend.agents.agent_types import OperatorAgent
+from unpend.agents.operators import find_operators
 from unpend.cluster.cluster import Cluster
 from unpend.commands import check_inputs
 from unpend.commands.check_inputs import InputManifest
-from unpend.commands.fixing import Fixing
-from unpend.commands.loading import ProgressFactory, Question, Scene, load_scene
+from unpend.commands.fix_finder import FIXABLE_VERDICTS, FixFinder
+from unpend.commands.query import Query, start_question, with_conservative_sizes
 from unpend.delivery import unapplied
-from unpend.diagnosis import report_warnings
-from unpend.diagnosis.findings import Finding
-from unpend.diagnosis.setting import Setting
+from unpend.delivery.unapplied import UnappliedInput
+from unpend.diagnosis.report_warnings import list_report_warnings
 from unpend.errors import InputError
-from unpend.fixes.proposal import Proposal
+from unpend.fixes.propose import FixOptions
 from unpend.forecasts import applied_objects
 from unpend.forecasts.cluster_after import ClusterAfter
-from unpend.forecasts.forecast import FEW_ORDERS_WARNING, Forecast, WorkloadEntry
+from unpend.forecasts.forecast import FEW_ORDERS_WARNING, Forecast, WorkloadForecast, WorkloadOutcome
+from unpend.forecasts.stranded import diagnose_group
 from unpend.model.documents import from_document
 from unpend.model.fixes import reference_to
 from unpend.model.meta import ApiObject, ObjectMeta
-from unpend.model.objects.pods import PodSpec
+from unpend.model.objects.pods import Pod, PodSpec
 from unpend.model.objects.storage import DEFAULT_CLASS_ANNOTATION, StorageClass
-from unpend.model.objects.workloads import CronJob
+from unpend.model.objects.workloads import CronJob, PodController
 from unpend.model.patches import value_at
-from unpend.report.forecast_documents import Unchecked
-from unpend.report.results.forecasts import CheckResult, WorkloadResult
+from unpend.report.results.forecasts import CheckResult, UncheckedObject, WorkloadResult
 from unpend.simulation.admission.errors import AdmissionError, MissingClassError
 from unpend.simulation.controllers.start_states import MAX_SIMULATED_REPLICAS
 from unpend.simulation.replica_group import ReplicaGroup
 from unpend.simulation.state import RolloutState
-from unpend.sources.operator_profiles import parse_config_map_value, read_operator_profiles
+from unpend.sources.operator_profiles import parse_config_map_value
+from unpend.view import ClusterView
 
-_WEBHOOKS = "Admission webhooks and policies are not simulated: a sidecar that one adds is counted only in an update."
-_ANY_STORAGE = "Pool definitions do not tell of storage, so every claim is taken to get its volume."
+_WEBHOOKS_NOTE = (
+    "Admission webhooks and policies are not simulated: a sidecar that one adds is counted only in an update."
+)
+_ANY_STORAGE_WARNING = "Pool definitions do not tell of storage, so every claim is taken to get its volume."
+_TEMPLATE_PATHS = {"Pod": (), "CronJob": ("spec", "jobTemplate", "spec", "template")}
+_MAX_RELEASE_NAME_LENGTH = 53
 
 
 class CheckOptions(NamedTuple):
+    """What `check` takes besides the query, whose config files are its input."""
+
+    # The objects of -f and -k. They are read before the cluster is, so that a mistake in one is reported at once.
+    manifests: Sequence[InputManifest] = ()
     # Flags for helm, such as --set=replicas=2.
     helm_set_flags: tuple[str, ...] = ()
     at_max_replicas: bool = False
 
 
-def check(question: Question, given: CheckOptions, progress: ProgressFactory = nullcontext) -> CheckResult:
-    places, items, values = question.places, check_inputs.read_input_files(question.places), dict[str, Any]()
-    scene = load_scene(replace(question, all_namespaces=True, with_scalers=True), progress)
-    setting = scene.cautious
-    namespace = question.namespace or (scene.api.namespace if scene.api else "default")
-    release = places.release or _release_name(places.chart or "")
-    if places.chart:
-        values = unapplied.load_values_with_flags(places.values, given.helm_set_flags)
-        items += check_inputs.render_input_chart(places, values, release, namespace, setting.cluster.kube_version)
-    if not items:
-        raise InputError("the input holds no Kubernetes objects")
-    # Of two copies of an object, the later one counts, as with kubectl.
-    decoded = {
-        (one.kind, one.namespace, one.name): (one, item) for item in items if (one := item.decode_object(namespace))
+def check(view: ClusterView, query: Query, options: CheckOptions) -> CheckResult:
+    """Places all the input's workloads together. The query's namespace is for the objects that name none."""
+    namespace = query.target.namespace or view.origin.default_namespace
+    query = query._replace(target=query.target._replace(namespace=None))
+    view = with_conservative_sizes(start_question(view, query))
+    unapplied_input, manifests = _complete_input(view, query, options, namespace)
+    manifest_of = _decode_objects(manifests, namespace)
+    objects = list(manifest_of)
+
+    cluster = _with_any_storage(view.cluster, manifests) if view.origin.kind == "definitions" else view.cluster
+    cluster = applied_objects.with_non_workload_objects(cluster, objects)
+    groups = {
+        _build_group(cluster, workload, manifest_of[workload], at_max=options.at_max_replicas): manifest_of[workload]
+        for workload in applied_objects.list_top_level_workloads(objects)
     }
-    where, objects = dict(decoded.values()), [one for one, _ in decoded.values()]
-    cluster = applied_objects.with_non_workload_objects(
-        _with_any_storage(setting.cluster, items) if setting.imagined else setting.cluster, objects
-    )
-    batches = {
-        _batch(cluster, one, where[one], at_max=given.at_max_replicas): where[one]
-        for one in applied_objects.list_top_level_workloads(objects)
-    }
-    forecast = Forecast(
-        setting, cluster.with_objects(one for one in objects if isinstance(one, CronJob)), list(batches)
-    )
-    entries = {batch: _entry(forecast, batch, item, cluster) for batch, item in batches.items()}
-    short = [batch for batch, entry in entries.items() if entry.placed < entry.wanted]
-    after = ClusterAfter(forecast.likeliest_run)
-    found = {batch: after.diagnose(batch) for batch in short}
-    failing = [batch for batch in short if entries[batch].outcome == "no"]
-    route = unapplied.UnappliedInput(places, release, namespace, values)
-    proposals = _fixes(question, scene, forecast, failing, route)
-    sections = [
-        WorkloadResult.from_findings(entry, found.get(batch, []), *proposals.get(batch, ([], [])))
-        for batch, entry in entries.items()
-    ]
-    sections += _agents(question, scene, after, where)
-    unchecked = [Unchecked(one.kind, one.name, *one.location) for one in items if one.may_make_pods]
-    warnings = [
-        *report_warnings.list_report_warnings(setting, scene.target, []),
-        *_warnings(setting, forecast, unchecked),
-    ]
-    landing = {one.entry.namespace for one in sections}
+    cron_jobs = [item for item in objects if isinstance(item, CronJob)]
+    forecast = Forecast(view, cluster.with_objects(cron_jobs), list(groups))
+    outcomes = {group: _judge_group(forecast, group, cluster) for group in groups}
+
+    after = ClusterAfter(view, forecast.likeliest_run)
+    failing = [group for group, outcome in outcomes.items() if outcome.is_short and outcome.outcome == "no"]
+    fixes = _find_fixes(view, query, forecast, failing, unapplied_input)
+    workloads = []
+    for group, outcome in outcomes.items():
+        proposals, advice = fixes.get(group, FixOptions([], []))
+        findings = [finding.with_notes(advice) for finding in diagnose_group(after, group)] if outcome.is_short else []
+        workloads.append(WorkloadResult(outcome, findings, proposals, *groups[group].location))
+    workloads += _check_operator_agents(query, after, manifest_of)
+
+    unchecked = [manifest for manifest in manifests if manifest.may_make_pods]
+    namespaces = {workload.forecast.namespace for workload in workloads}
     return CheckResult(
-        after.setting, landing.pop() if len(landing) == 1 else namespace, sections, unchecked, warnings, [_WEBHOOKS]
+        after.view,
+        namespaces.pop() if len(namespaces) == 1 else namespace,
+        workloads,
+        [UncheckedObject(manifest.kind, manifest.name, *manifest.location) for manifest in unchecked],
+        [*list_report_warnings(view, None), *_list_warnings(view, forecast, unchecked)],
+        [_WEBHOOKS_NOTE],
     )
 
 
-def _release_name(chart: str) -> str:
+def _complete_input(
+    view: ClusterView, query: Query, options: CheckOptions, namespace: str
+) -> tuple[UnappliedInput, list[InputManifest]]:
+    """Renders the chart, which can be done only once the cluster's version is known."""
+    files = query.config_files
+    release = files.release or _guess_release_name(files.chart or "")
+    manifests, values = list(options.manifests), {}
+    if files.chart:
+        values = unapplied.load_values_with_flags(files.values, options.helm_set_flags)
+        manifests += check_inputs.render_input_chart(files, values, release, namespace, view.cluster.kube_version)
+    if not manifests:
+        raise InputError("the input holds no Kubernetes objects")
+    return UnappliedInput(files, release, namespace, values), manifests
+
+
+def _guess_release_name(chart: str) -> str:
     name = Path(chart).resolve().name if chart.startswith(".") else chart.rstrip("/").rpartition("/")[2]
-    return re.sub(r"[^a-z0-9]+", "-", re.sub(r"(-v?[0-9].*\.tgz|:.*)$", "", name).lower()).strip("-")[:53] or "release"
+    without_version = re.sub(r"(-v?[0-9].*\.tgz|:.*)$", "", name)
+    return re.sub(r"[^a-z0-9]+", "-", without_version.lower()).strip("-")[:_MAX_RELEASE_NAME_LENGTH] or "release"
 
 
-def _with_any_storage(cluster: Cluster, items: list[InputManifest]) -> Cluster:
-    named = set(re.findall(rb'"storageClassName":"([^"]+)"', msgspec.json.encode([one.manifest for one in items])))
-    default = {DEFAULT_CLASS_ANNOTATION: "true"}
-    classes = [
-        ObjectMeta("default", annotations=default),
-        *(ObjectMeta(name.decode()) for name in named - {b"default"}),
-    ]
+def _decode_objects(manifests: Sequence[InputManifest], namespace: str) -> dict[ApiObject, InputManifest]:
+    """Of two copies of an object the later one counts, as with kubectl."""
+    by_name = {}
+    for manifest in manifests:
+        if decoded := manifest.decode_object(namespace):
+            by_name[decoded.kind, decoded.namespace, decoded.name] = decoded, manifest
+    return dict(by_name.values())
+
+
+def _with_any_storage(cluster: Cluster, manifests: Sequence[InputManifest]) -> Cluster:
+    """Adds a default StorageClass, and each class that the input names."""
+    whole_input = msgspec.json.encode([manifest.manifest for manifest in manifests])
+    names = set(re.findall(rb'"storageClassName":"([^"]+)"', whole_input)) - {b"default"}
+    default = ObjectMeta("default", annotations={DEFAULT_CLASS_ANNOTATION: "true"})
     return cluster.with_objects(
-        StorageClass(one, provisioner="any", volume_binding_mode="WaitForFirstConsumer") for one in classes
+        StorageClass(metadata, provisioner="any", volume_binding_mode="WaitForFirstConsumer")
+        for metadata in (default, *(ObjectMeta(name.decode()) for name in names))
     )
 
 
-def _batch(cluster: Cluster, written: Any, item: InputManifest, *, at_max: bool) -> ReplicaGroup:  # noqa: ANN401
-    path = {"Pod": (), "CronJob": ("spec", "jobTemplate", "spec", "template")}.get(written.kind, ("spec", "template"))
+def _build_group(
+    cluster: Cluster, workload: PodController | CronJob | Pod, manifest: InputManifest, *, at_max: bool
+) -> ReplicaGroup:
+    where = f"{manifest.location}: {workload.kind} {workload.name}"
+    template_path = _TEMPLATE_PATHS.get(workload.kind, ("spec", "template"))
     try:
-        if not from_document(value_at(item.manifest, (*path, "spec")) or {}, PodSpec).containers:
-            raise InputError(
-                f"{item.location}: {written.kind} {written.name} has no containers; is it a patch? Then use -k"
-            )
-        stated = value_at(item.manifest, ("spec", "replicas")) is not None
-        return applied_objects.build_replica_group(cluster, written, sets_replicas=stated, at_max=at_max)
+        if not from_document(value_at(manifest.manifest, (*template_path, "spec")) or {}, PodSpec).containers:
+            raise InputError(f"{where} has no containers; is it a patch? Then use -k")
+        sets_replicas = value_at(manifest.manifest, ("spec", "replicas")) is not None
+        return applied_objects.build_replica_group(cluster, workload, sets_replicas=sets_replicas, at_max=at_max)
     except msgspec.ValidationError as error:
-        raise InputError(
-            f"{item.location}: {written.kind} {written.name}: its pod template is not valid: {error}"
-        ) from None
+        raise InputError(f"{where}: its pod template is not valid: {error}") from None
     except AdmissionError as error:
-        refusal = error
+        return _build_refused_group(cluster, workload, error)
+
+
+def _build_refused_group(
+    cluster: Cluster, workload: PodController | CronJob | Pod, error: AdmissionError
+) -> ReplicaGroup:
+    """Only a DaemonSet is refused this early, as its pods are built in order to count its nodes."""
 
     def refuse(_cluster: Cluster) -> RolloutState:
-        raise refusal
+        raise error
 
     return ReplicaGroup(
-        kind=written.kind,
-        namespace=written.namespace,
-        name=written.name,
+        kind=workload.kind,
+        namespace=workload.namespace,
+        name=workload.name,
         wanted=len(cluster.nodes),
         build_start_state=refuse,
-        subject=written,
+        subject=None if isinstance(workload, CronJob) else workload,
     )
 
 
-def _entry(forecast: Forecast, batch: ReplicaGroup, item: InputManifest, cluster: Cluster) -> WorkloadEntry:
-    entry, refusal = (
-        replace(forecast.build_entry(batch), file=item.location.file, line=item.location.line),
-        forecast.likeliest_run.admission_errors.get(batch),
-    )
-    unseen = cluster.why_unread_or_omitted(refusal.kind) if isinstance(refusal, MissingClassError) else None
-    if unseen or (refusal and batch.wanted > MAX_SIMULATED_REPLICAS):
-        return replace(entry, outcome="unknown", summary=f"It cannot be checked, because {unseen or refusal}.")
-    return entry
+def _judge_group(forecast: Forecast, group: ReplicaGroup, cluster: Cluster) -> WorkloadForecast:
+    """A refusal that comes of what unpend cannot see or do is `unknown`, and not `no`."""
+    outcome = forecast.judge(group)
+    error = forecast.likeliest_run.admission_errors.get(group)
+    why_unread = cluster.why_unread_or_omitted(error.kind) if isinstance(error, MissingClassError) else None
+    if why_unread or (error and group.wanted > MAX_SIMULATED_REPLICAS):
+        return outcome._replace(outcome="unknown", summary=f"It cannot be checked, because {why_unread or error}.")
+    return outcome
 
 
-def _fixes(
-    question: Question,
-    scene: Scene,
-    forecast: Forecast,
-    failing: list[ReplicaGroup],
-    route: unapplied.UnappliedInput,
-) -> dict[ReplicaGroup, tuple[list[Proposal], list[str]]]:
-    """Searched for with none of the workload's new pods placed, since the fix comes before the first of them."""
+def _find_fixes(
+    view: ClusterView, query: Query, forecast: Forecast, failing: list[ReplicaGroup], unapplied_input: UnappliedInput
+) -> dict[ReplicaGroup, FixOptions]:
+    """Searches with none of the workload's new pods placed, since the fix comes before the first of them."""
     if not failing:
         return {}
-    before = ClusterAfter(forecast.likeliest_run, undone=failing)
-    found = {batch: before.diagnose(batch) for batch in failing}
-    for one in (one for findings in found.values() for one in findings if one.entry.verdict in ("fits", "preempts")):
-        one.entry.verdict = "unschedulable"
-    fixing = Fixing(
-        question,
-        scene._replace(cautious=before.setting, operators=[]),
-        lambda one: route.deliver_fix(one, before, question.access),
+    before = ClusterAfter(view, forecast.likeliest_run, undone=failing)
+    findings = {group: diagnose_group(before, group) for group in failing}
+    finder = FixFinder(
+        before.view,
+        query,
+        deliver=lambda proposal: unapplied_input.deliver_fix(proposal, before, view.origin.connection),
     )
-    advised = {one: len(one.entry.advice) for findings in found.values() for one in findings}
-    proposals = fixing.attach(list(advised))
-    firsts = {batch: findings[0] for batch, findings in found.items() if findings}
-    return {batch: (proposals.get(one, []), one.entry.advice[advised[one] :]) for batch, one in firsts.items()}
+    # Each of these pods may fit when it is judged alone. It is all of them together that do not.
+    verdicts = (*FIXABLE_VERDICTS, "fits", "preempts")
+    options = finder.find_options([finding for group in failing for finding in findings[group]], verdicts)
+    return {
+        group: options[findings[group][0]] for group in failing if findings[group] and findings[group][0] in options
+    }
 
 
-def _agents(
-    question: Question, scene: Scene, after: ClusterAfter, where: dict[ApiObject, InputManifest]
+def _check_operator_agents(
+    query: Query, after: ClusterAfter, manifest_of: dict[ApiObject, InputManifest]
 ) -> Iterator[WorkloadResult]:
-    """The pods that an operator of the input would make."""
-    setting = after.setting
-    places = {(one.kind, one.namespace, one.name): item.location for one, item in where.items()}
-    found = operators.find_operators(setting.cluster, read_operator_profiles(question.profiles), parse_config_map_value)
-    own = [one for one in found if (one.workload.kind, one.namespace, one.workload.name) in places]
-    fixing = Fixing(question, scene._replace(cautious=setting, operators=own))
-    for agent in fixing.per_node:
-        coverage, place = fixing.coverage(agent), places[agent.owner.kind, agent.namespace, agent.owner.name]
-        covered = coverage.covered.bit_count()
-        entry = WorkloadEntry(
-            kind=agent.kind,
-            namespace=agent.namespace,
-            name=agent.name,
-            wanted=covered + (coverage.fixable | coverage.unknown).bit_count(),
-            placed=covered,
-            outcome="no" if coverage.fixable else "unknown" if coverage.unknown else "fits",
-            fewest=covered,
-            most=covered,
-            summary=descriptions.summarize_coverage(coverage) if coverage.unknown and not coverage.fixable else "",
-            file=place.file,
-            line=place.line,
-        )
-        findings: list[Finding] = [fixing.gap_finding(agent)] if coverage.fixable else []
-        proposals = fixing.attach(findings)[findings[0]] if findings else []
+    """Judges the per-node pods that an operator of the input would make."""
+    view = after.view
+    locations = {(item.kind, item.namespace, item.name): manifest.location for item, manifest in manifest_of.items()}
+    operators = [
+        operator
+        for operator in find_operators(view.cluster, view.operator_profiles, parse_config_map_value)
+        if (operator.workload.kind, operator.namespace, operator.workload.name) in locations
+    ]
+    finder = FixFinder(view, query, operators)
+    for agent in finder.per_node_operator_agents:
+        pods = finder.add_fixes([finder.diagnose_gaps(agent)]) if finder.coverage_of(agent).fixable else []
+        proposals = pods[0].proposals if pods else []
         if after.is_new(reference_to(agent.owner)):
             proposals = list(map(unapplied.to_install_values, proposals))
-        yield WorkloadResult.from_findings(entry, findings, proposals, [])
+        location = locations[agent.owner.kind, agent.namespace, agent.owner.name]
+        yield WorkloadResult(_judge_agent(finder, agent), [pod.finding for pod in pods], proposals, *location)
 
 
-def _warnings(setting: Setting, forecast: Forecast, unchecked: list[Unchecked]) -> Iterator[str]:
-    if setting.imagined and any(
-        pod.claim_names for state in forecast.likeliest_run.states.values() for pod, _ in state.placements
-    ):
-        yield _ANY_STORAGE
+def _judge_agent(finder: FixFinder, agent: OperatorAgent) -> WorkloadForecast:
+    coverage = finder.coverage_of(agent)
+    outcome: WorkloadOutcome = "fits"
+    summary = ""
+    if coverage.fixable:
+        outcome = "no"
+    elif coverage.unknown:
+        outcome, summary = "unknown", descriptions.summarize_coverage(coverage)
+    covered = coverage.covered.bit_count()
+    wanted = covered + (coverage.fixable | coverage.unknown).bit_count()
+    return WorkloadForecast(
+        agent.kind, agent.namespace, agent.name, wanted, covered, outcome, covered, covered, summary
+    )
+
+
+def _list_warnings(view: ClusterView, forecast: Forecast, unchecked: Sequence[InputManifest]) -> Iterator[str]:
+    placed_pods = (pod for state in forecast.likeliest_run.states.values() for pod, _ in state.placements)
+    if view.origin.kind == "definitions" and any(pod.claim_names for pod in placed_pods):
+        yield _ANY_STORAGE_WARNING
     if forecast.cut_short:
         yield FEW_ORDERS_WARNING
-    for one in unchecked:
-        yield f"{check_inputs.ManifestLocation(one.file, one.line)}: {one.kind} {one.name} may make pods, and was not checked."
+    for manifest in unchecked:
+        yield f"{manifest.location}: {manifest.kind} {manifest.name} may make pods, and was not checked."

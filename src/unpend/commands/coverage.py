@@ -1,64 +1,78 @@
-"""Which nodes a per-node agent misses, and why."""
-
-from collections.abc import Iterator
-from contextlib import nullcontext
+"""Answers `coverage`: which nodes each per-node agent misses, and why."""
 
 from unpend.agents import descriptions
 from unpend.agents.agent_types import Agent, OperatorAgent
-from unpend.commands.fixing import Fixing
-from unpend.commands.loading import ProgressFactory, Question, load_scene
-from unpend.diagnosis import report_warnings, targets
+from unpend.agents.operators import find_operators
+from unpend.commands.fix_finder import FixFinder
+from unpend.commands.query import Query, start_question, with_conservative_sizes
+from unpend.diagnosis import targets
 from unpend.diagnosis.findings import Finding
-from unpend.diagnosis.setting import Setting
-from unpend.diagnosis.unscheduled import unscheduled_pods
+from unpend.diagnosis.report_warnings import list_report_warnings
+from unpend.diagnosis.unscheduled.autoscaling import with_autoscaling
+from unpend.diagnosis.unscheduled.unscheduled_pods import diagnose_unscheduled_pod
 from unpend.errors import ClusterError, InputError
 from unpend.fixes.propose import FixOptions
+from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import DaemonSet
-from unpend.report.agent_entries import build_agent_entry
 from unpend.report.results.coverage import AgentResult, CoverageResult
+from unpend.sources.operator_profiles import parse_config_map_value
+from unpend.text.notes import Note, NoteKind
+from unpend.view import ClusterView
 
 
-def coverage(question: Question, progress: ProgressFactory = nullcontext) -> CoverageResult:
-    scene = load_scene(question, progress)
-    setting, target, cluster = scene.setting, scene.target, scene.setting.cluster
+def coverage(view: ClusterView, query: Query) -> CoverageResult:
+    """Judges every DaemonSet and known agent that the query is about on every node, and lists the fixes for its gaps."""
+    query = query.with_default_namespace(view)._replace(all_fixes=True)
+    view = start_question(view, query)
+    cluster, target = view.cluster, query.target
     if cluster.why_nodes_unknown:
-        raise (ClusterError if setting.live else InputError)(
-            f"coverage needs the nodes, but {cluster.why_nodes_unknown}"
-        )
-    fixing = Fixing(question, scene)
-    if target.name and not fixing.agents:
-        raise targets.make_no_agent_error(cluster, target, live=setting.live)
-    warnings = list(report_warnings.list_report_warnings(setting, target, []))
-    warnings += [
-        f"--ignore {text} matches no {'node' if not one.nodes else 'agent'} here."
-        for text, one in zip(question.ignored, fixing.accepted, strict=True)
-        if not one.nodes or not any(map(one.applies_to, fixing.agents))
-    ]
-    unseen = cluster.why_unread(DaemonSet, target.namespace) or descriptions.explain_unread_daemon_sets(
-        cluster, target.namespace
-    )
-    reports = [_report(setting, fixing, agent) for agent in fixing.agents]
-    return CoverageResult(setting, target, reports, warnings, None if target.name else unseen, question.source_flags())
+        error = ClusterError if view.origin.is_live else InputError
+        raise error(f"coverage needs the nodes, but {cluster.why_nodes_unknown}")
+    operators = find_operators(cluster, view.operator_profiles, parse_config_map_value)
+    finder = FixFinder(with_conservative_sizes(view), query, operators)
+    if target.name and not finder.agents:
+        raise targets.make_no_agent_error(cluster, target, live=view.origin.is_live)
+
+    warnings = list_report_warnings(view, target.namespace)
+    for text, rule in zip(query.ignored_gaps, finder.ignore_rules, strict=True):
+        if not rule.nodes:
+            warnings.append(f"--ignore {text} matches no node here.")
+        elif not any(map(rule.applies_to, finder.agents)):
+            warnings.append(f"--ignore {text} matches no agent here.")
+    incomplete_reason = None
+    if not target.name:
+        incomplete_reason = cluster.why_unread(DaemonSet, target.namespace)
+        incomplete_reason = incomplete_reason or descriptions.explain_unread_daemon_sets(cluster, target.namespace)
+    agents = [_examine_agent(view, finder, agent) for agent in finder.agents]
+    return CoverageResult(view, target, agents, warnings, incomplete_reason)
 
 
-def _report(setting: Setting, fixing: Fixing, agent: Agent) -> AgentResult:
-    found = fixing.coverage(agent)
-    waiting = list(_waiting(setting, agent)) if found.blocked else []
-    outlook = fixing.for_gaps(agent, waiting) if found.blocked else FixOptions([], [], [])
-    said = [line for one in waiting for line in one.entry.advice if line.startswith("The autoscaler")]
-    advice = [
-        *said,
-        *(descriptions.advise_on_waiting_jobs(setting, agent) if isinstance(agent, OperatorAgent) else ()),
-        *outlook.advice,
-    ]
-    entry = build_agent_entry(
-        found, [one.fix for one in outlook.proposals], [*advice, *descriptions.advise_on_gaps(found)]
-    )
-    return AgentResult(entry, found, outlook.proposals)
+def _examine_agent(view: ClusterView, finder: FixFinder, agent: Agent) -> AgentResult:
+    agent_coverage = finder.coverage_of(agent)
+    waiting, options = [], FixOptions([], [])
+    if agent_coverage.blocked:
+        waiting = _diagnose_waiting_pods(view, agent)
+        options = finder.find_gap_fixes(agent, waiting)
+    notes = _advise_on_autoscaler(view, waiting)
+    if isinstance(agent, OperatorAgent):
+        notes += descriptions.advise_on_waiting_jobs(view, agent)
+    notes += [*options.advice, *descriptions.advise_on_gaps(agent_coverage)]
+    return AgentResult(agent_coverage, options.proposals, list(dict.fromkeys(notes)))
 
 
-def _waiting(setting: Setting, agent: Agent) -> Iterator[Finding]:
+def _diagnose_waiting_pods(view: ClusterView, agent: Agent) -> list[Finding]:
+    findings = []
     for pod in agent.pods:
-        unplaced = not (pod.spec.node_name or pod.spec.scheduling_gates or pod.is_finished or pod.is_terminating)
-        if unplaced and (judgement := setting.judge(pod)):
-            yield unscheduled_pods.diagnose_unscheduled_pod(setting, judgement)
+        if pod.spec.node_name or pod.spec.scheduling_gates or pod.is_finished or pod.is_terminating:
+            continue
+        if result := view.scheduler.schedule(pod):
+            findings.append(diagnose_unscheduled_pod(view, result))
+    return findings
+
+
+def _advise_on_autoscaler(view: ClusterView, waiting: list[Finding]) -> list[Note]:
+    """Each pod of an agent is tied to its node, so the answer for the first holds for them all."""
+    if not waiting or not isinstance(waiting[0].subject, Pod):
+        return []
+    finding = with_autoscaling(view, waiting[0].subject, waiting[0])
+    return [note for note in finding.notes if note.kind is NoteKind.AUTOSCALER]

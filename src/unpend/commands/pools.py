@@ -1,49 +1,58 @@
-"""What room a node of each pool would have, and which add-ons would not fit."""
+"""Answers `pools`: what room a node of each pool would have, and which add-ons would not fit."""
 
-from contextlib import nullcontext
+from dataclasses import replace
 
-from unpend.commands.fixing import Fixing
-from unpend.commands.loading import ProgressFactory, Question, Scene, load_scenes
-from unpend.diagnosis import report_warnings
+from unpend.agents.operators import find_operators
+from unpend.catalog.pool_definitions import PoolDefinitions
+from unpend.commands.fix_finder import FixFinder
+from unpend.commands.query import Query, start_question, with_conservative_sizes, with_pools_as_defined
 from unpend.diagnosis.dispatch import diagnose_target
-from unpend.diagnosis.unscheduled.add_ons import explain_unschedulable_add_on, is_add_on
+from unpend.diagnosis.report_warnings import list_report_warnings
+from unpend.diagnosis.unscheduled.add_ons import is_add_on, with_add_on_explanation
 from unpend.report.results.pools import ModuleVersionResult, PoolsResult
 from unpend.report.results.why import WhyResult
+from unpend.sources.operator_profiles import parse_config_map_value
 from unpend.text.english import format_list
+from unpend.view import ClusterView
 
 
-def pools(question: Question, progress: ProgressFactory = nullcontext) -> PoolsResult:
-    return PoolsResult([_variant(question, scene) for scene in load_scenes(question, progress, as_defined=True)])
+def pools(view: ClusterView, query: Query) -> PoolsResult:
+    """Judges the cluster as its pool definitions would leave it, once for each version that they may be meant for."""
+    query = query.with_default_namespace(view)._replace(all_fixes=True)
+    return PoolsResult([_examine_pools(view, query, definitions) for definitions in view.possible_definitions])
 
 
-def _variant(question: Question, scene: Scene) -> ModuleVersionResult:
-    setting = scene.setting
+def _examine_pools(loaded: ClusterView, query: Query, definitions: PoolDefinitions) -> ModuleVersionResult:
+    version_pools = loaded.pools.with_definitions(definitions, loaded.cluster)
+    view = start_question(replace(loaded, pools=version_pools, possible_definitions=(definitions,)), query)
+    # With no cluster, the question has started from the definitions already.
+    if view.origin.has_pool_files and view.origin.kind != "definitions":
+        view = with_pools_as_defined(view)
+    conservative_view = with_conservative_sizes(view)
+
+    add_ons, others = [], []
     # Add-ons live in namespaces of their own, whichever was asked about.
-    found = [one for one in diagnose_target(setting, scene.target._replace(namespace=None)).findings if one.stuck]
-    waiting = [one for one in found if one.entry.verdict in ("unschedulable", "provisioning", "unknown")]
-    add_ons = [one for one in waiting if is_add_on(setting, one)]
-    for one in add_ons:
-        explain_unschedulable_add_on(setting, one)
-    proposals = Fixing(question, scene).attach(add_ons)
-    warnings = list(report_warnings.list_report_warnings(setting, scene.target, []))
-    cautious = scene.cautious.cluster
-    if tight := cautious.assigned_pods.free_resources.nodes_short_of(
-        "memory", 0
-    ) & ~setting.cluster.assigned_pods.free_resources.nodes_short_of("memory", 0):
-        names = format_list(cautious.nodes.names_of(tight), 3)
-        warnings.append(f"The pods on {names} fit only if nearly all the advertised memory is there. Often it is not.")
-    report = WhyResult(
-        setting,
-        scene.target,
-        add_ons,
-        warnings,
-        [],
-        None,
-        proposals,
-        scene.api,
-        question.source_flags(),
-        supports_apply=False,
+    for finding in diagnose_target(view, query.target._replace(namespace=None)).findings:
+        if not finding.is_stuck or finding.verdict not in ("unschedulable", "provisioning", "unknown"):
+            continue
+        if is_add_on(view, finding):
+            add_ons.append(with_add_on_explanation(view, finding))
+        elif query.target.includes(view.cluster, finding.subject):
+            others.append(finding)
+
+    operators = find_operators(view.cluster, view.operator_profiles, parse_config_map_value)
+    pods = FixFinder(conservative_view, query, operators).add_fixes(add_ons)
+    warnings = [*list_report_warnings(view, query.target.namespace), *_warn_of_tight_memory(view, conservative_view)]
+    add_ons_result = WhyResult(view, query.target, pods, warnings, [], None, lists_all_fixes=True, supports_apply=False)
+    return ModuleVersionResult(add_ons_result, others)
+
+
+def _warn_of_tight_memory(advertised: ClusterView, conservative: ClusterView) -> list[str]:
+    overcommitted, overcommitted_anyway = (
+        view.cluster.assigned_pods.free_resources.nodes_short_of("memory", 0) for view in (conservative, advertised)
     )
-    return ModuleVersionResult(
-        report, [one for one in waiting if one not in add_ons and scene.target.includes(setting.cluster, one.subject)]
-    )
+    tight_nodes = overcommitted & ~overcommitted_anyway
+    if not tight_nodes:
+        return []
+    names = format_list(conservative.cluster.nodes.names_of(tight_nodes), 3)
+    return [f"The pods on {names} fit only if nearly all the advertised memory is there. Often it is not."]

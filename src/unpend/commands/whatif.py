@@ -1,258 +1,173 @@
-"""What would be stranded if nodes were drained, removed or tainted."""
+"""Answers `whatif`: what would be stranded if nodes were drained, removed or tainted."""
 
-import re
-from collections.abc import Iterator
-from contextlib import nullcontext
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
-from msgspec.structs import replace
-
-from unpend.cluster.node_sets import NodeSet, positions_in, union
-from unpend.commands.fixing import Fixing
-from unpend.commands.loading import ProgressFactory, Question, Scene, load_scene
+from unpend.commands.fix_finder import FixFinder
+from unpend.commands.query import Query, start_question, with_conservative_sizes
+from unpend.commands.whatif_flags import WhatIfOptions, parse_node_changes
 from unpend.delivery import unapplied
 from unpend.delivery.dispatch import deliver_fixes
-from unpend.diagnosis import report_warnings
-from unpend.diagnosis.findings import Blocker, make_finding
-from unpend.diagnosis.setting import Setting
+from unpend.diagnosis.findings import Finding
+from unpend.diagnosis.report_warnings import list_report_warnings
 from unpend.errors import ClusterError, InputError
 from unpend.fixes.proposal import Proposal
+from unpend.fixes.propose import FixOptions
 from unpend.forecasts.cluster_after import ClusterAfter
-from unpend.forecasts.forecast import FEW_ORDERS_WARNING, MAX_SAMPLED_PLACEMENTS, Forecast, WorkloadEntry
-from unpend.forecasts.node_disruption import NodeChanges, NodeDisruption, build_added_nodes
-from unpend.model.meta import ApiObject
-from unpend.model.objects.nodes import ZONE_LABEL, Taint
+from unpend.forecasts.disruption_forecast import DisruptionForecast
+from unpend.forecasts.forecast import FEW_ORDERS_WARNING, MAX_SAMPLED_PLACEMENTS, WorkloadForecast
+from unpend.forecasts.node_disruption import NodeChanges
+from unpend.forecasts.stranded import diagnose_group, diagnose_lost_pod
+from unpend.model.objects.nodes import ZONE_LABEL
 from unpend.model.objects.pods import Pod
-from unpend.report.forecast_documents import Loss, Relocation
-from unpend.report.results.forecasts import WhatIfResult, WorkloadResult
+from unpend.report.results.forecasts import EvictedPod, LossSurvey, StrandingLoss, WhatIfResult, WorkloadResult
 from unpend.text.english import format_list, lower_first
+from unpend.view import ClusterView
 
-_TAINT = re.compile(
-    r"([A-Za-z0-9][-A-Za-z0-9_./]*)(?:=([-A-Za-z0-9_.]*))?:(NoSchedule|PreferNoSchedule|NoExecute)@(.+)"
-)
-_MOST_EXPLAINED = 5
-_MOST_EXPLAINED_WORKLOADS = 50
-_MOST_MENDED = 20
-
-
-class WhatIfOptions(NamedTuple):
-    drain: tuple[str, ...] = ()
-    remove: tuple[str, ...] = ()
-    taint: tuple[str, ...] = ()
-    add: tuple[str, ...] = ()
-    each: str | None = None
+# Explaining is slow on a large cluster, and searching for fixes is slower, so both stop somewhere.
+_MAX_EXPLAINED_LOSSES = 5
+_MAX_EXPLAINED_WORKLOADS_PER_LOSS = 50
+_MAX_FIXED_WORKLOADS = 20
 
 
-def whatif(question: Question, changes: WhatIfOptions, progress: ProgressFactory = nullcontext) -> WhatIfResult:
-    scene = load_scene(replace(question, all_namespaces=True), progress)
-    setting, cluster = scene.cautious, scene.cautious.cluster
-    if cause := cluster.why_nodes_unknown or cluster.why_unread(Pod):
-        raise (ClusterError if setting.live else InputError)(f"whatif needs every node and pod, but {cause}")
-    upheaval = _upheaval(setting, changes)
-    namespace = None if question.all_namespaces else question.namespace
-    report = WhatIfResult(
-        setting, namespace, [], [], [], None, list(report_warnings.list_report_warnings(setting, scene.target, []))
+def whatif(view: ClusterView, query: Query, options: WhatIfOptions) -> WhatIfResult:
+    """Moves the pods of every namespace. The query's namespace only narrows what is reported."""
+    namespace = query.target.namespace
+    view = with_conservative_sizes(start_question(view, query))
+    if why_unread := view.cluster.why_nodes_unknown or view.cluster.why_unread(Pod):
+        error = ClusterError if view.origin.is_live else InputError
+        raise error(f"whatif needs every node and pod, but {why_unread}")
+    changes = parse_node_changes(view, options)
+    if options.each:
+        return _try_each_loss(view, changes, options.each, namespace)
+    return _try_changes(view, query, DisruptionForecast(view, changes, namespace, MAX_SAMPLED_PLACEMENTS))
+
+
+def _try_changes(view: ClusterView, query: Query, forecast: DisruptionForecast) -> WhatIfResult:
+    workloads = {workload.forecast.key: workload for workload in _explain_workloads(view, forecast, query)}
+    for workload in _explain_failing_restarts(query, forecast):
+        earlier = workloads.get(workload.forecast.key)
+        if earlier is None or earlier.forecast.outcome != "no":
+            workloads[workload.forecast.key] = workload
+
+    warnings = list_report_warnings(view, None)
+    daemon_pods = forecast.disruption.list_daemons_with_untolerated_taints()
+    if daemon_sets := sorted({f"{pod.namespace}/{pod.controller.name}" for pod in daemon_pods if pod.controller}):
+        names = format_list(daemon_sets)
+        warnings.append(f"The taint keeps the pods of DaemonSet {names} off these nodes from their next restart.")
+    if forecast.cut_short:
+        warnings.append(FEW_ORDERS_WARNING)
+
+    next_nodes = forecast.find_next_nodes()
+    shown = sorted(
+        (pod for pod in next_nodes if forecast.namespace in (None, pod.namespace)), key=lambda pod: pod.full_name
     )
-    if changes.each:
-        return _each(report, scene, upheaval, changes.each)
-    return _Scenario(scene, upheaval, namespace, MAX_SAMPLED_PLACEMENTS).report(report, question)
-
-
-def _upheaval(setting: Setting, changes: WhatIfOptions) -> NodeChanges:
-    def nodes(text: str) -> NodeSet:
-        if not text.strip() or not (found := setting.cluster.nodes.select_by_name_or_selector(text)):
-            hint = "; for several nodes, repeat the flag" if "," in text and "=" not in text else ""
-            raise InputError(f"{text!r} is neither a node's name nor a label selector that matches one{hint}")
-        return found
-
-    taints, added = [], []
-    for text in changes.taint:
-        if not (parts := _TAINT.fullmatch(text)):
-            raise InputError(
-                f"--taint takes KEY[=VALUE]:EFFECT@NODES, such as gpu=true:NoSchedule@pool=gpu, not {text!r}"
-            )
-        taints.append((Taint(parts[1], parts[2] or "", parts[3]), nodes(parts[4])))
-    numbers: dict[str, int] = {}
-    for text in changes.add:
-        if not (parts := re.fullmatch(r"(.+)=([0-9]{1,9})", text)):
-            raise InputError(f"--add takes POOL=COUNT, such as workers=2, not {text!r}")
-        numbers[parts[1]] = numbers.get(parts[1], 0) + int(parts[2])
-    added = [node for pool, number in numbers.items() for node in build_added_nodes(setting, pool, number)]
-    return NodeChanges(union(map(nodes, changes.drain)), union(map(nodes, changes.remove)), tuple(taints), tuple(added))
-
-
-class _Scenario:
-    def __init__(self, scene: Scene, upheaval: NodeChanges, namespace: str | None, placements: int) -> None:
-        self._scene, self._setting, self._namespace = scene, scene.cautious, namespace
-        self.departure = NodeDisruption(self._setting, upheaval)
-        batches = self.departure.build_replica_groups()
-        self.forecast = Forecast(self._setting, self.departure.cluster, batches, placements)
-        if self.forecast.likeliest_run.preemption_victims:
-            # A pod that is preempted needs a node too, and with its lower priority it is tried later.
-            victims = [
-                pod
-                for pod in self.forecast.likeliest_run.preemption_victims
-                if self._setting.cluster.get(Pod, pod.name, pod.namespace) is pod
-            ]
-            self.departure.evict_pods(victims)
-            batches = self.departure.build_replica_groups()
-            self.forecast = Forecast(self._setting, self.departure.cluster, batches, placements)
-        entries = {
-            batch: self.forecast.build_entry(batch)
-            for batch in batches
-            if batch.wanted and namespace in (None, batch.namespace)
-        }
-        self.entries = {
-            batch: entry for batch, entry in entries.items() if not batch.already_waiting or entry.outcome == "fits"
-        }
-        self.lost = [pod for pod in self.departure.evicted_bare_pods if namespace in (None, pod.namespace)]
-
-    def failing(self) -> list[WorkloadEntry]:
-        return [*(one for one in self.entries.values() if one.outcome != "fits"), *map(_lost_entry, self.lost)]
-
-    def _aftermath(self, forecast: Forecast, also_gone: list[Pod]) -> ClusterAfter:
-        removed = [self._setting.cluster.nodes[node] for node in positions_in(self.departure.node_changes.removed)]
-        gone: list[ApiObject] = [*removed, *self.departure.removed_pods, *also_gone]
-        return ClusterAfter(forecast.likeliest_run, gone)
-
-    def sections(self, question: Question | None) -> Iterator[WorkloadResult]:
-        """With no question, no fixes are looked for, and only the first workloads are explained."""
-        short = [batch for batch, entry in self.entries.items() if entry.placed < entry.wanted]
-        short = short if question else short[:_MOST_EXPLAINED_WORKLOADS]
-        after = self._aftermath(self.forecast, []) if short else None
-        found = {batch: after.diagnose(batch) for batch in short} if after else {}
-        failing = [one for batch in short[:_MOST_MENDED] if self.entries[batch].outcome == "no" for one in found[batch]]
-        proposals = self._fixing(question, after).attach(failing) if question and after and failing else {}
-        for batch, entry in self.entries.items():
-            findings = found.get(batch, [])
-            summary = "It waits now, and would be placed." if batch.already_waiting else entry.summary
-            yield WorkloadResult.from_findings(
-                replace(entry, summary=summary), findings, proposals.get(findings[0], []) if findings else [], []
-            )
-        for pod in self.lost:
-            lost = make_finding(self._setting.cluster, pod, "not-created", _lost_entry(pod).summary)
-            lost.entry.blockers = [Blocker("other", "it has no controller")]
-            yield WorkloadResult.from_findings(replace(_lost_entry(pod), summary=""), [lost], [], [])
-
-    def _fixing(self, question: Question, after: ClusterAfter) -> Fixing:
-        def route(proposal: Proposal) -> list[Proposal]:
-            moot = unapplied.changes_simulated_pods(proposal, after)
-            return [] if moot else deliver_fixes([proposal], after.setting, question.places, question.access)
-
-        return Fixing(question, self._scene._replace(cautious=after.setting, operators=[]), route)
-
-    def _restarts(self, question: Question) -> Iterator[WorkloadResult]:
-        """Each workload alone, and only if it could have come back before."""
-        base, explained = self._setting.cluster, 0
-        for batch, replacements in self.departure.build_restart_groups():
-            old = list(replacements)
-            if self._namespace not in (None, batch.namespace):
-                continue
-            forecast = Forecast(self._setting, self.forecast.likeliest_run.cluster.with_pods(removed=old), [batch], 0)
-            entry = forecast.build_entry(batch)
-            if (
-                entry.outcome == "fits"
-                or Forecast(self._setting, base.with_pods(removed=old), [batch], 0).likeliest_run.count_placed(batch)
-                <= entry.placed
-            ):
-                continue
-            explained += 1
-            after = self._aftermath(forecast, old) if explained <= _MOST_MENDED else None
-            findings = after.diagnose(batch) if after else []
-            proposals = self._fixing(question, after).attach(findings) if after and entry.outcome == "no" else {}
-            for one in findings:
-                one.entry.summary = (
-                    f"It keeps running, but could not come back at its next restart: {lower_first(one.entry.summary)}"
-                )
-            summary = entry.summary if findings else "It could not come back at its next restart."
-            yield WorkloadResult.from_findings(
-                replace(entry, summary=summary), findings, proposals.get(findings[0], []) if findings else [], []
-            )
-
-    def report(self, report: WhatIfResult, question: Question) -> WhatIfResult:
-        departure, run = self.departure, self.forecast.likeliest_run
-        landed = {pod: run.cluster.nodes[node].name for state in run.states.values() for pod, node in state.placements}
-        targets = {pod: landed.get(departure.replacements.get(pod) or pod) for pod in departure.evicted_pods}
-        shown = sorted(
-            (pod for pod in targets if self._namespace in (None, pod.namespace)), key=lambda pod: pod.full_name
-        )
-        daemons = sorted(
-            {
-                f"{pod.namespace}/{pod.controller.name}"
-                for pod in departure.list_daemons_with_untolerated_taints()
-                if pod.controller
-            }
-        )
-        notes = (
-            [f"The taint keeps the pods of DaemonSet {format_list(daemons)} off these nodes from their next restart."]
-            if daemons
-            else []
-        )
-        notes += [FEW_ORDERS_WARNING] * self.forecast.cut_short
-        sections = {(one.entry.kind, one.entry.namespace, one.entry.name): one for one in self.sections(question)}
-        for one in self._restarts(question):
-            key = one.entry.kind, one.entry.namespace, one.entry.name
-            sections[key] = sections[key] if key in sections and sections[key].entry.outcome == "no" else one
-        return report._replace(
-            workloads=list(sections.values()),
-            evicted=[Relocation(pod.namespace, pod.name, pod.spec.node_name, targets[pod]) for pod in shown],
-            obstacles=list(departure.find_drain_obstacles([pod for pod, node in targets.items() if node is None])),
-            warnings=[*report.warnings, *notes],
-        )
-
-
-def _lost_entry(pod: Pod) -> WorkloadEntry:
-    summary = "It has no controller, so nothing would create it again."
-    return WorkloadEntry(
-        kind="Pod",
-        namespace=pod.namespace,
-        name=pod.name,
-        wanted=1,
-        placed=0,
-        outcome="no",
-        fewest=0,
-        most=0,
-        summary=summary,
+    stranded = [pod for pod, node_name in next_nodes.items() if node_name is None]
+    return WhatIfResult(
+        view,
+        forecast.namespace,
+        list(workloads.values()),
+        evicted=[EvictedPod(pod.namespace, pod.name, pod.spec.node_name, next_nodes[pod]) for pod in shown],
+        obstacles=list(forecast.disruption.find_drain_obstacles(stranded)),
+        loss_survey=None,
+        warnings=warnings,
     )
 
 
-def _each(report: WhatIfResult, scene: Scene, upheaval: NodeChanges, kind: str) -> WhatIfResult:
-    nodes = scene.cautious.cluster.nodes
-    places = (
+def _explain_workloads(
+    view: ClusterView, forecast: DisruptionForecast, query: Query | None
+) -> Iterator[WorkloadResult]:
+    """With no query, no fixes are looked for, and only the first workloads are explained."""
+    short = [group for group, outcome in forecast.outcomes.items() if outcome.is_short]
+    if query is None:
+        short = short[:_MAX_EXPLAINED_WORKLOADS_PER_LOSS]
+    findings, options = {}, {}
+    if short:
+        after = forecast.build_cluster_after()
+        findings = {group: diagnose_group(after, group) for group in short}
+        failing = [group for group in short[:_MAX_FIXED_WORKLOADS] if forecast.outcomes[group].outcome == "no"]
+        if query and failing:
+            options = _find_fixes(query, after, [finding for group in failing for finding in findings[group]])
+    for group, outcome in forecast.outcomes.items():
+        yield _build_workload_result(outcome, findings.get(group, []), options)
+    for pod, outcome in forecast.lost_pods.items():
+        yield WorkloadResult(outcome._replace(summary=""), [diagnose_lost_pod(view.cluster, pod)], [])
+
+
+def _explain_failing_restarts(query: Query, forecast: DisruptionForecast) -> Iterator[WorkloadResult]:
+    for number, restart in enumerate(forecast.find_failing_restarts()):
+        findings, options = [], {}
+        if number < _MAX_FIXED_WORKLOADS:
+            after = restart.build_cluster_after()
+            findings = list(map(_reword_for_restart, diagnose_group(after, restart.group)))
+            if restart.outcome.outcome == "no":
+                options = _find_fixes(query, after, findings)
+        outcome = restart.outcome
+        if not findings:
+            outcome = outcome._replace(summary="It could not come back at its next restart.")
+        yield _build_workload_result(outcome, findings, options)
+
+
+def _reword_for_restart(finding: Finding) -> Finding:
+    headline = f"It keeps running, but could not come back at its next restart: {lower_first(finding.cause.headline)}"
+    return finding.with_opening(headline, finding.cause.detail)
+
+
+def _find_fixes(query: Query, after: ClusterAfter, findings: Sequence[Finding]) -> dict[Finding, FixOptions]:
+    def deliver(proposal: Proposal) -> list[Proposal]:
+        if unapplied.changes_simulated_pods(proposal, after):
+            return []
+        return deliver_fixes([proposal], after.view, query.config_files, after.view.origin.connection)
+
+    return FixFinder(after.view, query, deliver=deliver).find_options(findings)
+
+
+def _build_workload_result(
+    outcome: WorkloadForecast, findings: Sequence[Finding], options: dict[Finding, FixOptions]
+) -> WorkloadResult:
+    advised = [finding.with_notes(options[finding].advice) if finding in options else finding for finding in findings]
+    proposals = options[findings[0]].proposals if findings and findings[0] in options else []
+    return WorkloadResult(outcome, advised, proposals)
+
+
+def _try_each_loss(view: ClusterView, changes: NodeChanges, kind: str, namespace: str | None) -> WhatIfResult:
+    """Removes each node or zone in turn. A workload is reported under the first loss that is worst for it."""
+    nodes = view.cluster.nodes
+    domains = (
         nodes.domain_per_node.domains if kind == "node" else dict(sorted(nodes.by_label(ZONE_LABEL).domains.items()))
     )
-    if not places:
+    if not domains:
         raise InputError(f"no node has the label {ZONE_LABEL}" if nodes else "there are no nodes")
-    failures, sections, cut_short = [], dict[tuple[str, str, str], WorkloadResult](), False
-    for name, within in places.items():
-        scenario = _Scenario(
-            scene,
-            upheaval._replace(removed=upheaval.removed | within),
-            report.namespace,
-            4 * MAX_SAMPLED_PLACEMENTS // len(places),
-        )
-        cut_short |= scenario.forecast.cut_short
-        if not (failing := scenario.failing()):
+    losses: list[StrandingLoss] = []
+    workloads: dict[tuple[str, str, str], WorkloadResult] = {}
+    is_cut_short = False
+    for name, lost_nodes in domains.items():
+        with_loss = changes._replace(removed=changes.removed | lost_nodes)
+        forecast = DisruptionForecast(view, with_loss, namespace, 4 * MAX_SAMPLED_PLACEMENTS // len(domains))
+        is_cut_short |= forecast.cut_short
+        failing = forecast.list_failing_workloads()
+        if not failing:
             continue
-        failures.append(Loss(kind, name, failing))
-        explained = (
-            scenario.sections(None)
-            if len(failures) <= _MOST_EXPLAINED
-            else (WorkloadResult(one, [], []) for one in failing)
-        )
-        for one in (one for one in explained if one.entry.outcome != "fits"):
-            key = one.entry.kind, one.entry.namespace, one.entry.name
-            if key not in sections or (one.entry.outcome == "no" != sections[key].entry.outcome):
-                sections[key] = one._replace(
-                    entry=replace(
-                        one.entry, summary=f"Without {kind} {name}: {lower_first(one.entry.summary)}".rstrip(": ")
-                    )
-                )
-    notes = [FEW_ORDERS_WARNING] * cut_short
-    if len(failures) > _MOST_EXPLAINED or any(len(one.workloads) > _MOST_EXPLAINED_WORKLOADS for one in failures):
-        notes.append(f"Not every stranded pod is explained. For all of one {kind}, ask with --remove.")
-    return report._replace(
-        workloads=list(sections.values()),
-        loss_survey=(kind, len(places), failures),
-        warnings=[*report.warnings, *notes],
-    )
+        losses.append(StrandingLoss(name, failing))
+        if len(losses) <= _MAX_EXPLAINED_LOSSES:
+            affected = list(_explain_workloads(view, forecast, None))
+        else:
+            affected = [WorkloadResult(outcome, [], []) for outcome in failing]
+        for workload in affected:
+            if _is_worse(workload, workloads.get(workload.forecast.key)):
+                workloads[workload.forecast.key] = workload._replace(scenario=f"Without {kind} {name}")
+
+    warnings = list_report_warnings(view, None)
+    if is_cut_short:
+        warnings.append(FEW_ORDERS_WARNING)
+    has_long_loss = any(len(loss.workloads) > _MAX_EXPLAINED_WORKLOADS_PER_LOSS for loss in losses)
+    if len(losses) > _MAX_EXPLAINED_LOSSES or has_long_loss:
+        warnings.append(f"Not every stranded pod is explained. For all of one {kind}, ask with --remove.")
+    survey = LossSurvey(kind, len(domains), losses)
+    return WhatIfResult(view, namespace, list(workloads.values()), [], [], survey, warnings)
+
+
+def _is_worse(workload: WorkloadResult, earlier: WorkloadResult | None) -> bool:
+    outcome = workload.forecast.outcome
+    if earlier is None:
+        return outcome != "fits"
+    return outcome == "no" and earlier.forecast.outcome != "no"

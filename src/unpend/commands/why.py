@@ -1,23 +1,30 @@
-"""Why a pod is not running, and what would fix it."""
+"""Answers `why` and `fix`: why pods are not running, and what would get them to run."""
 
-from contextlib import nullcontext
-
-from unpend.commands.loading import ProgressFactory, Question, load_scene
-from unpend.diagnosis import report_warnings
+from unpend.agents.operators import find_operators
+from unpend.commands.query import Query, start_question, with_conservative_sizes
 from unpend.diagnosis.dispatch import diagnose_target
-from unpend.report.results.why import WhyResult
+from unpend.diagnosis.report_warnings import list_report_warnings
+from unpend.report.results.why import PodResult, WhyResult
+from unpend.sources.operator_profiles import parse_config_map_value
+from unpend.text.notes import Note
+from unpend.view import ClusterView
 
 
-def why(question: Question, progress: ProgressFactory = nullcontext) -> WhyResult:
-    scene = load_scene(question, progress)
-    setting, target = scene.setting, scene.target
-    findings, remark = diagnose_target(setting, target)
-    proposals, notes = {}, []
-    if findings or scene.operators or target.name:
-        from unpend.commands.fixing import Fixing
+def why(view: ClusterView, query: Query) -> WhyResult:
+    """Diagnoses all that the query is about, and gives each finding its best fix, or all of them."""
+    query = query.with_default_namespace(view)
+    view = start_question(view, query)
+    findings, status = diagnose_target(view, query.target)
+    operators = find_operators(view.cluster, view.operator_profiles, parse_config_map_value)
+    pods: list[PodResult] = []
+    gap_notes: list[Note] = []
+    # The fix search is slow to import, and most of the time nothing is stuck.
+    if findings or operators or query.target.name:
+        from unpend.commands.fix_finder import FixFinder
 
-        fixing = Fixing(question, scene)
-        findings = [*fixing.named_gaps(findings), *findings]
-        proposals, notes = fixing.attach(findings), list(fixing.untraced_gaps(findings))
-    warnings = list(report_warnings.list_report_warnings(setting, target, findings))
-    return WhyResult(setting, target, findings, warnings, notes, remark, proposals, scene.api, question.source_flags())
+        finder = FixFinder(with_conservative_sizes(view), query, operators)
+        findings = [*finder.diagnose_named_agents(findings), *findings]
+        pods = finder.add_fixes(findings)
+        gap_notes = list(finder.describe_unseen_gaps(findings))
+    warnings = list_report_warnings(view, query.target.namespace, findings)
+    return WhyResult(view, query.target, pods, warnings, gap_notes, status, lists_all_fixes=query.all_fixes)

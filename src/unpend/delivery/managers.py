@@ -4,7 +4,7 @@ import re
 from typing import Literal, NamedTuple
 
 from unpend.cluster.cluster import Cluster
-from unpend.model.kinds import REQUIRED_KINDS
+from unpend.model.kinds import kind_of_owner
 from unpend.model.meta import ApiObject
 from unpend.model.objects.workloads import Job
 
@@ -76,7 +76,7 @@ _INSTALLERS = re.compile(r"(?i)(helm|tiller|kustomize|kubectl|skaffold|tilt|manu
 def find_manager(cluster: Cluster, subject: ApiObject) -> ObjectManager | None:
     owner = subject.controller
     # What a built-in controller makes only inherits its marks.
-    if subject.kind == "Node" or (owner and owner.kind in REQUIRED_KINDS):
+    if subject.kind == "Node" or (owner and kind_of_owner(owner)):
         return None
     if owner:
         return ObjectManager("operator", f"the operator of {owner.kind} {owner.name}", f"change that {owner.kind}")

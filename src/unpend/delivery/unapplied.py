@@ -26,7 +26,7 @@ class UnappliedInput(NamedTuple):
     values: HelmValues
 
     def deliver_fix(self, proposal: Proposal, world: ClusterAfter, access: ConnectionFlags) -> list[Proposal]:
-        setting = world.setting
+        view = world.view
         if changes_simulated_pods(proposal, world):
             return []
         proposal = _before_applying(proposal, world)
@@ -34,18 +34,18 @@ class UnappliedInput(NamedTuple):
         own = own or [one for one in proposal.fix.changes if one.object == reference_to(proposal.subject)]
         others = [one for one in proposal.fix.changes if one not in own]
         if not own:
-            return [deliver_by_kubectl(proposal, setting, access)]
+            return [deliver_by_kubectl(proposal, view, access)]
         if self.config_files.chart and (traced := self._in_values(proposal, world)):
-            commands = command_lines.build_kubectl_commands(others, setting, access)
+            commands = command_lines.build_kubectl_commands(others, view, access)
             return [replace(traced, fix=replace(traced.fix, delivery=replace(traced.fix.delivery, commands=commands)))]
         files = replace(self.config_files, manifests=tuple(path for path in self.config_files.manifests if path != "-"))
         if files.manifests or files.kustomization:
             from unpend.delivery.manifests import deliver as file_routes
 
-            if (delivered := file_routes.deliver_by_file_edits(proposal, setting, files, access)).edits:
+            if (delivered := file_routes.deliver_by_file_edits(proposal, view, files, access)).edits:
                 return [delivered]
         extras = [(f"In {one.object}, as a JSON patch:", json.dumps(one.patch)) for one in own]
-        delivery = Delivery("manual", command_lines.build_kubectl_commands(others, setting, access))
+        delivery = Delivery("manual", command_lines.build_kubectl_commands(others, view, access))
         return [replace(proposal, fix=replace(proposal.fix, delivery=delivery), extra_blocks=extras)]
 
     def _in_values(self, proposal: Proposal, world: ClusterAfter) -> Proposal | None:
@@ -54,7 +54,7 @@ class UnappliedInput(NamedTuple):
 
         places = self.config_files
         overlay = deliver.find_values_for_fix(
-            proposal, places.chart or "", places.version, self.release_name, self.namespace, self.values, world.setting
+            proposal, places.chart or "", places.version, self.release_name, self.namespace, self.values, world.view
         )
         if overlay is None:
             return None

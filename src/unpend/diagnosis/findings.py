@@ -1,16 +1,18 @@
-"""What is known about one pod or agent. The entries and their parts are the JSON contract."""
+"""What is known about one pod or workload that is not running."""
 
-from datetime import timedelta
-from typing import TYPE_CHECKING, Literal, NamedTuple
-
-import msgspec
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Literal, NamedTuple
 
 from unpend.cluster.cluster import Cluster
-from unpend.model.fixes import Fix
-from unpend.model.meta import ApiObject
-
-if TYPE_CHECKING:
-    from unpend.diagnosis.blocked_nodes import NodePartition
+from unpend.cluster.node_sets import NodeSet
+from unpend.diagnosis.blocked_nodes import NodePartition
+from unpend.diagnosis.causes import Cause, DescribedBlocker
+from unpend.model.meta import ApiObject, OwnerReference
+from unpend.model.objects.workloads import ReplicaSet
+from unpend.scheduling.schedule_result import ScheduleResult
+from unpend.text.notes import Note
 
 Verdict = Literal[
     "unschedulable",
@@ -29,126 +31,90 @@ Verdict = Literal[
 NORMAL_WAIT = timedelta(minutes=2)
 
 
-class Owner(msgspec.Struct, frozen=True):
-    kind: str
-    name: str
+class PoolVerdict(NamedTuple):
+    """Whether a new node of one pool would take the pod. `helps` is None if that cannot be told."""
 
-
-class Blocker(msgspec.Struct, frozen=True):
-    code: str
-    detail: str
-
-
-class NodeGroup(msgspec.Struct):
-    count: int
-    nodes: list[str]
-    blockers: list[Blocker]
-
-
-class Eviction(msgspec.Struct):
-    node: str
-    victims: list[str]
-
-
-class PoolAnswer(msgspec.Struct):
     pool: str
     helps: bool | None
-    blockers: list[Blocker]
+    blockers: tuple[DescribedBlocker, ...]
 
 
-class Entry(msgspec.Struct, rename="camel", kw_only=True):
-    namespace: str
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Finding:
+    """The diagnosis of one pod, or of a workload that lacks pods. It holds no fixes, and knows nothing of formats."""
+
+    subject: ApiObject
+    # The name and the topmost owner under which the user knows the subject.
     name: str
-    owner: Owner | None
+    owner: OwnerReference | None
     verdict: Verdict
-    summary: str
+    cause: Cause
+    # False for a pod that is merely young, which does not change the exit code.
+    is_stuck: bool = True
+    # What is in the way whichever node is chosen, and those of them that the cause leaves untold.
+    blockers: tuple[DescribedBlocker, ...] = ()
+    further_blockers: tuple[DescribedBlocker, ...] = ()
+    notes: tuple[Note, ...] = ()
+    # The product that made the pod, if an operator profile knows it.
+    product: str = ""
+
+    # Every node, by what keeps the pod off it.
+    nodes: NodePartition | None = None
+    feasible_nodes: NodeSet = 0
+    # For a pod that has a node: the same, for that node alone.
+    refusing_node: NodePartition | None = None
+    # For a pod that fits by preemption: the result that can list the victims on each node.
+    preemption: ScheduleResult | None = None
+    pool_verdicts: tuple[PoolVerdict, ...] = ()
+
+    # The message that kube-scheduler would write now, and the one that it did write.
     scheduler_message: str | None = None
     recorded_message: str | None = None
-    feasible_nodes: list[str] = []
-    feasible_count: int = 0
-    blockers: list[Blocker] = []
-    node_groups: list[NodeGroup] = []
-    preemption: list[Eviction] = []
-    fixes: list[Fix] = []
-    advice: list[str] = []
-    autoscaling: list[PoolAnswer] = []
+    disagrees_with_record: bool = False
+
+    @property
+    def namespace(self) -> str:
+        return self.subject.namespace
+
+    @property
+    def workload_key(self) -> Hashable:
+        """Equal for the pods of one workload."""
+        if self.owner:
+            return self.namespace, self.owner.kind, self.owner.name
+        return self.namespace, self.name
+
+    def with_notes(self, notes: Iterable[Note]) -> "Finding":
+        return replace(self, notes=(*self.notes, *notes))
+
+    def with_blockers(self, blockers: Iterable[DescribedBlocker]) -> "Finding":
+        """The cause tells of the first of them."""
+        blockers = tuple(blockers)
+        return replace(self, blockers=blockers, further_blockers=blockers[1:])
+
+    def with_opening(self, headline: str, detail: str = "") -> "Finding":
+        """With other words for the same cause."""
+        return replace(self, cause=self.cause._replace(headline=headline, detail=detail))
 
 
-class NodeState(msgspec.Struct, gc=False):
-    name: str
-    pool: str
-    state: Literal["covered", "blocked", "excluded", "unknown"] = "covered"
-    # Why it is excluded.
-    reason: str | None = None
-    blockers: list[Blocker] = []
-
-
-class AgentEntry(msgspec.Struct):
-    namespace: str
-    name: str
-    kind: str
-    summary: str
-    nodes: list[NodeState]
-    fixes: list[Fix]
-    advice: list[str]
-
-
-class SharedCause(NamedTuple):
-    """A cause worded without reference to one pod, so that many workloads can be listed under it."""
-
-    sentence: str
-    # Whether it says all that the pod's own summary would.
-    complete: bool = True
-
-
-class Finding(msgspec.Struct, eq=False):
-    entry: Entry
-    subject: ApiObject
-    # Replicas whose cause is equal are shown once.
-    cause: object = None
-    shared: SharedCause | None = None
-    stuck: bool = True
-    disagrees: bool = False
-    # The product that made the pod, if a profile knows it.
-    maker: str = ""
-    # What `entry.node_groups` was worded from, in the same order.
-    division: "NodePartition | None" = None
-
-
-def make_finding(cluster: Cluster, subject: ApiObject, verdict: Verdict, summary: str) -> Finding:
-    entry = Entry(
-        namespace=subject.namespace,
-        name=subject.name,
-        owner=find_topmost_owner(cluster, subject),
-        verdict=verdict,
-        summary=summary,
+def make_finding(cluster: Cluster, subject: ApiObject, verdict: Verdict, cause: Cause) -> Finding:
+    """A finding for a pod, with nothing but its cause so far."""
+    return Finding(
+        subject=subject, name=subject.name, owner=cluster.top_owner_of(subject), verdict=verdict, cause=cause
     )
-    return Finding(entry, subject, cause=summary)
 
 
-def find_topmost_owner(cluster: Cluster, dependent: ApiObject) -> Owner | None:
-    owners = cluster.owner_chain_of(dependent)
-    return Owner(owners[-1].kind, owners[-1].name) if owners else None
+def make_workload_finding(cluster: Cluster, workload: ApiObject, verdict: Verdict, cause: Cause) -> Finding:
+    """A finding under the name that the user knows: the Deployment's, and not its ReplicaSet's."""
+    name = workload.controller.name if isinstance(workload, ReplicaSet) and workload.controller else workload.name
+    owner = cluster.top_owner_of(workload) or workload.as_owner
+    return Finding(subject=workload, name=name, owner=owner, verdict=verdict, cause=cause)
 
 
-def age_of(cluster: Cluster, subject: ApiObject) -> timedelta | None:
-    created = subject.metadata.creation_timestamp
-    return cluster.now - created if created and cluster.now else None
+def time_since(cluster: Cluster, moment: datetime | None) -> timedelta | None:
+    """None if the moment or the cluster's time is not known."""
+    return cluster.now - moment if moment and cluster.now else None
 
 
-def is_recent(waited: timedelta | None) -> bool:
-    return waited is not None and waited < NORMAL_WAIT
-
-
-class StartFailure(NamedTuple):
-    """One thing that keeps a pod from starting on its node."""
-
-    # Follows "It is on NODE, but".
-    clause: str
-    code: str = "other"
-    advice: str = ""
-    # What replicas have in common, where the clause differs between them.
-    cause_key: str = ""
-    shared_sentence: str = ""
-    # Shown only if there is nothing better.
-    is_vague: bool = False
+def is_recent(cluster: Cluster, moment: datetime | None) -> bool:
+    elapsed = time_since(cluster, moment)
+    return elapsed is not None and elapsed < NORMAL_WAIT

@@ -1,116 +1,86 @@
-"""Taints that report a node's state. The answer to one is to repair the node, never to tolerate it."""
+"""Words and advice for a node that takes no pods because of its state. `catalog/node_problems.py` lists the states."""
 
-from typing import NamedTuple
-
-from unpend.cluster.cluster import Cluster
-from unpend.cluster.node_sets import NodeSet, first_position, to_node_set
-from unpend.diagnosis.findings import SharedCause
-from unpend.diagnosis.setting import Setting
-from unpend.model.meta import find_condition
-from unpend.model.objects.nodes import CORDON_TAINT, ZONE_LABEL, Node
-from unpend.scheduling.blockers import (
-    Blocker,
-    Cordoned,
-    NodeNotReady,
-    NodeUnderPressure,
-    TolerationExpires,
-    UntoleratedTaint,
+from unpend.catalog.node_problems import (
+    CORDONED,
+    NETWORK_PLUGIN_ADVICE,
+    NodeProblem,
+    find_node_problem,
+    node_problem_of_condition,
 )
-from unpend.text.english import format_list, format_quote
+from unpend.cluster.cluster import Cluster
+from unpend.cluster.node_sets import NodeSet, first_position, union
+from unpend.diagnosis.causes import SharedCause
+from unpend.model.meta import find_condition
+from unpend.model.objects.nodes import ZONE_LABEL, Node
+from unpend.scheduling import blockers
+from unpend.text.english import format_list, format_quote, join_sentences
+from unpend.text.notes import Note
+from unpend.view import ClusterView
+
+# The kubelet's words in the Ready condition.
+_NO_NETWORK_SIGNS = ("NetworkPluginNotReady", "NetworkReady=false")
 
 
-class NodeProblem(NamedTuple):
-    # Follows "is" or "are".
-    state: str
-    advice: str = ""
-    condition_type: str = ""
+def node_problem_of(blocker: blockers.Blocker) -> NodeProblem | None:
+    """None unless the blocker reports the state of the node."""
+    match blocker:
+        case blockers.Cordoned():
+            return CORDONED
+        case blockers.NodeNotReady():
+            return node_problem_of_condition("Ready")
+        case blockers.NodeUnderPressure():
+            return node_problem_of_condition(blocker.condition)
+        case blockers.UntoleratedTaint() | blockers.TolerationExpires():
+            return find_node_problem(blocker.taint.key)
+    return None
 
 
-_NETWORK_REMEDY = "Install or repair the network plugin (CNI): its pods, usually in kube-system, must run first."
-_REMOVAL = NodeProblem("being removed by the autoscaler")
-_CORDONED = NodeProblem("cordoned", "Find out who cordoned it: it may be under maintenance, or about to be removed.")
-_AILMENTS = {
-    "node.kubernetes.io/not-ready": NodeProblem("not ready", "Check its kubelet and container runtime.", "Ready"),
-    "node.kubernetes.io/unreachable": NodeProblem(
-        "unreachable", "Check that the machine is up and that its kubelet can reach the API server.", "Ready"
-    ),
-    "node.kubernetes.io/memory-pressure": NodeProblem("under memory pressure", "Free memory on it.", "MemoryPressure"),
-    "node.kubernetes.io/disk-pressure": NodeProblem(
-        "under disk pressure", "Free or add disk space on it.", "DiskPressure"
-    ),
-    "node.kubernetes.io/pid-pressure": NodeProblem("short of process IDs", "Find what forks on it.", "PIDPressure"),
-    "node.kubernetes.io/network-unavailable": NodeProblem(
-        "without a pod network", _NETWORK_REMEDY, "NetworkUnavailable"
-    ),
-    "node.cilium.io/agent-not-ready": NodeProblem("waiting for the Cilium agent", _NETWORK_REMEDY),
-    "node.cloudprovider.kubernetes.io/uninitialized": NodeProblem(
-        "not initialized by the cloud provider", "Install or repair the cloud controller manager."
-    ),
-    "node.cloudprovider.kubernetes.io/shutdown": NodeProblem("shut down", "Start the machine."),
-    "node.kubernetes.io/out-of-service": NodeProblem("out of service"),
-    "ToBeDeletedByClusterAutoscaler": _REMOVAL,
-    "karpenter.sh/disrupted": _REMOVAL,
-    CORDON_TAINT.key: _CORDONED,
-}
-# Many providers and add-ons have a taint of their own for a node that is still being set up.
-_STARTING = NodeProblem("still being set up", "The taint goes when that is done: check the controller that owns it.")
-_STARTING_SIGNS = ("uninitialized", "not-ready", "readiness.k8s.io/", "startup-taint", "karpenter.sh/unregistered")
+def describe_node_problem(node: Node, problem: NodeProblem) -> str:
+    """Follows the node's name."""
+    if _lacks_network(node, problem):
+        return f"is {problem.state} because its network plugin (CNI) is not working"
+    return f"is {problem.state}"
 
 
-def _ailment_behind(key: str) -> NodeProblem | None:
-    return _AILMENTS.get(key) or (_STARTING if any(sign in key for sign in _STARTING_SIGNS) else None)
+def advise_on_node_problem(view: ClusterView, node: Node, problem: NodeProblem) -> Note:
+    message = _quote_condition(node, problem)
+    reports = f', and reports "{message}"' if message else ""
+    advice = NETWORK_PLUGIN_ADVICE if _lacks_network(node, problem) else problem.advice
+    text = join_sentences(f"Node {node.name} is {problem.state}{reports}.", advice, "For more:")
+    return Note(text, view.origin.build_kubectl_command("describe", "node", node.name))
 
 
-def node_problem_of(blocker: Blocker) -> NodeProblem | None:
-    if isinstance(blocker, Cordoned):
-        return _CORDONED
-    if isinstance(blocker, (NodeNotReady, NodeUnderPressure)):
-        condition = blocker.condition if isinstance(blocker, NodeUnderPressure) else "Ready"
-        return next(ailment for ailment in _AILMENTS.values() if ailment.condition_type == condition)
-    return _ailment_behind(blocker.taint.key) if isinstance(blocker, (UntoleratedTaint, TolerationExpires)) else None
+def summarize_node_problem(cluster: Cluster, problem: NodeProblem) -> SharedCause:
+    """Names the nodes that have the problem, and says if they are a whole zone or the whole cluster."""
+    nodes, affected = cluster.nodes, _find_affected_nodes(cluster, problem)
+    count = affected.bit_count()
+    if count == 1:
+        node = nodes[first_position(affected)]
+        return SharedCause(f"Node {node.name} {describe_node_problem(node, problem)}.")
+    opening = f"{count} nodes are {problem.state} ({format_list(nodes.names_of(affected, 3), total=count)})"
+    if affected == nodes.all:
+        return SharedCause(f"{opening}: that is every node.")
+    zones = [zone for zone, zone_nodes in nodes.by_label(ZONE_LABEL).domains.items() if not zone_nodes & ~affected]
+    return SharedCause(f"{opening}: that is all of zone {format_list(zones)}." if zones else f"{opening}.")
 
 
-def _condition_message(node: Node, ailment: NodeProblem) -> str:
-    condition = find_condition(node.status.conditions, ailment.condition_type)
-    healthy = "True" if ailment.condition_type == "Ready" else "False"
-    return format_quote(condition.message or condition.reason) if condition and condition.status != healthy else ""
-
-
-def _lacks_network(node: Node, ailment: NodeProblem) -> bool:
-    return any(sign in _condition_message(node, ailment) for sign in ("NetworkPluginNotReady", "NetworkReady=false"))
-
-
-def describe_node_problem(node: Node, ailment: NodeProblem) -> str:
-    because = " because its network plugin (CNI) is not working" if _lacks_network(node, ailment) else ""
-    return f"is {ailment.state}{because}"
-
-
-def advise_on_node_problem(setting: Setting, node: Node, ailment: NodeProblem) -> str:
-    message = _condition_message(node, ailment)
-    said = f', and reports "{message}"' if message else ""
-    remedy = _NETWORK_REMEDY if _lacks_network(node, ailment) else ailment.advice
-    look = f"For more: {setting.kubectl('describe', 'node', node.name)}"
-    return " ".join(filter(None, [f"Node {node.name} is {ailment.state}{said}.", remedy, look]))
-
-
-def summarize_node_problem(cluster: Cluster, ailment: NodeProblem) -> SharedCause:
-    nodes, ailing = cluster.nodes, cluster.cached(_ailing, ailment)
-    number = ailing.bit_count()
-    if number == 1:
-        return SharedCause(
-            f"Node {nodes[first_position(ailing)].name} {describe_node_problem(nodes[first_position(ailing)], ailment)}."
-        )
-    zones = [zone for zone, within in nodes.by_label(ZONE_LABEL).domains.items() if not within & ~ailing]
-    names = format_list(nodes.names_of(ailing, 3), total=number)
-    whole = (
-        "that is every node" if ailing == nodes.all else f"that is all of zone {format_list(zones)}" if zones else ""
+def _find_affected_nodes(cluster: Cluster, problem: NodeProblem) -> NodeSet:
+    tainted = union(
+        nodes
+        for taints, nodes in cluster.nodes.by_taints.items()
+        if any(find_node_problem(taint.key) == problem for taint in taints)
     )
-    return SharedCause(f"{number} nodes are {ailment.state} ({names}){': ' + whole if whole else ''}.")
+    return tainted | cluster.nodes.cordoned if problem == CORDONED else tainted
 
 
-def _ailing(cluster: Cluster, ailment: NodeProblem) -> NodeSet:
-    nodes = cluster.nodes
-    tainted = to_node_set(
-        i for i, node in enumerate(nodes) if any(_ailment_behind(t.key) == ailment for t in node.spec.taints)
-    )
-    return tainted | (nodes.cordoned if ailment == _CORDONED else 0)
+def _quote_condition(node: Node, problem: NodeProblem) -> str:
+    """What the node's condition says of the problem. Empty if the condition does not show it."""
+    condition = find_condition(node.status.conditions, problem.condition_type)
+    healthy_status = "True" if problem.condition_type == "Ready" else "False"
+    if condition is None or condition.status == healthy_status:
+        return ""
+    return format_quote(condition.message or condition.reason)
+
+
+def _lacks_network(node: Node, problem: NodeProblem) -> bool:
+    return any(sign in _quote_condition(node, problem) for sign in _NO_NETWORK_SIGNS)

@@ -1,49 +1,67 @@
 """Warnings about the whole report: what was not seen, and which rules were used."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from unpend.cluster.cluster import Cluster
 from unpend.diagnosis.findings import Finding
-from unpend.diagnosis.setting import Setting
-from unpend.diagnosis.targets import QueryTarget
 from unpend.model.kinds import REQUIRED_KINDS
 from unpend.model.meta import Namespace
 from unpend.model.objects.pods import Pod
 from unpend.text.english import format_list, upper_first
+from unpend.view import ClusterView
 
 
-def list_report_warnings(setting: Setting, target: QueryTarget, findings: list[Finding]) -> Iterator[str]:
-    cluster = setting.cluster
-    yield from cluster.inventory.warnings
-    yield from setting.fleet.definitions.warnings if setting.fleet else ()
-    release, rules = cluster.kube_version, cluster.kube_version.nearest_supported
-    if cluster.detected_version is None and cluster.nodes and not setting.imagined:
-        yield f"The cluster's version is not known, so the rules of {release} were used. Set it with --kube-version."
-    elif rules != release:
-        side = "oldest" if release < rules else "newest"
-        yield f"Kubernetes {release} was judged by the rules of 1.{rules.minor}, the {side} that unpend knows."
-    by_cause: dict[tuple[str, str], list[str]] = {}
-    for kind, gap in cluster.inventory.unread_kinds.items():
-        before, resource, after = gap.cause.partition(REQUIRED_KINDS[kind].resource)
-        by_cause.setdefault((before, after), []).append(resource)
-    for (before, after), resources in by_cause.items():
-        yield upper_first(
-            f"{before}{format_list(resources, len(resources))}{after}. A verdict that depends on them is unknown."
-        )
-    if (
-        not setting.imagined
-        and not cluster.pods
-        and not cluster.why_unread(Pod)
-        and (cause := cluster.why_unread_or_omitted(Pod))
-    ):
-        yield upper_first(f"{cause}.")
-    if target.namespace and not findings and _is_absent(setting, target.namespace):
-        yield f"{'There is no' if setting.live else 'The dump holds nothing of'} namespace {target.namespace}."
-    if disagreeing := [found.subject.full_name for found in findings if found.disagrees]:
-        yield f"The scheduler's recorded message disagrees with the simulation for {format_list(disagreeing, 3)}."
+def list_report_warnings(view: ClusterView, namespace: str | None, findings: Sequence[Finding] = ()) -> list[str]:
+    """`namespace` is the one that was asked about, if any."""
+    warnings = [*view.cluster.inventory.warnings, *_warn_about_versions(view), *_warn_about_unread_kinds(view)]
+    if namespace and not findings and _is_namespace_absent(view, namespace):
+        opening = "There is no" if view.origin.is_live else "The dump holds nothing of"
+        warnings.append(f"{opening} namespace {namespace}.")
+    if disagreeing := [finding.subject.full_name for finding in findings if finding.disagrees_with_record]:
+        pods = format_list(disagreeing, 3)
+        warnings.append(f"The scheduler's recorded message disagrees with the simulation for {pods}.")
+    return warnings
 
 
-def _is_absent(setting: Setting, namespace: str) -> bool:
-    cluster = setting.cluster
-    if cluster.get(Namespace, namespace) or (setting.live and cluster.why_unread(Namespace)):
+def _warn_about_versions(view: ClusterView) -> Iterator[str]:
+    cluster, definitions = view.cluster, view.pools.definitions
+    if len(view.possible_definitions) > 1:
+        taken = definitions.module_versions
+        yield f"The module's version is not known, so {taken} was taken. Give it with --module-version."
+    yield from definitions.warnings
+    version, simulated = cluster.kube_version, cluster.kube_version.nearest_supported
+    if cluster.detected_version is None and cluster.nodes and view.origin.kind != "definitions":
+        yield f"The cluster's version is not known, so the rules of {version} were used. Set it with --kube-version."
+    elif simulated != version:
+        end = "oldest" if version < simulated else "newest"
+        yield f"Kubernetes {version} was judged by the rules of 1.{simulated.minor}, the {end} that unpend knows."
+
+
+def _warn_about_unread_kinds(view: ClusterView) -> Iterator[str]:
+    cluster = view.cluster
+    for cause in _merge_unread_causes(cluster):
+        yield upper_first(f"{cause}. A verdict that depends on them is unknown.")
+    if view.origin.kind == "definitions" or cluster.pods or cluster.why_unread(Pod):
+        return
+    if why_omitted := cluster.why_unread_or_omitted(Pod):
+        yield upper_first(f"{why_omitted}.")
+
+
+def _merge_unread_causes(cluster: Cluster) -> Iterator[str]:
+    """Joins the causes that differ only in the resource: "you may not list nodes and events".
+
+    A snapshot stores each cause as text, so they are compared as text. Their wording plays no part.
+    """
+    resources_by_wording: dict[tuple[str, str], list[str]] = {}
+    for kind, unread in cluster.inventory.unread_kinds.items():
+        before, resource, after = unread.cause.partition(REQUIRED_KINDS[kind].resource)
+        resources_by_wording.setdefault((before, after), []).append(resource)
+    for (before, after), resources in resources_by_wording.items():
+        yield f"{before}{format_list(resources, len(resources))}{after}"
+
+
+def _is_namespace_absent(view: ClusterView, namespace: str) -> bool:
+    cluster = view.cluster
+    if cluster.get(Namespace, namespace) or (view.origin.is_live and cluster.why_unread(Namespace)):
         return False
     return not any(pod.namespace == namespace for pod in cluster.pods)

@@ -27,7 +27,7 @@ _KIND_NAMES = {
 
 
 class QueryTarget(NamedTuple):
-    """None stands for any."""
+    """What was asked about. None stands for any."""
 
     namespace: str | None = None
     kind: str | None = None
@@ -35,9 +35,10 @@ class QueryTarget(NamedTuple):
     selector: Requirements = ()
 
     def includes(self, cluster: Cluster, subject: ApiObject) -> bool:
-        if self.namespace not in (None, subject.namespace) or (
-            self.selector and not labels_match(self.selector, subject.pod_labels)
-        ):
+        """Whether the subject is the target, or something that the target owns."""
+        if self.namespace not in (None, subject.namespace):
+            return False
+        if self.selector and not labels_match(self.selector, subject.pod_labels):
             return False
         if self.kind is None:
             return True
@@ -73,20 +74,26 @@ def parse_target(words: tuple[str, ...], namespace: str | None) -> QueryTarget:
 
 
 def make_not_found_error(cluster: Cluster, target: QueryTarget) -> InputError:
-    where = f"namespace {target.namespace}" if target.namespace else "any namespace"
-    known = [one for kind in _SHORT_NAMES for one in cluster.all(REQUIRED_KINDS[kind].type)]
-    spelled = {one.name: one for one in sorted(known, key=lambda one: one.namespace == target.namespace)}
-    close = [spelled[name] for name in get_close_matches(target.name or "", spelled, 1, 0.8)]
-    guess = f"; did you mean {close[0].kind.lower()}/{close[0].name} -n {close[0].namespace}?" if close else ""
-    return InputError(f"there is no {target} in {where}{guess}")
+    """Suggests a pod or workload with a similar name, from the same namespace if there is a choice."""
+    candidates = [item for kind in _SHORT_NAMES for item in cluster.all(REQUIRED_KINDS[kind].type)]
+    candidates.sort(key=lambda item: item.namespace == target.namespace)
+    by_name = {item.name: item for item in candidates}
+    problem = f"there is no {target} in {_describe_scope(target)}"
+    for name in get_close_matches(target.name or "", by_name, 1, 0.8):
+        problem += f"; did you mean {by_name[name].kind.lower()}/{name} -n {by_name[name].namespace}?"
+    return InputError(problem)
 
 
 def make_unreadable_error(target: QueryTarget, cause: str, *, live: bool) -> UnpendError:
-    return (ClusterError if live else InputError)(f"cannot find {target}, because {cause}")
+    error = ClusterError if live else InputError
+    return error(f"cannot find {target}, because {cause}")
 
 
 def make_no_agent_error(cluster: Cluster, target: QueryTarget, *, live: bool) -> UnpendError:
     if cause := cluster.why_unread(DaemonSet, target.namespace):
         return make_unreadable_error(target, cause, live=live)
-    where = f"namespace {target.namespace}" if target.namespace else "any namespace"
-    return InputError(f"there is no DaemonSet or known agent called {target.name} in {where}")
+    return InputError(f"there is no DaemonSet or known agent called {target.name} in {_describe_scope(target)}")
+
+
+def _describe_scope(target: QueryTarget) -> str:
+    return f"namespace {target.namespace}" if target.namespace else "any namespace"

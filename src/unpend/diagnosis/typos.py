@@ -17,7 +17,8 @@ from unpend.model.objects.nodes import (
 from unpend.model.objects.pods import Pod
 from unpend.model.requests import is_extended_resource
 from unpend.model.selectors import Requirement
-from unpend.text.english import format_amount, format_list
+from unpend.text.english import format_list
+from unpend.text.notes import Note
 
 _RENAMED_KEYS = {
     BETA_ZONE_LABEL: ZONE_LABEL,
@@ -32,11 +33,11 @@ def guess_intended_requirement(nodes: NodeIndex, wanted: Requirement) -> Require
     """What a requirement that no node meets was probably meant to be."""
     if wanted.operator not in ("In", "Exists"):
         return None
-    key = wanted.key if wanted.key in nodes.label_keys else _similar_key(wanted.key, nodes.label_keys)
+    key = wanted.key if wanted.key in nodes.label_keys else _find_similar_key(wanted.key, nodes.label_keys)
     if key is None:
         return None
     present = nodes.by_label(key).domains
-    values = tuple(filter(None, (_similar_value(nodes, key, value) for value in wanted.values)))
+    values = tuple(filter(None, (_find_similar_value(nodes, key, value) for value in wanted.values)))
     if wanted.operator == "In" and not values and set(present) == {""}:
         values = ("",)
     guess = Requirement(key, wanted.operator, values)
@@ -48,32 +49,34 @@ def describe_label_values(nodes: NodeIndex, key: str) -> str:
     return f"nodes have {key}={format_list(values, last='or')}" if values else f"no node has the label {key}"
 
 
-def _similar_key(key: str, keys: set[str]) -> str | None:
-    same_ending = sorted(
-        other for other in keys if _squashed(other.rpartition("/")[2]) == _squashed(key.rpartition("/")[2])
-    )
-    renamed = [_RENAMED_KEYS[key]] if _RENAMED_KEYS.get(key) in keys else []
-    return next(iter(renamed + same_ending), None) or find_similar_name(key, keys)
+def _find_similar_key(key: str, existing_keys: set[str]) -> str | None:
+    """Tries the key's newer name, then the same name under another prefix, and then a misspelling."""
+    if _RENAMED_KEYS.get(key) in existing_keys:
+        return _RENAMED_KEYS[key]
+    name = _normalize(key.rpartition("/")[2])
+    namesakes = [other for other in existing_keys if _normalize(other.rpartition("/")[2]) == name]
+    return min(namesakes) if namesakes else find_similar_name(key, existing_keys)
 
 
-def _similar_value(nodes: NodeIndex, key: str, value: str) -> str | None:
+def _find_similar_value(nodes: NodeIndex, key: str, value: str) -> str | None:
     if key == HOSTNAME_LABEL and value in nodes.position:
         return nodes[nodes.position[value]].metadata.labels.get(HOSTNAME_LABEL)
-    present = nodes.by_label(key).domains
-    alike = sorted(other for other in present if _core(other) == _core(_SYNONYMS.get(value, value)))
+    existing_values = nodes.by_label(key).domains
+    gist = _strip_filler(_SYNONYMS.get(value, value))
+    if equivalents := [other for other in existing_values if _strip_filler(other) == gist]:
+        return min(equivalents)
     # Machines and zones have names that differ by one character, and the neighbour is not what was meant.
-    names_a_place = key in (HOSTNAME_LABEL, ZONE_LABEL, BETA_ZONE_LABEL) or any(
-        character.isdigit() for character in value
-    )
-    return alike[0] if alike else None if names_a_place else find_similar_name(value, present)
+    if key in (HOSTNAME_LABEL, ZONE_LABEL, BETA_ZONE_LABEL) or any(character.isdigit() for character in value):
+        return None
+    return find_similar_name(value, existing_values)
 
 
-def _core(value: str) -> str:
-    """`general` for General-Pool."""
-    return _squashed(_FILLER.sub("", value.casefold())) or _squashed(value)
+def _strip_filler(value: str) -> str:
+    """Gives `general` for General-Pool."""
+    return _normalize(_FILLER.sub("", value.casefold())) or _normalize(value)
 
 
-def _squashed(text: str) -> str:
+def _normalize(text: str) -> str:
     return "".join(filter(str.isalnum, text.casefold()))
 
 
@@ -81,24 +84,24 @@ def find_similar_name(text: str, others: Iterable[str]) -> str | None:
     """A misspelling of the part after the slash. A shared prefix alone would make any two names look alike."""
     prefix, _, name = text.rpartition("/")
     names = {other.rpartition("/")[2]: other for other in sorted(others) if other.rpartition("/")[0] == prefix}
-    alike = [other for other in names if _has_the_same_words(name, other)]
+    alike = [other for other in names if _has_same_words(name, other)]
     return next((names[match] for match in get_close_matches(name, alike, 1, 0.75)), None)
 
 
-def _has_the_same_words(one: str, other: str) -> bool:
+def _has_same_words(name: str, other_name: str) -> bool:
     """Not gpu-pool and cpu-pool, critical and non-critical, or customer-a and customer-b."""
-    ours, theirs = (re.findall(r"[^\W_]+", name.casefold()) for name in (one, other))
-    if len(ours) != len(theirs):
-        return _squashed(one) == _squashed(other)
+    words, other_words = (re.findall(r"[^\W_]+", text.casefold()) for text in (name, other_name))
+    if len(words) != len(other_words):
+        return _normalize(name) == _normalize(other_name)
     return all(
-        word[0] == like[0] and abs(len(word) - len(like)) <= 2 and get_close_matches(word, [like], 1, 0.75)
-        for word, like in zip(ours, theirs, strict=True)
+        word[0] == other[0] and abs(len(word) - len(other)) <= 2 and get_close_matches(word, [other], 1, 0.75)
+        for word, other in zip(words, other_words, strict=True)
     )
 
 
 def explain_toleration_typos(pod: Pod, taint: Taint) -> Iterator[str]:
     for toleration in pod.spec.tolerations:
-        if toleration.key and _squashed(toleration.key) == _squashed(taint.key):
+        if toleration.key and _normalize(toleration.key) == _normalize(taint.key):
             written = toleration.key + ("" if toleration.operator == "Exists" else f"={toleration.value}")
             written += f":{toleration.effect}" if toleration.effect else ""
             yield f"It tolerates {written}, but the taint is {taint}: key, value and effect must all match."
@@ -108,23 +111,28 @@ def explain_absent_resource(cluster: Cluster, resource: str) -> str | None:
     if cluster.allocatable.nodes_short_of(resource, 1) != cluster.nodes.all:
         return None
     offered = {name for node in cluster.nodes for name, size in node.status.allocatable.items() if size}
-    if similar := _similar_key(resource, offered) if is_extended_resource(resource) else None:
+    if not is_extended_resource(resource):
+        return f"No node offers {resource}: it has to be set aside on a node before the kubelet starts."
+    if similar := _find_similar_key(resource, offered):
         return f"No node offers {resource}, but some offer {similar}."
-    if is_extended_resource(resource):
-        return f"No node offers {resource}: install or repair its device plugin, or add a node that has the hardware."
-    return f"No node offers {resource}: it has to be set aside on a node before the kubelet starts."
+    return f"No node offers {resource}: install or repair its device plugin, or add a node that has the hardware."
 
 
-def explain_quantity_typos(cluster: Cluster, pod: Pod) -> Iterator[str]:
+def explain_quantity_typos(cluster: Cluster, pod: Pod) -> Iterator[Note]:
+    """Finds memory in `m` where `Mi` was meant, and CPU that lacks its `m`. Quantities are in thousandths."""
     for container in pod.spec.init_containers + pod.spec.containers:
-        for resource, asked in container.resources.requests.items():
-            whose = f"Container {container.name} asks for {resource} {asked.text}"
-            if resource == "memory" and asked.text.endswith("m") and asked < 1_000_000:
-                size = "half a byte" if 400 <= asked <= 600 else f"{asked / 1000:g} bytes"
-                yield f"{whose}, which is {size}: m means thousandths. {asked.text[:-1]}Mi was probably meant."
-            elif resource == "cpu" and asked >= 100_000 and asked % 1000 == 0 and _beyond_all(cluster, "cpu", asked):
-                yield f"{whose}, which is {format_amount('cpu', asked)} whole cores. {asked // 1000}m was probably meant."
+        for resource, quantity in container.resources.requests.items():
+            asks = f"Container {container.name} asks for {resource} {quantity.text}"
+            if resource == "memory" and quantity.text.endswith("m") and quantity < 1_000_000:
+                size = "half a byte" if 400 <= quantity <= 600 else f"{quantity / 1000:g} bytes"
+                yield Note(f"{asks}, which is {size}: m means thousandths. {quantity.text[:-1]}Mi was probably meant.")
+            elif resource == "cpu" and _lacks_its_unit(cluster, quantity):
+                cores = quantity // 1000
+                yield Note(f"{asks}, which is {cores} whole cores. {cores}m was probably meant.")
 
 
-def _beyond_all(cluster: Cluster, resource: str, needed: int) -> bool:
-    return bool(cluster.nodes) and cluster.allocatable.nodes_short_of(resource, needed) == cluster.nodes.all
+def _lacks_its_unit(cluster: Cluster, millicores: int) -> bool:
+    """A hundred whole cores or more, which no node has."""
+    if millicores < 100_000 or millicores % 1000 or not cluster.nodes:
+        return False
+    return cluster.allocatable.nodes_short_of("cpu", millicores) == cluster.nodes.all

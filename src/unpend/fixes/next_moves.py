@@ -6,7 +6,6 @@ from itertools import islice, product
 from typing import NamedTuple
 
 from unpend.diagnosis.blocked_nodes import BlockedNodes, group_blocked_nodes
-from unpend.diagnosis.setting import Setting
 from unpend.fixes.moves import (
     host_ports,
     making_room,
@@ -27,6 +26,7 @@ from unpend.scheduling import blockers as b
 from unpend.simulation.admission.errors import MissingClassError, QuotaExceededError
 from unpend.simulation.explore import SimulationResult
 from unpend.simulation.fix_target import FixTarget
+from unpend.view import ClusterView
 
 _MOST_GROUPS = 8
 _MOST_COMBINATIONS = 12
@@ -42,7 +42,9 @@ class DeferredMoves(NamedTuple):
     list_move_sets: Callable[[], Iterable[tuple[Move, ...]]]
 
 
-def list_next_moves(setting: Setting, unit: FixTarget, ending: SimulationResult) -> Iterator[DeferredMoves]:
+def list_next_moves(
+    view: ClusterView, unit: FixTarget, ending: SimulationResult, *, may_add_nodes: bool
+) -> Iterator[DeferredMoves]:
     state, stuck = ending.state, ending.failed_schedule
     yield _each("low", 1, rollouts.suggest_higher_max_unavailable, unit, state)
     if ending.failure_reason:
@@ -53,11 +55,11 @@ def list_next_moves(setting: Setting, unit: FixTarget, ending: SimulationResult)
         yield _each("low", 2, quotas.suggest_quota_moves, unit, state, state.admission_error)
     if stuck is None or stuck.pod not in state.pending:
         return
-    impasse = StuckPod(setting, unit, state, stuck)
+    impasse = StuckPod(view, unit, state, stuck, may_add_nodes)
     if stuck.prefilter_blockers:
         yield _each("low", 1, storage.suggest_claim_moves, impasse, stuck.prefilter_blockers[0])
         return
-    if setting.fleet and setting.fleet.real_pools:
+    if view.pools and view.pools.real_pools:
         yield _each("low", 0.4, pools.suggest_autoscaled_pool_changes, impasse)
         yield _each("medium", 4.2, pools.suggest_manual_pool_changes, impasse)
     for group in group_blocked_nodes(stuck)[:_MOST_GROUPS]:

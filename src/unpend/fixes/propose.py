@@ -1,11 +1,9 @@
 """The fixes for each stuck workload, in words, with advice where there are none."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from unpend.diagnosis.blocked_nodes import group_blocked_nodes
-from unpend.diagnosis.findings import Finding
-from unpend.diagnosis.setting import Setting
 from unpend.diagnosis.unscheduled.pod_blockers import summarize_pod_blocker
 from unpend.diagnosis.unscheduled.summaries import name_blocker, summarize_unschedulable
 from unpend.fixes.competition import find_competing_targets
@@ -13,15 +11,16 @@ from unpend.fixes.moves import pools
 from unpend.fixes.proposal import Proposal
 from unpend.fixes.search import FixAttempt, FixSearch, SearchBudget, get_highest_risk
 from unpend.model.fixes import Change, Fix, compute_fix_id
-from unpend.model.meta import ApiObject
 from unpend.model.objects.policies import LimitRange, ResourceQuota
 from unpend.model.objects.workloads import DaemonSet, Job
 from unpend.model.requests import compute_requests
 from unpend.scheduling.schedule_result import ScheduleOutcome
 from unpend.simulation.changes import simulate_changes
 from unpend.simulation.explore import SimulationResult
-from unpend.simulation.fix_target import FixTarget, group_into_fix_targets
+from unpend.simulation.fix_target import FixTarget
 from unpend.text.english import format_amount, format_count, format_list, format_resource, lower_first, upper_first
+from unpend.text.notes import Note
+from unpend.view import ClusterView
 
 _MOST_FIXES = 6
 # Shared among the stuck workloads, within these bounds for each.
@@ -30,36 +29,39 @@ _STATES, _FEWEST_STATES, _MOST_STATES = 3000, 10, 400
 
 
 class FixOptions(NamedTuple):
-    findings: list[Finding]
+    """The fixes for one workload, best first, and advice on what the search could not do."""
+
     proposals: list[Proposal]
-    advice: list[str]
+    advice: list[Note]
 
 
 def propose_fixes(
-    setting: Setting, findings: Sequence[Finding], ceilings: Callable[[ApiObject], dict[str, int]]
-) -> list[FixOptions]:
-    stuck = group_into_fix_targets(setting.cluster, findings)
-    for unit in stuck:
-        unit.max_requests = ceilings(unit.subject)
+    view: ClusterView, stuck: Sequence[FixTarget], *, all_fixes: bool, helped_by_new_nodes: Collection[FixTarget]
+) -> dict[FixTarget, FixOptions]:
+    """Searches for each target's best fix, or for all. `helped_by_new_nodes` are those that a new node would take."""
+    is_exhaustive = all_fixes and len(stuck) <= pools.MAX_WORKLOADS_FOR_POOL_MOVES
     budget = SearchBudget(
-        max_fixes=_MOST_FIXES if setting.thorough else 1,
+        max_fixes=_MOST_FIXES if all_fixes else 1,
         max_simulations=min(max(_TRIALS // max(len(stuck), 1), _FEWEST_TRIALS), _MOST_TRIALS),
         max_states=min(max(_STATES // max(len(stuck), 1), _FEWEST_STATES), _MOST_STATES),
+        may_add_nodes=is_exhaustive or not stuck or not pools.has_too_many_waiting_workloads(view),
     )
-    if len(stuck) > pools.MAX_WORKLOADS_FOR_POOL_MOVES:
-        setting = setting._replace(thorough=False)
-    searches = {unit: FixSearch(setting, unit, budget).run() for unit in stuck if not _unseen(unit)}
+    searches = {unit: FixSearch(view, unit, budget).run() for unit in stuck if not _unseen(unit)}
     rivals = find_competing_targets(
         [(unit, one.working_attempts[0].result.state) for unit, one in searches.items() if one.working_attempts]
     )
-    outlooks = []
+    outlooks = {}
     for unit in stuck:
         search = searches.get(unit)
         listed = [one for one in search.working_attempts if not _needs_the_owner(unit, one)] if search else []
-        proposals = [_proposal(setting, unit, attempt, budget, rivals.get(unit, ())) for attempt in listed]
+        proposals = [_proposal(view, unit, attempt, budget, rivals.get(unit, ())) for attempt in listed]
         advice = list(_advice(unit, search, listed)) if search else [f"No fix was looked for, because {_unseen(unit)}."]
-        advice += _left_untried(setting, unit, search) if search else ()
-        outlooks.append(FixOptions(unit.findings, proposals, advice))
+        advice += (
+            _left_untried(search, lacks_new_nodes=unit in helped_by_new_nodes and not budget.may_add_nodes)
+            if search
+            else ()
+        )
+        outlooks[unit] = FixOptions(proposals, list(map(Note, advice)))
     return outlooks
 
 
@@ -79,7 +81,7 @@ def _title(attempt: FixAttempt) -> str:
 
 
 def _proposal(
-    setting: Setting, unit: FixTarget, attempt: FixAttempt, budget: SearchBudget, rivals: Sequence[FixTarget]
+    view: ClusterView, unit: FixTarget, attempt: FixAttempt, budget: SearchBudget, rivals: Sequence[FixTarget]
 ) -> Proposal:
     changes, state = attempt.plan.changes, attempt.result.state
     effects = [*attempt.plan.side_effects, *(effect for move in attempt.moves for effect in move.side_effects)]
@@ -104,7 +106,7 @@ def _proposal(
     )
 
     def works(others: Sequence[Change]) -> bool:
-        return simulate_changes(setting, unit, others, budget.max_states).succeeded
+        return simulate_changes(view.scheduler, unit, others, budget.max_states).succeeded
 
     pool = next((move.pool_change for move in attempt.moves if move.pool_change), None)
     return Proposal(
@@ -167,10 +169,8 @@ def _advice(unit: FixTarget, search: FixSearch, listed: list[FixAttempt]) -> Ite
         yield opening
 
 
-def _left_untried(setting: Setting, unit: FixTarget, search: FixSearch) -> Iterator[str]:
-    if any(
-        answer.helps for one in unit.findings for answer in one.entry.autoscaling
-    ) and pools.has_too_many_waiting_workloads(setting):
+def _left_untried(search: FixSearch, *, lacks_new_nodes: bool) -> Iterator[str]:
+    if lacks_new_nodes:
         yield "So many workloads wait that new nodes were not tried as a fix. unpend fix tries them for one workload."
     elif search.working_attempts and search.cut_short:
         yield "The search was cut short, so there may be other fixes."

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from unpend.catalog.platforms import find_virtual_nodes
 from unpend.cluster.node_sets import union
-from unpend.diagnosis.setting import Setting
 from unpend.fixes.moves import rollouts
 from unpend.fixes.moves.move import Move
 from unpend.fixes.next_moves import DeferredMoves, list_next_moves
@@ -17,6 +16,7 @@ from unpend.model.objects.nodes import CONTROL_PLANE_KEYS, OS_LABEL
 from unpend.simulation.changes import simulate_changes
 from unpend.simulation.explore import SimulationResult
 from unpend.simulation.fix_target import FixTarget
+from unpend.view import ClusterView
 
 _MOST_MOVES = 5
 
@@ -26,6 +26,8 @@ class SearchBudget(NamedTuple):
     max_simulations: int
     # For each trial, the states to look at before turning to a sample of orders.
     max_states: int
+    # Whether there is time to try new nodes, which are tried against every waiting pod.
+    may_add_nodes: bool
 
 
 class FixAttempt(NamedTuple):
@@ -43,14 +45,14 @@ def _rank(moves: tuple[Move, ...], risk: Risk = "low", cost: float = 0) -> tuple
 
 
 class FixSearch:
-    def __init__(self, setting: Setting, unit: FixTarget, budget: SearchBudget) -> None:
-        self._setting, self._unit, self._budget = setting, unit, budget
+    def __init__(self, view: ClusterView, unit: FixTarget, budget: SearchBudget) -> None:
+        self._view, self._unit, self._budget = view, unit, budget
         self._queue: list[tuple[tuple[int, float], int, tuple[Move, ...], DeferredMoves | FixAttempt | None]] = []
         self._order = count()
         self._tried: set[str] = set()
         self.working_attempts: list[FixAttempt] = []
         self.failed_attempts: list[FixAttempt] = []
-        self.baseline = simulate_changes(setting, unit, [], budget.max_states)
+        self.baseline = simulate_changes(view.scheduler, unit, [], budget.max_states)
         self.cut_short = False
 
     def run(self) -> "FixSearch":
@@ -92,7 +94,7 @@ class FixSearch:
         if planned is None or (key := compute_fix_id(planned.changes)) in self._tried:
             return
         self._tried.add(key)
-        ending = simulate_changes(self._setting, self._unit, planned.changes, self._budget.max_states)
+        ending = simulate_changes(self._view.scheduler, self._unit, planned.changes, self._budget.max_states)
         if ending.succeeded and (stranger := self._foreign_landing(moves, ending)):
             ending = ending._replace(failure_reason=f"it could land on {stranger}, which nothing says that it is for")
         if ending.succeeded:
@@ -105,7 +107,7 @@ class FixSearch:
             self._go_on_from(moves, ending)
 
     def _go_on_from(self, moves: tuple[Move, ...], ending: SimulationResult) -> None:
-        for option in list_next_moves(self._setting, self._unit, ending):
+        for option in list_next_moves(self._view, self._unit, ending, may_add_nodes=self._budget.may_add_nodes):
             self._push(moves, option)
 
     def _dangerous_landings(self, moves: tuple[Move, ...], ending: SimulationResult) -> Iterator[Move]:

@@ -7,7 +7,6 @@ import msgspec
 from msgspec.structs import replace
 
 from unpend.cluster.cluster import Cluster
-from unpend.diagnosis.not_created.failed_create import count_missing_pods
 from unpend.model.documents import from_document, normalize_document
 from unpend.model.meta import ApiObject
 from unpend.model.objects.pods import Pod, PodSpec, PodStatus
@@ -27,6 +26,7 @@ from unpend.model.patches import value_at
 from unpend.simulation.admission import quotas
 from unpend.simulation.admission.pods import admit_pod
 from unpend.simulation.controllers import daemon_sets, pod_templates
+from unpend.simulation.controllers.replica_counts import count_missing_pods
 from unpend.simulation.controllers.start_states import build_start_states
 from unpend.simulation.fix_target import FixTarget, RawObject
 from unpend.simulation.pinning import pinned_node_of

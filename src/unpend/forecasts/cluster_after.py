@@ -1,16 +1,9 @@
 """A forecast's end as a cluster like any other, so that it is diagnosed and mended like any other."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from unpend.cluster.cluster import Cluster
-from unpend.diagnosis import dispatch
-from unpend.diagnosis.findings import Blocker, Finding, Owner, make_finding
-from unpend.diagnosis.not_created import failed_create
-from unpend.diagnosis.setting import Setting
-from unpend.diagnosis.starting import kubelet_refusals
-from unpend.diagnosis.unscheduled import autoscaling
 from unpend.model.fixes import Reference
 from unpend.model.kinds import REQUIRED_KINDS
 from unpend.model.meta import ApiObject, ObjectMeta
@@ -20,23 +13,24 @@ from unpend.model.objects.policies import ResourceQuota
 from unpend.model.objects.workloads import REVISION_ANNOTATION, Deployment, PodController, ReplicaSet
 from unpend.simulation import binding
 from unpend.simulation.admission import quotas
-from unpend.simulation.admission.errors import AdmissionError, QuotaExceededError
 from unpend.simulation.fix_target import read_revision
 from unpend.simulation.replica_group import ReplicaGroup
 from unpend.simulation.sample import SampledRun
-from unpend.text.english import format_count
+from unpend.view import ClusterView
 
 
 class ClusterAfter:
-    def __init__(self, run: SampledRun, gone: Sequence[ApiObject] = (), *, undone: Iterable[ReplicaGroup] = ()) -> None:
+    def __init__(
+        self, view: ClusterView, run: SampledRun, gone: Sequence[ApiObject] = (), *, undone: Iterable[ReplicaGroup] = ()
+    ) -> None:
         """The batches of `undone` are as if their controllers had just made their pods, and nothing were placed."""
-        self._run, self._undone = run, set(undone)
-        base = run.setting.cluster
+        self.run, self.undone = run, set(undone)
+        base = run.scheduler.cluster
         self._stored: list[ApiObject] = []
         self.unscheduled_pods: dict[ReplicaGroup, list[Pod]] = {}
         # The pods that exist only in the forecast, or there on another node.
         self.simulated_pods: set[tuple[str, str]] = set()
-        deleted = [pod for batch, state in run.states.items() if batch not in self._undone for pod in state.deleted]
+        deleted = [pod for batch, state in run.states.items() if batch not in self.undone for pod in state.deleted]
         for batch in run.states:
             self._store(batch)
         self._stored += [batch.subject for batch in run.admission_errors if isinstance(batch.subject, PodController)]
@@ -56,14 +50,14 @@ class ClusterAfter:
         recounted = [
             quotas.with_recounted_usage(cluster, one) for one in cluster.all(ResourceQuota) if one.namespace in counted
         ]
-        self.setting = _moved_to(run.setting, cluster.with_objects(recounted))
+        self.view = view.with_cluster(cluster.with_objects(recounted))
 
     def _store(self, batch: ReplicaGroup) -> None:
-        state, cluster = self._run.states[batch], self._run.cluster
+        state, cluster = self.run.states[batch], self.run.cluster
         owner = self._maker(batch)
         pairs: list[tuple[Pod, int | None]] = [*state.placements, *((pod, None) for pod in state.pending)]
         for number, (pod, node) in enumerate(pairs, 1):
-            known = self._run.setting.cluster.get(Pod, pod.name, pod.namespace) is pod
+            known = self.run.scheduler.cluster.get(Pod, pod.name, pod.namespace) is pod
             metadata = pod.metadata
             if owner and not known:
                 name = (
@@ -75,14 +69,14 @@ class ClusterAfter:
                     metadata, name=name, owner_references=owner.references_as_owner, creation_timestamp=None
                 )
             own = Pod(metadata, spec=pod.spec, status=pod.status if known else PodStatus())
-            if node is None or batch in self._undone:
+            if node is None or batch in self.undone:
                 self.unscheduled_pods.setdefault(batch, []).append(own)
-            self._stored.append(own if node is None or batch in self._undone else binding.bind_pod(own, cluster, node))
+            self._stored.append(own if node is None or batch in self.undone else binding.bind_pod(own, cluster, node))
             self.simulated_pods |= set() if known else {(own.namespace, own.name)}
 
     def _maker(self, batch: ReplicaGroup) -> PodController | None:
         """Stores the workload, and returns what controls its new pods."""
-        subject, base = batch.subject, self._run.setting.cluster
+        subject, base = batch.subject, self.run.scheduler.cluster
         if not isinstance(subject, PodController):
             return None
         self._stored.append(subject)
@@ -106,52 +100,7 @@ class ClusterAfter:
         return replica_set
 
     def is_new(self, named: Reference) -> bool:
-        known = named.kind in REQUIRED_KINDS and self._run.setting.cluster.get(
+        known = named.kind in REQUIRED_KINDS and self.run.scheduler.cluster.get(
             REQUIRED_KINDS[named.kind].type, named.name, named.namespace or ""
         )
         return not known
-
-    def diagnose(self, batch: ReplicaGroup) -> list[Finding]:
-        """One for each pod that gets no node, and one for all that are not created."""
-        state, subject = self._run.states.get(batch), batch.subject
-        found = list(self._for_pods(self.unscheduled_pods.get(batch, [])[: 1 if batch.ordered else None]))
-        if state and state.placements and batch not in self._undone and batch.kind != "DaemonSet":
-            progress = f"With {self._run.count_placed(batch)} of its {batch.wanted} pods placed, the next gets no node."
-            for one in found:
-                one.entry.summary = f"{progress} {one.entry.summary}"
-        refusal = self._run.admission_errors.get(batch) or (
-            state.admission_error if state and state.not_created else None
-        )
-        if refusal and (about := subject or next((old for old, _ in batch.evictions), None)):
-            found.append(
-                _not_created(
-                    self.setting.cluster, about, len(state.not_created) if state else batch.new_pod_count, refusal
-                )
-            )
-        for one in found if subject else ():
-            one.entry.name, one.entry.owner = batch.name, None if batch.kind == "Pod" else Owner(batch.kind, batch.name)
-        return found
-
-    def _for_pods(self, pods: Sequence[Pod]) -> Iterator[Finding]:
-        for pod in pods:
-            if pod.spec.node_name:
-                nowhere = f"It names the node {pod.spec.node_name}, which would not be there."
-                yield kubelet_refusals.predict_kubelet_refusal(self.setting, pod) or make_finding(
-                    self.setting.cluster, pod, "refused", nowhere
-                )
-            elif found := dispatch.diagnose_pod(self.setting, pod):
-                autoscaling.add_autoscaling_answers(self.setting, found)
-                yield found
-
-
-def _moved_to(setting: Setting, cluster: Cluster) -> Setting:
-    return setting._replace(cluster=cluster, fleet=setting.fleet and setting.fleet.with_cluster(cluster))
-
-
-def _not_created(cluster: Cluster, subject: ApiObject, number: int, refusal: AdmissionError) -> Finding:
-    found = failed_create.make_workload_finding(
-        cluster, subject, "not-created", f"{format_count(number, 'pod')} cannot be created: {refusal}."
-    )
-    quota = isinstance(refusal, QuotaExceededError) or str(refusal).startswith("quota")
-    found.entry.blockers = [Blocker("quota" if quota else "admission", str(refusal))]
-    return found

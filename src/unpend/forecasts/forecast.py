@@ -2,20 +2,19 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Final, Literal
-
-import msgspec
+from typing import Final, Literal, NamedTuple
 
 from unpend.cluster.cluster import Cluster
-from unpend.diagnosis.setting import Setting
 from unpend.diagnosis.unscheduled.scale_up import ScaleUpOption, list_scale_up_options
 from unpend.model.objects.pods import Pod
 from unpend.model.quantities import to_scheduler_units
 from unpend.pools import karpenter, node_templates
 from unpend.pools.node_pools import PoolStatus
+from unpend.simulation.new_nodes import with_joined_nodes
 from unpend.simulation.replica_group import ReplicaGroup
 from unpend.simulation.sample import PlacementOrder, SampledRun
 from unpend.text.english import format_count, format_list
+from unpend.view import ClusterView
 
 WorkloadOutcome = Literal["fits", "tight", "needs-scale-up", "no", "unknown"]
 # How many pods may be placed in all, over the further orders.
@@ -41,62 +40,72 @@ _ORDERS = [
 ]
 
 
-class WorkloadEntry(msgspec.Struct, kw_only=True):
+class WorkloadForecast(NamedTuple):
+    """How many of a workload's pods would be placed."""
+
     kind: str
     namespace: str
     name: str
     wanted: int
+    # In the likeliest order.
     placed: int
     outcome: WorkloadOutcome
     # The range of `placed` over the orders that were tried.
     fewest: int
     most: int
     summary: str = ""
-    # Where it is written, for `check`.
-    file: str | None = None
-    line: int | None = None
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.kind, self.namespace, self.name
+
+    @property
+    def is_short(self) -> bool:
+        return self.placed < self.wanted
 
 
 class Forecast:
     def __init__(
         self,
-        setting: Setting,
+        view: ClusterView,
         cluster: Cluster,
         batches: Sequence[ReplicaGroup],
         placements: int = MAX_SAMPLED_PLACEMENTS,
     ) -> None:
         """`setting` is that of the cluster before the change, and `cluster` has the change laid over it."""
-        self.likeliest_run = SampledRun(setting, cluster, batches, PlacementOrder()).simulate()
+        self.likeliest_run = SampledRun(view.scheduler, cluster, batches, PlacementOrder()).simulate()
         pods = sum(len(state.placements) + state.unplaced_count for state in self.likeliest_run.states.values())
         orders = _ORDERS[: placements // max(pods, 1)] if pods else []
         self.cut_short = bool(pods) and len(orders) < 4
         self._runs = [
             self.likeliest_run,
-            *(SampledRun(setting, cluster, batches, order).simulate() for order in orders),
+            *(SampledRun(view.scheduler, cluster, batches, order).simulate() for order in orders),
         ]
         self._own = [batch for batch in batches if not batch.already_waiting]
         self._possible = any(all(run.count_placed(one) == one.wanted for one in self._own) for run in self._runs)
-        self._scaling = _Scaling(setting._replace(cluster=cluster))
+        self._scaling = _Scaling(view.with_cluster(cluster, view.pools))
         short = any(self.likeliest_run.count_placed(batch) < batch.wanted for batch in self._own)
-        scalable = short and self._has_an_autoscaler(setting)
+        scalable = short and self._has_an_autoscaler(view)
         self._scaled = (
-            SampledRun(setting, cluster, batches, PlacementOrder()).simulate(self._scaling.grow) if scalable else None
+            SampledRun(view.scheduler, cluster, batches, PlacementOrder()).simulate(self._scaling.grow)
+            if scalable
+            else None
         )
 
-    def _has_an_autoscaler(self, setting: Setting) -> bool:
+    def _has_an_autoscaler(self, view: ClusterView) -> bool:
         """Not if its own pods are among those that get no node."""
-        fleet = setting.fleet
+        fleet = view.pools
         if not fleet or not any(one.spec.autoscaler for one in fleet.real_pools):
             return False
         stuck = {pod.full_name for state in self.likeliest_run.states.values() for pod in state.pending}
         own = {pod.full_name for pod in fleet.autoscaler.pods}
         return not (own and own <= stuck)
 
-    def build_entry(self, batch: ReplicaGroup) -> WorkloadEntry:
+    def judge(self, batch: ReplicaGroup) -> WorkloadForecast:
         counts, wanted = [run.count_placed(batch) for run in self._runs], batch.wanted
         outcome, summary = self._outcome(batch, counts)
         evicted = [pod.full_name for pod, by in self.likeliest_run.preemption_victims.items() if by is batch]
-        return WorkloadEntry(
+        return WorkloadForecast(
             kind=batch.kind,
             namespace=batch.namespace,
             name=batch.name,
@@ -130,8 +139,8 @@ class Forecast:
 class _Scaling:
     """Adds the nodes that the autoscalers would, within each pool's bounds."""
 
-    def __init__(self, setting: Setting) -> None:
-        self._setting = setting
+    def __init__(self, view: ClusterView) -> None:
+        self._view = view
         self.added: Counter[PoolStatus] = Counter()
         self._taken: Counter[tuple[PoolStatus, str]] = Counter()
         self._prospects: dict[Pod, list[ScaleUpOption]] = {}
@@ -139,14 +148,12 @@ class _Scaling:
     def _scaled(self, pod: Pod, cluster: Cluster) -> list[ScaleUpOption]:
         if pod not in self._prospects:
             # The claims that were made for the pod exist only in the run's own cluster.
-            setting = self._setting._replace(cluster=cluster) if pod.claim_names else self._setting
-            self._prospects[pod] = [
-                one for one in list_scale_up_options(setting, pod) if one.pool_status.spec.autoscaler
-            ]
+            view = self._view.with_cluster(cluster, self._view.pools) if pod.claim_names else self._view
+            self._prospects[pod] = [one for one in list_scale_up_options(view, pod) if one.pool_status.spec.autoscaler]
         return self._prospects[pod]
 
     def is_doubtful(self, pod: Pod) -> bool:
-        return any(one.helps is None for one in self._scaled(pod, self._setting.cluster))
+        return any(one.helps is None for one in self._scaled(pod, self._view.cluster))
 
     def grow(self, cluster: Cluster, pod: Pod) -> Cluster | None:
         for prospect in (
@@ -155,8 +162,8 @@ class _Scaling:
             may = not (prospect.pool_blockers or prospect.doubts) and self._has_room(prospect)
             for template in prospect.machine_choice.nodes if may else ():
                 node = node_templates.with_node_name(template, f"{template.name}-{self.added.total() + 1}")
-                larger = node_templates.with_joined_nodes(cluster, [node])
-                if (judgement := self._setting.judge(pod, larger)) and judgement.feasible_nodes:
+                larger = with_joined_nodes(cluster, [node])
+                if (judgement := self._view.scheduler.schedule(pod, larger)) and judgement.feasible_nodes:
                     self.added[prospect.pool_status] += 1
                     self._taken.update(
                         {(prospect.pool_status, name): amount for name, amount in _takes(prospect).items()}
@@ -165,7 +172,7 @@ class _Scaling:
         return None
 
     def _has_room(self, prospect: ScaleUpOption) -> bool:
-        live, fleet = prospect.pool_status, self._setting.fleet
+        live, fleet = prospect.pool_status, self._view.pools
         if live.karpenter_pool and fleet:
             limits = live.karpenter_pool.spec.limits
             return all(

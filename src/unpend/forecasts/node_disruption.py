@@ -5,14 +5,10 @@ from functools import partial
 from itertools import cycle, islice
 from typing import NamedTuple
 
-import msgspec
 from msgspec.structs import replace
 
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.node_sets import NodeSet, positions_in, union
-from unpend.diagnosis.findings import find_topmost_owner
-from unpend.diagnosis.not_created.failed_create import count_missing_pods
-from unpend.diagnosis.setting import Setting
 from unpend.errors import InputError
 from unpend.model.meta import ObjectMeta
 from unpend.model.objects.nodes import CORDON_TAINT, DRAINED_MARKER, Node, NodeSpec, Taint, find_untolerated_taints
@@ -22,13 +18,16 @@ from unpend.pools import node_templates
 from unpend.pools.node_sizes import estimate_node_size
 from unpend.simulation import binding
 from unpend.simulation.admission import disruption_budgets, limit_ranges, quotas
+from unpend.simulation.controllers.replica_counts import count_missing_pods
 from unpend.simulation.controllers.start_states import MAX_SIMULATED_REPLICAS
 from unpend.simulation.controllers.taint_eviction import find_evicting_taints
 from unpend.simulation.fix_target import FixTarget
 from unpend.simulation.kubelet import MIRROR_POD_ANNOTATION
+from unpend.simulation.new_nodes import with_joined_nodes
 from unpend.simulation.replica_group import ReplicaGroup
 from unpend.simulation.state import RolloutState
 from unpend.text.english import format_count
+from unpend.view import ClusterView
 
 _MOST_NEW_NODES = 5000
 
@@ -40,27 +39,27 @@ class NodeChanges(NamedTuple):
     added: tuple[Node, ...] = ()
 
 
-class Obstacle(msgspec.Struct):
-    """What would stop `kubectl drain`."""
+class DrainObstacle(NamedTuple):
+    """What would stop `kubectl drain` at one pod."""
 
     code: str
     pod: str
     detail: str
 
 
-def build_added_nodes(setting: Setting, name: str, number: int) -> list[Node]:
-    pools = setting.fleet.pools if setting.fleet else []
+def build_added_nodes(view: ClusterView, name: str, number: int) -> list[Node]:
+    pools = view.pools.pools if view.pools else []
     live = next((one for one in pools if one.spec.name == name), None)
-    if live is None or setting.fleet is None:
+    if live is None or view.pools is None:
         raise InputError(f"there is no pool {name}; there are: {', '.join(one.spec.name for one in pools) or 'none'}")
-    size = estimate_node_size(setting.fleet, live, live.spec.machine_type)
+    size = estimate_node_size(view.pools, live, live.spec.machine_type)
     if size is None or number > _MOST_NEW_NODES:
         raise InputError(
             f"the size of pool {name}'s nodes is not known"
             if size is None
             else f"at most {_MOST_NEW_NODES} nodes can be added"
         )
-    zoned = node_templates.build_template_nodes(setting.fleet, live, size.with_safety_margin())
+    zoned = node_templates.build_template_nodes(view.pools, live, size.with_safety_margin())
     return [
         node_templates.with_node_name(node, f"{node.name}-{at}")
         for at, node in enumerate(islice(cycle(zoned), number), 1)
@@ -68,13 +67,13 @@ def build_added_nodes(setting: Setting, name: str, number: int) -> list[Node]:
 
 
 class NodeDisruption:
-    def __init__(self, setting: Setting, upheaval: NodeChanges) -> None:
-        base = self._base = setting.cluster
-        self.node_changes, self._setting = upheaval, setting
+    def __init__(self, view: ClusterView, upheaval: NodeChanges) -> None:
+        base = self._base = view.cluster
+        self.node_changes, self._view = upheaval, view
         touched = upheaval.drained | upheaval.removed | union(nodes for _, nodes in upheaval.tainted)
         self.changed_nodes = [self._changed(at) for at in positions_in(touched)]
         residents = [(at, pod) for at in positions_in(touched) for pod in base.assigned_pods.on_node(at)]
-        cluster = node_templates.with_joined_nodes(base, upheaval.added) if upheaval.added else base
+        cluster = with_joined_nodes(base, upheaval.added) if upheaval.added else base
         self.cluster = cluster.with_objects(self.changed_nodes)
         self.removed_pods: list[Pod] = []
         self.evicted_pods: list[Pod] = []
@@ -132,7 +131,7 @@ class NodeDisruption:
         found = list(group_replacement_pods(self._base, self.replacements))
         found += _quota_rivals(self._base, {pod.namespace for pod in self.replacements})
         if self.node_changes.added:
-            waiting = {pod: pod for pod in self._setting.unplaceable()}
+            waiting = {pod: pod for pod in self._view.scheduler.unschedulable_pods}
             found += group_replacement_pods(self._base, waiting, bystander=True)
         return found
 
@@ -143,24 +142,24 @@ class NodeDisruption:
             replacements = {pod: _replacement(self._base, pod) for pod in pods}
             yield next(group_replacement_pods(self._base, replacements)), replacements
 
-    def find_drain_obstacles(self, stranded: Sequence[Pod]) -> Iterator[Obstacle]:
+    def find_drain_obstacles(self, stranded: Sequence[Pod]) -> Iterator[DrainObstacle]:
         """`stranded` are the evicted pods whose replacements find no node, and so never give their budget back."""
         position = self._base.nodes.position
         drained = [pod for pod in self.evicted_pods if self.node_changes.drained >> position[pod.spec.node_name] & 1]
         for pod in drained:
             if not pod.controller:
-                yield Obstacle(
+                yield DrainObstacle(
                     "bare-pod", pod.full_name, "it has no controller, so it needs --force, and is then gone for good"
                 )
             if any(volume.empty_dir for volume in pod.spec.volumes):
-                yield Obstacle(
+                yield DrainObstacle(
                     "local-data", pod.full_name, "its emptyDir data is lost, so it needs --delete-emptydir-data"
                 )
             budgets = (
                 disruption_budgets.find_disruption_budgets(self._base, pod) if pod.status.phase != "Pending" else []
             )
             if len(budgets) > 1:
-                yield Obstacle(
+                yield DrainObstacle(
                     "disruption-budget", pod.full_name, "it has two disruption budgets, and so cannot be evicted"
                 )
             elif budgets and pod.is_ready:
@@ -171,7 +170,7 @@ class NodeDisruption:
                         if allowed < 1
                         else f"allows {format_count(allowed, 'disruption')}, and {stuck} of its pods would not come back"
                     )
-                    yield Obstacle("disruption-budget", pod.full_name, f"the budget {budgets[0].name} {why}")
+                    yield DrainObstacle("disruption-budget", pod.full_name, f"the budget {budgets[0].name} {why}")
 
 
 def _is_tied(pod: Pod) -> bool:
@@ -193,7 +192,7 @@ def _replacement(cluster: Cluster, pod: Pod) -> Pod:
 def _by_workload(cluster: Cluster, pods: Sequence[Pod]) -> dict[tuple[str, str, str], list[Pod]]:
     found: dict[tuple[str, str, str], list[Pod]] = {}
     for pod in pods:
-        owner = find_topmost_owner(cluster, pod)
+        owner = cluster.top_owner_of(pod)
         found.setdefault((pod.namespace, owner.kind if owner else "Pod", owner.name if owner else pod.name), []).append(
             pod
         )
@@ -205,8 +204,8 @@ def group_replacement_pods(
 ) -> Iterator[ReplicaGroup]:
     """A workload is taken to want the pods that have a node now, and a bystander those that wait too."""
     for (namespace, kind, name), pods in _by_workload(cluster, list(replacements)).items():
-        makers = {pod.controller for pod in pods if pod.controller}
-        siblings = {one for maker in makers for one in cluster.pods_of(namespace, maker.kind, maker.name)}
+        one_per_controller = {pod.controller: pod for pod in pods}.values()
+        siblings = {sibling for pod in one_per_controller for sibling in cluster.siblings_of(pod)}
         if kind == "Deployment" and (deployment := cluster.get(Deployment, name, namespace)):
             siblings.update(FixTarget(cluster, deployment).pods)
         staying = sum(

@@ -1,13 +1,13 @@
 """What a message was understood to say."""
 
-from typing import Literal
-
 import msgspec
 
-MessageSource = Literal["scheduler", "cluster-autoscaler", "karpenter", "kubelet", "controller"]
+from unpend.messages.signatures.signature import Meaning, MessageSource, Signature
 
 
 class MessageReason(msgspec.Struct, frozen=True):
+    """One thing that a message says is wrong. `count` is the number of nodes or node groups that it is true of."""
+
     code: str
     detail: str
     count: int | None = None
@@ -15,9 +15,19 @@ class MessageReason(msgspec.Struct, frozen=True):
     topic: str = ""
     # The names and numbers in the text.
     facts: dict[str, str] = {}
+    # The row of the table that recognized the message, and that can explain it.
+    signature: Signature | None = None
+
+    def explain(self, **known: str) -> Meaning | None:
+        """What the message means, if its signature tells. See `Signature.explain`."""
+        if self.signature is None or not self.signature.meaning:
+            return None
+        return self.signature.explain(self.facts, self.detail, **known)
 
 
 class ParsedMessage(msgspec.Struct, frozen=True):
+    """A message of a scheduler, an autoscaler, a kubelet or a controller, taken apart."""
+
     source: MessageSource
     reasons: list[MessageReason]
     total_nodes: int | None = None

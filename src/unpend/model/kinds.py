@@ -7,6 +7,8 @@ from unpend.model.objects import devices, events, karpenter, nodes, pods, polici
 
 
 class KindInfo(NamedTuple):
+    """A kind, and where the API serves it."""
+
     type: type[meta.ApiObject]
     group: str
     resource: str
@@ -23,6 +25,7 @@ class KindInfo(NamedTuple):
 _STORAGE, _DEVICES = "storage.k8s.io", "resource.k8s.io"
 _DEVICE_VERSIONS = ("v1", "v1beta2", "v1beta1", "v1alpha3")
 
+# The kinds on which a verdict may depend. If one cannot be read, such a verdict is unknown.
 REQUIRED_KINDS = {
     kind.name: kind
     for kind in (
@@ -83,3 +86,16 @@ HPA_KIND = KindInfo(
 ALL_KINDS = REQUIRED_KINDS | {
     kind.name: kind for kind in (POD_METRICS_KIND, CONFIG_MAP_KIND, HPA_KIND, *KARPENTER_KINDS)
 }
+
+
+def kind_of_owner(owner: meta.OwnerReference) -> KindInfo | None:
+    """None for a custom resource, also if it has the name of one of Kubernetes' own kinds."""
+    kind = REQUIRED_KINDS.get(owner.kind)
+    return kind if kind and owner.group in (None, kind.group) else None
+
+
+def refers_to(owner: meta.OwnerReference, candidate: meta.ApiObject) -> bool:
+    """An owner matches by group, kind and name, and by uid where both have one."""
+    if owner.kind != candidate.kind or owner.name != candidate.name or not kind_of_owner(owner):
+        return False
+    return not owner.uid or not candidate.metadata.uid or owner.uid == candidate.metadata.uid

@@ -9,17 +9,39 @@ Time = Annotated[datetime, msgspec.Meta(tz=True)]
 
 
 class ApiStruct(msgspec.Struct, frozen=True, gc=False, rename="camel", omit_defaults=True):
-    """A piece of an object, compared by value."""
+    """A piece of an API object, compared by value. It has only the fields that unpend uses."""
 
 
 class OwnerReference(ApiStruct, frozen=True):
+    """Names an object's owner. Kinds of different API groups may share a name, as Volcano's Job and batch's do."""
+
     kind: str = ""
     name: str = ""
     uid: str = ""
     controller: bool = False
+    api_version: str = ""
+
+    @property
+    def group(self) -> str | None:
+        """The owner's API group, which is "" for the core group. None if the reference does not tell."""
+        if not self.api_version:
+            return None
+        group = self.api_version.rpartition("/")[0]
+        # References that were written before Kubernetes 1.16 name the group that the workloads had then.
+        return "apps" if group == "extensions" else group
+
+    def is_same_as(self, other: "OwnerReference") -> bool:
+        """Compares the kind and the name, and also the group and the uid where both have one."""
+        if self.kind != other.kind or self.name != other.name:
+            return False
+        if self.uid and other.uid:
+            return self.uid == other.uid
+        return None in (self.group, other.group) or self.group == other.group
 
 
 class ObjectMeta(ApiStruct, frozen=True):
+    """An object's `metadata`."""
+
     name: str = ""
     namespace: str = ""
     uid: str = ""
@@ -31,6 +53,8 @@ class ObjectMeta(ApiStruct, frozen=True):
 
 
 class Condition(ApiStruct, frozen=True):
+    """One entry of `status.conditions`, of any kind of object."""
+
     type: str = ""
     status: str = ""
     reason: str = ""
@@ -68,8 +92,13 @@ class ApiObject(msgspec.Struct, eq=False, gc=False, rename="camel", omit_default
         return self.metadata.labels
 
     @property
+    def as_owner(self) -> OwnerReference:
+        return OwnerReference(self.kind, self.name, self.metadata.uid, controller=True, api_version=self.api_version)
+
+    @property
     def references_as_owner(self) -> tuple[OwnerReference, ...]:
-        return (OwnerReference(self.kind, self.name, self.metadata.uid, controller=True),)
+        """The `ownerReferences` of an object that this one controls."""
+        return (self.as_owner,)
 
     @property
     def controller(self) -> OwnerReference | None:
@@ -83,13 +112,19 @@ ObjectT = TypeVar("ObjectT", bound=ApiObject)
 
 
 class Namespace(ApiObject):
-    pass
+    """Read for its labels, which pod affinity can select."""
 
 
 class ConfigMap(ApiObject):
+    """Read only where it holds an operator's settings or an autoscaler's status."""
+
     # Loosely typed: most are none of unpend's business, and must not stop it.
     data: dict[str, Any] = {}
 
 
-def find_condition(conditions: tuple[Condition, ...], kind: str, status: str | None = None) -> Condition | None:
-    return next((c for c in conditions if c.type == kind and status in (None, c.status)), None)
+def find_condition(conditions: tuple[Condition, ...], type_name: str, status: str | None = None) -> Condition | None:
+    """The condition of that type, provided that it has that status if one is given."""
+    for condition in conditions:
+        if condition.type == type_name and status in (None, condition.status):
+            return condition
+    return None

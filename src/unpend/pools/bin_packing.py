@@ -10,6 +10,7 @@ from unpend.model.quantities import to_scheduler_units
 from unpend.model.requests import compute_requests
 from unpend.pools import node_templates
 from unpend.simulation.controllers import daemon_sets
+from unpend.simulation.new_nodes import list_daemon_and_static_pods
 
 
 def compute_free_on_new_node(cluster: Cluster, node: Node) -> dict[str, int]:
@@ -18,7 +19,7 @@ def compute_free_on_new_node(cluster: Cluster, node: Node) -> dict[str, int]:
 
 
 def _room_on(cluster: Cluster, node: Node) -> dict[str, int]:
-    others = [pod for _, pod in node_templates.list_daemon_and_static_pods(cluster, [node])]
+    others = [pod for _, pod in list_daemon_and_static_pods(cluster, [node])]
     return {
         name: to_scheduler_units(name, has) - node_templates.sum_requests(others, name)
         for name, has in node.status.allocatable.items()

@@ -1,6 +1,6 @@
 """The cluster as its definitions have it: their nodes, and their add-ons about to start."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 
 import msgspec
@@ -18,16 +18,16 @@ from unpend.model.objects.workloads import DaemonSet, Deployment, ReplicaSet
 from unpend.pools import node_templates
 from unpend.pools.node_pools import NodePools
 from unpend.pools.node_sizes import estimate_node_size
-from unpend.scheduling.schedule_result import ScheduleResult
+from unpend.scheduling.scheduler import Scheduler
 from unpend.simulation import binding
 from unpend.simulation.admission.errors import AdmissionError
 from unpend.simulation.controllers import pod_templates
+from unpend.simulation.new_nodes import list_daemon_and_static_pods
 
-ScheduleFunction = Callable[[Pod, Cluster], ScheduleResult | None]
 _MOST_NODES = 5000
 
 
-def build_cluster_from_definitions(fleet: NodePools, judge: ScheduleFunction) -> Cluster:
+def build_cluster_from_definitions(fleet: NodePools, scheduler: Scheduler) -> Cluster:
     """A live node keeps its name and its pods. An add-on that fits is placed, and one that does not is Pending."""
     base = fleet.cluster
     manifests = [one.manifest for one in fleet.definitions.add_ons]
@@ -42,7 +42,7 @@ def build_cluster_from_definitions(fleet: NodePools, judge: ScheduleFunction) ->
             spec=replace(pod.spec, node_name=node.name),
             status=PodStatus("Running"),
         )
-        for node, pod in node_templates.list_daemon_and_static_pods(cluster, added)
+        for node, pod in list_daemon_and_static_pods(cluster, added)
     ]
     for one in written:
         with suppress(AdmissionError):
@@ -50,7 +50,7 @@ def build_cluster_from_definitions(fleet: NodePools, judge: ScheduleFunction) ->
     cluster = current = cluster.rebuild_with(made)
     placed = []
     for pod in (one for one in made if isinstance(one, Pod) and not one.spec.node_name):
-        if (judgement := judge(pod, current)) and judgement.feasible_nodes:
+        if (judgement := scheduler.schedule(pod, current)) and judgement.feasible_nodes:
             placed.append(binding.bind_pod(pod, current, next(binding.rank_feasible_nodes(judgement))))
             current = current.with_pods(placed[-1:])
     return cluster.rebuild_with(placed) if placed else cluster

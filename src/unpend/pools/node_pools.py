@@ -91,6 +91,10 @@ class NodePools:
     def with_cluster(self, cluster: Cluster) -> "NodePools":
         return NodePools(cluster, self.definitions, self._machines, self._parse, self.original_cluster)
 
+    def with_definitions(self, definitions: PoolDefinitions, cluster: Cluster) -> "NodePools":
+        """The pools of a cluster as it was read, under other definitions."""
+        return NodePools(cluster, definitions, self._machines, self._parse)
+
     @cached_property
     def autoscaler(self) -> ClusterAutoscaler:
         return ClusterAutoscaler(self.cluster, self._parse)

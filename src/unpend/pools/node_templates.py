@@ -1,33 +1,23 @@
 """The node that a pool would add, and the pods that would land on it at once."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
 from unpend.catalog.node_labels import INSTANCE_TYPE_LABEL
 from unpend.catalog.platforms import SIMULATED_NODE_ANNOTATION
 from unpend.catalog.pool_definitions import PoolChange
-from unpend.cluster.cluster import Cluster
-from unpend.cluster.node_sets import NodeIndex, first_position, positions_in
-from unpend.model.documents import to_document
+from unpend.cluster.node_sets import first_position, positions_in
 from unpend.model.meta import ObjectMeta
 from unpend.model.objects.nodes import HOSTNAME_LABEL, OS_LABEL, ZONE_LABEL, Node, NodeSpec, NodeStatus, Taint
-from unpend.model.objects.pods import NodeAffinity, Pod
-from unpend.model.objects.workloads import DaemonSet
-from unpend.model.patches import value_at
+from unpend.model.objects.pods import Pod
 from unpend.model.requests import compute_request
 from unpend.pools.node_pools import NodePools, PoolStatus
 from unpend.pools.node_sizes import NodeSize
-from unpend.simulation import binding
-from unpend.simulation.admission.errors import AdmissionError
-from unpend.simulation.controllers import daemon_sets, pod_templates
-from unpend.simulation.kubelet import MIRROR_POD_ANNOTATION
+from unpend.simulation.new_nodes import MODEL_NODE_ANNOTATION
 
 ARCH_LABEL = "kubernetes.io/arch"
-# On a new node: the live node of its pool that it is modelled on.
-_LIKE = "unpend/like"
 _PASSING = re.compile(
     r"node\.kubernetes\.io/|node\.cloudprovider\.|(startup|status|ignore)-taint\.|karpenter\.sh/|"
     r"(ToBeDeletedBy|DeletionCandidateOf)ClusterAutoscaler|node\.cilium\.io/agent-not-ready"
@@ -82,7 +72,9 @@ def build_template_node(
 ) -> Node:
     pool = live.spec
     zoned = dict.fromkeys([ZONE_LABEL, *filter(None, [_DRIVER_ZONES.get(pool.platform)])], zone) if zone else {}
-    marks = {SIMULATED_NODE_ANNOTATION: pool.name} | ({_LIKE: str(first_position(live.nodes))} if live.nodes else {})
+    marks = {SIMULATED_NODE_ANNOTATION: pool.name} | (
+        {MODEL_NODE_ANNOTATION: str(first_position(live.nodes))} if live.nodes else {}
+    )
     status = NodeStatus(allocatable=size.allocatable, capacity=size.capacity) if size else NodeStatus()
     node = Node(
         ObjectMeta(labels=labels | zoned, annotations=marks), api_version="v1", spec=NodeSpec(taints), status=status
@@ -103,47 +95,6 @@ def find_common_labels(nodes: Sequence[Node]) -> dict[str, str]:
 
 def _common_taints(nodes: Sequence[Node]) -> tuple[Taint, ...]:
     return tuple(taint for taint in nodes[0].spec.taints if all(taint in node.spec.taints for node in nodes))
-
-
-def with_joined_nodes(cluster: Cluster, nodes: Sequence[Node]) -> Cluster:
-    """The cluster once they have joined, each with its DaemonSets' pods and its static pods."""
-    grown = cluster.with_objects(nodes)
-    position = grown.nodes.position
-    return grown.with_pods(
-        [binding.bind_pod(pod, grown, position[node.name]) for node, pod in list_daemon_and_static_pods(cluster, nodes)]
-    )
-
-
-def list_daemon_and_static_pods(cluster: Cluster, nodes: Sequence[Node]) -> Iterator[tuple[Node, Pod]]:
-    index = NodeIndex(nodes)
-    for node in index:
-        like = node.metadata.annotations.get(_LIKE, "")
-        beside = cluster.assigned_pods.on_node(int(like)) if like.isdecimal() else None
-        yield from ((node, pod) for pod in beside or () if MIRROR_POD_ANNOTATION in pod.metadata.annotations)
-        for pod, whole in cluster.cached(_daemon_pods):
-            # A pod's pin has overwritten its DaemonSet's affinity, so the pool's own nodes must show that it applies.
-            shown = whole or beside is None or any(one.controller == pod.controller for one in beside)
-            if shown and daemon_sets.find_daemon_nodes(pod, index) >> index.position[node.name] & 1:
-                yield node, pod
-
-
-def _daemon_pods(cluster: Cluster) -> list[tuple[Pod, bool]]:
-    """One for each DaemonSet, unpinned, and whether its template was there to say where it goes."""
-    found = {}
-    for (namespace, kind, name), pods in cluster.pods_by_controller.items():
-        if kind == "DaemonSet":
-            affinity = replace(pods[0].spec.affinity, node_affinity=NodeAffinity())
-            found[namespace, name] = (
-                Pod(pods[0].metadata, spec=replace(pods[0].spec, node_name="", affinity=affinity)),
-                False,
-            )
-    for one in cluster.all(DaemonSet):
-        seen = found.get((one.namespace, one.name), (None,))[0]
-        with suppress(AdmissionError):
-            template = value_at(to_document(one), ("spec", "template")) or {}
-            pod = pod_templates.build_pod_from_template(cluster, template, one.namespace, "new", seen)
-            found[one.namespace, one.name] = Pod(replace(pod.metadata, name=one.name), spec=pod.spec), True
-    return list(found.values())
 
 
 def sum_requests(pods: Iterable[Pod], resource: str) -> int:

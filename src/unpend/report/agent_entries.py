@@ -6,8 +6,8 @@ from unpend.catalog.node_labels import guess_pool_name
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.node_sets import positions_in
 from unpend.diagnosis.blocker_phrases import describe_blocker
-from unpend.diagnosis.findings import AgentEntry, Blocker, NodeState
 from unpend.model.fixes import Fix
+from unpend.report.contract import AgentEntry, Blocker, NodeState
 from unpend.scheduling import blockers as b
 
 

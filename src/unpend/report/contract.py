@@ -1,12 +1,135 @@
-"""The JSON that scripts are written against."""
+"""The JSON that scripts are written against.
 
-from typing import Any, Literal, Protocol
+Keys may be added, but none may be removed or change its meaning. The names of these classes and their docstrings are
+published too, in docs/report.schema.json. A fix and its parts are in `model/fixes.py`, because a fix's id is a hash of
+their JSON.
+"""
+
+from typing import Any, Literal
 
 import msgspec
 
-from unpend.diagnosis.findings import AgentEntry, Entry
-from unpend.diagnosis.setting import Setting
-from unpend.report.pool_entries import PoolEntry
+from unpend.diagnosis.findings import Verdict
+from unpend.model.fixes import Fix
+
+Outcome = Literal["fits", "tight", "needs-scale-up", "no", "unknown"]
+
+
+class Owner(msgspec.Struct, frozen=True):
+    kind: str
+    name: str
+
+
+class Blocker(msgspec.Struct, frozen=True):
+    code: str
+    detail: str
+
+
+class NodeGroup(msgspec.Struct):
+    count: int
+    nodes: list[str]
+    blockers: list[Blocker]
+
+
+class Eviction(msgspec.Struct):
+    node: str
+    victims: list[str]
+
+
+class PoolAnswer(msgspec.Struct):
+    pool: str
+    helps: bool | None
+    blockers: list[Blocker]
+
+
+class Entry(msgspec.Struct, rename="camel", kw_only=True):
+    namespace: str
+    name: str
+    owner: Owner | None
+    verdict: Verdict
+    summary: str
+    scheduler_message: str | None = None
+    recorded_message: str | None = None
+    feasible_nodes: list[str] = []
+    feasible_count: int = 0
+    blockers: list[Blocker] = []
+    node_groups: list[NodeGroup] = []
+    preemption: list[Eviction] = []
+    fixes: list[Fix] = []
+    advice: list[str] = []
+    autoscaling: list[PoolAnswer] = []
+
+
+class NodeState(msgspec.Struct, gc=False):
+    name: str
+    pool: str
+    state: Literal["covered", "blocked", "excluded", "unknown"] = "covered"
+    # Why it is excluded.
+    reason: str | None = None
+    blockers: list[Blocker] = []
+
+
+class AgentEntry(msgspec.Struct):
+    namespace: str
+    name: str
+    kind: str
+    summary: str
+    nodes: list[NodeState]
+    fixes: list[Fix]
+    advice: list[str]
+
+
+class TaintEntry(msgspec.Struct):
+    key: str
+    value: str
+    effect: str
+
+
+class Amounts(msgspec.Struct):
+    cpu: str | None = None
+    memory: str | None = None
+
+
+class PoolEntry(msgspec.Struct, rename="camel", kw_only=True):
+    name: str
+    source: str
+    machine_type: str | None
+    min: int | None
+    max: int | None
+    nodes: int
+    autoscaler: str | None
+    labels: dict[str, str]
+    taints: list[TaintEntry]
+    capacity: Amounts
+    allocatable: Amounts
+    # What is left of that once the DaemonSets have landed.
+    room: Amounts
+    estimated: bool
+    unknown: list[str]
+
+
+class WorkloadEntry(msgspec.Struct, kw_only=True):
+    kind: str
+    namespace: str
+    name: str
+    wanted: int
+    placed: int
+    outcome: Outcome
+    # The range of `placed` over the orders that were tried.
+    fewest: int
+    most: int
+    summary: str = ""
+    # Where it is written, for `check`.
+    file: str | None = None
+    line: int | None = None
+
+
+class Obstacle(msgspec.Struct):
+    """What would stop `kubectl drain`."""
+
+    code: str
+    pod: str
+    detail: str
 
 
 class OutputDocument(msgspec.Struct, rename="camel", kw_only=True):
@@ -48,62 +171,39 @@ class PoolsDocument(PodsDocument, kw_only=True):
     module_versions: list[VersionEntry]
 
 
-class CommandResult(Protocol):
-    @property
-    def warnings(self) -> list[str]: ...
+class Unchecked(msgspec.Struct):
+    """A custom resource that may make pods."""
 
-    def to_document(self) -> OutputDocument: ...
-
-    def render_text(self, width: int) -> str:
-        """With colour codes, which `click.echo` drops where they do not belong."""
-
-
-def build_common_fields(setting: Setting, namespace: str | None, warnings: list[str]) -> dict[str, Any]:
-    cluster = setting.cluster
-    kubernetes = str(cluster.kube_version) if cluster.detected_version or cluster.nodes else None
-    return {"kubernetes": kubernetes, "context": setting.context, "namespace": namespace, "warnings": warnings}
+    kind: str
+    name: str
+    file: str
+    line: int | None
 
 
-def document_to_json(document: OutputDocument) -> bytes:
-    text = msgspec.json.format(msgspec.json.encode(document), indent=2)
-    if text.isascii() and b"\x7f" not in text:
-        return text + b"\n"
-    # JSON escapes only the first 32 control characters, and a terminal obeys more.
-    import json
+class CheckDocument(PodsDocument, kw_only=True):
+    """The output of `check`."""
 
-    return json.dumps(document.to_dict(), indent=2).replace("\x7f", "\\u007f").encode() + b"\n"
+    workloads: list[WorkloadEntry]
+    unchecked: list[Unchecked]
 
 
-def document_to_yaml(document: OutputDocument) -> bytes:
-    return to_yaml(document.to_dict())
+class Relocation(msgspec.Struct):
+    namespace: str
+    name: str
+    node: str
+    to: str | None
 
 
-def to_yaml(value: object) -> bytes:
-    import yaml
-
-    from unpend.text.yaml_scalars import parse_yaml_scalar
-
-    class Dumper(yaml.CSafeDumper):
-        def represent_text(self, text: str) -> yaml.Node:
-            """Quotes what PyYAML would leave bare and kubectl would not read as text: y, 1e3."""
-            return self.represent_scalar(
-                "tag:yaml.org,2002:str", text, None if isinstance(parse_yaml_scalar(text), str) else "'"
-            )
-
-    Dumper.add_representer(str, Dumper.represent_text)
-    return yaml.dump(value, Dumper=Dumper, sort_keys=False, width=1 << 30).encode()
+class Loss(msgspec.Struct):
+    kind: str
+    name: str
+    workloads: list[WorkloadEntry]
 
 
-def build_json_schema() -> dict[str, Any]:
-    """Every key is required, and new keys are allowed."""
-    from unpend.report.decode_entries import DecodeDocument
-    from unpend.report.forecast_documents import CheckDocument, WhatIfDocument
+class WhatIfDocument(PodsDocument, kw_only=True):
+    """The output of `whatif`."""
 
-    documents, definitions = msgspec.json.schema_components(
-        [PodsDocument, CoverageDocument, PoolsDocument, DecodeDocument, CheckDocument, WhatIfDocument]
-    )
-    for definition in definitions.values():
-        definition["required"] = list(definition["properties"])
-        for field in definition["properties"].values():
-            field.pop("default", None)
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", "anyOf": list(documents), "$defs": definitions}
+    workloads: list[WorkloadEntry]
+    evicted: list[Relocation]
+    obstacles: list[Obstacle]
+    failures: list[Loss]

@@ -3,7 +3,7 @@
 import msgspec
 
 from unpend.messages.decode.explanations import Explanation
-from unpend.messages.parsed import MessageSource
+from unpend.messages.signatures.signature import MessageSource
 from unpend.report.contract import OutputDocument
 
 

@@ -1,48 +1,19 @@
 """A pool, as the JSON contract has it."""
 
-import msgspec
-
 from unpend.model.objects.nodes import HOSTNAME_LABEL
 from unpend.pools import node_templates
 from unpend.pools.node_pools import NodePools, PoolStatus
 from unpend.pools.node_sizes import estimate_node_size
+from unpend.report.contract import Amounts, PoolEntry, TaintEntry
+from unpend.simulation.new_nodes import list_daemon_and_static_pods
 from unpend.text.english import format_amount
-
-
-class TaintEntry(msgspec.Struct):
-    key: str
-    value: str
-    effect: str
-
-
-class Amounts(msgspec.Struct):
-    cpu: str | None = None
-    memory: str | None = None
-
-
-class PoolEntry(msgspec.Struct, rename="camel", kw_only=True):
-    name: str
-    source: str
-    machine_type: str | None
-    min: int | None
-    max: int | None
-    nodes: int
-    autoscaler: str | None
-    labels: dict[str, str]
-    taints: list[TaintEntry]
-    capacity: Amounts
-    allocatable: Amounts
-    # What is left of that once the DaemonSets have landed.
-    room: Amounts
-    estimated: bool
-    unknown: list[str]
 
 
 def build_pool_entry(fleet: NodePools, live: PoolStatus) -> PoolEntry:
     pool = live.spec
     size = None if live.karpenter_pool else estimate_node_size(fleet, live, pool.machine_type)
     nodes = node_templates.build_template_nodes(fleet, live, size)
-    landing = [pod for _, pod in node_templates.list_daemon_and_static_pods(fleet.cluster, nodes[:1])]
+    landing = [pod for _, pod in list_daemon_and_static_pods(fleet.cluster, nodes[:1])]
     figures = [
         (
             size.capacity_of(name),

@@ -12,8 +12,6 @@ from unpend.scheduling.scheduler_configuration import (
     PluginSet,
 )
 
-__all__ = ["KubeSchedulerConfiguration", "SchedulerProfile", "build_scheduler_profiles"]
-
 _DEFAULT_PLUGINS = (
     *FILTERS,
     "SchedulingGates",

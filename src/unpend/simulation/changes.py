@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.node_sets import NodeSet, to_node_set, union
-from unpend.diagnosis.setting import Setting
 from unpend.model.documents import from_document, to_document, with_patch
 from unpend.model.fixes import Change
 from unpend.model.kinds import REQUIRED_KINDS
@@ -19,8 +18,8 @@ from unpend.model.objects.storage import NO_PROVISIONER, PersistentVolumeClaim, 
 from unpend.model.objects.workloads import PodController
 from unpend.model.patches import PatchError
 from unpend.model.selectors import NodeSelector, NodeSelectorTerm, Requirement
-from unpend.pools.node_templates import with_joined_nodes
 from unpend.scheduling.schedule_result import ScheduleResult
+from unpend.scheduling.scheduler import Scheduler
 from unpend.scheduling.volume_claims import list_pod_claims
 from unpend.simulation import binding
 from unpend.simulation.admission import disruption_budgets, quotas
@@ -29,6 +28,7 @@ from unpend.simulation.controllers import pod_templates
 from unpend.simulation.controllers.start_states import build_start_states
 from unpend.simulation.explore import SimulationResult, explore
 from unpend.simulation.fix_target import FixTarget
+from unpend.simulation.new_nodes import with_joined_nodes
 from unpend.simulation.state import RolloutState
 
 POD_DELETION_COST_ANNOTATION = "controller.kubernetes.io/pod-deletion-cost"
@@ -36,12 +36,12 @@ _SOME_TIME = datetime.min.replace(tzinfo=UTC)
 
 
 def simulate_changes(
-    setting: Setting, unit: FixTarget, changes: Sequence[Change], most_states: int
+    scheduler: Scheduler, unit: FixTarget, changes: Sequence[Change], most_states: int
 ) -> SimulationResult:
     """The first bad ending, or else the good one of the unit's waiting pods."""
     try:
         world = _World(unit, changes)
-        endings = (explore(state, setting.judge, most_states) for state in world.states(setting))
+        endings = (explore(state, scheduler.schedule, most_states) for state in world.states(scheduler))
         main = next(endings)
         return next((ending for ending in endings if not ending.succeeded), main) if main.succeeded else main
     except MissingClassError as error:
@@ -108,7 +108,7 @@ class _World:
                     found = pod_templates.build_claim(self._base, found.name, found.namespace, found.spec)
             self._stored[key] = found
 
-    def states(self, setting: Setting) -> Iterator[RolloutState]:
+    def states(self, scheduler: Scheduler) -> Iterator[RolloutState]:
         """The unit's own first. Then those of other workloads whose templates change, as a shared Helm value may."""
         cluster = self._cluster
         if self._evicted or self._scaled_away:
@@ -124,7 +124,7 @@ class _World:
         for position, state in enumerate(self._beginnings(self._unit, cluster)):
             if position == 0:
                 state = state._replace(evicted=tuple(leaving), displaced=displaced)  # noqa: PLW2901
-                yield from _with_volumes(with_ephemeral_claims(self._with_rivals(setting, state)), self._base)
+                yield from _with_volumes(with_ephemeral_claims(self._with_rivals(scheduler, state)), self._base)
             else:
                 yield state
         for other in self._stored.values():
@@ -140,7 +140,7 @@ class _World:
                 unit, cluster, subject, recreated=_key(subject) in self._recreated, deleted=deleted
             )
 
-    def _with_rivals(self, setting: Setting, state: RolloutState) -> RolloutState:
+    def _with_rivals(self, scheduler: Scheduler, state: RolloutState) -> RolloutState:
         """Any waiting pod may be first to a node that the changes open, or on which they make room."""
         going = (
             *self._evicted,
@@ -155,22 +155,22 @@ class _World:
             return state._replace(competing_pods=())
 
         def fits_there(pod: Pod) -> bool:
-            judgement = setting.judge(pod, state.cluster) if self._opened else None
+            judgement = scheduler.schedule(pod, state.cluster) if self._opened else None
             return bool(judgement and (judgement.feasible_nodes or self._opened & _curable(state.cluster, judgement)))
 
         others = (
             pod
-            for pod, curable in _contenders(setting)
+            for pod, curable in _contenders(scheduler)
             if pod not in self._unit.unscheduled_pods and (curable & freed or fits_there(pod))
         )
         return state._replace(competing_pods=(*state.competing_pods, *others))
 
 
-def _contenders(setting: Setting) -> Iterator[tuple[Pod, NodeSet]]:
+def _contenders(scheduler: Scheduler) -> Iterator[tuple[Pod, NodeSet]]:
     """Each pod that fits nowhere now, and the nodes on which only other pods are in its way."""
-    for pod in setting.unplaceable():
-        if judgement := setting.judge(pod):
-            yield pod, setting.cluster.cached(_curable, judgement)
+    for pod in scheduler.unschedulable_pods:
+        if judgement := scheduler.schedule(pod):
+            yield pod, scheduler.cluster.cached(_curable, judgement)
 
 
 def _curable(cluster: Cluster, judgement: ScheduleResult) -> NodeSet:

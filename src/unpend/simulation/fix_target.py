@@ -7,9 +7,8 @@ from typing import Any
 import msgspec
 
 from unpend.cluster.cluster import Cluster
-from unpend.diagnosis.findings import Finding
 from unpend.model.documents import normalize_document, to_document
-from unpend.model.kinds import REQUIRED_KINDS
+from unpend.model.kinds import kind_of_owner
 from unpend.model.meta import ApiObject, OwnerReference
 from unpend.model.objects.pods import Pod, PodStatus
 from unpend.model.objects.workloads import REVISION_ANNOTATION, CronJob, Deployment, Job, PodController, ReplicaSet
@@ -25,7 +24,6 @@ RawObject = dict[str, Any]
 class FixTarget:
     def __init__(self, cluster: Cluster, subject: PodController | Pod) -> None:
         self.cluster, self.subject = cluster, subject
-        self.findings: list[Finding] = []
         # The most that its pods should ask for, where the same setting shapes pods for other nodes too.
         self.max_requests: dict[str, int] = {}
         self.template_path: FieldPath = () if isinstance(subject, Pod) else ("spec", "template")
@@ -53,7 +51,7 @@ class FixTarget:
         return [pod for maker in makers for pod in self.pods_owned_by(maker)]
 
     def pods_owned_by(self, maker: ApiObject) -> list[Pod]:
-        made = self.cluster.pods_of(maker.namespace, maker.kind, maker.name)
+        made = self.cluster.pods_of(maker)
         return sorted((pod for pod in made if not pod.is_finished and not pod.is_terminating), key=lambda pod: pod.name)
 
     @cached_property
@@ -64,14 +62,14 @@ class FixTarget:
     def missing_owner(self) -> OwnerReference | None:
         """The controller that holds the template, if it was not read."""
         owner = self.subject.controller
-        known = owner and owner.kind in REQUIRED_KINDS and owner.kind not in ("Node", "CronJob")
+        known = owner and kind_of_owner(owner) and owner.kind not in ("Node", "CronJob")
         return owner if owner and known and not self.cluster.find_owner(owner, self.subject.namespace) else None
 
     @cached_property
     def cron_job(self) -> CronJob | None:
         owner = self.subject.controller
-        wanted = isinstance(self.subject, Job) and owner and owner.kind == "CronJob"
-        return self.cluster.get(CronJob, owner.name, self.subject.namespace) if owner and wanted else None
+        parent = self.cluster.find_owner(owner, self.subject.namespace) if owner else None
+        return parent if isinstance(self.subject, Job) and isinstance(parent, CronJob) else None
 
     @cached_property
     def observed_pod(self) -> Pod | None:
@@ -129,18 +127,6 @@ def _replica_sets(cluster: Cluster) -> dict[tuple[str, str], list[ReplicaSet]]:
         if (owner := replica_set.controller) and owner.kind == "Deployment":
             found.setdefault((replica_set.namespace, owner.name), []).append(replica_set)
     return found
-
-
-def group_into_fix_targets(cluster: Cluster, findings: Iterable[Finding]) -> list[FixTarget]:
-    """One for each workload that a change of the cluster could help."""
-    found: dict[ApiObject, FixTarget] = {}
-    for finding in findings:
-        if finding.entry.verdict in ("unschedulable", "not-created") and not isinstance(finding.subject, CronJob):
-            subject = find_top_workload(cluster, finding.subject)
-            if subject not in found:
-                found[subject] = FixTarget(cluster, subject)
-            found[subject].findings.append(finding)
-    return list(found.values())
 
 
 def find_top_workload(cluster: Cluster, start: ApiObject) -> PodController | Pod:

@@ -12,7 +12,8 @@ from unpend.scheduling import blockers as b
 from unpend.scheduling.filter_interface import FilterContext, FilterFailure
 from unpend.scheduling.filter_runner import FilterRunner
 from unpend.scheduling.filter_scenario import FilterScenario
-from unpend.scheduling.scheduler_profiles import KubeSchedulerConfiguration, build_scheduler_profiles
+from unpend.scheduling.scheduler_configuration import KubeSchedulerConfiguration
+from unpend.scheduling.scheduler_profiles import build_scheduler_profiles
 from unpend.simulation.controllers.taint_eviction import find_evicting_taints
 
 MIRROR_POD_ANNOTATION = "kubernetes.io/config.mirror"

@@ -9,11 +9,10 @@ from typing import Literal, NamedTuple
 
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.node_sets import NodeSet, positions_in
-from unpend.diagnosis.findings import Owner, find_topmost_owner
-from unpend.diagnosis.setting import Setting
 from unpend.model.objects.pods import Pod
 from unpend.model.requests import compute_requests
 from unpend.scheduling.schedule_result import ScheduleOutcome, ScheduleResult
+from unpend.scheduling.scheduler import Scheduler
 from unpend.simulation import binding, explore, kubelet, volumes
 from unpend.simulation.admission import quotas
 from unpend.simulation.admission.errors import AdmissionError
@@ -40,9 +39,9 @@ class PlacementOrder(NamedTuple):
 
 class SampledRun:
     def __init__(
-        self, setting: Setting, cluster: Cluster, batches: Sequence[ReplicaGroup], order: PlacementOrder
+        self, scheduler: Scheduler, cluster: Cluster, batches: Sequence[ReplicaGroup], order: PlacementOrder
     ) -> None:
-        self.setting, self.cluster, self._order = setting, cluster, order
+        self.scheduler, self.cluster, self._order = scheduler, cluster, order
         self._chance = random.Random(order.seed)  # noqa: S311 - seeded, so that a report can be repeated
         self.states: dict[ReplicaGroup, RolloutState] = {}
         self.admission_errors: dict[ReplicaGroup, AdmissionError] = {}
@@ -76,7 +75,7 @@ class SampledRun:
 
     def _begin(self, batch: ReplicaGroup) -> None:
         try:
-            state = volumes.bind_new_claims(self._first_state(batch), self.setting.cluster, self._chance)
+            state = volumes.bind_new_claims(self._first_state(batch), self.scheduler.cluster, self._chance)
         except AdmissionError as error:
             self.admission_errors[batch] = error
             return
@@ -172,7 +171,7 @@ class SampledRun:
             return None if node is None or refused else state.with_pod_placed(pod, node)
         if pod in self._turned_away:
             return None
-        judgement = None if pod.spec.scheduling_gates else self.setting.judge(pod, state.cluster)
+        judgement = None if pod.spec.scheduling_gates else self.scheduler.schedule(pod, state.cluster)
         outcome = judgement.outcome if judgement else ScheduleOutcome.UNKNOWN
         if judgement is None or outcome is ScheduleOutcome.UNKNOWN:
             self.unknown_groups.add(batch)
@@ -222,7 +221,7 @@ class SampledRun:
         elif victim in replacements:
             again = replacements.pop(victim)
             state = state._replace(replacements=tuple(replacements.items()))
-        elif batch.subject and find_topmost_owner(self.setting.cluster, victim) == Owner(batch.kind, batch.name):
+        elif batch.subject and _belongs_to(self.scheduler.cluster, victim, batch):
             again = binding.build_replacement_pod(victim)
         else:
             return state
@@ -266,3 +265,8 @@ def _shortlist(judgement: ScheduleResult, number: int) -> Iterator[int]:
     for _ in range(number):
         yield (node := room.node_with_most("cpu", left))
         left &= ~(1 << node)
+
+
+def _belongs_to(cluster: Cluster, pod: Pod, group: ReplicaGroup) -> bool:
+    owner = cluster.top_owner_of(pod)
+    return owner is not None and (owner.kind, owner.name) == (group.kind, group.name)

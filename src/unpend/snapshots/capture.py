@@ -8,7 +8,7 @@ import msgspec
 
 from unpend import __version__
 from unpend.cluster.inventory import UnreadKind
-from unpend.commands.loading import ProgressFactory, Question, Scene, load_scene
+from unpend.commands.loading import ProgressFactory, Source, load_with_client
 from unpend.errors import InputError
 from unpend.model.kinds import ALL_KINDS, REQUIRED_KINDS
 from unpend.model.meta import ApiObject
@@ -17,25 +17,26 @@ from unpend.snapshots.redaction import Redactor
 from unpend.sources.api.cluster_reader import PodsForbiddenError
 from unpend.sources.dumps.snapshot_header import SNAPSHOT_VERSION, SnapshotHeader, UnreadKindRecord
 from unpend.sources.formats.api_objects import OriginalJson
+from unpend.view import ClusterView
 
 
 class Snapshot(NamedTuple):
-    scene: Scene
+    view: ClusterView
     originals: OriginalJson
 
     @property
     def _gaps(self) -> dict[str, UnreadKind]:
         """Also what reading for one namespace leaves out of the others."""
-        gaps, namespace = self.scene.setting.cluster.inventory.unread_kinds, self.scene.target.namespace
+        gaps, namespace = self.view.cluster.inventory.unread_kinds, self.view.origin.namespace
         if namespace is None:
             return gaps
         narrowed = UnreadKind(f"the snapshot is of namespace {namespace}", frozenset({namespace}))
         return {name: narrowed for name, kind in REQUIRED_KINDS.items() if not kind.needs_all_namespaces} | gaps
 
     def encode_lines(self) -> Iterator[bytes]:
-        redactor = Redactor(kept_fields.list_kept_flags(self.scene), kept_fields.list_kept_config_map_keys(self.scene))
+        redactor = Redactor(kept_fields.list_kept_flags(self.view), kept_fields.list_kept_config_map_keys(self.view))
         yield b'{"apiVersion":"v1","kind":"List","items":[\n' + msgspec.json.encode(self._header())
-        for objects in self.scene.setting.cluster.inventory.objects.values():
+        for objects in self.view.cluster.inventory.objects.values():
             for one in objects:
                 try:
                     document = redactor.redact(one, msgspec.json.decode(self.originals[one]))
@@ -45,7 +46,7 @@ class Snapshot(NamedTuple):
         yield b"\n]}\n"
 
     def _header(self) -> SnapshotHeader:
-        inventory, gaps = self.scene.setting.cluster.inventory, self._gaps
+        inventory, gaps = self.view.cluster.inventory, self._gaps
         unseen = gaps | inventory.unread_optional_kinds
         return SnapshotHeader(
             snapshot_version=SNAPSHOT_VERSION,
@@ -59,23 +60,24 @@ class Snapshot(NamedTuple):
         )
 
 
-def take_snapshot(question: Question, progress: ProgressFactory) -> Snapshot:
+def take_snapshot(source: Source, progress: ProgressFactory) -> Snapshot:
     """Of every namespace, unless one is named or the user may read only the context's."""
-    if question.dumps and question.namespace:
+    if source.dumps and source.namespace:
         raise InputError("a dump is saved whole, so -n does not go with --from")
-    whole = question.all_namespaces or not question.namespace
+    if source.namespace and not source.all_namespaces:
+        return _read_whole_objects(source, progress)
     try:
-        return _taken(msgspec.structs.replace(question, all_namespaces=whole), progress)
+        return _read_whole_objects(source._replace(namespace=None, all_namespaces=True), progress)
     except PodsForbiddenError:
-        if question.all_namespaces or question.namespace:
+        if source.all_namespaces:
             raise
-        return _taken(question, progress)
+        return _read_whole_objects(source, progress)
 
 
-def _taken(question: Question, progress: ProgressFactory) -> Snapshot:
+def _read_whole_objects(source: Source, progress: ProgressFactory) -> Snapshot:
     originals = OriginalJson()
-    question = msgspec.structs.replace(question, originals=originals, with_scalers=True)
-    return Snapshot(load_scene(question, progress), originals)
+    view, _ = load_with_client(source._replace(with_hpas=True), progress, originals)
+    return Snapshot(view, originals)
 
 
 def _type_of(one: ApiObject) -> dict[str, str]:

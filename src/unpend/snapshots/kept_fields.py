@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
+from unpend.agents.operators import find_operators
 from unpend.catalog.node_labels import MACHINE_SET_ANNOTATION
-from unpend.commands.loading import Scene
 from unpend.delivery import managers
 from unpend.fixes.moves import making_room, nodes
 from unpend.model.csi_migration import MIGRATED_PLUGINS_ANNOTATION
@@ -13,6 +13,8 @@ from unpend.pools import cluster_autoscaler
 from unpend.simulation.changes import POD_DELETION_COST_ANNOTATION
 from unpend.simulation.kubelet import MIRROR_POD_ANNOTATION
 from unpend.sources.helm import releases
+from unpend.sources.operator_profiles import parse_config_map_value
+from unpend.view import ClusterView
 
 KEPT_ANNOTATIONS = frozenset(
     (
@@ -38,25 +40,25 @@ KEPT_STORAGE_CLASS_PARAMETERS = frozenset(
 )
 
 
-def list_kept_flags(scene: Scene) -> dict[str, set[str]]:
+def list_kept_flags(view: ClusterView) -> dict[str, set[str]]:
     """By the name of the program's image."""
     found: defaultdict[str, set[str]] = defaultdict(
         set, {cluster_autoscaler.AUTOSCALER_IMAGE: set(cluster_autoscaler.AUTOSCALER_FLAGS)}
     )
-    for operator in scene.operators:
+    for operator in find_operators(view.cluster, view.operator_profiles, parse_config_map_value):
         for image in operator.profile.images:
             found[image] |= {knob.flag for role in operator.profile.agents for knob in role.settings if knob.flag}
     return dict(found)
 
 
-def list_kept_config_map_keys(scene: Scene) -> set[tuple[str, str, str]]:
+def list_kept_config_map_keys(view: ClusterView) -> set[tuple[str, str, str]]:
     """Namespace, ConfigMap and key."""
     found = {
         (operator.namespace, knob.config_map, knob.key)
-        for operator in scene.operators
+        for operator in find_operators(view.cluster, view.operator_profiles, parse_config_map_value)
         for role in operator.profile.agents
         for knob in role.settings
     }
-    if fleet := scene.setting.fleet:
+    if fleet := view.pools:
         found.add((*fleet.autoscaler.status_config_map, cluster_autoscaler.AUTOSCALER_STATUS_KEY))
     return found

@@ -6,7 +6,7 @@ import msgspec
 
 from unpend.errors import InputError
 from unpend.model.documents import normalize_document
-from unpend.scheduling.scheduler_profiles import KubeSchedulerConfiguration
+from unpend.scheduling.scheduler_configuration import KubeSchedulerConfiguration
 from unpend.sources.formats.content import InputContent, read_input
 from unpend.sources.formats.json_or_yaml import parse_documents
 

@@ -52,3 +52,13 @@ def upper_first(sentence: str) -> str:
 
 def lower_first(sentence: str) -> str:
     return sentence[:1].lower() + sentence[1:]
+
+
+def to_clause(sentence: str) -> str:
+    """Readies a sentence to stand inside another."""
+    return lower_first(sentence).rstrip(".")
+
+
+def join_sentences(*sentences: str) -> str:
+    """Leaves out the empty ones."""
+    return " ".join(filter(None, sentences))

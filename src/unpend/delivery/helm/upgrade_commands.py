@@ -8,7 +8,6 @@ from typing import Any
 
 from unpend.delivery.helm.installation import HelmInstallation
 from unpend.delivery.kubectl import command_lines
-from unpend.diagnosis.setting import Setting
 from unpend.model.connection_flags import ConnectionFlags
 from unpend.model.fixes import Change
 from unpend.model.patches import FieldPath, compute_patch, parse_json_pointer, to_json_pointer, value_at
@@ -16,6 +15,7 @@ from unpend.sources.helm.comparison import ObjectDocument
 from unpend.sources.helm.program import strip_url_credentials
 from unpend.sources.helm.renderer import ChartRenderer, RenderedObjectKey, is_local_chart
 from unpend.sources.helm.values import ValuesOverlay, build_set_flags, list_assignments, list_null_keys, walk_nested
+from unpend.view import ClusterView
 
 _SCRIPT = (
     "set -e",
@@ -66,23 +66,23 @@ def _assignments(renderer: ChartRenderer, overlay: ValuesOverlay) -> list[tuple[
     return [*single, *whole.items()]
 
 
-def build_pre_upgrade_commands(change: Change, setting: Setting, access: ConnectionFlags) -> list[str]:
+def build_pre_upgrade_commands(change: Change, view: ClusterView, access: ConnectionFlags) -> list[str]:
     """What Helm cannot do by itself."""
     target = change.object
     if change.action == "recreate":
         if target.kind == "PersistentVolumeClaim":
-            return command_lines.build_kubectl_commands([Change("delete", target)], setting, access)
+            return command_lines.build_kubectl_commands([Change("delete", target)], view, access)
         cascade = ["--cascade=orphan"] if target.kind == "StatefulSet" else []
         named = f"{target.kind.lower()}/{target.name}"
         return [
             command_lines.format_kubectl_command(
-                setting, access, target.namespace, "delete", named, *cascade, "--ignore-not-found"
+                view, access, target.namespace, "delete", named, *cascade, "--ignore-not-found"
             )
         ]
     # Server-side apply leaves the default `rollingUpdate` in place, which the server refuses beside Recreate.
     strategy = [one for one in change.patch or () if parse_json_pointer(one["path"])[:2] == ("spec", "strategy")]
     if any(value == "Recreate" for _, value in walk_nested(strategy)):
-        return command_lines.build_kubectl_commands([Change("patch", target, strategy)], setting, access)
+        return command_lines.build_kubectl_commands([Change("patch", target, strategy)], view, access)
     return []
 
 

@@ -16,7 +16,6 @@ from unpend.delivery.helm.installation import HelmInstallation, load_helm_instal
 from unpend.delivery.helm.values_search import ValuesSearch
 from unpend.delivery.kubectl import command_lines
 from unpend.delivery.kubectl.deliver import with_manager_warnings, with_side_effects
-from unpend.diagnosis.setting import Setting
 from unpend.errors import InputError
 from unpend.fixes.proposal import Proposal
 from unpend.model.connection_flags import ConnectionFlags
@@ -27,6 +26,7 @@ from unpend.sources.helm.comparison import ObjectDocument, truncate_to_field
 from unpend.sources.helm.releases import HelmRelease, find_helm_release, read_release_metadata
 from unpend.sources.helm.renderer import ChartRenderer, RenderedObjectKey, RenderedObjects, fetch_chart
 from unpend.sources.helm.values import HelmValues, ValuesOverlay, to_dotted_key
+from unpend.view import ClusterView
 
 _MOST_NAMES = 5
 _POST_RENDERER_STAYS = (
@@ -35,11 +35,11 @@ _POST_RENDERER_STAYS = (
 
 
 def deliver_with_chart(
-    proposals: Sequence[Proposal], setting: Setting, places: ConfigFiles, access: ConnectionFlags
+    proposals: Sequence[Proposal], view: ClusterView, places: ConfigFiles, access: ConnectionFlags
 ) -> list[Proposal | None]:
     """None for each fix that changes nothing of the chart's."""
     subject = proposals[0].subject
-    owner = find_helm_release(setting, subject)
+    owner = find_helm_release(view.cluster, subject)
     name = places.release or (owner.name if owner else subject.metadata.labels.get("app.kubernetes.io/instance"))
     if not name or (owner and owner.name != name):
         return [None] * len(proposals)
@@ -47,19 +47,19 @@ def deliver_with_chart(
     if not re.fullmatch(r"[a-z0-9][-a-z0-9.]*", name):
         raise InputError(f"{make_printable(name)} is not a name that a Helm release can have")
     # With a dump, --release only gives the name.
-    places = places if setting.live else replace(places, release=None)
-    access = replace(access, context=setting.context or access.context)
-    how, tracer = setting.cluster.cached(_prepared, release, places, access)
+    places = places if view.origin.is_live else replace(places, release=None)
+    access = replace(access, context=view.origin.context or access.context)
+    how, tracer = view.cluster.cached(_prepared, release, places, access)
     if read_release_metadata(subject) and how.renderer.key_of(reference_to(subject)) not in how.renderer.baseline:
         missing = make_printable(f"chart {how.renderer.chart.name} does not render {subject.kind} {subject.name}")
         raise InputError(f"{missing}; is it the release's chart, and are its values given (--values, --release)?")
-    return [_Route(how, tracer, setting, access).deliver(proposal) for proposal in proposals]
+    return [_Route(how, tracer, view, access).deliver(proposal) for proposal in proposals]
 
 
 def find_proven_overlay(
-    proposal: Proposal, setting: Setting, chart: tuple[str, str | None], release: HelmRelease, values: HelmValues
+    proposal: Proposal, view: ClusterView, chart: tuple[str, str | None], release: HelmRelease, values: HelmValues
 ) -> ValuesOverlay | None:
-    cluster = setting.cluster
+    cluster = view.cluster
     tracer = cluster.cached(_tracer, *chart, release, msgspec.json.encode(values))
     renderer = tracer.renderer
     overlay = tracer.find_values(
@@ -88,9 +88,9 @@ def _tracer(cluster: Cluster, chart: str, version: str | None, release: HelmRele
 
 
 class _Route:
-    def __init__(self, how: HelmInstallation, tracer: ValuesSearch, setting: Setting, access: ConnectionFlags) -> None:
+    def __init__(self, how: HelmInstallation, tracer: ValuesSearch, view: ClusterView, access: ConnectionFlags) -> None:
         self._how, self._tracer, self._renderer = how, tracer, how.renderer
-        self._setting, self._access, self._cluster = setting, access, setting.cluster
+        self._view, self._access, self._cluster = view, access, view.cluster
 
     def deliver(self, proposal: Proposal) -> Proposal | None:
         renderer = self._renderer
@@ -106,7 +106,7 @@ class _Route:
         else:
             return self._unproven(proposal)
         others = [change for change in proposal.fix.changes if change not in ours]
-        return with_manager_warnings(with_side_effects(proposal, *self._cautions()), self._setting, others)
+        return with_manager_warnings(with_side_effects(proposal, *self._cautions()), self._view, others)
 
     def _works(self, proposal: Proposal, rendering: RenderedObjects) -> bool:
         """Unless the release was read, a live field that differs may come from values that the upgrade reuses."""
@@ -183,7 +183,7 @@ class _Route:
         remedy = (
             "check the chart and its version" if self._how.stored_release else "give all its --values, or --release"
         )
-        direct = "\n".join(command_lines.build_kubectl_commands(proposal.fix.changes, self._setting, self._access))
+        direct = "\n".join(command_lines.build_kubectl_commands(proposal.fix.changes, self._view, self._access))
         return replace(
             with_side_effects(
                 replace(proposal, fix=replace(proposal.fix, delivery=Delivery("helm"))), *self._cautions()
@@ -197,19 +197,19 @@ class _Route:
 
     def _around(self, proposal: Proposal, ours: list[Change], first: list[str], upgrade: str) -> list[str]:
         """The upgrade takes the place of the release's changes among the others."""
-        changes, setting, access = proposal.fix.changes, self._setting, self._access
+        changes, view, access = proposal.fix.changes, self._view, self._access
         at = changes.index(ours[0])
         return [
             *first,
-            *command_lines.build_kubectl_commands(changes[:at], setting, access),
+            *command_lines.build_kubectl_commands(changes[:at], view, access),
             *(
                 command
                 for change in ours
-                for command in upgrade_commands.build_pre_upgrade_commands(change, setting, access)
+                for command in upgrade_commands.build_pre_upgrade_commands(change, view, access)
             ),
             upgrade,
             *command_lines.build_kubectl_commands(
-                [change for change in changes[at:] if change not in ours], setting, access
+                [change for change in changes[at:] if change not in ours], view, access
             ),
         ]
 

@@ -9,7 +9,6 @@ from typing import Any
 from urllib.parse import quote
 
 from unpend.cluster.cluster import Cluster
-from unpend.diagnosis.setting import Setting
 from unpend.model.connection_flags import ConnectionFlags
 from unpend.model.documents import to_document
 from unpend.model.fixes import Change, Reference
@@ -17,6 +16,7 @@ from unpend.model.kinds import REQUIRED_KINDS
 from unpend.model.meta import ApiObject
 from unpend.model.patches import PatchError, PatchOperation, apply_patch, make_remove_operation, parse_json_pointer
 from unpend.model.server_fields import list_server_fields
+from unpend.view import ClusterView
 
 _CLAIM = "PersistentVolumeClaim"
 _POLICY_SWITCHES = ("MutatingAdmissionPolicyBinding", "Policy")
@@ -25,16 +25,16 @@ _MARKING_VERBS: dict[tuple[str, ...], str] = {("metadata", "labels"): "label", (
 _DROP_AFFINITY_KEYS = shlex.join(["sed", r'/^ \{24,\}"m[a-z]*LabelKeys": \[$/,/\],$/d'])
 
 
-def build_kubectl_commands(changes: Sequence[Change], setting: Setting, access: ConnectionFlags) -> list[str]:
+def build_kubectl_commands(changes: Sequence[Change], view: ClusterView, access: ConnectionFlags) -> list[str]:
     """In order, one line for each change. An `assume` has none."""
-    return [_command(change, setting, access) for change in changes if change.action != "assume"]
+    return [_command(change, view, access) for change in changes if change.action != "assume"]
 
 
-def format_kubectl_command(setting: Setting, access: ConnectionFlags, namespace: str | None, *arguments: str) -> str:
+def format_kubectl_command(view: ClusterView, access: ConnectionFlags, namespace: str | None, *arguments: str) -> str:
     """A command for the cluster that was read, as the user who read it."""
     flags = [
         ("--kubeconfig", access.kubeconfig),
-        ("--context", setting.context or access.context),
+        ("--context", view.origin.context or access.context),
         ("--as", access.impersonate),
         *(("--as-group", group) for group in access.impersonate_groups),
         ("-n", namespace),
@@ -47,13 +47,13 @@ def find_live_object(cluster: Cluster, target: Reference) -> ApiObject | None:
     return cluster.get(kind.type, target.name, target.namespace or "") if kind else None
 
 
-def _command(change: Change, setting: Setting, access: ConnectionFlags) -> str:
+def _command(change: Change, view: ClusterView, access: ConnectionFlags) -> str:
     target = change.object
     # With its kind in front, no name can be taken for a flag.
     named = f"{target.kind.lower()}/{target.name}"
 
     def run(*arguments: str) -> str:
-        return format_kubectl_command(setting, access, target.namespace, *arguments)
+        return format_kubectl_command(view, access, target.namespace, *arguments)
 
     match change.action:
         case "patch":
@@ -77,7 +77,7 @@ def _command(change: Change, setting: Setting, access: ConnectionFlags) -> str:
             file = re.sub(r"[^\w.-]", "_", f"{target.kind.lower()}-{target.name}", flags=re.ASCII)[:200]
             save = f'saved=$(mktemp ./{file}.json.XXXXXX) && {run("get", named, "-o", "json")} > "$saved"'
             cascade = ["--cascade=orphan"] if target.kind == "StatefulSet" else []
-            stages = [*_rewriting(change, setting.cluster), run("replace", "--force", *cascade, "-f", "-")]
+            stages = [*_rewriting(change, view.cluster), run("replace", "--force", *cascade, "-f", "-")]
             return f"{save} && {' | '.join(stages)}"
     return run("rollout", "restart", named)
 

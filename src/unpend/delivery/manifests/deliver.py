@@ -17,7 +17,6 @@ from unpend.delivery.manifests import embedded_values
 from unpend.delivery.manifests.kustomization import Kustomization
 from unpend.delivery.manifests.plain_files import PlainManifests
 from unpend.delivery.manifests.rebase import UneditableError, predict_apply_result, rebase_patch
-from unpend.diagnosis.setting import Setting
 from unpend.fixes.proposal import FileEdit, Proposal
 from unpend.model.connection_flags import ConnectionFlags
 from unpend.model.documents import to_document
@@ -26,38 +25,39 @@ from unpend.model.meta import ApiObject
 from unpend.model.patches import PatchError, PatchOperation, apply_patch, compute_patch
 from unpend.sources.manifests.files import ManifestObject
 from unpend.text.english import format_list
+from unpend.view import ClusterView
 
 EditableManifests = PlainManifests | Kustomization
 
 
-def is_defined_in_files(subject: ApiObject, setting: Setting, places: ConfigFiles) -> bool:
+def is_defined_in_files(subject: ApiObject, view: ClusterView, places: ConfigFiles) -> bool:
     """Whether the files hold the object, or what makes it."""
-    files = setting.cluster.cached(_read, places)
+    files = view.cluster.cached(_read, places)
     try:
         return bool(
             files.find_object(reference_to(subject))
-            or embedded_values.find_embedded_values(subject, setting.cluster, files.objects)
+            or embedded_values.find_embedded_values(subject, view.cluster, files.objects)
         )
     except UneditableError:
         return True
 
 
 def deliver_by_file_edits(
-    proposal: Proposal, setting: Setting, places: ConfigFiles, access: ConnectionFlags
+    proposal: Proposal, view: ClusterView, places: ConfigFiles, access: ConnectionFlags
 ) -> Proposal:
     """By kubectl, and with the reason, if the files cannot carry the fix."""
-    files, subject = setting.cluster.cached(_read, places), reference_to(proposal.subject)
+    files, subject = view.cluster.cached(_read, places), reference_to(proposal.subject)
     try:
         if not files.find_object(subject) and any(
             change.patch and change.object == subject for change in proposal.fix.changes
         ):
-            block = embedded_values.find_embedded_values(proposal.subject, setting.cluster, files.objects)
+            block = embedded_values.find_embedded_values(proposal.subject, view.cluster, files.objects)
             if block:
-                return _in_values(proposal, block, files, setting, places, access)
-        return _in_manifests(proposal, files, setting, access)
+                return _in_values(proposal, block, files, view, places, access)
+        return _in_manifests(proposal, files, view, access)
     except (UneditableError, PatchError) as error:
         return with_side_effects(
-            deliver_by_kubectl(proposal, setting, access), f"No edit of {files.name} is given: {error}."
+            deliver_by_kubectl(proposal, view, access), f"No edit of {files.name} is given: {error}."
         )
 
 
@@ -65,27 +65,27 @@ def _read(_: Cluster, places: ConfigFiles) -> EditableManifests:
     return Kustomization(places.kustomization) if places.kustomization else PlainManifests(places.manifests)
 
 
-def _in_manifests(proposal: Proposal, files: EditableManifests, setting: Setting, access: ConnectionFlags) -> Proposal:
+def _in_manifests(proposal: Proposal, files: EditableManifests, view: ClusterView, access: ConnectionFlags) -> Proposal:
     patches: list[tuple[ManifestObject, list[PatchOperation]]] = []
     resulting, direct, missing = [], [], []
     # A file is applied once, where its last change stands.
     commands: dict[str, None] = {}
     managers: dict[ObjectManager, None] = {}
     for change in proposal.fix.changes:
-        live = command_lines.find_live_object(setting.cluster, change.object) if change.patch else None
+        live = command_lines.find_live_object(view.cluster, change.object) if change.patch else None
         written = files.find_object(change.object) if live else None
-        following = command_lines.build_kubectl_commands([change], setting, access)
+        following = command_lines.build_kubectl_commands([change], view, access)
         if live and written:
             patch, effect = _edit_and_effect(change, to_document(live), written)
             patches += [(written, patch)] if patch else []
             resulting.append(effect)
-            if (manager := find_manager(setting.cluster, live)) and manager.category == "gitops":
+            if (manager := find_manager(view.cluster, live)) and manager.category == "gitops":
                 managers[manager] = None
                 following = following if change.action == "recreate" else []
             elif change.action == "patch" and (
                 applying := files.build_apply_arguments(written, change.object.namespace)
             ):
-                following = [command_lines.format_kubectl_command(setting, access, applying[0], *applying[1])]
+                following = [command_lines.format_kubectl_command(view, access, applying[0], *applying[1])]
                 commands.pop(following[0], None)
         else:
             resulting.append(change)
@@ -96,7 +96,7 @@ def _in_manifests(proposal: Proposal, files: EditableManifests, setting: Setting
     if not patches:
         if len(direct) < len(resulting):
             raise UneditableError("it has this change already, so applying it may be enough")
-        return with_side_effects(deliver_by_kubectl(proposal, setting, access), *missing)
+        return with_side_effects(deliver_by_kubectl(proposal, view, access), *missing)
     if not proposal.passes_simulation(resulting):
         raise UneditableError("it differs from the cluster in other ways, and with those the fix does not work")
     edits = files.build_edits(patches)
@@ -104,7 +104,7 @@ def _in_manifests(proposal: Proposal, files: EditableManifests, setting: Setting
     delivery = Delivery("manifest", [*committing, *commands], diff="".join(map(format_unified_diff, edits)))
     notes = [f"The change takes effect when it is pushed and {manager.title} applies it." for manager in managers]
     return _with_edits(
-        with_side_effects(deliver_by_kubectl(proposal, setting, access, direct), *notes, *missing), delivery, edits
+        with_side_effects(deliver_by_kubectl(proposal, view, access, direct), *notes, *missing), delivery, edits
     )
 
 
@@ -123,11 +123,11 @@ def _in_values(  # noqa: PLR0913, PLR0917
     proposal: Proposal,
     block: embedded_values.EmbeddedValues,
     files: EditableManifests,
-    setting: Setting,
+    view: ClusterView,
     places: ConfigFiles,
     access: ConnectionFlags,
 ) -> Proposal:
-    overlay = embedded_values.find_embedded_overlay(proposal, block, setting, places)
+    overlay = embedded_values.find_embedded_overlay(proposal, block, view, places)
     edit = (
         embedded_values.edit_embedded_values_text(block, overlay)
         if block.is_text and isinstance(files, PlainManifests)
@@ -145,10 +145,10 @@ def _in_values(  # noqa: PLR0913, PLR0917
     if block.manifest_object.get_field("kind") == "HelmRelease" or not applying:
         commands = _committing(edits, proposal.fix.title)
     else:
-        commands = [command_lines.format_kubectl_command(setting, access, applying[0], *applying[1])]
+        commands = [command_lines.format_kubectl_command(view, access, applying[0], *applying[1])]
     delivery = Delivery(
         "manifest",
-        commands + command_lines.build_kubectl_commands(direct, setting, access),
+        commands + command_lines.build_kubectl_commands(direct, view, access),
         overlay.values,
         "".join(map(format_unified_diff, edits)),
     )
@@ -156,7 +156,7 @@ def _in_values(  # noqa: PLR0913, PLR0917
     if any(change.action == "recreate" and change.object == subject for change in proposal.fix.changes):
         notes.append(f"The sync fails until {subject} is deleted, since the field is immutable.")
     proposal = _with_edits(
-        with_side_effects(deliver_by_kubectl(proposal, setting, access, direct), *notes), delivery, edits
+        with_side_effects(deliver_by_kubectl(proposal, view, access, direct), *notes), delivery, edits
     )
     return replace(proposal, lead_in=f"In the values of {block.title}:")
 

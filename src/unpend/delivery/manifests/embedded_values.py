@@ -12,7 +12,6 @@ from unpend.delivery.editing.yaml_spans import parse_document_spans
 from unpend.delivery.managers import RELEASE_NAME_ANNOTATION, find_manager
 from unpend.delivery.manifests.plain_files import start_file_edit, with_manifest_patch
 from unpend.delivery.manifests.rebase import UneditableError
-from unpend.diagnosis.setting import Setting
 from unpend.errors import InputError
 from unpend.fixes.proposal import FileEdit, Proposal
 from unpend.model.meta import ApiObject
@@ -21,6 +20,7 @@ from unpend.sources.formats.content import InputContent, read_input
 from unpend.sources.formats.json_or_yaml import parse_documents
 from unpend.sources.helm.values import ValuesOverlay, list_assignments, merge_values, parse_values, to_dotted_key
 from unpend.sources.manifests.files import ManifestObject
+from unpend.view import ClusterView
 
 _LITERAL_HEADER = re.compile(r"\|[-+]?[ \t]*(#[^\r\n]*)?\r?\n")
 
@@ -73,7 +73,7 @@ def find_embedded_values(
 
 
 def find_embedded_overlay(
-    proposal: Proposal, block: EmbeddedValues, setting: Setting, places: ConfigFiles
+    proposal: Proposal, block: EmbeddedValues, view: ClusterView, places: ConfigFiles
 ) -> ValuesOverlay:
     """The values that make the fix, proven by rendering."""
     from unpend.delivery.helm import deliver
@@ -84,7 +84,7 @@ def find_embedded_overlay(
     values = merge_values(below, block.values)
     version = places.version or (str(block.chart_version) if block.chart_version else None)
     found = deliver.find_values_for_fix(
-        proposal, places.chart, version, block.release_name, proposal.subject.namespace, values, setting
+        proposal, places.chart, version, block.release_name, proposal.subject.namespace, values, view
     )
     if not found:
         raise UneditableError(f"no value of the chart of {block.title} makes this change")

@@ -28,6 +28,7 @@ from unpend.scheduling import blockers as b
 from unpend.simulation.admission.errors import AdmissionError
 from unpend.simulation.fix_target import FixTarget, RawObject
 from unpend.text.english import format_list, lower_first, upper_first
+from unpend.text.notes import Note
 
 
 def deliver_agent_fixes(
@@ -42,7 +43,7 @@ def deliver_agent_fixes(
     for proposal in proposals:
         values = _values(proposal, agent)
         if values is None:
-            delivered += dispatch.deliver_fixes([proposal], coverage.setting, ConfigFiles(), access)
+            delivered += dispatch.deliver_fixes([proposal], coverage.view, ConfigFiles(), access)
         elif not _shrinks_in_vain(proposal, values, coverage):
             try:
                 fix = replace(proposal.fix, checked=_checked(proposal, values, coverage, agent))
@@ -50,7 +51,7 @@ def deliver_agent_fixes(
                 continue
             delivered.append(
                 agent_settings.deliver_settings_change(
-                    replace(proposal, fix=fix), agent, values, coverage.setting, places, access
+                    replace(proposal, fix=fix), agent, values, coverage.view, places, access
                 )
             )
     return delivered
@@ -102,7 +103,7 @@ def propose_coverage_fixes(
     if values and not remedy.remaining_problem:
         proposal = _proposal(coverage, agent, remedy, list(_recreations(agent, remedy)))
         return FixOptions(
-            [], [agent_settings.deliver_settings_change(proposal, agent, values, coverage.setting, places, access)], []
+            [agent_settings.deliver_settings_change(proposal, agent, values, coverage.view, places, access)], []
         )
     if remedy.moves and values is None:
         fields = dict.fromkeys("tolerations" if "tolerate" in move.title else "requests" for move in remedy.moves)
@@ -120,7 +121,7 @@ def propose_coverage_fixes(
         proposals += _by_policy(coverage, agent, remedy, access)
     if not proposals:
         advice += gap_fixes.explain_failed_search(coverage, remedy)
-    return FixOptions([], sorted(proposals, key=lambda one: RISKS.index(one.fix.risk)), advice)
+    return FixOptions(sorted(proposals, key=lambda one: RISKS.index(one.fix.risk)), list(map(Note, advice)))
 
 
 def _proposal(coverage: Coverage, agent: OperatorAgent, remedy: GapFix, changes: list[Change]) -> Proposal:
@@ -174,7 +175,7 @@ def _by_upgrade(  # noqa: PLR0913, PLR0917
     proposal = replace(proposal, fix=replace(proposal.fix, title=title, risk=max(risks, key=RISKS.index)))
     proposal = with_side_effects(proposal, *(words for _, words in warnings), *upgrade.notes)
     yield agent_settings.deliver_operator_upgrade(
-        proposal, agent, later.settings_after_upgrade | values, coverage.setting, places, access
+        proposal, agent, later.settings_after_upgrade | values, coverage.view, places, access
     )
 
 
@@ -198,7 +199,7 @@ def _by_policy(coverage: Coverage, agent: OperatorAgent, remedy: GapFix, access:
         return
     proposal = _proposal(coverage, agent, remedy, list(_recreations(agent, remedy)))
     proposal = replace(proposal, fix=replace(proposal.fix, checked=gap_fixes.describe_gap_fix_check(coverage, mutated)))
-    proposal = policy_fixes.with_admission_policy(proposal, mutation, coverage.setting)
+    proposal = policy_fixes.with_admission_policy(proposal, mutation, coverage.view)
     timing = f"It takes effect at the next run of {agent.operator}."
     unread = "unpend does not read policies, so it sees the gap as closed only while such a pod exists."
-    yield deliver_by_kubectl(with_side_effects(proposal, timing, unread), coverage.setting, access)
+    yield deliver_by_kubectl(with_side_effects(proposal, timing, unread), coverage.view, access)

@@ -13,7 +13,6 @@ from unpend.delivery.config_files import ConfigFiles
 from unpend.delivery.kubectl import command_lines
 from unpend.delivery.kubectl.deliver import deliver_by_kubectl, with_side_effects
 from unpend.delivery.managers import find_manager
-from unpend.diagnosis.setting import Setting
 from unpend.errors import InputError
 from unpend.fixes.proposal import Proposal
 from unpend.model.connection_flags import ConnectionFlags
@@ -30,13 +29,14 @@ from unpend.sources.helm.values import (
     list_assignments,
     with_value_at,
 )
+from unpend.view import ClusterView
 
 
 def deliver_settings_change(  # noqa: PLR0913, PLR0917
     proposal: Proposal,
     agent: OperatorAgent,
     values: dict[OperatorSetting, Any],
-    setting: Setting,
+    view: ClusterView,
     places: ConfigFiles,
     access: ConnectionFlags,
 ) -> Proposal:
@@ -53,16 +53,16 @@ def deliver_settings_change(  # noqa: PLR0913, PLR0917
     proposal = with_side_effects(proposal, *filter(None, (knob.note for knob in values)), *_timing(agent, restart, own))
     # The operator makes its next Job from the new settings.
     after = command_lines.build_kubectl_commands(
-        [*restart, *(Change("delete", one.object) for one in own)], setting, access
+        [*restart, *(Change("delete", one.object) for one in own)], view, access
     )
-    release = find_helm_release(setting, agent.owner)
-    manager = find_manager(setting.cluster, agent.owner)
+    release = find_helm_release(view.cluster, agent.owner)
+    manager = find_manager(view.cluster, agent.owner)
     overlay = _overlay(agent, values)
     if release is None and not (manager and manager.category == "gitops"):
-        return _without_helm(deliver_by_kubectl(proposal, setting, access), agent, values, overlay)
+        return _without_helm(deliver_by_kubectl(proposal, view, access), agent, values, overlay)
     if release is None or (manager and manager.category != "helm"):
         title = manager.title if manager else ""
-        delivery = Delivery("helm", [*command_lines.build_kubectl_commands(others, setting, access), *after], overlay)
+        delivery = Delivery("helm", [*command_lines.build_kubectl_commands(others, view, access), *after], overlay)
         where = f"In the Helm values of {title}, which would undo a direct edit. Once they are synced, run the rest:"
         return replace(proposal, fix=replace(proposal.fix, delivery=delivery), lead_in=where, reconciler=title)
     version = (
@@ -71,9 +71,7 @@ def deliver_settings_change(  # noqa: PLR0913, PLR0917
     upgrade = _upgrade(
         agent, release, version, ["--reuse-values", *build_set_flags(list_assignments(overlay))], places, access
     )
-    delivery = Delivery(
-        "helm", [*command_lines.build_kubectl_commands(others, setting, access), upgrade, *after], overlay
-    )
+    delivery = Delivery("helm", [*command_lines.build_kubectl_commands(others, view, access), upgrade, *after], overlay)
     proposal = replace(proposal, fix=replace(proposal.fix, delivery=delivery), lead_in=f"In the values of {release}:")
     return _with_edit(replace(proposal, reconciler=str(release)), overlay, places)
 
@@ -82,16 +80,16 @@ def deliver_operator_upgrade(  # noqa: PLR0913, PLR0917
     proposal: Proposal,
     agent: OperatorAgent,
     values: dict[OperatorSetting, Any],
-    setting: Setting,
+    view: ClusterView,
     places: ConfigFiles,
     access: ConnectionFlags,
 ) -> Proposal:
-    upgrade, release = agent.agent_spec.upgrade, find_helm_release(setting, agent.owner)
+    upgrade, release = agent.agent_spec.upgrade, find_helm_release(view.cluster, agent.owner)
     overlay = _overlay(agent, values)
     for field, key in upgrade.operator_values.items() if upgrade and not isinstance(agent.owner, Pod) else ():
         if agent.operator.pod_spec.get(field):
             overlay = with_value_at(overlay, tuple(key.split(".")), agent.operator.pod_spec[field])
-    manager = find_manager(setting.cluster, agent.owner)
+    manager = find_manager(view.cluster, agent.owner)
     if release is None or upgrade is None or (manager and manager.category != "helm"):
         where = f"Upgrade it {f'through {manager.title}' if manager else 'as you installed it'}. As Helm values:"
         return replace(proposal, fix=replace(proposal.fix, delivery=Delivery("manual", [], overlay)), lead_in=where)

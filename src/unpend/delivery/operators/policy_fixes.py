@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from unpend.delivery.managers import MANAGED_BY_LABEL, ObjectManager
 from unpend.delivery.operators import admission_policies
-from unpend.diagnosis.setting import Setting
 from unpend.fixes.proposal import Proposal
 from unpend.model.documents import to_document
 from unpend.model.fixes import Change, Reference, compute_fix_id, reference_to
@@ -21,6 +20,7 @@ from unpend.model.patches import (
     to_json_pointer,
     value_at,
 )
+from unpend.view import ClusterView
 
 _TEMPLATE = "/spec/template"
 _POLICY_API = "admissionregistration.k8s.io/v1"
@@ -30,7 +30,7 @@ _PASSING_LABEL = re.compile(
 _SHARED_LABELS = {MANAGED_BY_LABEL, "app.kubernetes.io/part-of"}
 
 
-def offer_policy_fixes(proposals: Sequence[Proposal], setting: Setting, operator: ObjectManager) -> list[Proposal]:
+def offer_policy_fixes(proposals: Sequence[Proposal], view: ClusterView, operator: ObjectManager) -> list[Proposal]:
     """A pod that its controller would replace gets a policy in place of the change. Other changes hold once."""
     result: list[Proposal] = []
     lasting = None
@@ -40,18 +40,18 @@ def offer_policy_fixes(proposals: Sequence[Proposal], setting: Setting, operator
         if own is None:
             result.append(proposal)
         elif subject.kind == "Pod" and subject.controller and own.action == "recreate":
-            result.append(_by_policy(proposal, own, setting) or proposal)
+            result.append(_by_policy(proposal, own, view) or proposal)
         else:
             once = f"It holds this once: {operator.title} makes the next {subject.kind} as before."
             fix = replace(proposal.fix, side_effects=[*proposal.fix.side_effects, once])
             result.append(replace(proposal, fix=fix))
             # Nothing would replace a pod that has no controller.
-            if setting.thorough and (subject.kind == "Job" or subject.controller):
-                lasting = lasting or _by_policy(proposal, own, setting)
+            if subject.kind == "Job" or subject.controller:
+                lasting = lasting or _by_policy(proposal, own, view)
     return [*result, replace(lasting, covers_future_pods=True)] if lasting else result
 
 
-def _by_policy(proposal: Proposal, own: Change, setting: Setting) -> Proposal | None:
+def _by_policy(proposal: Proposal, own: Change, view: ClusterView) -> Proposal | None:
     found = _mutation(proposal, own)
     if found is None:
         return None
@@ -65,12 +65,12 @@ def _by_policy(proposal: Proposal, own: Change, setting: Setting) -> Proposal | 
             "The pod is deleted, to be made again.",
         ]
         fix = replace(fix, changes=[*others, *(Change("delete", pod) for pod in waiting)], side_effects=effects)
-    return with_admission_policy(replace(proposal, fix=fix), found, setting)
+    return with_admission_policy(replace(proposal, fix=fix), found, view)
 
 
-def with_admission_policy(proposal: Proposal, mutation: admission_policies.PodMutation, setting: Setting) -> Proposal:
+def with_admission_policy(proposal: Proposal, mutation: admission_policies.PodMutation, view: ClusterView) -> Proposal:
     """The policy comes before the proposal's own changes."""
-    cluster, fix = setting.cluster, proposal.fix
+    cluster, fix = view.cluster, proposal.fix
     by_default = (
         not cluster.inventory.now and cluster.detected_version and cluster.kube_version.serves_mutating_policies
     )

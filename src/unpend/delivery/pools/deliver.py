@@ -10,11 +10,11 @@ from unpend.delivery.editing.diffs import format_unified_diff
 from unpend.delivery.kubectl import command_lines
 from unpend.delivery.kubectl.deliver import with_side_effects
 from unpend.delivery.pools.instructions import PoolInstructions
-from unpend.diagnosis.setting import Setting
 from unpend.fixes.proposal import Proposal
 from unpend.model.connection_flags import ConnectionFlags
 from unpend.model.fixes import Change, Delivery, reference_to
 from unpend.text.english import format_list
+from unpend.view import ClusterView
 
 _OF_POOLS = ("Node", "NodePool")
 
@@ -27,14 +27,12 @@ def without_pool_changes(proposal: Proposal) -> Proposal:
 
 
 def deliver_pool_change(
-    proposal: Proposal, delivered: Proposal | None, change: PoolChange, setting: Setting, access: ConnectionFlags
+    proposal: Proposal, delivered: Proposal | None, change: PoolChange, view: ClusterView, access: ConnectionFlags
 ) -> Proposal:
     """`delivered` is the workload's own part, if it has one. Only a StatefulSet's comes before new nodes."""
     direct = [one for one in proposal.fix.changes if one.object.kind in _OF_POOLS]
-    how = _instructions(change, direct, setting, access)
-    patches = command_lines.build_kubectl_commands(
-        [one for one in direct if one.object.kind == "Node"], setting, access
-    )
+    how = _instructions(change, direct, view, access)
+    patches = command_lines.build_kubectl_commands([one for one in direct if one.object.kind == "Node"], view, access)
     rest = delivered or replace(proposal, fix=replace(proposal.fix, delivery=Delivery("manual")))
     theirs = rest.fix.delivery
     diff = "".join(map(format_unified_diff, how.edits)) + (theirs.diff or "")
@@ -48,16 +46,16 @@ def deliver_pool_change(
     return with_side_effects(
         replace(rest, fix=fix, lead_in=where, edits=[*how.edits, *rest.edits]),
         *how.side_effects,
-        *_later_steps(change, setting),
+        *_later_steps(change, view),
     )
 
 
 def _instructions(
-    change: PoolChange, direct: list[Change], setting: Setting, access: ConnectionFlags
+    change: PoolChange, direct: list[Change], view: ClusterView, access: ConnectionFlags
 ) -> PoolInstructions:
     pool, origin = change.pool, change.pool.origin
     if limits := [one for one in direct if one.object.kind == "NodePool"]:
-        return _for_node_pool(origin.path, limits[0], setting, access)
+        return _for_node_pool(origin.path, limits[0], view, access)
     if change == PoolChange(pool):
         return PoolInstructions("manual", "The autoscaler does that by itself.")
     if origin.kind == "kube-hetzner":
@@ -82,21 +80,21 @@ def _instructions(
     )
 
 
-def _for_node_pool(path: str, change: Change, setting: Setting, access: ConnectionFlags) -> PoolInstructions:
+def _for_node_pool(path: str, change: Change, view: ClusterView, access: ConnectionFlags) -> PoolInstructions:
     if not path:
-        return PoolInstructions("kubectl", "", commands=command_lines.build_kubectl_commands([change], setting, access))
+        return PoolInstructions("kubectl", "", commands=command_lines.build_kubectl_commands([change], view, access))
     from unpend.delivery.pools import karpenter
 
-    apply = command_lines.format_kubectl_command(setting, access, None, "apply", "-f", path)
+    apply = command_lines.format_kubectl_command(view, access, None, "apply", "-f", path)
     return karpenter.build_karpenter_instructions(path, change, apply) or PoolInstructions(
         "manual", f"Raise spec.limits in {shlex.quote(path)}."
     )
 
 
-def _later_steps(change: PoolChange, setting: Setting) -> Iterator[str]:
-    if not change.pool.control_plane or not setting.fleet:
+def _later_steps(change: PoolChange, view: ClusterView) -> Iterator[str]:
+    if not change.pool.control_plane or not view.pools:
         return
-    planes = [one.spec for one in setting.fleet.pools if one.spec.control_plane and one.is_defined_in_files]
+    planes = [one.spec for one in view.pools.pools if one.spec.control_plane and one.is_defined_in_files]
     others = [
         one.name for one in planes if one.name != change.pool.name and one.machine_type == change.pool.machine_type
     ]
@@ -112,10 +110,10 @@ def _later_steps(change: PoolChange, setting: Setting) -> Iterator[str]:
         )
 
 
-def with_add_on_warning(proposal: Proposal, setting: Setting) -> Proposal:
+def with_add_on_warning(proposal: Proposal, view: ClusterView) -> Proposal:
     """For a direct change of an add-on that a definition installs."""
     changed = {one.object for one in proposal.fix.changes if one.action == "patch"}
-    for add_on in setting.fleet.definitions.add_ons if setting.fleet else ():
+    for add_on in view.pools.definitions.add_ons if view.pools else ():
         metadata, subject = add_on.manifest["metadata"], proposal.subject
         if (metadata["name"], metadata.get("namespace")) == (subject.name, subject.namespace) and reference_to(
             subject

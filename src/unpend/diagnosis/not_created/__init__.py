@@ -1,1 +1,1 @@
-"""TODO."""
+"""Workloads whose pods do not exist, because a quota, an admission rule or a queue keeps them back."""

@@ -1,76 +1,100 @@
 """Volumes that are not attached to the pod's node: where they are instead, or which driver is behind."""
 
 from unpend.cluster.cluster import Cluster
-from unpend.diagnosis.findings import StartFailure
-from unpend.diagnosis.setting import Setting
+from unpend.diagnosis.starting.start_failures import StartFailure
+from unpend.messages.signatures.starting import ATTACH_FAILED, MULTI_ATTACH
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.storage import PersistentVolume, VolumeAttachment
-from unpend.scheduling.volume_claims import PodClaim, list_pod_claims
-from unpend.text.english import format_list, format_quote
+from unpend.scheduling.volume_claims import list_pod_claims
+from unpend.text.english import format_list
+from unpend.text.notes import Note
 
-_SHAREABLE = {"ReadWriteMany", "ReadOnlyMany"}
+_MANY_NODE_MODES = {"ReadWriteMany", "ReadOnlyMany"}
 
 
-def list_attach_failures(setting: Setting, pod: Pod) -> list[StartFailure]:
+def list_attach_failures(cluster: Cluster, pod: Pod) -> list[StartFailure]:
     """Those that the VolumeAttachments show, with no event to go by."""
-    found = []
-    for use in list_pod_claims(setting.cluster, pod):
-        if not use.volume:
+    failures = []
+    for pod_claim in list_pod_claims(cluster, pod):
+        volume = pod_claim.volume
+        if not volume:
             continue
-        here, elsewhere = _attachments(setting.cluster, pod, use.volume.name)
-        if here and not here.status.attached:
-            error = (
-                format_quote(here.status.attach_error.message) if here.status.attach_error else "it has not answered"
-            )
-            found.append(explain_attach_failure(setting, pod, use.volume.name, error, multi=False))
-        elif not here and elsewhere and _SHAREABLE.isdisjoint(use.volume.spec.access_modes):
-            found.append(explain_attach_failure(setting, pod, use.volume.name, "", multi=True))
-    return found
+        attachment, other_nodes = _find_attachments(cluster, pod, volume.name)
+        if attachment and not attachment.status.attached:
+            error = attachment.status.attach_error
+            cause = error.message if error else "it has not answered"
+            failures.append(explain_failed_attach(cluster, pod, volume.name, cause))
+        elif not attachment and other_nodes and _MANY_NODE_MODES.isdisjoint(volume.spec.access_modes):
+            failures.append(explain_multi_attach(cluster, pod, volume.name, ""))
+    return failures
 
 
-def explain_attach_failure(setting: Setting, pod: Pod, volume: str, said: str, *, multi: bool) -> StartFailure:
-    cluster = setting.cluster
-    use = next(
-        (use for use in list_pod_claims(cluster, pod) if use.claim and use.claim.spec.volume_name == volume), None
-    )
-    named = f"volume {volume} of its claim {use.name}" if use else f"its volume {volume}"
-    here, elsewhere = _attachments(cluster, pod, volume)
-    if not multi:
-        found = cluster.get(PersistentVolume, volume)
-        driver = here.spec.attacher if here else found.spec.csi.driver if found and found.spec.csi else "its driver"
-        advice = f"Check that the controller of {driver} is running, and read its log."
-        return StartFailure(f"{driver} has not attached {named}: {said}", "volume-attach", advice, cause_key=driver)
-    users = _other_users(cluster, pod, use)
-    nodes = sorted({*elsewhere, *(user.spec.node_name for user in users)})
-    where = f"node {format_list(nodes)}" if nodes else f"another node ({said})"
+def explain_failed_attach(cluster: Cluster, pod: Pod, volume_name: str, cause: str) -> StartFailure:
+    """Adds the claim and the driver to what the message says."""
+    known = _name_volume_by_claim(cluster, pod, volume_name)
+    attachment, _ = _find_attachments(cluster, pod, volume_name)
+    volume = cluster.get(PersistentVolume, volume_name)
+    if attachment:
+        known["driver"] = attachment.spec.attacher
+    elif volume and volume.spec.csi:
+        known["driver"] = volume.spec.csi.driver
+    meaning = ATTACH_FAILED.explain({"volume": volume_name, "cause": cause}, **known)
+    return StartFailure.from_meaning(meaning, ATTACH_FAILED.code)
+
+
+def explain_multi_attach(cluster: Cluster, pod: Pod, volume_name: str, cause: str) -> StartFailure:
+    """Adds the claim, the other node and the pods that use the volume there to what the message says."""
+    known = _name_volume_by_claim(cluster, pod, volume_name)
+    _, attached_nodes = _find_attachments(cluster, pod, volume_name)
+    users = _find_users_elsewhere(cluster, pod, volume_name)
+    if nodes := sorted({*attached_nodes, *(user.spec.node_name for user in users)}):
+        known["other_node"] = f"node {format_list(nodes)}"
     if users:
-        where += f", where {format_list((user.full_name for user in users), 2)} uses it"
-        advice = "The volume attaches to one node at a time, so the other pod has to end first."
-    else:
-        advice = (
-            "The volume attaches to one node at a time. If the other node is down, it can take 6 minutes to detach."
-        )
-    return StartFailure(
-        f"{named} is still attached to {where}", "volume-attach", advice, cause_key=f"elsewhere {volume}"
+        known["other_node"] += f", where {format_list((user.full_name for user in users), 2)} uses it"
+    meaning = MULTI_ATTACH.explain({"volume": volume_name, "cause": cause}, **known)
+    failure = StartFailure.from_meaning(meaning, MULTI_ATTACH.code)
+    if not users:
+        return failure
+    return failure._replace(
+        advice=Note("The volume attaches to one node at a time, so the other pod has to end first.")
     )
 
 
-def is_volume_attached(cluster: Cluster, pod: Pod, volume: str) -> bool:
-    here, _ = _attachments(cluster, pod, volume)
-    return here is not None and here.status.attached
+def is_volume_attached(cluster: Cluster, pod: Pod, volume_name: str) -> bool:
+    attachment, _ = _find_attachments(cluster, pod, volume_name)
+    return attachment is not None and attachment.status.attached
 
 
-def _attachments(cluster: Cluster, pod: Pod, volume: str) -> tuple[VolumeAttachment | None, list[str]]:
-    """The one for the pod's node, and the other nodes that have the volume."""
-    found = [one for one in cluster.all(VolumeAttachment) if one.spec.source.persistent_volume_name == volume]
-    here = next((one for one in found if one.spec.node_name == pod.spec.node_name), None)
-    return here, [one.spec.node_name for one in found if one is not here]
+def _find_attachments(cluster: Cluster, pod: Pod, volume_name: str) -> tuple[VolumeAttachment | None, list[str]]:
+    """The attachment for the pod's node, and the names of the other nodes that have the volume."""
+    attachments = [
+        attachment
+        for attachment in cluster.all(VolumeAttachment)
+        if attachment.spec.source.persistent_volume_name == volume_name
+    ]
+    local = next((attachment for attachment in attachments if attachment.spec.node_name == pod.spec.node_name), None)
+    return local, [attachment.spec.node_name for attachment in attachments if attachment is not local]
 
 
-def _other_users(cluster: Cluster, pod: Pod, use: PodClaim | None) -> list[Pod]:
+def _find_claim_name(cluster: Cluster, pod: Pod, volume_name: str) -> str | None:
+    for pod_claim in list_pod_claims(cluster, pod):
+        if pod_claim.claim and pod_claim.claim.spec.volume_name == volume_name:
+            return pod_claim.name
+    return None
+
+
+def _name_volume_by_claim(cluster: Cluster, pod: Pod, volume_name: str) -> dict[str, str]:
+    claim_name = _find_claim_name(cluster, pod, volume_name)
+    return {"the_volume": f"volume {volume_name} of its claim {claim_name}"} if claim_name else {}
+
+
+def _find_users_elsewhere(cluster: Cluster, pod: Pod, volume_name: str) -> list[Pod]:
+    claim_name = _find_claim_name(cluster, pod, volume_name)
+    if claim_name is None:
+        return []
     return [
         other
-        for other in (cluster.pods if use else ())
-        if other.namespace == pod.namespace and not other.is_finished
-        if other.spec.node_name not in ("", pod.spec.node_name) and use and use.name in other.claim_names
+        for other in cluster.pods
+        if other.namespace == pod.namespace and other.spec.node_name not in ("", pod.spec.node_name)
+        if not other.is_finished and claim_name in other.claim_names
     ]

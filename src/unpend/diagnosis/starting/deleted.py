@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from unpend.cluster.cluster import Cluster
 from unpend.diagnosis.findings import Finding
-from unpend.diagnosis.not_created import failed_create
-from unpend.diagnosis.setting import Setting
+from unpend.diagnosis.not_created.failed_create import list_pod_controllers
 from unpend.diagnosis.starting import kubelet_refusals
 from unpend.messages.parsed import MessageReason
 from unpend.messages.parsing import parse_single_reason
@@ -14,105 +13,115 @@ from unpend.model.meta import ObjectMeta
 from unpend.model.objects.events import Event
 from unpend.model.objects.pods import Pod, PodSpec, PodStatus
 from unpend.simulation.admission.pods import DEFAULT_TOLERATIONS
+from unpend.view import ClusterView
 
+# The phase of a stand-in for a deleted pod.
 DELETED_PHASE = "Gone"
-_RANDOM_END = 5
-_LONGEST_STEM = 58
+# The API server cuts generateName to this length, and then adds the random characters.
+_MAX_PREFIX_LENGTH = 58
+_RANDOM_SUFFIX_LENGTH = 5
 _ASSIGNED = re.compile(r"Successfully assigned \S+ to (\S+)")
 
 
 def find_deleted_pods(cluster: Cluster) -> Iterator[Pod]:
-    """A stand-in for each, with no more than its name and its node. One that has been replaced is left out."""
-    subjects = {(event.subject.namespace or event.namespace, event.subject.name) for event in _refusals(cluster)}
-    for namespace, name in sorted(subjects):
-        if not cluster.why_unread(Pod, namespace) and not cluster.get(Pod, name, namespace):
-            pod = Pod(ObjectMeta(name, namespace), status=PodStatus(phase=DELETED_PHASE))
-            pod.spec = PodSpec(node_name=_node_of(cluster, pod), tolerations=DEFAULT_TOLERATIONS)
-            if not _replaced(cluster, pod):
-                yield pod
+    """Gives a stand-in for each, with no more than its name and its node. One that has been replaced is left out."""
+    names = {
+        (event.subject.namespace or event.namespace, event.subject.name) for event in _list_refusal_events(cluster)
+    }
+    for namespace, name in sorted(names):
+        if cluster.why_unread(Pod, namespace) or cluster.get(Pod, name, namespace):
+            continue
+        metadata = ObjectMeta(name, namespace)
+        spec = PodSpec(node_name=_find_node_name(cluster, Pod(metadata)), tolerations=DEFAULT_TOLERATIONS)
+        pod = Pod(metadata, spec=spec, status=PodStatus(phase=DELETED_PHASE))
+        if not _has_been_replaced(cluster, pod):
+            yield pod
 
 
-def diagnose_deleted_pod(setting: Setting, pod: Pod) -> Finding:
-    cluster = setting.cluster
-    reasons = filter(None, map(_refusal, cluster.events_of(pod)))
+def diagnose_deleted_pod(view: ClusterView, pod: Pod) -> Finding:
+    cluster = view.cluster
+    reasons = filter(None, map(_parse_refusal, cluster.events_of(pod)))
     # The kubelet's word says more than that of the controller, which then deletes the pod.
-    reason = min(reasons, key=lambda one: one.topic != "refused")
+    reason = min(reasons, key=lambda reason: reason.topic != "refused")
     # Its spec is gone with it, so the node's taints are named only where a taint is known to be the cause.
-    taints = [one for one in kubelet_refusals.list_kubelet_blockers(cluster, pod) if one.code == reason.code == "taint"]
-    found = kubelet_refusals.explain_kubelet_refusal(setting, pod, reason, taints)
-    found.entry.summary += " The pod is gone, and only its events remain."
-    return found
+    taints = []
+    if reason.code == "taint":
+        taints = [
+            blocker for blocker in kubelet_refusals.list_kubelet_blockers(cluster, pod) if blocker.code == "taint"
+        ]
+    finding = kubelet_refusals.explain_kubelet_refusal(view, pod, reason, taints)
+    return finding.with_opening(finding.cause.headline, "The pod is gone, and only its events remain.")
 
 
 def strip_random_suffix(name: str) -> str:
     """What generateName was, if the name came from one."""
-    return name[:-_RANDOM_END]
+    return name[:-_RANDOM_SUFFIX_LENGTH]
 
 
-def _refusals(cluster: Cluster) -> Iterator[Event]:
+def _list_refusal_events(cluster: Cluster) -> Iterator[Event]:
     for event in cluster.all(Event):
-        suspect = event.reason == "TaintManagerEviction" or (
-            event.type == "Warning" and event.reason != "FailedScheduling"
-        )
-        if suspect and event.subject.kind == "Pod" and _refusal(event):
+        is_warning = event.type == "Warning" and event.reason != "FailedScheduling"
+        may_be_refusal = is_warning or event.reason == "TaintManagerEviction"
+        if may_be_refusal and event.subject.kind == "Pod" and _parse_refusal(event):
             yield event
 
 
-def _refusal(event: Event) -> MessageReason | None:
+def _parse_refusal(event: Event) -> MessageReason | None:
     reason = parse_single_reason(event.text)
     return reason if reason and reason.topic in ("refused", "taint-eviction") else None
 
 
-def _node_of(cluster: Cluster, pod: Pod) -> str:
+def _find_node_name(cluster: Cluster, pod: Pod) -> str:
     for event in cluster.events_of(pod):
-        assigned = _ASSIGNED.fullmatch(event.text)
-        if node := event.source.host or event.deprecated_source.host or (assigned and assigned[1]):
-            return node
-    # An agent names its pods after their nodes.
-    start = strip_random_suffix(pod.name)
-    endings = (start[at + 1 :].removesuffix("-") for at, character in enumerate(start) if character == "-")
+        if host := event.source.host or event.deprecated_source.host:
+            return host
+        if assigned := _ASSIGNED.fullmatch(event.text):
+            return assigned[1]
+    return _find_node_in_pod_name(cluster, pod.name)
+
+
+def _find_node_in_pod_name(cluster: Cluster, pod_name: str) -> str:
+    """A per-node agent names its pods after their nodes, as far as the name has room."""
+    prefix, node_names = strip_random_suffix(pod_name), cluster.nodes.position
+    endings = (prefix[index + 1 :].removesuffix("-") for index, character in enumerate(prefix) if character == "-")
     for ending in filter(None, endings):
-        cut_short = len(start) == _LONGEST_STEM and ending not in cluster.nodes.position
-        names = [one for one in cluster.nodes.position if one.startswith(ending)] if cut_short else [ending]
-        if len(names) == 1 and names[0] in cluster.nodes.position:
-            return names[0]
+        if ending in node_names:
+            return ending
+        if len(prefix) == _MAX_PREFIX_LENGTH:
+            candidates = [name for name in node_names if name.startswith(ending)]
+            if len(candidates) == 1:
+                return candidates[0]
     return ""
 
 
-def _replaced(cluster: Cluster, pod: Pod) -> bool:
+def _has_been_replaced(cluster: Cluster, pod: Pod) -> bool:
     """Its owner is not on record, so names must tell: a workload's, or that of a later pod that was let in."""
-    namespace, start = pod.namespace, strip_random_suffix(pod.name)
-    makers = cluster.cached(_makers, namespace)
-    if start.removesuffix("-") in makers or pod.name.rpartition("-")[0] in makers:
+    prefix = strip_random_suffix(pod.name)
+    controller_names = cluster.cached(_list_controller_names, pod.namespace)
+    if prefix.removesuffix("-") in controller_names or pod.name.rpartition("-")[0] in controller_names:
         return True
-    last = cluster.events_of(pod)[0].last_seen
-    later = (
-        cluster.cached(_arrivals, namespace).get(start) if start.endswith("-") or len(start) == _LONGEST_STEM else None
-    )
-    return later is not None and (last is None or later >= last.timestamp())
+    if not prefix.endswith("-") and len(prefix) != _MAX_PREFIX_LENGTH:
+        return False
+    successor_time = cluster.cached(_find_newest_arrivals, pod.namespace).get(prefix)
+    last_seen = cluster.events_of(pod)[0].last_seen
+    return successor_time is not None and (last_seen is None or successor_time >= last_seen.timestamp())
 
 
-def _makers(cluster: Cluster, namespace: str) -> set[str]:
-    """Also those of ReplicaSets that were not read, or have been deleted."""
-    owners = (pod.controller for pod in cluster.pods if pod.namespace == namespace)
-    known = {
-        one.name
-        for one in failed_create.list_pod_controllers(cluster)
-        if one.namespace == namespace and one.kind != "Job"
+def _list_controller_names(cluster: Cluster, namespace: str) -> set[str]:
+    """The pods' owners count too, for the ReplicaSets that were not read or have been deleted."""
+    names = {
+        workload.name
+        for workload in list_pod_controllers(cluster)
+        if workload.namespace == namespace and workload.kind != "Job"
     }
-    return known | {
-        owner.name for owner in owners if owner and owner.kind in ("ReplicaSet", "StatefulSet", "DaemonSet", "Job")
-    }
+    owners = filter(None, (pod.controller for pod in cluster.pods if pod.namespace == namespace))
+    return names | {owner.name for owner in owners if owner.kind in ("ReplicaSet", "StatefulSet", "DaemonSet", "Job")}
 
 
-def _arrivals(cluster: Cluster, namespace: str) -> dict[str, float]:
-    """By stem: when a pod of that stem was last created, or seen to start."""
-    created = [(pod.name, pod.metadata.creation_timestamp) for pod in cluster.pods if pod.namespace == namespace]
-    started = [
-        (one.subject.name, one.last_seen)
-        for one in cluster.all(Event)
-        if (one.reason, one.namespace) == ("Started", namespace)
-    ]
-    refused_names = {event.subject.name for event in _refusals(cluster)}
-    moments = [*created, *(pair for pair in started if pair[0] not in refused_names)]
-    return dict(sorted((strip_random_suffix(name), moment.timestamp()) for name, moment in moments if moment))
+def _find_newest_arrivals(cluster: Cluster, namespace: str) -> dict[str, float]:
+    """By the prefix of its name: when a pod was last created, or seen to start."""
+    refused_names = {event.subject.name for event in _list_refusal_events(cluster)}
+    arrivals = [(pod.name, pod.metadata.creation_timestamp) for pod in cluster.pods if pod.namespace == namespace]
+    starts = [event for event in cluster.all(Event) if event.reason == "Started" and event.namespace == namespace]
+    arrivals += [(event.subject.name, event.last_seen) for event in starts if event.subject.name not in refused_names]
+    return dict(sorted((strip_random_suffix(name), moment.timestamp()) for name, moment in arrivals if moment))

@@ -2,56 +2,65 @@
 
 from unpend.catalog.node_labels import INSTANCE_TYPE_LABEL, is_control_plane
 from unpend.cluster.node_sets import positions_in
-from unpend.diagnosis.blocked_nodes import group_blocked_nodes
+from unpend.diagnosis.blocked_nodes import BlockedNodes, group_blocked_nodes
 from unpend.diagnosis.findings import Finding
-from unpend.diagnosis.setting import Setting
 from unpend.model.objects.pods import Pod
 from unpend.pools.node_sizes import estimate_node_size
 from unpend.scheduling.blockers import InsufficientResource
 from unpend.scheduling.node_selection import find_nodes_selected_by
 from unpend.text.english import format_amount, format_resource, lower_first
+from unpend.view import ClusterView
 
 
-def is_add_on(setting: Setting, found: Finding) -> bool:
-    defined = setting.fleet.definitions.add_ons if setting.fleet else ()
-    return found.entry.namespace in ("kube-system", *(one.manifest["metadata"].get("namespace") for one in defined))
+def is_add_on(view: ClusterView, finding: Finding) -> bool:
+    namespaces = {add_on.manifest["metadata"].get("namespace") for add_on in view.pools.definitions.add_ons}
+    return finding.namespace == "kube-system" or finding.namespace in namespaces
 
 
-def explain_unschedulable_add_on(setting: Setting, found: Finding) -> None:
-    """Opens with the arithmetic: machine, reserved, left, asked."""
-    pod, entry, fleet, nodes = found.subject, found.entry, setting.fleet, setting.cluster.nodes
-    judgement = setting.judge(pod) if isinstance(pod, Pod) and entry.verdict == "unschedulable" else None
-    if not judgement or not fleet or not (nearest := group_blocked_nodes(judgement)[:1]):
-        return
-    meant = find_nodes_selected_by(judgement.pod, nodes)
-    where = "control plane" if meant and all(is_control_plane(nodes[at]) for at in positions_in(meant)) else "node"
-    opening = f"{entry.owner.name if entry.owner else entry.name} fits no {where}"
-    node, live = nearest[0].closest_node, fleet.pool_of_node(nearest[0].closest_node)
-    short = [
-        one
-        for one in nearest[0].blockers
-        if isinstance(one, InsufficientResource) and one.resource in ("cpu", "memory")
+def with_add_on_explanation(view: ClusterView, finding: Finding) -> Finding:
+    """Opens the cause with the add-on's name and, where it can, the arithmetic: machine, reserved, left, asked."""
+    pod, cause, nodes = finding.subject, finding.cause, view.cluster.nodes
+    if not isinstance(pod, Pod) or finding.verdict != "unschedulable":
+        return finding
+    result = view.scheduler.schedule(pod)
+    groups = group_blocked_nodes(result) if result else []
+    if not groups:
+        return finding
+    selected = find_nodes_selected_by(pod, nodes)
+    is_for_control_planes = selected and all(is_control_plane(nodes[node]) for node in positions_in(selected))
+    name = finding.owner.name if finding.owner else finding.name
+    opening = f"{name} fits no {'control plane' if is_for_control_planes else 'node'}"
+    arithmetic = _explain_reserved_resources(view, groups[0])
+    if arithmetic is None:
+        return finding.with_opening(f"{opening}: {lower_first(cause.headline)}", cause.detail)
+    return finding.with_opening(f"{opening}: {arithmetic}.", cause.summary if len(groups[0].blockers) > 1 else "")
+
+
+def _explain_reserved_resources(view: ClusterView, group: BlockedNodes) -> str | None:
+    """None unless the closest node is short of CPU or memory, and its kubelet is known to reserve some of it."""
+    node = group.closest_node
+    shortfalls = [
+        blocker
+        for blocker in group.blockers
+        if isinstance(blocker, InsufficientResource) and blocker.resource in ("cpu", "memory")
     ]
-    size = estimate_node_size(fleet, live, live.spec.machine_type) if live else None
-    if (
-        not size
-        or not short
-        or not short[0].free_resources
-        or size.capacity_of(short[0].resource) == size.allocatable_of(short[0].resource)
-    ):
-        entry.summary = f"{opening}: {lower_first(entry.summary)}"
-        return
-    resource = short[0].resource
-    whole, left, free = (
-        size.capacity_of(resource),
-        size.allocatable_of(resource),
-        short[0].free_resources.amount_on(resource, node),
-    )
-    machine = nodes[node].metadata.labels.get(INSTANCE_TYPE_LABEL, "machine")
-    taken = f", other pods hold {format_amount(resource, left - free)} of that" if free < left else ""
-    arithmetic = (
-        f"a {machine} has {format_amount(resource, whole)} {format_resource(resource)}, the kubelet reserves "
-        f"{format_amount(resource, whole - left, round_up=True)}, which leaves {'at most ' * size.is_estimated}"
-        f"{format_amount(resource, left)}{taken}, and the pod asks for {format_amount(resource, short[0].needed, round_up=True)}."
-    )
-    entry.summary = f"{opening}: {arithmetic}" + (f" {entry.summary}" if len(nearest[0].blockers) > 1 else "")
+    pool = view.pools.pool_of_node(node)
+    size = estimate_node_size(view.pools, pool, pool.spec.machine_type) if pool else None
+    if not size or not shortfalls or not shortfalls[0].free_resources:
+        return None
+    resource = shortfalls[0].resource
+    capacity, allocatable = size.capacity_of(resource), size.allocatable_of(resource)
+    if capacity == allocatable:
+        return None
+    machine = view.cluster.nodes[node].metadata.labels.get(INSTANCE_TYPE_LABEL, "machine")
+    left = format_amount(resource, allocatable)
+    parts = [
+        f"a {machine} has {format_amount(resource, capacity)} {format_resource(resource)}",
+        f"the kubelet reserves {format_amount(resource, capacity - allocatable, round_up=True)}",
+        f"which leaves at most {left}" if size.is_estimated else f"which leaves {left}",
+    ]
+    free = shortfalls[0].free_resources.amount_on(resource, node)
+    if free < allocatable:
+        parts.append(f"other pods hold {format_amount(resource, allocatable - free)} of that")
+    parts.append(f"and the pod asks for {format_amount(resource, shortfalls[0].needed, round_up=True)}")
+    return ", ".join(parts)

@@ -1,4 +1,4 @@
-"""For a pod that fits no node: whether a new node of each pool would take it."""
+"""For a pod that fits no node: whether a new node of each pool would take it, and whether the pool may grow."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -6,12 +6,11 @@ from typing import NamedTuple
 from unpend.catalog.platforms import managed_platform_of
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.containers import find_pods_by_image
-from unpend.cluster.node_sets import NodeSet, positions_in, union
-from unpend.diagnosis.blocked_nodes import group_by_merged_failures, merge_failures
+from unpend.cluster.node_sets import NodeSet, first_position, positions_in, union
+from unpend.diagnosis.blocked_nodes import BlockedNodes, group_by_merged_failures, merge_failures
 from unpend.diagnosis.blocker_phrases import describe_blocker
-from unpend.diagnosis.findings import Blocker
-from unpend.diagnosis.setting import Setting
-from unpend.diagnosis.unscheduled import pod_blockers
+from unpend.diagnosis.causes import DescribedBlocker
+from unpend.diagnosis.unscheduled.pod_blockers import describe_pod_blocker
 from unpend.model.objects.nodes import HOSTNAME_LABEL, ZONE_LABEL, Node
 from unpend.model.objects.pods import Pod
 from unpend.model.requests import compute_requests
@@ -21,213 +20,238 @@ from unpend.pools.cluster_autoscaler import AutoscalerNodeGroup
 from unpend.pools.karpenter import KarpenterChoice
 from unpend.pools.node_pools import NodePools, PoolStatus
 from unpend.pools.node_sizes import UNKNOWN_DISK_SIZE, estimate_node_size
-from unpend.scheduling import blockers as b
-from unpend.simulation import pinning
+from unpend.scheduling.blockers import Blocker, InsufficientResource, NodeAffinityMismatch, UntoleratedTaint
+from unpend.scheduling.schedule_result import ScheduleResult
+from unpend.simulation.new_nodes import with_joined_nodes
+from unpend.simulation.pinning import pinned_node_of
 from unpend.text.english import format_quote
+from unpend.view import ClusterView
 
 
 class ScaleUpOption(NamedTuple):
+    """What a new node of one pool would do for a pod."""
+
     pool_status: PoolStatus
     machine_choice: KarpenterChoice
-    # The new nodes that would take the pod, or else the nearest, and what stops the pod there.
+    # The new nodes that would take the pod, or else the closest, and what stops the pod there.
     new_nodes: list[Node]
-    filter_blockers: list[b.Blocker]
-    # In words: the misfits, then what keeps the pool from growing.
-    node_blockers: list[Blocker]
-    pool_blockers: list[Blocker]
+    filter_blockers: list[Blocker]
+    # In words: what stops the pod on a new node, and what keeps the pool from growing.
+    node_blockers: list[DescribedBlocker]
+    pool_blockers: list[DescribedBlocker]
+    # Clauses on what could not be checked.
     doubts: list[str]
     # Whether the nodes that are being added have room for it.
     fits_upcoming_node: bool = False
 
     @property
     def helps(self) -> bool | None:
-        return False if self.node_blockers or self.pool_blockers else None if self.doubts else True
+        """None if that cannot be told."""
+        if self.node_blockers or self.pool_blockers:
+            return False
+        return None if self.doubts else True
 
     @property
-    def blockers(self) -> list[Blocker]:
-        return [
-            *self.node_blockers,
-            *self.pool_blockers,
-            *(Blocker("other", f"not checked: {one}") for one in self.doubts),
-        ]
+    def blockers(self) -> list[DescribedBlocker]:
+        unchecked = [DescribedBlocker("other", f"not checked: {doubt}") for doubt in self.doubts]
+        return [*self.node_blockers, *self.pool_blockers, *unchecked]
 
 
-def list_scale_up_options(setting: Setting, pod: Pod) -> list[ScaleUpOption]:
-    """It is the engine that judges the new nodes, all added at once to the cluster as it was read."""
-    fleet = setting.fleet
-    if fleet is None or not fleet.real_pools:
+def list_scale_up_options(view: ClusterView, pod: Pod) -> list[ScaleUpOption]:
+    """Adds a new node of every pool and zone to the cluster at once, and has the scheduler judge them all."""
+    pools = view.pools.real_pools
+    if not pools:
         return []
-    choices = [_choice(fleet, live, pod) for live in fleet.real_pools]
-    grown, owns = setting.cluster.cached(_grown, *[tuple(choice.nodes) for choice in choices])
-    judgement = setting.judge(pod, grown)
-    if judgement is None:
+    choices = [_choose_machine(view.pools, pool, pod) for pool in pools]
+    grown, nodes_by_pool = view.cluster.cached(_with_new_nodes, *[tuple(choice.nodes) for choice in choices])
+    result = view.scheduler.schedule(pod, grown)
+    if result is None:
         return []
-    general = [
-        Blocker(one.code, pod_blockers.describe_pod_blocker(grown, pod, one)) for one in judgement.prefilter_blockers
+    failures = merge_failures(result.filter_result.failures, 0)
+    options = []
+    for pool, choice, nodes in zip(pools, choices, nodes_by_pool, strict=True):
+        passing_nodes = nodes & ~result.filter_result.blocked_nodes
+        closest = group_by_merged_failures(grown, passing_nodes or nodes, failures)[0]
+        options.append(_judge_pool(view, result, pool, choice, closest))
+    return options
+
+
+def _judge_pool(
+    view: ClusterView, result: ScheduleResult, pool: PoolStatus, choice: KarpenterChoice, closest: BlockedNodes
+) -> ScaleUpOption:
+    grown, pod = result.cluster, result.pod
+    blockers = closest.blockers
+    if not _is_size_certain(pool, choice):
+        blockers = [blocker for blocker in blockers if not isinstance(blocker, InsufficientResource)]
+    may_be_too_small = len(blockers) < len(closest.blockers)
+    if pool.has_unknown_labels:
+        blockers = list(filter(_holds_regardless_of_labels, blockers))
+
+    node_blockers = [
+        DescribedBlocker(blocker.code, describe_pod_blocker(grown, pod, blocker))
+        for blocker in result.prefilter_blockers
     ]
-    failures, blocked = merge_failures(judgement.filter_result.failures, 0), judgement.filter_result.blocked_nodes
-    unchecked = [one.cause for one in judgement.unchecked_rules]
-    found = []
-    for live, choice, own in zip(fleet.real_pools, choices, owns, strict=True):
-        nearest = group_by_merged_failures(grown, own & ~blocked or own, failures)[0]
-        # Where the size is in doubt, or Karpenter has said why no machine will do, room is not counted again.
-        sized = choice.size is not None and not (choice.blocker and choice.machine is None) and not _may_differ(live)
-        misfits = (
-            nearest.blockers
-            if sized
-            else [one for one in nearest.blockers if not isinstance(one, b.InsufficientResource)]
-        )
-        short = misfits != nearest.blockers
-        if live.has_unknown_labels:
-            misfits = list(filter(_is_regardless_of_labels, misfits))
-        words = [Blocker(one.code, _words(one, grown, nearest.closest_node, pod, choice)) for one in misfits]
-        doubts = [*_doubts(fleet, live, choice, pod, short=short), *unchecked]
-        taking, exhausted = grown.cached(_taking, live, nearest.nodes)
-        awaited = not misfits and _is_awaited(setting, live, taking[0], pod)
-        held = [
-            *(_exhausted(live, taking, awaited=True) if awaited else exhausted),
-            *_held_back(fleet, live, choice, pod),
-        ]
-        found.append(ScaleUpOption(live, choice, taking, misfits, general + words, held, doubts, awaited))
-    return found
+    for blocker in blockers:
+        detail = _describe_on_new_node(blocker, grown, closest.closest_node, pod, choice)
+        node_blockers.append(DescribedBlocker(blocker.code, detail))
+    doubts = list(_list_doubts(view.pools, pool, choice, pod, may_be_too_small=may_be_too_small))
+    doubts += [rule.cause for rule in result.unchecked_rules]
+
+    new_nodes, size_blockers = grown.cached(_find_addable_nodes, pool, closest.nodes)
+    fits_upcoming_node = not blockers and _fits_upcoming_node(view, pool, new_nodes[0], pod)
+    if fits_upcoming_node:
+        # Its node has been ordered already, so the pool's maximum does not matter.
+        size_blockers = _list_backoff_blockers(pool, new_nodes)
+    pool_blockers = [*size_blockers, *_list_autoscaler_blockers(view.pools, pool, choice, pod)]
+    return ScaleUpOption(pool, choice, new_nodes, blockers, node_blockers, pool_blockers, doubts, fits_upcoming_node)
 
 
-def _grown(cluster: Cluster, *by_pool: tuple[Node, ...]) -> tuple[Cluster, list[NodeSet]]:
-    grown = node_templates.with_joined_nodes(cluster, [node for nodes in by_pool for node in nodes])
-    return grown, [union(grown.nodes.named(node.name) for node in nodes) for nodes in by_pool]
+def _with_new_nodes(cluster: Cluster, *nodes_by_pool: tuple[Node, ...]) -> tuple[Cluster, list[NodeSet]]:
+    grown = with_joined_nodes(cluster, [node for nodes in nodes_by_pool for node in nodes])
+    return grown, [union(grown.nodes.named(node.name) for node in nodes) for nodes in nodes_by_pool]
 
 
-def _taking(grown: Cluster, live: PoolStatus, among: NodeSet) -> tuple[list[Node], list[Blocker]]:
-    """Those of the nodes whose groups may grow, or else all, and what keeps them from being added."""
-    nodes = [grown.nodes[at] for at in positions_in(among)]
-    nodes = [one for one in nodes if any(map(_may_grow, _groups(live, [one])))] or nodes
-    return nodes, list(_exhausted(live, nodes, awaited=False))
+def _choose_machine(pools: NodePools, pool: PoolStatus, pod: Pod) -> KarpenterChoice:
+    if pool.karpenter_pool:
+        return karpenter.choose_karpenter_node(pools, pool, pool.karpenter_pool, pod)
+    return pools.cluster.cached(_build_fixed_choice, pools, pool)
 
 
-def _choice(fleet: NodePools, live: PoolStatus, pod: Pod) -> KarpenterChoice:
-    if live.karpenter_pool:
-        return karpenter.choose_karpenter_node(fleet, live, live.karpenter_pool, pod)
-    return fleet.cluster.cached(_fixed_choice, fleet, live)
+def _build_fixed_choice(_cluster: Cluster, pools: NodePools, pool: PoolStatus) -> KarpenterChoice:
+    """Any pool but Karpenter's adds the same machine for every pod."""
+    size = estimate_node_size(pools, pool, pool.spec.machine_type)
+    size = size.with_safety_margin() if size else None
+    return KarpenterChoice(node_templates.build_template_nodes(pools, pool, size), size)
 
 
-def _fixed_choice(_cluster: Cluster, fleet: NodePools, live: PoolStatus) -> KarpenterChoice:
-    size = estimate_node_size(fleet, live, live.spec.machine_type)
-    size = size and size.with_safety_margin()
-    return KarpenterChoice(node_templates.build_template_nodes(fleet, live, size), size)
+def _is_size_certain(pool: PoolStatus, choice: KarpenterChoice) -> bool:
+    """If Karpenter has said why no machine will do, the shortfall is not told a second time either."""
+    has_no_machine = choice.blocker and choice.machine is None
+    return choice.size is not None and not has_no_machine and not _is_unread_karpenter_pool(pool)
 
 
-def _is_awaited(setting: Setting, live: PoolStatus, node: Node, pod: Pod) -> bool:
+def _is_unread_karpenter_pool(pool: PoolStatus) -> bool:
+    return pool.spec.autoscaler == "karpenter" and pool.karpenter_pool is None
+
+
+def _fits_upcoming_node(view: ClusterView, pool: PoolStatus, node: Node, pod: Pod) -> bool:
     """The coming nodes go to the pods for which they were ordered, and then to the others in the scheduler's order."""
-    if not live.upcoming_node_count:
+    if not pool.upcoming_node_count:
         return False
-    cluster = setting.cluster
+    cluster = view.cluster
 
-    def turn(one: Pod) -> tuple[bool, int, float]:
-        ordered = any(event.reason == "TriggeredScaleUp" for event in cluster.events_of(one))
-        created = one.metadata.creation_timestamp
-        return not ordered, -one.spec.priority, created.timestamp() if created else 0
+    def rank(waiting: Pod) -> tuple[bool, int, float]:
+        has_ordered = any(event.reason == "TriggeredScaleUp" for event in cluster.events_of(waiting))
+        created = waiting.metadata.creation_timestamp
+        return not has_ordered, -waiting.spec.priority, created.timestamp() if created else 0
 
-    queue = sorted(bin_packing.filter_pods_that_fit(cluster, node, setting.unplaceable()), key=turn)
-    landings = zip(
-        queue, bin_packing.pack_first_fit(bin_packing.compute_free_on_new_node(cluster, node), queue), strict=True
-    )
-    return next((at < live.upcoming_node_count for one, at in landings if one is pod), False)
+    queue = sorted(bin_packing.filter_pods_that_fit(cluster, node, view.scheduler.unschedulable_pods), key=rank)
+    node_numbers = bin_packing.pack_first_fit(bin_packing.compute_free_on_new_node(cluster, node), queue)
+    for waiting, node_number in zip(queue, node_numbers, strict=True):
+        if waiting is pod:
+            return node_number < pool.upcoming_node_count
+    return False
 
 
-def _is_pin(blocker: b.Blocker) -> bool:
-    wanted = blocker.wanted if isinstance(blocker, b.NodeAffinityMismatch) else None
+def _is_pin(blocker: Blocker) -> bool:
+    wanted = blocker.wanted if isinstance(blocker, NodeAffinityMismatch) else None
     return isinstance(wanted, Requirement) and wanted.key in (HOSTNAME_LABEL, "metadata.name")
 
 
-def _is_regardless_of_labels(blocker: b.Blocker) -> bool:
-    return _is_pin(blocker) or isinstance(blocker, (b.UntoleratedTaint, b.InsufficientResource))
+def _holds_regardless_of_labels(blocker: Blocker) -> bool:
+    return _is_pin(blocker) or isinstance(blocker, (UntoleratedTaint, InsufficientResource))
 
 
-def _may_differ(live: PoolStatus) -> bool:
-    return live.spec.autoscaler == "karpenter" and live.karpenter_pool is None
+def _describe_on_new_node(blocker: Blocker, cluster: Cluster, node: int, pod: Pod, choice: KarpenterChoice) -> str:
+    if _is_pin(blocker) and (pinned_node := pinned_node_of(pod)):
+        return f"the pod is pinned to {pinned_node}, and a new node would not be {pinned_node}"
+    detail = describe_blocker(blocker, cluster, node).detail
+    if isinstance(blocker, InsufficientResource) and choice.size and choice.size.is_estimated:
+        return f"{detail} (an estimate)"
+    return detail
 
 
-def _words(blocker: b.Blocker, cluster: Cluster, node: int, pod: Pod, choice: KarpenterChoice) -> str:
-    if _is_pin(blocker) and (pin := pinning.pinned_node_of(pod)):
-        return f"the pod is pinned to {pin}, and a new node would not be {pin}"
-    estimated = isinstance(blocker, b.InsufficientResource) and choice.size and choice.size.is_estimated
-    return describe_blocker(blocker, cluster, node).detail + (" (an estimate)" if estimated else "")
-
-
-def _doubts(fleet: NodePools, live: PoolStatus, choice: KarpenterChoice, pod: Pod, *, short: bool) -> Iterator[str]:
-    pool = live.spec
-    yield from (f"{what} could not be evaluated" for what in pool.unknown_values)
+def _list_doubts(
+    pools: NodePools, pool: PoolStatus, choice: KarpenterChoice, pod: Pod, *, may_be_too_small: bool
+) -> Iterator[str]:
+    yield from (f"{value} could not be evaluated" for value in pool.spec.unknown_values)
     if choice.blocker and not choice.blocker[0]:
         yield choice.blocker[1]
     elif choice.size is None and not choice.blocker:
-        yield f"the size of {pool.machine_type or 'its nodes'} is not known"
-    elif short and _may_differ(live):
+        yield f"the size of {pool.spec.machine_type or 'its nodes'} is not known"
+    elif may_be_too_small and _is_unread_karpenter_pool(pool):
         yield "its NodePool was not read, and Karpenter may choose a larger machine"
-    if (
-        choice.size
-        and "ephemeral-storage" in compute_requests(pod)
-        and choice.size.allocatable.get("ephemeral-storage") == UNKNOWN_DISK_SIZE
-    ):
+    has_unknown_disk = choice.size and choice.size.allocatable.get("ephemeral-storage") == UNKNOWN_DISK_SIZE
+    if has_unknown_disk and "ephemeral-storage" in compute_requests(pod):
         yield "the size of its disks is not known"
-    if not live.nodes and pool.origin.kind == "cluster-autoscaler":
+    if not pool.nodes and pool.spec.origin.kind == "cluster-autoscaler":
         yield "it has no node to show its labels and taints"
-    if short and live.nodes and (platform := managed_platform_of(fleet.cluster.nodes[next(positions_in(live.nodes))])):
-        yield f"{platform.name} chooses its machines"
+    if may_be_too_small and pool.nodes:
+        platform = managed_platform_of(pools.cluster.nodes[first_position(pool.nodes)])
+        if platform:
+            yield f"{platform.name} chooses its machines"
 
 
-def _groups(live: PoolStatus, nodes: list[Node]) -> list[AutoscalerNodeGroup]:
-    return list(
-        dict.fromkeys(one for node in nodes for one in live.node_groups_in(node.metadata.labels.get(ZONE_LABEL, "")))
-    )
+def _find_addable_nodes(grown: Cluster, pool: PoolStatus, among: NodeSet) -> tuple[list[Node], list[DescribedBlocker]]:
+    """Those of the nodes whose groups may grow, or else all of them and what keeps them from being added."""
+    nodes = [grown.nodes[position] for position in positions_in(among)]
+    nodes = [node for node in nodes if any(map(_may_grow, _list_node_groups(pool, [node])))] or nodes
+    return nodes, [*_list_max_size_blockers(pool, nodes), *_list_backoff_blockers(pool, nodes)]
+
+
+def _list_node_groups(pool: PoolStatus, nodes: list[Node]) -> list[AutoscalerNodeGroup]:
+    """Of cluster-autoscaler's groups, only those in the zones that suit the pod count."""
+    zones = (node.metadata.labels.get(ZONE_LABEL, "") for node in nodes)
+    return list(dict.fromkeys(group for zone in zones for group in pool.node_groups_in(zone)))
+
+
+def _is_below_maximum(group: AutoscalerNodeGroup) -> bool:
+    return group.max is None or group.target_size is None or group.target_size < group.max
 
 
 def _may_grow(group: AutoscalerNodeGroup) -> bool:
-    return not group.scale_up_problem and (
-        group.max is None or group.target_size is None or group.target_size < group.max
-    )
+    return not group.scale_up_problem and _is_below_maximum(group)
 
 
-def _exhausted(live: PoolStatus, nodes: list[Node], *, awaited: bool) -> Iterator[Blocker]:
-    """Of cluster-autoscaler's groups, only those in the zones that suit the pod count."""
-    pool, groups = live.spec, _groups(live, nodes)
-    if pool.autoscaler != "cluster-autoscaler":
-        return
-    if pool.max is not None and live.target_size >= pool.max and not awaited:
-        taken = ", counting what it is adding for other pods" if live.upcoming_node_count else ""
-        yield Blocker("max-size", f"it is at its maximum of {pool.max}{taken}")
-    elif (
-        len(live.node_groups) > 1
-        and not awaited
-        and not any(_may_grow(one._replace(scale_up_problem="")) for one in groups)
-    ):
-        yield Blocker("max-size", "it is at its maximum in every zone that suits the pod")
-    if not any(map(_may_grow, groups)) and (
-        troubled := [one.scale_up_problem for one in groups if one.scale_up_problem]
-    ):
-        yield Blocker("backoff", format_quote(troubled[0]))
+def _list_max_size_blockers(pool: PoolStatus, nodes: list[Node]) -> list[DescribedBlocker]:
+    if pool.spec.autoscaler != "cluster-autoscaler":
+        return []
+    if pool.spec.max is not None and pool.target_size >= pool.spec.max:
+        ordered = ", counting what it is adding for other pods" if pool.upcoming_node_count else ""
+        return [DescribedBlocker("max-size", f"it is at its maximum of {pool.spec.max}{ordered}")]
+    if len(pool.node_groups) > 1 and not any(map(_is_below_maximum, _list_node_groups(pool, nodes))):
+        return [DescribedBlocker("max-size", "it is at its maximum in every zone that suits the pod")]
+    return []
 
 
-def _held_back(fleet: NodePools, live: PoolStatus, choice: KarpenterChoice, pod: Pod) -> Iterator[Blocker]:
-    pool = live.spec
+def _list_backoff_blockers(pool: PoolStatus, nodes: list[Node]) -> list[DescribedBlocker]:
+    groups = _list_node_groups(pool, nodes)
+    if pool.spec.autoscaler != "cluster-autoscaler" or any(map(_may_grow, groups)):
+        return []
+    problems = [group.scale_up_problem for group in groups if group.scale_up_problem]
+    return [DescribedBlocker("backoff", format_quote(problem)) for problem in problems[:1]]
+
+
+def _list_autoscaler_blockers(
+    pools: NodePools, pool: PoolStatus, choice: KarpenterChoice, pod: Pod
+) -> Iterator[DescribedBlocker]:
     if choice.blocker and choice.blocker[0]:
-        yield Blocker(*choice.blocker)
-    if live.karpenter_pool:
-        yield from (
-            Blocker(code, format_quote(words))
-            for code, words in karpenter.find_node_pool_problems(fleet, live.karpenter_pool)
-        )
-    if pool.autoscaler == "karpenter" and _is_down(
-        find_pods_by_image(fleet.cluster, ("karpenter", "controller")), "karpenter"
-    ):
-        yield Blocker("other", "Karpenter is itself not running")
-    if pool.autoscaler != "cluster-autoscaler":
-        return
-    if fleet.autoscaler.is_down:
-        yield Blocker("other", "cluster-autoscaler is itself not running")
-    if pod.spec.priority < fleet.autoscaler.priority_cutoff:
-        yield Blocker("other", f"cluster-autoscaler ignores pods of priority below {fleet.autoscaler.priority_cutoff}")
+        yield DescribedBlocker(*choice.blocker)
+    if pool.karpenter_pool:
+        for code, problem in karpenter.find_node_pool_problems(pools, pool.karpenter_pool):
+            yield DescribedBlocker(code, format_quote(problem))
+    if pool.spec.autoscaler == "karpenter":
+        if _is_karpenter_down(find_pods_by_image(pools.cluster, ("karpenter", "controller"))):
+            yield DescribedBlocker("other", "Karpenter is itself not running")
+    elif pool.spec.autoscaler == "cluster-autoscaler":
+        if pools.autoscaler.is_down:
+            yield DescribedBlocker("other", "cluster-autoscaler is itself not running")
+        cutoff = pools.autoscaler.priority_cutoff
+        if pod.spec.priority < cutoff:
+            yield DescribedBlocker("other", f"cluster-autoscaler ignores pods of priority below {cutoff}")
 
 
-def _is_down(pods: Sequence[Pod], product: str) -> bool:
-    own = [pod for pod in pods if any(product in one.image for one in pod.spec.containers)]
-    return bool(own) and not any(pod.is_ready for pod in own)
+def _is_karpenter_down(suspects: Sequence[Pod]) -> bool:
+    """Its image is named `controller`, as many are, so the rest of the image's path must tell."""
+    pods = [pod for pod in suspects if any("karpenter" in container.image for container in pod.spec.containers)]
+    return bool(pods) and not any(pod.is_ready for pod in pods)

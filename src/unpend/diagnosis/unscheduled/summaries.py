@@ -17,12 +17,13 @@ from unpend.diagnosis.blocker_phrases import BlockerPhrase, describe_affinity_te
 from unpend.diagnosis.node_health import node_problem_of
 from unpend.diagnosis.unscheduled.blocked_rollouts import find_self_blocking_rollout
 from unpend.model.selectors import Requirement
-from unpend.scheduling import blockers as b
+from unpend.scheduling import blockers
+from unpend.scheduling.blockers import Blocker
 from unpend.scheduling.schedule_result import ScheduleResult
-from unpend.simulation import pinning
-from unpend.text.english import format_count, format_list, format_resource, lower_first
+from unpend.simulation.pinning import describe_node_selection, pinned_node_of
+from unpend.text.english import format_amount, format_count, format_list, format_resource, lower_first
 
-_NOUNS = {
+_NAMES_BY_CODE = {
     "taint": "a taint",
     "node-affinity": "its selector or node affinity",
     "insufficient:pods": "the pod limit",
@@ -37,200 +38,223 @@ _NOUNS = {
 
 
 class UnschedulableSummary(NamedTuple):
-    sentence: str
-    # The groups of nodes that the pod was meant for, nearest to fitting first.
+    """Why a pod fits no node."""
+
+    headline: str
+    detail: str
+    # The groups of nodes that the pod was meant for, closest to fitting first.
     intended_nodes: list[BlockedNodes]
 
+    @property
+    def sentence(self) -> str:
+        return f"{self.headline} {self.detail}".rstrip()
 
-def summarize_unschedulable(judgement: ScheduleResult, groups: list[BlockedNodes]) -> UnschedulableSummary:
-    cluster = judgement.cluster
-    selected = [group for group in groups if not _has(group, SELECTOR_BLOCKERS)]
+
+def summarize_unschedulable(result: ScheduleResult, groups: list[BlockedNodes]) -> UnschedulableSummary:
+    selected = [group for group in groups if not group.has_blocker(SELECTOR_BLOCKERS)]
     if not selected:
-        return _no_node_selected(judgement, groups)
-    meant = [group for group in selected if not _has(group, VOLUME_TOPOLOGY_BLOCKERS)] or selected
-    sentence = (
-        _same_everywhere(judgement, groups)
-        or _spread_points_nowhere(cluster, meant)
-        or _nearest_sentence(judgement, selected, meant)
-    )
-    if rollout := find_self_blocking_rollout(judgement):
-        opening = f"The rollout of Deployment {rollout} blocks itself: its old pods stay until this one runs"
-        return UnschedulableSummary(f"{opening}, but {lower_first(sentence)}", meant)
-    return UnschedulableSummary(sentence, meant)
+        headline, intended = _explain_empty_selection(result, groups)
+        return UnschedulableSummary(headline, "", intended)
+    intended = [group for group in selected if not group.has_blocker(VOLUME_TOPOLOGY_BLOCKERS)] or selected
+    if general := _explain_blocker_on_every_node(result, groups) or _explain_misleading_spread(
+        result.cluster, intended
+    ):
+        headline, detail = general, ""
+    else:
+        headline, detail = _describe_intended_nodes(result, selected, intended)
+    if deployment := find_self_blocking_rollout(result):
+        opening = f"The rollout of Deployment {deployment} blocks itself: its old pods stay until this one runs"
+        headline = f"{opening}, but {lower_first(headline)}"
+    return UnschedulableSummary(headline, detail, intended)
 
 
-def _has(group: BlockedNodes, kinds: tuple[type[b.Blocker], ...]) -> bool:
-    return any(isinstance(blocker, kinds) for blocker in group.blockers)
+def name_blocker(blocker: Blocker) -> str:
+    """A few words for the kind of blocker, with no names or numbers: "too little CPU"."""
+    if problem := node_problem_of(blocker):
+        return f"nodes that are {problem.state}"
+    if isinstance(blocker, blockers.InsufficientResource) and blocker.resource != "pods":
+        return f"too little {format_resource(blocker.resource)}"
+    return _NAMES_BY_CODE.get(blocker.code, "its volumes" if blocker.code.startswith("volume") else "another rule")
 
 
-def _size(groups: list[BlockedNodes]) -> int:
+def _count_nodes(groups: list[BlockedNodes]) -> int:
     return sum(group.nodes.bit_count() for group in groups)
 
 
-def _phrases(cluster: Cluster, group: BlockedNodes) -> list[BlockerPhrase]:
-    """Replicas that avoid each other block in both directions, which is one fact."""
-    avoided = [
-        one.conflicting_pods.pods_in_domain_of(group.closest_node)
-        for one in group.blockers
-        if isinstance(one, b.PodAntiAffinityConflict)
-    ]
-    return [
-        describe_blocker(one, cluster, group.closest_node)
-        for one in group.blockers
-        if not (
-            avoided
-            and isinstance(one, b.ExistingPodAntiAffinityConflict)
-            and one.conflicting_pods.pods_in_domain_of(group.closest_node) in avoided
-        )
+def _list_phrases(cluster: Cluster, group: BlockedNodes) -> list[BlockerPhrase]:
+    """Replicas that avoid each other block in both directions, which is told as one fact."""
+    node = group.closest_node
+    avoided_pods = [
+        blocker.conflicting_pods.pods_in_domain_of(node)
+        for blocker in group.blockers
+        if isinstance(blocker, blockers.PodAntiAffinityConflict)
     ]
 
+    def is_mirror_image(blocker: Blocker) -> bool:
+        if not avoided_pods or not isinstance(blocker, blockers.ExistingPodAntiAffinityConflict):
+            return False
+        return blocker.conflicting_pods.pods_in_domain_of(node) in avoided_pods
 
-def _clauses(cluster: Cluster, group: BlockedNodes) -> str:
-    return join_phrases(_phrases(cluster, group))
-
-
-def _true_of_each(cluster: Cluster, groups: list[BlockedNodes]) -> str | None:
-    phrases = _phrases(cluster, groups[0])
-    alike = len(groups) == 1 and all(one.holds_for_all_nodes or one.general_fact for one in phrases)
-    return join_phrases(phrases, in_general=True) if alike else None
+    return [describe_blocker(blocker, cluster, node) for blocker in group.blockers if not is_mirror_image(blocker)]
 
 
-def _nearest_sentence(judgement: ScheduleResult, selected: list[BlockedNodes], meant: list[BlockedNodes]) -> str:
-    cluster, pod = judgement.cluster, judgement.pod
-    number, name, facts = _size(meant), cluster.nodes[meant[0].closest_node].name, _clauses(cluster, meant[0])
-    if number == 1 and pinning.pinned_node_of(pod):
-        return f"It is pinned to {name}, which {facts}."
-    which = ""
-    if number < _size(selected):
-        volume = next(one for group in selected for one in group.blockers if isinstance(one, VOLUME_TOPOLOGY_BLOCKERS))
-        which = f" that can reach the volume of its claim {volume.claim} ({volume.wanted})"
-    elif number < len(cluster.nodes):
-        allowed = (
-            f"its {pinning.describe_node_selection(pod)}"
-            if pinning.describe_node_selection(pod)
-            else "its scheduler profile"
-        )
-        which = f" allowed by {allowed}"
-    if number == 1:
-        return f"The only node{which}, {name}, {facts}."
-    if each := _true_of_each(cluster, meant):
-        return f"Each of the {number} nodes{which} {each}."
-    return f"None of the {number} nodes{which} can take it: the closest, {name}, {facts}.{_the_rest(meant)}"
+def _describe_closest_node(cluster: Cluster, group: BlockedNodes) -> str:
+    return join_phrases(_list_phrases(cluster, group))
 
 
-def _the_rest(meant: list[BlockedNodes]) -> str:
+def _describe_each_node(cluster: Cluster, groups: list[BlockedNodes]) -> str | None:
+    """None unless the same words are true of all these nodes."""
+    phrases = _list_phrases(cluster, groups[0])
+    if len(groups) == 1 and all(phrase.holds_for_all_nodes or phrase.general_fact for phrase in phrases):
+        return join_phrases(phrases, in_general=True)
+    return None
+
+
+def _describe_intended_nodes(
+    result: ScheduleResult, selected: list[BlockedNodes], intended: list[BlockedNodes]
+) -> tuple[str, str]:
+    """Gives a headline, and perhaps a second sentence."""
+    cluster = result.cluster
+    count = _count_nodes(intended)
+    closest, facts = cluster.nodes[intended[0].closest_node].name, _describe_closest_node(cluster, intended[0])
+    if count == 1 and pinned_node_of(result.pod):
+        return f"It is pinned to {closest}, which {facts}.", ""
+    which = _describe_restriction(result, selected, count)
+    if count == 1:
+        return f"The only node{which}, {closest}, {facts}.", ""
+    if common_facts := _describe_each_node(cluster, intended):
+        return f"Each of the {count} nodes{which} {common_facts}.", ""
+    headline = f"None of the {count} nodes{which} can take it: the closest, {closest}, {facts}."
+    return headline, _describe_other_obstacles(intended)
+
+
+def _describe_restriction(result: ScheduleResult, selected: list[BlockedNodes], intended_count: int) -> str:
+    """What narrows the cluster down to the intended nodes. It follows "the nodes"."""
+    if intended_count < _count_nodes(selected):
+        all_blockers = (blocker for group in selected for blocker in group.blockers)
+        volume = next(blocker for blocker in all_blockers if isinstance(blocker, VOLUME_TOPOLOGY_BLOCKERS))
+        return f" that can reach the volume of its claim {volume.claim} ({volume.wanted})"
+    if intended_count < len(result.cluster.nodes):
+        return f" allowed by its {describe_node_selection(result.pod) or 'scheduler profile'}"
+    return ""
+
+
+def _describe_other_obstacles(intended: list[BlockedNodes]) -> str:
     """So that one node's blocker is not taken for everyone's."""
-    nearest = set(map(name_blocker, meant[0].blockers))
-    others: Counter[str] = Counter()
-    for group in meant[1:]:
-        for words in dict.fromkeys(map(name_blocker, group.blockers)):
-            others[words] += group.nodes.bit_count() * (words not in nearest)
-    listed = format_list(
-        (f"{words} ({format_count(number, 'node')})" for words, number in others.most_common(3) if number), 3
-    )
-    return f" Other obstacles: {listed}." if listed else ""
+    told = set(map(name_blocker, intended[0].blockers))
+    node_counts: Counter[str] = Counter()
+    for group in intended[1:]:
+        for name in dict.fromkeys(map(name_blocker, group.blockers)):
+            if name not in told:
+                node_counts[name] += group.nodes.bit_count()
+    obstacles = [f"{name} ({format_count(count, 'node')})" for name, count in node_counts.most_common(3)]
+    return f"Other obstacles: {format_list(obstacles, 3)}." if obstacles else ""
 
 
-def name_blocker(blocker: b.Blocker) -> str:
-    if ailment := node_problem_of(blocker):
-        return f"nodes that are {ailment.state}"
-    if isinstance(blocker, b.InsufficientResource) and blocker.resource != "pods":
-        return f"too little {format_resource(blocker.resource)}"
-    return _NOUNS.get(blocker.code, "its volumes" if blocker.code.startswith("volume") else "another rule")
-
-
-def _same_everywhere(judgement: ScheduleResult, groups: list[BlockedNodes]) -> str | None:
+def _explain_blocker_on_every_node(result: ScheduleResult, groups: list[BlockedNodes]) -> str | None:
     """A cause that lies with the pod and not with any node, although the scheduler counts it node by node."""
-    cluster = judgement.cluster
+    cluster = result.cluster
     for blocker in groups[0].blockers:
         if not all(any(other.key == blocker.key for other in group.blockers) for group in groups):
             continue
         match blocker:
-            case b.ClaimInUse() | b.VolumeMissing():
+            case blockers.ClaimInUse() | blockers.VolumeMissing():
                 return f"Its {describe_blocker(blocker, cluster, groups[0].closest_node).detail}."
-            case b.VolumeNodeAffinityMismatch() | b.VolumeInOtherZone():
+            case blockers.VolumeNodeAffinityMismatch() | blockers.VolumeInOtherZone():
                 volume = f"volume {blocker.volume.name}, which needs a node with {blocker.wanted}"
                 return f"Its claim {blocker.claim} is bound to {volume}, and there is none."
-            case b.PodAffinityMismatch() if (
-                not blocker.matching_pods.counts and blocker.matching_pods.topology.nodes_with_domain
-            ):
-                wanted = " and ".join(dict.fromkeys(map(describe_affinity_term, blocker.terms)))
-                own = not any(term.namespaces or term.namespace_selector for term in blocker.terms)
-                where = f"namespace {judgement.pod.namespace}" if own else "the namespaces that it names"
-                return f"Its pod affinity requires a pod with {wanted} nearby, and none runs in {where}."
-            case b.InsufficientResource(resource) if (
-                cluster.allocatable.nodes_short_of(resource, 1) == cluster.nodes.all
-            ):
-                if resource != "pods":
-                    asks = describe_blocker(blocker, cluster, groups[0].closest_node).aside.replace("the pod", "It")
-                    return f"{asks} {resource}, which no node has."
+            case blockers.PodAffinityMismatch(matching_pods=matching):
+                if not matching.counts and matching.topology.nodes_with_domain:
+                    return _explain_absent_affinity_target(result, blocker)
+            case blockers.InsufficientResource(resource) if resource != "pods":
+                if cluster.allocatable.nodes_short_of(resource, 1) == cluster.nodes.all:
+                    needed = format_amount(resource, blocker.needed, round_up=True)
+                    return f"It asks for {needed} {resource}, which no node has."
     return None
 
 
-def _spread_points_nowhere(cluster: Cluster, meant: list[BlockedNodes]) -> str | None:
+def _explain_absent_affinity_target(result: ScheduleResult, blocker: blockers.PodAffinityMismatch) -> str:
+    labels = " and ".join(dict.fromkeys(map(describe_affinity_term, blocker.terms)))
+    names_namespaces = any(term.namespaces or term.namespace_selector for term in blocker.terms)
+    where = "the namespaces that it names" if names_namespaces else f"namespace {result.pod.namespace}"
+    return f"Its pod affinity requires a pod with {labels} nearby, and none runs in {where}."
+
+
+def _explain_misleading_spread(cluster: Cluster, intended: list[BlockedNodes]) -> str | None:
     """The spread alone rules out some nodes, in favour of a domain whose nodes the pod cannot use."""
-    for group in meant:
-        skewed = group.blockers[0]
-        if len(group.blockers) > 1 or not isinstance(skewed, b.MaxSkewExceeded):
+    for group in intended:
+        spread = group.blockers[0]
+        if len(group.blockers) > 1 or not isinstance(spread, blockers.MaxSkewExceeded):
             continue
-        counts, constraint = skewed.matching_pods.counts, skewed.constraint
-        if len(skewed.domains) < constraint.min_domains:
+        if len(spread.domains) < spread.constraint.min_domains:
             continue
-        emptiest = union(nodes for domain, nodes in skewed.domains.items() if counts[domain] == skewed.global_minimum)
-        if not (there := _within(cluster, meant, emptiest)):
+        counts = spread.matching_pods.counts
+        emptiest = union(nodes for domain, nodes in spread.domains.items() if counts[domain] == spread.global_minimum)
+        favoured = _restrict_groups(cluster, intended, emptiest)
+        if not favoured:
             continue
-        name = cluster.nodes[there[0].closest_node].name
-        domain = skewed.matching_pods.topology.domain_of[there[0].closest_node]
+        node_name = cluster.nodes[favoured[0].closest_node].name
+        domain = spread.matching_pods.topology.domain_of[favoured[0].closest_node]
         ruled_out = format_list(cluster.nodes.names_of(group.nodes, 2), total=group.nodes.bit_count())
+        favoured_node = node_name if node_name == domain else f"there {node_name}"
         return (
-            f"Its topology spread (maxSkew {constraint.max_skew} over {skewed.topology_key}) rules out {ruled_out} "
-            f"because it counts {domain} as emptier, but {name if name == domain else f'there {name}'} "
-            f"{_clauses(cluster, there[0])}."
+            f"Its topology spread (maxSkew {spread.constraint.max_skew} over {spread.topology_key}) "
+            f"rules out {ruled_out} because it counts {domain} as emptier, "
+            f"but {favoured_node} {_describe_closest_node(cluster, favoured[0])}."
         )
     return None
 
 
-def _within(cluster: Cluster, groups: list[BlockedNodes], nodes: NodeSet, without: object = None) -> list[BlockedNodes]:
+def _restrict_groups(
+    cluster: Cluster, groups: list[BlockedNodes], nodes: NodeSet, without: Blocker | None = None
+) -> list[BlockedNodes]:
     """The groups cut down to these nodes, and less one blocker."""
-    cut = (
-        make_blocked_nodes(cluster, group.nodes & nodes, [one for one in group.blockers if one is not without])
-        for group in groups
-        if group.nodes & nodes
-    )
-    return sort_closest_first(cluster, list(cut))
+    restricted = []
+    for group in groups:
+        if group.nodes & nodes:
+            remaining = [blocker for blocker in group.blockers if blocker is not without]
+            restricted.append(make_blocked_nodes(cluster, group.nodes & nodes, remaining))
+    return sort_closest_first(cluster, restricted)
 
 
-def _no_node_selected(judgement: ScheduleResult, groups: list[BlockedNodes]) -> UnschedulableSummary:
-    cluster, pod, nodes = judgement.cluster, judgement.pod, judgement.cluster.nodes
-    nowhere = [
-        one
-        for one in groups[0].blockers
-        if isinstance(one, b.NodeAffinityMismatch) and all(one in group.blockers for group in groups)
-    ]
-    if not nowhere:
-        words = pinning.describe_node_selection(pod)
-        nearest = f"the closest, {nodes[groups[0].closest_node].name}, {_clauses(cluster, groups[0])}"
-        profile = any(_has(group, (b.AddedAffinityMismatch,)) for group in groups)
-        return UnschedulableSummary(
-            f"No node meets all of its {'placement rules' if profile else words}: {nearest}.", groups[:1]
-        )
-    slip = nowhere[0]
-    opening = f"Its {slip.source} {slip.wanted} matches no node"
-    if not isinstance(slip.wanted, Requirement):
-        return UnschedulableSummary(f"{opening}.", [])
-    guess = typos.guess_intended_requirement(nodes, slip.wanted)
-    if guess is None:
-        if slip.wanted.values == (pinning.pinned_node_of(pod),):
-            return UnschedulableSummary(f"It is pinned to node {slip.wanted.values[0]}, which does not exist.", [])
-        known = "" if slip.wanted.key == "metadata.name" else f": {typos.describe_label_values(nodes, slip.wanted.key)}"
-        return UnschedulableSummary(f"{opening}{known}.", [])
-    meant = _within(cluster, groups, nodes.match_requirement(guess), without=slip)
-    number, name = _size(meant), nodes[meant[0].closest_node].name
-    opening += (
-        f", though {name if number == 1 else format_count(number, 'node')} {'has' if number == 1 else 'have'} {guess}"
-    )
-    if not meant[0].blockers:
-        return UnschedulableSummary(f"{opening}.", meant[:1])
-    each = number > 1 and _true_of_each(cluster, meant)
-    who = name if number == 1 else "each of them" if each else f"the closest, {name},"
-    return UnschedulableSummary(f"{opening}; {who} also {each or _clauses(cluster, meant[0])}.", meant)
+def _explain_empty_selection(result: ScheduleResult, groups: list[BlockedNodes]) -> tuple[str, list[BlockedNodes]]:
+    """For a pod whose selectors match no node. Also gives the nodes that they were probably meant to match."""
+    cluster, pod = result.cluster, result.pod
+    for blocker in groups[0].blockers:
+        if isinstance(blocker, blockers.NodeAffinityMismatch) and all(blocker in group.blockers for group in groups):
+            return _explain_unmet_requirement(result, groups, blocker)
+    is_narrowed_by_profile = any(group.has_blocker((blockers.AddedAffinityMismatch,)) for group in groups)
+    rules = "placement rules" if is_narrowed_by_profile else describe_node_selection(pod)
+    closest = f"the closest, {cluster.nodes[groups[0].closest_node].name}, {_describe_closest_node(cluster, groups[0])}"
+    return f"No node meets all of its {rules}: {closest}.", groups[:1]
+
+
+def _explain_unmet_requirement(
+    result: ScheduleResult, groups: list[BlockedNodes], mismatch: blockers.NodeAffinityMismatch
+) -> tuple[str, list[BlockedNodes]]:
+    nodes, wanted = result.cluster.nodes, mismatch.wanted
+    opening = f"Its {mismatch.source} {wanted} matches no node"
+    if not isinstance(wanted, Requirement):
+        return f"{opening}.", []
+    if guess := typos.guess_intended_requirement(nodes, wanted):
+        intended = _restrict_groups(result.cluster, groups, nodes.match_requirement(guess), without=mismatch)
+        headline = f"{opening}, though {_describe_near_miss(result.cluster, intended, guess)}."
+        return headline, intended if intended[0].blockers else intended[:1]
+    if wanted.values == (pinned_node_of(result.pod),):
+        return f"It is pinned to node {wanted.values[0]}, which does not exist.", []
+    if wanted.key == "metadata.name":
+        return f"{opening}.", []
+    return f"{opening}: {typos.describe_label_values(nodes, wanted.key)}.", []
+
+
+def _describe_near_miss(cluster: Cluster, intended: list[BlockedNodes], guess: Requirement) -> str:
+    """Says which nodes have the label that was probably meant, and what else would stop the pod there."""
+    count, closest = _count_nodes(intended), cluster.nodes[intended[0].closest_node].name
+    near_miss = f"{closest} has {guess}" if count == 1 else f"{count} nodes have {guess}"
+    if not intended[0].blockers:
+        return near_miss
+    if count == 1:
+        return f"{near_miss}; {closest} also {_describe_closest_node(cluster, intended[0])}"
+    if common_facts := _describe_each_node(cluster, intended):
+        return f"{near_miss}; each of them also {common_facts}"
+    return f"{near_miss}; the closest, {closest}, also {_describe_closest_node(cluster, intended[0])}"

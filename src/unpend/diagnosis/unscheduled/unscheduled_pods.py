@@ -1,180 +1,173 @@
 """The finding for a pod that is waiting for the scheduler."""
 
-from itertools import islice
+from dataclasses import replace
 
 from unpend.diagnosis import typos, unbound_claims
 from unpend.diagnosis.blocked_nodes import BlockedNodes, NodePartition, group_blocked_nodes
-from unpend.diagnosis.blocker_phrases import describe_blocker
-from unpend.diagnosis.findings import (
-    Blocker,
-    Eviction,
-    Finding,
-    NodeGroup,
-    SharedCause,
-    age_of,
-    is_recent,
-    make_finding,
-)
-from unpend.diagnosis.setting import Setting
-from unpend.diagnosis.unscheduled import blocker_advice, partial_access, pod_blockers
-from unpend.diagnosis.unscheduled.failed_scheduling import (
-    FailedSchedulingMessage,
-    explain_disagreement,
-    find_failed_scheduling,
-    may_dump_lack_pods,
-)
+from unpend.diagnosis.causes import Cause, DescribedBlocker, SharedCause
+from unpend.diagnosis.findings import Finding, is_recent, make_finding
+from unpend.diagnosis.unscheduled import blocker_advice, failed_scheduling, partial_access, pod_blockers, preemption
+from unpend.diagnosis.unscheduled.failed_scheduling import FailedSchedulingMessage
 from unpend.diagnosis.unscheduled.summaries import name_blocker, summarize_unschedulable
+from unpend.model.objects.storage import PersistentVolumeClaim
 from unpend.scheduling.blockers import ClaimUnbound, UncheckedRule, UntoleratedTaint
-from unpend.scheduling.preemption import find_terminating_victims
 from unpend.scheduling.schedule_result import ScheduleOutcome, ScheduleResult
 from unpend.scheduling.scheduler_message import build_scheduler_message
 from unpend.scheduling.volume_claims import list_pod_claims
-from unpend.text.english import format_count, format_list, lower_first
+from unpend.text.english import format_list
+from unpend.text.notes import Note
+from unpend.view import ClusterView
 
 
-def diagnose_unscheduled_pod(setting: Setting, judgement: ScheduleResult) -> Finding:
-    cluster, pod = setting.cluster, judgement.pod
-    found = make_finding(cluster, pod, judgement.outcome.value, "")
-    entry, theirs, grouped = found.entry, find_failed_scheduling(cluster, pod), group_blocked_nodes(judgement)
-    entry.scheduler_message = build_scheduler_message(judgement)
-    entry.recorded_message = theirs.text if theirs else None
-    entry.feasible_nodes = cluster.nodes.names_of(judgement.feasible_nodes, setting.most_nodes)
-    entry.feasible_count = judgement.feasible_nodes.bit_count()
-    general = judgement.prefilter_blockers or judgement.prefilter_unchecked
-    entry.blockers = [Blocker(one.code, pod_blockers.describe_pod_blocker(cluster, pod, one)) for one in general]
-    entry.node_groups = [build_node_group_entry(setting, group, entry.blockers) for group in grouped]
-    found.division = NodePartition(judgement.cluster, grouped, judgement.feasible_nodes)
-
-    if judgement.outcome is ScheduleOutcome.FITS:
-        _explain_fit(setting, judgement, found, theirs)
-    elif judgement.outcome is ScheduleOutcome.UNKNOWN:
-        _explain_doubt(setting, judgement, found, theirs)
+def diagnose_unscheduled_pod(view: ClusterView, result: ScheduleResult) -> Finding:
+    """Explains the simulated result, and holds it against the message that the real scheduler left."""
+    cluster, pod = view.cluster, result.pod
+    recorded = failed_scheduling.find_failed_scheduling(cluster, pod)
+    groups = group_blocked_nodes(result)
+    if result.outcome is ScheduleOutcome.FITS:
+        finding = _diagnose_fitting_pod(view, result, recorded)
+    elif result.outcome is ScheduleOutcome.UNKNOWN:
+        finding = _diagnose_unchecked_pod(view, result, recorded)
     else:
-        _explain_misfit(setting, judgement, found, grouped)
-    entry.advice += typos.explain_quantity_typos(cluster, pod)
-    if theirs and (mismatch := explain_disagreement(setting, judgement, entry.scheduler_message, theirs)):
-        entry.advice.append(mismatch)
-        found.disagrees = True
-    entry.advice = list(dict.fromkeys(entry.advice))
-    return found
+        finding = _diagnose_unschedulable_pod(view, result, groups)
+
+    scheduler_message = build_scheduler_message(result)
+    notes = [*finding.notes, *typos.explain_quantity_typos(cluster, pod)]
+    disagreement = recorded and failed_scheduling.explain_disagreement(view, result, scheduler_message, recorded)
+    if disagreement:
+        notes.append(Note(disagreement))
+    blockers = tuple(
+        DescribedBlocker(blocker.code, pod_blockers.describe_pod_blocker(cluster, pod, blocker))
+        for blocker in result.prefilter_blockers or result.prefilter_unchecked
+    )
+    return replace(
+        finding,
+        blockers=finding.blockers or blockers,
+        further_blockers=blockers[1:] if result.prefilter_blockers else finding.further_blockers,
+        notes=tuple(dict.fromkeys(notes)),
+        nodes=NodePartition(result.cluster, groups, result.feasible_nodes, pod_blockers=blockers),
+        feasible_nodes=result.feasible_nodes,
+        scheduler_message=scheduler_message,
+        recorded_message=recorded.text if recorded else None,
+        disagrees_with_record=bool(disagreement),
+    )
 
 
-def build_node_group_entry(setting: Setting, group: BlockedNodes, general: list[Blocker]) -> NodeGroup:
-    cluster, number = setting.cluster, group.nodes.bit_count()
-    blockers = []
-    for blocker in group.blockers:
-        words = describe_blocker(blocker, cluster, group.closest_node)
-        where = (
-            "" if words.holds_for_all_nodes or number == 1 else f"; closest: {cluster.nodes[group.closest_node].name}"
-        )
-        blockers.append(Blocker(blocker.code, words.detail + where))
-    names = cluster.nodes.names_of(group.nodes, setting.most_nodes)
-    return NodeGroup(number, names, list(dict.fromkeys(blockers + general)))
-
-
-def _explain_fit(
-    setting: Setting, judgement: ScheduleResult, found: Finding, theirs: FailedSchedulingMessage | None
-) -> None:
-    cluster, pod, entry = judgement.cluster, judgement.pod, found.entry
-    found.stuck = not is_recent(age_of(cluster, pod))
-    found.cause = None
-    fits = f"It fits {format_list(entry.feasible_nodes[:3], total=entry.feasible_count)}"
-    awaited = [
-        use.claim
-        for use in list_pod_claims(cluster, pod)
-        if use.waits_for_first_consumer and use.claim and use.claim.selected_node
+def _diagnose_fitting_pod(
+    view: ClusterView, result: ScheduleResult, recorded: FailedSchedulingMessage | None
+) -> Finding:
+    cluster, pod = result.cluster, result.pod
+    is_stuck = not is_recent(cluster, pod.metadata.creation_timestamp)
+    claims_in_progress = [
+        pod_claim.claim
+        for pod_claim in list_pod_claims(cluster, pod)
+        if pod_claim.waits_for_first_consumer and pod_claim.claim and pod_claim.claim.selected_node
     ]
-    if awaited:
-        entry.blockers = [
-            Blocker("volume-provisioning", unbound_claims.explain_unbound_claim(cluster, claim)) for claim in awaited
-        ]
-        entry.summary = f"The scheduler has chosen {awaited[0].selected_node}, but its {entry.blockers[0].detail}."
-        entry.advice += unbound_claims.advise_on_unbound_claim(setting, awaited[0])
-        found.cause = unbound_claims.find_provisioner(cluster, awaited[0])
-        if found.stuck or unbound_claims.find_provisioning_failure(cluster, awaited[0]):
-            entry.verdict, found.stuck = "starting", True
-    elif theirs:
-        if may_dump_lack_pods(setting, theirs.parsed, None):
-            entry.summary = f"{fits} by this dump, which holds one namespace's pods only; the scheduler disagrees."
-        else:
-            entry.summary = f"{fits} now, but the scheduler's recorded message disagrees."
-    elif found.stuck:
-        entry.summary = f"{fits}, but the scheduler has not tried it: it has left no message."
-        entry.advice.append("Check that kube-scheduler is running and holds its leader lease.")
-        found.shared = SharedCause("They fit, but the scheduler has not tried them.")
+    if claims_in_progress:
+        return _diagnose_wait_for_volumes(view, result, claims_in_progress, is_stuck=is_stuck)
+
+    nodes = format_list(cluster.nodes.names_of(result.feasible_nodes, 3), total=result.feasible_nodes.bit_count())
+    notes: tuple[Note, ...] = ()
+    if recorded and failed_scheduling.may_dump_lack_pods(view, recorded.parsed, None):
+        cause = Cause(f"It fits {nodes} by this dump, which holds one namespace's pods only; the scheduler disagrees.")
+    elif recorded:
+        cause = Cause(f"It fits {nodes} now, but the scheduler's recorded message disagrees.")
+    elif is_stuck:
+        cause = Cause(
+            f"It fits {nodes}, but the scheduler has not tried it: it has left no message.",
+            shared=SharedCause("They fit, but the scheduler has not tried them."),
+        )
+        notes = (Note("Check that kube-scheduler is running and holds its leader lease."),)
     else:
-        entry.summary = f"{fits}, and has only just been created."
+        cause = Cause(f"It fits {nodes}, and has only just been created.")
+    return replace(make_finding(cluster, pod, "fits", cause), is_stuck=is_stuck, notes=notes)
 
 
-def _explain_doubt(
-    setting: Setting, judgement: ScheduleResult, found: Finding, theirs: FailedSchedulingMessage | None
-) -> None:
-    cluster, pod, entry = judgement.cluster, judgement.pod, found.entry
-    doubts = judgement.unchecked_rules
+def _diagnose_wait_for_volumes(
+    view: ClusterView, result: ScheduleResult, claims: list[PersistentVolumeClaim], *, is_stuck: bool
+) -> Finding:
+    """The scheduler has chosen a node, and binds the pod to it only once these claims have volumes."""
+    cluster, claim = result.cluster, claims[0]
+    blockers = [
+        DescribedBlocker("volume-provisioning", unbound_claims.explain_unbound_claim(cluster, claim))
+        for claim in claims
+    ]
+    cause = Cause(
+        f"The scheduler has chosen {claim.selected_node}, but its {blockers[0].detail}.",
+        key=unbound_claims.find_provisioner(cluster, claim),
+    )
+    is_stuck = is_stuck or bool(unbound_claims.find_provisioning_failure(cluster, claim))
+    finding = replace(make_finding(cluster, result.pod, "starting" if is_stuck else "fits", cause), is_stuck=is_stuck)
+    return finding.with_blockers(blockers).with_notes(unbound_claims.advise_on_unbound_claim(view, claim))
+
+
+def _diagnose_unchecked_pod(
+    view: ClusterView, result: ScheduleResult, recorded: FailedSchedulingMessage | None
+) -> Finding:
+    cluster, pod = result.cluster, result.pod
+    unchecked = result.unchecked_rules
     if cluster.why_nodes_unknown:
-        doubts = [UncheckedRule("the nodes", cluster.why_nodes_unknown)]
-    unchecked = f"cannot check {format_list((doubt.rule for doubt in doubts), 3)}, because {format_list((d.cause for d in doubts), 2)}"
-    told = partial_access.explain_failed_scheduling(cluster, pod, theirs.parsed) if theirs and theirs.parsed else None
-    entry.summary = f"{told} unpend {unchecked}." if told else f"Whether it fits is unknown: unpend {unchecked}."
-    found.cause = tuple(theirs.parsed.counts_by_code) if theirs and theirs.parsed else unchecked
-    entry.advice += partial_access.describe_claims_and_quotas(cluster, pod)
-    if any(doubt.is_missing_data for doubt in doubts):
-        request = partial_access.draft_request_to_admins(setting, pod, theirs) if setting.live else None
-        entry.advice.append(request or partial_access.advise_fuller_dump(setting, pod))
+        unchecked = [UncheckedRule("the nodes", cluster.why_nodes_unknown)]
+    rules = format_list((rule.rule for rule in unchecked), 3)
+    limitation = f"unpend cannot check {rules}, because {format_list((rule.cause for rule in unchecked), 2)}."
+
+    cause = Cause(f"Whether it fits is unknown: {limitation}", key=limitation)
+    if recorded and recorded.parsed:
+        cause = cause._replace(key=tuple(recorded.parsed.counts_by_code))
+        if reading := partial_access.explain_failed_scheduling(cluster, pod, recorded.parsed):
+            cause = cause._replace(headline=reading, detail=limitation)
+    notes = partial_access.describe_claims_and_quotas(cluster, pod)
+    if any(rule.is_missing_data for rule in unchecked):
+        notes.append(partial_access.advise_on_missing_data(view, pod, recorded))
+    return make_finding(cluster, pod, "unknown", cause).with_notes(notes)
 
 
-def _explain_misfit(setting: Setting, judgement: ScheduleResult, found: Finding, grouped: list[BlockedNodes]) -> None:
-    cluster, pod, entry = judgement.cluster, judgement.pod, found.entry
-    if judgement.prefilter_blockers:
-        meant = grouped[:1]
-        entry.summary = pod_blockers.summarize_pod_blocker(cluster, pod, judgement.prefilter_blockers[0])
-        if grouped and grouped[0].blockers:
-            entry.summary += f" No node would take it even then: the closest is stopped by {_nouns(grouped[0])}."
-        found.cause = tuple(
-            one.claim.class_name if isinstance(one, ClaimUnbound) else type(one) for one in judgement.prefilter_blockers
-        )
-        found.shared = _shared_rejection(judgement, entry.summary)
+def _diagnose_unschedulable_pod(view: ClusterView, result: ScheduleResult, groups: list[BlockedNodes]) -> Finding:
+    cluster, pod = result.cluster, result.pod
+    if result.prefilter_blockers:
+        cause, intended_nodes = _explain_pod_blockers(result, groups), groups[:1]
     else:
-        entry.summary, meant = summarize_unschedulable(judgement, grouped)
-        found.cause = (
-            tuple(one.taint if isinstance(one, UntoleratedTaint) else one.code for one in meant[0].blockers)
-            if meant
-            else entry.summary
-        )
-        found.shared = blocker_advice.find_shared_cause(cluster, meant)
-    if judgement.outcome is ScheduleOutcome.PREEMPTS and judgement.preemption:
-        candidates = islice(judgement.preemption.find_candidates(), setting.most_nodes)
-        entry.preemption = [
-            Eviction(cluster.nodes[node].name, [victim.full_name for victim in victims]) for node, victims in candidates
-        ]
-        entry.summary = _preemption_summary(judgement, entry.preemption, entry.summary)
-        found.shared = None
-    elif leaving := find_terminating_victims(cluster, pod):
-        names = format_list((victim.full_name for victim in leaving), 3)
-        entry.summary = f"It has preempted {names} on {pod.status.nominated_node_name}, and waits for that to end."
-        found.shared = None
-    entry.advice += blocker_advice.advise_on_blockers(setting, judgement, meant)
-    entry.advice += [
-        f"Not checked, and possibly a further obstacle: {d.rule}, because {d.cause}." for d in judgement.unchecked_rules
+        cause, intended_nodes = _explain_node_blockers(result, groups)
+    notes = list(blocker_advice.advise_on_blockers(view, result, intended_nodes))
+    notes += [
+        Note(f"Not checked, and possibly a further obstacle: {rule.rule}, because {rule.cause}.")
+        for rule in result.unchecked_rules
     ]
+    if result.outcome is ScheduleOutcome.PREEMPTS:
+        finding = make_finding(cluster, pod, "preempts", preemption.explain_preemption(result, cause))
+        return replace(finding, preemption=result, notes=tuple(notes))
+    cause = preemption.explain_wait_for_victims(cluster, pod, cause) or cause
+    return make_finding(cluster, pod, "unschedulable", cause).with_notes(notes)
 
 
-def _nouns(group: BlockedNodes) -> str:
-    return format_list(map(name_blocker, group.blockers), 3)
+def _explain_pod_blockers(result: ScheduleResult, groups: list[BlockedNodes]) -> Cause:
+    """For blockers that do not depend on the node, such as a missing claim."""
+    blockers = result.prefilter_blockers
+    headline = pod_blockers.summarize_pod_blocker(result.cluster, result.pod, blockers[0])
+    detail = ""
+    if groups and groups[0].blockers:
+        obstacles = format_list(map(name_blocker, groups[0].blockers), 3)
+        detail = f"No node would take it even then: the closest is stopped by {obstacles}."
+    shared = None
+    if isinstance(blockers[0], ClaimUnbound):
+        class_name = blockers[0].claim.class_name or "(none)"
+        shared = SharedCause(f"Claims of class {class_name} get no volumes.", is_complete=False)
+    elif not result.cluster.nodes:
+        shared = SharedCause(headline)
+    key = tuple(
+        blocker.claim.class_name if isinstance(blocker, ClaimUnbound) else type(blocker) for blocker in blockers
+    )
+    return Cause(headline, detail, key, shared)
 
 
-def _shared_rejection(judgement: ScheduleResult, summary: str) -> SharedCause | None:
-    blocker = judgement.prefilter_blockers[0]
-    if isinstance(blocker, ClaimUnbound):
-        return SharedCause(f"Claims of class {blocker.claim.class_name or '(none)'} get no volumes.", complete=False)
-    return None if judgement.cluster.nodes else SharedCause(summary)
-
-
-def _preemption_summary(judgement: ScheduleResult, evictions: list[Eviction], cause_now: str) -> str:
-    number = judgement.preemption.certain_nodes.bit_count() if judgement.preemption else 0
-    nominated = judgement.pod.status.nominated_node_name
-    cheapest = min(evictions, key=lambda one: (one.node != nominated, len(one.victims)))
-    others = f" (or others on {format_count(number - 1, 'other node')})" if number > 1 else ""
-    evicting = f"{format_list(cheapest.victims, 3)} on {cheapest.node}{others}"
-    first_sentence = cause_now.partition(". ")[0].rstrip(".")
-    return f"It fits only by evicting pods of lower priority: {evicting}. Until then {lower_first(first_sentence)}."
+def _explain_node_blockers(result: ScheduleResult, groups: list[BlockedNodes]) -> tuple[Cause, list[BlockedNodes]]:
+    """Also gives the groups of nodes that the pod was meant for."""
+    headline, detail, intended_nodes = summarize_unschedulable(result, groups)
+    if not intended_nodes:
+        return Cause(headline, detail, key=headline), []
+    key = tuple(
+        blocker.taint if isinstance(blocker, UntoleratedTaint) else blocker.code
+        for blocker in intended_nodes[0].blockers
+    )
+    shared = blocker_advice.find_shared_cause(result.cluster, intended_nodes)
+    return Cause(headline, detail, key, shared), intended_nodes

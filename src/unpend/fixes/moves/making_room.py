@@ -59,8 +59,7 @@ def suggest_evictions(impasse: StuckPod, group: BlockedNodes) -> Iterator[Move]:
 
 
 def _is_alone(impasse: StuckPod, pod: Pod) -> bool:
-    owner = pod.controller
-    siblings = impasse.target.cluster.pods_of(pod.namespace, owner.kind, owner.name) if owner else ()
+    siblings = impasse.target.cluster.siblings_of(pod)
     return not any(other.is_ready for other in siblings if other is not pod)
 
 
@@ -116,8 +115,8 @@ def suggest_scale_downs(impasse: StuckPod, group: BlockedNodes) -> Iterator[Move
 
     def deployment_of(pod: Pod) -> Deployment | None:
         owners = cluster.owner_chain_of(pod)
-        found = cluster.get(Deployment, owners[1].name, pod.namespace) if len(owners) == 2 else None
-        return found if found and owners[1].kind == "Deployment" and pod.namespace == impasse.pod.namespace else None
+        top = cluster.find_owner(owners[1], pod.namespace) if len(owners) == 2 else None
+        return top if isinstance(top, Deployment) and pod.namespace == impasse.pod.namespace else None
 
     def may_go(pod: Pod) -> bool:
         deployment = deployment_of(pod) if _may_move(impasse, pod) else None

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from unpend.catalog.pool_definitions import PoolChange
 from unpend.cluster.cluster import Cluster
-from unpend.diagnosis.setting import Setting
 from unpend.model.fixes import Change, Risk
 from unpend.model.objects.pods import Pod
 from unpend.model.patches import FieldPath, PatchOperation
 from unpend.scheduling.schedule_result import ScheduleResult
 from unpend.simulation.fix_target import FixTarget, RawObject
 from unpend.simulation.state import RolloutState
+from unpend.view import ClusterView
 
 # From a document and the path of the pod's spec in it, a patch. Empty if the document has nothing of the kind.
 PatchBuilder = Callable[[RawObject, FieldPath], list[PatchOperation]]
@@ -39,10 +39,11 @@ class Move(NamedTuple):
 class StuckPod(NamedTuple):
     """Where a trial ended: the pod that got no node, in the cluster as it was then."""
 
-    setting: Setting
+    view: ClusterView
     target: FixTarget
     state: RolloutState
     schedule_result: ScheduleResult
+    may_add_nodes: bool
 
     @property
     def cluster(self) -> Cluster:

@@ -12,8 +12,7 @@ from unpend.catalog.platforms import managed_platform_of
 from unpend.catalog.pool_definitions import PoolChange
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.node_sets import positions_in
-from unpend.diagnosis.setting import Setting
-from unpend.diagnosis.unscheduled import autoscaling
+from unpend.diagnosis.unscheduled.autoscaler_events import find_autoscaler_event, reconcile_with_autoscaler_event
 from unpend.diagnosis.unscheduled.scale_up import ScaleUpOption, list_scale_up_options
 from unpend.fixes.moves import nodes as node_moves
 from unpend.fixes.moves.move import Move, StuckPod
@@ -30,7 +29,9 @@ from unpend.pools.node_pools import NodePools, PoolStatus
 from unpend.pools.node_sizes import NodeSize, estimate_node_size
 from unpend.scheduling import blockers as b
 from unpend.simulation import binding
+from unpend.simulation.new_nodes import with_joined_nodes
 from unpend.text.english import format_amount, format_count, format_list
+from unpend.view import ClusterView
 
 _MOST_NEW_NODES = 100
 # An estimate of the count may fall short, as when replicas avoid each other.
@@ -59,16 +60,16 @@ def suggest_manual_pool_changes(impasse: StuckPod) -> Iterator[Move]:
 
 
 def _for_pools(impasse: StuckPod, *, autoscaled: bool) -> Iterator[Move]:
-    fleet, pod = impasse.setting.fleet, impasse.pod
+    fleet, pod = impasse.view.pools, impasse.pod
     if fleet is None or len(impasse.cluster.nodes) != len(fleet.cluster.nodes) or pod in impasse.state.displaced:
         return
     if all(bool(one.spec.autoscaler) != autoscaled for one in fleet.real_pools) or (
-        autoscaled and has_too_many_waiting_workloads(impasse.setting)
+        autoscaled and not impasse.may_add_nodes
     ):
         return
     seen = set()
-    for prospect in autoscaling.reconcile_with_autoscaler_event(
-        impasse.setting, pod, list_scale_up_options(impasse.setting, pod)
+    for prospect in reconcile_with_autoscaler_event(
+        list_scale_up_options(impasse.view, pod), find_autoscaler_event(impasse.view, pod)
     ):
         pool = prospect.pool_status.spec
         # Control plane pools usually differ only in their place, and one of them is enough.
@@ -80,12 +81,12 @@ def _for_pools(impasse: StuckPod, *, autoscaled: bool) -> Iterator[Move]:
                 yield from _moves(fleet, impasse, prospect, draft)
 
 
-def has_too_many_waiting_workloads(circumstances: Setting) -> bool:
+def has_too_many_waiting_workloads(view: ClusterView) -> bool:
     """A new node is tried against every waiting pod, which takes too long for a quick answer if there are many."""
-    if circumstances.thorough or not (circumstances.fleet and circumstances.fleet.real_pools):
+    if not view.pools.real_pools:
         return False
     waiting = set[object]()
-    for pod in circumstances.unplaceable():
+    for pod in view.scheduler.unschedulable_pods:
         waiting.add(pod.controller or pod.full_name)
         if len(waiting) > MAX_WORKLOADS_FOR_POOL_MOVES:
             return True
@@ -179,9 +180,7 @@ def _moves(fleet: NodePools, impasse: StuckPod, prospect: ScaleUpOption, draft: 
         live.karpenter_pool and live.karpenter_pool.spec.replicas is not None
     ):
         return
-    if (pool.max is not None and not (pool.autoscaler or live.is_defined_in_files)) or has_too_many_waiting_workloads(
-        impasse.setting
-    ):
+    if (pool.max is not None and not (pool.autoscaler or live.is_defined_in_files)) or not impasse.may_add_nodes:
         return
     fewest = _fewest(fleet, impasse, draft)
     one_each = max(impasse.unplaced_count, fewest)
@@ -252,9 +251,9 @@ def _fewest(fleet: NodePools, impasse: StuckPod, draft: _Draft) -> int:
     room = bin_packing.compute_free_on_new_node(fleet.cluster, node)
     if not bin_packing.can_fit_pod(room, pod):
         return 0
-    suited = bin_packing.filter_pods_that_fit(fleet.cluster, node, impasse.setting.unplaceable())
-    grown = fleet.cluster.cached(node_templates.with_joined_nodes, (node,)) if suited else fleet.cluster
-    waiting = [one for one in suited if one not in own and _takes(impasse.setting, grown, node, one)]
+    suited = bin_packing.filter_pods_that_fit(fleet.cluster, node, impasse.view.scheduler.unschedulable_pods)
+    grown = fleet.cluster.cached(with_joined_nodes, (node,)) if suited else fleet.cluster
+    waiting = [one for one in suited if one not in own and _takes(impasse.view, grown, node, one)]
     largest_first = sorted(
         [*[pod] * impasse.unplaced_count, *waiting],
         key=lambda one: (-compute_request(one, "cpu"), -compute_request(one, "memory")),
@@ -262,11 +261,11 @@ def _fewest(fleet: NodePools, impasse: StuckPod, draft: _Draft) -> int:
     return max(bin_packing.pack_first_fit(room, largest_first), default=-1) + 1
 
 
-def _takes(circumstances: Setting, grown: Cluster, node: Node, pod: Pod) -> bool:
+def _takes(view: ClusterView, grown: Cluster, node: Node, pod: Pod) -> bool:
     """A plain pod needs nothing more than labels, taints and room."""
     if binding.competes_only_for_resources(pod):
         return True
-    judged = circumstances.judge(pod, grown)
+    judged = view.scheduler.schedule(pod, grown)
     return bool(judged and judged.feasible_nodes & grown.nodes.named(node.name))
 
 

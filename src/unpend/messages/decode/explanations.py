@@ -16,13 +16,15 @@ class Row(msgspec.Struct, frozen=True):
 
 
 # The answer for one pod, or for several pods that got the same messages.
-class Explanation(msgspec.Struct, rename="camel"):
+class Explanation(msgspec.Struct, rename="camel", frozen=True):
     # The cause. It says "probably" where it goes beyond the text.
     summary: str
     # The reasons of the scheduler's message, the one to look at first on top.
     nodes: list[Row] = []
     proven: list[str] = []
     likely: list[str] = []
+    # What to do about it, where the message alone tells.
+    advice: list[str] = []
     # What to run, with access to the cluster, to settle the question.
     command: str = ""
     pods: list[str] = []

@@ -166,6 +166,7 @@ def _with_addition(explanation: Explanation, addition: Explanation) -> Explanati
         summary=f"{explanation.summary} {addition.summary}",
         proven=explanation.proven + addition.proven,
         likely=explanation.likely + addition.likely,
+        advice=explanation.advice + addition.advice,
     )
 
 

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from unpend.messages import autoscaler_parser, karpenter_parser, scheduler_parser
+from unpend.messages.signatures.table import SIGNATURES
 from unpend.text import scheduler_phrases
 
 
@@ -119,17 +120,21 @@ MESSAGE_OPENINGS = (
         ),
     ),
     MessageOpening(("Error creating",), re.compile(r"(?<=Error creating: )\S")),
-    # A pod lacks an image, a volume, a network or its configuration.
+    # A pod lacks a volume or its configuration.
     MessageOpening(
-        (' image "', "Volume.", "Multi-Attach", "mount volumes", "pod sandbox", "provision volume", "Error: "),
+        ("Volume.", "Multi-Attach", "mount volumes", "provision volume", "Error: "),
         _compile_any(
-            r"(?:Failed to pull|Back-off pulling) image ",
             r"(?:Mount|Map|Attach)Volume\.\w{1,32} failed",
             r"Multi-Attach error",
             r"Unable to (?:attach or )?mount volumes",
-            r"Failed (?:to )?create pod sandbox",
             r"[Ff]ailed to provision volume",
             r"(?<=Error: )(?:secret \"|configmap \"|couldn't find key )",
         ),
+    ),
+    # The signatures whose own pattern starts where the message does.
+    *(
+        MessageOpening(signature.keywords, re.compile(signature.pattern))
+        for signature in SIGNATURES
+        if signature.keywords
     ),
 )

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import singledispatch
 
-from unpend.diagnosis.setting import Setting
 from unpend.messages.decode.explanations import Explanation
+from unpend.report.legacy import coverage, forecasts, pools, why_outline
+from unpend.report.legacy.decode import DecodeResult
+from unpend.report.legacy.why import WhyResult
 from unpend.report.pages import cases
 from unpend.report.pages.elements import (
     CaseList,
@@ -19,10 +21,8 @@ from unpend.report.pages.elements import (
     Tone,
     build_table,
 )
-from unpend.report.results import coverage, forecasts, pools, why_outline
-from unpend.report.results.decode import DecodeResult
-from unpend.report.results.why import WhyResult
 from unpend.text.english import format_count, format_list
+from unpend.view import ClusterView
 
 _FEW = 10
 _STATES: dict[str, Tone] = {"blocked": "bad", "unknown": "doubtful", "covered": "good", "excluded": "quiet"}
@@ -51,10 +51,10 @@ def _why(report: WhyResult) -> Page:
             else why_outline.describe_all_clear(report)
         )
     return Page(
-        "fix" if report.setting.thorough else "why",
+        "fix" if report.view.thorough else "why",
         headline,
         "bad" if stuck else "doubtful" if report.has_problems else "good",
-        why_outline.describe_origin(report.setting, report.target.namespace),
+        why_outline.describe_origin(report.view, report.target.namespace),
         [*report.warnings, *report.agent_gap_notes],
         [_overview(shared, single), *shared, CaseList("Other causes" if shared else "", single)],
     )
@@ -104,22 +104,22 @@ def _coverage(report: coverage.CoverageResult) -> Page:
         "coverage",
         report.headline,
         "bad" if any(one.coverage.blocked for one in agents) else "doubtful" if report.has_problems else "good",
-        why_outline.describe_origin(report.setting, report.target.namespace),
+        why_outline.describe_origin(report.view, report.target.namespace),
         report.warnings,
-        [grid, CaseList("", [cases.build_agent_case(one, report.setting, report.source_flags) for one in told])],
+        [grid, CaseList("", [cases.build_agent_case(one, report.view, report.source_flags) for one in told])],
     )
 
 
 @build_page.register
 def _pools(report: pools.PoolsResult) -> Page:
     main, several = report.main_result, len(report.version_results) > 1
-    setting, entries = main.add_ons.setting, main.pools
+    view, entries = main.add_ons.view, main.pools
     shared, single = _findings(main.add_ons)
     versions = list(report.summarize_by_version()) if several else []
     headings = ("Pool", "Type", "Nodes", "Allocatable", "For your pods")
     notes = [*pools.list_pool_notes(entries), pools.build_pool_legend(entries)]
     waiting = [
-        cases.build_finding_case(setting, one)._replace(
+        cases.build_finding_case(view, one)._replace(
             lists=[("Would a new node help?", [*pools.describe_pool_answers(one.entry)])]
         )
         for one in pools.pick_one_per_workload(main.waiting)
@@ -130,7 +130,7 @@ def _pools(report: pools.PoolsResult) -> Page:
         "pools",
         pools.DEPENDS_ON_VERSION_MESSAGE if several else verdict,
         "bad" if report.has_problems else "good",
-        why_outline.describe_origin(setting, main.add_ons.target.namespace),
+        why_outline.describe_origin(view, main.add_ons.target.namespace),
         [*report.warnings, *([] if entries else [pools.NO_POOLS_MESSAGE])],
         [
             build_table("By version", ("Module versions", "Answer"), versions, [f"The rest is for {main.versions}."]),
@@ -148,21 +148,21 @@ def _check(report: forecasts.CheckResult) -> Page:
         "check",
         report.headline,
         _tone(report.workloads),
-        why_outline.describe_origin(report.setting, report.namespace),
+        why_outline.describe_origin(report.view, report.namespace),
         [*report.warnings, *report.notes],
-        _workloads(report.workloads, report.setting),
+        _workloads(report.workloads, report.view),
     )
 
 
 @build_page.register
 def _whatif(report: forecasts.WhatIfResult) -> Page:
-    troubled, listed = _workloads(report.workloads, report.setting)
+    troubled, listed = _workloads(report.workloads, report.view)
     obstacles = [(one.pod, one.detail) for one in report.obstacles]
     return Page(
         "whatif",
         report.headline,
         "bad" if obstacles else "doubtful" if report.loss_rows else _tone(report.workloads),
-        why_outline.describe_origin(report.setting, report.namespace),
+        why_outline.describe_origin(report.view, report.namespace),
         report.warnings,
         [
             build_table("What would stop the drain", ("Pod", "Why"), obstacles, ["The rest is as if it were forced."]),
@@ -180,14 +180,14 @@ def _tone(sections: Sequence[forecasts.WorkloadResult]) -> Tone:
     return cases.build_outcome_cell(forecasts.sort_worst_first(sections)[0].entry).tone if sections else "good"
 
 
-def _workloads(sections: Sequence[forecasts.WorkloadResult], setting: Setting) -> list[PageSection]:
+def _workloads(sections: Sequence[forecasts.WorkloadResult], view: ClusterView) -> list[PageSection]:
     ordered = forecasts.sort_worst_first(sections)
     rows: list[list[str | TableCell]] = [
         [f"{one.kind} {one.namespace}/{one.name}", f"{one.placed}/{one.wanted}", cases.build_outcome_cell(one)]
         for one, *_ in ordered
     ]
     return [
-        CaseList("", [cases.build_workload_case(one, setting) for one in ordered if one.entry.summary]),
+        CaseList("", [cases.build_workload_case(one, view) for one in ordered if one.entry.summary]),
         build_table("Workloads", ("Workload", "Placed", "Outcome"), rows),
     ]
 
@@ -210,6 +210,7 @@ def _explained(explanation: Explanation) -> PageCase:
         lists=[
             ("The text proves", list(dict.fromkeys(explanation.proven))),
             ("Likely, but not proven", list(dict.fromkeys(explanation.likely))),
+            ("What to do", explanation.advice),
         ],
         next_step=CodeBlock(explanation.command, lead="To settle it, with access to the cluster:"),
     )

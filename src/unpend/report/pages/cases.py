@@ -2,48 +2,48 @@
 
 from collections.abc import Sequence
 
-from unpend.diagnosis.findings import Finding
-from unpend.diagnosis.setting import Setting
-from unpend.diagnosis.unscheduled.unscheduled_pods import build_node_group_entry
 from unpend.fixes.proposal import Proposal
-from unpend.forecasts.forecast import WorkloadEntry
-from unpend.report.contract import to_yaml
+from unpend.report.contract import WorkloadEntry
+from unpend.report.documents import build_node_group_entry
+from unpend.report.encoding import to_yaml
+from unpend.report.legacy import why_outline
+from unpend.report.legacy.coverage import AgentResult
+from unpend.report.legacy.fix_text import build_fix_command, list_fix_notes
+from unpend.report.legacy.forecasts import WorkloadResult
+from unpend.report.legacy.shown import Shown as Finding
+from unpend.report.legacy.why import WhyResult
 from unpend.report.pages.elements import CodeBlock, FixBlock, PageCase, TableCell, Tone, build_table
 from unpend.report.pages.node_map import NodeMap
-from unpend.report.results import why_outline
-from unpend.report.results.coverage import AgentResult
-from unpend.report.results.fix_text import build_fix_command, list_fix_notes
-from unpend.report.results.forecasts import WorkloadResult
-from unpend.report.results.why import WhyResult
 from unpend.text.english import format_list
+from unpend.view import ClusterView
 
 _OUTCOMES: dict[str, Tone] = {"no": "bad", "fits": "good"}
 _DOUBTFUL = ("unknown", "provisioning", "preempts", "fits")
 
 
 def build_replicas_case(report: WhyResult, replicas: why_outline.ReplicaFindings) -> PageCase:
-    found, thorough = replicas[0], report.setting.thorough
+    found, thorough = replicas[0], report.view.thorough
     proposals = report.proposals.get(found, [])
-    case = build_finding_case(report.setting, found)
+    case = build_finding_case(report.view, found)
     return case._replace(
         name=case.name + why_outline.describe_more_pods(replicas),
         fixes=[_remedy(one) for one in proposals[: None if thorough else 1]],
         next_step=_next_step(
             "To apply one, run this with --pick ID --apply:" if thorough else "For all options:",
             proposals,
-            report.setting,
+            report.view,
             report.source_flags,
         ),
     )
 
 
-def build_finding_case(setting: Setting, found: Finding) -> PageCase:
+def build_finding_case(view: ClusterView, found: Finding) -> PageCase:
     entry, division = found.entry, found.division
     tone: Tone = "good" if not found.stuck else "doubtful" if entry.verdict in _DOUBTFUL else "bad"
     evictions = [(one.node, format_list(one.victims)) for one in entry.preemption]
     return PageCase(
         name=f"{entry.namespace}/{entry.name}",
-        facts=why_outline.describe_state_and_owner(setting.cluster, found),
+        facts=why_outline.describe_state_and_owner(view.cluster, found),
         verdict=TableCell(entry.verdict, tone),
         summary=entry.summary,
         nodes=NodeMap(division, entry.node_groups, entry.blockers) if division and division.cluster.nodes else None,
@@ -54,9 +54,9 @@ def build_finding_case(setting: Setting, found: Finding) -> PageCase:
     )
 
 
-def build_agent_case(agent: AgentResult, setting: Setting, source_flags: list[str]) -> PageCase:
+def build_agent_case(agent: AgentResult, view: ClusterView, source_flags: list[str]) -> PageCase:
     entry, coverage = agent.entry, agent.coverage
-    worded = [build_node_group_entry(setting, group, []) for group in coverage.gap_groups]
+    worded = [build_node_group_entry(view.cluster, group, [], view.most_nodes) for group in coverage.gap_groups]
     gap = TableCell("has gaps", "bad") if coverage.blocked else TableCell("unknown", "doubtful")
     return PageCase(
         name=f"{entry.namespace}/{entry.name}",
@@ -66,11 +66,11 @@ def build_agent_case(agent: AgentResult, setting: Setting, source_flags: list[st
         nodes=NodeMap(coverage.partition, worded, []) if coverage.cluster.nodes else None,
         advice=entry.advice,
         fixes=[_remedy(one) for one in agent.proposals],
-        next_step=_next_step("To make it, or to have it in your own files:", agent.proposals, setting, source_flags),
+        next_step=_next_step("To make it, or to have it in your own files:", agent.proposals, view, source_flags),
     )
 
 
-def build_workload_case(section: WorkloadResult, setting: Setting) -> PageCase:
+def build_workload_case(section: WorkloadResult, view: ClusterView) -> PageCase:
     entry, findings, proposals = section
     case = PageCase(
         name=f"{entry.namespace}/{entry.name}",
@@ -81,7 +81,7 @@ def build_workload_case(section: WorkloadResult, setting: Setting) -> PageCase:
     )
     if not findings or entry.outcome not in ("no", "unknown"):
         return case
-    evidence = build_finding_case(setting, findings[0])
+    evidence = build_finding_case(view, findings[0])
     return case._replace(nodes=evidence.nodes, tables=evidence.tables, lists=evidence.lists, advice=evidence.advice)
 
 
@@ -95,8 +95,10 @@ def build_outcome_cell(entry: WorkloadEntry) -> TableCell:
     )
 
 
-def _next_step(lead: str, proposals: Sequence[Proposal], setting: Setting, source_flags: list[str]) -> CodeBlock | None:
-    return CodeBlock(build_fix_command(proposals[0], setting, source_flags), lead=lead) if proposals else None
+def _next_step(
+    lead: str, proposals: Sequence[Proposal], view: ClusterView, source_flags: list[str]
+) -> CodeBlock | None:
+    return CodeBlock(build_fix_command(proposals[0], view, source_flags), lead=lead) if proposals else None
 
 
 def _remedy(proposal: Proposal) -> FixBlock:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from unpend.diagnosis.findings import SharedCause
+from unpend.diagnosis.causes import SharedCause
 from unpend.model.fixes import Fix
 from unpend.report.pages.node_map import NodeMap
 

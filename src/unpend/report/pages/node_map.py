@@ -7,9 +7,9 @@ from typing import NamedTuple
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.node_sets import NodeSet
 from unpend.diagnosis.blocked_nodes import SELECTOR_BLOCKERS, BlockedNodes, NodePartition
-from unpend.diagnosis.findings import Blocker, NodeGroup
 from unpend.diagnosis.node_health import node_problem_of
-from unpend.report.results.why_outline import list_group_blockers
+from unpend.report.contract import Blocker, NodeGroup
+from unpend.report.legacy.why_outline import list_group_blockers
 from unpend.scheduling import blockers as b
 from unpend.text.english import format_amount, format_count, format_resource
 
@@ -82,7 +82,7 @@ class NodeMap(NamedTuple):
 
     def build_rows(self, most: int) -> list[NodeRow]:
         """Each node is in one. After `most` groups, those further from fitting are merged by kind."""
-        _, groups, passing, left_out = self.partition
+        _, groups, passing, left_out, _ = self.partition
         # Where the selector rules out every node, it does not tell them apart.
         telling = bool(passing) or not all(map(_is_unselected, groups))
         rows = [

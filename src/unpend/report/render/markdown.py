@@ -83,7 +83,7 @@ def _advice(advice: Iterable[str]) -> Iterator[str]:
 def _shared(shared: SharedCauseSection, page: Page) -> Iterator[str]:
     yield f"### {_text(shared.headline)}" if shared.headline != page.headline else "### Held up by it"
     yield from _advice(shared.advice)
-    yield from _briefly("", shared.cases, "", with_cause=not shared.cause.complete)
+    yield from _briefly("", shared.cases, "", with_cause=not shared.cause.is_complete)
 
 
 def _briefly(title: str, cases: Sequence[PageCase], level: str, *, with_cause: bool) -> Iterator[str]:

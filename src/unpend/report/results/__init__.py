@@ -1,1 +1,1 @@
-"""TODO."""
+"""What each command has found out, as frozen values with no form yet. `commands` builds them."""

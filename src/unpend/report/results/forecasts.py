@@ -1,229 +1,89 @@
-"""The reports of `check` and `whatif`."""
+"""The results of `check` and `whatif`."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Self
+from collections.abc import Sequence
+from typing import NamedTuple
 
-import click
-from msgspec.structs import replace
-
-from unpend.diagnosis.findings import Entry, Finding
-from unpend.diagnosis.setting import Setting
+from unpend.diagnosis.findings import Finding
 from unpend.fixes.proposal import Proposal
-from unpend.forecasts.forecast import WorkloadEntry, WorkloadOutcome
-from unpend.forecasts.node_disruption import Obstacle
-from unpend.report.contract import build_common_fields
-from unpend.report.forecast_documents import CheckDocument, Loss, Relocation, Unchecked, WhatIfDocument
-from unpend.report.results import why_text
-from unpend.report.results.fix_text import format_proposal
-from unpend.report.terminal import escape_unprintable, format_columns, style_bold, style_dim, wrap_text
-from unpend.text.english import format_count, format_list
-
-_WORST_FIRST = ("no", "unknown", "needs-scale-up", "tight", "fits")
-_COLOURS = {"no": "red", "fits": "green"}
-_MOST_ROWS = 20
-_MOST_IN_FULL = 10
+from unpend.forecasts.forecast import WorkloadForecast
+from unpend.forecasts.node_disruption import DrainObstacle
+from unpend.text.english import join_sentences, lower_first
+from unpend.view import ClusterView
 
 
 class WorkloadResult(NamedTuple):
-    entry: WorkloadEntry
-    findings: list[Finding]
-    proposals: list[Proposal]
+    """How many of a workload's pods would be placed, why the others would not, and the fixes."""
 
-    @classmethod
-    def from_findings(
-        cls, entry: WorkloadEntry, findings: list[Finding], proposals: list[Proposal], advice: list[str]
-    ) -> Self:
-        for one in findings:
-            one.entry.fixes = [proposal.fix for proposal in proposals]
-            one.entry.advice += advice
-        summary = " ".join(filter(None, [findings[0].entry.summary if findings else "", entry.summary]))
-        return cls(replace(entry, summary=summary), findings, proposals)
+    forecast: WorkloadForecast
+    findings: Sequence[Finding]
+    proposals: Sequence[Proposal]
+    # For `check`: where the workload is written.
+    file: str | None = None
+    line: int | None = None
+    # For `whatif --each`: the loss that this is about, as the opening of a sentence.
+    scenario: str = ""
+
+    @property
+    def summary(self) -> str:
+        cause = self.findings[0].cause.summary if self.findings else ""
+        summary = join_sentences(cause, self.forecast.summary)
+        if self.scenario and summary:
+            return f"{self.scenario}: {lower_first(summary)}"
+        return self.scenario or summary
 
 
-def _pods(sections: Sequence[WorkloadResult]) -> list[Entry]:
-    return [one.entry for section in sections for one in section.findings]
+class UncheckedObject(NamedTuple):
+    """A custom resource in the input that may make pods."""
+
+    kind: str
+    name: str
+    file: str
+    line: int | None
 
 
 class CheckResult(NamedTuple):
-    setting: Setting
+    """Whether each workload of an input would start. The view is the cluster once the input has been applied."""
+
+    view: ClusterView
     namespace: str
-    workloads: list[WorkloadResult]
-    unchecked: list[Unchecked]
-    warnings: list[str]
+    workloads: Sequence[WorkloadResult]
+    unchecked: Sequence[UncheckedObject]
+    warnings: Sequence[str]
     # Said at the foot of the text, and among the JSON's warnings.
-    notes: list[str]
+    notes: Sequence[str]
 
-    def to_document(self) -> CheckDocument:
-        common = build_common_fields(self.setting, self.namespace, [*self.warnings, *self.notes])
-        workloads = [one.entry for one in self.workloads]
-        return CheckDocument(**common, pods=_pods(self.workloads), workloads=workloads, unchecked=self.unchecked)
 
-    @property
-    def headline(self) -> str:
-        total = len(self.workloads)
-        few = ("The input has no workload that can be checked.", "It fits.", "Both workloads fit.")
-        return _tally(self.workloads, "would not start") or (
-            few[total] if total < len(few) else f"All {total} workloads fit."
-        )
+class EvictedPod(NamedTuple):
+    """A pod that has to leave its node. `next_node` is None if its replacement would get none."""
 
-    def render_text(self, width: int) -> str:
-        blocks = [
-            style_bold(wrap_text(self.headline, width)),
-            *_table(self.workloads, self.setting),
-            *_details(self.workloads, self.setting, width),
-        ]
-        notes = [style_dim(wrap_text(note, width)) for note in self.notes]
-        return why_text.join_blocks([*blocks, *notes, why_text.format_footer(self.setting, self.namespace, width)])
+    namespace: str
+    name: str
+    node: str
+    next_node: str | None
+
+
+class StrandingLoss(NamedTuple):
+    """A node or zone whose loss some workloads would not survive, or might not."""
+
+    name: str
+    workloads: Sequence[WorkloadForecast]
+
+
+class LossSurvey(NamedTuple):
+    """What `whatif --each` found. `kind` is "node" or "zone"."""
+
+    kind: str
+    tried_count: int
+    losses: Sequence[StrandingLoss]
 
 
 class WhatIfResult(NamedTuple):
-    setting: Setting
+    """What a change of the nodes would do to the workloads on them."""
+
+    view: ClusterView
     namespace: str | None
-    workloads: list[WorkloadResult]
-    evicted: list[Relocation]
-    obstacles: list[Obstacle]
-    # With --each: of what, how many were tried, and those that strand something.
-    loss_survey: tuple[str, int, list[Loss]] | None
-    warnings: list[str]
-
-    def to_document(self) -> WhatIfDocument:
-        return WhatIfDocument(
-            **build_common_fields(self.setting, self.namespace, self.warnings),
-            pods=_pods(self.workloads),
-            workloads=[one.entry for one in self.workloads],
-            evicted=self.evicted,
-            obstacles=self.obstacles,
-            failures=self.loss_survey[2] if self.loss_survey else [],
-        )
-
-    def render_text(self, width: int) -> str:
-        opening = self._failures(width) if self.loss_survey else self._change(width)
-        blocks = [style_bold(wrap_text(self.headline, width)), *opening, *_details(self.workloads, self.setting, width)]
-        return why_text.join_blocks([*blocks, why_text.format_footer(self.setting, self.namespace, width)])
-
-    @property
-    def headline(self) -> str:
-        if self.loss_survey:
-            kind, tried, failures = self.loss_survey
-            if fatal := sum(map(_is_fatal, failures)):
-                return f"The loss of {fatal} of {format_count(tried, kind)} would strand something."
-            if doubtful := sum(any(one.outcome in ("unknown", "tight") for one in loss.workloads) for loss in failures):
-                return f"The loss of {doubtful} of {format_count(tried, kind)} may strand something."
-            return f"The cluster would survive the loss of any one of its {format_count(tried, kind)}."
-        evicted = (
-            f"{format_count(len(self.evicted), 'pod')} would be evicted."
-            if self.evicted
-            else "No pod would be evicted."
-        )
-        stopped = (
-            f" {format_count(len({one.pod for one in self.obstacles}), 'pod')} would stop the drain."
-            if self.obstacles
-            else ""
-        )
-        return f"{_tally(self.workloads, 'would be stranded') or 'Nothing would be stranded.'} {evicted}{stopped}"
-
-    @property
-    def eviction_rows(self) -> list[list[str]]:
-        """Each evicted pod, its node and its next one; those with none first."""
-        ordered = sorted(self.evicted, key=lambda one: one.to is not None)
-        return [[f"{one.namespace}/{one.name}", one.node, one.to or "nowhere"] for one in ordered]
-
-    @property
-    def loss_rows(self) -> list[tuple[str, str]]:
-        """With --each: what would be lost, and the workloads that would feel it."""
-        failures = self.loss_survey[2] if self.loss_survey else []
-        return [(one.name, _affected(one)) for one in sorted(failures, key=lambda one: not _is_fatal(one))]
-
-    def _change(self, width: int) -> Iterator[list[str]]:
-        most = self.setting.most_nodes and _MOST_ROWS
-        if self.obstacles:
-            lines = [
-                line
-                for one in self.obstacles[:most]
-                for line in wrap_text(f"{one.pod}: {one.detail}.", width, "  ", "    ")
-            ]
-            yield [
-                "What would stop the drain (the rest is as if it were forced):",
-                *lines,
-                *_more(self.obstacles, most),
-            ]
-        if self.evicted:
-            yield format_columns(["EVICTED", "FROM", "WOULD LAND ON"], self.eviction_rows[:most]) + _more(
-                self.evicted, most
-            )
-        yield from _table(
-            [one for one in self.workloads if one.entry.outcome != "fits" or one.entry.summary], self.setting
-        )
-
-    def _failures(self, width: int) -> Iterator[list[str]]:
-        most, losses = self.setting.most_nodes and _MOST_ROWS, self.loss_rows
-        lines = [
-            line for name, affected in losses[:most] for line in wrap_text(f"{name}: {affected}", width, "  ", "    ")
-        ]
-        yield lines + _more(losses, most)
-        yield style_dim(wrap_text("For one of them, with fixes, use --remove.", width)) if losses else []
-
-
-def _is_fatal(loss: Loss) -> bool:
-    return any(one.outcome == "no" for one in loss.workloads)
-
-
-def _affected(loss: Loss) -> str:
-    worst = sorted(loss.workloads, key=lambda one: _WORST_FIRST.index(one.outcome))
-    return format_list(
-        f"{one.namespace}/{one.name}{'' if one.outcome == 'no' else f' ({one.outcome})'}" for one in worst
-    )
-
-
-def _tally(sections: Sequence[WorkloadResult], fails: str) -> str:
-    counts = Counter(one.entry.outcome for one in sections)
-    verbs: dict[WorkloadOutcome, str] = {
-        "no": fails,
-        "unknown": "could not be checked",
-        "needs-scale-up": "would wait for a new node",
-        "tight": "may not fit",
-    }
-    parts = [
-        f"{format_count(counts[outcome], 'workload')} {verb}" for outcome, verb in verbs.items() if counts[outcome]
-    ]
-    return f"{format_list(parts)}." if parts else ""
-
-
-def _more(items: Sequence[object], most: int | None) -> list[str]:
-    return [f"  and {len(items) - most} more; see --all-nodes"] if most and len(items) > most else []
-
-
-def sort_worst_first(sections: Sequence[WorkloadResult]) -> list[WorkloadResult]:
-    return sorted(sections, key=lambda one: _WORST_FIRST.index(one.entry.outcome))
-
-
-def _table(sections: Sequence[WorkloadResult], setting: Setting) -> Iterator[list[str]]:
-    most, entries = setting.most_nodes and 2 * _MOST_ROWS, [one.entry for one in sort_worst_first(sections)]
-    rows = [
-        [f"{one.kind} {one.namespace}/{one.name}", f"{one.placed}/{one.wanted}", one.outcome] for one in entries[:most]
-    ]
-    if rows:
-        yield format_columns(["WORKLOAD", "PLACED", "OUTCOME"], rows) + _more(entries, most)
-
-
-def _details(sections: Sequence[WorkloadResult], setting: Setting, width: int) -> Iterator[list[str]]:
-    told = [one for one in sort_worst_first(sections) if one.entry.summary]
-    most = setting.most_nodes and _MOST_IN_FULL
-    for entry, findings, proposals in told[:most]:
-        place = f"{entry.file}{f':{entry.line}' if entry.line else ''}: " if entry.file else ""
-        name = click.style(
-            escape_unprintable(f"{entry.kind} {entry.namespace}/{entry.name}"),
-            fg=_COLOURS.get(entry.outcome, "yellow"),
-            bold=True,
-        )
-        yield (
-            [escape_unprintable(place) + name]
-            if len(place + click.unstyle(name)) <= width
-            else [escape_unprintable(place.rstrip()), name]
-        )
-        yield style_bold(wrap_text(entry.summary, width, "  "))
-        if findings and entry.outcome in ("no", "unknown"):
-            yield from why_text.format_evidence(findings[0].entry, width, setting.most_nodes and 5)
-        yield from (format_proposal(one, width, "", brief=False) for one in proposals[:1])
-    yield _more(told, most)
+    workloads: Sequence[WorkloadResult]
+    evicted: Sequence[EvictedPod]
+    obstacles: Sequence[DrainObstacle]
+    loss_survey: LossSurvey | None
+    warnings: Sequence[str]

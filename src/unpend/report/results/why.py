@@ -1,49 +1,63 @@
-"""The answer of `why` and `fix`, before it is given a form."""
+"""The result of `why` and `fix`."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from unpend.diagnosis.findings import Finding
-from unpend.diagnosis.setting import Setting
 from unpend.diagnosis.targets import QueryTarget
+from unpend.errors import InputError
 from unpend.model.objects.pods import Pod
-from unpend.report.contract import PodsDocument, build_common_fields
+from unpend.text.notes import Note
+from unpend.view import ClusterView
 
 if TYPE_CHECKING:
     from unpend.fixes.proposal import Proposal
-    from unpend.sources.api.client import ApiClient
+
+
+class PodResult(NamedTuple):
+    """A finding with its fixes, best first. The findings of one workload have the same fixes."""
+
+    finding: Finding
+    proposals: "Sequence[Proposal]" = ()
 
 
 class WhyResult(NamedTuple):
-    setting: Setting
+    """All that is not running among what was asked about."""
+
+    view: ClusterView
     target: QueryTarget
-    findings: list[Finding]
-    warnings: list[str]
-    # Agents' gaps that no pod shows. The JSON has them among its warnings.
-    agent_gap_notes: list[str]
-    all_clear_message: str | None
-    # The findings of one workload share one list.
-    proposals: "dict[Finding, list[Proposal]]"
-    # The connection that the report was read through, if any.
-    api: "ApiClient | None"
-    # What a further command needs in order to read the same cluster in the same way.
-    source_flags: list[str]
+    pods: Sequence[PodResult]
+    warnings: Sequence[str]
+    # Nodes that an agent misses, although no pod shows it. The JSON has them among its warnings.
+    agent_gap_notes: Sequence[Note]
+    # For a named pod or workload with no finding: what it is doing instead.
+    status: Note | None
+    # Whether every fix was searched for, and not just the best.
+    lists_all_fixes: bool
     # Whether the command takes --pick and --apply.
     supports_apply: bool = True
 
     @property
     def has_problems(self) -> bool:
-        return any(finding.stuck for finding in self.findings) or bool(self.incomplete_reason)
+        return any(pod.finding.is_stuck for pod in self.pods) or bool(self.incomplete_reason)
 
     @property
     def incomplete_reason(self) -> str | None:
         """Why some of the pods that were asked about may be missing. A named one that was found is not."""
-        return None if self.target.name else self.setting.cluster.why_unread(Pod, self.target.namespace)
+        return None if self.target.name else self.view.cluster.why_unread(Pod, self.target.namespace)
 
-    def to_document(self) -> PodsDocument:
-        common = build_common_fields(self.setting, self.target.namespace, [*self.warnings, *self.agent_gap_notes])
-        return PodsDocument(**common, pods=[finding.entry for finding in self.findings])
+    def with_only_fix(self, fix_id: str) -> "WhyResult":
+        """Raises InputError if no fix has that id."""
+        pods = [
+            pod._replace(proposals=[proposal for proposal in pod.proposals if proposal.fix.id == fix_id])
+            for pod in self.pods
+        ]
+        if not any(pod.proposals for pod in pods):
+            raise InputError(
+                f"no fix has the id {fix_id!r}; the cluster may have changed, so list them again without --pick"
+            )
+        return self._replace(pods=pods)
 
-    def render_text(self, width: int) -> str:
-        from unpend.report.results import why_text
-
-        return why_text.render_why_text(self, width)
+    def list_fixes_by_workload(self) -> "list[Sequence[Proposal]]":
+        """Has an entry for each stuck workload, also for one that has no fix."""
+        return list({pod.finding.workload_key: pod.proposals for pod in self.pods if pod.finding.is_stuck}.values())

@@ -7,8 +7,17 @@ from unpend.model.objects.policies import ResourceQuota
 class AdmissionError(Exception):
     """Its text is a clause: "LimitRange small wants at least 100m cpu"."""
 
+    # The blocker's code in a report.
+    code = "admission"
 
-class QuotaExceededError(AdmissionError):
+
+class QuotaError(AdmissionError):
+    """A ResourceQuota refuses the pod."""
+
+    code = "quota"
+
+
+class QuotaExceededError(QuotaError):
     def __init__(self, quota: ResourceQuota, resources: list[str]) -> None:
         super().__init__(f"quota {quota.name} has no room in {', '.join(resources)}")
         self.quota, self.resources = quota, resources

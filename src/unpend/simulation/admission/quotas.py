@@ -10,7 +10,7 @@ from unpend.model.objects.policies import ResourceQuota, ResourceQuotaStatus, Sc
 from unpend.model.quantities import parse_quantity, to_scheduler_units
 from unpend.model.requests import compute_limit, compute_request, is_best_effort
 from unpend.model.selectors import Requirement
-from unpend.simulation.admission.errors import AdmissionError, QuotaExceededError
+from unpend.simulation.admission.errors import QuotaError, QuotaExceededError
 
 _BARE_NAMES = ("cpu", "memory", "ephemeral-storage")
 
@@ -65,7 +65,7 @@ def check_quotas(cluster: Cluster, pod: Pod, created: Sequence[Pod] = (), delete
         if not is_in_quota_scope(quota, pod):
             continue
         if unset := [name for name in hard if _must_be_set(name) and not _is_set(pod, name)]:
-            raise AdmissionError(f"quota {quota.name} requires every container to set {', '.join(sorted(unset))}")
+            raise QuotaError(f"quota {quota.name} requires every container to set {', '.join(sorted(unset))}")
         over = [
             name
             for name, most in sorted(hard.items())

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator
 
 from unpend.cluster.cluster import Cluster
-from unpend.diagnosis.not_created.failed_create import count_missing_pods
 from unpend.model.documents import normalize_document, to_document
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.storage import PersistentVolumeClaim
@@ -13,6 +12,7 @@ from unpend.model.selectors import parse_int64
 from unpend.simulation import binding
 from unpend.simulation.admission.errors import AdmissionError
 from unpend.simulation.controllers import daemon_sets, pod_templates
+from unpend.simulation.controllers.replica_counts import count_missing_pods
 from unpend.simulation.fix_target import FixTarget, RawObject, read_deployment_template
 from unpend.simulation.pinning import pinned_node_of
 from unpend.simulation.state import RolloutLimits, RolloutState

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
+from unpend.cluster.cluster import Cluster
 from unpend.delivery.managers import RELEASE_NAME_ANNOTATION
-from unpend.diagnosis.setting import Setting
 from unpend.model.connection_flags import ConnectionFlags
 from unpend.model.meta import ApiObject
 
@@ -34,9 +34,8 @@ class HelmRelease(NamedTuple):
         return [word for flag, value in flags if value for word in (flag, value)]
 
 
-def find_helm_release(setting: Setting, subject: ApiObject) -> HelmRelease | None:
+def find_helm_release(cluster: Cluster, subject: ApiObject) -> HelmRelease | None:
     """From the annotations of the object, or else of its owners."""
-    cluster = setting.cluster
     owners = (cluster.find_owner(owner, subject.namespace) for owner in cluster.owner_chain_of(subject))
     # Topmost first: a ReplicaSet copies its Deployment's annotations, but not its labels.
     return next(filter(None, map(read_release_metadata, reversed([subject, *filter(None, owners)]))), None)

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from unpend.diagnosis.findings import Finding
-from unpend.diagnosis.setting import Setting
 from unpend.model.fixes import Fix
-from unpend.report.contract import to_yaml
-from unpend.report.results.why import WhyResult
+from unpend.report.encoding import to_yaml
+from unpend.report.legacy.shown import Shown as Finding
+from unpend.report.legacy.why import WhyResult
 from unpend.report.terminal import escape_unprintable, split_escaped_lines, style_dim, wrap_text
+from unpend.view import ClusterView
 
 if TYPE_CHECKING:
     from unpend.fixes.proposal import Proposal
@@ -26,7 +26,7 @@ def format_fix_title(fix: Fix, width: int, indent: str, number: str = "") -> lis
 
 
 def format_fixes(report: WhyResult, found: Finding, width: int) -> Iterator[list[str]]:
-    proposals, thorough = report.proposals.get(found, []), report.setting.thorough
+    proposals, thorough = report.proposals.get(found, []), report.view.thorough
     brief = bool(proposals) and not thorough and sum(map(len, proposals[0].fix.delivery.commands)) > _LONGEST_IN_WHY
     for proposal in proposals if thorough else proposals[:1]:
         yield format_proposal(proposal, width, f" {proposal.fix.id}" if thorough else "", brief=brief)
@@ -40,13 +40,13 @@ def format_fixes(report: WhyResult, found: Finding, width: int) -> Iterator[list
                 else "  For its commands, and all options:"
                 if brief
                 else "  For all options:",
-                "    " + escape_unprintable(build_fix_command(proposals[0], report.setting, report.source_flags)),
+                "    " + escape_unprintable(build_fix_command(proposals[0], report.view, report.source_flags)),
             ]
         )
 
 
-def build_fix_command(proposal: "Proposal", setting: Setting, source_flags: list[str]) -> str:
-    subject, where = proposal.subject, ["--context", setting.context] if setting.context else []
+def build_fix_command(proposal: "Proposal", view: ClusterView, source_flags: list[str]) -> str:
+    subject, where = proposal.subject, ["--context", view.origin.context] if view.origin.context else []
     target = [f"{subject.kind.lower()}/{subject.name}", "-n", subject.namespace]
     return shlex.join(["unpend", "fix", *target, *where, *source_flags])
 

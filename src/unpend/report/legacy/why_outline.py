@@ -4,11 +4,14 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from unpend.cluster.cluster import Cluster
-from unpend.diagnosis.findings import Blocker, Entry, Finding, NodeGroup, SharedCause, age_of
-from unpend.diagnosis.setting import Setting
+from unpend.diagnosis.causes import SharedCause
+from unpend.diagnosis.findings import time_since
 from unpend.model.objects.pods import Pod
-from unpend.report.results.why import WhyResult
+from unpend.report.contract import Blocker, Entry, NodeGroup
+from unpend.report.legacy.shown import Shown as Finding
+from unpend.report.legacy.why import WhyResult
 from unpend.text.english import format_count, format_list
+from unpend.view import ClusterView
 
 # From this many workloads on, a shared cause is told once.
 _MANY = 3
@@ -38,7 +41,7 @@ def group_findings(report: WhyResult) -> tuple[list[SharedCauseGroup], list[Repl
     for found in sorted(report.findings, key=lambda found: not found.stuck):
         entry = found.entry
         # Each Job of a CronJob has fixes of its own.
-        fixes = tuple(fix.id for fix in entry.fixes) if report.setting.thorough else ()
+        fixes = tuple(fix.id for fix in entry.fixes) if report.view.thorough else ()
         key = (
             entry.namespace,
             entry.owner or found.maker or entry.name,
@@ -52,9 +55,9 @@ def group_findings(report: WhyResult) -> tuple[list[SharedCauseGroup], list[Repl
     for replicas in folded.values():
         by_cause.setdefault(replicas[0].shared, []).append(replicas)
     common = {
-        cause: many for cause, many in by_cause.items() if cause and len(many) >= _MANY and not report.setting.thorough
+        cause: many for cause, many in by_cause.items() if cause and len(many) >= _MANY and not report.view.thorough
     }
-    ordered = sorted(common.items(), key=lambda pair: (not pair[0].complete, -len(pair[1])))
+    ordered = sorted(common.items(), key=lambda pair: (not pair[0].is_complete, -len(pair[1])))
     single = [replicas for replicas in folded.values() if replicas[0].shared not in common]
     return [SharedCauseGroup(*pair) for pair in ordered], single
 
@@ -68,7 +71,7 @@ def describe_state_and_owner(cluster: Cluster, found: Finding) -> list[str]:
     subject = found.subject
     state = "Pods not created"
     if isinstance(subject, Pod):
-        waited = age_of(cluster, subject) if subject.status.phase == "Pending" else None
+        waited = time_since(cluster, subject.metadata.creation_timestamp) if subject.status.phase == "Pending" else None
         state = subject.status.phase + (f" for {_duration(waited)}" if waited else "")
     return list(filter(None, [state, _owner_words(cluster, found)]))
 
@@ -118,20 +121,20 @@ def describe_all_clear(report: WhyResult) -> str:
     selected = " among the pods that match the selector" if report.target.selector else ""
     elsewhere = [
         pod.namespace
-        for pod in report.setting.cluster.pods
+        for pod in report.view.cluster.pods
         if pod.status.phase == "Pending" and namespace not in (None, pod.namespace) and not pod.is_terminating
     ]
     hint = f" Pending pods are in {format_list(sorted(elsewhere), 3)}: use -n or -A." if elsewhere else ""
     return f"Nothing is stuck {where}{selected}.{hint}"
 
 
-def describe_origin(setting: Setting, namespace: str | None) -> list[str]:
-    cluster = setting.cluster
+def describe_origin(view: ClusterView, namespace: str | None) -> list[str]:
+    cluster = view.cluster
     parts = [
-        (f"Context {setting.context}" if setting.context else "This cluster")
-        if setting.live
+        (f"Context {view.origin.context}" if view.origin.context else "This cluster")
+        if view.origin.is_live
         else "From the pools' definitions"
-        if setting.imagined
+        if view.origin.kind == "definitions"
         else f"From a snapshot of {cluster.inventory.now:%Y-%m-%d %H:%M %Z}"
         if cluster.inventory.now
         else "From a dump",

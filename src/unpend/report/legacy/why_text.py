@@ -5,11 +5,10 @@ from collections.abc import Iterator
 import click
 
 from unpend.cluster.cluster import Cluster
-from unpend.diagnosis.findings import Blocker, Entry, NodeGroup
-from unpend.diagnosis.setting import Setting
-from unpend.report.results import why_outline
-from unpend.report.results.fix_text import format_fix_title, format_fixes
-from unpend.report.results.why import WhyResult
+from unpend.report.contract import Blocker, Entry, NodeGroup
+from unpend.report.legacy import why_outline
+from unpend.report.legacy.fix_text import format_fix_title, format_fixes
+from unpend.report.legacy.why import WhyResult
 from unpend.report.terminal import (
     escape_unprintable,
     format_paragraph,
@@ -19,6 +18,7 @@ from unpend.report.terminal import (
     wrap_text,
 )
 from unpend.text.english import format_count, format_list
+from unpend.view import ClusterView
 
 _MOST_ROWS = 5
 _MOST_IN_FULL = 10
@@ -31,7 +31,7 @@ def render_why_text(report: WhyResult, width: int) -> str:
         else [format_paragraph(why_outline.describe_all_clear(report), width)]
     )
     notes = [format_paragraph(note, width) for note in report.agent_gap_notes]
-    return join_blocks([*main, *notes, format_footer(report.setting, report.target.namespace, width)])
+    return join_blocks([*main, *notes, format_footer(report.view, report.target.namespace, width)])
 
 
 def join_blocks(parts: list[list[str]]) -> str:
@@ -39,19 +39,19 @@ def join_blocks(parts: list[list[str]]) -> str:
 
 
 def format_findings(report: WhyResult, width: int) -> Iterator[list[str]]:
-    cluster, in_full = report.setting.cluster, report.setting.most_nodes is None
+    cluster, in_full = report.view.cluster, report.view.most_nodes is None
     common, single = why_outline.group_findings(report)
     for shared in common:
         yield from _shared(cluster, shared, width, None if in_full else _MOST_IN_FULL)
     for position, replicas in enumerate(single):
         yield _title(cluster, replicas, width)
         yield style_bold(wrap_text(replicas[0].entry.summary, width, "  "))
-        if in_full or report.setting.thorough or position < _MOST_IN_FULL:
+        if in_full or report.view.thorough or position < _MOST_IN_FULL:
             yield from format_evidence(replicas[0].entry, width, None if in_full else _MOST_ROWS)
             yield from format_fixes(report, replicas[0], width)
         elif replicas[0].entry.fixes:
             yield format_fix_title(replicas[0].entry.fixes[0], width, "  ")
-    if common or (len(single) > _MOST_IN_FULL and not in_full and not report.setting.thorough):
+    if common or (len(single) > _MOST_IN_FULL and not in_full and not report.view.thorough):
         yield wrap_text("For one pod's nodes and numbers, add its name to the command.", width)
 
 
@@ -64,7 +64,7 @@ def _shared(
     lines = []
     for replicas in many[:most]:
         lines += ["  " + line for line in _title(cluster, replicas, width - 2)]
-        lines += [] if cause.complete else wrap_text(replicas[0].entry.summary, width, "    ")
+        lines += [] if cause.is_complete else wrap_text(replicas[0].entry.summary, width, "    ")
         lines += [line for fix in replicas[0].entry.fixes[:1] for line in format_fix_title(fix, width, "    ")]
     left = len(many) - len(many[:most])
     yield lines + ([f"  and {format_count(left, 'more workload')}; see --all-nodes"] if left else [])
@@ -117,5 +117,5 @@ def _label(group: NodeGroup, width: int, noun: str) -> str:
     )
 
 
-def format_footer(setting: Setting, namespace: str | None, width: int) -> list[str]:
-    return style_dim(wrap_text(", ".join(why_outline.describe_origin(setting, namespace)) + ".", width))
+def format_footer(view: ClusterView, namespace: str | None, width: int) -> list[str]:
+    return style_dim(wrap_text(", ".join(why_outline.describe_origin(view, namespace)) + ".", width))

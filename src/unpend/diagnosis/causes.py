@@ -1,0 +1,41 @@
+"""A cause in words, with the parts that code needs kept apart from the sentences."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from unpend.text.english import join_sentences
+
+
+class DescribedBlocker(NamedTuple):
+    """Something that is in a pod's way. The code is stable and for scripts; the detail is for people."""
+
+    code: str
+    detail: str
+
+
+class SharedCause(NamedTuple):
+    """A cause worded without reference to one pod, so that many workloads can be listed under it."""
+
+    sentence: str
+    # Whether it says all that the pod's own summary would.
+    is_complete: bool = True
+
+
+class Cause(NamedTuple):
+    """Why a pod is not running."""
+
+    # One sentence that stands by itself, and any further ones.
+    headline: str
+    detail: str = ""
+    # Equal for the replicas of a workload that have this cause, although their sentences name other nodes or numbers.
+    key: Hashable = None
+    shared: SharedCause | None = None
+
+    @classmethod
+    def from_sentence(cls, sentence: str) -> "Cause":
+        """A cause that replicas share only if it reads the same."""
+        return cls(sentence, key=sentence)
+
+    @property
+    def summary(self) -> str:
+        return join_sentences(self.headline, self.detail)

@@ -1,0 +1,91 @@
+"""What becomes of each workload when nodes are drained, removed, tainted or added."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from unpend.cluster.node_sets import positions_in
+from unpend.forecasts.cluster_after import ClusterAfter
+from unpend.forecasts.forecast import Forecast, WorkloadForecast
+from unpend.forecasts.node_disruption import NodeChanges, NodeDisruption
+from unpend.forecasts.stranded import NO_CONTROLLER
+from unpend.model.meta import ApiObject
+from unpend.model.objects.pods import Pod
+from unpend.simulation.replica_group import ReplicaGroup
+from unpend.view import ClusterView
+
+
+class FailingRestart(NamedTuple):
+    """A workload that keeps running on a newly tainted node, but would find no node if it were restarted."""
+
+    group: ReplicaGroup
+    outcome: WorkloadForecast
+    build_cluster_after: Callable[[], ClusterAfter]
+
+
+class DisruptionForecast:
+    """Evicts the pods of every namespace and places their replacements. Only `namespace` is reported, if one is given."""
+
+    def __init__(self, view: ClusterView, changes: NodeChanges, namespace: str | None, max_placements: int) -> None:
+        self._view = view
+        self.namespace = namespace
+        self.disruption = NodeDisruption(view, changes)
+        groups = self.disruption.build_replica_groups()
+        self._forecast = Forecast(view, self.disruption.cluster, groups, max_placements)
+        if victims := self._forecast.likeliest_run.preemption_victims:
+            # A pod that is preempted needs a node too, and with its lower priority it is tried later.
+            self.disruption.evict_pods(
+                [pod for pod in victims if view.cluster.get(Pod, pod.name, pod.namespace) is pod]
+            )
+            groups = self.disruption.build_replica_groups()
+            self._forecast = Forecast(view, self.disruption.cluster, groups, max_placements)
+        self.cut_short = self._forecast.cut_short
+
+        self.outcomes: dict[ReplicaGroup, WorkloadForecast] = {}
+        for group in groups:
+            if not group.wanted or namespace not in (None, group.namespace):
+                continue
+            outcome = self._forecast.judge(group)
+            if not group.already_waiting:
+                self.outcomes[group] = outcome
+            elif outcome.outcome == "fits":
+                self.outcomes[group] = outcome._replace(summary="It waits now, and would be placed.")
+        self.lost_pods = {
+            pod: WorkloadForecast("Pod", pod.namespace, pod.name, 1, 0, "no", 0, 0, NO_CONTROLLER)
+            for pod in self.disruption.evicted_bare_pods
+            if namespace in (None, pod.namespace)
+        }
+
+    def list_failing_workloads(self) -> list[WorkloadForecast]:
+        return [outcome for outcome in (*self.outcomes.values(), *self.lost_pods.values()) if outcome.outcome != "fits"]
+
+    def find_next_nodes(self) -> dict[Pod, str | None]:
+        """For each evicted pod, the node on which its replacement lands in the likeliest order, if any."""
+        run, replacements = self._forecast.likeliest_run, self.disruption.replacements
+        landings = {
+            pod: run.cluster.nodes[node].name for state in run.states.values() for pod, node in state.placements
+        }
+        return {pod: landings.get(replacements.get(pod, pod)) for pod in self.disruption.evicted_pods}
+
+    def find_failing_restarts(self) -> Iterator[FailingRestart]:
+        """Restarts each workload alone, and counts it only if it would have fared better before the change."""
+        for group, replacements in self.disruption.build_restart_groups():
+            if self.namespace not in (None, group.namespace):
+                continue
+            old_pods = list(replacements)
+            restart = Forecast(self._view, self._forecast.likeliest_run.cluster.with_pods(removed=old_pods), [group], 0)
+            outcome = restart.judge(group)
+            if outcome.outcome == "fits":
+                continue
+            unchanged = Forecast(self._view, self._view.cluster.with_pods(removed=old_pods), [group], 0)
+            if unchanged.likeliest_run.count_placed(group) > outcome.placed:
+                yield FailingRestart(group, outcome, partial(self._build_cluster_after, restart, old_pods))
+
+    def build_cluster_after(self) -> ClusterAfter:
+        return self._build_cluster_after(self._forecast, [])
+
+    def _build_cluster_after(self, forecast: Forecast, restarted_pods: list[Pod]) -> ClusterAfter:
+        nodes = self._view.cluster.nodes
+        gone: list[ApiObject] = [nodes[node] for node in positions_in(self.disruption.node_changes.removed)]
+        gone += [*self.disruption.removed_pods, *restarted_pods]
+        return ClusterAfter(self._view, forecast.likeliest_run, gone)

@@ -1,0 +1,1 @@
+"""The text layouts, until text is rendered from the Page."""

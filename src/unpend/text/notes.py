@@ -1,0 +1,33 @@
+"""Advice for a person, as data: a sentence, what it is about, and perhaps a command to run."""
+
+import shlex
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class Command(NamedTuple):
+    """A command line. Its text is safe to paste into a shell, whatever the words hold."""
+
+    words: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return shlex.join(self.words)
+
+
+class NoteKind(Enum):
+    """What a note is about, for code that must pick some notes out. No code reads a note's text."""
+
+    GENERAL = auto()
+    # Whether an autoscaler will add a node that takes the pod.
+    AUTOSCALER = auto()
+
+
+class Note(NamedTuple):
+    """One piece of advice. If it has a command, the text ends in a colon and leads up to it."""
+
+    text: str
+    command: Command | None = None
+    kind: NoteKind = NoteKind.GENERAL
+
+    def __str__(self) -> str:
+        return f"{self.text} {self.command}" if self.command else self.text
