@@ -30,14 +30,6 @@ KEPT_ANNOTATIONS = frozenset(
         REVISION_ANNOTATION,
     )
 )
-# A fix may copy a StorageClass, but only one whose parameters are all known to be harmless.
-KEPT_STORAGE_CLASS_PARAMETERS = frozenset(
-    (
-        *("type", "fsType", "fstype", "csi.storage.k8s.io/fstype", "encrypted", "iops", "iopsPerGB", "throughput"),
-        *("zone", "zones", "replication-type", "skuName", "skuname", "kind", "cachingmode", "storageaccounttype"),
-        *("numberOfReplicas", "staleReplicaTimeout", "dataLocality"),
-    )
-)
 
 
 def list_kept_flags(view: ClusterView) -> dict[str, set[str]]:

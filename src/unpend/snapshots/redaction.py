@@ -13,26 +13,14 @@ from unpend.model.kinds import ALL_KINDS
 from unpend.model.meta import ApiObject, ConfigMap
 from unpend.model.objects.events import Event
 from unpend.model.objects.nodes import Node
-from unpend.snapshots.kept_fields import KEPT_ANNOTATIONS, KEPT_STORAGE_CLASS_PARAMETERS
+from unpend.snapshots.kept_fields import KEPT_ANNOTATIONS
 from unpend.text.credentials import hide_credentials
 from unpend.text.redacted import REDACTED_PREFIX
+from unpend.text.secrets import HARMLESS_CLASS_PARAMETERS, LABEL_MAPS, SECRET_FIELDS
 
 Document = dict[str, Any]
 
-# Their keys are the user's, and may be spelled like a field.
-_LABEL_MAPS = frozenset({"labels", "matchLabels", "nodeSelector", "selector"})
-_WHOLLY = frozenset(
-    (
-        *("args", "command", "gmsaCredentialSpec", "mountOptions", "repository"),
-        # Free-form, for a driver or from one.
-        *("attachmentMetadata", "data", "options", "volumeAttributes"),
-    )
-)
-_NAMED_VALUES = frozenset({"env", "httpHeaders"})
-_PROSE = frozenset({"message", "note", "description"})
-_SPECIAL = (
-    _LABEL_MAPS | _WHOLLY | _NAMED_VALUES | _PROSE | {"annotations", "parameters", "terminated", "waiting", "httpGet"}
-)
+_SPECIAL = LABEL_MAPS | SECRET_FIELDS.keys()
 # These events quote a container's command or its output.
 _QUOTING_REASONS = frozenset({"Unhealthy", "ProbeWarning", "FailedPostStartHook", "FailedPreStopHook"})
 _LEFT_OUT = "its words are left out of the snapshot"
@@ -75,7 +63,7 @@ class Redactor:
             return
         for field, value in part.items():
             if field in _SPECIAL:
-                if value and field not in _LABEL_MAPS:
+                if value and field not in LABEL_MAPS:
                     part[field] = self._field(part, field, value)
             elif type(value) in (dict, list):
                 self._walk(value)
@@ -98,7 +86,7 @@ class Redactor:
                 rest = {key: text for key, text in value.items() if key not in KEPT_ANNOTATIONS}
                 kept = {key: text for key, text in value.items() if key in KEPT_ANNOTATIONS}
                 return kept | {REDACTED_PREFIX: self._stand_in(field, rest)} if rest else kept
-            case "parameters", dict() if value.keys() <= KEPT_STORAGE_CLASS_PARAMETERS:
+            case "parameters", dict() if value.keys() <= HARMLESS_CLASS_PARAMETERS:
                 return value
             case _, dict():
                 return {key: self._stand_in(key, inner) for key, inner in value.items()}

@@ -22,10 +22,10 @@ from unpend.simulation.fix_target import FixTarget, RawObject, read_deployment_t
 from unpend.simulation.state import RolloutState
 from unpend.text.english import format_list
 from unpend.text.redacted import contains_redacted_value
+from unpend.text.secrets import find_secrets_in_patch, is_secret
 
 _STRATEGY = ("spec", "strategy")
-_MAY_HOLD_SECRETS = {"env", "args", "command", "annotations", "httpHeaders", "volumeAttributes"}
-_SECRET_SIGNS = re.compile(rb"(?i)pass|pwd|secret|token|credential|key|auth|dsn|://[^/]*@")
+_RESTARTED_AT_ANNOTATION = "kubectl.kubernetes.io/restartedAt"
 
 
 def suggest_higher_max_unavailable(unit: FixTarget, state: RolloutState) -> Iterator[Move]:
@@ -76,7 +76,7 @@ def suggest_rollback(unit: FixTarget) -> Iterator[Move]:
         dropped = _hardware(now) - _hardware(then)
     except msgspec.ValidationError:
         return
-    if not patch or dropped or any(_exposes_a_secret(then, operation) for operation in patch):
+    if not patch or dropped or _would_show_secret(now, then):
         return
     if contains_redacted_value(patch):
         return
@@ -101,25 +101,29 @@ def _hardware(template: RawObject) -> set[str]:
     return volumes | {name for names in asked for name in names if is_extended_resource(name)}
 
 
-def _exposes_a_secret(template: RawObject, operation: PatchOperation) -> bool:
-    """A patch is printed, so one that would carry what looks like a credential is not made."""
-    path, value = parse_json_pointer(operation["path"]), msgspec.json.encode(operation.get("value"))
-    inside = _MAY_HOLD_SECRETS.intersection(path) or any(f'"{field}"'.encode() in value for field in _MAY_HOLD_SECRETS)
-    around = value_at(template, path[:-1]) if path[-1] == "value" else None
-    name = msgspec.json.encode([around.get("name") if isinstance(around, dict) else "", path[-1]])
-    return (
-        bool(inside)
-        and "value" in operation
-        and "checksum" not in path[-1]
-        and bool(_SECRET_SIGNS.search(value + name))
-    )
+def _would_show_secret(current: RawObject, earlier: RawObject) -> bool:
+    """Whether a secret is among the values that the rollback writes, or among those that it takes away.
+
+    The report prints the first in the patch, and the second in the diff of a manifest or a values file.
+    """
+    operations = [*compute_patch(current, earlier), *compute_patch(earlier, current)]
+    return any(not _is_rollout_trigger(path, value) for path, value in find_secrets_in_patch(operations))
+
+
+def _is_rollout_trigger(path: FieldPath, value: object) -> bool:
+    """Whether this is an annotation that only starts rollouts: a chart's checksum, or the time of a restart."""
+    if path[:-1] != ("metadata", "annotations"):
+        return False
+    if path[-1] == _RESTARTED_AT_ANNOTATION:
+        return bool(re.fullmatch(r"[0-9TZ:.+-]+", str(value)))
+    return "checksum" in str(path[-1]) and bool(re.fullmatch(r"[0-9a-f]+", str(value)))
 
 
 def _described(template: RawObject, operation: PatchOperation) -> str:
     path = parse_json_pointer(operation["path"])
     field = ".".join(path[1:] if path[0] == "spec" else path)
     values = value_at(template, path), operation.get("value")
-    if _MAY_HOLD_SECRETS.intersection(path) or any(isinstance(value, (dict, list)) for value in values):
+    if any(isinstance(value, (dict, list)) or is_secret(path, value) for value in values):
         return field
     now, then = ("unset" if value is None else value for value in values)
     return f"{field} ({now}, was {then})"

@@ -1,0 +1,118 @@
+"""The one table of the fields of a Kubernetes object that may hold a secret.
+
+A snapshot leaves these fields out, `--apply` hides them in its diff, and a rollback that would show one is not offered.
+A field is known by its name, wherever in an object it stands. What its value looks like counts for little, since a
+password can look like anything.
+"""
+
+from collections.abc import Iterable, Iterator
+from enum import Enum, auto
+
+from unpend.model.patches import FieldPath, PatchOperation, parse_json_pointer
+from unpend.text.credentials import hide_credentials
+
+
+class SecretPart(Enum):
+    """Which part of a field may be secret."""
+
+    WHOLE = auto()
+    # The `value` of each item of a list. The items' names and references are not secret.
+    EACH_VALUE = auto()
+    # The field's `path`, if that has a query.
+    PATH_WITH_QUERY = auto()
+    # The field's `message`.
+    MESSAGE = auto()
+    # The field is prose, and only what `hide_credentials` finds in it is secret.
+    QUOTED_CREDENTIALS = auto()
+
+
+SECRET_FIELDS: dict[str, SecretPart] = {
+    # Of any object. `kubectl apply` keeps a copy of the whole object in an annotation.
+    "annotations": SecretPart.WHOLE,
+    # Of a container, its probes and its hooks.
+    "args": SecretPart.WHOLE,
+    "command": SecretPart.WHOLE,
+    "env": SecretPart.EACH_VALUE,
+    "gmsaCredentialSpec": SecretPart.WHOLE,
+    "httpGet": SecretPart.PATH_WITH_QUERY,
+    "httpHeaders": SecretPart.WHOLE,
+    # Of a volume, a StorageClass or a DeviceClass. Most are free-form, for a driver or from one.
+    "attachmentMetadata": SecretPart.WHOLE,
+    "mountOptions": SecretPart.WHOLE,
+    "options": SecretPart.WHOLE,
+    "parameters": SecretPart.WHOLE,
+    "repository": SecretPart.WHOLE,
+    "volumeAttributes": SecretPart.WHOLE,
+    # Of a ConfigMap. A driver's report on a device is called `data` too.
+    "binaryData": SecretPart.WHOLE,
+    "data": SecretPart.WHOLE,
+    # Of a container's status, whose message may quote the output of the container or of a hook.
+    "terminated": SecretPart.MESSAGE,
+    "waiting": SecretPart.MESSAGE,
+    # Of a condition, an event or a PriorityClass.
+    "description": SecretPart.QUOTED_CREDENTIALS,
+    "message": SecretPart.QUOTED_CREDENTIALS,
+    "note": SecretPart.QUOTED_CREDENTIALS,
+}
+
+# The keys of these maps are the user's. A label may be called `env` or `command`, and is no secret for that.
+LABEL_MAPS = frozenset({"labels", "matchLabels", "nodeSelector", "selector"})
+
+# A StorageClass's `parameters` are known to hold no secret if it has only these.
+HARMLESS_CLASS_PARAMETERS = frozenset(
+    (
+        *("type", "fsType", "fstype", "csi.storage.k8s.io/fstype", "encrypted", "iops", "iopsPerGB", "throughput"),
+        *("zone", "zones", "replication-type", "skuName", "skuname", "kind", "cachingmode", "storageaccounttype"),
+        *("numberOfReplicas", "staleReplicaTimeout", "dataLocality"),
+    )
+)
+
+
+def is_secret(path: FieldPath, value: object) -> bool:
+    """Whether the string, number or boolean at this path of an object may be secret."""
+    for position, field in enumerate(path):
+        if field in LABEL_MAPS:
+            return False
+        part = SECRET_FIELDS.get(str(field))
+        if part and _is_in_part(part, path[position + 1 :], value):
+            return True
+    return False
+
+
+def find_secrets(value: object, path: FieldPath = ()) -> Iterator[tuple[FieldPath, object]]:
+    """Yields each scalar that may be secret, with its path. `path` is where `value` stands in its object."""
+    for scalar_path, scalar in walk_scalars(value, path):
+        if is_secret(scalar_path, scalar):
+            yield scalar_path, scalar
+
+
+def find_secrets_in_patch(patch: Iterable[PatchOperation]) -> Iterator[tuple[FieldPath, object]]:
+    """Yields the secrets that printing the patch would show, also those deep in a list that it replaces whole."""
+    for operation in patch:
+        yield from find_secrets(operation.get("value"), parse_json_pointer(operation["path"]))
+
+
+def walk_scalars(value: object, path: FieldPath = ()) -> Iterator[tuple[FieldPath, object]]:
+    """Yields each string, number and boolean in a JSON value, with its path."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from walk_scalars(item, (*path, key))
+    elif isinstance(value, list | tuple):
+        for position, item in enumerate(value):
+            yield from walk_scalars(item, (*path, position))
+    elif value is not None:
+        yield path, value
+
+
+def _is_in_part(part: SecretPart, path_in_field: FieldPath, value: object) -> bool:
+    match part:
+        case SecretPart.WHOLE:
+            return True
+        case SecretPart.EACH_VALUE:
+            return path_in_field[-1:] == ("value",)
+        case SecretPart.PATH_WITH_QUERY:
+            return path_in_field == ("path",) and "?" in str(value)
+        case SecretPart.MESSAGE:
+            return path_in_field == ("message",)
+        case SecretPart.QUOTED_CREDENTIALS:
+            return hide_credentials(str(value)) != str(value)

@@ -1,0 +1,145 @@
+"""No field in the table of secrets shows its value in a rollback, in the diff of `--apply`, or in a snapshot."""
+
+import pytest
+import yaml
+
+from tests.support.builders import container, node, workload
+from unpend.applying.object_diff import diff_objects, hide_quoted_secrets, reveals_secrets
+from unpend.model.patches import compute_patch
+from unpend.text.secrets import SECRET_FIELDS, find_secrets
+
+# Nothing in these values, or in the names around them, gives them away as secrets.
+OLD_VALUE, NEW_VALUE = "planted-old", "planted-new"
+ROLLBACK = "Roll back to revision 1"
+
+
+def in_container(**fields):
+    return "containers", fields
+
+
+def in_volume(**fields):
+    return "volumes", fields
+
+
+def in_future_volume(**fields):
+    """Holds a field that no pod template has today. The table knows a field wherever it stands."""
+    return in_volume(futureVolumeSource=fields)
+
+
+def name_last(value):
+    return [{"name": "FIRST", "value": ""}, {"name": "LAST", "value": value}]
+
+
+# For each row of the table: the list of a pod's spec that the example goes into, and the fields of the item.
+EXAMPLES = {
+    "annotations": lambda value: in_future_volume(metadata={"annotations": {"example.invalid/a": value}}),
+    "args": lambda value: in_container(args=["-v", value]),
+    "command": lambda value: in_container(lifecycle={"preStop": {"exec": {"command": [value, "-v"]}}}),
+    "env": lambda value: in_container(env=name_last(value)),
+    "gmsaCredentialSpec": lambda value: in_container(securityContext={"windowsOptions": {"gmsaCredentialSpec": value}}),
+    "httpGet": lambda value: in_container(livenessProbe={"httpGet": {"port": 80, "path": f"/ok?q={value}"}}),
+    "httpHeaders": lambda value: in_container(startupProbe={"httpGet": {"port": 80, "httpHeaders": name_last(value)}}),
+    "attachmentMetadata": lambda value: in_future_volume(attachmentMetadata={"a": value}),
+    "mountOptions": lambda value: in_future_volume(mountOptions=["ro", value]),
+    "options": lambda value: in_volume(flexVolume={"driver": "example.invalid/cifs", "options": {"a": value}}),
+    "parameters": lambda value: in_future_volume(parameters={"type": "ssd", "labels": [value]}),
+    "repository": lambda value: in_volume(gitRepo={"repository": f"https://example.invalid/{value}"}),
+    "volumeAttributes": lambda value: in_volume(csi={"driver": "disk.example", "volumeAttributes": {"a": value}}),
+    "binaryData": lambda value: in_future_volume(binaryData={"a": value}),
+    "data": lambda value: in_future_volume(data={"a": value}),
+    "terminated": lambda value: in_future_volume(terminated={"message": value}),
+    "waiting": lambda value: in_future_volume(waiting={"reason": "PostStartHookError", "message": value}),
+    "description": lambda value: in_future_volume(description=f"Log in with password={value}"),
+    "message": lambda value: in_future_volume(message=f"Log in with password={value}"),
+    "note": lambda value: in_future_volume(note=f"Log in with password={value}"),
+}
+
+# What each of the two revisions has: an item with this value in it, an item without the field, or no such item.
+NO_FIELD, NO_ITEM = "no field", "no item"
+DIFFERENCES = {
+    "unchanged": (OLD_VALUE, OLD_VALUE),
+    "changed": (OLD_VALUE, NEW_VALUE),
+    "field added": (NO_FIELD, NEW_VALUE),
+    "field removed": (OLD_VALUE, NO_FIELD),
+    "item added": (NO_ITEM, NEW_VALUE),
+    "item removed": (OLD_VALUE, NO_ITEM),
+}
+
+
+def build_spec(cpu, field=None, content=NO_ITEM, position=0):
+    spec = {"containers": [container(requests={"cpu": cpu})], "volumes": [{"name": "scratch", "emptyDir": {}}]}
+    if content != NO_ITEM:
+        list_name, fields = EXAMPLES[field](content)
+        item = container("extra") if list_name == "containers" else {"name": "extra"}
+        if content != NO_FIELD:
+            item |= fields
+        spec[list_name].insert(position, item)
+    return spec
+
+
+def build_stuck_rollout(old_spec, new_spec):
+    """Returns a Deployment, its new and its old ReplicaSet, their pods, and the node that the old pod runs on."""
+    deployment, new_replica_set, waiting_pod = workload("Deployment", pod_spec=new_spec)
+    _, old_replica_set, running_pod = workload("Deployment", on=["a"], pod_spec=old_spec)
+    new_replica_set["metadata"]["annotations"]["deployment.kubernetes.io/revision"] = "2"
+    old_replica_set["metadata"]["name"] = running_pod["metadata"]["ownerReferences"][0]["name"] = "p-0"
+    running_pod["metadata"]["name"] = "p-old"
+    return [deployment, new_replica_set, old_replica_set, waiting_pod, running_pod, node("a")]
+
+
+@pytest.mark.parametrize("position", [0, 1])
+@pytest.mark.parametrize("difference", DIFFERENCES)
+@pytest.mark.parametrize("field", SECRET_FIELDS)
+def test_a_secret_is_in_no_report_diff_or_snapshot(unpend, dump, tmp_path, field, difference, position):
+    old_content, new_content = DIFFERENCES[difference]
+    old_spec = build_spec("1", field, old_content, position)
+    new_spec = build_spec("3", field, new_content, position)
+    objects = build_stuck_rollout(old_spec, new_spec)
+    cluster = dump(*objects)
+    manifest = tmp_path / "deployment.yaml"
+    manifest.write_text(yaml.safe_dump(objects[0]))
+
+    fixes = unpend("fix", "--from", cluster, "-o", "json").out
+    shown = [
+        fixes,
+        unpend("fix", "--from", cluster, "-f", manifest).out,
+        unpend("why", "--from", cluster, "-o", "html").out,
+        unpend("snapshot", "-", "--from", cluster).out,
+        "\n".join(diff_objects(new_spec, old_spec)),
+    ]
+    assert all(shown)
+    assert [text for text in shown if "planted" in text] == []
+    assert (ROLLBACK in fixes) == (difference == "unchanged")
+
+    undo_patch = list(compute_patch(old_spec, new_spec))
+    assert reveals_secrets(undo_patch) == ("planted" in str(undo_patch))
+    assert "planted" not in hide_quoted_secrets(f"Invalid value: {new_spec}", [new_spec])
+
+
+@pytest.mark.parametrize(
+    ("annotation", "old_value", "offered"),
+    [
+        ("checksum/config", "9f86d081884c7d65", True),
+        ("kubectl.kubernetes.io/restartedAt", "2026-01-01T10:00:00+01:00", True),
+        ("checksum/config", OLD_VALUE, False),
+        ("example.invalid/a", "9f86d081884c7d65", False),
+    ],
+)
+def test_a_rollback_may_restore_only_an_annotation_that_starts_rollouts(unpend, dump, annotation, old_value, offered):
+    objects = build_stuck_rollout(build_spec("1"), build_spec("3"))
+    objects[2]["spec"]["template"]["metadata"]["annotations"] = {annotation: old_value}
+    fixes = unpend("fix", "--from", dump(*objects), "-o", "json").out
+    assert (ROLLBACK in fixes, old_value in fixes) == (offered, offered)
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"labels": {"command": "run"}, "nodeSelector": {"data": "local"}},
+        {"env": [{"name": "DB", "valueFrom": {"secretKeyRef": {"name": "db", "key": "password"}}}]},
+        {"httpGet": {"path": "/ok", "port": 80}},
+        {"message": "0/1 nodes are available"},
+    ],
+)
+def test_labels_references_and_plain_paths_are_not_secret(document):
+    assert list(find_secrets(document)) == []
