@@ -12,51 +12,56 @@ from tests.support.paths import DATA, DEMO_CLUSTERS
 from unpend.model.kinds import REQUIRED_KINDS
 from unpend.sources.formats import json_windows
 
-STORIES = sorted(path.stem for path in DEMO_CLUSTERS.glob("*.json"))
-STORED = DATA / "snapshots"
+DEMO_NAMES = sorted(path.stem for path in DEMO_CLUSTERS.glob("*.json"))
+STORED_SNAPSHOTS = DATA / "snapshots"
 SECRET = "s3cr3t-planted"
 
 
 @pytest.fixture
-def saved(unpend, dump, tmp_path):
+def take_snapshot(unpend, dump, tmp_path):
+    """Saves the objects as a snapshot, and returns its path."""
+
     def save(*objects, name="snapshot.json"):
-        ran = unpend("snapshot", tmp_path / name, "--from", dump(*objects))
-        assert (ran.code, ran.out) == (0, ""), ran.err
+        result = unpend("snapshot", tmp_path / name, "--from", dump(*objects))
+        assert (result.code, result.out) == (0, ""), result.err
         return tmp_path / name
 
     return save
 
 
 @pytest.fixture
-def live(tmp_path, monkeypatch):
+def server(tmp_path, monkeypatch):
+    """An API server with a stuck Deployment in the context's namespace, and a running pod in another."""
     with FakeApi() as api:
         monkeypatch.setenv("KUBECONFIG", write_kubeconfig(tmp_path / "config", api.cluster, namespace="shop"))
-        for one in (node("a"), *workload("Deployment", requests={"cpu": "3"}), pod("other", namespace="db", on="a")):
-            api.objects.setdefault(REQUIRED_KINDS[one["kind"]].resource, []).append({**one})
+        objects = [node("a"), *workload("Deployment", requests={"cpu": "3"}), pod("other", namespace="db", on="a")]
+        for manifest in objects:
+            api.objects.setdefault(REQUIRED_KINDS[manifest["kind"]].resource, []).append(manifest)
         yield api
 
 
-def answers(unpend, path, *question):
-    ran = unpend(*question, "--from", path, "-o", "json")
-    return ran.code, ran.out.replace(str(path), "FILE")
+def ask_about(unpend, path, *question):
+    """Returns the exit code and the report, without the name of the file that was read."""
+    result = unpend(*question, "--from", path, "-o", "json")
+    return result.code, result.out.replace(str(path), "FILE")
 
 
-@pytest.mark.parametrize("name", STORIES)
+@pytest.mark.parametrize("name", DEMO_NAMES)
 @pytest.mark.parametrize("question", [["fix"], ["coverage"], ["pools"], ["whatif", "--each", "node"]], ids=str)
-def test_every_command_answers_as_from_the_source(unpend, dump, saved, name, question):
+def test_every_command_answers_as_from_the_source(unpend, dump, take_snapshot, name, question):
     objects = story(name)
-    assert answers(unpend, saved(*objects), *question) == answers(unpend, dump(*objects), *question)
+    assert ask_about(unpend, take_snapshot(*objects), *question) == ask_about(unpend, dump(*objects), *question)
 
 
 @pytest.mark.parametrize("case", CASES[::6], ids=lambda case: case["kubernetes"])
-def test_generated_clusters_get_the_same_report(unpend, dump, saved, case):
+def test_generated_clusters_get_the_same_report(unpend, dump, take_snapshot, case):
     objects = case["cluster"]["items"]
-    assert answers(unpend, saved(*objects), "why") == answers(unpend, dump(*objects), "why")
+    assert ask_about(unpend, take_snapshot(*objects), "why") == ask_about(unpend, dump(*objects), "why")
 
 
-def _planted():
+def build_objects_with_secrets():
     headers = [{"name": "Authorization", "value": SECRET}]
-    program = container(
+    app_container = container(
         env=[{"name": "HARMLESS", "value": SECRET}, {"name": "REF", "valueFrom": {"secretKeyRef": {"name": "db"}}}],
         command=["run", SECRET],
         args=[f"--nodes={SECRET}"],
@@ -64,27 +69,31 @@ def _planted():
         lifecycle={"preStop": {"exec": {"command": [SECRET]}}},
     )
     spec = {
-        "containers": [program],
-        "initContainers": [program],
-        "ephemeralContainers": [program],
+        "containers": [app_container],
+        "initContainers": [app_container],
+        "ephemeralContainers": [app_container],
         "volumes": [
             {"name": "a", "csi": {"driver": "d", "volumeAttributes": {"x": SECRET}}},
             {"name": "b", "flexVolume": {"driver": "d", "options": {"x": SECRET}}},
             {"name": "c", "gitRepo": {"repository": f"https://me:{SECRET}@example.invalid/r"}},
         ],
     }
-    noted = {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": SECRET, SECRET: "x"}}
-    template = {"metadata": noted, "spec": spec}
-    ended = {"name": "app", "lastState": {"terminated": {"message": SECRET}}}
-    hooked = {"name": "app", "state": {"waiting": {"reason": "PostStartHookError", "message": SECRET}}}
+    annotated = {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": SECRET, SECRET: "x"}}
+    template = {"metadata": annotated, "spec": spec}
+    terminated_status = {"name": "app", "lastState": {"terminated": {"message": SECRET}}}
+    failed_hook_status = {"name": "app", "state": {"waiting": {"reason": "PostStartHookError", "message": SECRET}}}
     return [
-        pod("hooked", status={"containerStatuses": [hooked]}),
+        pod("hooked", status={"containerStatuses": [failed_hook_status]}),
         thing("VolumeAttachment", "v", status={"attachmentMetadata": {"x": SECRET}}),
         thing("ResourceClaim", "r", "shop", status={"devices": [{"data": {"x": SECRET}}]}),
         thing("Node", "a", meta={"annotations": {"kured/reboot-in-progress": SECRET, "k3s.io/node-env": SECRET}}),
-        pod(meta=noted | {"managedFields": [{"manager": SECRET}]}, status={"containerStatuses": [ended]}, **spec),
-        thing("Deployment", "d", "shop", noted, spec={"template": template}),
-        thing("CronJob", "c", "shop", spec={"jobTemplate": {"metadata": noted, "spec": {"template": template}}}),
+        pod(
+            meta=annotated | {"managedFields": [{"manager": SECRET}]},
+            status={"containerStatuses": [terminated_status]},
+            **spec,
+        ),
+        thing("Deployment", "d", "shop", annotated, spec={"template": template}),
+        thing("CronJob", "c", "shop", spec={"jobTemplate": {"metadata": annotated, "spec": {"template": template}}}),
         thing("ConfigMap", "c", "shop", data={"status": SECRET}, binaryData={"x": SECRET}),
         thing("Secret", "s", "shop", stringData={"x": SECRET}),
         thing("PersistentVolume", "v", spec={"csi": {"volumeAttributes": {"x": SECRET}}, "mountOptions": [SECRET]}),
@@ -96,77 +105,84 @@ def _planted():
     ]
 
 
-def test_no_planted_secret_is_in_it(saved):
-    text = saved(*_planted()).read_text()
+def test_no_planted_secret_is_in_a_snapshot(take_snapshot):
+    text = take_snapshot(*build_objects_with_secrets()).read_text()
     assert SECRET not in text
     assert all(kept in text for kept in ("HARMLESS", "secretKeyRef", "livenessProbe", "kured/reboot-in-progress"))
 
 
-def test_fields_that_are_not_read_yet_and_labels_spelled_like_fields_are_kept(saved):
+def test_fields_that_are_not_read_yet_and_labels_spelled_like_fields_are_kept(take_snapshot):
     labels = {"env": "prod", "command": "x", "args": "y", "message": "token=z"}
-    written = pod(labels=labels, nodeSelector=labels, futureField={"deep": [1]})
-    assert json.loads(saved(written).read_text())["items"][1] == written
+    original = pod(labels=labels, nodeSelector=labels, futureField={"deep": [1]})
+    assert json.loads(take_snapshot(original).read_text())["items"][1] == original
 
 
-def test_only_the_flags_that_are_read_stay(saved):
+def test_only_the_flags_that_are_read_stay(take_snapshot):
     words = ["./cluster-autoscaler", "--nodes", "1:5:workers", f"--token={SECRET}"]
     spec = {"containers": [container(image="cluster-autoscaler:v1", command=words)]}
-    items = json.loads(saved(workload("Deployment", pod_spec=spec)[0]).read_text())["items"]
+    items = json.loads(take_snapshot(workload("Deployment", pod_spec=spec)[0]).read_text())["items"]
     assert items[1]["spec"]["template"]["spec"]["containers"][0]["command"] == [
         "--nodes=1:5:workers",
         "unpend/redacted 1",
     ]
 
 
-@pytest.mark.parametrize(("then", "offered"), [("same", True), ("other", False)])
-def test_a_rollback_never_writes_a_stand_in(unpend, saved, then, offered):
-    def spec(cpu, value):
+@pytest.mark.parametrize(("old_value", "offered"), [("same", True), ("other", False)])
+def test_a_rollback_never_writes_a_placeholder(unpend, take_snapshot, old_value, offered):
+    def build_spec(cpu, value):
         return {"containers": [container(requests={"cpu": cpu}, env=[{"name": "LEVEL", "value": value}])]}
 
-    deployment, new, waiting = workload("Deployment", pod_spec=spec("3", "same"))
-    _, old, running = workload("Deployment", on=["a"], pod_spec=spec("1", then))
+    deployment, new, waiting = workload("Deployment", pod_spec=build_spec("3", "same"))
+    _, old, running = workload("Deployment", on=["a"], pod_spec=build_spec("1", old_value))
     new["metadata"]["annotations"]["deployment.kubernetes.io/revision"] = "2"
     old["metadata"]["name"] = running["metadata"]["ownerReferences"][0]["name"] = "p-0"
     running["metadata"]["name"] = "p-old"
-    printed = unpend("fix", "--from", saved(node("a"), deployment, new, waiting, old, running), "-o", "json").out
+    printed = unpend(
+        "fix", "--from", take_snapshot(node("a"), deployment, new, waiting, old, running), "-o", "json"
+    ).out
     assert ("Roll back to revision 1" in printed, "redacted" in printed) == (offered, False)
 
 
 @pytest.mark.parametrize(("image", "outcome"), [("app:1", "unknown"), ("app:2", "no")])
-def test_check_does_not_take_a_stand_in_for_a_change(unpend, saved, dump, image, outcome):
-    def deployment(image):
-        program = container(requests={"cpu": "1500m"}, image=image, args=["-v"], env=[{"name": "A", "value": "b"}])
-        return workload("Deployment", on=["a"], pod_spec={"containers": [program]})
+def test_check_does_not_take_a_placeholder_for_a_change(unpend, take_snapshot, dump, image, outcome):
+    def build_deployment(image):
+        app_container = container(
+            requests={"cpu": "1500m"}, image=image, args=["-v"], env=[{"name": "A", "value": "b"}]
+        )
+        return workload("Deployment", on=["a"], pod_spec={"containers": [app_container]})
 
-    manifest = dump(deployment(image)[0] | {"apiVersion": "apps/v1"}, name="manifest.json")
-    report = unpend("check", "-f", manifest, "--from", saved(node("a"), *deployment("app:1")), "-o", "json").report
+    manifest = dump(build_deployment(image)[0] | {"apiVersion": "apps/v1"}, name="manifest.json")
+    report = unpend(
+        "check", "-f", manifest, "--from", take_snapshot(node("a"), *build_deployment("app:1")), "-o", "json"
+    ).report
     assert report["workloads"][0]["outcome"] == outcome
 
 
-def test_a_live_cluster_keeps_its_clock_its_version_and_what_was_refused(unpend, live, tmp_path):
-    live.forbids = lambda resource, _namespace: resource == "resourcequotas"
+def test_a_live_cluster_keeps_its_clock_its_version_and_what_was_refused(unpend, server, tmp_path):
+    server.forbids = lambda resource, _namespace: resource == "resourcequotas"
     path = tmp_path / "live.json.gz"
     assert "you may not list resourcequotas" in unpend("snapshot", path).err
     header = json.loads(gzip.decompress(path.read_bytes()))["items"][0]
     assert (header["serverTime"], header["serverVersion"]) == ("2026-03-03T10:00:00Z", "v1.33.4-eks-1")
-    there, here = unpend("-A", "-o", "json").report, unpend("--from", path, "-o", "json").report
-    assert here == there | {"context": None}
-    assert "because you may not list resourcequotas" in here["pods"][0]["advice"][-1]
+    from_server = unpend("-A", "-o", "json").report
+    from_snapshot = unpend("--from", path, "-o", "json").report
+    assert from_snapshot == from_server | {"context": None}
+    assert "because you may not list resourcequotas" in from_snapshot["pods"][0]["advice"][-1]
     assert "From a snapshot of 2026-03-03 10:00 UTC" in unpend("--from", path).out
 
 
-def test_a_user_of_one_namespace_gets_that_and_no_verdict_from_a_part(unpend, live, tmp_path):
-    live.forbids = lambda resource, namespace: resource == "pods" and namespace is None
+def test_a_user_of_one_namespace_gets_a_snapshot_of_it_and_no_verdict_on_others(unpend, server, tmp_path):
+    server.forbids = lambda resource, namespace: resource == "pods" and namespace is None
     assert unpend("snapshot", tmp_path / "s.json", "-A").code == 3
     assert not (tmp_path / "s.json").exists()
     assert unpend("snapshot", tmp_path / "s.json").code == 0
-    here = unpend("--from", tmp_path / "s.json", "-n", "shop", "-o", "json").report
-    assert here == unpend("-o", "json").report | {"context": None}
+    from_snapshot = unpend("--from", tmp_path / "s.json", "-n", "shop", "-o", "json").report
+    assert from_snapshot == unpend("-o", "json").report | {"context": None}
     assert "Nothing is stuck" not in unpend("--from", tmp_path / "s.json", "-n", "db").out
 
 
-def test_check_says_that_it_lacks_the_scalers(unpend, live, tmp_path, dump):
-    live.forbids = lambda resource, _namespace: resource == "horizontalpodautoscalers"
+def test_check_says_that_it_lacks_the_horizontal_pod_autoscalers(unpend, server, tmp_path, dump):
+    server.forbids = lambda resource, _namespace: resource == "horizontalpodautoscalers"
     assert "horizontalpodautoscalers could not be read" in unpend("snapshot", tmp_path / "s.json").err
     assert (
         "HorizontalPodAutoscalers were not read"
@@ -174,58 +190,64 @@ def test_check_says_that_it_lacks_the_scalers(unpend, live, tmp_path, dump):
     )
 
 
-def test_one_namespace_is_not_taken_for_all(unpend, live, tmp_path):
+def test_one_namespace_is_not_taken_for_all(unpend, server, tmp_path):
     unpend("snapshot", tmp_path / "s.json", "-n", "db")
-    assert live.asked("/apis/apps/v1/namespaces/db/deployments")
+    assert server.asked("/apis/apps/v1/namespaces/db/deployments")
     assert "The snapshot is of namespace db" in unpend("--from", tmp_path / "s.json", "-o", "json").out
 
 
-def test_a_large_one_is_read_in_pieces_and_can_be_saved_again(unpend, saved, tmp_path, monkeypatch):
+def test_a_large_snapshot_is_read_in_pieces_and_can_be_saved_again(unpend, take_snapshot, tmp_path, monkeypatch):
     monkeypatch.setattr(json_windows, "WINDOW_BYTES", 2000)
-    first = saved(*story("trivy-collector"))
+    first = take_snapshot(*story("trivy-collector"))
     assert unpend("snapshot", tmp_path / "again.json", "--from", first).code == 0
     assert first.read_text().splitlines()[2:] == (tmp_path / "again.json").read_text().splitlines()[2:]
 
 
-def test_only_an_earlier_snapshot_is_replaced_unasked(unpend, dump, saved):
+def test_only_an_earlier_snapshot_is_replaced_without_force(unpend, dump, take_snapshot):
     source = dump(node("a"))
     before = source.read_text()
-    ran = unpend("snapshot", source, "--from", source)
-    assert (ran.code, source.read_text()) == (2, before)
-    assert "exists, and is not a snapshot" in ran.err
+    result = unpend("snapshot", source, "--from", source)
+    assert (result.code, source.read_text()) == (2, before)
+    assert "exists, and is not a snapshot" in result.err
     damaged = source.with_suffix(".gz")
     damaged.write_bytes(gzip.compress(b"")[:10] + b"\xff" * 20)
     assert unpend("snapshot", damaged, "--from", source).code == 2
     assert unpend("snapshot", source, "--from", source, "--force").code == 0
     for name in ("s.json", "s.json.gz"):
-        assert saved(node("a"), name=name) == saved(node("b"), name=name)
-    assert saved(node("c"), name="new.json").stat().st_mode & 0o077 == 0
+        assert take_snapshot(node("a"), name=name) == take_snapshot(node("b"), name=name)
+    assert take_snapshot(node("c"), name="new.json").stat().st_mode & 0o077 == 0
 
 
-def test_standard_output_and_a_missing_folder(unpend, dump, tmp_path):
+def test_a_dash_means_standard_output(unpend, dump):
     assert unpend("snapshot", "-", "--from", dump(node("a"))).report["items"][1]["metadata"]["name"] == "a"
-    ran = unpend("snapshot", tmp_path / "no" / "s.json", "--from", dump(node("a")))
-    assert (ran.code, "cannot be written: No such file or directory" in ran.err) == (2, True)
+
+
+def test_a_missing_folder_is_an_input_error(unpend, dump, tmp_path):
+    result = unpend("snapshot", tmp_path / "no" / "s.json", "--from", dump(node("a")))
+    assert (result.code, "cannot be written: No such file or directory" in result.err) == (2, True)
 
 
 @pytest.mark.parametrize(
-    ("damage", "said"),
+    ("damage", "message"),
     [
         (lambda text: text.replace('"snapshotVersion":1', '"snapshotVersion":2'), "needs a newer unpend"),
         (lambda text: text.replace('"listed":[]', '"listed":3'), "header is damaged"),
         (lambda text: text[: text.rindex(",\n")], "cut short"),
     ],
 )
-def test_a_newer_or_damaged_one_is_refused(unpend, saved, damage, said):
-    path = saved(node("a"), pod())
+def test_a_newer_or_damaged_snapshot_is_refused(unpend, take_snapshot, damage, message):
+    path = take_snapshot(node("a"), pod())
     path.write_text(damage(path.read_text()))
-    ran = unpend("--from", path)
-    assert (ran.code, said in ran.err) == (2, True)
+    result = unpend("--from", path)
+    assert (result.code, message in result.err) == (2, True)
 
 
 def test_version_1_still_opens(unpend):
-    report = unpend("--from", STORED / "version-1.json", "-o", "json").report
+    report = unpend("--from", STORED_SNAPSHOTS / "version-1.json", "-o", "json").report
     assert report["kubernetes"] == "1.33.4"
     assert report["pods"][0]["summary"].startswith("It is pinned to worker-2, which has 60m CPU free")
     assert report["pods"][0]["fixes"][0]["delivery"]["values"] == {"trivy": {"resources": {"requests": {"cpu": "50m"}}}}
-    assert "you may not list volumeattachments" in unpend("snapshot", "-", "--from", STORED / "version-1.json").err
+    assert (
+        "you may not list volumeattachments"
+        in unpend("snapshot", "-", "--from", STORED_SNAPSHOTS / "version-1.json").err
+    )

@@ -4,9 +4,9 @@ import pytest
 import yaml
 
 from tests.support.builders import container, node, workload
-from unpend.applying.object_diff import diff_objects, hide_quoted_secrets, reveals_secrets
+from unpend.applying.object_diff import diff_objects, hide_quoted_secrets
 from unpend.model.patches import compute_patch
-from unpend.text.secrets import SECRET_FIELDS, find_secrets
+from unpend.text.secrets import SECRET_FIELDS, find_secrets, find_secrets_in_patch
 
 # Nothing in these values, or in the names around them, gives them away as secrets.
 OLD_VALUE, NEW_VALUE = "planted-old", "planted-new"
@@ -112,7 +112,7 @@ def test_a_secret_is_in_no_report_diff_or_snapshot(unpend, dump, tmp_path, field
     assert (ROLLBACK in fixes) == (difference == "unchanged")
 
     undo_patch = list(compute_patch(old_spec, new_spec))
-    assert reveals_secrets(undo_patch) == ("planted" in str(undo_patch))
+    assert any(find_secrets_in_patch(undo_patch)) == ("planted" in str(undo_patch))
     assert "planted" not in hide_quoted_secrets(f"Invalid value: {new_spec}", [new_spec])
 
 

@@ -1,4 +1,4 @@
-"""What `--apply` does with the fixes that were found."""
+"""Decides what `--apply` does with the fixes that were found: edit files, write to the cluster, or nothing."""
 
 from collections.abc import Sequence
 
@@ -14,13 +14,16 @@ def apply_chosen_fix(  # noqa: PLR0913 - the command's flags
     proposals: Sequence[Sequence[Proposal]],
     view: ClusterView,
     api: ApiClient | None,
-    access: ConnectionFlags,
+    connection_flags: ConnectionFlags,
     *,
     pick: str | None,
     yes: bool,
     force: bool,
 ) -> int:
-    """The exit code. `proposals` has a list for each stuck workload, best first; `api` is None for a dump."""
+    """Applies the fix whose id is `pick`, or else the best one, and returns the exit code.
+
+    `proposals` has a list for each stuck workload, best first. `api` is None if the cluster was read from a dump.
+    """
     if not proposals:
         console.print_lines("Nothing is stuck, so there is nothing to apply.")
         return 0
@@ -28,15 +31,15 @@ def apply_chosen_fix(  # noqa: PLR0913 - the command's flags
     if proposal is None:
         console.print_lines("No fix was found, so nothing was changed.")
         return 1
-    fix = proposal.fix
-    if not proposal.edits and fix.delivery.kind == "helm" and fix.delivery.values is not None:
-        console.print_lines("Nothing was changed: this fix is made through Helm, and no values file was edited. Run:")
-        console.print_indented(fix.delivery.commands)
-        return 1
     if proposal.edits:
         fix_choice.require_force_if_risky(proposal, force=force)
         return to_files.apply_to_files(proposal, yes=yes)
+    delivery = proposal.fix.delivery
+    if delivery.kind == "helm" and delivery.values is not None:
+        console.print_lines("Nothing was changed: this fix is made through Helm, and no values file was edited. Run:")
+        console.print_indented(delivery.commands)
+        return 1
     if api is None:
         raise InputError("with --from, --apply may only edit files; name them with --values, -f or -k, or drop --from")
     fix_choice.require_force_if_risky(proposal, force=force)
-    return to_cluster.apply_to_cluster(proposal, view, api, access, yes=yes)
+    return to_cluster.apply_to_cluster(proposal, view, api, connection_flags, yes=yes)

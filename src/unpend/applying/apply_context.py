@@ -1,4 +1,4 @@
-"""What the steps of one fix share."""
+"""What the steps of one fix share, and the checks that keep them from overwriting someone else's change."""
 
 from collections.abc import Callable
 from http import HTTPStatus
@@ -19,48 +19,63 @@ _CONFLICT_SECONDS = 5
 
 
 class ApplyContext:
-    def __init__(self, view: ClusterView, api: ApiClient, access: ConnectionFlags) -> None:
+    """The clients and the journal for one fix, and what is known of each object that the fix touches."""
+
+    def __init__(self, view: ClusterView, api: ApiClient, connection_flags: ConnectionFlags) -> None:
+        self._view = view
+        self._connection_flags = connection_flags
         self.timeout = polling.read_apply_timeout()
-        self.client, self.dry_run_client = ObjectClient(api), ObjectClient(api, dry_run=True)
+        self.client = ObjectClient(api)
+        self.dry_run_client = ObjectClient(api, dry_run=True)
         self.journal = Journal()
         # Each object as it was shown to the user, or as the latest step left it.
         self.last_seen: dict[Reference, Document] = {}
-        # While planning: each object as the steps so far would leave it, and the patch that leads there.
-        self.planned: dict[Reference, Document] = {}
-        self.patches: dict[Reference, list[PatchOperation]] = {}
-        self.changes: list[Change] = []
-        self._view, self._access = view, access
+        # Each object as the steps that are planned so far would leave it, and the patch that leads there.
+        self.planned_objects: dict[Reference, Document] = {}
+        self.planned_patches: dict[Reference, list[PatchOperation]] = {}
 
-    def get_planned_object(self, target: Reference) -> Document:
-        """The object that the next step to be planned will find."""
-        if target not in self.planned:
-            live, simulated = self.client.fetch(target), find_live_object(self._view.cluster, target)
-            if live is None:
-                raise ObjectChangedError(target, "been deleted")
-            if simulated and not change_detection.matches_simulated_object(live, simulated):
-                raise ObjectChangedError(target)
-            self.last_seen[target] = self.planned[target] = live
-        return self.planned[target]
+    def load_planned_object(self, target: Reference) -> Document:
+        """Returns the object as the next step will find it. The first call for an object fetches it."""
+        if target not in self.planned_objects:
+            live = self._fetch_as_simulated(target)
+            self.last_seen[target] = live
+            self.planned_objects[target] = live
+        return self.planned_objects[target]
+
+    def _fetch_as_simulated(self, target: Reference) -> Document:
+        live = self.client.fetch(target)
+        if live is None:
+            raise ObjectChangedError(target, "been deleted")
+        simulated = find_live_object(self._view.cluster, target)
+        if simulated and not change_detection.matches_simulated_object(live, simulated):
+            raise ObjectChangedError(target)
+        return live
 
     def retry_on_conflict(self, target: Reference, write: Callable[[Document | None], None]) -> None:
-        """Hands `write` the object as it is now; again if someone else, such as its controller, wrote first."""
+        """Fetches the object and calls `write` with it. Does both again if someone else wrote in between.
+
+        That is usually the object's controller, updating the status. `write` gets None if the object is gone.
+        """
         for _ in polling.poll_with_backoff(_CONFLICT_SECONDS):
             try:
-                return write(self.client.fetch(target))
+                write(self.client.fetch(target))
             except ApiStatusError as error:
                 if error.status != HTTPStatus.CONFLICT:
                     raise
+            else:
+                return
         raise ClusterError(f"{target} keeps changing: for {_CONFLICT_SECONDS}s, someone else always wrote first")
 
     def require_unchanged(self, target: Reference, live: Document | None) -> Document:
-        if live is None or "deletionTimestamp" in live["metadata"]:
+        """Returns `live`, after checking that it still has the uid, labels and spec that were last seen."""
+        if live is None or change_detection.is_being_deleted(live):
             raise ObjectChangedError(target, "been deleted")
         if not change_detection.is_unchanged(live, self.last_seen[target]):
             raise ObjectChangedError(target)
         return live
 
     def format_kubectl_command(self, target: Reference, *arguments: str) -> str:
-        return format_kubectl_command(self._view, self._access, target.namespace, *arguments)
+        return format_kubectl_command(self._view, self._connection_flags, target.namespace, *arguments)
 
     def format_change_commands(self, change: Change) -> list[str]:
-        return build_kubectl_commands([change], self._view, self._access)
+        return build_kubectl_commands([change], self._view, self._connection_flags)

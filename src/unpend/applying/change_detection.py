@@ -1,4 +1,4 @@
-"""Whether an object on the server is still the one that a fix was made for. Its status may have moved on."""
+"""Tells whether an object on the server is still the one that a fix was made for. Its status may have moved on."""
 
 import msgspec
 
@@ -10,39 +10,50 @@ from unpend.model.meta import ApiObject
 from unpend.model.objects.storage import PersistentVolumeClaim
 from unpend.model.patches import value_at
 
+_GUARDED_FIELDS = (("metadata", "uid"), ("metadata", "labels"), ("spec",))
 # A quota's limits are simulated from its status.
-_SIMULATED = (("metadata", "uid"), ("metadata", "labels"), ("spec",), ("status", "hard"))
-_WRITTEN = _SIMULATED[:-1]
+_SIMULATED_FIELDS = (*_GUARDED_FIELDS, ("status", "hard"))
+_NODE_NAME = ("spec", "nodeName")
 
 
 class ObjectChangedError(ClusterError):
-    def __init__(self, target: Reference, how: str = "changed") -> None:
-        super().__init__(f"{target} has {how} since the fix was simulated; run the command again")
+    """Someone else has changed an object, so the fix may not be right for it any more."""
+
+    def __init__(self, target: Reference, what_happened: str = "changed") -> None:
+        super().__init__(f"{target} has {what_happened} since the fix was simulated; run the command again")
 
 
 def matches_simulated_object(live: Document, simulated: ApiObject) -> bool:
-    """Compares the fields that unpend reads."""
+    """Compares only the fields that unpend reads, since the simulated object has no others."""
     try:
-        read, copy = to_document(from_document(live, type(simulated))), to_document(simulated)
+        live_fields = to_document(from_document(live, type(simulated)))
     except msgspec.ValidationError:
         return False
-    return all(value_at(read, path) == value_at(copy, path) for path in _SIMULATED)
+    simulated_fields = to_document(simulated)
+    return all(value_at(live_fields, path) == value_at(simulated_fields, path) for path in _SIMULATED_FIELDS)
 
 
 def is_unchanged(live: Document, earlier: Document) -> bool:
-    return all(value_at(live, path) == value_at(earlier, path) for path in _WRITTEN)
+    """Whether the uid, the labels and the spec are the same."""
+    return all(value_at(live, path) == value_at(earlier, path) for path in _GUARDED_FIELDS)
 
 
-def is_replaced(live: Document | None, earlier: Document) -> bool:
+def is_gone(live: Document | None, earlier: Document) -> bool:
+    """Whether the earlier object has been deleted. Another may have its name by now."""
     return live is None or live["metadata"].get("uid") != earlier["metadata"].get("uid")
 
 
+def is_being_deleted(live: Document) -> bool:
+    return "deletionTimestamp" in live["metadata"]
+
+
 def was_scheduled_since(live: Document, earlier: Document) -> bool:
-    return bool(value_at(live, ("spec", "nodeName"))) and not value_at(earlier, ("spec", "nodeName"))
+    return bool(value_at(live, _NODE_NAME)) and not value_at(earlier, _NODE_NAME)
 
 
 def is_bound_claim(live: Document) -> bool:
-    if live.get("kind") != PersistentVolumeClaim.__name__:
+    """Whether this is a claim that has a volume, or has had one."""
+    if live.get("kind") != "PersistentVolumeClaim":
         return False
     claim = from_document(live, PersistentVolumeClaim)
     return claim.is_bound or claim.status.phase in ("Bound", "Lost")

@@ -1,4 +1,4 @@
-"""The conversation with the user. It is on stderr, since stdout holds the report."""
+"""Prints progress and asks the user. All of it goes to stderr, since stdout holds the report."""
 
 import sys
 from collections.abc import Iterable
@@ -23,10 +23,11 @@ def print_indented(lines: Iterable[str]) -> None:
 def print_fix_preview(fix: Fix, diff: Iterable[str]) -> None:
     print_lines("", f"Fix {fix.id} ({fix.risk} risk): {fix.title}", "")
     print_indented(diff)
-    print_lines("", *fix.side_effects, *(f"It requires {needed}." for needed in fix.requires))
+    print_lines("", *fix.side_effects, *(f"It requires {requirement}." for requirement in fix.requires))
 
 
 def ask_to_confirm(question: str, *, yes: bool) -> bool:
+    """Whether the user agrees, by `--yes` or at a terminal. An answer that is piped in does not count."""
     if yes:
         return True
     if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
@@ -36,5 +37,8 @@ def ask_to_confirm(question: str, *, yes: bool) -> bool:
     answer = sys.stdin.readline()
     if answer.strip().lower() in ("y", "yes"):
         return True
-    print_lines(*([] if answer else [""]), "Nothing was changed.")
+    if not answer:
+        # Ctrl-D leaves the cursor on the line of the question.
+        print_lines("")
+    print_lines("Nothing was changed.")
     return False

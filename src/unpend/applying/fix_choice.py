@@ -1,4 +1,4 @@
-"""Which fix is applied, and whether it needs `--force`."""
+"""Chooses the fix to apply, and decides whether it needs `--force`."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,9 +8,12 @@ from unpend.text.english import format_list
 
 
 def choose_fix(proposals: Sequence[Sequence[Proposal]], pick: str | None) -> Proposal | None:
+    """Returns the fix whose id is `pick`, or else the best one, or None if the workload has no fix.
+
+    `proposals` has a list for each stuck workload. It is an error if there are several.
+    """
     if len(proposals) > 1:
-        subjects = [fixes[0].subject for fixes in proposals if fixes]
-        example = "".join(f", such as {one.kind.lower()}/{one.name} -n {one.namespace}" for one in subjects[:1])
+        example = _format_example_workload(proposals)
         raise InputError(f"--apply acts on one workload, and {len(proposals)} are stuck; name one{example}")
     if pick is None:
         return next(iter(proposals[0]), None)
@@ -20,16 +23,28 @@ def choose_fix(proposals: Sequence[Sequence[Proposal]], pick: str | None) -> Pro
     raise InputError(f"no fix has the id {pick!r} now, so nothing was changed; the cluster may have changed since")
 
 
+def _format_example_workload(proposals: Sequence[Sequence[Proposal]]) -> str:
+    for workload_proposals in proposals:
+        if workload_proposals:
+            workload = workload_proposals[0].subject
+            return f", such as {workload.kind.lower()}/{workload.name} -n {workload.namespace}"
+    return ""
+
+
 def require_force_if_risky(proposal: Proposal, *, force: bool) -> None:
-    if not force and (reasons := list(_reasons_to_hesitate(proposal))):
+    if force:
+        return
+    if reasons := list(_list_reasons_for_force(proposal)):
         raise InputError(f"fix {proposal.fix.id} needs --force: {format_list(reasons)}")
 
 
-def _reasons_to_hesitate(proposal: Proposal) -> Iterator[str]:
+def _list_reasons_for_force(proposal: Proposal) -> Iterator[str]:
     if proposal.fix.risk == "high":
         yield "its risk is high"
-    touched = (change.object for change in proposal.fix.changes if change.action != "assume")
-    if foreign := [str(one) for one in touched if one.namespace and one.namespace != proposal.subject.namespace]:
-        yield f"it reaches into another namespace ({format_list(foreign, 3)})"
+    targets = [change.object for change in proposal.fix.changes if change.action != "assume"]
+    own_namespace = proposal.subject.namespace
+    in_other_namespaces = [str(target) for target in targets if target.namespace and target.namespace != own_namespace]
+    if in_other_namespaces:
+        yield f"it reaches into another namespace ({format_list(in_other_namespaces, 3)})"
     if proposal.reconciler and not proposal.edits:
         yield f"{proposal.reconciler} would undo it"

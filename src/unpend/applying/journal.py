@@ -1,4 +1,4 @@
-"""What has been written and what has not, and how to take it back."""
+"""Keeps track of which writes have been made and how to undo them, and saves the copies that undoing needs."""
 
 import os
 import tempfile
@@ -15,18 +15,24 @@ from unpend.applying import console
 from unpend.errors import InputError
 from unpend.sources.api.client import ApiStatusError
 
+# File systems allow 255 bytes, and a number goes in front.
+_LONGEST_BACKUP_NAME = 200
+
 
 @dataclass
 class JournalEntry:
+    """One write to the cluster or to a file."""
+
     description: str
-    # `unknown` from the moment it is sent until the answer has come.
+    # A write is `unknown` from the moment it is sent until the answer has come.
     state: Literal["not done", "unknown", "done", "not needed"] = "not done"
     undo_commands: list[str] = field(default_factory=list)
-    # What to know before undoing it.
+    # What the user should know before undoing it.
     undo_warning: str = ""
 
     @contextmanager
     def track_attempt(self) -> Iterator[None]:
+        """Sets the state by how the block ends. After a server error or a lost connection, it stays `unknown`."""
         self.state = "unknown"
         try:
             yield
@@ -35,6 +41,7 @@ class JournalEntry:
                 self.state = "not done"
             raise
         except OSError:
+            # A file is replaced in one move, so it is as it was.
             self.state = "not done"
             raise
         self.state = "done"
@@ -46,54 +53,68 @@ class JournalEntry:
 
 
 class Journal:
-    def __init__(self) -> None:
-        self._writes: list[JournalEntry] = []
+    """All the writes of one fix, in order. They are entered before the first is made."""
 
-    def add_entry(self, what: str) -> JournalEntry:
-        self._writes.append(JournalEntry(what))
-        return self._writes[-1]
+    def __init__(self) -> None:
+        self._entries: list[JournalEntry] = []
+
+    def add_entry(self, description: str) -> JournalEntry:
+        entry = JournalEntry(description)
+        self._entries.append(entry)
+        return entry
 
     @property
     def attempted_writes(self) -> list[JournalEntry]:
-        return [write for write in self._writes if write.state in ("done", "unknown")]
+        """The writes that have taken effect, or may have."""
+        return [entry for entry in self._entries if entry.state in ("done", "unknown")]
 
-    def save_backup(self, write: JournalEntry, name: str, content: bytes) -> str:
-        """The path of a new file that only the user can read."""
+    def save_backup(self, entry: JournalEntry, name: str, content: bytes) -> str:
+        """Writes a file that only the user can read, waits until it is on disk, and returns its path."""
+        number = self._entries.index(entry) + 1
+        file_name = name.replace("/", "_")[-_LONGEST_BACKUP_NAME:]
         try:
-            path = self._folder / f"{self._writes.index(write) + 1}-{name.replace('/', '_')[-200:]}"
-            with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            path = self._backup_folder / f"{number}-{file_name}"
+            with open(path, "wb", opener=_open_privately) as file:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-        except (OSError, RuntimeError) as error:
+        except (OSError, RuntimeError) as error:  # RuntimeError: there is no home folder
             raise InputError(f"cannot save a copy first: {error}; XDG_STATE_HOME chooses the folder") from None
         return str(path)
 
     @cached_property
-    def _folder(self) -> Path:
-        state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state").absolute() / "unpend"
-        state.mkdir(parents=True, exist_ok=True)
-        return Path(tempfile.mkdtemp(prefix=f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-", dir=state))
+    def _backup_folder(self) -> Path:
+        state_home = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
+        parent = state_home.absolute() / "unpend"
+        parent.mkdir(parents=True, exist_ok=True)
+        return Path(tempfile.mkdtemp(prefix=f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-", dir=parent))
 
     @contextmanager
     def report_on_exit(self) -> Iterator[None]:
-        """However the block ends, the user learns what it changed."""
+        """Tells the user what the block changed and how to undo it, also after an error or Ctrl-C."""
         try:
             yield
         except BaseException:
-            if self.attempted_writes:
-                console.print_lines("", "Stopped. This is how far the fix got:")
-                console.print_indented(f"{write.state + ':':12}{write.description}" for write in self._writes)
-            else:
-                console.print_lines("", "Nothing was changed.")
+            self._print_progress()
             raise
         finally:
-            self._show_undo()
+            self._print_undo()
 
-    def _show_undo(self) -> None:
-        made = self.attempted_writes[::-1]
-        if caveats := [write.undo_warning for write in made if write.undo_warning]:
-            console.print_lines("", *dict.fromkeys(caveats))
-        if commands := [command for write in made for command in write.undo_commands]:
+    def _print_progress(self) -> None:
+        if not self.attempted_writes:
+            console.print_lines("", "Nothing was changed.")
+            return
+        console.print_lines("", "Stopped. This is how far the fix got:")
+        console.print_indented(f"{entry.state + ':':12}{entry.description}" for entry in self._entries)
+
+    def _print_undo(self) -> None:
+        latest_first = self.attempted_writes[::-1]
+        if warnings := [entry.undo_warning for entry in latest_first if entry.undo_warning]:
+            console.print_lines("", *dict.fromkeys(warnings))
+        if commands := [command for entry in latest_first for command in entry.undo_commands]:
             console.print_lines("", "To undo:")
             console.print_indented(commands)
+
+
+def _open_privately(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)

@@ -1,7 +1,6 @@
-"""Whole objects of any kind on the API server: reading them, and the four ways to write one."""
+"""Reads whole objects of any kind from the API server, and sends every request that changes one."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -19,88 +18,100 @@ Document = dict[str, Any]
 
 
 class ObjectClient:
-    """With `dry_run`, the server checks each write in full and stores nothing."""
+    """Reads and writes objects. With `dry_run`, the server checks each write in full and stores nothing."""
 
     def __init__(self, api: ApiClient, *, dry_run: bool = False) -> None:
         self._api = api
         self._dry_run = dry_run
+        self._write_query = "?fieldManager=unpend&fieldValidation=Strict"
+        if dry_run:
+            self._write_query += "&dryRun=All"
 
     def fetch(self, target: Reference) -> Document | None:
-        try:
-            return self._get(self._path(target))
-        except ApiStatusError as error:
-            if error.status != HTTPStatus.NOT_FOUND:
-                raise
-        return None
+        """Returns None if there is no such object."""
+        return self._get_if_present(self._find_object_path(target))
 
     def list_pods(self, namespace: str, labels: Mapping[str, str]) -> Iterator[Document]:
-        path = self._collection(Reference("v1", "Pod", namespace, ""))
+        path = self._find_collection_path(Reference("v1", "Pod", namespace, ""))
         query = {"limit": PAGE_SIZE, "labelSelector": ",".join(f"{key}={value}" for key, value in labels.items())}
         while True:
             page = self._get(f"{path}?{urlencode(query)}")
             yield from page.get("items") or ()
-            if not (token := page.get("metadata", {}).get("continue")):
+            token = page.get("metadata", {}).get("continue")
+            if not token:
                 return
             query["continue"] = token
 
-    def patch(self, target: Reference, patch: Sequence[PatchOperation], version: str | None) -> Document:
-        # The server answers a stale `replace` with 409, and a failed `test` as it does any bad patch.
-        guard = [{"op": "replace", "path": "/metadata/resourceVersion", "value": version}] if version else []
-        path = self._path(target) + self._query
-        return self._decoded(self._api.mutate("PATCH", path, [*guard, *patch], "application/json-patch+json"))
+    def patch(self, target: Reference, patch: Sequence[PatchOperation], resource_version: str | None) -> Document:
+        """Returns the patched object. If `resource_version` is given and is not the latest, the server answers 409."""
+        operations = list(patch)
+        if resource_version:
+            # A `test` would not do: the server answers its failure as it does any bad patch.
+            operations.insert(0, {"op": "replace", "path": "/metadata/resourceVersion", "value": resource_version})
+        path = self._find_object_path(target) + self._write_query
+        return self._decode(self._api.mutate("PATCH", path, operations, "application/json-patch+json"))
 
     def create(self, target: Reference, manifest: Document) -> Document:
-        return self._decoded(self._api.mutate("POST", self._collection(target) + self._query, manifest))
+        path = self._find_collection_path(target) + self._write_query
+        return self._decode(self._api.mutate("POST", path, manifest))
 
     def delete(self, target: Reference, preconditions: Mapping[str, str]) -> None:
-        # A StatefulSet's pods run on, and its successor adopts them.
-        policy = "Orphan" if target.kind == "StatefulSet" else "Background"
-        self._api.mutate("DELETE", self._path(target), self._deleting(preconditions) | {"propagationPolicy": policy})
+        options = self._build_delete_options(preconditions)
+        # A StatefulSet's pods run on, and its replacement adopts them.
+        options["propagationPolicy"] = "Orphan" if target.kind == "StatefulSet" else "Background"
+        self._api.mutate("DELETE", self._find_object_path(target), options)
 
     def evict(self, target: Reference, preconditions: Mapping[str, str]) -> None:
         eviction = {
             "apiVersion": "policy/v1",
             "kind": "Eviction",
             "metadata": {"name": target.name, "namespace": target.namespace},
-            "deleteOptions": self._deleting(preconditions),
+            "deleteOptions": self._build_delete_options(preconditions),
         }
-        self._api.mutate("POST", f"{self._path(target)}/eviction{self._query}", eviction)
+        self._api.mutate("POST", f"{self._find_object_path(target)}/eviction{self._write_query}", eviction)
 
-    @property
-    def _query(self) -> str:
-        return "?fieldManager=unpend&fieldValidation=Strict" + ("&dryRun=All" if self._dry_run else "")
+    def _build_delete_options(self, preconditions: Mapping[str, str]) -> Document:
+        options: Document = {"preconditions": preconditions}
+        if self._dry_run:
+            # The server ignores the query of a deletion that has a body, so the dry run is asked for here.
+            options["dryRun"] = ["All"]
+        return options
 
-    def _deleting(self, preconditions: Mapping[str, str]) -> Document:
-        """The server ignores the query of a deletion that has a body, so the dry run is asked for here."""
-        return {"preconditions": preconditions, **({"dryRun": ["All"]} if self._dry_run else {})}
+    def _find_object_path(self, target: Reference) -> str:
+        return f"{self._find_collection_path(target)}/{quote(target.name, safe='')}"
 
-    def _path(self, target: Reference) -> str:
-        return f"{self._collection(target)}/{quote(target.name, safe='')}"
+    def _find_collection_path(self, target: Reference) -> str:
+        prefix = "apis" if "/" in target.api_version else "api"
+        group_path = f"/{prefix}/{quote(target.api_version)}"
+        resource = self._find_resource_name(group_path, target)
+        if target.namespace:
+            return f"{group_path}/namespaces/{quote(target.namespace, safe='')}/{resource}"
+        return f"{group_path}/{resource}"
 
-    def _collection(self, target: Reference) -> str:
-        root = f"/{'apis' if '/' in target.api_version else 'api'}/{quote(target.api_version)}"
-        scope = f"/namespaces/{quote(target.namespace, safe='')}" if target.namespace else ""
-        resource = (
-            REQUIRED_KINDS[target.kind].resource if target.kind in REQUIRED_KINDS else self._discovered(root, target)
-        )
-        return f"{root}{scope}/{resource}"
-
-    def _discovered(self, root: str, target: Reference) -> str:
-        try:
-            served = self._get(root).get("resources") or ()
-        except ApiStatusError as error:
-            if error.status != HTTPStatus.NOT_FOUND:
-                raise
-            served = ()
-        for resource in served:
+    def _find_resource_name(self, group_path: str, target: Reference) -> str:
+        """Returns the kind's plural. For a kind that unpend does not read, it asks the server."""
+        if target.kind in REQUIRED_KINDS:
+            return REQUIRED_KINDS[target.kind].resource
+        discovery = self._get_if_present(group_path) or {}
+        for resource in discovery.get("resources") or ():
+            # A name with a slash is that of a subresource, such as `status`.
             if resource.get("kind") == target.kind and "/" not in resource["name"]:
                 return quote(resource["name"])
         raise ClusterError(f"{self._api.address} does not serve {target.kind} in {target.api_version}")
 
-    def _get(self, path: str) -> Document:
-        return self._decoded(self._api.get(path))
+    def _get_if_present(self, path: str) -> Document | None:
+        try:
+            return self._get(path)
+        except ApiStatusError as error:
+            if error.status != HTTPStatus.NOT_FOUND:
+                raise
+        return None
 
-    def _decoded(self, body: bytes) -> Document:
-        with suppress(msgspec.DecodeError, UnicodeError):
+    def _get(self, path: str) -> Document:
+        return self._decode(self._api.get(path))
+
+    def _decode(self, body: bytes) -> Document:
+        try:
             return msgspec.json.decode(body, type=Document)
-        raise ClusterError(f"{self._api.address} did not answer with a Kubernetes object")
+        except (msgspec.DecodeError, UnicodeError):
+            raise ClusterError(f"{self._api.address} did not answer with a Kubernetes object") from None

@@ -1,10 +1,10 @@
 """Shows what differs between two objects, field by field, without the values that may be secret."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from unpend.model.patches import FieldPath, PatchOperation
-from unpend.text.secrets import find_secrets, find_secrets_in_patch, is_secret, walk_scalars
+from unpend.model.patches import FieldPath
+from unpend.text.secrets import find_secrets, is_secret, walk_scalars
 
 _HIDDEN = "(hidden)"
 # Hiding anything shorter would garble the words around it.
@@ -22,10 +22,6 @@ def diff_objects(before: object, after: object) -> Iterator[str]:
             yield f"- {_format_field(path, old_values[path])}"
         if path in new_values:
             yield f"+ {_format_field(path, new_values[path])}"
-
-
-def reveals_secrets(patch: Sequence[PatchOperation]) -> bool:
-    return any(find_secrets_in_patch(patch))
 
 
 def hide_quoted_secrets(text: str, documents: object) -> str:

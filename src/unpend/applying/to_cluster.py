@@ -1,66 +1,109 @@
-"""Applies a fix to the cluster: show, rehearse, ask, write, watch."""
+"""Applies a fix to the cluster: shows it, tries it in a dry run, asks, writes, and waits for the pods."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from unpend.applying import console, object_diff, placement_watch
 from unpend.applying.apply_context import ApplyContext
-from unpend.applying.apply_steps import STEP_BY_ACTION, ApplyStep
 from unpend.applying.change_detection import ObjectChangedError
+from unpend.applying.object_client import ObjectClient
+from unpend.applying.steps.creating import CreateStep
+from unpend.applying.steps.deleting import DeleteStep, RecreateStep
+from unpend.applying.steps.evicting import EvictStep
+from unpend.applying.steps.patching import PatchStep, RestartStep
+from unpend.applying.steps.step import ApplyStep
 from unpend.errors import ClusterError
 from unpend.fixes.proposal import Proposal
 from unpend.model.connection_flags import ConnectionFlags
-from unpend.model.fixes import reference_to
+from unpend.model.fixes import Change, reference_to
 from unpend.model.patches import value_at
 from unpend.sources.api.client import ApiClient, ApiStatusError
 from unpend.view import ClusterView
 
+# An `assume` has no step: it stands for what someone else must do, such as adding a node.
+_STEP_BY_ACTION: dict[str, type[ApplyStep]] = {
+    "patch": PatchStep,
+    "restart": RestartStep,
+    "create": CreateStep,
+    "delete": DeleteStep,
+    "recreate": RecreateStep,
+    "evict": EvictStep,
+}
+
 
 def apply_to_cluster(
-    proposal: Proposal, view: ClusterView, api: ApiClient, access: ConnectionFlags, *, yes: bool
+    proposal: Proposal, view: ClusterView, api: ApiClient, connection_flags: ConnectionFlags, *, yes: bool
 ) -> int:
-    run, changes = ApplyContext(view, api, access), proposal.fix.changes
-    with run.journal.report_on_exit():
-        steps = [STEP_BY_ACTION[change.action](run, change) for change in changes if change.action != "assume"]
-        assumed = [f"left to you: {change.object}" for change in changes if change.action == "assume"]
-        console.print_fix_preview(proposal.fix, [*(line for step in steps for line in _shown(step)), *assumed])
+    """Returns the exit code. Nothing is written until every step has passed its dry run and the user has agreed."""
+    context = ApplyContext(view, api, connection_flags)
+    with context.journal.report_on_exit():
+        steps = _plan_steps(context, proposal.fix.changes)
+        console.print_fix_preview(proposal.fix, _describe_changes(steps, proposal.fix.changes))
         if not steps:
             console.print_lines("Nothing was changed: only someone else can make this fix.")
             return 1
+
         for step in steps:
-            with _explaining(step, "in a dry run, the server"):
+            with _explain_refusal(step, "in a dry run, the server"):
                 step.dry_run()
         console.print_lines("The server accepts it in a dry run.")
-        if not console.ask_to_confirm(
-            f"Apply it to {f'context {api.context}' if api.context else api.address}?", yes=yes
-        ):
+
+        cluster_name = f"context {api.context}" if api.context else api.address
+        if not console.ask_to_confirm(f"Apply it to {cluster_name}?", yes=yes):
             return 1
-        _check_job_still_waits(proposal, run)
+
+        _require_jobs_still_waiting(proposal, context.client)
         for step in steps:
-            with _explaining(step, "the server"):
+            with _explain_refusal(step, "the server"):
                 step.perform()
-        return 0 if placement_watch.wait_for_placement(proposal, view.cluster, run.client, run.timeout) else 1
+        all_placed = placement_watch.wait_for_placement(proposal, view.cluster, context.client, context.timeout)
+        return 0 if all_placed else 1
 
 
-def _shown(step: ApplyStep) -> list[str]:
-    return [f"{step.change.action} {step.target}", *(f"  {line}" for line in step.diff)]
+def _plan_steps(context: ApplyContext, changes: Sequence[Change]) -> list[ApplyStep]:
+    steps: list[ApplyStep] = []
+    for change in changes:
+        if change.action == "assume":
+            continue
+        earlier_changes = [earlier_step.change for earlier_step in steps]
+        step = _STEP_BY_ACTION[change.action](context, change, earlier_changes)
+        step.plan()
+        steps.append(step)
+    return steps
+
+
+def _describe_changes(steps: Sequence[ApplyStep], changes: Sequence[Change]) -> Iterator[str]:
+    for step in steps:
+        yield f"{step.change.action} {step.target}"
+        for line in step.diff:
+            yield f"  {line}"
+    for change in changes:
+        if change.action == "assume":
+            yield f"left to you: {change.object}"
 
 
 @contextmanager
-def _explaining(step: ApplyStep, who: str) -> Iterator[None]:
+def _explain_refusal(step: ApplyStep, who: str) -> Iterator[None]:
+    """Turns the server's refusal into an error that names the step, and quotes no secret."""
     try:
         yield
     except ApiStatusError as error:
-        said = object_diff.hide_quoted_secrets(
-            error.server_message, [*step.context.last_seen.values(), *step.context.planned.values()]
-        )
-        raise ClusterError(f"{who} refused to {step.change.action} {step.target} ({error.status}): {said}") from None
+        documents = [*step.context.last_seen.values(), *step.context.planned_objects.values()]
+        message = object_diff.hide_quoted_secrets(error.server_message, documents)
+        raise ClusterError(f"{who} refused to {step.change.action} {step.target} ({error.status}): {message}") from None
 
 
-def _check_job_still_waits(proposal: Proposal, run: ApplyContext) -> None:
-    """A Job looks no different once its pod has started, and recreating it would kill that work."""
-    jobs = {one.object.name: one.object for one in run.changes if (one.action, one.object.kind) == ("recreate", "Job")}
+def _require_jobs_still_waiting(proposal: Proposal, client: ObjectClient) -> None:
+    """Stops the fix if it would recreate a Job whose pod has got a node meanwhile, as that would end the pod's work.
+
+    The Job itself looks no different once its pod has started, so the step cannot tell.
+    """
+    recreated = (change.object for change in proposal.fix.changes if change.action == "recreate")
+    jobs_by_name = {target.name: target for target in recreated if target.kind == "Job"}
     for pod in proposal.unscheduled_pods:
-        job = jobs.get(pod.controller.name) if pod.controller and pod.metadata.uid and not pod.spec.node_name else None
-        if job and value_at(run.client.fetch(reference_to(pod)), ("spec", "nodeName")):
+        # A pod without a uid exists only in the simulation.
+        if not pod.controller or not pod.metadata.uid or pod.spec.node_name:
+            continue
+        job = jobs_by_name.get(pod.controller.name)
+        if job and value_at(client.fetch(reference_to(pod)), ("spec", "nodeName")):
             raise ObjectChangedError(job, "had a pod placed")

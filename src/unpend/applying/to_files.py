@@ -1,7 +1,9 @@
-"""Applies a fix to the user's files."""
+"""Applies a fix to the user's files: shows the diff, asks, saves a copy of each file, and replaces it."""
 
 import os
 import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from unpend.applying import console
@@ -14,45 +16,62 @@ from unpend.text.english import format_list
 
 
 def apply_to_files(proposal: Proposal, *, yes: bool) -> int:
+    """Returns the exit code. Every file is checked before the first is written."""
     edits = proposal.edits
-    console.print_fix_preview(proposal.fix, "".join(map(format_unified_diff, edits)).splitlines())
+    diff = "".join(format_unified_diff(edit) for edit in edits)
+    console.print_fix_preview(proposal.fix, diff.splitlines())
     if not console.ask_to_confirm(f"Edit {format_list(edit.path for edit in edits)}?", yes=yes):
         return 1
     journal = Journal()
-    writes = [journal.add_entry(f"edit {edit.path}") for edit in edits]
+    entries = [journal.add_entry(f"edit {edit.path}") for edit in edits]
     with journal.report_on_exit():
-        try:
-            for edit in edits:
-                _check(edit)
-            for edit, write in zip(edits, writes, strict=True):
-                _make(edit, write, journal)
-        except OSError as error:
-            raise InputError(f"cannot edit {edit.path}: {error.strerror}") from None
-        commands = proposal.fix.delivery.commands
-        console.print_lines("", "The cluster has not been changed." + (" To change it, run:" if commands else ""))
-        console.print_indented(commands)
+        for edit in edits:
+            with _explain_failure(edit):
+                _require_editable(edit)
+        for edit, entry in zip(edits, entries, strict=True):
+            with _explain_failure(edit):
+                _save_and_replace(edit, entry, journal)
+        _print_deploy_commands(proposal.fix.delivery.commands)
     return 0
 
 
-def _check(edit: FileEdit) -> None:
+@contextmanager
+def _explain_failure(edit: FileEdit) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot edit {edit.path}: {error.strerror}") from None
+
+
+def _require_editable(edit: FileEdit) -> None:
+    """Checks that the file may be written, and still has the content that the edit was made for."""
     path = Path(edit.path)
-    if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
-        raise InputError(f"cannot edit {edit.path}: it is read-only, or not a regular file")
-    if (path.read_bytes() if path.exists() else b"") != edit.before:
+    content = b""
+    if path.exists():
+        if not path.is_file() or not os.access(path, os.W_OK):
+            raise InputError(f"cannot edit {edit.path}: it is read-only, or not a regular file")
+        content = path.read_bytes()
+    if content != edit.before:
         raise InputError(f"{edit.path} has changed since it was read; run the command again")
 
 
-def _make(edit: FileEdit, write: JournalEntry, journal: Journal) -> None:
-    real = Path(edit.path).resolve()
-    if real.exists():
-        write.undo_commands = [shlex.join(["cp", journal.save_backup(write, real.name, edit.before), str(real)])]
+def _save_and_replace(edit: FileEdit, entry: JournalEntry, journal: Journal) -> None:
+    # A symbolic link stays, and the file that it points to is replaced.
+    path = Path(edit.path).resolve()
+    if path.exists():
+        backup_path = journal.save_backup(entry, path.name, edit.before)
+        entry.undo_commands = [shlex.join(["cp", backup_path, str(path)])]
     else:
-        write.undo_commands = [shlex.join(["rm", str(real)])]
-    with write.track_attempt():
-        _replace(real, edit.after)
+        entry.undo_commands = [shlex.join(["rm", str(path)])]
+    with entry.track_attempt():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replace_atomically(path) as file:
+            file.write(edit.after)
 
 
-def _replace(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replace_atomically(path) as file:
-        file.write(content)
+def _print_deploy_commands(commands: Sequence[str]) -> None:
+    if commands:
+        console.print_lines("", "The cluster has not been changed. To change it, run:")
+        console.print_indented(commands)
+    else:
+        console.print_lines("", "The cluster has not been changed.")

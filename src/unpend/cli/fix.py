@@ -19,7 +19,7 @@ Examples:
 @click.command("fix", epilog=_EPILOG)
 @add_common_options("[POD | KIND/NAME]")
 @click.option("--pick", metavar="ID", help="Only the fix with this id. Default: all, and for --apply the first.")
-@click.option("--apply", "applying", is_flag=True, help="Make the change, after showing it and asking.")
+@click.option("--apply", "should_apply", is_flag=True, help="Make the change, after showing it and asking.")
 @click.option("--yes", is_flag=True, help="Do not ask.")
 @click.option("--force", is_flag=True, help="Allow high risk, another namespace, or what a reconciler would undo.")
 @click.option("--chart", metavar="CHART", help="The release's chart: a folder, an archive or a reference.")
@@ -28,12 +28,12 @@ Examples:
 @click.option("--release", metavar="NAME", help="Take the values from this release in the cluster.")
 @click.option("-f", "--filename", "manifests", multiple=True, metavar="PATH", help="Your manifests. Repeatable.")
 @click.option("-k", "--kustomize", "kustomization", metavar="DIR", help="Your kustomization.")
-def command(*, pick: str | None, applying: bool, yes: bool, force: bool, **options: Any) -> int:  # noqa: ANN401
+def command(*, pick: str | None, should_apply: bool, yes: bool, force: bool, **options: Any) -> int:  # noqa: ANN401
     """List the fixes that work in simulation, and apply one."""
     from unpend.commands.loading import load_with_client
     from unpend.commands.why import why
 
-    if (yes or force) and not applying:
+    if (yes or force) and not should_apply:
         raise click.UsageError("--yes and --force go with --apply")
     query = build_query(options)._replace(all_fixes=True)
     view, client = load_with_client(build_source(options, query.target.namespace), show_progress_bar)
@@ -41,9 +41,9 @@ def command(*, pick: str | None, applying: bool, yes: bool, force: bool, **optio
     if pick:
         result = result.with_only_fix(pick)
     output.print_result(result, options["output_format"], all_nodes=options["all_nodes"])
-    if not applying:
+    if not should_apply:
         return int(result.has_problems)
     from unpend.applying.apply_command import apply_chosen_fix
 
-    fixes = result.list_fixes_by_workload()
-    return apply_chosen_fix(fixes, result.view, client, view.origin.connection, pick=pick, yes=yes, force=force)
+    proposals = result.list_fixes_by_workload()
+    return apply_chosen_fix(proposals, result.view, client, view.origin.connection, pick=pick, yes=yes, force=force)

@@ -38,30 +38,41 @@ def command(file: str, *, force: bool, **options: Any) -> int:  # noqa: ANN401
     if not force and file != "-":
         saving.check_safe_to_overwrite(Path(file))
     snapshot = capture.take_snapshot(build_source(options, options["namespace"] or None), show_progress_bar)
-    inventory = snapshot.view.cluster.inventory
-    gaps = dict.fromkeys(gap.cause for gap in (inventory.unread_kinds | inventory.unread_optional_kinds).values())
-    for warning in (*inventory.warnings, *(f"The snapshot is incomplete: {cause}." for cause in gaps)):
-        output.print_problem("warning", warning)
+    _print_warnings(snapshot)
     if file == "-":
         for line in snapshot.encode_lines():
             output.write_stdout(line)
     else:
         saving.save_snapshot(snapshot.encode_lines(), Path(file))
-        click.echo(_receipt(snapshot, file), err=True)
+        click.echo(_format_summary(snapshot, file), err=True)
     return 0
 
 
-def _receipt(snapshot: "Snapshot", file: str) -> str:
+def _print_warnings(snapshot: "Snapshot") -> None:
+    inventory = snapshot.view.cluster.inventory
+    for warning in inventory.warnings:
+        output.print_problem("warning", warning)
+    unread_kinds = inventory.unread_kinds | inventory.unread_optional_kinds
+    for cause in dict.fromkeys(unread_kind.cause for unread_kind in unread_kinds.values()):
+        output.print_problem("warning", f"The snapshot is incomplete: {cause}.")
+
+
+def _format_summary(snapshot: "Snapshot", file: str) -> str:
+    """Says what was saved, and how to ask about it."""
     import shlex
 
     from unpend.report.terminal import escape_unprintable, wrap_text
     from unpend.text.english import format_count
 
-    cluster, namespace = snapshot.view.cluster, snapshot.view.origin.namespace
-    others = sum(map(len, cluster.inventory.objects.values())) - len(cluster.nodes) - len(cluster.pods)
-    saved = f"{format_count(len(cluster.nodes), 'node')}, {format_count(len(cluster.pods), 'pod')} and {format_count(others, 'other object')}"
-    scope = f" Workloads and events are those of namespace {namespace} only." if namespace else ""
-    said = f"Saved {saved}, less what may be secret.{scope} Names, labels, images and addresses are in it."
-    return "\n".join(
-        [*wrap_text(said, output.get_terminal_width()), escape_unprintable(f"  unpend --from {shlex.quote(file)}")]
-    )
+    cluster = snapshot.view.cluster
+    object_count = sum(len(objects) for objects in cluster.inventory.objects.values())
+    nodes = format_count(len(cluster.nodes), "node")
+    pods = format_count(len(cluster.pods), "pod")
+    others = format_count(object_count - len(cluster.nodes) - len(cluster.pods), "other object")
+
+    sentences = [f"Saved {nodes}, {pods} and {others}, less what may be secret."]
+    if namespace := snapshot.view.origin.namespace:
+        sentences.append(f"Workloads and events are those of namespace {namespace} only.")
+    sentences.append("Names, labels, images and addresses are in it.")
+    lines = wrap_text(" ".join(sentences), output.get_terminal_width())
+    return "\n".join([*lines, escape_unprintable(f"  unpend --from {shlex.quote(file)}")])

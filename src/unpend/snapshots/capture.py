@@ -1,4 +1,4 @@
-"""Reads a cluster with its objects whole, and writes them as a snapshot: a List, one item to a line."""
+"""Reads a cluster with its objects whole, and encodes it as a snapshot: a JSON List with one item on each line."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -21,33 +21,31 @@ from unpend.view import ClusterView
 
 
 class Snapshot(NamedTuple):
+    """A cluster that has been read, with each object's whole JSON. It is redacted only as it is encoded."""
+
     view: ClusterView
     originals: OriginalJson
 
-    @property
-    def _gaps(self) -> dict[str, UnreadKind]:
-        """Also what reading for one namespace leaves out of the others."""
-        gaps, namespace = self.view.cluster.inventory.unread_kinds, self.view.origin.namespace
-        if namespace is None:
-            return gaps
-        narrowed = UnreadKind(f"the snapshot is of namespace {namespace}", frozenset({namespace}))
-        return {name: narrowed for name, kind in REQUIRED_KINDS.items() if not kind.needs_all_namespaces} | gaps
-
     def encode_lines(self) -> Iterator[bytes]:
+        """Yields the file in pieces: the header, each object, and the end of the list."""
         redactor = Redactor(kept_fields.list_kept_flags(self.view), kept_fields.list_kept_config_map_keys(self.view))
-        yield b'{"apiVersion":"v1","kind":"List","items":[\n' + msgspec.json.encode(self._header())
-        for objects in self.view.cluster.inventory.objects.values():
-            for one in objects:
-                try:
-                    document = redactor.redact(one, msgspec.json.decode(self.originals[one]))
-                except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-                    raise InputError(f"{one.kind} {one.full_name} cannot be saved: {error}") from None
-                yield b",\n" + msgspec.json.encode(_type_of(one) | document)
+        yield b'{"apiVersion":"v1","kind":"List","items":[\n' + msgspec.json.encode(self._build_header())
+        for objects_of_kind in self.view.cluster.inventory.objects.values():
+            for api_object in objects_of_kind:
+                yield b",\n" + self._encode_object(api_object, redactor)
         yield b"\n]}\n"
 
-    def _header(self) -> SnapshotHeader:
-        inventory, gaps = self.view.cluster.inventory, self._gaps
-        unseen = gaps | inventory.unread_optional_kinds
+    def _encode_object(self, api_object: ApiObject, redactor: Redactor) -> bytes:
+        try:
+            document = redactor.redact(api_object, msgspec.json.decode(self.originals[api_object]))
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            raise InputError(f"{api_object.kind} {api_object.full_name} cannot be saved: {error}") from None
+        return msgspec.json.encode(_build_type_fields(api_object) | document)
+
+    def _build_header(self) -> SnapshotHeader:
+        inventory = self.view.cluster.inventory
+        unread_required_kinds = self._list_unread_kinds()
+        unread_kinds = unread_required_kinds | inventory.unread_optional_kinds
         return SnapshotHeader(
             snapshot_version=SNAPSHOT_VERSION,
             written_by=f"unpend {__version__}",
@@ -55,13 +53,24 @@ class Snapshot(NamedTuple):
             server_time=inventory.now,
             server_version=inventory.server_version,
             policy_api=inventory.mutating_policy_api,
-            listed=sorted(inventory.listed_kinds - gaps.keys()),
-            unseen={kind: UnreadKindRecord(gap.cause, sorted(gap.seen_in)) for kind, gap in unseen.items()},
+            listed=sorted(inventory.listed_kinds - unread_required_kinds.keys()),
+            unseen={
+                kind: UnreadKindRecord(unread.cause, sorted(unread.seen_in)) for kind, unread in unread_kinds.items()
+            },
         )
+
+    def _list_unread_kinds(self) -> dict[str, UnreadKind]:
+        """Returns the kinds that the server refused to list, and those that were read for one namespace only."""
+        refused = self.view.cluster.inventory.unread_kinds
+        namespace = self.view.origin.namespace
+        if namespace is None:
+            return refused
+        partly_read = UnreadKind(f"the snapshot is of namespace {namespace}", frozenset({namespace}))
+        return {name: partly_read for name, kind in REQUIRED_KINDS.items() if not kind.needs_all_namespaces} | refused
 
 
 def take_snapshot(source: Source, progress: ProgressFactory) -> Snapshot:
-    """Of every namespace, unless one is named or the user may read only the context's."""
+    """Reads every namespace, unless the source names one or the user may read only the context's."""
     if source.dumps and source.namespace:
         raise InputError("a dump is saved whole, so -n does not go with --from")
     if source.namespace and not source.all_namespaces:
@@ -80,8 +89,9 @@ def _read_whole_objects(source: Source, progress: ProgressFactory) -> Snapshot:
     return Snapshot(view, originals)
 
 
-def _type_of(one: ApiObject) -> dict[str, str]:
-    """The items of a typed list name neither."""
-    kind = ALL_KINDS[one.kind]
-    version = {"apiVersion": f"{kind.group}/{kind.versions[0]}".lstrip("/")} if len(kind.versions) == 1 else {}
-    return version | {"kind": one.kind}
+def _build_type_fields(api_object: ApiObject) -> dict[str, str]:
+    """Returns `kind`, and `apiVersion` if only one is possible. The items of a typed list, as a PodList, lack both."""
+    kind = ALL_KINDS[api_object.kind]
+    if len(kind.versions) != 1:
+        return {"kind": api_object.kind}
+    return {"apiVersion": f"{kind.group}/{kind.versions[0]}".lstrip("/"), "kind": api_object.kind}

@@ -1,4 +1,7 @@
-"""The free text that unpend reads, and that a snapshot therefore keeps."""
+"""The annotations, flags and ConfigMap keys that unpend reads, and that a snapshot therefore keeps.
+
+Code that reads another one must add it here, or a snapshot gets a different answer than its cluster.
+"""
 
 from collections import defaultdict
 
@@ -33,24 +36,20 @@ KEPT_ANNOTATIONS = frozenset(
 
 
 def list_kept_flags(view: ClusterView) -> dict[str, set[str]]:
-    """By the name of the program's image."""
-    found: defaultdict[str, set[str]] = defaultdict(
-        set, {cluster_autoscaler.AUTOSCALER_IMAGE: set(cluster_autoscaler.AUTOSCALER_FLAGS)}
-    )
+    """Returns the flags of the cluster autoscaler and of the cluster's operators, by the name of their image."""
+    flags_by_image: defaultdict[str, set[str]] = defaultdict(set)
+    flags_by_image[cluster_autoscaler.AUTOSCALER_IMAGE].update(cluster_autoscaler.AUTOSCALER_FLAGS)
     for operator in find_operators(view.cluster, view.operator_profiles, parse_config_map_value):
+        flags = {setting.flag for agent in operator.profile.agents for setting in agent.settings if setting.flag}
         for image in operator.profile.images:
-            found[image] |= {knob.flag for role in operator.profile.agents for knob in role.settings if knob.flag}
-    return dict(found)
+            flags_by_image[image].update(flags)
+    return dict(flags_by_image)
 
 
 def list_kept_config_map_keys(view: ClusterView) -> set[tuple[str, str, str]]:
-    """Namespace, ConfigMap and key."""
-    found = {
-        (operator.namespace, knob.config_map, knob.key)
-        for operator in find_operators(view.cluster, view.operator_profiles, parse_config_map_value)
-        for role in operator.profile.agents
-        for knob in role.settings
-    }
-    if fleet := view.pools:
-        found.add((*fleet.autoscaler.status_config_map, cluster_autoscaler.AUTOSCALER_STATUS_KEY))
-    return found
+    """Returns the namespace, ConfigMap and key of the autoscaler's status and of each setting of an operator."""
+    keys = {(*view.pools.autoscaler.status_config_map, cluster_autoscaler.AUTOSCALER_STATUS_KEY)}
+    for operator in find_operators(view.cluster, view.operator_profiles, parse_config_map_value):
+        for agent in operator.profile.agents:
+            keys.update((operator.namespace, setting.config_map, setting.key) for setting in agent.settings)
+    return keys

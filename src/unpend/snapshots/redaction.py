@@ -1,4 +1,8 @@
-"""Takes out of an object what may be secret, and keeps its shape."""
+"""Takes the values that may be secret out of an object, and keeps its shape.
+
+`text.secrets` says which fields those are. This module says what remains of each. A field that has no rule of its own
+here loses all its values.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -16,96 +20,142 @@ from unpend.model.objects.nodes import Node
 from unpend.snapshots.kept_fields import KEPT_ANNOTATIONS
 from unpend.text.credentials import hide_credentials
 from unpend.text.redacted import REDACTED_PREFIX
-from unpend.text.secrets import HARMLESS_CLASS_PARAMETERS, LABEL_MAPS, SECRET_FIELDS
+from unpend.text.secrets import HARMLESS_CLASS_PARAMETERS, LABEL_MAPS, SECRET_FIELDS, SecretPart
 
 Document = dict[str, Any]
 
-_SPECIAL = LABEL_MAPS | SECRET_FIELDS.keys()
-# These events quote a container's command or its output.
+# Events with these reasons quote a container's command or its output.
 _QUOTING_REASONS = frozenset({"Unhealthy", "ProbeWarning", "FailedPostStartHook", "FailedPreStopHook"})
-_LEFT_OUT = "its words are left out of the snapshot"
+_OMITTED_MESSAGE = "its words are left out of the snapshot"
 # Most of a cluster's messages are the same few.
-_without_credentials = lru_cache(4096)(hide_credentials)
+_hide_credentials_cached = lru_cache(4096)(hide_credentials)
 
 
 class Redactor:
-    """Equal values of one field get equal stand-ins, so that two revisions still differ where they did."""
+    """Redacts the objects of one snapshot.
 
-    def __init__(self, flags: Mapping[str, Collection[str]], config_keys: Collection[tuple[str, str, str]]) -> None:
-        self._flags, self._config_keys = flags, config_keys
-        self._numbers: defaultdict[str, dict[bytes, int]] = defaultdict(dict)
+    Equal values of one field get equal placeholders, so that two revisions still differ exactly where they did.
+    """
 
-    def redact(self, subject: ApiObject, document: Document) -> Document:
-        """Changes `document`, which is the whole of `subject`."""
+    def __init__(
+        self, kept_flags: Mapping[str, Collection[str]], kept_config_map_keys: Collection[tuple[str, str, str]]
+    ) -> None:
+        self._kept_flags = kept_flags
+        self._kept_config_map_keys = kept_config_map_keys
+        # For each name of a field or variable, the number that stands for each of its values.
+        self._placeholder_numbers: defaultdict[str, dict[bytes, int]] = defaultdict(dict)
+
+    def redact(self, api_object: ApiObject, document: Document) -> Document:
+        """Redacts `document`, which is the whole JSON of `api_object`, in place, and returns it."""
         metadata = document["metadata"]
         metadata.pop("managedFields", None)
+        # A ConfigMap's keys are left out along with their values.
         document.pop("binaryData", None)
-        data = document.pop("data", None)
-        self._walk(document)
-        # Only a template's annotations tell revisions apart.
-        if annotations := metadata.get("annotations"):
+        config_data = document.pop("data", None) or {}
+        self._redact_within(document)
+        annotations = metadata.get("annotations") or {}
+        if annotations:
+            # The placeholder is there to tell revisions apart, which only a template's annotations do.
             annotations.pop(REDACTED_PREFIX, None)
-        if isinstance(subject, Node):
-            marks = {key: "" for key in subject.metadata.annotations if indicates_maintenance(key)}
-            metadata["annotations"] = marks | (annotations or {})
-        elif isinstance(subject, ConfigMap):
-            place = subject.namespace, subject.name
-            document["data"] = {key: text for key, text in (data or {}).items() if (*place, key) in self._config_keys}
-        elif isinstance(subject, Event) and _may_quote_anything(subject):
-            document |= {field: _LEFT_OUT for field in ("message", "note") if field in document}
+        if isinstance(api_object, Node):
+            maintenance_keys = filter(indicates_maintenance, api_object.metadata.annotations)
+            metadata["annotations"] = dict.fromkeys(maintenance_keys, "") | annotations
+        elif isinstance(api_object, ConfigMap):
+            document["data"] = self._select_kept_data(api_object, config_data)
+        elif isinstance(api_object, Event) and _may_quote_anything(api_object):
+            document |= {field: _OMITTED_MESSAGE for field in ("message", "note") if field in document}
         return document
 
-    def _walk(self, part: Document | list[Any]) -> None:
-        if isinstance(part, list):
-            for inner in part:
-                if type(inner) in (dict, list):
-                    self._walk(inner)
+    def _select_kept_data(self, config_map: ConfigMap, config_data: Document) -> Document:
+        return {
+            key: text
+            for key, text in config_data.items()
+            if (config_map.namespace, config_map.name, key) in self._kept_config_map_keys
+        }
+
+    def _redact_within(self, parent: Document | list[Any]) -> None:
+        """Redacts the secret fields at any depth, in place. This visits every value of the cluster."""
+        if isinstance(parent, list):
+            for item in parent:
+                if type(item) in (dict, list):
+                    self._redact_within(item)
             return
-        for field, value in part.items():
-            if field in _SPECIAL:
-                if value and field not in LABEL_MAPS:
-                    part[field] = self._field(part, field, value)
-            elif type(value) in (dict, list):
-                self._walk(value)
+        for field, value in parent.items():
+            if field in SECRET_FIELDS:
+                if value:
+                    parent[field] = self._redact_field(parent, field, value)
+            elif type(value) in (dict, list) and field not in LABEL_MAPS:
+                self._redact_within(value)
 
-    def _field(self, holder: Document, field: str, value: Any) -> Any:  # noqa: ANN401, PLR0911
-        match field, value:
-            case "message" | "note" | "description", str():
-                return _without_credentials(value)
-            case "env" | "httpHeaders", list() if all(isinstance(one, dict) for one in value):
-                return [self._with_stand_in(one, "value", str(one.get("name"))) for one in value]
-            case "terminated", dict():
-                return self._with_stand_in(value, "message", field)
-            case "waiting", dict():
-                self._walk(value)
-                return value | {"message": _LEFT_OUT} if value.get("reason") == "PostStartHookError" else value
-            case "httpGet", dict():
-                self._walk(value)
-                return self._with_stand_in(value, "path", field) if "?" in str(value.get("path")) else value
-            case "annotations", dict():
-                rest = {key: text for key, text in value.items() if key not in KEPT_ANNOTATIONS}
-                kept = {key: text for key, text in value.items() if key in KEPT_ANNOTATIONS}
-                return kept | {REDACTED_PREFIX: self._stand_in(field, rest)} if rest else kept
-            case "parameters", dict() if value.keys() <= HARMLESS_CLASS_PARAMETERS:
-                return value
-            case _, dict():
-                return {key: self._stand_in(key, inner) for key, inner in value.items()}
-            case _, list():
-                return [*self._flags_in(holder, field), self._stand_in(field, value)]
-        return self._stand_in(field, value)
+    def _redact_field(self, parent: Document, field: str, value: object) -> object:
+        if isinstance(value, dict):
+            return self._redact_mapping(field, value)
+        if isinstance(value, list):
+            return self._redact_list(parent, field, value)
+        if isinstance(value, str) and SECRET_FIELDS[field] is SecretPart.QUOTED_CREDENTIALS:
+            return _hide_credentials_cached(value)
+        return self._make_placeholder(field, value)
 
-    def _flags_in(self, container: Document, field: str) -> list[str]:
-        wanted = self._flags.get(split_image(str(container.get("image")))[0], ())
-        words = {field: container[field]}
-        return [f"{flag}={value}" for flag in sorted(wanted) for value in read_flag_values(words, flag)]
+    def _redact_mapping(self, field: str, mapping: Document) -> Document:
+        match field:
+            case "annotations":
+                return self._redact_annotations(mapping)
+            case "httpGet":
+                return self._redact_http_get(mapping)
+            case "terminated":
+                return self._with_placeholder(mapping, "message", field)
+            case "waiting":
+                return self._redact_waiting_state(mapping)
+            case "parameters" if mapping.keys() <= HARMLESS_CLASS_PARAMETERS:
+                # A fix may copy such a StorageClass, and needs its parameters for that.
+                return mapping
+        return {key: self._make_placeholder(key, value) for key, value in mapping.items()}
 
-    def _with_stand_in(self, holder: Document, field: str, name: str) -> Document:
-        return holder | {field: self._stand_in(name, holder[field])} if holder.get(field) else holder
+    def _redact_annotations(self, annotations: Document) -> Document:
+        """Keeps those that unpend reads. One placeholder stands for all others, since even a key may be secret."""
+        kept = {key: text for key, text in annotations.items() if key in KEPT_ANNOTATIONS}
+        omitted = {key: text for key, text in annotations.items() if key not in KEPT_ANNOTATIONS}
+        if omitted:
+            kept[REDACTED_PREFIX] = self._make_placeholder("annotations", omitted)
+        return kept
 
-    def _stand_in(self, name: str, value: object) -> str:
-        numbers = self._numbers[name]
-        return f"{REDACTED_PREFIX} {numbers.setdefault(msgspec.json.encode(value, order='sorted'), len(numbers) + 1)}"
+    def _redact_http_get(self, http_get: Document) -> Document:
+        self._redact_within(http_get)
+        if "?" in str(http_get.get("path")):
+            return self._with_placeholder(http_get, "path", "httpGet")
+        return http_get
+
+    def _redact_waiting_state(self, state: Document) -> Document:
+        """Keeps the message, which the diagnosis needs, unless it quotes a hook's command and output."""
+        self._redact_within(state)
+        if state.get("reason") == "PostStartHookError":
+            return state | {"message": _OMITTED_MESSAGE}
+        return state
+
+    def _redact_list(self, parent: Document, field: str, items: list[Any]) -> list[Any]:
+        if field in ("env", "httpHeaders") and all(isinstance(item, dict) for item in items):
+            return [self._with_placeholder(item, "value", str(item.get("name"))) for item in items]
+        return [*self._select_kept_flags(parent, field), self._make_placeholder(field, items)]
+
+    def _select_kept_flags(self, container: Document, field: str) -> list[str]:
+        """Returns the flags that unpend reads from a container's `command` or `args`, each as one word."""
+        image_name = split_image(str(container.get("image")))[0]
+        flags = sorted(self._kept_flags.get(image_name, ()))
+        only_this_field = {field: container[field]}
+        return [f"{flag}={value}" for flag in flags for value in read_flag_values(only_this_field, flag)]
+
+    def _with_placeholder(self, parent: Document, field: str, name: str) -> Document:
+        if not parent.get(field):
+            return parent
+        return parent | {field: self._make_placeholder(name, parent[field])}
+
+    def _make_placeholder(self, name: str, value: object) -> str:
+        """Returns the text that stands for a value. The values of each name are numbered from 1."""
+        numbers = self._placeholder_numbers[name]
+        number = numbers.setdefault(msgspec.json.encode(value, order="sorted"), len(numbers) + 1)
+        return f"{REDACTED_PREFIX} {number}"
 
 
 def _may_quote_anything(event: Event) -> bool:
+    """Whether the event is about a probe or a hook, or about a kind that unpend does not read."""
     return event.reason in _QUOTING_REASONS or event.subject.kind not in ALL_KINDS

@@ -1,16 +1,19 @@
-"""What stands in a snapshot for a value that was left out."""
+"""Recognises the placeholder that a snapshot has instead of a value that may be secret."""
 
 import msgspec
 
-# Followed by a number. Stored snapshots hold it, so it can never change.
+# A number follows it. Stored snapshots hold it, so it can never change.
 REDACTED_PREFIX = "unpend/redacted"
 
 
 def contains_redacted_value(value: object) -> bool:
-    """Such a value must never be written to a cluster."""
+    """Whether a placeholder is anywhere in a manifest or a patch, which must then never be written to a cluster."""
+    # In annotations the prefix is also a key, and the path of a patch writes its slash as `~1`.
     return REDACTED_PREFIX.encode() in msgspec.json.encode(value).replace(b"~1", b"/")
 
 
 def is_redacted(value: object) -> bool:
-    """For a whole value: text, a list of words, or annotations."""
-    return any(str(one).startswith(REDACTED_PREFIX) for one in (value if isinstance(value, (list, dict)) else [value]))
+    """Whether a field's own value was left out. The value is a string, a list of words, or a map of annotations."""
+    if isinstance(value, list | dict):
+        return any(str(item).startswith(REDACTED_PREFIX) for item in value)
+    return str(value).startswith(REDACTED_PREFIX)

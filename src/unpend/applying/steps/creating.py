@@ -1,0 +1,43 @@
+"""The step that creates a new object."""
+
+from http import HTTPStatus
+from time import sleep
+
+from unpend.applying.object_diff import diff_objects
+from unpend.applying.steps.step import ApplyStep
+from unpend.model.fixes import Change
+from unpend.sources.api.client import ApiStatusError
+
+# Creating one of these puts an admission policy into force. `Policy` is Kyverno's.
+_POLICY_KINDS = ("MutatingAdmissionPolicyBinding", "Policy")
+_POLICY_LOADING_SECONDS = 5
+
+
+class CreateStep(ApplyStep):
+    """Creates an object from the fix's manifest."""
+
+    def plan(self) -> None:
+        self._manifest = self.change.manifest or {}
+        self.context.planned_objects[self.target] = self._manifest
+        self.diff = list(diff_objects({}, self._manifest))
+        self._entry = self.context.journal.add_entry(f"create {self.target}")
+        self._entry.undo_commands = [self.format_delete_command()]
+
+    def dry_run(self) -> None:
+        try:
+            self.context.dry_run_client.create(self.target, self._manifest)
+        except ApiStatusError as refusal:
+            if not self._is_resolved_by_earlier_step(refusal):
+                raise
+
+    def perform(self) -> None:
+        with self._entry.track_attempt():
+            self.context.last_seen[self.target] = self.context.client.create(self.target, self._manifest)
+        if self.target.kind in _POLICY_KINDS:
+            # A pod that is made before the policy has been loaded would pass unchanged.
+            sleep(min(_POLICY_LOADING_SECONDS, self.context.timeout))
+
+    def _is_resolved_by_earlier_step(self, refusal: ApiStatusError) -> bool:
+        if refusal.status == HTTPStatus.CONFLICT:
+            return Change("delete", self.target) in self.earlier_changes
+        return self.depends_on_earlier_step(refusal)

@@ -1,0 +1,86 @@
+"""The steps that change an object in place."""
+
+from datetime import UTC, datetime
+
+from unpend.applying.object_client import Document
+from unpend.applying.steps.step import ApplyStep, encode_backup
+from unpend.model.fixes import Change
+from unpend.model.patches import PatchOperation, compute_patch, make_set_operation, parse_json_pointer
+from unpend.text.secrets import find_secrets_in_patch
+
+_RESTARTED_AT_PATH = ("spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
+_KINDS_WITH_IRREVERSIBLE_SPEC = ("Pod", "PersistentVolumeClaim")
+
+
+class PatchStep(ApplyStep):
+    """Patches an object, provided that its uid, labels and spec are still those that the user was shown."""
+
+    def plan(self) -> None:
+        self._patch = self._build_patch()
+        self.plan_patch(self._patch)
+        self._entry = self.context.journal.add_entry(f"{self.change.action} {self.target}")
+        # A dry run stores nothing, so it has to repeat the earlier steps' patches of the same object.
+        self._dry_run_patch = [*self.context.planned_patches.get(self.target, ()), *self._patch]
+        self.context.planned_patches[self.target] = self._dry_run_patch
+
+    def dry_run(self) -> None:
+        is_made_by_earlier_step = any(
+            change.object == self.target and change.action in ("create", "recreate") for change in self.earlier_changes
+        )
+        if not is_made_by_earlier_step:
+            self.context.dry_run_client.patch(self.target, self._dry_run_patch, None)
+
+    def perform(self) -> None:
+        self.context.retry_on_conflict(self.target, self._send_patch)
+
+    def _build_patch(self) -> list[PatchOperation]:
+        return self.change.patch or []
+
+    def _send_patch(self, live: Document | None) -> None:
+        before = self.context.require_unchanged(self.target, live)
+        # The answer may never come, so the undo is recorded before the patch is sent.
+        self._record_undo(before, self.with_patch(before, self._patch))
+        with self._entry.track_attempt():
+            after = self.context.client.patch(self.target, self._patch, before["metadata"]["resourceVersion"])
+        self.context.last_seen[self.target] = after
+        # The answer also has the defaults that the server filled in.
+        self._record_undo(before, after)
+
+    def _record_undo(self, before: Document, after: Document) -> None:
+        patched_fields = {parse_json_pointer(operation["path"])[:2] for operation in self._patch}
+        if self.target.kind in _KINDS_WITH_IRREVERSIBLE_SPEC and any(field[0] == "spec" for field in patched_fields):
+            self._entry.undo_warning = f"The patch of {self.target} cannot be undone, except by recreating it."
+            return
+        # The server changes other fields as well, such as the resourceVersion. Those are not to be put back.
+        inverse = [operation for operation in compute_patch(after, before) if _is_within(operation, patched_fields)]
+        self._entry.undo_commands = self._build_undo_commands(inverse)
+
+    def _build_undo_commands(self, inverse: list[PatchOperation]) -> list[str]:
+        """The commands are printed, so a patch that holds a secret is saved to a file, which they name."""
+        if not inverse:
+            return []
+        if not any(find_secrets_in_patch(inverse)):
+            return self.context.format_change_commands(Change("patch", self.target, inverse))
+        path = self.context.journal.save_backup(self._entry, f"{self.kubectl_name}.undo.json", encode_backup(inverse))
+        arguments = ("patch", self.kubectl_name, "--type=json", "--patch-file", path)
+        return [self.context.format_kubectl_command(self.target, *arguments)]
+
+
+class RestartStep(PatchStep):
+    """Restarts a workload's pods as `kubectl rollout restart` does, by putting the time into their template."""
+
+    def plan(self) -> None:
+        super().plan()
+        self.diff = []
+
+    def _build_patch(self) -> list[PatchOperation]:
+        workload = self.context.load_planned_object(self.target)
+        return [make_set_operation(workload, _RESTARTED_AT_PATH, f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}")]
+
+    def _record_undo(self, before: Document, after: Document) -> None:
+        """Records nothing: taking the annotation away would only restart the pods again."""
+
+
+def _is_within(operation: PatchOperation, fields: set[tuple[str, ...]]) -> bool:
+    path = parse_json_pointer(operation["path"])
+    return any(path[: len(field)] == field for field in fields)
