@@ -19,10 +19,12 @@ class UnreadKind(msgspec.Struct, frozen=True):
 
 
 class Inventory(msgspec.Struct):
-    # By kind; each object once.
+    """All that was read from a cluster or a dump, before it is indexed. Its maps are keyed by the name of a kind."""
+
+    # No object is listed twice.
     objects: dict[str, list[ApiObject]] = {}
     unread_kinds: dict[str, UnreadKind] = {}
-    # Likewise for the kinds that no verdict needs.
+    # The unread kinds that no verdict needs are kept apart.
     unread_optional_kinds: dict[str, UnreadKind] = {}
     # The kinds that the source listed in full, so that "none" is a fact: every kind of a live cluster that was not
     # refused, and a dump's typed lists. Any other kind of which there is nothing may just have been left out.

@@ -1,0 +1,1 @@
+"""Tests of the indexed cluster, and of its changed copies."""
