@@ -1,0 +1,1 @@
+"""Tests of node pools and autoscalers, through the command line."""

@@ -23,7 +23,7 @@ class MachineType(msgspec.Struct, frozen=True, kw_only=True):
     arch: str = "amd64"
     # Extended resources, such as nvidia.com/gpu.
     devices: dict[str, int] = {}
-    # What its network interfaces allow, where that sets the pod limit.
+    # How many pods its network interfaces allow, on a cloud where that sets the pod limit.
     max_pods: int | None = None
 
 
@@ -72,13 +72,14 @@ class PoolSpec(msgspec.Struct, frozen=True, eq=False, kw_only=True):
     devices: dict[str, int] = {}
     # Where its machines are ordered, which decides the types on sale.
     location: str = ""
+    # What its kubelets reserve on a given machine, if the definition tells.
     reservation_rule: Callable[[MachineType], KubeletReservation] | None = None
     # A live node belongs to the pool if it has all these labels, or if its name matches this pattern.
     member_labels: dict[str, str] = {}
     member_pattern: str = ""
     # What its nodes' names start with, and what an autoscaler calls it, if not `name`.
     node_prefix: str = ""
-    # Values that could not be evaluated: "server_type (var.size has no value)".
+    # Each value that could not be evaluated, worded for the user: "server_type (var.size has no value)".
     unknown_values: tuple[str, ...] = ()
 
 
@@ -86,7 +87,7 @@ class AddOn(NamedTuple):
     """A Deployment or DaemonSet that a definition installs."""
 
     manifest: dict[str, Any]
-    # Shown with any direct change of it: who would undo that, and when.
+    # A warning that goes with any direct change of it. It says who would undo that change, and when.
     caution: str = ""
 
 
@@ -112,5 +113,5 @@ class PoolChange(msgspec.Struct, frozen=True):
     max: int | None = None
     added_labels: tuple[tuple[str, str], ...] = ()
     dropped_taints: tuple[Taint, ...] = ()
-    # Leave the pool alone, and append a copy of it under this name, with these changes.
+    # If this is set, the pool stays as it is, and a copy of it is added under this name, with these changes.
     copy_as: str = ""

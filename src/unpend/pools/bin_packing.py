@@ -1,4 +1,4 @@
-"""How many new nodes some waiting pods would fill."""
+"""Estimates how many new nodes some waiting pods would fill, from their requests alone."""
 
 from collections.abc import Iterable, Iterator
 
@@ -14,34 +14,38 @@ from unpend.simulation.new_nodes import list_daemon_and_static_pods
 
 
 def compute_free_on_new_node(cluster: Cluster, node: Node) -> dict[str, int]:
-    """What a new node has left once its DaemonSets have landed."""
-    return cluster.cached(_room_on, node)
+    """What a new node has left of each resource once its DaemonSets' pods and its static pods have started."""
+    return cluster.cached(_compute_free_resources, node)
 
 
-def _room_on(cluster: Cluster, node: Node) -> dict[str, int]:
-    others = [pod for _, pod in list_daemon_and_static_pods(cluster, [node])]
+def _compute_free_resources(cluster: Cluster, node: Node) -> dict[str, int]:
+    pods = [pod for _, pod in list_daemon_and_static_pods(cluster, [node])]
     return {
-        name: to_scheduler_units(name, has) - node_templates.sum_requests(others, name)
-        for name, has in node.status.allocatable.items()
+        resource: to_scheduler_units(resource, allocatable) - node_templates.sum_requests(pods, resource)
+        for resource, allocatable in node.status.allocatable.items()
     }
 
 
-def can_fit_pod(room: dict[str, int], pod: Pod) -> bool:
-    return all(needed <= room.get(name, 0) for name, needed in compute_requests(pod).items())
+def can_fit_pod(free_resources: dict[str, int], pod: Pod) -> bool:
+    return all(request <= free_resources.get(resource, 0) for resource, request in compute_requests(pod).items())
 
 
 def filter_pods_that_fit(cluster: Cluster, node: Node, pods: Iterable[Pod]) -> list[Pod]:
-    """By labels, taints and size alone, which is far quicker than asking the engine."""
-    index, room = NodeIndex([node]), compute_free_on_new_node(cluster, node)
-    return [pod for pod in pods if can_fit_pod(room, pod) and daemon_sets.find_daemon_nodes(pod, index)]
+    """The pods that a new node would take, by labels, taints and size alone. That is far quicker than scheduling."""
+    index = NodeIndex([node])
+    free_resources = compute_free_on_new_node(cluster, node)
+    return [pod for pod in pods if can_fit_pod(free_resources, pod) and daemon_sets.find_daemon_nodes(pod, index)]
 
 
-def pack_first_fit(room: dict[str, int], pods: Iterable[Pod]) -> Iterator[int]:
-    """For each pod in turn, the number of the node that it lands on, from 0."""
-    left: list[dict[str, int]] = []
+def pack_first_fit(free_on_new_node: dict[str, int], pods: Iterable[Pod]) -> Iterator[int]:
+    """Puts each pod on the first node that it fits, or else on a further one. Yields that node's number, from 0."""
+    free_by_node: list[dict[str, int]] = []
     for pod in pods:
-        at = next((at for at, one in enumerate(left) if can_fit_pod(one, pod)), len(left))
-        if at == len(left):
-            left.append(dict(room))
-        left[at] |= {name: left[at].get(name, 0) - needed for name, needed in compute_requests(pod).items()}
-        yield at
+        fitting_numbers = (number for number, free in enumerate(free_by_node) if can_fit_pod(free, pod))
+        node_number = next(fitting_numbers, len(free_by_node))
+        if node_number == len(free_by_node):
+            free_by_node.append(dict(free_on_new_node))
+        free_resources = free_by_node[node_number]
+        for resource, request in compute_requests(pod).items():
+            free_resources[resource] = free_resources.get(resource, 0) - request
+        yield node_number

@@ -1,7 +1,7 @@
 """What the cluster shows of cluster-autoscaler: its flags, its status ConfigMap and its events."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -16,6 +16,7 @@ from unpend.model.patches import value_at
 from unpend.model.selectors import parse_int64
 
 AUTOSCALER_IMAGE = "cluster-autoscaler"
+# The flags that unpend reads. A snapshot keeps these, and no others.
 AutoscalerFlag = Literal[
     "--nodes",
     "--namespace",
@@ -27,16 +28,23 @@ AutoscalerFlag = Literal[
 ]
 AUTOSCALER_FLAGS: tuple[AutoscalerFlag, ...] = get_args(AutoscalerFlag)
 AUTOSCALER_STATUS_KEY = "status"
-_STATUS = "cluster-autoscaler-status"
-_TEXT_GROUP = re.compile(r"^ *Name: +(\S+)\n((?:(?! *Name:).*\n?)*)", re.MULTILINE)
+_TAINT_FLAGS: tuple[AutoscalerFlag, ...] = ("--startup-taint", "--status-taint", "--ignore-taint")
+_DEFAULT_STATUS_NAME = "cluster-autoscaler-status"
+_DEFAULT_PRIORITY_CUTOFF = -10
+_SIZE_KEYS = ("minSize", "maxSize", "cloudProviderTarget")
+# Older releases write their status as plain text, and newer ones as YAML.
+_TEXT_STATUS_START = "Cluster-autoscaler status at"
+_TEXT_STATUS_GROUP = re.compile(r"^ *Name: +(?P<name>\S+)\n(?P<lines>(?:(?! *Name:).*\n?)*)", re.MULTILINE)
 
 
 class AutoscalerNodeGroup(NamedTuple):
+    """A set of identical nodes that cluster-autoscaler resizes. A number is None if nothing tells it."""
+
     name: str
     min: int | None = None
     max: int | None = None
     target_size: int | None = None
-    # Only Hetzner's flags tell it.
+    # Only Hetzner's flags tell these two.
     machine_type: str | None = None
     location: str = ""
     is_scaling_up: bool = False
@@ -45,112 +53,156 @@ class AutoscalerNodeGroup(NamedTuple):
 
 
 class ClusterAutoscaler:
-    def __init__(self, cluster: Cluster, parse: Callable[[str], object]) -> None:
-        self._cluster, self._parse = cluster, parse
-        self.pods = find_pods_by_image(cluster, (AUTOSCALER_IMAGE,))
-        found = next(self._deployments(), None)
-        self.deployment, self._container = found[0] if found else None, found[1] if found else {}
+    """The cluster's cluster-autoscaler. If there is none, it has no pods and no node groups."""
 
-    def _deployments(self) -> Iterator[tuple[Deployment, dict[str, Any]]]:
-        for one in self._cluster.all(Deployment):
-            written = (
-                value_at(to_document(one), ("spec", "template", "spec", "containers"))
-                if AUTOSCALER_IMAGE.encode() in bytes(one.spec.template)
-                else None
-            )
-            for container in written if isinstance(written, list) else ():
-                if split_image(str(value_at(container, ("image",))))[0] == AUTOSCALER_IMAGE:
-                    yield one, container
+    def __init__(self, cluster: Cluster, parse_yaml: Callable[[str], object]) -> None:
+        self._cluster = cluster
+        self._parse_yaml = parse_yaml
+        self.pods = find_pods_by_image(cluster, (AUTOSCALER_IMAGE,))
+        self.deployment, self._container = _find_deployment_and_container(cluster)
 
     def flag_values(self, name: AutoscalerFlag) -> list[str]:
         return read_flag_values(self._container, name)
 
     def flag_value(self, name: AutoscalerFlag, default: str) -> str:
-        return [default, *self.flag_values(name)][-1]
+        """The flag's value. If it is given more than once, the last counts."""
+        values = self.flag_values(name)
+        return values[-1] if values else default
 
     @property
     def status_config_map(self) -> tuple[str, str]:
-        return self.flag_value("--namespace", "kube-system"), self.flag_value("--status-config-map-name", _STATUS)
+        """The namespace and name of the ConfigMap in which it reports."""
+        namespace = self.flag_value("--namespace", "kube-system")
+        return namespace, self.flag_value("--status-config-map-name", _DEFAULT_STATUS_NAME)
 
     @property
     def is_down(self) -> bool:
-        """A managed one has no pods to see."""
-        return bool(self.pods or (self.deployment and not self.deployment.spec.replicas)) and not any(
-            pod.is_ready for pod in self.pods
-        )
+        """Whether it is known not to run. Having no pods does not prove that, as a managed one has none to see."""
+        if self.pods:
+            return not any(pod.is_ready for pod in self.pods)
+        return self.deployment is not None and not self.deployment.spec.replicas
 
     @property
     def priority_cutoff(self) -> int:
-        found = parse_int64(self.flag_value("--expendable-pods-priority-cutoff", "-10"))
-        return -10 if found is None else found
+        """It adds no node for a pod whose priority is below this."""
+        cutoff = parse_int64(self.flag_value("--expendable-pods-priority-cutoff", ""))
+        return _DEFAULT_PRIORITY_CUTOFF if cutoff is None else cutoff
 
     @property
     def temporary_taint_keys(self) -> set[str]:
-        return {key for flag in AUTOSCALER_FLAGS if flag.endswith("-taint") for key in self.flag_values(flag)}
+        """The taints that it has been told a node has only for a while."""
+        return {key for flag in _TAINT_FLAGS for key in self.flag_values(flag)}
 
     @cached_property
     def node_groups(self) -> list[AutoscalerNodeGroup]:
-        found = {group.name: group for group in filter(None, map(_from_flag, self.flag_values("--nodes")))}
+        """The groups that its flags or its status name. Where both give a group's sizes, the status counts."""
+        flag_groups = filter(None, map(_parse_nodes_flag, self.flag_values("--nodes")))
+        groups = {group.name: group for group in flag_groups}
+        for group in self._read_status():
+            flag_group = groups.get(group.name, group)
+            groups[group.name] = group._replace(machine_type=flag_group.machine_type, location=flag_group.location)
+        for name, message in self._find_failed_scale_ups().items():
+            if name in groups and not groups[name].scale_up_problem:
+                groups[name] = groups[name]._replace(scale_up_problem=message, is_scaling_up=False)
+        return list(groups.values())
+
+    def _read_status(self) -> list[AutoscalerNodeGroup]:
         namespace, name = self.status_config_map
-        held = self._cluster.get(ConfigMap, name, namespace)
-        text = held.data.get(AUTOSCALER_STATUS_KEY) if held else None
-        for group in self._from_status(text) if isinstance(text, str) else ():
-            flagged = found.get(group.name, group)
-            found[group.name] = group._replace(machine_type=flagged.machine_type, location=flagged.location)
-        for group_name, cause in self._failures().items():
-            if group_name in found and not found[group_name].scale_up_problem:
-                found[group_name] = found[group_name]._replace(scale_up_problem=cause, is_scaling_up=False)
-        return list(found.values())
+        config_map = self._cluster.get(ConfigMap, name, namespace)
+        text = config_map.data.get(AUTOSCALER_STATUS_KEY) if config_map else None
+        if not isinstance(text, str):
+            return []
+        if text.startswith(_TEXT_STATUS_START):
+            return [_read_text_group(match["name"], match["lines"]) for match in _TEXT_STATUS_GROUP.finditer(text)]
+        entries = value_at(self._parse_yaml(text), ("nodeGroups",))
+        if not isinstance(entries, list):
+            return []
+        return [_read_yaml_group(entry) for entry in entries]
 
-    def _from_status(self, text: str) -> Iterator[AutoscalerNodeGroup]:
-        if text.startswith("Cluster-autoscaler status at"):
-            yield from (_from_text(*found.groups()) for found in _TEXT_GROUP.finditer(text))
-            return
-        listed = value_at(self._parse(text), ("nodeGroups",))
-        yield from map(_from_yaml, listed if isinstance(listed, list) else ())
+    def _find_failed_scale_ups(self) -> dict[str, str]:
+        """For each group whose last scale-up failed, the message of that event."""
+        _, status_name = self.status_config_map
+        events = [event for event in self._cluster.all(Event) if event.subject.name == status_name]
+        events.sort(key=lambda event: event.last_seen.timestamp() if event.last_seen else 0)
+        failures = {}
+        for event in events:
+            reason = parse_single_reason(event.text)
+            group_name = reason.facts.get("group") if reason else None
+            if not reason or not group_name:
+                continue
+            if reason.topic == "scale-up-failed":
+                failures[group_name] = event.text
+            else:
+                failures.pop(group_name, None)
+        return failures
 
-    def _failures(self) -> dict[str, str]:
-        """For each group whose last scale-up failed, the words of that event."""
-        about = [one for one in self._cluster.all(Event) if one.subject.name == self.status_config_map[1]]
-        found = {}
-        for event in sorted(about, key=lambda one: one.last_seen.timestamp() if one.last_seen else 0):
-            if (reason := parse_single_reason(event.text)) and (group := reason.facts.get("group")):
-                found[group] = event.text if reason.topic == "scale-up-failed" else ""
-        return {group: cause for group, cause in found.items() if cause}
+
+def _find_deployment_and_container(cluster: Cluster) -> tuple[Deployment | None, dict[str, Any]]:
+    for deployment in cluster.all(Deployment):
+        # Searching a template's bytes is far quicker than decoding it.
+        if AUTOSCALER_IMAGE.encode() not in bytes(deployment.spec.template):
+            continue
+        containers = value_at(to_document(deployment), ("spec", "template", "spec", "containers"))
+        if not isinstance(containers, list):
+            continue
+        for container in containers:
+            image_name, _ = split_image(str(value_at(container, ("image",))))
+            if image_name == AUTOSCALER_IMAGE:
+                return deployment, container
+    return None, {}
 
 
-def _from_flag(text: str) -> AutoscalerNodeGroup | None:
+def _parse_nodes_flag(text: str) -> AutoscalerNodeGroup | None:
+    """Parses MIN:MAX:NAME, where the name may be a URL, or Hetzner's MIN:MAX:TYPE:LOCATION:NAME."""
     parts = text.split(":")
-    if len(parts) < 3 or parse_int64(parts[0]) is None or parse_int64(parts[1]) is None:
+    if len(parts) < 3:
         return None
-    low, high = int(parts[0]), int(parts[1])
+    min_size, max_size = map(parse_int64, parts[:2])
+    if min_size is None or max_size is None:
+        return None
     if len(parts) == 5 and "/" not in text:
-        return AutoscalerNodeGroup(parts[4], low, high, machine_type=parts[2].lower(), location=parts[3].lower())
-    return AutoscalerNodeGroup(":".join(parts[2:]), low, high)
+        machine_type, location, name = parts[2:]
+        return AutoscalerNodeGroup(
+            name, min_size, max_size, machine_type=machine_type.lower(), location=location.lower()
+        )
+    return AutoscalerNodeGroup(":".join(parts[2:]), min_size, max_size)
 
 
-def _group(name: object, numbers: list[object], health: object, scale_up: object, cause: object) -> AutoscalerNodeGroup:
-    low, high, target = (parse_int64(str(number)) for number in numbers)
-    backoff = f"it backs off after a failed scale-up{f': {cause}' if cause else ''}" if scale_up == "Backoff" else ""
-    trouble = backoff or ("too many of its nodes are not ready" if health == "Unhealthy" else "")
+def _read_yaml_group(entry: object) -> AutoscalerNodeGroup:
+    backoff = value_at(entry, ("scaleUp", "backoffInfo"))
+    return _build_group(
+        name=str(value_at(entry, ("name",))),
+        sizes=[value_at(entry, ("health", key)) or 0 for key in _SIZE_KEYS],
+        health=value_at(entry, ("health", "status")),
+        scale_up=value_at(entry, ("scaleUp", "status")),
+        backoff_cause=value_at(backoff, ("errorMessage",)) or value_at(backoff, ("errorCode",)),
+    )
+
+
+def _read_text_group(name: str, lines: str) -> AutoscalerNodeGroup:
+    def find_word_after(pattern: str) -> str | None:
+        match = re.search(rf"\b{pattern}(\w+)", lines)
+        return match[1] if match else None
+
+    return _build_group(
+        name=name,
+        sizes=[find_word_after(f"{key}=") for key in _SIZE_KEYS],
+        health=find_word_after("Health: +"),
+        scale_up=find_word_after("ScaleUp: +"),
+    )
+
+
+def _build_group(
+    *, name: str, sizes: Iterable[object], health: object, scale_up: object, backoff_cause: object = None
+) -> AutoscalerNodeGroup:
+    min_size, max_size, target_size = (parse_int64(str(size)) for size in sizes)
+    problem = ""
+    if scale_up == "Backoff":
+        problem = "it backs off after a failed scale-up"
+        if backoff_cause:
+            problem += f": {backoff_cause}"
+    elif health == "Unhealthy":
+        problem = "too many of its nodes are not ready"
     return AutoscalerNodeGroup(
-        str(name), low, high, target, is_scaling_up=scale_up == "InProgress", scale_up_problem=trouble
+        name, min_size, max_size, target_size, is_scaling_up=scale_up == "InProgress", scale_up_problem=problem
     )
-
-
-def _from_yaml(entry: object) -> AutoscalerNodeGroup:
-    numbers = [value_at(entry, ("health", key)) or 0 for key in ("minSize", "maxSize", "cloudProviderTarget")]
-    states = (value_at(entry, (key, "status")) for key in ("health", "scaleUp"))
-    cause = value_at(entry, ("scaleUp", "backoffInfo", "errorMessage")) or value_at(
-        entry, ("scaleUp", "backoffInfo", "errorCode")
-    )
-    return _group(value_at(entry, ("name",)), numbers, next(states), next(states), cause)
-
-
-def _from_text(name: str, block: str) -> AutoscalerNodeGroup:
-    def after(words: str) -> str | None:
-        found = re.search(rf"\b{words}(\w+)", block)
-        return found[1] if found else None
-
-    numbers: list[object] = [after(f"{key}=") for key in ("minSize", "maxSize", "cloudProviderTarget")]
-    return _group(name, numbers, after("Health: +"), after("ScaleUp: +"), None)

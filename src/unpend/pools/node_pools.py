@@ -1,41 +1,36 @@
-"""Every pool that is known, from definitions, autoscalers and labels, each with its live nodes."""
+"""Every pool that is known, each with its live nodes.
+
+Four things tell of pools: the user's definitions, Karpenter's NodePools, cluster-autoscaler's node groups, and the
+nodes' own labels and names. One pool often shows in several, under different names. `NodePools.pools` joins them.
+"""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import replace
 
-from unpend.catalog.node_labels import (
-    INSTANCE_TYPE_LABEL,
-    KARPENTER_POOL_LABEL,
-    PROVIDER_POOL_LABELS,
-    guess_pool_name,
-    is_control_plane,
-    provider_pool_of,
-)
+from unpend.catalog.node_labels import INSTANCE_TYPE_LABEL, guess_pool_name, provider_pool_of
 from unpend.catalog.platforms import SIMULATED_NODE_ANNOTATION, is_virtual_node
-from unpend.catalog.pool_definitions import CloudPlatform, MachineType, PoolDefinitions, PoolOrigin, PoolSpec
+from unpend.catalog.pool_definitions import MachineType, PoolDefinitions, PoolSpec
 from unpend.cluster.cluster import Cluster
-from unpend.cluster.node_sets import NodeSet, first_position, positions_in, to_node_set
+from unpend.cluster.node_sets import NodeSet, positions_in, to_node_set
 from unpend.model.documents import from_document
 from unpend.model.objects.karpenter import NodePool
 from unpend.model.objects.nodes import Node
 from unpend.model.objects.pods import Pod
+from unpend.pools import pool_specs
 from unpend.pools.cluster_autoscaler import AutoscalerNodeGroup, ClusterAutoscaler
 
 if TYPE_CHECKING:
     from unpend.catalog.machine_catalog import MachineCatalog
 
-_CLASS_PLATFORMS: dict[str, CloudPlatform] = {"EC2NodeClass": "eks", "NodeClass": "eks", "AKSNodeClass": "aks"}
-_KEY_PLATFORMS: dict[str, CloudPlatform] = {"karpenter.k8s.aws": "eks", "karpenter.azure.com": "aks"}
-_AUTO_MODE = {"eks.amazonaws.com/compute-type": "auto"}
-_ID_PLATFORMS: dict[str, CloudPlatform] = {"hcloud": "hetzner", "aws": "eks", "gce": "gke", "azure": "aks"}
-
 
 class PoolStatus(msgspec.Struct, eq=False):
+    """A pool, with its live nodes and what its autoscaler records of it."""
+
     spec: PoolSpec
     nodes: NodeSet = 0
     # cluster-autoscaler has one for each zone on some clouds.
@@ -46,224 +41,223 @@ class PoolStatus(msgspec.Struct, eq=False):
 
     @property
     def target_size(self) -> int:
-        """With the nodes that have been ordered and have not come."""
+        """How many nodes it has, counting those that have been ordered and have not come."""
         return max(self.nodes.bit_count(), sum(group.target_size or 0 for group in self.node_groups))
 
     @property
     def upcoming_node_count(self) -> int:
         """How many nodes an autoscaler is adding now."""
-        return (
-            max(self.target_size - self.nodes.bit_count(), 1)
-            if any(group.is_scaling_up for group in self.node_groups)
-            else 0
-        )
+        if not any(group.is_scaling_up for group in self.node_groups):
+            return 0
+        return max(self.target_size - self.nodes.bit_count(), 1)
 
     @property
     def has_unknown_labels(self) -> bool:
         """Whether a new node may have labels of which nothing tells."""
-        unseen = not self.nodes and self.spec.origin.kind == "cluster-autoscaler"
-        return unseen or any(word in one for one in self.spec.unknown_values for word in ("label", "requirement"))
-
-    def node_groups_in(self, zone: str) -> list[AutoscalerNodeGroup]:
-        """All of them, unless their names tell the zone, as GKE's do and those of per-zone AWS groups often do."""
-        return [
-            one for one in self.node_groups if zone and (f"/{zone}/" in one.name or one.name.endswith(zone))
-        ] or self.node_groups
+        is_empty_node_group = not self.nodes and self.spec.origin.kind == "cluster-autoscaler"
+        return is_empty_node_group or any(
+            word in value for value in self.spec.unknown_values for word in ("label", "requirement")
+        )
 
     @property
     def is_defined_in_files(self) -> bool:
         return bool(self.spec.origin.path)
 
+    def node_groups_in(self, zone: str) -> list[AutoscalerNodeGroup]:
+        """The groups whose names tell this zone, as GKE's do and AWS's often do. If none does, it gives them all."""
+        if not zone:
+            return self.node_groups
+        in_zone = [group for group in self.node_groups if f"/{zone}/" in group.name or group.name.endswith(zone)]
+        return in_zone or self.node_groups
+
 
 class NodePools:
+    """The pools of one cluster, under one set of definitions. Nothing is worked out until it is asked for."""
+
     def __init__(
         self,
         cluster: Cluster,
-        definition: PoolDefinitions,
-        machines: tuple[MachineType, ...],
-        parse: Callable[[str], object],
-        as_read: Cluster | None = None,
+        definitions: PoolDefinitions,
+        custom_machine_types: tuple[MachineType, ...],
+        parse_yaml: Callable[[str], object],
+        original_cluster: Cluster | None = None,
     ) -> None:
-        self.cluster, self.definitions, self._machines, self._parse = cluster, definition, machines, parse
-        # Without what the definitions would add or change.
-        self.original_cluster = as_read or cluster
+        self.cluster = cluster
+        self.definitions = definitions
+        self._custom_machine_types = custom_machine_types
+        self._parse_yaml = parse_yaml
+        # The cluster as it was read, without what the definitions would add or change.
+        self.original_cluster = original_cluster or cluster
 
     def with_cluster(self, cluster: Cluster) -> "NodePools":
-        return NodePools(cluster, self.definitions, self._machines, self._parse, self.original_cluster)
+        """The pools of a changed copy of the cluster."""
+        return NodePools(cluster, self.definitions, self._custom_machine_types, self._parse_yaml, self.original_cluster)
 
     def with_definitions(self, definitions: PoolDefinitions, cluster: Cluster) -> "NodePools":
         """The pools of a cluster as it was read, under other definitions."""
-        return NodePools(cluster, definitions, self._machines, self._parse)
+        return NodePools(cluster, definitions, self._custom_machine_types, self._parse_yaml)
 
     @cached_property
     def autoscaler(self) -> ClusterAutoscaler:
-        return ClusterAutoscaler(self.cluster, self._parse)
+        return ClusterAutoscaler(self.cluster, self._parse_yaml)
 
     @cached_property
     def catalog(self) -> "MachineCatalog":
         from unpend.catalog.machine_catalog import MachineCatalog
 
-        return MachineCatalog(self._machines)
+        return MachineCatalog(self._custom_machine_types)
 
     @cached_property
     def pools(self) -> list[PoolStatus]:
-        found = [*(PoolStatus(pool) for pool in self.definitions.pools), *self._node_pools()]
-        named = [PoolStatus(_of_group(group), node_groups=[group]) for group in self.autoscaler.node_groups]
-        by_label: dict[tuple[str, bool], list[int]] = {}
-        for at, node in enumerate(self.cluster.nodes):
-            own = next((one for one in found if _holds(one.spec, node)), None)
-            label = provider_pool_of(node)
-            own = own or (
-                None
-                if label
-                else max(
-                    (one for one in named if _is_named_for(one.spec, node)),
-                    key=lambda one: len(one.spec.name),
-                    default=None,
-                )
-            )
-            if own:
-                own.nodes |= 1 << at
-            elif not is_virtual_node(node):
-                by_label.setdefault((label or guess_pool_name(node), bool(label)), []).append(at)
-        found += [
-            self._of_nodes(name, to_node_set(nodes), real=real) for (name, real), nodes in sorted(by_label.items())
+        """All pools, including those that are only guessed. Each node that is not virtual is in exactly one."""
+        pools = [*map(PoolStatus, self.definitions.pools), *self._list_karpenter_pools()]
+        group_pools = [
+            PoolStatus(pool_specs.build_spec_from_node_group(group), node_groups=[group])
+            for group in self.autoscaler.node_groups
         ]
-        for one in named:
-            if owner := self._owner(one, found):
-                owner.node_groups += one.node_groups
-                owner.nodes |= one.nodes
+        unassigned_nodes = self._assign_nodes(pools, group_pools)
+        pools += self._group_into_pools(unassigned_nodes)
+        for group_pool in group_pools:
+            if pool := self._find_pool_of_group(group_pool.spec, pools):
+                pool.node_groups += group_pool.node_groups
+                pool.nodes |= group_pool.nodes
             else:
-                found.append(one)
-        for one in found:
-            one.spec = self._completed(one)
-        return found
+                pools.append(group_pool)
+        for pool in pools:
+            pool.spec = self._complete_spec(pool)
+        return pools
 
     @cached_property
     def real_pools(self) -> list[PoolStatus]:
-        """Quickly empty on a cluster that shows no sign of pools."""
-        signs = self.definitions.pools or self._node_pools() or self.autoscaler.node_groups
-        labelled = any(provider_pool_of(node) for node in self.cluster.nodes)
-        return [one for one in self.pools if one.is_real] if signs or labelled else []
+        """The pools to which a node could be added. If nothing shows a sign of any, the nodes are not even grouped."""
+        is_any_declared = self.definitions.pools or self._list_karpenter_pools() or self.autoscaler.node_groups
+        if not is_any_declared and not any(map(provider_pool_of, self.cluster.nodes)):
+            return []
+        return [pool for pool in self.pools if pool.is_real]
 
     def pool_of_node(self, node: int) -> PoolStatus | None:
-        return next((one for one in self.pools if one.nodes >> node & 1), None)
+        return next((pool for pool in self.pools if pool.nodes >> node & 1), None)
 
-    def _node_pools(self) -> list[PoolStatus]:
-        """One from a file takes the place of the cluster's, whose status it keeps."""
-        found = {one.name: ("", one) for one in self.cluster.all(NodePool)}
+    def _list_karpenter_pools(self) -> list[PoolStatus]:
+        """A NodePool from a file takes the place of its namesake in the cluster, but keeps that one's status."""
+        node_pools = {node_pool.name: node_pool for node_pool in self.cluster.all(NodePool)}
+        paths = {}
         for path, manifest in self.definitions.karpenter_manifests:
-            written = from_document(manifest, NodePool)
-            found[written.name] = path, replace(written, status=found.get(written.name, ("", written))[1].status)
-        return [PoolStatus(_of_node_pool(path, one), karpenter_pool=one) for path, one in found.values()]
+            node_pool = from_document(manifest, NodePool)
+            if namesake := node_pools.get(node_pool.name):
+                node_pool = replace(node_pool, status=namesake.status)
+            node_pools[node_pool.name] = node_pool
+            paths[node_pool.name] = path
+        return [
+            PoolStatus(pool_specs.build_spec_from_node_pool(node_pool, paths.get(name, "")), karpenter_pool=node_pool)
+            for name, node_pool in node_pools.items()
+        ]
 
-    def _of_nodes(self, name: str, nodes: NodeSet, *, real: bool) -> PoolStatus:
-        node = self.cluster.nodes[first_position(nodes)]
-        by_karpenter = KARPENTER_POOL_LABEL in node.metadata.labels
-        pool = PoolSpec(
-            name=name,
-            origin=PoolOrigin("nodes"),
-            autoscaler="karpenter" if by_karpenter else "",
-            control_plane=is_control_plane(node),
+    def _assign_nodes(self, defined_pools: list[PoolStatus], group_pools: list[PoolStatus]) -> list[int]:
+        """Adds each node to its defined pool, or else to the node group that it is named for. Returns the rest."""
+        unassigned_nodes = []
+        for position, node in enumerate(self.cluster.nodes):
+            pool = next((pool for pool in defined_pools if _is_member(node, pool.spec)), None)
+            # A cloud's label is better evidence than a name.
+            if pool is None and group_pools and not provider_pool_of(node):
+                namesakes = (pool for pool in group_pools if _is_named_for_group(node, pool.spec.name))
+                pool = max(namesakes, key=lambda pool: len(pool.spec.name), default=None)
+            if pool:
+                pool.nodes |= 1 << position
+            elif not is_virtual_node(node):
+                unassigned_nodes.append(position)
+        return unassigned_nodes
+
+    def _group_into_pools(self, positions: list[int]) -> list[PoolStatus]:
+        """Makes pools of nodes by the label that their cloud gives them, or else by a guess."""
+        positions_by_pool: dict[tuple[str, bool], list[int]] = {}
+        for position in positions:
+            node = self.cluster.nodes[position]
+            labelled_name = provider_pool_of(node)
+            key = (labelled_name or guess_pool_name(node), bool(labelled_name))
+            positions_by_pool.setdefault(key, []).append(position)
+        pools = []
+        for (name, is_labelled), members in sorted(positions_by_pool.items()):
+            spec = pool_specs.build_spec_from_node(name, self.cluster.nodes[members[0]])
+            pools.append(PoolStatus(spec, to_node_set(members), is_real=is_labelled))
+        return pools
+
+    def _find_pool_of_group(self, group: PoolSpec, pools: list[PoolStatus]) -> PoolStatus | None:
+        """Finds the pool that one of cluster-autoscaler's node groups stands for.
+
+        Clouds build a group's name around its pool's: eks-NAME-ID, aks-NAME-ID-vmss, gke-CLUSTER-NAME-ID-grp.
+        """
+        group_name = _shorten_group_name(group.name)
+
+        def rate_match(pool: PoolStatus) -> tuple[bool, bool, int]:
+            has_same_name = group_name in (pool.spec.name, pool.spec.node_prefix)
+            nodes = (self.cluster.nodes[position] for position in positions_in(pool.nodes))
+            has_node_of_group = any(_is_named_for_group(node, group.name) for node in nodes)
+            is_in_group_name = not group.machine_type and f"-{pool.spec.name}-" in f"{group_name}-"
+            return has_same_name, has_node_of_group, len(pool.spec.name) if is_in_group_name else 0
+
+        candidates = (
+            pool
+            for pool in pools
+            if pool.is_real and not pool.karpenter_pool and pool.spec.origin.kind != "cluster-autoscaler"
         )
-        return PoolStatus(pool, nodes, is_real=real)
+        best_pool = max(candidates, key=rate_match, default=None)
+        return best_pool if best_pool and any(rate_match(best_pool)) else None
 
-    def _owner(self, group: PoolStatus, pools: list[PoolStatus]) -> PoolStatus | None:
-        """Clouds build a group's name around its pool's: eks-NAME-ID, aks-NAME-ID-vmss, gke-CLUSTER-NAME-ID-grp."""
-        tail = _tail(group.spec.name)
+    def _complete_spec(self, pool: PoolStatus) -> PoolSpec:
+        """Fills in from the cluster what the pool's definition leaves open."""
+        spec = self._complete_autoscaling(pool)
+        nodes = self.cluster.nodes.list_nodes(pool.nodes)
+        if not nodes or pool.karpenter_pool:
+            return spec
+        live_types = {node.metadata.labels.get(INSTANCE_TYPE_LABEL) for node in nodes}
+        only_type = live_types.pop() if len(live_types) == 1 and not pool.is_defined_in_files else None
+        platform = spec.platform or pool_specs.detect_node_platform(nodes[0])
+        return replace(spec, machine_type=spec.machine_type or only_type, platform=platform)
 
-        def likeness(one: PoolStatus) -> tuple[bool, bool, int]:
-            exact = tail in (one.spec.name, one.spec.node_prefix)
-            by_node = any(_is_named_for(group.spec, self.cluster.nodes[at]) for at in positions_in(one.nodes))
-            around = not group.spec.machine_type and f"-{one.spec.name}-" in f"{tail}-"
-            return exact, by_node, len(one.spec.name) * around
-
-        best = max(
-            (
-                one
-                for one in pools
-                if one.is_real and not one.karpenter_pool and one.spec.origin.kind != "cluster-autoscaler"
-            ),
-            key=likeness,
-            default=None,
+    def _complete_autoscaling(self, pool: PoolStatus) -> PoolSpec:
+        spec = pool.spec
+        if not pool.node_groups:
+            # On EKS a pool's bounds do nothing by themselves: somebody has to install the autoscaler.
+            if spec.platform == "eks" and spec.autoscaler == "cluster-autoscaler" and self._is_autoscaler_absent:
+                return replace(spec, autoscaler="")
+            return spec
+        if pool.is_defined_in_files and spec.autoscaler:
+            # The definition's bounds are what the user means, even if they have not been applied yet.
+            return replace(spec, autoscaler="cluster-autoscaler")
+        return replace(
+            spec,
+            autoscaler="cluster-autoscaler",
+            min=_sum_if_all_known([group.min for group in pool.node_groups]),
+            max=_sum_if_all_known([group.max for group in pool.node_groups]),
         )
-        return best if best and any(likeness(best)) else None
 
     @cached_property
-    def _lacks_an_autoscaler(self) -> bool:
-        """On EKS a pool's bounds do nothing by themselves: somebody has to install it."""
-        real = any(SIMULATED_NODE_ANNOTATION not in node.metadata.annotations for node in self.cluster.nodes)
-        return real and not (self.autoscaler.pods or self.autoscaler.node_groups or self.cluster.why_unread(Pod))
-
-    def _completed(self, one: PoolStatus) -> PoolSpec:
-        """A definition says what is meant. The cluster fills in the rest."""
-        pool, nodes = one.spec, [self.cluster.nodes[at] for at in positions_in(one.nodes)]
-        if one.node_groups:
-            low, high = (
-                None if None in bounds else sum(filter(None, bounds))
-                for bounds in zip(*((g.min, g.max) for g in one.node_groups), strict=True)
-            )
-            bounds = {} if one.is_defined_in_files and pool.autoscaler else {"min": low, "max": high}
-            pool = replace(pool, autoscaler="cluster-autoscaler", **bounds)
-        elif pool.platform == "eks" and pool.autoscaler == "cluster-autoscaler" and self._lacks_an_autoscaler:
-            pool = replace(pool, autoscaler="")
-        if nodes and not one.karpenter_pool:
-            types = {node.metadata.labels.get(INSTANCE_TYPE_LABEL) for node in nodes}
-            alike = types.pop() if len(types) == 1 and not one.is_defined_in_files else None
-            pool = replace(pool, machine_type=pool.machine_type or alike, platform=pool.platform or _platform(nodes[0]))
-        return pool
+    def _is_autoscaler_absent(self) -> bool:
+        """Whether there is a live cluster, all of whose pods were read, with no sign of cluster-autoscaler."""
+        if all(SIMULATED_NODE_ANNOTATION in node.metadata.annotations for node in self.cluster.nodes):
+            return False
+        return not (self.autoscaler.pods or self.autoscaler.node_groups or self.cluster.why_unread(Pod))
 
 
-def _tail(name: str) -> str:
+def _is_member(node: Node, spec: PoolSpec) -> bool:
+    if SIMULATED_NODE_ANNOTATION in node.metadata.annotations:
+        return node.metadata.annotations[SIMULATED_NODE_ANNOTATION] == spec.name
+    if spec.member_labels and spec.member_labels.items() <= node.metadata.labels.items():
+        return True
+    return bool(spec.member_pattern and re.fullmatch(spec.member_pattern, node.name))
+
+
+def _shorten_group_name(name: str) -> str:
+    """Cuts GKE's name of a group, which is the URL of an instance group, down to what its nodes' names start with."""
     return name.rpartition("/")[2].removesuffix("-grp")
 
 
-def _is_named_for(group: PoolSpec, node: Node) -> bool:
-    return node.name.startswith(_tail(group.name) + ("" if group.name.endswith("vmss") else "-"))
+def _is_named_for_group(node: Node, group_name: str) -> bool:
+    # Azure puts no dash between a scale set's name and a node's number.
+    separator = "" if group_name.endswith("vmss") else "-"
+    return node.name.startswith(_shorten_group_name(group_name) + separator)
 
 
-def _holds(pool: PoolSpec, node: Node) -> bool:
-    if SIMULATED_NODE_ANNOTATION in node.metadata.annotations:
-        return node.metadata.annotations[SIMULATED_NODE_ANNOTATION] == pool.name
-    labelled = bool(pool.member_labels) and pool.member_labels.items() <= node.metadata.labels.items()
-    return labelled or bool(pool.member_pattern and re.fullmatch(pool.member_pattern, node.name))
-
-
-def _platform(node: Node) -> CloudPlatform:
-    by_label: Iterator[CloudPlatform] = (
-        PROVIDER_POOL_LABELS[key] for key in PROVIDER_POOL_LABELS if key in node.metadata.labels
-    )
-    return next(filter(None, by_label), _ID_PLATFORMS.get(node.spec.provider_id.partition(":")[0], ""))
-
-
-def _of_group(group: AutoscalerNodeGroup) -> PoolSpec:
-    return PoolSpec(
-        name=group.name,
-        origin=PoolOrigin("cluster-autoscaler"),
-        platform="hetzner" if group.machine_type else "",
-        machine_type=group.machine_type,
-        location=group.location,
-    )
-
-
-def _of_node_pool(path: str, one: NodePool) -> PoolSpec:
-    template, replicas = one.spec.template, one.spec.replicas
-    rules, kind = template.spec.requirements, template.spec.node_class_ref.kind
-    domains = [rule.key.partition("/")[0] for rule in rules]
-    by_key: CloudPlatform = next((_KEY_PLATFORMS[one] for one in domains if one in _KEY_PLATFORMS), "")
-    written = [(f"requirement {rule.key}", value) for rule in rules for value in rule.values]
-    written += [(f"label {key}", value) for key, value in template.metadata.labels.items()]
-    return PoolSpec(
-        name=one.name,
-        origin=PoolOrigin("karpenter", path),
-        platform=_CLASS_PLATFORMS.get(kind, by_key),
-        unknown_values=tuple(f"{what} ({value})" for what, value in written if "$" in value or "{{" in value),
-        min=replicas or 0,
-        max=replicas,
-        autoscaler="karpenter",
-        labels=template.metadata.labels
-        | {KARPENTER_POOL_LABEL: one.name}
-        | (_AUTO_MODE if kind == "NodeClass" else {}),
-        taints=template.spec.taints,
-        member_labels={KARPENTER_POOL_LABEL: one.name},
-    )
+def _sum_if_all_known(sizes: Sequence[int | None]) -> int | None:
+    return None if None in sizes else sum(filter(None, sizes))

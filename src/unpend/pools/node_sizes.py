@@ -1,24 +1,28 @@
-"""How much room a node of a pool has: from a live node where there is one, else from the machine type."""
+"""How large a node of a pool is: measured on a live node where there is one, and else estimated from its type."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from unpend.catalog.node_labels import INSTANCE_TYPE_LABEL
 from unpend.catalog.platforms import SIMULATED_NODE_ANNOTATION
 from unpend.catalog.pool_definitions import KubeletReservation, MachineType
 from unpend.cluster.cluster import Cluster
-from unpend.cluster.node_sets import positions_in
 from unpend.model.objects.nodes import Node
 from unpend.model.quantities import Quantity, parse_quantity, to_scheduler_units
 from unpend.pools.node_pools import NodePools, PoolStatus
 
-# Firmware and kernel take up to this share of the advertised memory before the kubelet sees it.
-_UNSEEN_MEMORY = 0.075
-_MEBIBYTE = 1 << 20
 # Stands for a disk whose size no definition tells.
 UNKNOWN_DISK_SIZE = parse_quantity("1Pi")
+# Firmware and kernel take up to this share of the advertised memory before the kubelet sees it.
+_UNSEEN_MEMORY_SHARE = 0.075
+_MEBIBYTE = 1 << 20
+# How far a node's reserved memory may be from its definition's, and still count as the same.
+_RESERVATION_TOLERANCE = 128 * _MEBIBYTE
 
 
 class NodeSize(NamedTuple):
+    """A node's allocatable and capacity. The methods give amounts in the scheduler's units."""
+
     allocatable: dict[str, Quantity]
     capacity: dict[str, Quantity]
     # Whether it comes from the advertised figures, which a real node stays below.
@@ -28,132 +32,152 @@ class NodeSize(NamedTuple):
         return to_scheduler_units(resource, self.allocatable.get(resource, 0))
 
     def capacity_of(self, resource: str) -> int:
+        """The capacity or, if the node reports none, the allocatable."""
         return to_scheduler_units(resource, self.capacity.get(resource, 0)) or self.allocatable_of(resource)
 
+    def reserved_of(self, resource: str) -> int:
+        return self.capacity_of(resource) - self.allocatable_of(resource)
+
     def with_safety_margin(self) -> "NodeSize":
-        """What a fix may count on."""
+        """The size that a fix may count on. An estimate loses the memory that the kubelet may never see."""
         if not self.is_estimated:
             return self
-        return self._replace(
-            allocatable=self.allocatable
-            | {"memory": _bytes(self.allocatable_of("memory") - int(self.capacity_of("memory") * _UNSEEN_MEMORY))}
-        )
+        memory = self.allocatable_of("memory") - int(self.capacity_of("memory") * _UNSEEN_MEMORY_SHARE)
+        return self._replace(allocatable=self.allocatable | {"memory": _to_whole_mebibytes(memory)})
 
 
-def estimate_node_size(fleet: NodePools, live: PoolStatus, machine_type: str | None) -> NodeSize | None:
-    """None if the type is not known. With no type, the pool's smallest live node stands for it."""
-    own = _real_nodes(fleet.cluster, live.nodes)
-    same = [
-        node
-        for node in own
-        if machine_type is None
-        or _type_of(node) in (machine_type.lower(), "" if machine_type == live.spec.machine_type else None)
-    ]
-    machine = fleet.catalog.find(machine_type) if machine_type and (not same or live.is_defined_in_files) else None
-    node: Node | None
-    if same:
-        node = min(
-            same, key=lambda one: (one.status.allocatable.get("cpu", 0), one.status.allocatable.get("memory", 0))
-        )
+def estimate_node_size(pools: NodePools, pool: PoolStatus, machine_type: str | None) -> NodeSize | None:
+    """The size that a node of this type would have in the pool, or None if that cannot be told.
+
+    The best guide is the pool's smallest live node of that type, or of any type if none is given. Next comes a live
+    node of that type in another pool, and last the catalog. Those two get this pool's kubelet reservations.
+    """
+    nodes_of_type = [node for node in _list_real_nodes(pools, pool) if _is_of_type(node, pool, machine_type)]
+    sample_node: Node | None
+    if nodes_of_type:
+        sample_node = min(nodes_of_type, key=_rank_by_size)
         # Only this source knows the kubelet's flags exactly, so only there does an edit of them show.
-        if not (machine and live.spec.origin.kind == "kube-hetzner" and node.status.capacity):
-            return NodeSize(node.status.allocatable, node.status.capacity, is_estimated=False)
+        if not pool.is_defined_in_files or pool.spec.origin.kind != "kube-hetzner":
+            return _measure_node(sample_node)
     else:
-        node = fleet.cluster.cached(_by_type).get((machine_type or "").lower())
-    reserved = _reserved(fleet, live, machine, own) if machine else None
-    if node and not (reserved and node.status.capacity):
-        return NodeSize(node.status.allocatable, node.status.capacity, is_estimated=False)
-    if not machine or not reserved:
-        return None
-    capacity = (
-        node.status.capacity
-        if node
-        else _advertised(machine) | {name: parse_quantity(number) for name, number in live.spec.devices.items()}
-    )
-    disk = own[0].status.allocatable.get("ephemeral-storage", UNKNOWN_DISK_SIZE) if own else UNKNOWN_DISK_SIZE
-    allocatable = (node.status.allocatable if node else capacity) | {
-        "cpu": parse_quantity(f"{max(capacity['cpu'] - reserved.cpu, 0)}m"),
-        "memory": _bytes(to_scheduler_units("memory", capacity["memory"]) - reserved.memory),
-        "pods": parse_quantity(reserved.pods),
-        "ephemeral-storage": disk,
-    }
-    return NodeSize(allocatable, capacity, is_estimated=node is None)
+        sample_node = pools.cluster.cached(_index_nodes_by_type).get((machine_type or "").lower())
+
+    machine = pools.catalog.find(machine_type) if machine_type else None
+    reservation = _find_reservation(pools, pool, machine) if machine else None
+    if machine is None or reservation is None:
+        return _measure_node(sample_node) if sample_node else None
+    if sample_node is None:
+        return _apply_reservation(pools, pool, _build_advertised_size(pool, machine), reservation)
+    if not sample_node.status.capacity:
+        return _measure_node(sample_node)
+    return _apply_reservation(pools, pool, _measure_node(sample_node), reservation)
 
 
-def reservations_match_live_nodes(fleet: NodePools) -> bool:
-    """Whether the live nodes keep back the memory that their definitions say."""
-    for live in fleet.pools:
-        for node in _real_nodes(fleet.cluster, live.nodes) if live.spec.reservation_rule else ():
-            machine, size = (
-                fleet.catalog.find(_type_of(node)),
-                NodeSize(node.status.allocatable, node.status.capacity, is_estimated=False),
-            )
-            kept = size.capacity_of("memory") - size.allocatable_of("memory")
-            if (
-                machine
-                and live.spec.reservation_rule
-                and abs(kept - live.spec.reservation_rule(machine).memory) > 128 * _MEBIBYTE
-            ):
+def reservations_match_live_nodes(pools: NodePools) -> bool:
+    """Whether the live nodes reserve as much memory as their definitions say."""
+    for pool in pools.pools:
+        reservation_rule = pool.spec.reservation_rule
+        if reservation_rule is None:
+            continue
+        for node in _list_real_nodes(pools, pool):
+            machine = pools.catalog.find(_read_machine_type(node))
+            reserved = _measure_node(node).reserved_of("memory")
+            if machine and abs(reserved - reservation_rule(machine).memory) > _RESERVATION_TOLERANCE:
                 return False
     return True
 
 
-def _reserved(fleet: NodePools, live: PoolStatus, machine: MachineType, own: list[Node]) -> KubeletReservation | None:
-    pool = live.spec
-    if pool.reservation_rule:
-        return pool.reservation_rule(machine)
+def _measure_node(node: Node) -> NodeSize:
+    return NodeSize(node.status.allocatable, node.status.capacity, is_estimated=False)
+
+
+def _build_advertised_size(pool: PoolStatus, machine: MachineType) -> NodeSize:
+    """The size of the machine as its provider lists it, with nothing reserved."""
+    capacity = {"cpu": parse_quantity(f"{machine.cpu}m"), "memory": _to_whole_mebibytes(machine.memory)}
+    for resource, count in (machine.devices | pool.spec.devices).items():
+        capacity[resource] = parse_quantity(count)
+    return NodeSize(capacity, capacity, is_estimated=True)
+
+
+def _apply_reservation(pools: NodePools, pool: PoolStatus, size: NodeSize, reservation: KubeletReservation) -> NodeSize:
+    """Works out the allocatable anew from the capacity. The disk is that of the pool's first live node."""
+    disk = UNKNOWN_DISK_SIZE
+    if own_nodes := _list_real_nodes(pools, pool):
+        disk = own_nodes[0].status.allocatable.get("ephemeral-storage", UNKNOWN_DISK_SIZE)
+    allocatable = size.allocatable | {
+        "cpu": parse_quantity(f"{max(size.capacity['cpu'] - reservation.cpu, 0)}m"),
+        "memory": _to_whole_mebibytes(to_scheduler_units("memory", size.capacity["memory"]) - reservation.memory),
+        "pods": parse_quantity(reservation.pods),
+        "ephemeral-storage": disk,
+    }
+    return size._replace(allocatable=allocatable)
+
+
+def _find_reservation(pools: NodePools, pool: PoolStatus, machine: MachineType) -> KubeletReservation | None:
+    """What the pool's kubelet would reserve on this machine: by its definition, its cloud's rule, or a live node."""
+    if pool.spec.reservation_rule:
+        return pool.spec.reservation_rule(machine)
     if machine.platform in ("eks", "gke", "aks"):
         from unpend.catalog.reservations import make_reservation_rule
 
-        return make_reservation_rule(
-            machine.platform, fleet.cluster.detected_version, machine.max_pods if live.karpenter_pool else None
-        )(machine)
-    # The pool's own nodes, or else any other worker, show what the kubelets here keep back.
-    workers = (
-        node
-        for one in fleet.pools
-        if one.spec.control_plane == pool.control_plane
-        for node in _real_nodes(fleet.cluster, one.nodes)
-    )
-    for node in (*own, *workers):
-        if {"cpu", "memory"} <= node.status.capacity.keys():
-            size = NodeSize(node.status.allocatable, node.status.capacity, is_estimated=False)
-            return KubeletReservation(
-                size.capacity_of("cpu") - size.allocatable_of("cpu"),
-                size.capacity_of("memory") - size.allocatable_of("memory"),
-                size.allocatable_of("pods"),
-            )
-    return None if live.is_defined_in_files and pool.origin.kind != "karpenter" else KubeletReservation()
+        max_pods = machine.max_pods if pool.karpenter_pool else None
+        return make_reservation_rule(machine.platform, pools.cluster.detected_version, max_pods)(machine)
+    for node in _list_comparable_nodes(pools, pool):
+        if _has_cpu_and_memory(node.status.capacity):
+            size = _measure_node(node)
+            return KubeletReservation(size.reserved_of("cpu"), size.reserved_of("memory"), size.allocatable_of("pods"))
+    if pool.is_defined_in_files and pool.spec.origin.kind != "karpenter":
+        return None
+    return KubeletReservation()
 
 
-def _advertised(machine: MachineType) -> dict[str, Quantity]:
-    devices = {name: parse_quantity(number) for name, number in machine.devices.items()}
-    return {"cpu": parse_quantity(f"{machine.cpu}m"), "memory": _bytes(machine.memory), **devices}
+def _list_comparable_nodes(pools: NodePools, pool: PoolStatus) -> Iterator[Node]:
+    """Yields the pool's own live nodes, and then those of all pools with the same role, control plane or worker."""
+    yield from _list_real_nodes(pools, pool)
+    for other_pool in pools.pools:
+        if other_pool.spec.control_plane == pool.spec.control_plane:
+            yield from _list_real_nodes(pools, other_pool)
 
 
-def _bytes(amount: int) -> Quantity:
-    return parse_quantity(f"{max(amount, 0) // _MEBIBYTE}Mi")
+def _list_real_nodes(pools: NodePools, pool: PoolStatus) -> list[Node]:
+    return [node for node in pools.cluster.nodes.list_nodes(pool.nodes) if _is_real(node)]
 
 
-def _type_of(node: Node) -> str:
-    return node.metadata.labels.get(INSTANCE_TYPE_LABEL, "").lower()
+def _index_nodes_by_type(cluster: Cluster) -> dict[str, Node]:
+    """One live node of each machine type. A node that reports only a part of its capacity is passed over."""
+    nodes_by_type = {}
+    for node in cluster.nodes:
+        machine_type = _read_machine_type(node)
+        capacity = node.status.capacity
+        if machine_type and _is_real(node) and (not capacity or _has_cpu_and_memory(capacity)):
+            nodes_by_type[machine_type] = node
+    return nodes_by_type
 
 
 def _is_real(node: Node) -> bool:
-    return (
-        SIMULATED_NODE_ANNOTATION not in node.metadata.annotations
-        and {"cpu", "memory"} <= node.status.allocatable.keys()
-    )
+    """Whether the node is a live one that has reported its size."""
+    return SIMULATED_NODE_ANNOTATION not in node.metadata.annotations and _has_cpu_and_memory(node.status.allocatable)
 
 
-def _real_nodes(cluster: Cluster, nodes: int) -> list[Node]:
-    return [node for at in positions_in(nodes) if _is_real(node := cluster.nodes[at])]
+def _has_cpu_and_memory(resources: dict[str, Quantity]) -> bool:
+    return "cpu" in resources and "memory" in resources
 
 
-def _by_type(cluster: Cluster) -> dict[str, Node]:
-    complete = (node for node in cluster.nodes if _is_real(node) and _type_of(node))
-    return {
-        _type_of(node): node
-        for node in complete
-        if not node.status.capacity or {"cpu", "memory"} <= node.status.capacity.keys()
-    }
+def _is_of_type(node: Node, pool: PoolStatus, machine_type: str | None) -> bool:
+    """Any node will do if no type is given. A node with no label for its type is taken to be of its pool's."""
+    if machine_type is None:
+        return True
+    node_type = _read_machine_type(node)
+    return node_type == machine_type.lower() or (not node_type and machine_type == pool.spec.machine_type)
+
+
+def _read_machine_type(node: Node) -> str:
+    return node.metadata.labels.get(INSTANCE_TYPE_LABEL, "").lower()
+
+
+def _rank_by_size(node: Node) -> tuple[int, int]:
+    return node.status.allocatable["cpu"], node.status.allocatable["memory"]
+
+
+def _to_whole_mebibytes(byte_count: int) -> Quantity:
+    return parse_quantity(f"{max(byte_count, 0) // _MEBIBYTE}Mi")

@@ -1,4 +1,4 @@
-"""The node that a pool would add, and the pods that would land on it at once."""
+"""Builds the node that a pool would add, from its definition and from what its live nodes have in common."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from unpend.catalog.node_labels import INSTANCE_TYPE_LABEL
 from unpend.catalog.platforms import SIMULATED_NODE_ANNOTATION
 from unpend.catalog.pool_definitions import PoolChange
-from unpend.cluster.node_sets import first_position, positions_in
+from unpend.cluster.node_sets import first_position
 from unpend.model.meta import ObjectMeta
 from unpend.model.objects.nodes import HOSTNAME_LABEL, OS_LABEL, ZONE_LABEL, Node, NodeSpec, NodeStatus, Taint
 from unpend.model.objects.pods import Pod
@@ -18,12 +18,12 @@ from unpend.pools.node_sizes import NodeSize
 from unpend.simulation.new_nodes import MODEL_NODE_ANNOTATION
 
 ARCH_LABEL = "kubernetes.io/arch"
-_PASSING = re.compile(
+_TEMPORARY_TAINT_KEY = re.compile(
     r"node\.kubernetes\.io/|node\.cloudprovider\.|(startup|status|ignore)-taint\.|karpenter\.sh/|"
     r"(ToBeDeletedBy|DeletionCandidateOf)ClusterAutoscaler|node\.cilium\.io/agent-not-ready"
 )
 # Storage drivers repeat a node's zone under keys of their own.
-_DRIVER_ZONES = {
+_DRIVER_ZONE_LABELS = {
     "eks": "topology.ebs.csi.aws.com/zone",
     "gke": "topology.gke.io/zone",
     "aks": "topology.disk.csi.azure.com/zone",
@@ -31,71 +31,99 @@ _DRIVER_ZONES = {
 
 
 def build_template_nodes(
-    fleet: NodePools, live: PoolStatus, size: NodeSize | None, change: PoolChange | None = None
+    pools: NodePools, pool: PoolStatus, size: NodeSize | None, change: PoolChange | None = None
 ) -> list[Node]:
-    """One for each of the pool's zones. With no size, a node has no room, and tells only of its labels and taints."""
-    cluster, pool = fleet.cluster, live.spec
-    change = change or PoolChange(pool)
-    by_zone: dict[str, list[Node]] = {zone: [] for zone in pool.zones}
-    for node in (cluster.nodes[at] for at in positions_in(live.nodes)):
-        by_zone.setdefault(node.metadata.labels.get(ZONE_LABEL, ""), []).append(node)
-    own = [node for nodes in by_zone.values() for node in nodes]
-    machine_type = change.machine_type or pool.machine_type
-    machine = (
-        fleet.catalog.find(machine_type)
-        if machine_type and (change.machine_type or not own or live.is_defined_in_files)
-        else None
-    )
-    typed = ({INSTANCE_TYPE_LABEL: machine_type} if machine_type else {}) | (
-        {ARCH_LABEL: machine.arch} if machine else {}
-    )
-    taints = pool.taints if live.is_defined_in_files or live.karpenter_pool or not own else _common_taints(own)
-    taints = drop_temporary_taints(fleet, tuple(one for one in taints if one not in change.dropped_taints))
-    found = []
-    for zone, nodes in sorted(by_zone.items()) or [("", [])]:
-        labels = (
-            {OS_LABEL: "linux"} | find_common_labels(nodes or own) | pool.labels | typed | dict(change.added_labels)
-        )
-        found.append(build_template_node(live, zone, labels, taints, size))
-    return found
+    """Builds a new node for each of the pool's zones, as it would be after the change.
+
+    With no size, a node has no allocatable, and tells only of its labels and taints.
+    """
+    change = change or PoolChange(pool.spec)
+    nodes_by_zone: dict[str, list[Node]] = {zone: [] for zone in pool.spec.zones}
+    for node in pools.cluster.nodes.list_nodes(pool.nodes):
+        nodes_by_zone.setdefault(node.metadata.labels.get(ZONE_LABEL, ""), []).append(node)
+    live_nodes = [node for nodes in nodes_by_zone.values() for node in nodes]
+
+    defined_labels = pool.spec.labels | _build_machine_labels(pools, pool, change) | dict(change.added_labels)
+    taints = pool.spec.taints
+    if live_nodes and not pool.is_defined_in_files and not pool.karpenter_pool:
+        taints = _find_common_taints(live_nodes)
+    taints = drop_temporary_taints(pools, tuple(taint for taint in taints if taint not in change.dropped_taints))
+
+    templates = []
+    for zone in sorted(nodes_by_zone) or [""]:
+        labels = {OS_LABEL: "linux"} | find_common_labels(nodes_by_zone.get(zone) or live_nodes) | defined_labels
+        templates.append(build_template_node(pool, zone, labels, taints, size))
+    return templates
 
 
-def drop_temporary_taints(fleet: NodePools, taints: tuple[Taint, ...]) -> tuple[Taint, ...]:
-    """Less those that report a node's state, or that it has only while it starts."""
+def _build_machine_labels(pools: NodePools, pool: PoolStatus, change: PoolChange) -> dict[str, str]:
+    machine_type = change.machine_type or pool.spec.machine_type
+    if not machine_type:
+        return {}
+    labels = {INSTANCE_TYPE_LABEL: machine_type}
+    # Where the type comes from the live nodes, so does the architecture.
+    is_type_from_nodes = pool.nodes and not change.machine_type and not pool.is_defined_in_files
+    machine = None if is_type_from_nodes else pools.catalog.find(machine_type)
+    if machine:
+        labels[ARCH_LABEL] = machine.arch
+    return labels
+
+
+def drop_temporary_taints(pools: NodePools, taints: tuple[Taint, ...]) -> tuple[Taint, ...]:
+    """Leaves out the taints that report a node's state, or that it has only while it starts."""
     return tuple(
-        one for one in taints if not _PASSING.match(one.key) and one.key not in fleet.autoscaler.temporary_taint_keys
+        taint
+        for taint in taints
+        if not _TEMPORARY_TAINT_KEY.match(taint.key) and taint.key not in pools.autoscaler.temporary_taint_keys
     )
 
 
 def build_template_node(
-    live: PoolStatus, zone: str, labels: dict[str, str], taints: tuple[Taint, ...], size: NodeSize | None
+    pool: PoolStatus, zone: str, labels: dict[str, str], taints: tuple[Taint, ...], size: NodeSize | None
 ) -> Node:
-    pool = live.spec
-    zoned = dict.fromkeys([ZONE_LABEL, *filter(None, [_DRIVER_ZONES.get(pool.platform)])], zone) if zone else {}
-    marks = {SIMULATED_NODE_ANNOTATION: pool.name} | (
-        {MODEL_NODE_ANNOTATION: str(first_position(live.nodes))} if live.nodes else {}
-    )
-    status = NodeStatus(allocatable=size.allocatable, capacity=size.capacity) if size else NodeStatus()
+    """Builds one new node, named for its pool and zone, and marked as simulated. An empty zone means none."""
+    labels = dict(labels)
+    if zone:
+        labels[ZONE_LABEL] = zone
+        if driver_label := _DRIVER_ZONE_LABELS.get(pool.spec.platform):
+            labels[driver_label] = zone
+    annotations = {SIMULATED_NODE_ANNOTATION: pool.spec.name}
+    if pool.nodes:
+        annotations[MODEL_NODE_ANNOTATION] = str(first_position(pool.nodes))
     node = Node(
-        ObjectMeta(labels=labels | zoned, annotations=marks), api_version="v1", spec=NodeSpec(taints), status=status
+        ObjectMeta(labels=labels, annotations=annotations),
+        api_version="v1",
+        spec=NodeSpec(taints),
+        status=NodeStatus(allocatable=size.allocatable, capacity=size.capacity) if size else NodeStatus(),
     )
-    stem = re.sub(r"[^a-z0-9]+", "-", f"{pool.name.rpartition('/')[2][:36]}-{zone[-14:]}".lower()).strip("-")
-    return with_node_name(node, f"new-{stem}")
+    return with_node_name(node, _make_node_name(pool.spec.name, zone))
+
+
+def _make_node_name(pool_name: str, zone: str) -> str:
+    """The name is the hostname label's value too, so it must be short and plain. A pool's name may be a URL."""
+    short_pool_name = pool_name.rpartition("/")[2][:36]
+    stem = re.sub(r"[^a-z0-9]+", "-", f"{short_pool_name}-{zone[-14:]}".lower()).strip("-")
+    return f"new-{stem}"
 
 
 def with_node_name(node: Node, name: str) -> Node:
-    return replace(
-        node, metadata=replace(node.metadata, name=name, labels=node.metadata.labels | {HOSTNAME_LABEL: name})
-    )
+    """A copy of the node with this name, in its hostname label too."""
+    labels = node.metadata.labels | {HOSTNAME_LABEL: name}
+    return replace(node, metadata=replace(node.metadata, name=name, labels=labels))
 
 
 def find_common_labels(nodes: Sequence[Node]) -> dict[str, str]:
-    return dict(sorted(set.intersection(*(set(node.metadata.labels.items()) for node in nodes)))) if nodes else {}
+    """The labels that all the nodes have with the same value, sorted by key."""
+    if not nodes:
+        return {}
+    label_sets = (set(node.metadata.labels.items()) for node in nodes)
+    return dict(sorted(set.intersection(*label_sets)))
 
 
-def _common_taints(nodes: Sequence[Node]) -> tuple[Taint, ...]:
+def _find_common_taints(nodes: Sequence[Node]) -> tuple[Taint, ...]:
     return tuple(taint for taint in nodes[0].spec.taints if all(taint in node.spec.taints for node in nodes))
 
 
 def sum_requests(pods: Iterable[Pod], resource: str) -> int:
+    """What the pods would request on a new node, where no resize of theirs is under way."""
     return sum(compute_request(pod, resource, placed=False) for pod in pods)

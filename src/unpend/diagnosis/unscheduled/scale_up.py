@@ -17,7 +17,7 @@ from unpend.model.requests import compute_requests
 from unpend.model.selectors import Requirement
 from unpend.pools import bin_packing, karpenter, node_templates
 from unpend.pools.cluster_autoscaler import AutoscalerNodeGroup
-from unpend.pools.karpenter import KarpenterChoice
+from unpend.pools.karpenter_choice import KarpenterChoice, choose_karpenter_node
 from unpend.pools.node_pools import NodePools, PoolStatus
 from unpend.pools.node_sizes import UNKNOWN_DISK_SIZE, estimate_node_size
 from unpend.scheduling.blockers import Blocker, InsufficientResource, NodeAffinityMismatch, UntoleratedTaint
@@ -113,7 +113,7 @@ def _with_new_nodes(cluster: Cluster, *nodes_by_pool: tuple[Node, ...]) -> tuple
 
 def _choose_machine(pools: NodePools, pool: PoolStatus, pod: Pod) -> KarpenterChoice:
     if pool.karpenter_pool:
-        return karpenter.choose_karpenter_node(pools, pool, pool.karpenter_pool, pod)
+        return choose_karpenter_node(pools, pool, pool.karpenter_pool, pod)
     return pools.cluster.cached(_build_fixed_choice, pools, pool)
 
 
@@ -126,7 +126,7 @@ def _build_fixed_choice(_cluster: Cluster, pools: NodePools, pool: PoolStatus) -
 
 def _is_size_certain(pool: PoolStatus, choice: KarpenterChoice) -> bool:
     """If Karpenter has said why no machine will do, the shortfall is not told a second time either."""
-    has_no_machine = choice.blocker and choice.machine is None
+    has_no_machine = (choice.blocker or choice.doubt) and choice.machine is None
     return choice.size is not None and not has_no_machine and not _is_unread_karpenter_pool(pool)
 
 
@@ -175,8 +175,8 @@ def _list_doubts(
     pools: NodePools, pool: PoolStatus, choice: KarpenterChoice, pod: Pod, *, may_be_too_small: bool
 ) -> Iterator[str]:
     yield from (f"{value} could not be evaluated" for value in pool.spec.unknown_values)
-    if choice.blocker and not choice.blocker[0]:
-        yield choice.blocker[1]
+    if choice.doubt:
+        yield choice.doubt
     elif choice.size is None and not choice.blocker:
         yield f"the size of {pool.spec.machine_type or 'its nodes'} is not known"
     elif may_be_too_small and _is_unread_karpenter_pool(pool):
@@ -235,8 +235,8 @@ def _list_backoff_blockers(pool: PoolStatus, nodes: list[Node]) -> list[Describe
 def _list_autoscaler_blockers(
     pools: NodePools, pool: PoolStatus, choice: KarpenterChoice, pod: Pod
 ) -> Iterator[DescribedBlocker]:
-    if choice.blocker and choice.blocker[0]:
-        yield DescribedBlocker(*choice.blocker)
+    if choice.blocker:
+        yield DescribedBlocker(choice.blocker.code, choice.blocker.detail)
     if pool.karpenter_pool:
         for code, problem in karpenter.find_node_pool_problems(pools, pool.karpenter_pool):
             yield DescribedBlocker(code, format_quote(problem))
