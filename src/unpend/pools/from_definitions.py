@@ -12,6 +12,7 @@ from unpend.catalog.platforms import SIMULATED_NODE_ANNOTATION
 from unpend.catalog.pool_definitions import PoolSpec
 from unpend.cluster.cluster import Cluster
 from unpend.model.documents import from_document, to_document
+from unpend.model.kinds import refers_to
 from unpend.model.meta import ApiObject, ObjectMeta
 from unpend.model.objects.nodes import Node
 from unpend.model.objects.pods import Pod, PodStatus
@@ -122,7 +123,7 @@ def _prepare_add_on_start(cluster: Cluster, add_on: Deployment) -> list[ApiObjec
 def _is_active_pod_of(cluster: Cluster, deployment: Deployment, pod: Pod) -> bool:
     if pod.namespace != deployment.namespace or pod.is_finished or pod.is_terminating:
         return False
-    return any((owner.kind, owner.name) == ("Deployment", deployment.name) for owner in cluster.owner_chain_of(pod))
+    return any(refers_to(owner, deployment) for owner in cluster.owner_chain_of(pod))
 
 
 def _build_replica_set_and_pods(cluster: Cluster, deployment: Deployment) -> list[ApiObject]:
