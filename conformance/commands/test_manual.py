@@ -17,7 +17,7 @@ from conformance.objects import ZONE, make
 from conformance.paths import ORCHARD, SHIPPED_ROLE
 from conformance.shell import Shell
 from tests.manual import DEMOS, blocks, page_name, saved_files
-from tests.sources.pools.test_terraform_json import EKS_STATE
+from tests.support.terraform import EKS_STATE
 
 PASTE = "0/3 nodes are available: 3 Insufficient cpu."
 # These install or test the project itself, or need a cloud. A file stands in for what Terraform would print.
