@@ -8,7 +8,8 @@ import json
 import jsonschema
 import pytest
 
-from tests.sources.pools.hetzner_configs import DEMO_KUBE_TF, format_pool
+from tests.pools.builders import scale_up_answer
+from tests.sources.pools.hetzner_configs import DEMO_KUBE_TF, format_module, format_pool
 from tests.support.builders import node, pod, story, taint, workload
 from unpend.report.schema import build_json_schema
 
@@ -234,3 +235,17 @@ def test_a_fit_that_needs_all_the_advertised_memory_gets_a_warning(run_on):
 def test_taints_that_cannot_be_evaluated_give_no_all_clear(run_on):
     text = 'variable "t" {}\n' + TAINTED_KUBE_TF.replace(CUSTOM_TAINTS, "var.t")
     assert run_on(text, "pools").pods["cluster-autoscaler"]["verdict"] == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        # The last two say that the type and its size were not checked.
+        ({"server_type": "var.label"}, ["node-affinity", "other", "other"]),
+        ({"labels": "var.tags"}, None),
+    ],
+)
+def test_only_unknown_labels_leave_it_open_whether_a_selector_matches(run_on, dump, fields, expected):
+    text = format_module(f"agent_nodepools = [{format_pool('web', **fields)}]")
+    ran = run_on(text, "why", "--from", dump(node("a"), pod(nodeSelector={"disk": "ssd"})))
+    assert scale_up_answer(ran.pods["p"]) == expected

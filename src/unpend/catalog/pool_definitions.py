@@ -81,6 +81,8 @@ class PoolSpec(msgspec.Struct, frozen=True, eq=False, kw_only=True):
     node_prefix: str = ""
     # Each value that could not be evaluated, worded for the user: "server_type (var.size has no value)".
     unknown_values: tuple[str, ...] = ()
+    # Whether any of those may set labels, so that a node may have some that `labels` lacks.
+    has_unknown_labels: bool = False
 
 
 class AddOn(NamedTuple):

@@ -55,9 +55,7 @@ class PoolStatus(msgspec.Struct, eq=False):
     def has_unknown_labels(self) -> bool:
         """Whether a new node may have labels of which nothing tells."""
         is_empty_node_group = not self.nodes and self.spec.origin.kind == "cluster-autoscaler"
-        return is_empty_node_group or any(
-            word in value for value in self.spec.unknown_values for word in ("label", "requirement")
-        )
+        return is_empty_node_group or self.spec.has_unknown_labels
 
     @property
     def is_defined_in_files(self) -> bool:

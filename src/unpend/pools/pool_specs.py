@@ -38,6 +38,7 @@ def build_spec_from_node_pool(node_pool: NodePool, path: str) -> PoolSpec:
         taints=template.spec.taints,
         member_labels=member_labels,
         unknown_values=placeholders,
+        has_unknown_labels=bool(placeholders),
     )
 
 

@@ -38,6 +38,7 @@ def test_defaults_are_filled_in_and_taints_may_be_a_map():
     assert old.labels["kubernetes.io/os"] == "windows"
     assert (picked.machine_type, picked.max) == (None, 1)
     assert "instanceSelector" in picked.unknown_values[0]
+    assert not picked.has_unknown_labels
 
 
 @pytest.mark.parametrize("document", [None, [], {"apiVersion": "v1", "kind": "ClusterConfig"}])

@@ -174,6 +174,21 @@ def test_an_unknown_value_is_named_and_not_guessed(read_config, expression, caus
     assert "hunter2" not in repr(alternatives)
 
 
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"server_type": "var.label"}, False),
+        ({"taints": "var.requirements"}, False),
+        ({"labels": "var.tags"}, True),
+        ({"nodes": "var.machines", "count": None}, True),
+    ],
+)
+def test_labels_are_unknown_by_the_argument_and_not_by_the_variables_name(read_config, fields, expected):
+    pool = index_pools_by_name(read_config(format_module(control_plane=format_pool("cp", **fields))))["cp"]
+    assert pool.unknown_values
+    assert pool.has_unknown_labels == expected
+
+
 def test_an_unknown_list_is_a_warning_and_leaves_the_single_node_rule_open(read_config):
     [definitions] = read_config(format_module("agent_nodepools = var.agents", control_plane=format_pool("cp")))
     assert "agent_nodepools (var.agents has no value)" in definitions.warnings[0]

@@ -145,6 +145,25 @@ def test_sensitive_values_are_named_and_not_kept(sensitive, unknown_value):
     assert (pool.machine_type, pool.taints) == (None, ())
 
 
+@pytest.mark.parametrize(
+    ("resource_type", "values", "sensitive", "expected"),
+    [
+        (NODE_GROUP, WEB_GROUP, {"labels": {"tier": True}}, True),
+        (NODE_GROUP, WEB_GROUP, {"instance_types": True}, False),
+        (GKE_POOL, {"node_config": [{}]}, {"node_config": [{"labels": True}]}, True),
+        (GKE_POOL, {"node_config": [{}]}, {"node_config": True}, True),
+        (GKE_POOL, {"node_config": [{}]}, {"node_config": [{"machine_type": True}]}, False),
+        (AKS_POOL, {}, {"node_labels": True}, True),
+        (AKS_POOL, {}, {"node_taints": True}, False),
+        (AKS_CLUSTER, {}, {"default_node_pool": True}, True),
+    ],
+)
+def test_labels_are_unknown_if_they_or_a_block_around_them_are_withheld(resource_type, values, sensitive, expected):
+    [pool] = read(make_state(make_resource(resource_type, values, sensitive=sensitive))).pools
+    assert pool.unknown_values
+    assert pool.has_unknown_labels == expected
+
+
 def test_gke_counts_are_totals_and_a_pool_listed_twice_is_one():
     arm, gpu = read(GKE_STATE).pools
     assert (arm.count, arm.min, arm.max, arm.autoscaler, arm.origin.address[2]) == (4, 4, 4, "", "node_pool")

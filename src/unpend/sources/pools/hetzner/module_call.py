@@ -21,6 +21,8 @@ from unpend.sources.pools.hetzner.release_facts import (
 _Value = TypeVar("_Value")
 
 _POOL_LIST_ASSIGNMENT = re.compile(rf"^(?:[^#\n]*[\s{{]|\W*)(?:{'|'.join(POOL_LISTS)})\s*=".encode(), re.MULTILINE)
+# The arguments that may hold the user's labels. Each node of a `nodes` map can have its own.
+_LABEL_ARGUMENTS = ("labels", "autoscaler_labels", "nodes")
 
 
 def mentions_pool_list(content: InputContent) -> bool:
@@ -104,6 +106,7 @@ class ArgumentReader:
         self.call = call
         # Each is worded for the user: "server_type (var.size has no value)".
         self.unknown_arguments: list[str] = []
+        self.has_unknown_labels = False
 
     def get(self, path: HclPath, value_type: type[_Value], default: _Value | None = None) -> _Value | None:
         """Returns a value, the default if it is not set, or None if any part of it is unknown."""
@@ -112,6 +115,8 @@ class ArgumentReader:
             return default
         if causes := dict.fromkeys(unknown.cause for unknown in find_unknown_values(value)):
             self.unknown_arguments.append(f"{path[-1]} ({', '.join(causes)})")
+            if path[-1] in _LABEL_ARGUMENTS:
+                self.has_unknown_labels = True
             return None
         try:
             return msgspec.convert(_convert_scalars_to_strings(value), value_type, strict=False)

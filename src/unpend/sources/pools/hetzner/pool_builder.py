@@ -138,6 +138,7 @@ class HetznerPoolBuilder:
             member_pattern=self._build_node_name_pattern(entry, name) if name else "",
             node_prefix=f"{self._node_name_prefix or ''}{name}" if name else "",
             unknown_values=tuple(dict.fromkeys(reader.unknown_arguments)),
+            has_unknown_labels=reader.has_unknown_labels,
         )
 
     def _read_overridable_field(self, reader: ArgumentReader, entry: PoolEntry, field: str) -> str | None:

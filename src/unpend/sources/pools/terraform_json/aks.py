@@ -75,6 +75,7 @@ def _build_pool(plan: PlanOrState, resource: TerraformResource, values: BlockVal
         member_labels={_POOL_LABEL: name},
         node_prefix=f"aks-{name}",
         unknown_values=values.describe_withheld(),
+        has_unknown_labels=values.has_withheld_labels(),
     )
 
 

@@ -17,6 +17,9 @@ _TYPE_NAMES: dict[type, str] = {
     list: "a list",
     dict: "an object",
 }
+# The arguments that hold a pool's node labels, and the blocks in which they may stand.
+_LABEL_ARGUMENTS = ("labels", "node_labels")
+_BLOCKS_WITH_LABELS = ("node_config", "default_node_pool")
 
 
 class ValueMarks(NamedTuple):
@@ -35,6 +38,12 @@ class WithheldValue(NamedTuple):
     reason: str
     # What holds the value, if that is not the pool's own resource.
     owner: str = ""
+
+    @property
+    def may_hold_labels(self) -> bool:
+        """Whether it is a node label, a map of them, or a whole block that has such a map."""
+        names = [step for step in self.path if isinstance(step, str)]
+        return any(name in _LABEL_ARGUMENTS for name in names) or names[-1] in _BLOCKS_WITH_LABELS
 
     def describe(self) -> str:
         description = f"{make_printable(format_hcl_path(self.path))} ({self.reason})"
@@ -149,6 +158,9 @@ class BlockValues(NamedTuple):
         paths = [(*self.path, key) for key in keys]
         own_paths = (value.path for value in self.withheld if not value.owner)
         return any(path[: len(withheld_path)] == withheld_path for withheld_path in own_paths for path in paths)
+
+    def has_withheld_labels(self) -> bool:
+        return any(value.may_hold_labels for value in self.withheld)
 
     def describe_withheld(self) -> tuple[str, ...]:
         return tuple(value.describe() for value in self.withheld)

@@ -67,6 +67,7 @@ def _build_pool(plan: PlanOrState, group: TerraformResource) -> PoolSpec:
         reservation_rule=make_reservation_rule("eks", None),
         member_labels=member_labels,
         unknown_values=values.describe_withheld(),
+        has_unknown_labels=values.has_withheld_labels(),
     )
 
 

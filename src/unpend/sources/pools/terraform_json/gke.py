@@ -144,6 +144,7 @@ def _build_pool(
         reservation_rule=make_reservation_rule("gke", kube_version, max_pods),
         member_labels={_POOL_LABEL: name},
         unknown_values=values.describe_withheld(),
+        has_unknown_labels=values.has_withheld_labels(),
     )
 
 
