@@ -59,11 +59,16 @@ ADDRESSES = {
 }
 
 
+def with_lifecycle(text, setting):
+    """Adds a lifecycle block to the resource that the text starts with."""
+    return text.replace("{\n", f"{{\n  lifecycle {{\n    {setting}\n  }}\n", 1)
+
+
 @pytest.fixture
 def change_pool(tmp_path):
     """Changes the pool that a text defines. Gives the instructions, and the edited text if there is one."""
 
-    def change(text, address=None, **change_fields):
+    def change(text, address=None, autoscaler="cluster-autoscaler", **change_fields):
         address = address or ADDRESSES[text]
         resource_type = address.split(".")[-2]
         (tmp_path / "main.tf").write_text(text)
@@ -75,7 +80,7 @@ def change_pool(tmp_path):
             count=2,
             min=1,
             max=3,
-            autoscaler="cluster-autoscaler",
+            autoscaler=autoscaler,
             zones=("a", "b", "c"),
         )
         instructions = build_terraform_instructions(PoolChange(pool, **change_fields))
@@ -105,6 +110,74 @@ def test_the_eks_module_ignores_desired_size(change_pool):
     instructions, text = change_pool(EKS_MODULE, count=5)
     assert "max_size = 5" in text
     assert "desiredSize=5" in instructions.side_effects[-1]
+
+
+@pytest.mark.parametrize(
+    ("count_argument", "setting", "is_ignored"),
+    [
+        ("node_count", "ignore_changes = [initial_node_count]", False),
+        ("node_count", "replace_triggered_by = [terraform_data.node_count]", False),
+        ("node_count", "ignore_changes = [version, node_count]", True),
+        ("node_count", "ignore_changes = all", True),
+        ("initial_node_count", "ignore_changes = [initial_node_count]", True),
+        ("initial_node_count", "ignore_changes = [node_count]", False),
+    ],
+)
+def test_a_gke_count_is_ignored_only_if_its_own_argument_is(change_pool, count_argument, setting, is_ignored):
+    original = with_lifecycle(f'resource "google_container_node_pool" "w" {{\n  {count_argument} = 0\n}}\n', setting)
+    instructions, text = change_pool(original, ADDRESSES[GKE], autoscaler="", count=3)
+    assert text == (None if is_ignored else original.replace("= 0", "= 1"))
+    assert ("ignore this count" in str(instructions)) == is_ignored
+
+
+@pytest.mark.parametrize(
+    "ignored", ["scaling_config[0].desired_size", "scaling_config.0.desired_size", '"scaling_config[0].desired_size"']
+)
+def test_an_ignored_desired_size_leaves_the_maximum_to_terraform(change_pool, ignored):
+    original = with_lifecycle(EKS, f"ignore_changes = [{ignored}]")
+    instructions, text = change_pool(original, ADDRESSES[EKS], count=5)
+    assert "max_size     = 5" in text
+    assert "desiredSize=5" in instructions.side_effects[-1]
+
+
+def test_an_ignored_maximum_leaves_the_count_to_terraform(change_pool):
+    original = with_lifecycle(EKS, "ignore_changes = [scaling_config[0].max_size]")
+    instructions, text = change_pool(original, ADDRESSES[EKS], count=3)
+    assert (text, instructions.side_effects) == (original.replace("= 2", "= 3"), [])
+
+
+@pytest.mark.parametrize(
+    ("original", "ignored", "change_fields", "named"),
+    [
+        (EKS, "[scaling_config]", {"max": 5}, "scaling_config.max_size"),
+        (EKS, "all", {"max": 5}, "scaling_config.max_size"),
+        (EKS, "[scaling_config]", {"count": 5}, "scaling_config.desired_size and scaling_config.max_size"),
+        (EKS, "[instance_types]", {"machine_type": "large"}, "instance_types"),
+        (EKS, "[taint]", {"dropped_taints": (GPU_TAINT,)}, "taint"),
+        (GKE, '[node_config[0].labels["a.io/b"]]', {"added_labels": (("a.io/b", "c"),)}, "node_config.labels"),
+    ],
+)
+def test_an_edit_that_terraform_would_ignore_gets_no_diff(change_pool, original, ignored, change_fields, named):
+    text = with_lifecycle(original, f"ignore_changes = {ignored}")
+    instructions, _ = change_pool(text, ADDRESSES[original], **change_fields)
+    assert (instructions.kind, instructions.edits) == ("manual", ())
+    assert f"makes Terraform ignore {named}," in instructions.where
+
+
+@pytest.mark.parametrize(
+    ("ignored", "change_fields"),
+    [("all", {"copy_as": "big", "max": 5}), ('[labels["other"]]', {"added_labels": (("a", "b"),)})],
+)
+def test_ignore_changes_does_not_stop_a_copy_or_another_label(change_pool, ignored, change_fields):
+    instructions, _ = change_pool(with_lifecycle(EKS, f"ignore_changes = {ignored}"), ADDRESSES[EKS], **change_fields)
+    assert instructions.kind == "terraform"
+
+
+def test_the_count_of_an_aks_default_pool_is_ignored_by_its_whole_path(change_pool):
+    cluster = 'resource "azurerm_kubernetes_cluster" "w" {\n  default_node_pool {\n    node_count = 2\n  }\n}\n'
+    text = with_lifecycle(cluster, "ignore_changes = [default_node_pool[0].node_count]")
+    instructions, _ = change_pool(text, "azurerm_kubernetes_cluster.w", autoscaler="", count=3)
+    assert "ignore this count" in instructions.where
 
 
 def test_gke_counts_are_divided_among_zones_unless_they_are_totals(change_pool):

@@ -7,23 +7,27 @@ from typing import NamedTuple
 from unpend.catalog.pool_definitions import PoolChange, PoolSpec
 from unpend.delivery.editing import hcl_splices
 from unpend.delivery.editing.hcl_edit import AttributeEditor, TerraformEditor
-from unpend.delivery.pools.terraform_arguments import EKS_MODULE_NODE_GROUPS, POOL_ARGUMENT_PATHS
+from unpend.delivery.pools.terraform_arguments import EKS_MODULE_NODE_GROUPS, POOL_ARGUMENT_PATHS, build_pool_arguments
 from unpend.errors import InputError
 from unpend.model.objects.nodes import Taint
 from unpend.sources.pools.hcl.configuration import TerraformConfiguration
 from unpend.sources.pools.hcl.evaluation import evaluate_expressions
-from unpend.sources.pools.hcl.syntax import HclBlock, HclPath
+from unpend.sources.pools.hcl.syntax import HclBlock, HclExpression, HclPath
 from unpend.sources.pools.hcl.values import find_unknown_values
 from unpend.sources.pools.managed_clouds import (
     AKS_CLUSTER,
     AKS_NODE_POOL,
-    EKS_NODE_GROUP,
     GKE_CLUSTER,
     parse_taint_effect,
 )
+from unpend.text.english import format_list
 
 _IN_EKS_MODULE = re.compile(r'(?P<module>module\..+)\.module\.eks_managed_node_group\["(?P<key>[^"]+)"\]\.')
 _AKS_POOL_NAME = re.compile(r"[a-z][a-z0-9]{0,11}")
+# The arguments that set a pool's present number of nodes. An autoscaled GKE or AKS pool grows by its minimum instead.
+_COUNT_ARGUMENTS = ("scaling_config.desired_size", "node_count", "initial_node_count")
+# A name, or a key in quotes, in an entry of ignore_changes. An index such as [0] is not matched.
+_IGNORED_PATH_STEP = re.compile(r'\["([^"]*)"\]|([A-Za-z_][\w-]*)')
 
 
 class TerraformPoolSource(NamedTuple):
@@ -78,16 +82,13 @@ class TerraformPoolEdit:
         """Tells whether Terraform ignores a change of the pool's count, as the eks module always does."""
         if self._entry_key:
             return True
-        lifecycles = self._find_top_block().find_blocks("lifecycle")
-        lifecycle_text = " ".join(value.text for block in lifecycles for value in block.attributes.values())
-        if self._kind == EKS_NODE_GROUP:
-            return "desired_size" in lifecycle_text or "scaling_config" in lifecycle_text
-        # An autoscaled pool grows by its minimum, not by node_count.
-        return not self._change.pool.autoscaler and "node_count" in lifecycle_text
+        new_arguments = build_pool_arguments(self._change, self._kind, self.list_written_arguments())
+        return any(self._is_ignored(name) for name in new_arguments if name in _COUNT_ARGUMENTS)
 
     def apply(self, new_arguments: dict[str, object]) -> None:
         """Sets these arguments, and the change's labels and taints, in the pool or in a copy of it."""
         change = self._change
+        self._check_is_not_ignored(new_arguments)
         if change.machine_type:
             self._check_machine_type()
         if change.copy_as:
@@ -103,6 +104,29 @@ class TerraformPoolEdit:
     @property
     def _entry_path(self) -> HclPath:
         return (EKS_MODULE_NODE_GROUPS, self._entry_key)
+
+    def _check_is_not_ignored(self, new_arguments: dict[str, object]) -> None:
+        """Refuses an edit that Terraform would not apply. An ignored count alone is left to `is_count_ignored`."""
+        change = self._change
+        if self._entry_key or change.copy_as:
+            # A module's call has no lifecycle block, and ignore_changes has no say in what is newly created.
+            return
+        ignored_names = list(filter(self._is_ignored, new_arguments))
+        if any(self._is_ignored(self._argument_paths.labels, key) for key, _ in change.added_labels):
+            ignored_names.append(self._argument_paths.labels)
+        if change.dropped_taints and self._is_ignored(self._argument_paths.taints):
+            ignored_names.append(self._argument_paths.taints)
+        if any(name not in _COUNT_ARGUMENTS for name in ignored_names):
+            raise InputError(
+                f"its ignore_changes makes Terraform ignore {format_list(ignored_names)}, "
+                "so narrow that first, or make the change outside Terraform"
+            )
+
+    def _is_ignored(self, dotted_name: str, *map_keys: str) -> bool:
+        """Tells whether ignore_changes names an argument of the pool, or an entry of it, or a block around it."""
+        path = (*self._pool_blocks, *dotted_name.split("."), *map_keys)
+        ignored_paths = _list_ignored_paths(self._find_top_block())
+        return any(path[: len(ignored_path)] == ignored_path for ignored_path in ignored_paths)
 
     def _check_machine_type(self) -> None:
         """Refuses to edit a type that does not seem to be the one that the plan or state got."""
@@ -205,6 +229,24 @@ def _find_only_block(
         name = ".".join((*header, *nested_types)).removeprefix("resource.")
         raise InputError(f"the .tf files in {configuration.folder} do not have exactly one block {name}")
     return blocks[0]
+
+
+def _list_ignored_paths(resource: HclBlock) -> list[tuple[str, ...]]:
+    """Lists the paths in a resource's ignore_changes, without their indexes. `all` gives the empty path."""
+    paths: list[tuple[str, ...]] = []
+    for lifecycle in resource.find_blocks("lifecycle"):
+        ignore_changes = lifecycle.attributes.get("ignore_changes")
+        if ignore_changes is None:
+            continue
+        if ignore_changes.text == "all":
+            return [()]
+        paths += map(_parse_ignored_path, ignore_changes.items or ())
+    return paths
+
+
+def _parse_ignored_path(entry: HclExpression) -> tuple[str, ...]:
+    """Goes by the text, as Terraform also accepts an entry in quotes, and `.0` for `[0]`."""
+    return tuple(key or name for key, name in _IGNORED_PATH_STEP.findall(entry.text))
 
 
 def _to_aks_pool_name(name: str) -> str:
