@@ -1,6 +1,6 @@
-"""Finds fixes that each work alone but count on the same room."""
+"""Finds fixes that each work alone, but count on the same free resources."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import chain
 
@@ -10,41 +10,62 @@ from unpend.model.requests import compute_requests
 from unpend.simulation.fix_target import FixTarget
 from unpend.simulation.state import RolloutState
 
+# Amounts by a node's position and a resource's name.
+_Amounts = Counter[tuple[int, str]]
+
 
 def find_competing_targets(best: Sequence[tuple[FixTarget, RolloutState]]) -> dict[FixTarget, list[FixTarget]]:
-    """Applies the best fixes one after another, and pairs each that then lacks room with those that took it."""
-    taken: Counter[tuple[int, str]] = Counter()
-    takers: dict[int, dict[FixTarget, None]] = {}
-    found: dict[FixTarget, dict[FixTarget, None]] = {}
-    for unit, state in best:
-        own = [
-            (pod, node) for pod, node in state.placements if not pod.spec.node_name and state.possible_nodes >> node & 1
-        ]
-        # Nodes that a fix adds are its own.
-        own = [(pod, node) for pod, node in own if node < len(unit.cluster.nodes)]
-        claimed: Counter[tuple[int, str]] = Counter()
-        for pod, node in own:
-            claimed.update({(node, name): amount for name, amount in compute_requests(pod).items()})
-        for pod, node in own:
-            place = _place(state, pod, node, taken, claimed)
-            for other in takers.get(node, ()) if place is None else ():
-                if other is not unit:
-                    found.setdefault(unit, {})[other] = found.setdefault(other, {})[unit] = None
-            if place is not None:
-                taken.update({(place, name): amount for name, amount in compute_requests(pod).items()})
-                takers.setdefault(place, {})[unit] = None
-    return {unit: list(others) for unit, others in found.items()}
+    """Returns, for each target, the others whose best fixes need the same resources as its own.
+
+    `best` has the state in which each fix's simulation ended. The fixes' pods are placed one after another, and a
+    target whose pod then fits nowhere competes with those that took the node that it had alone.
+    """
+    taken: _Amounts = Counter()
+    # The inner dicts are sets that keep their order.
+    targets_by_node: defaultdict[int, dict[FixTarget, None]] = defaultdict(dict)
+    competitors: defaultdict[FixTarget, dict[FixTarget, None]] = defaultdict(dict)
+    for target, state in best:
+        placements = _list_placements_on_shared_nodes(target, state)
+        own_requests: _Amounts = Counter()
+        for pod, node in placements:
+            _add_requests(own_requests, pod, node)
+        for pod, simulated_node in placements:
+            free_node = _find_free_node(state, pod, simulated_node, taken, own_requests)
+            if free_node is not None:
+                _add_requests(taken, pod, free_node)
+                targets_by_node[free_node][target] = None
+                continue
+            for other in targets_by_node[simulated_node]:
+                if other is not target:
+                    competitors[target][other] = None
+                    competitors[other][target] = None
+    return {target: list(others) for target, others in competitors.items()}
 
 
-def _place(
-    state: RolloutState, pod: Pod, first: int, taken: Counter[tuple[int, str]], claimed: Counter[tuple[int, str]]
+def _list_placements_on_shared_nodes(target: FixTarget, state: RolloutState) -> list[tuple[Pod, int]]:
+    """Lists where the target's pods landed. Nodes that its fix adds are left out, as no other fix counts on them."""
+    existing_nodes = state.possible_nodes & target.cluster.nodes.all
+    return [(pod, node) for pod, node in state.placements if not pod.spec.node_name and existing_nodes >> node & 1]
+
+
+def _add_requests(amounts: _Amounts, pod: Pod, node: int) -> None:
+    for resource, amount in compute_requests(pod).items():
+        amounts[node, resource] += amount
+
+
+def _find_free_node(
+    state: RolloutState, pod: Pod, preferred_node: int, taken: _Amounts, own_requests: _Amounts
 ) -> int | None:
-    """The room in `state` is what is left with the unit's own pods in place, so `claimed` is added back."""
-    room, needs = state.cluster.assigned_pods.free_resources, compute_requests(pod).items()
-    for node in chain([first], positions_in(state.possible_nodes)):
+    """Finds a node on which the pod fits beside all that is `taken`.
+
+    `state` has the target's own pods in place already, so their requests are added back to what it has free.
+    """
+    free = state.cluster.assigned_pods.free_resources
+    requests = compute_requests(pod)
+    for node in chain([preferred_node], positions_in(state.possible_nodes)):
         if all(
-            room.amount_on(name, node) + claimed.get((node, name), 0) - taken.get((node, name), 0) >= amount
-            for name, amount in needs
+            free.amount_on(resource, node) + own_requests[node, resource] - taken[node, resource] >= amount
+            for resource, amount in requests.items()
         ):
             return node
     return None

@@ -1,15 +1,14 @@
-"""What could be tried next, from the place where a trial ended."""
+"""Chooses the moves that could take a simulation further from the place where it got stuck."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
 from itertools import islice, product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from unpend.diagnosis.blocked_nodes import BlockedNodes, group_blocked_nodes
 from unpend.fixes.moves import (
     host_ports,
     making_room,
-    node_selection,
+    node_selectors,
     nodes,
     pools,
     quotas,
@@ -17,152 +16,175 @@ from unpend.fixes.moves import (
     rollouts,
     spread_and_affinity,
     storage,
+    tolerations,
 )
-from unpend.fixes.moves.move import Move, StuckPod
+from unpend.fixes.moves.move import ANY_MOVE_BOUND, LowerBound, Move, StuckPod
 from unpend.model.fixes import RISKS, Risk
 from unpend.model.objects.nodes import CORDON_TAINT
-from unpend.model.selectors import Requirement
-from unpend.scheduling import blockers as b
+from unpend.model.objects.policies import PriorityClass
+from unpend.scheduling import blockers
+from unpend.scheduling.blockers import Blocker
 from unpend.simulation.admission.errors import MissingClassError, QuotaExceededError
 from unpend.simulation.explore import SimulationResult
 from unpend.simulation.fix_target import FixTarget
 from unpend.view import ClusterView
 
-_MOST_GROUPS = 8
-_MOST_COMBINATIONS = 12
-# What taking other pods out of the way costs at the least.
-_CLEARING: tuple[Risk, float] = ("medium", 4)
+# The last argument is a blocker of the kind under which the function is listed.
+_SuggestMoves = Callable[[StuckPod, BlockedNodes, Any], Iterator[Move]]
+
+# The moves that remove each kind of blocker. Any other kind can only go with the pods that cause it.
+_MOVES_BY_BLOCKER: dict[type[Blocker], list[_SuggestMoves]] = {
+    blockers.Cordoned: [nodes.suggest_uncordon],
+    blockers.UntoleratedTaint: [tolerations.suggest_toleration],
+    blockers.NodeAffinityMismatch: [
+        node_selectors.suggest_corrected_selector,
+        node_selectors.suggest_looser_selector,
+        nodes.suggest_node_label,
+    ],
+    blockers.InsufficientResource: [requests.suggest_request_that_fits],
+    blockers.HostPortInUse: [host_ports.suggest_host_port_changes],
+    blockers.MaxSkewExceeded: [spread_and_affinity.suggest_looser_spread, spread_and_affinity.suggest_preferred_spread],
+    blockers.SpreadLabelMissing: [spread_and_affinity.suggest_preferred_spread],
+    blockers.PodAntiAffinityConflict: [spread_and_affinity.suggest_looser_anti_affinity],
+    blockers.PodAffinityMismatch: [spread_and_affinity.suggest_preferred_pod_affinity],
+    blockers.ClaimMissing: [storage.suggest_similar_claim],
+    blockers.OtherNodeSelected: [storage.suggest_claim_release],
+    blockers.ClaimUnbound: [storage.suggest_other_class],
+    blockers.NoStaticVolume: [storage.suggest_other_class],
+    blockers.OutsideAllowedTopology: [storage.suggest_other_class],
+    blockers.NoStorageCapacity: [storage.suggest_other_class],
+}
+
+# Groups of nodes come closest first, and the far ones need too many moves to be worth a simulation.
+_MAX_NODE_GROUPS = 8
+_MAX_COMBINATIONS_FOR_A_GROUP = 12
+
+_MAX_UNAVAILABLE_BOUND = LowerBound("low", 1)
+_RESUME_BOUND = LowerBound("medium", 1)
+_ROLLBACK_BOUND = LowerBound("medium", 4.8)
 
 
 class DeferredMoves(NamedTuple):
-    """Sets of moves that are worked out only if nothing better is found. None is better than `risk` and `cost`."""
+    """Sets of moves that are worked out only if the search finds nothing better than `bound`."""
 
-    min_risk: Risk
-    min_cost: float
-    list_move_sets: Callable[[], Iterable[tuple[Move, ...]]]
+    bound: LowerBound
+    # A generator that has not started. Each set is an alternative to the others.
+    move_sets: Iterator[tuple[Move, ...]]
 
 
 def list_next_moves(
-    view: ClusterView, unit: FixTarget, ending: SimulationResult, *, may_add_nodes: bool
+    view: ClusterView, target: FixTarget, result: SimulationResult, *, may_add_nodes: bool
 ) -> Iterator[DeferredMoves]:
-    state, stuck = ending.state, ending.failed_schedule
-    yield _each("low", 1, rollouts.suggest_higher_max_unavailable, unit, state)
-    if ending.failure_reason:
-        yield _each("medium", 1, rollouts.suggest_resume, unit)
-    if isinstance(state.admission_error, MissingClassError) and state.admission_error.kind.__name__ == "PriorityClass":
-        yield _each("medium", 1, making_room.suggest_priority_class_correction, unit, state.admission_error.name)
-    if isinstance(state.admission_error, QuotaExceededError) and not stuck:
-        yield _each("low", 2, quotas.suggest_quota_moves, unit, state, state.admission_error)
-    if stuck is None or stuck.pod not in state.pending:
+    """Lists what could be added to the moves whose simulation failed with this result."""
+    yield from _defer_controller_moves(target, result)
+    failed_schedule = result.failed_schedule
+    # Nothing is suggested for another workload's pod that a move has displaced.
+    if failed_schedule and failed_schedule.pod in result.state.pending:
+        yield from _defer_scheduling_moves(StuckPod(view, target, result.state, failed_schedule, may_add_nodes))
+
+
+def defer_rollback(target: FixTarget) -> DeferredMoves:
+    """Offers the return to an earlier revision. It replaces the whole template, so it takes no other move."""
+    return _defer(_ROLLBACK_BOUND, (move._replace(is_final=True) for move in rollouts.suggest_rollback(target)))
+
+
+def _defer(bound: LowerBound, moves: Iterable[Move]) -> DeferredMoves:
+    """Defers moves of which each is tried by itself."""
+    return DeferredMoves(bound, ((move,) for move in moves))
+
+
+def _defer_controller_moves(target: FixTarget, result: SimulationResult) -> Iterator[DeferredMoves]:
+    """Moves for a rollout that does not go on, and for pods that the API server refuses."""
+    state = result.state
+    yield _defer(_MAX_UNAVAILABLE_BOUND, rollouts.suggest_higher_max_unavailable(target, state))
+    if result.failure_reason:
+        yield _defer(_RESUME_BOUND, rollouts.suggest_resume(target))
+    error = state.admission_error
+    if isinstance(error, MissingClassError) and error.kind is PriorityClass:
+        yield _defer(
+            making_room.CORRECTED_CLASS_BOUND, making_room.suggest_corrected_priority_class(target, error.name)
+        )
+    if isinstance(error, QuotaExceededError) and not result.failed_schedule:
+        yield _defer(quotas.QUOTA_BOUND, quotas.suggest_quota_moves(target, state, error))
+
+
+def _defer_scheduling_moves(stuck: StuckPod) -> Iterator[DeferredMoves]:
+    """Moves for a pod that exists and gets no node."""
+    if stuck.schedule_result.prefilter_blockers:
+        # Such a blocker holds on every node, so no other move helps until it is gone.
+        blocker = stuck.schedule_result.prefilter_blockers[0]
+        all_nodes = BlockedNodes(stuck.cluster.nodes.all, [blocker], closest_node=0)
+        yield _defer(storage.CLAIM_BOUND, _suggest_for_blocker(stuck, all_nodes, blocker))
         return
-    impasse = StuckPod(view, unit, state, stuck, may_add_nodes)
-    if stuck.prefilter_blockers:
-        yield _each("low", 1, storage.suggest_claim_moves, impasse, stuck.prefilter_blockers[0])
+    if stuck.view.pools.real_pools:
+        # Moves on pools without an autoscaler are all of medium risk. Deferred apart, they are often not needed.
+        yield _defer(pools.AUTOSCALED_POOL_BOUND, pools.suggest_pool_changes(stuck, autoscaled=True))
+        yield _defer(pools.MANUAL_POOL_BOUND, pools.suggest_pool_changes(stuck, autoscaled=False))
+    for group in group_blocked_nodes(stuck.schedule_result)[:_MAX_NODE_GROUPS]:
+        to_remove = [blocker for blocker in group.blockers if not _goes_with_another_blocker(group, blocker)]
+        yield DeferredMoves(_estimate_bound(stuck, group, to_remove), _combine_moves(stuck, group, to_remove))
+        if _can_moving_pods_help(stuck, group, to_remove):
+            yield from _defer_making_room(stuck, group, to_remove)
+
+
+def _goes_with_another_blocker(group: BlockedNodes, blocker: Blocker) -> bool:
+    """Whether the move for another of the group's blockers removes this one too."""
+    if isinstance(blocker, blockers.UntoleratedTaint):
+        return blocker.taint == CORDON_TAINT and group.has_blocker((blockers.Cordoned,))
+    if isinstance(blocker, blockers.ExistingPodAntiAffinityConflict):
+        # Replicas that avoid each other stop doing so together.
+        return group.has_blocker((blockers.PodAntiAffinityConflict,))
+    return False
+
+
+def _suggest_for_blocker(stuck: StuckPod, group: BlockedNodes, blocker: Blocker) -> Iterator[Move]:
+    for suggest_moves in _MOVES_BY_BLOCKER.get(type(blocker), ()):
+        yield from suggest_moves(stuck, group, blocker)
+
+
+def _combine_moves(stuck: StuckPod, group: BlockedNodes, to_remove: list[Blocker]) -> Iterator[tuple[Move, ...]]:
+    """Yields sets with a move for each blocker, since a node takes the pod only when all its blockers are gone."""
+    alternatives = []
+    for blocker in to_remove:
+        moves = list(_suggest_for_blocker(stuck, group, blocker))
+        if not moves:
+            return
+        alternatives.append(moves)
+    yield from islice(product(*alternatives), _MAX_COMBINATIONS_FOR_A_GROUP)
+
+
+def _estimate_bound(stuck: StuckPod, group: BlockedNodes, to_remove: list[Blocker]) -> LowerBound:
+    """Finds a bound quickly, so that the far groups of a large cluster are seldom looked at."""
+    bounds = [_estimate_bound_for_blocker(stuck, group, blocker) for blocker in to_remove]
+    risk: Risk = max((bound.risk for bound in bounds), key=RISKS.index, default="low")
+    return LowerBound(risk, sum(bound.cost for bound in bounds))
+
+
+def _estimate_bound_for_blocker(stuck: StuckPod, group: BlockedNodes, blocker: Blocker) -> LowerBound:
+    """The general bound is right for every kind. Tighter ones for the two commonest kinds only save time."""
+    if isinstance(blocker, blockers.InsufficientResource):
+        return requests.estimate_bound(stuck, group, blocker)
+    if isinstance(blocker, blockers.NodeAffinityMismatch):
+        return node_selectors.estimate_bound(stuck, blocker)
+    return ANY_MOVE_BOUND
+
+
+def _can_moving_pods_help(stuck: StuckPod, group: BlockedNodes, to_remove: list[Blocker]) -> bool:
+    """Whether other pods cause one of the blockers, and none of the blockers would outlast moving a few of them."""
+    if not any(blocker.RESOLVABLE for blocker in to_remove):
+        return False
+    return not any(making_room.is_beyond_making_room(stuck, group, blocker) for blocker in to_remove)
+
+
+def _defer_making_room(stuck: StuckPod, group: BlockedNodes, to_remove: list[Blocker]) -> Iterator[DeferredMoves]:
+    unresolvable = [blocker for blocker in to_remove if not blocker.RESOLVABLE]
+    if unresolvable:
+        # These go first, and the next simulation then gets stuck at the other pods alone. The bound counts the eviction
+        # that has to follow, and 1 for each move before it.
+        eviction = making_room.EVICTION_BOUND
+        bound = LowerBound(eviction.risk, eviction.cost + len(unresolvable))
+        yield DeferredMoves(bound, _combine_moves(stuck, group, unresolvable))
         return
-    if view.pools and view.pools.real_pools:
-        yield _each("low", 0.4, pools.suggest_autoscaled_pool_changes, impasse)
-        yield _each("medium", 4.2, pools.suggest_manual_pool_changes, impasse)
-    for group in group_blocked_nodes(stuck)[:_MOST_GROUPS]:
-        yield from _for_group(impasse, group)
-
-
-def _each(risk: Risk, cost: float, source: Callable[..., Iterable[Move]], *arguments: object) -> DeferredMoves:
-    return DeferredMoves(risk, cost, lambda: ((move,) for move in source(*arguments)))
-
-
-def _for_group(impasse: StuckPod, group: BlockedNodes) -> Iterator[DeferredMoves]:
-    """A node takes the pod only when all its blockers are gone, so each gets a move."""
-    # A cordon's taint goes with the cordon. Replicas that avoid each other stop doing so together.
-    blockers = [
-        one
-        for one in group.blockers
-        if not (isinstance(one, b.UntoleratedTaint) and one.taint == CORDON_TAINT and _has(group, b.Cordoned))
-        if not (isinstance(one, b.ExistingPodAntiAffinityConflict) and _has(group, b.PodAntiAffinityConflict))
-    ]
-    fixed = [one for one in blockers if not one.RESOLVABLE]
-    yield DeferredMoves(*_at_least(impasse, group, blockers), partial(_combinations, impasse, group, blockers))
-    if len(fixed) == len(blockers):
-        return
-    too_small = (
-        impasse.cluster.allocatable.nodes_short_of(one.resource, one.needed)
-        for one in blockers
-        if isinstance(one, b.InsufficientResource)
-    )
-    if any(not group.nodes & ~small for small in too_small):
-        return
-    if any(_is_too_crowded(one, group.closest_node) for one in blockers):
-        return
-    if fixed:
-        # The next trial then ends at the other pods alone.
-        yield DeferredMoves(_CLEARING[0], _CLEARING[1] + len(fixed), partial(_combinations, impasse, group, fixed))
-        return
-    yield _each(*_CLEARING, making_room.suggest_evictions, impasse, group)
-    yield _each("medium", 5, making_room.suggest_higher_priority, impasse, group)
-    yield _each("high", 5, making_room.suggest_scale_downs, impasse, group)
-
-
-def _is_too_crowded(blocker: b.Blocker, node: int) -> bool:
-    """Whether the pods in the way are too many to move."""
-    crowd = (
-        blocker.conflicting_pods
-        if isinstance(blocker, b.PodAntiAffinityConflict)
-        else blocker.conflicting_pods
-        if isinstance(blocker, b.ExistingPodAntiAffinityConflict)
-        else None
-    )
-    return crowd is not None and crowd.counts[crowd.topology.domain_of[node]] > making_room.MAX_PODS_TO_MOVE
-
-
-def _has(group: BlockedNodes, kind: type[b.Blocker]) -> bool:
-    return any(isinstance(one, kind) for one in group.blockers)
-
-
-def _at_least(impasse: StuckPod, group: BlockedNodes, blockers: list[b.Blocker]) -> tuple[Risk, float]:
-    """A bound that is quick to find, so that the far groups of a large cluster are seldom looked at."""
-    bounds = [_bound(impasse, group, blocker) for blocker in blockers]
-    return max((risk for risk, _ in bounds), key=RISKS.index, default="low"), sum(cost for _, cost in bounds)
-
-
-def _bound(impasse: StuckPod, group: BlockedNodes, blocker: b.Blocker) -> tuple[Risk, float]:
-    if isinstance(blocker, b.InsufficientResource) and blocker.free_resources:
-        kept = max(blocker.free_resources.amount_on(blocker.resource, group.closest_node), 0) / blocker.needed
-        measured = len(impasse.target.pods) > len(impasse.target.unscheduled_pods)
-        risky = kept < 0.5 or blocker.resource == "memory"
-        return "low" if measured or (kept >= 0.75 and not risky) else "high" if risky else "medium", 4 - 2 * kept
-    if isinstance(blocker, b.NodeAffinityMismatch) and isinstance(blocker.wanted, Requirement):
-        return ("medium", 5) if impasse.cluster.nodes.match_requirement(blocker.wanted) else ("low", 1)
-    return "low", 0.5
-
-
-def _combinations(impasse: StuckPod, group: BlockedNodes, blockers: list[b.Blocker]) -> Iterator[tuple[Move, ...]]:
-    choices = []
-    for blocker in blockers:
-        if not (moves := list(_moves(impasse, group, blocker))):
-            return iter(())
-        choices.append(moves)
-    return islice(product(*choices), _MOST_COMBINATIONS)
-
-
-def _moves(impasse: StuckPod, group: BlockedNodes, blocker: b.Blocker) -> Iterator[Move]:
-    match blocker:
-        case b.Cordoned():
-            yield from nodes.suggest_uncordon(impasse, group)
-        case b.UntoleratedTaint():
-            yield from node_selection.suggest_toleration(impasse, group, blocker)
-        case b.NodeAffinityMismatch():
-            yield from node_selection.suggest_selector_changes(impasse, group, blocker)
-            yield from nodes.suggest_node_label(impasse, group, blocker)
-        case b.InsufficientResource():
-            yield from requests.suggest_request_that_fits(impasse, group, blocker)
-        case b.HostPortInUse():
-            yield from host_ports.suggest_host_port_changes(impasse, blocker)
-        case b.MaxSkewExceeded():
-            yield from spread_and_affinity.suggest_looser_spread(impasse, blocker)
-        case b.SpreadLabelMissing(key):
-            yield spread_and_affinity.suggest_preferred_spread(key)
-        case b.PodAntiAffinityConflict():
-            yield from spread_and_affinity.suggest_looser_anti_affinity(blocker)
-        case b.PodAffinityMismatch():
-            yield from spread_and_affinity.suggest_preferred_pod_affinity(blocker)
-        case _:
-            yield from storage.suggest_claim_moves(impasse, blocker)
+    yield _defer(making_room.EVICTION_BOUND, making_room.suggest_evictions(stuck, group))
+    yield _defer(making_room.HIGHER_PRIORITY_BOUND, making_room.suggest_higher_priority(stuck, group))
+    yield _defer(making_room.SCALE_DOWN_BOUND, making_room.suggest_scale_downs(stuck, group))

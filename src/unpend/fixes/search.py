@@ -1,15 +1,51 @@
-"""Best-first search: try the gentlest set of moves and, where it falls short, go on from the place where it did."""
+"""The best-first search for sets of moves with which a workload runs.
 
-from collections.abc import Iterator
+The search keeps a queue of candidates, ordered by risk and then by cost. It starts with a simulation of the workload
+as it is, and repeats these steps:
+
+1. Where a simulation got stuck, ask `next_moves` what could get it further. Add each answer to the moves that were
+   simulated, and queue the result.
+2. Take the best candidate, and simulate it from the start. If the workload runs, it is a fix. If not, go to step 1.
+
+It ends when it has enough fixes, when the queue is empty, or when its budget is spent. Fixes come out best first.
+
+Take a Deployment of two replicas that avoid each other by node. One runs on node a. The other waits, because node b
+has a taint. There is no other node.
+
+- The first simulation gets stuck at the waiting pod. Node a suggests making the anti-affinity a preference (medium
+  risk, cost 4.5), and node b suggests a toleration (medium, 3.5).
+- The toleration is simulated first. It changes the template, so a rollout begins, and the first new pod lands on b.
+  The second finds a pod on both nodes, and the old pod may not leave before it is placed. No diagnosis of the cluster
+  could have shown this second obstacle, which exists only after the first move.
+- From that place, one of the next moves is to set maxUnavailable to 1 (low, 1). With the toleration that makes a
+  candidate of medium risk and cost 4.5.
+- The preference ties with it and was queued earlier, so it has its turn. It fails, as the old pod's own anti-affinity
+  still keeps the new pods off node a.
+- Then the pair is simulated. The old pod leaves, both new pods are placed, and that is the best fix.
+
+Most candidates are never needed, and some take long to work out on a large cluster. So step 1 queues `DeferredMoves`:
+a lower bound on the risk and cost, with a generator that runs only if that bound reaches the front of the queue.
+
+The search knows nothing about single moves. It relies on what each of them guarantees:
+
+- It is safe to suggest. The simulation checks that pods are placed, not that they still do their job, so a move never
+  drops a GPU, tolerates a broken node or touches a bound claim.
+- It tells all that it does. Only its patch and its changes are simulated, and the user gets exactly those.
+- It stands without the move that it replaces. Its patch is built for the template as the user has it, after the other
+  moves of its fix, although the stuck pod that it was shown came from the changed template.
+- It is no better than the bound under which it was deferred. Otherwise a worse fix is listed before it.
+- It depends on nothing but its arguments, and comes in a fixed order. Ties go to the candidate that was queued first,
+  and a fix must have the same id in the run that applies it.
+"""
+
 from heapq import heappop, heappush
 from itertools import count
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from unpend.catalog.platforms import find_virtual_nodes
 from unpend.cluster.node_sets import union
-from unpend.fixes.moves import rollouts
-from unpend.fixes.moves.move import Move
-from unpend.fixes.next_moves import DeferredMoves, list_next_moves
+from unpend.fixes.moves.move import LowerBound, Move
+from unpend.fixes.next_moves import DeferredMoves, defer_rollback, list_next_moves
 from unpend.fixes.plans import ChangePlan, plan_changes
 from unpend.model.fixes import RISKS, Risk, compute_fix_id
 from unpend.model.objects.nodes import CONTROL_PLANE_KEYS, OS_LABEL
@@ -18,122 +54,169 @@ from unpend.simulation.explore import SimulationResult
 from unpend.simulation.fix_target import FixTarget
 from unpend.view import ClusterView
 
-_MOST_MOVES = 5
+_MAX_MOVES_IN_A_FIX = 5
+_NO_FURTHER_MOVES = LowerBound("low", 0)
+# It changes nothing, and only adds its risk and its warning to a fix.
+_CONTROL_PLANE_WARNING = Move("control plane warning", "", "high", 0, ("It may then run on control plane nodes.",))
 
 
 class SearchBudget(NamedTuple):
+    """How much work the search for one workload may do."""
+
     max_fixes: int
     max_simulations: int
-    # For each trial, the states to look at before turning to a sample of orders.
+    # For each simulation, the states to look at before turning to a sample of orders.
     max_states: int
     # Whether there is time to try new nodes, which are tried against every waiting pod.
     may_add_nodes: bool
 
 
 class FixAttempt(NamedTuple):
+    """A set of moves that was simulated, with the changes that carry it out."""
+
     moves: tuple[Move, ...]
     plan: ChangePlan
     result: SimulationResult
+
+
+class _Candidate(NamedTuple):
+    """An entry of the queue. With neither of the last two fields, its moves wait to be simulated."""
+
+    # The risk's position in RISKS, and the cost.
+    rank: tuple[int, float]
+    # Breaks every tie, so the fields below are never compared.
+    sequence_number: int
+    moves: tuple[Move, ...]
+    # Further moves, which have yet to be worked out and added.
+    deferred: DeferredMoves | None
+    # The moves work, and wait only for better candidates to have their turn.
+    working_attempt: FixAttempt | None
 
 
 def get_highest_risk(moves: tuple[Move, ...]) -> Risk:
     return max((move.risk for move in moves), key=RISKS.index, default="low")
 
 
-def _rank(moves: tuple[Move, ...], risk: Risk = "low", cost: float = 0) -> tuple[int, float]:
-    return max(RISKS.index(risk), RISKS.index(get_highest_risk(moves))), cost + sum(move.cost for move in moves)
-
-
 class FixSearch:
-    def __init__(self, view: ClusterView, unit: FixTarget, budget: SearchBudget) -> None:
-        self._view, self._unit, self._budget = view, unit, budget
-        self._queue: list[tuple[tuple[int, float], int, tuple[Move, ...], DeferredMoves | FixAttempt | None]] = []
-        self._order = count()
-        self._tried: set[str] = set()
+    """The search for one workload. After `run`, `working_attempts` holds the fixes, best first."""
+
+    def __init__(self, view: ClusterView, target: FixTarget, budget: SearchBudget) -> None:
+        self._view = view
+        self._target = target
+        self._budget = budget
+        self._queue: list[_Candidate] = []
+        self._sequence_numbers = count()
+        self._simulated_fix_ids: set[str] = set()
         self.working_attempts: list[FixAttempt] = []
         self.failed_attempts: list[FixAttempt] = []
-        self.baseline = simulate_changes(view.scheduler, unit, [], budget.max_states)
+        # What happens if nothing is changed.
+        self.baseline = simulate_changes(view.scheduler, target, [], budget.max_states)
+        # Whether the budget ran out while candidates were left.
         self.cut_short = False
 
-    def run(self) -> "FixSearch":
+    def run(self) -> Self:
         if self.baseline.succeeded:
             return self
         self._go_on_from((), self.baseline)
-        self._push(
-            (), DeferredMoves("medium", 4.8, lambda: ((move,) for move in rollouts.suggest_rollback(self._unit)))
-        )
+        self._enqueue((), deferred=defer_rollback(self._target))
         while self._queue and len(self.working_attempts) < self._budget.max_fixes:
-            _, _, moves, item = heappop(self._queue)
-            if isinstance(item, DeferredMoves):
-                for more in item.list_move_sets():
-                    self._push(_joined(moves, more), None)
-            elif self._is_padded(moves):
-                continue
-            elif item:
-                self.working_attempts.append(item)
-            elif len(self._tried) < self._budget.max_simulations:
-                self._try(moves)
-            else:
-                self.cut_short = True
+            self._advance(heappop(self._queue))
         return self
 
-    def _push(self, moves: tuple[Move, ...], item: DeferredMoves | FixAttempt | None) -> None:
-        rank = _rank(moves, item.min_risk, item.min_cost) if isinstance(item, DeferredMoves) else _rank(moves)
-        if len(moves) <= _MOST_MOVES and not (
-            isinstance(item, DeferredMoves) and len(self._tried) >= self._budget.max_simulations
-        ):
-            heappush(self._queue, (rank, next(self._order), moves, item))
-
-    def _is_padded(self, moves: tuple[Move, ...]) -> bool:
-        """Whether it does all that a fix does which is found already."""
-        slots = {move.key for move in moves}
-        return any({move.key for move in attempt.moves} <= slots for attempt in self.working_attempts)
-
-    def _try(self, moves: tuple[Move, ...]) -> None:
-        planned = plan_changes(self._unit, moves)
-        if planned is None or (key := compute_fix_id(planned.changes)) in self._tried:
+    def _advance(self, candidate: _Candidate) -> None:
+        """Takes the best candidate one stage further: it is worked out, then simulated, and then listed."""
+        if candidate.deferred:
+            for further_moves in candidate.deferred.move_sets:
+                self._enqueue(_merge_moves(candidate.moves, further_moves))
             return
-        self._tried.add(key)
-        ending = simulate_changes(self._view.scheduler, self._unit, planned.changes, self._budget.max_states)
-        if ending.succeeded and (stranger := self._foreign_landing(moves, ending)):
-            ending = ending._replace(failure_reason=f"it could land on {stranger}, which nothing says that it is for")
-        if ending.succeeded:
-            # It queues again, since the trial may have shown it to be riskier than it looked.
-            moves = (*moves, *self._dangerous_landings(moves, ending))
-            self._push(moves, FixAttempt(moves, planned, ending))
+        if self._contains_known_fix(candidate.moves):
             return
-        self.failed_attempts.append(FixAttempt(moves, planned, ending))
-        if not any(move.key == "rollback" for move in moves):
-            self._go_on_from(moves, ending)
+        if candidate.working_attempt:
+            self.working_attempts.append(candidate.working_attempt)
+        elif self._is_budget_spent:
+            self.cut_short = True
+        else:
+            self._simulate(candidate.moves)
 
-    def _go_on_from(self, moves: tuple[Move, ...], ending: SimulationResult) -> None:
-        for option in list_next_moves(self._view, self._unit, ending, may_add_nodes=self._budget.may_add_nodes):
-            self._push(moves, option)
+    @property
+    def _is_budget_spent(self) -> bool:
+        return len(self._simulated_fix_ids) >= self._budget.max_simulations
 
-    def _dangerous_landings(self, moves: tuple[Move, ...], ending: SimulationResult) -> Iterator[Move]:
-        nodes = ending.state.cluster.nodes
-        planes = union(nodes.by_label(key).nodes_with_domain for key in CONTROL_PLANE_KEYS)
-        ordinary = self._unit.subject.namespace != "kube-system"
-        lands_there = ending.state.possible_nodes & planes and planes != nodes.all
-        if _opens_nodes(moves) and ordinary and lands_there and get_highest_risk(moves) != "high":
-            yield Move("control planes", "", "high", 0, ("It may then run on control plane nodes.",))
+    def _enqueue(
+        self,
+        moves: tuple[Move, ...],
+        *,
+        deferred: DeferredMoves | None = None,
+        working_attempt: FixAttempt | None = None,
+    ) -> None:
+        if len(moves) > _MAX_MOVES_IN_A_FIX or (deferred and self._is_budget_spent):
+            return
+        rank = _compute_rank(moves, deferred.bound if deferred else _NO_FURTHER_MOVES)
+        heappush(self._queue, _Candidate(rank, next(self._sequence_numbers), moves, deferred, working_attempt))
 
-    def _foreign_landing(self, moves: tuple[Move, ...], ending: SimulationResult) -> str | None:
-        cluster, landing = ending.state.cluster, ending.state.possible_nodes
-        if not _opens_nodes(moves):
-            return None
-        written, nodes = str(self._unit.template).lower(), cluster.nodes
-        windows = nodes.by_label(OS_LABEL).domains.get("windows", 0)
-        if landing & windows and windows != nodes.all and "windows" not in written:
-            return "a Windows node"
-        virtual = landing & self._unit.cluster.cached(find_virtual_nodes)
-        return "a virtual node" if virtual and "virtual-kubelet" not in written else None
+    def _contains_known_fix(self, moves: tuple[Move, ...]) -> bool:
+        """Whether the moves change every setting that a better fix changes, which makes them not worth listing."""
+        keys = {move.key for move in moves}
+        return any({move.key for move in attempt.moves} <= keys for attempt in self.working_attempts)
+
+    def _simulate(self, moves: tuple[Move, ...]) -> None:
+        plan = plan_changes(self._target, moves)
+        if plan is None:
+            return
+        fix_id = compute_fix_id(plan.changes)
+        if fix_id in self._simulated_fix_ids:
+            return
+        self._simulated_fix_ids.add(fix_id)
+
+        result = simulate_changes(self._view.scheduler, self._target, plan.changes, self._budget.max_states)
+        opens_nodes = any(move.opens_nodes for move in moves)
+        if result.succeeded and opens_nodes:
+            result = _fail_if_on_other_platform(self._target, result)
+        if not result.succeeded:
+            self.failed_attempts.append(FixAttempt(moves, plan, result))
+            if not any(move.is_final for move in moves):
+                self._go_on_from(moves, result)
+            return
+
+        if opens_nodes and get_highest_risk(moves) != "high" and _can_stray_to_control_plane(self._target, result):
+            moves = (*moves, _CONTROL_PLANE_WARNING)
+        # It queues again, since the simulation may have shown it to be riskier than it looked.
+        self._enqueue(moves, working_attempt=FixAttempt(moves, plan, result))
+
+    def _go_on_from(self, moves: tuple[Move, ...], result: SimulationResult) -> None:
+        for deferred in list_next_moves(self._view, self._target, result, may_add_nodes=self._budget.may_add_nodes):
+            self._enqueue(moves, deferred=deferred)
 
 
-def _opens_nodes(moves: tuple[Move, ...]) -> bool:
-    verbs = ("select", "tolerate", "label", "uncordon", "pool")
-    return any(isinstance(move.key, tuple) and move.key[0] in verbs for move in moves)
+def _compute_rank(moves: tuple[Move, ...], further: LowerBound) -> tuple[int, float]:
+    risk = max(RISKS.index(further.risk), RISKS.index(get_highest_risk(moves)))
+    return risk, further.cost + sum(move.cost for move in moves)
 
 
-def _joined(moves: tuple[Move, ...], more: tuple[Move, ...]) -> tuple[Move, ...]:
-    return tuple({move.key: move for move in (*moves, *more)}.values())
+def _merge_moves(moves: tuple[Move, ...], further_moves: tuple[Move, ...]) -> tuple[Move, ...]:
+    """Joins two sets of moves. A further move takes the place of an earlier one with its key."""
+    return tuple({move.key: move for move in (*moves, *further_moves)}.values())
+
+
+def _fail_if_on_other_platform(target: FixTarget, result: SimulationResult) -> SimulationResult:
+    """Turns a success into a failure if a pod could land on a platform that its template never mentions."""
+    nodes = result.state.cluster.nodes
+    possible_nodes = result.state.possible_nodes
+    template_text = str(target.template).lower()
+    windows_nodes = nodes.by_label(OS_LABEL).domains.get("windows", 0)
+    if possible_nodes & windows_nodes and windows_nodes != nodes.all and "windows" not in template_text:
+        platform = "Windows"
+    elif possible_nodes & target.cluster.cached(find_virtual_nodes) and "virtual-kubelet" not in template_text:
+        platform = "virtual"
+    else:
+        return result
+    return result._replace(failure_reason=f"it could land on a {platform} node, which nothing says that it is for")
+
+
+def _can_stray_to_control_plane(target: FixTarget, result: SimulationResult) -> bool:
+    """Whether a pod outside kube-system could land on a control plane node, in a cluster that has other nodes."""
+    if target.subject.namespace == "kube-system":
+        return False
+    nodes = result.state.cluster.nodes
+    control_plane = union(nodes.by_label(key).nodes_with_domain for key in CONTROL_PLANE_KEYS)
+    return bool(result.state.possible_nodes & control_plane) and control_plane != nodes.all

@@ -1,1 +1,24 @@
-"""The things that a fix can do, one module for each family."""
+"""The things that a fix can do, with one module for each family. Start with `move.py`, and then `host_ports.py`.
+
+To add a move that removes a blocker:
+
+1. Write a generator `suggest_...(stuck, group, blocker)` in the module of its family, or in a new one. It gets the
+   stuck pod, a group of nodes that have the same blockers, and one of those blockers. It yields a `Move` for each way
+   to remove that blocker, or nothing if no way is safe. `fixes/search.py` lists what a move must guarantee.
+2. List the function under the blocker's kind in `_MOVES_BY_BLOCKER`, in `fixes/next_moves.py`.
+
+The search then combines it with the moves for the nodes' other blockers, simulates it and ranks it. Its test goes in
+the file of the same name under `tests/fixes/moves/`.
+
+A move that answers no single blocker, such as raising a quota, takes a line in `next_moves.py` in place of step 2. That
+line says when the move applies, and gives a `LowerBound` for it.
+
+Choose a cost by comparing the move with those that exist. No move for a blocker costs less than 0.5.
+
+| Cost    | The move...                     | Examples                                                     |
+|---------|---------------------------------|--------------------------------------------------------------|
+| up to 1 | does what the author meant      | correct a misspelt selector; let the autoscaler add a node   |
+| 2 to 4  | adjusts an amount or a detail   | lower a request; raise a quota; uncordon a node              |
+| 4 to 6  | spends money, or disturbs pods  | add a node by hand; evict a pod; raise the priority          |
+| 5 to 6  | gives up what the author wanted | make a rule a preference; drop a nodeSelector or a host port |
+"""

@@ -1,51 +1,75 @@
-"""Moves on a host port that is taken."""
+"""Moves for a host port that is taken: use another port, or none."""
 
 from collections.abc import Iterator
 from functools import partial
 
+from unpend.diagnosis.blocked_nodes import BlockedNodes
 from unpend.fixes.moves.move import Move, StuckPod
 from unpend.model.patches import FieldPath, PatchOperation, make_remove_operation, make_set_operation, value_at
-from unpend.scheduling import blockers as b
+from unpend.scheduling import blockers
 from unpend.simulation.fix_target import RawObject
 
-_PORTS_TRIED = 100
+_CHANGE_PORT_COST = 5
+_DROP_PORT_COST = 6
+
+_PORTS_TO_TRY = 100
 _HIGHEST_PORT = 65535
 
 
-def suggest_host_port_changes(impasse: StuckPod, blocker: b.HostPortInUse) -> Iterator[Move]:
-    """On the host's network the program itself binds the port, so no change of the spec would help."""
-    spec, taken = impasse.pod.spec, blocker.port.host_port
-    if spec.host_network:
+def suggest_host_port_changes(stuck: StuckPod, _group: BlockedNodes, blocker: blockers.HostPortInUse) -> Iterator[Move]:
+    if stuck.pod.spec.host_network:
+        # The program itself binds the port, so no change of the spec would help.
         return
-    own = {port.host_port for container in spec.containers + spec.init_containers for port in container.ports}
-    nearby = range(taken + 1, min(taken + _PORTS_TRIED, _HIGHEST_PORT) + 1)
-    free = next(
-        (port for port in nearby if port not in own and not impasse.cluster.assigned_pods.find_by_host_port(port)), None
-    )
+    port = blocker.port.host_port
+    free_port = _find_next_free_port(stuck, port)
     # Its own replicas would clash on any port.
-    own_label = impasse.pod.metadata.labels
-    if free and not any(pod.metadata.labels == own_label for pods in blocker.holders.values() for pod in pods):
-        effects = (f"Whatever reaches it on port {taken} of its node must use {free}.",)
+    if free_port and not _is_held_by_own_replica(stuck, blocker):
         yield Move(
-            ("port", taken),
-            f"change the hostPort from {taken} to {free}",
-            "high",
-            5,
-            effects,
-            partial(_set, taken, free),
+            key=("host port", port),
+            title=f"change the hostPort from {port} to {free_port}",
+            risk="high",
+            cost=_CHANGE_PORT_COST,
+            side_effects=(f"Whatever reaches it on port {port} of its node must use {free_port}.",),
+            build_patch=partial(_change_port, port, free_port),
         )
-    effects = (
-        f"It can no longer be reached on port {taken} of its node, only at its own address or through a Service.",
+    yield Move(
+        key=("host port", port),
+        title=f"drop the hostPort {port}",
+        risk="high",
+        cost=_DROP_PORT_COST,
+        side_effects=(
+            f"It can no longer be reached on port {port} of its node, only at its own address or through a Service.",
+        ),
+        build_patch=partial(_drop_port, port),
     )
-    yield Move(("port", taken), f"drop the hostPort {taken}", "high", 6, effects, partial(_set, taken, None))
 
 
-def _set(taken: int, port: int | None, document: RawObject, spec: FieldPath) -> list[PatchOperation]:
-    paths = [
-        (*spec, field, at, "ports", position, "hostPort")
-        for field in ("containers", "initContainers")
-        for at, container in enumerate(value_at(document, (*spec, field)) or ())
-        for position, written in enumerate(container.get("ports") or ())
-        if written.get("hostPort") == taken
-    ]
-    return [make_set_operation(document, path, port) if port else make_remove_operation(path) for path in paths]
+def _find_next_free_port(stuck: StuckPod, taken_port: int) -> int | None:
+    """Finds a slightly higher port that no pod holds on any node."""
+    spec = stuck.pod.spec
+    own_ports = {port.host_port for container in spec.containers + spec.init_containers for port in container.ports}
+    for port in range(taken_port + 1, min(taken_port + _PORTS_TO_TRY, _HIGHEST_PORT) + 1):
+        if port not in own_ports and not stuck.cluster.assigned_pods.find_by_host_port(port):
+            return port
+    return None
+
+
+def _is_held_by_own_replica(stuck: StuckPod, blocker: blockers.HostPortInUse) -> bool:
+    labels = stuck.pod.metadata.labels
+    return any(holder.metadata.labels == labels for holders in blocker.holders.values() for holder in holders)
+
+
+def _change_port(port: int, new_port: int, document: RawObject, spec_path: FieldPath) -> list[PatchOperation]:
+    return [make_set_operation(document, path, new_port) for path in _find_port_paths(port, document, spec_path)]
+
+
+def _drop_port(port: int, document: RawObject, spec_path: FieldPath) -> list[PatchOperation]:
+    return [make_remove_operation(path) for path in _find_port_paths(port, document, spec_path)]
+
+
+def _find_port_paths(host_port: int, document: RawObject, spec_path: FieldPath) -> Iterator[FieldPath]:
+    for field in ("containers", "initContainers"):
+        for container_index, container in enumerate(value_at(document, (*spec_path, field)) or ()):
+            for port_index, port in enumerate(container.get("ports") or ()):
+                if port.get("hostPort") == host_port:
+                    yield (*spec_path, field, container_index, "ports", port_index, "hostPort")

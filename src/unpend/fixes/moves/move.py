@@ -1,4 +1,4 @@
-"""One thing that a fix does. A fix is a set of moves."""
+"""What a move is, and what it gets to know about the pod that it should help."""
 
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
@@ -13,36 +13,64 @@ from unpend.simulation.fix_target import FixTarget, RawObject
 from unpend.simulation.state import RolloutState
 from unpend.view import ClusterView
 
-# From a document and the path of the pod's spec in it, a patch. Empty if the document has nothing of the kind.
+# Takes a document and the path of the pod's spec in it. Returns no operations if it finds nothing to change there.
 PatchBuilder = Callable[[RawObject, FieldPath], list[PatchOperation]]
+
+# The name of a setting, and which one is meant if there can be several: "priority", or ("request", "cpu").
+# Keys are only compared with each other. Code that needs to know what a move does reads the move's other fields.
+MoveKey = str | tuple[str, *tuple[Hashable, ...]]
 
 
 class Move(NamedTuple):
-    # A later move with the same slot takes this one's place.
-    key: Hashable
+    """One thing that a fix does. A fix is a set of moves."""
+
+    # The setting that it changes. A later move with the same key takes its place.
+    key: MoveKey
     # Starts in lower case, so that titles can be joined.
     title: str
     risk: Risk
     # Among moves of one risk, how far it departs from what the author meant.
     cost: float
+    # Whole sentences for the user.
     side_effects: tuple[str, ...] = ()
+    # Its edit of the workload itself.
     build_patch: PatchBuilder | None = None
-    # Changes of other objects, to be made before the edit and after it.
+    # Changes of other objects, to be made before that edit and after it.
     changes_before: Sequence[Change] = ()
     changes_after: Sequence[Change] = ()
-    # Nodes that are added.
     added_nodes: Sequence[Change] = ()
-    # What has to change in a pool's definition for those to come about.
+    # What has to change in a pool's definition for the nodes to be added or changed.
     pool_change: PoolChange | None = None
+    # Whether its edit is a new entry in the pod's `tolerations`.
+    adds_toleration: bool = False
+    # Whether it lets the pod onto nodes that were closed to it. The search then checks what kind of nodes those are.
+    opens_nodes: bool = False
+    # Whether the search must not add further moves, if it does not work as it is.
+    is_final: bool = False
+
+
+class LowerBound(NamedTuple):
+    """The least risk and cost that some moves can have, known before they are worked out."""
+
+    risk: Risk
+    cost: float
+
+
+# It holds for every move that removes a blocker.
+ANY_MOVE_BOUND = LowerBound("low", 0.5)
 
 
 class StuckPod(NamedTuple):
-    """Where a trial ended: the pod that got no node, in the cluster as it was then."""
+    """Where a simulation got stuck: the pod that got no node, in the cluster as it was then.
+
+    `cluster` and `pod` show the moves that were simulated. `target` has the workload and the cluster as they are.
+    """
 
     view: ClusterView
     target: FixTarget
     state: RolloutState
     schedule_result: ScheduleResult
+    # Whether the search has time to try new nodes.
     may_add_nodes: bool
 
     @property
@@ -55,4 +83,5 @@ class StuckPod(NamedTuple):
 
     @property
     def unplaced_count(self) -> int:
+        """How many of the workload's pods still need a node, with this one and those that are not created yet."""
         return len(self.state.pending) + len(self.state.not_created)

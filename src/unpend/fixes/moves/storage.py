@@ -1,151 +1,224 @@
-"""Moves on claims that have no volume yet, and on their classes. A bound claim is never touched."""
+"""Moves on claims that are missing or have no volume yet, and on their classes. A bound claim is never touched."""
 
 from collections.abc import Iterator
 from difflib import get_close_matches
 from functools import partial
 
+from unpend.diagnosis.blocked_nodes import BlockedNodes
 from unpend.diagnosis.typos import find_similar_name
 from unpend.diagnosis.unbound_claims import is_driver_unregistered
-from unpend.fixes.moves.move import Move, StuckPod
+from unpend.fixes.moves.move import LowerBound, Move, StuckPod
 from unpend.model.documents import to_document
 from unpend.model.fixes import Change, Reference, reference_to
 from unpend.model.objects.storage import NO_PROVISIONER, SELECTED_NODE_ANNOTATION, PersistentVolumeClaim, StorageClass
 from unpend.model.objects.workloads import StatefulSet
 from unpend.model.patches import FieldPath, PatchOperation, make_remove_operation, make_set_operation, value_at
-from unpend.scheduling import blockers as b
-from unpend.simulation.fix_target import RawObject
+from unpend.scheduling import blockers
+from unpend.simulation.fix_target import FixTarget, RawObject
 from unpend.text.redacted import contains_redacted_value
 
-CLAIM_TEMPLATES_PATH = ("spec", "volumeClaimTemplates")
-_MOST_CLASSES = 2
+_RELEASE_CLAIM_COST = 1
+_MOUNT_SIMILAR_CLAIM_COST = 2
+_CHANGE_CLAIM_COST = 2
+_COPY_CLASS_COST = 3
+_CHANGE_CLAIM_TEMPLATE_COST = 3.2
+# Added to the last three for each class that is likelier than the one that they use.
+_LESS_LIKELY_CLASS_COST = 0.5
+CLAIM_BOUND = LowerBound("low", _RELEASE_CLAIM_COST)
+
+_MAX_CLASSES_TO_TRY = 2
+# How alike two names must be, by difflib's ratio, for a class to be tried before the default one.
+_SIMILAR_CLASS_RATIO = 0.75
+_SHARED_ACCESS_MODES = frozenset({"ReadWriteMany", "ReadOnlyMany"})
+_CLAIM_TEMPLATES_PATH = ("spec", "volumeClaimTemplates")
 
 
-def suggest_claim_moves(impasse: StuckPod, blocker: b.Blocker) -> Iterator[Move]:
-    match blocker:
-        case b.ClaimMissing(name):
-            yield from _renamed(impasse, name)
-        case b.OtherNodeSelected(claim) if claim.selected_node not in impasse.cluster.nodes.position:
-            change = Change(
-                "patch",
-                reference_to(claim),
-                [make_remove_operation(("metadata", "annotations", SELECTED_NODE_ANNOTATION))],
+def suggest_similar_claim(stuck: StuckPod, _group: BlockedNodes, blocker: blockers.ClaimMissing) -> Iterator[Move]:
+    """Mounts an unused claim whose name is almost the missing one's."""
+    missing_name = blocker.claim
+    # Claims that differ by a number are different replicas' data, not misspellings.
+    candidates = [name for name in _list_unused_claims(stuck) if _extract_digits(name) == _extract_digits(missing_name)]
+    intended_name = find_similar_name(missing_name, candidates)
+    if intended_name:
+        yield Move(
+            key=("mount", missing_name),
+            title=f"mount claim {intended_name} in place of {missing_name}",
+            risk="high",
+            cost=_MOUNT_SIMILAR_CLAIM_COST,
+            side_effects=(f"Check that claim {intended_name} holds the data that was meant.",),
+            build_patch=partial(_replace_claim_name, missing_name, intended_name),
+        )
+
+
+def _list_unused_claims(stuck: StuckPod) -> list[str]:
+    """Lists the names of the claims in the pod's namespace that no unfinished pod mounts."""
+    namespace = stuck.pod.namespace
+    pods = (pod for pod in stuck.cluster.pods if pod.namespace == namespace and not pod.is_finished)
+    used_names = {name for pod in pods for name in pod.claim_names}
+    names = (claim.name for claim in stuck.cluster.all(PersistentVolumeClaim) if claim.namespace == namespace)
+    return sorted(name for name in names if name not in used_names)
+
+
+def _extract_digits(name: str) -> str:
+    return "".join(filter(str.isdigit, name))
+
+
+def _replace_claim_name(name: str, new_name: str, document: RawObject, spec_path: FieldPath) -> list[PatchOperation]:
+    volumes = value_at(document, (*spec_path, "volumes")) or ()
+    paths = [(*spec_path, "volumes", index, "persistentVolumeClaim", "claimName") for index in range(len(volumes))]
+    return [make_set_operation(document, path, new_name) for path in paths if value_at(document, path) == name]
+
+
+def suggest_claim_release(stuck: StuckPod, _group: BlockedNodes, blocker: blockers.OtherNodeSelected) -> Iterator[Move]:
+    """Lets the scheduler choose again for a claim whose selected node does not exist."""
+    claim = blocker.claim
+    if claim.selected_node in stuck.cluster.nodes.position:
+        return
+    patch = [make_remove_operation(("metadata", "annotations", SELECTED_NODE_ANNOTATION))]
+    yield Move(
+        key=("claim", claim.name),
+        title=f"release claim {claim.name} from the vanished node {claim.selected_node}",
+        risk="low",
+        cost=_RELEASE_CLAIM_COST,
+        changes_before=[Change("patch", reference_to(claim), patch)],
+    )
+
+
+def suggest_other_class(
+    stuck: StuckPod, _group: BlockedNodes, blocker: blockers.ClaimUnbound | blockers.DelayedClaimBlocker
+) -> Iterator[Move]:
+    """Has a class that works make the claim's volume. The simulation tells whether the pod can then reach it."""
+    claim = blocker.claim
+    wants_existing_volume = claim.spec.volume_name or claim.spec.selector
+    has_class_by_annotation = claim.class_name != (claim.spec.storage_class_name or "")
+    if wants_existing_volume or has_class_by_annotation:
+        return
+    for likelier_classes, storage_class in enumerate(_list_working_classes(stuck, claim)):
+        for move in _suggest_ways_to_use_class(stuck, claim, storage_class):
+            provisioner = f"Its volume is then made by {storage_class.provisioner}, as for class {storage_class.name}."
+            yield move._replace(
+                cost=move.cost + likelier_classes * _LESS_LIKELY_CLASS_COST,
+                side_effects=(provisioner, *move.side_effects),
             )
-            title = f"release claim {claim.name} from the vanished node {claim.selected_node}"
-            yield Move(("claim", claim.name), title, "low", 1, changes_before=[change])
-        case (
-            b.ClaimUnbound(claim)
-            | b.NoStaticVolume(claim)
-            | b.OutsideAllowedTopology(claim)
-            | b.NoStorageCapacity(claim)
-        ):
-            spec = claim.spec
-            if not spec.volume_name and not spec.selector and claim.class_name == (spec.storage_class_name or ""):
-                for position, other in enumerate(_working_classes(impasse, claim)):
-                    yield from _to_class(impasse, claim, other, position / 2)
 
 
-def _working_classes(impasse: StuckPod, claim: PersistentVolumeClaim) -> list[StorageClass]:
-    """Those with some sign that their driver works, the likeliest first. A disk is no stand-in for shared storage."""
-    cluster, own = impasse.target.cluster, impasse.cluster.get(StorageClass, claim.class_name)
-    bound = [other for other in cluster.all(PersistentVolumeClaim) if other.is_bound]
-    shared = {"ReadWriteMany", "ReadOnlyMany"}.intersection(claim.spec.access_modes)
-    proven = {other.class_name for other in bound if shared <= set(other.spec.access_modes)}
-    stalled = own.provisioner if own and own.volume_binding_mode == "Immediate" else NO_PROVISIONER
-    classes = [
-        one
-        for one in cluster.all(StorageClass)
-        if one.name != claim.class_name and one.provisioner not in (NO_PROVISIONER, stalled)
-        if one.name in proven or not (shared or is_driver_unregistered(cluster, one.provisioner))
+def _list_working_classes(stuck: StuckPod, claim: PersistentVolumeClaim) -> list[StorageClass]:
+    """Lists the other classes with some sign that their driver can serve the claim, the likeliest first."""
+    cluster = stuck.target.cluster
+    useless_provisioners = {NO_PROVISIONER}
+    own_class = stuck.cluster.get(StorageClass, claim.class_name)
+    if own_class and own_class.volume_binding_mode == "Immediate":
+        # It has had its chance to make this volume.
+        useless_provisioners.add(own_class.provisioner)
+    shared_modes = _SHARED_ACCESS_MODES.intersection(claim.spec.access_modes)
+    proven_classes = {
+        other_claim.class_name
+        for other_claim in cluster.all(PersistentVolumeClaim)
+        if other_claim.is_bound and shared_modes.issubset(other_claim.spec.access_modes)
+    }
+
+    def can_serve_claim(storage_class: StorageClass) -> bool:
+        if storage_class.name == claim.class_name or storage_class.provisioner in useless_provisioners:
+            return False
+        if storage_class.name in proven_classes:
+            return True
+        # A disk is no stand-in for shared storage, and only a bound claim shows that a class offers that.
+        return not shared_modes and not is_driver_unregistered(cluster, storage_class.provisioner)
+
+    classes = list(filter(can_serve_claim, cluster.all(StorageClass)))
+    names = [storage_class.name for storage_class in classes]
+    similar_names = get_close_matches(claim.class_name, names, n=1, cutoff=_SIMILAR_CLASS_RATIO)
+    classes.sort(key=lambda candidate: (candidate.name not in similar_names, not candidate.is_default, candidate.name))
+    return classes[:_MAX_CLASSES_TO_TRY]
+
+
+def _suggest_ways_to_use_class(
+    stuck: StuckPod, claim: PersistentVolumeClaim, storage_class: StorageClass
+) -> Iterator[Move]:
+    target = stuck.target
+    is_class_missing = claim.class_name and not stuck.cluster.get(StorageClass, claim.class_name)
+    if is_class_missing and not contains_redacted_value(to_document(storage_class)):
+        yield _build_copy_class_move(storage_class, claim.class_name)
+
+    template_name = _find_claim_template(target, claim)
+    # The simulation makes and changes claims too, and no command could reach those.
+    is_as_in_cluster = claim is target.cluster.get(PersistentVolumeClaim, claim.name, claim.namespace)
+    if template_name is not None:
+        yield _build_claim_template_move(target, template_name, storage_class)
+    elif is_as_in_cluster and not claim.controller:
+        yield _build_claim_move(claim, storage_class)
+
+
+def _build_copy_class_move(storage_class: StorageClass, name: str) -> Move:
+    reference = Reference("storage.k8s.io/v1", "StorageClass", None, name)
+    manifest = to_document(storage_class) | {"apiVersion": reference.api_version, "metadata": {"name": name}}
+    return Move(
+        key=("storage class", name),
+        title=f"create the StorageClass {name} as a copy of {storage_class.name}",
+        risk="medium",
+        cost=_COPY_CLASS_COST,
+        changes_before=[Change("create", reference, manifest=manifest)],
+    )
+
+
+def _build_claim_move(claim: PersistentVolumeClaim, storage_class: StorageClass) -> Move:
+    patch = [make_set_operation(to_document(claim), ("spec", "storageClassName"), storage_class.name)]
+    # A claim's class can be set once, and never changed.
+    can_patch = claim.spec.storage_class_name is None
+    if can_patch:
+        title = f"give claim {claim.name} the class {storage_class.name}"
+    else:
+        title = f"recreate claim {claim.name} with class {storage_class.name}"
+    return Move(
+        key=("claim", claim.name),
+        title=title,
+        risk="low" if can_patch and storage_class.is_default else "medium",
+        cost=_CHANGE_CLAIM_COST,
+        changes_before=[Change("patch" if can_patch else "recreate", reference_to(claim), patch)],
+    )
+
+
+def _build_claim_template_move(target: FixTarget, template_name: str, storage_class: StorageClass) -> Move:
+    """Changes a StatefulSet's claim template, and deletes its claims that have no volume so that they are made anew."""
+    deletions = [
+        Change("delete", reference_to(claim))
+        for claim in target.cluster.all(PersistentVolumeClaim)
+        if _is_from_template(claim, target, template_name) and not claim.spec.volume_name
     ]
-    similar = get_close_matches(claim.class_name, [one.name for one in classes], 1, 0.75)
-    return sorted(classes, key=lambda one: (one.name not in similar, not one.is_default, one.name))[:_MOST_CLASSES]
+    return Move(
+        key=("claim", template_name),
+        title=f"recreate it with class {storage_class.name} in the claim template {template_name}",
+        risk="medium",
+        cost=_CHANGE_CLAIM_TEMPLATE_COST,
+        side_effects=("The claims that are deleted have no volume, so no data is lost.",),
+        build_patch=partial(_set_template_class, template_name, storage_class.name),
+        changes_before=deletions,
+    )
 
 
-def _to_class(impasse: StuckPod, claim: PersistentVolumeClaim, other: StorageClass, extra: float) -> Iterator[Move]:
-    unit, wanted = impasse.target, claim.class_name
-    effects = (f"Its volume is then made by {other.provisioner}, as for class {other.name}.",)
-    if wanted and not impasse.cluster.get(StorageClass, wanted) and not contains_redacted_value(to_document(other)):
-        named = Reference("storage.k8s.io/v1", "StorageClass", None, wanted)
-        manifest = to_document(other) | {"apiVersion": named.api_version, "metadata": {"name": wanted}}
-        title = f"create the StorageClass {wanted} as a copy of {other.name}"
-        yield Move(
-            ("class", wanted),
-            title,
-            "medium",
-            3 + extra,
-            effects,
-            changes_before=[Change("create", named, manifest=manifest)],
-        )
-    if isinstance(unit.subject, StatefulSet) and (made := _made_from_template(impasse, claim)):
-        template, claims = made
-        title = f"recreate it with class {other.name} in the claim template {template}"
-        deletions = [Change("delete", reference_to(one)) for one in claims]
-        empty = "The claims that are deleted have no volume, so no data is lost."
-        yield Move(
-            ("claim", template),
-            title,
-            "medium",
-            3.2 + extra,
-            (*effects, empty),
-            partial(_set_class, template, other.name),
-            deletions,
-        )
-    elif claim is unit.cluster.get(PersistentVolumeClaim, claim.name, claim.namespace) and not claim.controller:
-        patch = [make_set_operation(to_document(claim), ("spec", "storageClassName"), other.name)]
-        # A class can be set once, and never changed.
-        unset = claim.spec.storage_class_name is None
-        change = Change("patch" if unset else "recreate", reference_to(claim), patch)
-        title = f"{'give' if unset else 'recreate'} claim {claim.name} {'the' if unset else 'with'} class {other.name}"
-        yield Move(
-            ("claim", claim.name),
-            title,
-            "low" if unset and other.is_default else "medium",
-            2 + extra,
-            effects,
-            changes_before=[change],
-        )
-
-
-def _made_from_template(
-    impasse: StuckPod, claim: PersistentVolumeClaim
-) -> tuple[str, list[PersistentVolumeClaim]] | None:
-    """The claim template's name, and those of its claims that exist and have no volume."""
-    unit = impasse.target
-    for template in value_at(unit.document, CLAIM_TEMPLATES_PATH) or ():
-        name = value_at(template, ("metadata", "name"))
-        prefix = f"{name}-{unit.subject.name}"
-        if claim.name.rpartition("-")[0] == prefix:
-            siblings = (one for one in unit.cluster.all(PersistentVolumeClaim) if one.namespace == claim.namespace)
-            return name, [one for one in siblings if one.name.rpartition("-")[0] == prefix and not one.spec.volume_name]
+def _find_claim_template(target: FixTarget, claim: PersistentVolumeClaim) -> str | None:
+    """Returns the name of the StatefulSet's claim template that the claim was made from."""
+    if not isinstance(target.subject, StatefulSet):
+        return None
+    for template in value_at(target.document, _CLAIM_TEMPLATES_PATH) or ():
+        template_name: str = value_at(template, ("metadata", "name"))
+        if _is_from_template(claim, target, template_name):
+            return template_name
     return None
 
 
-def _set_class(template: str, class_name: str, document: RawObject, _spec: FieldPath) -> list[PatchOperation]:
-    written = enumerate(value_at(document, CLAIM_TEMPLATES_PATH) or ())
-    positions = [at for at, one in written if value_at(one, ("metadata", "name")) == template]
+def _is_from_template(claim: PersistentVolumeClaim, target: FixTarget, template_name: str) -> bool:
+    """A StatefulSet names its claims TEMPLATE-STATEFULSET-ORDINAL."""
+    name_without_ordinal = claim.name.rpartition("-")[0]
+    stateful_set = target.subject
+    return claim.namespace == stateful_set.namespace and name_without_ordinal == f"{template_name}-{stateful_set.name}"
+
+
+def _set_template_class(
+    template_name: str, class_name: str, document: RawObject, _spec_path: FieldPath
+) -> list[PatchOperation]:
     return [
-        make_set_operation(document, (*CLAIM_TEMPLATES_PATH, at, "spec", "storageClassName"), class_name)
-        for at in positions
+        make_set_operation(document, (*_CLAIM_TEMPLATES_PATH, index, "spec", "storageClassName"), class_name)
+        for index, template in enumerate(value_at(document, _CLAIM_TEMPLATES_PATH) or ())
+        if value_at(template, ("metadata", "name")) == template_name
     ]
-
-
-def _renamed(impasse: StuckPod, name: str) -> Iterator[Move]:
-    cluster, namespace = impasse.cluster, impasse.pod.namespace
-    in_use = {
-        used for pod in cluster.pods if pod.namespace == namespace and not pod.is_finished for used in pod.claim_names
-    }
-    idle = sorted(
-        one.name for one in cluster.all(PersistentVolumeClaim) if one.namespace == namespace and one.name not in in_use
-    )
-    # Claims that differ by a number are different replicas' data, not misspellings.
-    digits = "".join(filter(str.isdigit, name))
-    if meant := find_similar_name(name, [one for one in idle if "".join(filter(str.isdigit, one)) == digits]):
-        effects = (f"Check that claim {meant} holds the data that was meant.",)
-        title = f"mount claim {meant} in place of {name}"
-        yield Move(("mount", name), title, "high", 2, effects, partial(_mount, name, meant))
-
-
-def _mount(name: str, meant: str, document: RawObject, spec: FieldPath) -> list[PatchOperation]:
-    volumes = range(len(value_at(document, (*spec, "volumes")) or ()))
-    paths = [(*spec, "volumes", at, "persistentVolumeClaim", "claimName") for at in volumes]
-    return [make_set_operation(document, path, meant) for path in paths if value_at(document, path) == name]

@@ -1,0 +1,213 @@
+"""Edits with which a pool's nodes would suit a pod: a label, a larger machine type, or one taint less.
+
+`pools.py` makes the moves from these.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from unpend.catalog.node_labels import INSTANCE_TYPE_LABEL
+from unpend.catalog.platforms import managed_platform_of
+from unpend.catalog.pool_definitions import PoolChange
+from unpend.cluster.node_sets import positions_in
+from unpend.diagnosis.unscheduled.scale_up import ScaleUpOption
+from unpend.fixes.moves.move import StuckPod
+from unpend.fixes.moves.nodes import build_taint_removal, find_settable_label
+from unpend.model.documents import to_document
+from unpend.model.fixes import Change, reference_to
+from unpend.model.objects.nodes import Node, Taint
+from unpend.model.objects.pods import Pod
+from unpend.model.patches import PatchOperation, make_set_operation
+from unpend.model.requests import compute_requests
+from unpend.model.selectors import Requirement
+from unpend.pools import bin_packing, node_templates
+from unpend.pools.node_pools import NodePools, PoolStatus
+from unpend.pools.node_sizes import NodeSize, estimate_node_size
+from unpend.scheduling import blockers
+from unpend.text.english import format_amount, format_list
+
+_LARGER_TYPE_COST = 4.4
+_DROP_TAINTS_COST = 4.6
+_ADD_LABEL_COST = 5.0
+# It only puts nodes in further zones behind the same number in the first ones.
+_FURTHER_ZONES_COST = 0.05
+
+
+class PoolEdit(NamedTuple):
+    """A pool as it would be after a change. The change may be empty, if the pool's nodes suit the pod already."""
+
+    change: PoolChange
+    size: NodeSize
+    # A new node of the pool for each zone in which it should grow.
+    new_nodes: list[Node]
+    # A clause for each thing that is changed.
+    titles: list[str]
+    cost: float
+
+
+class _LargerType(NamedTuple):
+    name: str
+    memory: int
+    size: NodeSize
+
+
+def list_pool_edits(stuck: StuckPod, option: ScaleUpOption) -> Iterator[PoolEdit]:
+    """Yields the least edit with which a new node of the pool would take the pod, and then its variants.
+
+    The first edit leaves the pool's taints to the next simulation, where the pod may come to tolerate them.
+    """
+    edit = _edit_labels_and_type(stuck, option)
+    if edit is None:
+        return
+    yield edit
+
+    if not edit.titles and stuck.unplaced_count > 1:
+        # Further replicas may have their volumes in the other zones.
+        other_nodes = [node for node in option.machine_choice.nodes if node not in option.new_nodes]
+        if other_nodes:
+            yield edit._replace(new_nodes=[*option.new_nodes, *other_nodes], cost=edit.cost + _FURTHER_ZONES_COST)
+
+    pool = option.pool_status
+    taints = tuple(
+        blocker.taint for blocker in option.filter_blockers if isinstance(blocker, blockers.UntoleratedTaint)
+    )
+    if taints and set(taints) <= set(pool.spec.user_taints):
+        yield _with_taints_dropped(stuck.view.pools, pool, edit, taints)
+
+
+def _edit_labels_and_type(stuck: StuckPod, option: ScaleUpOption) -> PoolEdit | None:
+    """Returns None if a new node has a blocker that is neither a taint nor removed by a label or a larger type."""
+    pools = stuck.view.pools
+    pool = option.pool_status
+    size = option.machine_choice.size
+    has_blockers_beyond_filters = len(option.node_blockers) > len(option.filter_blockers)
+    if size is None or has_blockers_beyond_filters:
+        return None
+    labels = _find_missing_labels(pools, option)
+    if labels is None:
+        return None
+    change = PoolChange(pool.spec, added_labels=tuple(labels))
+    titles = [f"give pool {pool.spec.name} the label {key}={value}" for key, value in labels]
+    cost = _ADD_LABEL_COST * len(labels)
+
+    if any(isinstance(blocker, blockers.InsufficientResource) for blocker in option.filter_blockers):
+        larger = _find_smallest_type_that_fits(pools, pool, stuck.pod, option.new_nodes[0])
+        if larger is None:
+            return None
+        change = replace(change, machine_type=larger.name)
+        size = larger.size
+        cost += _LARGER_TYPE_COST
+        memory = format_amount("memory", larger.memory)
+        titles.append(f"change pool {pool.spec.name} from {pool.spec.machine_type} to {larger.name} ({memory})")
+
+    new_nodes = node_templates.build_template_nodes(pools, pool, size, change) if titles else option.new_nodes
+    return PoolEdit(change, size, new_nodes, titles, cost)
+
+
+def _find_missing_labels(pools: NodePools, option: ScaleUpOption) -> list[tuple[str, str]] | None:
+    """Returns a label for each blocker other than size and taints, or None if one of them has no such label."""
+    labels = []
+    for blocker in option.filter_blockers:
+        if isinstance(blocker, (blockers.InsufficientResource, blockers.UntoleratedTaint)):
+            continue
+        if not isinstance(blocker, blockers.NodeAffinityMismatch) or not isinstance(blocker.wanted, Requirement):
+            return None
+        label = _find_label_for_pool(pools, option.pool_status, blocker.wanted)
+        if label is None:
+            return None
+        labels.append(label)
+    return labels
+
+
+def _find_label_for_pool(pools: NodePools, pool: PoolStatus, wanted: Requirement) -> tuple[str, str] | None:
+    if not pool.is_defined_in_files or pool.karpenter_pool or pool.spec.control_plane:
+        return None
+    nodes = pools.cluster.nodes
+    if wanted.key in pool.spec.labels or nodes.by_label(wanted.key).nodes_with_domain & pool.nodes:
+        return None
+    if nodes.match_requirement(wanted):
+        # Other nodes have the label, so the pod is meant for those.
+        return None
+    return find_settable_label(pools.cluster, wanted)
+
+
+def _find_smallest_type_that_fits(pools: NodePools, pool: PoolStatus, pod: Pod, new_node: Node) -> _LargerType | None:
+    """Finds a machine type on which the pod fits beside the DaemonSets, unless the platform chooses the types."""
+    machine = pools.catalog.find(pool.spec.machine_type or "")
+    if not machine or pool.karpenter_pool or any(map(managed_platform_of, list_pool_nodes(pools, pool))):
+        return None
+    requests = compute_requests(pod)
+    for larger in pools.catalog.list_larger_types(machine, pool.spec.location):
+        size = estimate_node_size(pools, pool, larger.name)
+        if not size or any(size.allocatable_of(resource) < needed for resource, needed in requests.items()):
+            continue
+        safe_size = size.with_safety_margin()
+        larger_node = replace(new_node, status=replace(new_node.status, allocatable=safe_size.allocatable))
+        if bin_packing.can_fit_pod(bin_packing.compute_free_on_new_node(pools.cluster, larger_node), pod):
+            return _LargerType(larger.name, larger.memory, safe_size)
+    return None
+
+
+def _with_taints_dropped(pools: NodePools, pool: PoolStatus, edit: PoolEdit, taints: tuple[Taint, ...]) -> PoolEdit:
+    change = replace(edit.change, dropped_taints=taints)
+    return edit._replace(
+        change=change,
+        new_nodes=node_templates.build_template_nodes(pools, pool, edit.size, change),
+        titles=[*edit.titles, f"drop the taint {format_list(map(str, taints))} from pool {pool.spec.name}"],
+        cost=edit.cost + _DROP_TAINTS_COST,
+    )
+
+
+def list_pool_nodes(pools: NodePools, pool: PoolStatus) -> list[Node]:
+    return [pools.cluster.nodes[position] for position in positions_in(pool.nodes)]
+
+
+def change_existing_nodes(pools: NodePools, pool: PoolStatus, edit: PoolEdit) -> list[Change]:
+    """Carries an edit over to the pool's nodes, as a definition's labels and taints do not reach nodes that exist."""
+    changes: list[Change] = []
+    for node in list_pool_nodes(pools, pool):
+        changes += _change_labels_and_taints(node, pools.original_cluster.get(Node, node.name), edit.change)
+        if edit.change.machine_type:
+            changes.append(_assume_resized(node, edit.change.machine_type, edit.new_nodes[0]))
+    return changes
+
+
+def _change_labels_and_taints(node: Node, actual_node: Node | None, change: PoolChange) -> Iterator[Change]:
+    """Patches what the cluster has now, and only assumes the rest.
+
+    The two differ for the `pools` command, where `node` is as its definition would leave it.
+    """
+    patched: list[PatchOperation] = []
+    assumed: list[PatchOperation] = []
+    document = to_document(node)
+    labels = [make_set_operation(document, ("metadata", "labels", key), value) for key, value in change.added_labels]
+    if actual_node:
+        patched += labels
+    else:
+        assumed += labels
+    # The last taint goes first, so that the others keep their indexes.
+    for index, taint in reversed(list(enumerate(node.spec.taints))):
+        if taint not in change.dropped_taints:
+            continue
+        if actual_node and taint in actual_node.spec.taints:
+            patched += build_taint_removal(taint, index)
+        else:
+            assumed += build_taint_removal(taint, index)
+    if assumed:
+        yield Change("assume", reference_to(node), assumed)
+    if patched:
+        yield Change("patch", reference_to(node), patched)
+
+
+def _assume_resized(node: Node, machine_type: str, node_of_new_size: Node) -> Change:
+    document = to_document(node)
+    new_status = to_document(node_of_new_size)["status"]
+    patch = [
+        make_set_operation(document, ("status", field), new_status[field])
+        for field in ("allocatable", "capacity")
+        if field in new_status
+    ]
+    patch.append(make_set_operation(document, ("metadata", "labels", INSTANCE_TYPE_LABEL), machine_type))
+    return Change("assume", reference_to(node), patch)
