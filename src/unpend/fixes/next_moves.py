@@ -13,6 +13,7 @@ from unpend.fixes.moves import (
     pools,
     quotas,
     requests,
+    rollback,
     rollouts,
     spread_and_affinity,
     storage,
@@ -85,7 +86,7 @@ def list_next_moves(
 
 def defer_rollback(target: FixTarget) -> DeferredMoves:
     """Offers the return to an earlier revision. It replaces the whole template, so it takes no other move."""
-    return _defer(_ROLLBACK_BOUND, (move._replace(is_final=True) for move in rollouts.suggest_rollback(target)))
+    return _defer(_ROLLBACK_BOUND, (move._replace(is_final=True) for move in rollback.suggest_rollback(target)))
 
 
 def _defer(bound: LowerBound, moves: Iterable[Move]) -> DeferredMoves:

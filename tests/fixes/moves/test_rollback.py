@@ -1,4 +1,4 @@
-"""Rolling a Deployment back, and resuming its rollout."""
+"""Rolling a Deployment back to the revision that ran."""
 
 import pytest
 
@@ -8,7 +8,6 @@ from tests.support.builders import (
     node,
     owned_by,
     pod,
-    taint,
     thing,
     workload,
 )
@@ -48,8 +47,3 @@ def test_a_rollback_goes_to_no_failing_revision_and_drops_no_gpu(titles, had_gpu
     crashing = {"conditions": [{"type": "Ready", "status": "False"}]}
     objects += [pod("old", on="a", meta=owned_by("ReplicaSet", "p-0"), status=crashing) for _ in range(old_pods)]
     assert bool(titles(node("a", room={gpu: "2"}), *objects)) == offered
-
-
-def test_a_paused_rollout_is_resumed(titles):
-    objects = node("a", taints=[taint("t")]), *workload("Deployment", paused=True)
-    assert titles(*objects) == ["Tolerate the taint t:NoSchedule and resume the paused rollout"]
