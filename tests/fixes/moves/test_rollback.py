@@ -19,18 +19,22 @@ def test_a_rollback_shows_what_differs(unpend):
     assert "containers.0.image (example.invalid/app:2, was example.invalid/app:1)" in rollback["sideEffects"][0]
 
 
-@pytest.mark.parametrize(("name", "offered"), [("LOG_LEVEL", True), ("DB_PASSWORD", False)])
-def test_a_rollback_never_prints_a_credential(unpend, dump, name, offered):
+@pytest.mark.parametrize(
+    ("name", "new_value", "offered"),
+    [("LOG_LEVEL", "new", False), ("DB_PASSWORD", "new", False), ("DB_PASSWORD", "hunter2", True)],
+)
+def test_a_rollback_is_offered_only_if_it_prints_no_value_of_a_variable(unpend, dump, name, new_value, offered):
     def make_spec(cpu, value):
         return {"containers": [container(requests={"cpu": cpu}, env=[{"name": name, "value": value}])]}
 
-    deployment, new, waiting = workload("Deployment", pod_spec=make_spec("3", "new"))
+    deployment, new, waiting = workload("Deployment", pod_spec=make_spec("3", new_value))
     _, old, running = workload("Deployment", on=["a"], pod_spec=make_spec("1", "hunter2"))
     new["metadata"]["annotations"]["deployment.kubernetes.io/revision"] = "2"
     old["metadata"]["name"] = running["metadata"]["ownerReferences"][0]["name"] = "p-0"
     running["metadata"]["name"] = "p-old"
     printed = unpend("fix", "--from", dump(node("a"), deployment, new, waiting, old, running), "-o", "json").out
-    assert ("Roll back to revision 1" in printed, "hunter2" in printed) == (offered, offered)
+    assert ("Roll back to revision 1" in printed) is offered
+    assert "hunter2" not in printed
 
 
 @pytest.mark.parametrize(("had_gpu", "old_pods", "offered"), [(True, 0, True), (True, 1, False), (False, 0, False)])
