@@ -1,11 +1,11 @@
-"""Why the API server would not create a pod."""
+"""Why a workload's new pods would not be created."""
 
 from unpend.model.meta import ApiObject
 from unpend.model.objects.policies import ResourceQuota
 
 
 class AdmissionError(Exception):
-    """Its text is a clause: "LimitRange small wants at least 100m cpu"."""
+    """A pod would not be created. The text is a clause, such as "there is no PriorityClass high"."""
 
     # The blocker's code in a report.
     code = "admission"
@@ -18,12 +18,18 @@ class QuotaError(AdmissionError):
 
 
 class QuotaExceededError(QuotaError):
+    """The pod would take a quota over its limit for these resources."""
+
     def __init__(self, quota: ResourceQuota, resources: list[str]) -> None:
         super().__init__(f"quota {quota.name} has no room in {', '.join(resources)}")
-        self.quota, self.resources = quota, resources
+        self.quota = quota
+        self.resources = resources
 
 
 class MissingClassError(AdmissionError):
+    """The pod names a PriorityClass or a RuntimeClass that was not found."""
+
     def __init__(self, kind: type[ApiObject], name: str) -> None:
         super().__init__(f"there is no {kind.__name__} {name}")
-        self.kind, self.name = kind, name
+        self.kind = kind
+        self.name = name

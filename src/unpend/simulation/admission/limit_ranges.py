@@ -12,61 +12,71 @@ from unpend.model.requests import compute_limit, compute_request
 from unpend.simulation.admission.errors import AdmissionError
 
 
-def _limits(cluster: Cluster, namespace: str) -> list[tuple[str, LimitRangeItem]]:
-    ranges = (one for one in cluster.all(LimitRange) if one.namespace == namespace)
-    return [(one.name, entry) for one in ranges for entry in one.spec.limits]
-
-
 def with_limit_range_defaults(cluster: Cluster, namespace: str, spec: PodSpec) -> PodSpec:
+    """Fills in the requests and limits that a container leaves out. Of two LimitRanges, the first one counts."""
     limits: dict[str, Quantity] = {}
     requests: dict[str, Quantity] = {}
-    for _, entry in cluster.cached(_limits, namespace):
-        if entry.type == "Container":
-            limits = entry.max | entry.default | limits
-            requests = entry.min | entry.max | entry.default | entry.default_request | requests
+    for _, item in cluster.cached(_list_items, namespace):
+        if item.type == "Container":
+            limits = item.max | item.default | limits
+            requests = item.min | item.max | item.default | item.default_request | requests
     if not requests:
         return spec
 
-    def complete(container: Container) -> Container:
-        own = container.resources
-        return replace(container, resources=ResourceRequirements(requests | own.requests, limits | (own.limits or {})))
+    def with_defaults(container: Container) -> Container:
+        written = container.resources
+        resources = ResourceRequirements(requests | written.requests, limits | (written.limits or {}))
+        return replace(container, resources=resources)
 
-    containers, init = tuple(map(complete, spec.containers)), tuple(map(complete, spec.init_containers))
-    return replace(spec, containers=containers, init_containers=init)
+    return replace(
+        spec,
+        containers=tuple(map(with_defaults, spec.containers)),
+        init_containers=tuple(map(with_defaults, spec.init_containers)),
+    )
 
 
 def find_limit_range_minimum(cluster: Cluster, namespace: str, resource: str) -> int:
-    entries = cluster.cached(_limits, namespace)
-    return max((to_scheduler_units(resource, entry.min.get(resource, 0)) for _, entry in entries), default=0)
+    """The least that may be requested in the namespace, in the scheduler's units."""
+    items = cluster.cached(_list_items, namespace)
+    return max((to_scheduler_units(resource, item.min.get(resource, 0)) for _, item in items), default=0)
 
 
 def check_limit_ranges(cluster: Cluster, pod: Pod) -> None:
-    for name, entry in cluster.cached(_limits, pod.namespace):
-        for resource in sorted({*entry.min, *entry.max, *entry.max_limit_request_ratio}):
-            for asked, most in _figures(pod, entry.type, resource):
-                if broken := _broken(entry, resource, asked, most):
-                    raise AdmissionError(f"LimitRange {name} allows {broken} for each {entry.type.lower()}")
+    """Raises AdmissionError if the pod, or one of its containers, is out of bounds."""
+    for name, item in cluster.cached(_list_items, pod.namespace):
+        for resource in sorted({*item.min, *item.max, *item.max_limit_request_ratio}):
+            for request, limit in _list_requests_and_limits(pod, item.type, resource):
+                if bound := _describe_broken_bound(item, resource, request, limit):
+                    raise AdmissionError(f"LimitRange {name} allows {bound} for each {item.type.lower()}")
 
 
-def _figures(pod: Pod, scope: str, resource: str) -> Iterator[tuple[int, int]]:
-    """The request and the limit of each thing in that scope; 0 where there is none."""
-    bare = Pod(pod.metadata, spec=replace(pod.spec, overhead=None))
+def _list_items(cluster: Cluster, namespace: str) -> list[tuple[str, LimitRangeItem]]:
+    """Each item comes with the name of its LimitRange."""
+    limit_ranges = (limit_range for limit_range in cluster.all(LimitRange) if limit_range.namespace == namespace)
+    return [(limit_range.name, item) for limit_range in limit_ranges for item in limit_range.spec.limits]
+
+
+def _list_requests_and_limits(pod: Pod, scope: str, resource: str) -> Iterator[tuple[int, int]]:
+    """Yields a pair for the pod, or one for each container. What is not set is 0."""
     if scope == "Pod":
-        yield compute_request(bare, resource, placed=False), compute_limit(bare, resource)
-    for container in pod.spec.containers + pod.spec.init_containers if scope == "Container" else ():
-        own = container.resources
-        yield (
-            to_scheduler_units(resource, own.requests.get(resource, 0)),
-            to_scheduler_units(resource, (own.limits or {}).get(resource, 0)),
-        )
+        without_overhead = Pod(pod.metadata, spec=replace(pod.spec, overhead=None))
+        yield compute_request(without_overhead, resource, placed=False), compute_limit(without_overhead, resource)
+    elif scope == "Container":
+        for container in pod.spec.containers + pod.spec.init_containers:
+            request = container.resources.requests.get(resource, 0)
+            limit = (container.resources.limits or {}).get(resource, 0)
+            yield to_scheduler_units(resource, request), to_scheduler_units(resource, limit)
 
 
-def _broken(entry: LimitRangeItem, resource: str, asked: int, most: int) -> str | None:
-    low, high, ratio = (bounds.get(resource) for bounds in (entry.min, entry.max, entry.max_limit_request_ratio))
-    if low is not None and asked < to_scheduler_units(resource, low):
-        return f"no less than {low.text} {resource}"
-    if high is not None and (not most or max(asked, most) > to_scheduler_units(resource, high)):
-        return f"a {resource} limit of at most {high.text}"
-    if ratio is not None and (not asked or not most or most * 1000 > asked * ratio):
+def _describe_broken_bound(item: LimitRangeItem, resource: str, request: int, limit: int) -> str | None:
+    minimum = item.min.get(resource)
+    if minimum is not None and request < to_scheduler_units(resource, minimum):
+        return f"no less than {minimum.text} {resource}"
+    maximum = item.max.get(resource)
+    if maximum is not None and (not limit or max(request, limit) > to_scheduler_units(resource, maximum)):
+        return f"a {resource} limit of at most {maximum.text}"
+    # Like every quantity, the ratio is held in thousandths.
+    ratio = item.max_limit_request_ratio.get(resource)
+    if ratio is not None and (not request or not limit or limit * 1000 > request * ratio):
         return f"a {resource} limit of at most {ratio.text} times the request"
     return None

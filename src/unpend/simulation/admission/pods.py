@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from unpend.cluster.cluster import Cluster
-from unpend.model.objects.nodes import Taint, Toleration
+from unpend.model.objects.nodes import Toleration
 from unpend.model.objects.pods import (
     Affinity,
     Container,
@@ -27,60 +27,73 @@ DEFAULT_TOLERATIONS = tuple(
 
 
 def admit_pod(cluster: Cluster, draft: Pod, *, like: Pod | None = None) -> Pod:
-    """Raises RefusedError. Quotas and webhooks are not applied.
+    """Returns the pod as it would be stored, or raises AdmissionError. Quotas and webhooks are not applied.
 
     `like` is an existing pod of the workload. It stands in for a class that it names and that was not read.
     """
-    spec = _pod_level_defaults(Pod(draft.metadata, spec=_container_defaults(draft.spec)))
+    spec = _with_container_defaults(draft.spec)
+    spec = _with_pod_level_defaults(Pod(draft.metadata, spec=spec))
     spec = limit_ranges.with_limit_range_defaults(cluster, draft.namespace, spec)
-    spec = _with_runtime(cluster, _with_priority(cluster, spec, like), like)
+    spec = _with_priority_class(cluster, spec, like)
+    spec = _with_runtime_class(cluster, spec, like)
     spec = replace(
-        spec, tolerations=_with_graces(spec.tolerations), affinity=_merged(spec.affinity, draft.metadata.labels)
+        spec,
+        tolerations=_with_default_tolerations(spec.tolerations),
+        affinity=_with_label_keys_resolved(spec.affinity, draft.metadata.labels),
     )
     pod = Pod(draft.metadata, spec=spec)
-    _validate(pod)
+    _validate_resources(pod)
     limit_ranges.check_limit_ranges(cluster, pod)
     return pod
 
 
-def _container_defaults(spec: PodSpec) -> PodSpec:
-    def complete(container: Container) -> Container:
-        resources, ports = container.resources, container.ports
+def _with_container_defaults(spec: PodSpec) -> PodSpec:
+    """A limit stands in for a missing request. On the host's network, a container port is also a host port."""
+
+    def with_defaults(container: Container) -> Container:
+        resources = container.resources
         if resources.limits:
             resources = replace(resources, requests=resources.limits | resources.requests)
+        ports = container.ports
         if spec.host_network:
             ports = tuple(replace(port, host_port=port.host_port or port.container_port) for port in ports)
         return replace(container, resources=resources, ports=ports)
 
-    containers, init = tuple(map(complete, spec.containers)), tuple(map(complete, spec.init_containers))
-    return replace(spec, containers=containers, init_containers=init)
+    return replace(
+        spec,
+        containers=tuple(map(with_defaults, spec.containers)),
+        init_containers=tuple(map(with_defaults, spec.init_containers)),
+    )
 
 
-def _pod_level_defaults(pod: Pod) -> PodSpec:
+def _with_pod_level_defaults(pod: Pod) -> PodSpec:
     """With pod-level limits, a missing request is the containers' total, or else the limit."""
     resources = pod.spec.resources
     if not resources or not resources.limits:
         return pod.spec
-    totals = {name: _containers_total(pod, name) for name in ("cpu", "memory")}
-    summed = {name: parse_quantity(f"{total}m" if name == "cpu" else total) for name, total in totals.items() if total}
-    return replace(
-        pod.spec, resources=ResourceRequirements(resources.limits | summed | resources.requests, resources.limits)
-    )
+    totals = {}
+    if cpu := _sum_container_requests(pod, "cpu"):
+        totals["cpu"] = parse_quantity(f"{cpu}m")
+    if memory := _sum_container_requests(pod, "memory"):
+        totals["memory"] = parse_quantity(memory)
+    requests = resources.limits | totals | resources.requests
+    return replace(pod.spec, resources=ResourceRequirements(requests, resources.limits))
 
 
-def _containers_total(pod: Pod, resource: str) -> int:
-    return compute_request(
-        Pod(pod.metadata, spec=replace(pod.spec, resources=None, overhead=None)), resource, placed=False
-    )
+def _sum_container_requests(pod: Pod, resource: str) -> int:
+    containers_only = Pod(pod.metadata, spec=replace(pod.spec, resources=None, overhead=None))
+    return compute_request(containers_only, resource, placed=False)
 
 
-def _with_priority(cluster: Cluster, spec: PodSpec, like: Pod | None) -> PodSpec:
+def _with_priority_class(cluster: Cluster, spec: PodSpec, like: Pod | None) -> PodSpec:
     name = spec.priority_class_name
-    defaults = (one for one in cluster.all(PriorityClass) if one.global_default)
-    found = cluster.get(PriorityClass, name) if name else min(defaults, key=lambda one: one.value, default=None)
-    if found:
+    priority_class = cluster.get(PriorityClass, name) if name else _find_default_priority_class(cluster)
+    if priority_class:
         return replace(
-            spec, priority=found.value, priority_class_name=found.name, preemption_policy=found.preemption_policy
+            spec,
+            priority=priority_class.value,
+            priority_class_name=priority_class.name,
+            preemption_policy=priority_class.preemption_policy,
         )
     if like and name in ("", like.spec.priority_class_name) and cluster.why_unread_or_omitted(PriorityClass):
         return replace(spec, priority=like.spec.priority, preemption_policy=like.spec.preemption_policy)
@@ -89,7 +102,13 @@ def _with_priority(cluster: Cluster, spec: PodSpec, like: Pod | None) -> PodSpec
     return replace(spec, priority=_BUILT_IN_PRIORITIES.get(name, 0))
 
 
-def _with_runtime(cluster: Cluster, spec: PodSpec, like: Pod | None) -> PodSpec:
+def _find_default_priority_class(cluster: Cluster) -> PriorityClass | None:
+    """Of several defaults, the lowest counts."""
+    defaults = (priority_class for priority_class in cluster.all(PriorityClass) if priority_class.global_default)
+    return min(defaults, key=lambda priority_class: priority_class.value, default=None)
+
+
+def _with_runtime_class(cluster: Cluster, spec: PodSpec, like: Pod | None) -> PodSpec:
     name = spec.runtime_class_name
     if not name:
         return spec
@@ -109,42 +128,46 @@ def _with_runtime(cluster: Cluster, spec: PodSpec, like: Pod | None) -> PodSpec:
     )
 
 
-def _with_graces(tolerations: tuple[Toleration, ...]) -> tuple[Toleration, ...]:
-    def answered(taint: Taint) -> bool:
-        return any(one.key in ("", taint.key) and one.effect in ("", taint.effect) for one in tolerations)
+def _with_default_tolerations(tolerations: tuple[Toleration, ...]) -> tuple[Toleration, ...]:
+    def is_overridden(default: Toleration) -> bool:
+        return any(
+            written.key in ("", default.key) and written.effect in ("", default.effect) for written in tolerations
+        )
 
-    missing = [grace.key for grace in DEFAULT_TOLERATIONS if not answered(Taint(grace.key, "", grace.effect))]
-    return tolerations + tuple(grace for grace in DEFAULT_TOLERATIONS if grace.key in missing)
+    return tolerations + tuple(default for default in DEFAULT_TOLERATIONS if not is_overridden(default))
 
 
-def _merged(affinity: Affinity, labels: dict[str, str]) -> Affinity:
+def _with_label_keys_resolved(affinity: Affinity, labels: dict[str, str]) -> Affinity:
     """The API server writes the pod's own values for matchLabelKeys and mismatchLabelKeys into each selector."""
 
-    def term_with_keys(term: PodAffinityTerm) -> PodAffinityTerm:
-        keys = [*((key, "In") for key in term.match_label_keys), *((key, "NotIn") for key in term.mismatch_label_keys)]
+    def resolve_term(term: PodAffinityTerm) -> PodAffinityTerm:
+        keys = [(key, "In") for key in term.match_label_keys] + [(key, "NotIn") for key in term.mismatch_label_keys]
         added = tuple(Requirement(key, operator, (labels[key],)) for key, operator in keys if key in labels)
-        if not added or not (selector := term.label_selector):
+        selector = term.label_selector
+        if not added or not selector:
             return term
         return replace(term, label_selector=replace(selector, match_expressions=selector.match_expressions + added))
 
-    def with_keys(rules: PodAffinity) -> PodAffinity:
-        return replace(rules, required=tuple(map(term_with_keys, rules.required)))
+    def resolve(rules: PodAffinity) -> PodAffinity:
+        return replace(rules, required=tuple(map(resolve_term, rules.required)))
 
     return replace(
-        affinity, pod_affinity=with_keys(affinity.pod_affinity), pod_anti_affinity=with_keys(affinity.pod_anti_affinity)
+        affinity, pod_affinity=resolve(affinity.pod_affinity), pod_anti_affinity=resolve(affinity.pod_anti_affinity)
     )
 
 
-def _validate(pod: Pod) -> None:
+def _validate_resources(pod: Pod) -> None:
     for container in pod.spec.containers + pod.spec.init_containers:
-        asked = (*container.resources.requests.items(), *(container.resources.limits or {}).items())
-        if negative := next((name for name, amount in asked if amount < 0), None):
-            raise AdmissionError(f"container {container.name} has a negative amount of {negative}")
-        for name, limit in (container.resources.limits or {}).items():
-            if container.resources.requests.get(name, 0) > limit:
+        requests = container.resources.requests
+        limits = container.resources.limits or {}
+        for name, amount in (*requests.items(), *limits.items()):
+            if amount < 0:
+                raise AdmissionError(f"container {container.name} has a negative amount of {name}")
+        for name, limit in limits.items():
+            if requests.get(name, 0) > limit:
                 raise AdmissionError(f"container {container.name} asks for more {name} than its limit of {limit.text}")
-    for name in pod.spec.resources.requests if pod.spec.resources else ():
-        if _containers_total(pod, name) > compute_request(
-            Pod(pod.metadata, spec=replace(pod.spec, overhead=None)), name, placed=False
-        ):
-            raise AdmissionError(f"its containers ask for more {name} than the pod as a whole")
+    if pod.spec.resources:
+        without_overhead = Pod(pod.metadata, spec=replace(pod.spec, overhead=None))
+        for name in pod.spec.resources.requests:
+            if _sum_container_requests(pod, name) > compute_request(without_overhead, name, placed=False):
+                raise AdmissionError(f"its containers ask for more {name} than the pod as a whole")

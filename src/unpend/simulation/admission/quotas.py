@@ -1,4 +1,4 @@
-"""Whether a namespace's quotas have room for one more pod."""
+"""Whether a namespace's ResourceQuotas allow one more pod. All amounts are in the scheduler's units."""
 
 from collections.abc import Iterable, Sequence
 
@@ -12,14 +12,15 @@ from unpend.model.requests import compute_limit, compute_request, is_best_effort
 from unpend.model.selectors import Requirement
 from unpend.simulation.admission.errors import QuotaError, QuotaExceededError
 
-_BARE_NAMES = ("cpu", "memory", "ephemeral-storage")
+# A quota may name the requests for these without the prefix "requests.".
+_UNPREFIXED_RESOURCES = ("cpu", "memory", "ephemeral-storage")
 
 
 def list_quotas(cluster: Cluster, namespace: str) -> list[ResourceQuota]:
-    return cluster.cached(_quotas_in, namespace)
+    return cluster.cached(_list_quotas, namespace)
 
 
-def _quotas_in(cluster: Cluster, namespace: str) -> list[ResourceQuota]:
+def _list_quotas(cluster: Cluster, namespace: str) -> list[ResourceQuota]:
     return [quota for quota in cluster.all(ResourceQuota) if quota.namespace == namespace]
 
 
@@ -27,54 +28,59 @@ def parse_quota_resource(name: str) -> str | None:
     """The pod resource that an entry of a quota counts, or None if it counts something else."""
     if name in ("pods", "count/pods"):
         return "pods"
-    kind, _, resource = name.partition(".")
-    if kind in ("requests", "limits") and resource != "storage":
+    prefix, _, resource = name.partition(".")
+    if prefix in ("requests", "limits") and resource != "storage":
         return resource
-    return name if name in _BARE_NAMES or name.startswith("hugepages-") else None
+    return name if name in _UNPREFIXED_RESOURCES or name.startswith("hugepages-") else None
 
 
 def sum_quota_usage(quota: ResourceQuota, name: str, pods: Iterable[Pod]) -> int:
-    """In the scheduler's units."""
+    """What those of the pods that are in the quota's scope use of its entry `name`."""
     resource = parse_quota_resource(name)
-    counted = [pod for pod in pods if is_in_quota_scope(quota, pod)] if resource else []
+    if not resource:
+        return 0
+    counted = [pod for pod in pods if is_in_quota_scope(quota, pod)]
     if name.startswith("limits."):
-        return sum(compute_limit(pod, resource or "") for pod in counted)
-    return sum(compute_request(pod, resource or "", placed=False) for pod in counted)
+        return sum(compute_limit(pod, resource) for pod in counted)
+    return sum(compute_request(pod, resource, placed=False) for pod in counted)
 
 
 def compute_quota_used(quota: ResourceQuota, name: str, created: Iterable[Pod], deleted: Iterable[Pod]) -> int:
-    recorded = to_scheduler_units(parse_quota_resource(name) or "", quota.status.used.get(name, 0))
+    """The usage in the quota's status, corrected for the pods that were created and deleted since."""
+    recorded = _convert_amount(name, quota.status.used.get(name, 0))
     return recorded + sum_quota_usage(quota, name, created) - sum_quota_usage(quota, name, deleted)
 
 
 def with_recounted_usage(cluster: Cluster, quota: ResourceQuota) -> ResourceQuota:
-    """With the status that its controller would write."""
+    """Gives the quota the status that its controller would write."""
     pods = [pod for pod in cluster.pods if pod.namespace == quota.namespace and not pod.is_finished]
-    resources = {name: resource for name in quota.spec.hard if (resource := parse_quota_resource(name))}
-    counted = {
-        name: parse_quantity(f"{sum_quota_usage(quota, name, pods)}{'m' * (resource == 'cpu')}")
-        for name, resource in resources.items()
-    }
-    return replace(quota, status=ResourceQuotaStatus(quota.spec.hard, quota.status.used | counted))
+    used = dict(quota.status.used)
+    for name in quota.spec.hard:
+        if resource := parse_quota_resource(name):
+            unit = "m" if resource == "cpu" else ""
+            used[name] = parse_quantity(f"{sum_quota_usage(quota, name, pods)}{unit}")
+    return replace(quota, status=ResourceQuotaStatus(quota.spec.hard, used))
 
 
 def check_quotas(cluster: Cluster, pod: Pod, created: Sequence[Pod] = (), deleted: Sequence[Pod] = ()) -> None:
-    """Raises RefusedError. `created` and `deleted` are the pods that the quotas' status does not show yet."""
+    """Raises QuotaError if the pod is refused. `created` and `deleted` are the pods that no status shows yet."""
     for quota in list_quotas(cluster, pod.namespace):
-        hard = quota.spec.hard or quota.status.hard
         if not is_in_quota_scope(quota, pod):
             continue
+        hard = quota.spec.hard or quota.status.hard
         if unset := [name for name in hard if _must_be_set(name) and not _is_set(pod, name)]:
             raise QuotaError(f"quota {quota.name} requires every container to set {', '.join(sorted(unset))}")
-        over = [
-            name
-            for name, most in sorted(hard.items())
-            if (needed := sum_quota_usage(quota, name, [pod]))
-            and compute_quota_used(quota, name, created, deleted) + needed
-            > to_scheduler_units(parse_quota_resource(name) or "", most)
-        ]
-        if over:
-            raise QuotaExceededError(quota, over)
+        exceeded = []
+        for name, limit in sorted(hard.items()):
+            needed = sum_quota_usage(quota, name, [pod])
+            if needed and compute_quota_used(quota, name, created, deleted) + needed > _convert_amount(name, limit):
+                exceeded.append(name)
+        if exceeded:
+            raise QuotaExceededError(quota, exceeded)
+
+
+def _convert_amount(name: str, quantity: int) -> int:
+    return to_scheduler_units(parse_quota_resource(name) or "", quantity)
 
 
 def _must_be_set(name: str) -> bool:
@@ -82,19 +88,21 @@ def _must_be_set(name: str) -> bool:
 
 
 def _is_set(pod: Pod, name: str) -> bool:
-    spec, resource = pod.spec, parse_quota_resource(name)
-    return spec.resources is not None or all(
-        resource in ((one.resources.limits or {}) if name.startswith("limits.") else one.resources.requests)
-        for one in spec.containers + spec.init_containers
-    )
+    if pod.spec.resources is not None:
+        return True
+    resource = parse_quota_resource(name)
+    containers = pod.spec.containers + pod.spec.init_containers
+    if name.startswith("limits."):
+        return all(resource in (container.resources.limits or {}) for container in containers)
+    return all(resource in container.resources.requests for container in containers)
 
 
 def is_in_quota_scope(quota: ResourceQuota, pod: Pod) -> bool:
     scopes = (*map(ScopeRequirement, quota.spec.scopes), *quota.spec.scope_selector.match_expressions)
-    return pod.namespace == quota.namespace and all(_in_scope(scope, pod) for scope in scopes)
+    return pod.namespace == quota.namespace and all(_is_in_scope(scope, pod) for scope in scopes)
 
 
-def _in_scope(scope: ScopeRequirement, pod: Pod) -> bool:
+def _is_in_scope(scope: ScopeRequirement, pod: Pod) -> bool:
     spec = pod.spec
     match scope.scope_name:
         case "Terminating" | "NotTerminating":

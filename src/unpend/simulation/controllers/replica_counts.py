@@ -6,24 +6,30 @@ from unpend.model.objects.workloads import DaemonSet, Deployment, Job, PodContro
 
 
 def count_missing_pods(cluster: Cluster, workload: PodController) -> int:
-    spec, status = workload.spec, workload.status
-    own = [pod for pod in cluster.pods_of(workload) if not pod.is_finished]
+    """A pod counts as created if the controller's status shows it, or if it was read."""
+    status = workload.status
+    wanted = workload.spec.replicas
+    reported = status.replicas
     if isinstance(workload, Job):
-        ended = any(find_condition(status.conditions, end, "True") for end in ("Complete", "Failed"))
-        remaining = (
-            spec.parallelism * (not status.succeeded)
-            if spec.completions is None
-            else spec.completions - status.succeeded
-        )
-        wanted, present = 0 if ended or spec.suspend else min(spec.parallelism, remaining), status.active
+        wanted = _count_wanted_job_pods(workload)
+        reported = status.active
     elif isinstance(workload, DaemonSet):
-        # A controller that has never managed to create a pod may not have written a status either.
-        wanted, present = (
-            max(status.desired_number_scheduled, not status.observed_generation),
-            status.current_number_scheduled,
-        )
+        wanted = status.desired_number_scheduled
+        reported = status.current_number_scheduled
+        if not status.observed_generation:
+            # A controller that has never managed to create a pod may not have written a status either.
+            wanted = max(wanted, 1)
     elif isinstance(workload, Deployment):
-        wanted, present = spec.replicas, status.updated_replicas
-    else:
-        wanted, present = spec.replicas, status.replicas
-    return max(wanted - max(present, len(own)), 0)
+        reported = status.updated_replicas
+    read = sum(not pod.is_finished for pod in cluster.pods_of(workload))
+    return max(wanted - max(reported, read), 0)
+
+
+def _count_wanted_job_pods(job: Job) -> int:
+    spec, status = job.spec, job.status
+    if spec.suspend or any(find_condition(status.conditions, end, "True") for end in ("Complete", "Failed")):
+        return 0
+    if spec.completions is None:
+        # Such a Job starts no more pods once any has succeeded.
+        return 0 if status.succeeded else spec.parallelism
+    return min(spec.parallelism, spec.completions - status.succeeded)
