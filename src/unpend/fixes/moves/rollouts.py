@@ -3,13 +3,10 @@
 from collections.abc import Iterator
 
 from unpend.fixes.moves.move import Move
-from unpend.fixes.moves.rollback import suggest_rollback
 from unpend.model.objects.workloads import Deployment
 from unpend.model.patches import FieldPath, PatchOperation, make_set_operation
 from unpend.simulation.fix_target import FixTarget, RawObject
 from unpend.simulation.state import RolloutState
-
-__all__ = ["suggest_higher_max_unavailable", "suggest_resume", "suggest_rollback"]
 
 _MAX_UNAVAILABLE_PATH = ("spec", "strategy", "rollingUpdate", "maxUnavailable")
 
