@@ -5,20 +5,21 @@ The tests of `--apply` and of the printed commands need fixes that no search wou
 
 from collections import defaultdict
 
+from msgspec.structs import asdict
+
 from conformance.objects import name_of, namespace_of
 from tests.support.views import view_of
 from unpend.applying.apply_command import apply_chosen_fix
 from unpend.applying.object_client import ObjectClient
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.inventory import Inventory
-from unpend.delivery.config_files import ConfigFiles
-from unpend.delivery.dispatch import deliver_fixes
+from unpend.delivery.dispatch import deliver_fix
 from unpend.delivery.kubectl.command_lines import build_kubectl_commands
 from unpend.errors import UnpendError
 from unpend.fixes.proposal import Proposal
 from unpend.model.connection_flags import ConnectionFlags
 from unpend.model.documents import from_document
-from unpend.model.fixes import Change, Fix, Reference, compute_fix_id
+from unpend.model.fixes import Change, Reference, compute_fix_id
 from unpend.model.kinds import REQUIRED_KINDS
 from unpend.model.objects.nodes import Node
 from unpend.model.objects.pods import Pod
@@ -27,6 +28,7 @@ from unpend.sources.api.client import ApiStatusError
 from unpend.sources.api.cluster_reader import read_live_cluster
 from unpend.sources.api.connection import connect_to_cluster
 from unpend.sources.api.paged_lists import PAGE_SIZE
+from unpend.sources.config_files import ConfigFiles
 from unpend.sources.dumps.dump_reader import read_dumps
 
 __all__ = [
@@ -54,14 +56,14 @@ def make_change(action, manifest, patch=None):
 
 def build_commands(changes, known_objects, flags):
     """Returns the kubectl commands that unpend prints for the changes, when it has read these objects."""
-    return build_kubectl_commands(changes, view_of(_make_cluster(known_objects)), flags)
+    return build_kubectl_commands(changes, view_of(_make_cluster(known_objects), **asdict(flags)))
 
 
 def deliver_changes(subject, changes, flags, *, files=None, policy_api=None):
     """Returns the delivered proposals for a fix of `subject`, which is the only object that unpend has read."""
     cluster = _make_cluster([subject], policy_api)
     proposal = _make_proposal(cluster, subject, changes)
-    return deliver_fixes([proposal], view_of(cluster), files or ConfigFiles(), flags)
+    return deliver_fix(proposal, view_of(cluster, **asdict(flags)), files or ConfigFiles())
 
 
 def apply_changes(kubeconfig, subject, changes, after_reading):
@@ -98,7 +100,11 @@ def _make_proposal(cluster, subject, changes):
     """Makes a fix that is meant to place every waiting pod in the subject's namespace."""
     namespace = namespace_of(subject)
     return Proposal(
-        fix=Fix(id=compute_fix_id(changes), title="Do it", risk="low", checked="", changes=changes),
+        id=compute_fix_id(changes),
+        title="Do it",
+        risk="low",
+        checked="",
+        changes=changes,
         subject=cluster.get(REQUIRED_KINDS[subject["kind"]].type, name_of(subject), namespace),
         unscheduled_pods=[pod for pod in cluster.pods if pod.namespace == namespace and not pod.spec.node_name],
         passes_simulation=lambda _: True,

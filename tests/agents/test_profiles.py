@@ -24,26 +24,27 @@ def eraser():
 
 
 @pytest.fixture
-def stuck(unpend, dump):
+def fix_first_pod(unpend, dump):
+    """Runs `fix` on these objects, and gives the entry of the first stuck pod."""
     return lambda objects, *flags: unpend("fix", "--from", dump(*objects), "-o", "json", *flags).report["pods"][0]
 
 
 def without(objects, kind, name=""):
-    return [one for one in objects if one["kind"] != kind or not one["metadata"]["name"].startswith(name)]
+    return [item for item in objects if item["kind"] != kind or not item["metadata"]["name"].startswith(name)]
 
 
-def replaced(objects, old, new):
+def with_text_replaced(objects, old, new):
     return json.loads(json.dumps(objects).replace(old, new))
 
 
-def cpu_value(fix):
+def get_cpu_value(fix):
     return fix["delivery"]["values"]["trivy"]["resources"]["requests"]["cpu"]
 
 
-def test_the_trivy_report(trivy, stuck, agents):
-    entry = stuck(trivy)
+def test_trivys_stuck_collector_gets_three_fixes_as_values(trivy, fix_first_pod, agents):
+    entry = fix_first_pod(trivy)
     lower, move, priority = entry["fixes"]
-    assert (lower["delivery"]["kind"], cpu_value(lower), "restart" in str(lower)) == ("helm", "50m", False)
+    assert (lower["delivery"]["kind"], get_cpu_value(lower), "restart" in str(lower)) == ("helm", "50m", False)
     assert "--version 0.25.0" in lower["delivery"]["commands"][0]
     assert move["title"].startswith("Move shop/cart")
     assert priority["delivery"]["values"] == {"trivyOperator": {"scanJobPodPriorityClassName": "priority-100"}}
@@ -53,27 +54,27 @@ def test_the_trivy_report(trivy, stuck, agents):
     assert agents(*trivy)[COLLECTOR]["fixes"] == entry["fixes"]
 
 
-def test_the_value_must_suit_the_other_nodes_too(trivy, stuck):
+def test_the_value_must_suit_the_other_nodes_too(trivy, fix_first_pod):
     named(trivy, "Pod", "web-2")["spec"]["containers"][0]["resources"]["requests"]["cpu"] = "1800m"
-    [fix] = [one for one in stuck(trivy)["fixes"] if one["title"].startswith("Lower")]
-    assert (cpu_value(fix), fix["checked"]) == ("27m", "the pod then fits all 4 nodes; 3m CPU to spare on worker-3")
+    [fix] = [fix for fix in fix_first_pod(trivy)["fixes"] if fix["title"].startswith("Lower")]
+    assert (get_cpu_value(fix), fix["checked"]) == ("27m", "the pod then fits all 4 nodes; 3m CPU to spare on worker-3")
 
 
-def test_no_room_at_all_gets_no_request_of_zero(trivy, stuck):
+def test_a_node_with_nothing_free_gets_no_request_of_zero(trivy, fix_first_pod):
     named(trivy, "Pod", "search")["spec"]["containers"][0]["resources"]["requests"]["cpu"] = "1330m"
-    assert [fix["title"][:4] for fix in stuck(trivy)["fixes"]] == ["Move", "Give"]
+    assert [fix["title"][:4] for fix in fix_first_pod(trivy)["fixes"]] == ["Move", "Give"]
 
 
-def test_a_cordoned_node_gets_no_smaller_request(trivy, stuck):
+def test_a_cordoned_node_gets_no_smaller_request(trivy, fix_first_pod):
     named(trivy, "Node", "worker-2")["spec"] = {"unschedulable": True}
-    entry = stuck(trivy)
+    entry = fix_first_pod(trivy)
     assert "is cordoned" in entry["summary"]
     assert entry["fixes"]
     assert "request" not in str([fix["title"] for fix in entry["fixes"]])
 
 
-def test_a_node_that_is_gone_gets_no_fix(trivy, stuck):
-    entry = stuck(without(trivy, "Node", "worker-2"))
+def test_a_node_that_is_gone_gets_no_fix(trivy, fix_first_pod):
+    entry = fix_first_pod(without(trivy, "Node", "worker-2"))
     assert (entry["fixes"], entry["summary"]) == ([], "It is pinned to node worker-2, which does not exist.")
     assert "kubectl delete job/node-collector-88f6f95c" in str(entry["advice"])
 
@@ -84,7 +85,8 @@ def test_tolerations_keep_those_that_are_set_and_need_a_restart(trivy, agents):
     named(trivy, "Node", "worker-1")["spec"] = {"taints": [taint("t")]}
     named(trivy, "ConfigMap", "trivy-operator")["data"]["nodeCollector.tolerations"] = '[{"key":"old"}]'
     [fix] = agents(*trivy)[COLLECTOR]["fixes"]
-    assert [one["key"] for one in fix["delivery"]["values"]["nodeCollector"]["tolerations"]] == ["old", "t"]
+    tolerations = fix["delivery"]["values"]["nodeCollector"]["tolerations"]
+    assert [toleration["key"] for toleration in tolerations] == ["old", "t"]
     assert "rollout restart deployment/trivy-operator" in fix["delivery"]["commands"][-1]
 
 
@@ -101,8 +103,8 @@ def test_tolerations_keep_those_that_are_set_and_need_a_restart(trivy, agents):
 def test_trivys_settings_are_read(trivy, agents, name, data, expected):
     trivy = without(without(trivy, "Job"), "Pod", "node-collector")
     named(trivy, "ConfigMap", name)["data"] = data
-    found = agents(*trivy).get(COLLECTOR)
-    assert (found and states(found)["worker-2"]) == expected
+    agent = agents(*trivy).get(COLLECTOR)
+    assert (agent and states(agent)["worker-2"]) == expected
 
 
 def test_a_hostname_that_is_not_the_nodes_name_is_a_gap(trivy, agents):
@@ -110,16 +112,14 @@ def test_a_hostname_that_is_not_the_nodes_name_is_a_gap(trivy, agents):
     assert states(agents(*trivy)[COLLECTOR])["worker-1"] == ["node-affinity"]
 
 
-def test_a_scan_job_is_fixed_by_its_own_value(trivy, stuck):
+def test_a_scan_job_is_fixed_by_its_own_value(trivy, fix_first_pod):
     job, waiting = workload("Job", "scan-vulnerabilityreport-1", pod_spec={"nodeSelector": {"pool": "scan"}})
     waiting["metadata"]["labels"] = {
         "app.kubernetes.io/managed-by": "trivy-operator",
         "vulnerabilityReport.scanner": "Trivy",
     }
-    values = stuck([*trivy, node("s", {"pool": "scan"}, taints=[taint("t")]), job, waiting], "-n", "shop")["fixes"][0][
-        "delivery"
-    ]["values"]
-    assert values == {
+    entry = fix_first_pod([*trivy, node("s", {"pool": "scan"}, taints=[taint("t")]), job, waiting], "-n", "shop")
+    assert entry["fixes"][0]["delivery"]["values"] == {
         "trivyOperator": {"scanJobTolerations": [{"key": "t", "operator": "Exists", "effect": "NoSchedule"}]}
     }
 
@@ -131,9 +131,9 @@ def test_the_users_values_file_is_edited(trivy, unpend, dump, tmp_path):
     assert values.read_text() == "trivy:\n  ignoreUnfixed: true  # noise\n  resources:\n    requests:\n      cpu: 50m\n"
 
 
-def test_without_a_release_the_config_map_is_patched(trivy, stuck):
-    fix = stuck(replaced(trivy, "meta.helm.sh/", "example.com/"))["fixes"][0]
-    assert (fix["delivery"]["kind"], cpu_value(fix)) == ("kubectl", "50m")
+def test_without_a_release_the_config_map_is_patched(trivy, fix_first_pod):
+    fix = fix_first_pod(with_text_replaced(trivy, "meta.helm.sh/", "example.com/"))["fixes"][0]
+    assert (fix["delivery"]["kind"], get_cpu_value(fix)) == ("kubectl", "50m")
     assert "patch configmap/trivy-operator-trivy-config" in fix["delivery"]["commands"][0]
 
 
@@ -144,27 +144,27 @@ def test_without_a_release_the_config_map_is_patched(trivy, stuck):
         lambda objects: without(objects, "Event"),
         lambda objects: without(without(objects, "Event"), "Pod", "collector"),
         lambda objects: without(without(objects, "Deployment"), "ReplicaSet"),
-        lambda objects: replaced(objects, "eraser-system", "tools"),
-        lambda objects: replaced(objects, "v1.31.4", "v1.24.6"),
+        lambda objects: with_text_replaced(objects, "eraser-system", "tools"),
+        lambda objects: with_text_replaced(objects, "v1.31.4", "v1.24.6"),
     ],
 )
-def test_the_eraser_report(eraser, agents, vary):
-    found = agents(*vary(eraser))[ERASER]
-    upgrade, policy = found["fixes"]
-    assert states(found) == REPORTED
-    assert "eraser 0.5.0 has no Helm value" in found["advice"][0]
-    assert "aks-infra-vmss000003 has 660m CPU free" in found["advice"][1]
+def test_erasers_gaps_get_an_upgrade_and_a_policy(eraser, agents, vary):
+    agent = agents(*vary(eraser))[ERASER]
+    upgrade, policy = agent["fixes"]
+    assert states(agent) == REPORTED
+    assert "eraser 0.5.0 has no Helm value" in agent["advice"][0]
+    assert "aks-infra-vmss000003 has 660m CPU free" in agent["advice"][1]
     assert upgrade["delivery"]["values"]["runtimeConfig"] == {"components": {"scanner": {"request": {"cpu": "550m"}}}}
     assert (policy["requires"], policy["changes"][0]["action"]) == (["Kyverno"], "create")
-    assert all("Warning: the taint workload=infra" in str(fix["sideEffects"]) for fix in found["fixes"])
+    assert all("Warning: the taint workload=infra" in str(fix["sideEffects"]) for fix in agent["fixes"])
 
 
 def test_the_upgrade_keeps_the_managers_tolerations_and_the_node_filter(eraser, agents):
     manager = named(eraser, "Deployment", "eraser")["spec"]["template"]["spec"]["containers"][0]
     manager["args"] = ["--filter-nodes-selector", "kubernetes.io/hostname=" + INFRA[3], "--scanner-image=scanner:1"]
-    found = agents(*eraser)[ERASER]
-    delivery = found["fixes"][0]["delivery"]
-    assert (states(found)[INFRA[3]], found["fixes"][0]["title"]) == ("excluded", "Upgrade eraser 0.5.0 to 1.4.1")
+    agent = agents(*eraser)[ERASER]
+    delivery = agent["fixes"][0]["delivery"]
+    assert (states(agent)[INFRA[3]], agent["fixes"][0]["title"]) == ("excluded", "Upgrade eraser 0.5.0 to 1.4.1")
     assert delivery["values"]["deploy"]["tolerations"] == [{"key": "CriticalAddonsOnly", "operator": "Exists"}]
     assert delivery["values"]["runtimeConfig"] == {
         "manager": {
@@ -178,13 +178,13 @@ def test_the_upgrade_keeps_the_managers_tolerations_and_the_node_filter(eraser, 
 @pytest.mark.parametrize(
     ("config", "state"), [("{}", ["insufficient:cpu"]), ("components: {scanner: {enabled: false}}", "covered")]
 )
-def test_a_later_eraser_lacks_only_room(eraser, agents, version, config, state):
+def test_a_later_eraser_lacks_only_cpu(eraser, agents, version, config, state):
     settings = thing(
         "ConfigMap", "eraser-manager-config", "eraser-system", data={"controller_manager_config.yaml": config}
     )
-    found = agents(*replaced(eraser, "eraser-manager:v0.5.0", f"eraser-manager:{version}"), settings)[ERASER]
-    assert states(found) == REPORTED | dict.fromkeys(INFRA, "covered") | {INFRA[3]: state}
-    values = [fix["delivery"]["values"]["runtimeConfig"]["components"] for fix in found["fixes"]]
+    agent = agents(*with_text_replaced(eraser, "eraser-manager:v0.5.0", f"eraser-manager:{version}"), settings)[ERASER]
+    assert states(agent) == REPORTED | dict.fromkeys(INFRA, "covered") | {INFRA[3]: state}
+    values = [fix["delivery"]["values"]["runtimeConfig"]["components"] for fix in agent["fixes"]]
     assert values == ([] if state == "covered" else [{"scanner": {"request": {"cpu": "550m"}}}])
 
 
@@ -194,9 +194,11 @@ def test_the_exclusion_label_is_honoured(eraser, agents):
 
 
 def test_why_reports_the_pods_that_are_gone(eraser, unpend, dump):
-    ran = unpend("--from", dump(*eraser), "-o", "json")
-    found = [(one["verdict"], one["nodeGroups"][0]["nodes"], len(one["fixes"])) for one in ran.report["pods"]]
-    assert (ran.code, found) == (1, [("refused", [name], 1) for name in INFRA])
+    result = unpend("--from", dump(*eraser), "-o", "json")
+    entries = [
+        (entry["verdict"], entry["nodeGroups"][0]["nodes"], len(entry["fixes"])) for entry in result.report["pods"]
+    ]
+    assert (result.code, entries) == (1, [("refused", [name], 1) for name in INFRA])
 
 
 def test_why_points_out_gaps_that_left_no_trace(eraser, unpend, dump):
@@ -211,19 +213,17 @@ def sweeper(version):
     return workload("Deployment", "sweeper", pending=0, pod_spec=manager)
 
 
-def test_a_stored_profile_of_version_1(agents):
+def test_a_stored_profile_of_version_1_still_works(agents):
     nodes = [
         node(name, {"kubernetes.io/os": "linux"}, room={"cpu": "400m"}, taints=taints)
         for name, taints in [("a", []), ("b", [taint("t", effect="NoExecute")])]
     ]
-    found = agents(*nodes, *sweeper("1.0.0"), flags=["--profile", SAMPLE])["sweeper-broom"]
-    assert states(found) == {"a": ["insufficient:cpu"], "b": ["insufficient:cpu", "taint"]}
-    assert found["fixes"][0]["title"] == "Upgrade sweeper 1.0.0 to 2.1.0"
+    agent = agents(*nodes, *sweeper("1.0.0"), flags=["--profile", SAMPLE])["sweeper-broom"]
+    assert states(agent) == {"a": ["insufficient:cpu"], "b": ["insufficient:cpu", "taint"]}
+    assert agent["fixes"][0]["title"] == "Upgrade sweeper 1.0.0 to 2.1.0"
     [fix] = agents(nodes[0], *sweeper("1.0.0"), flags=["--profile", SAMPLE])["sweeper-broom"]["fixes"]
-    assert (fix["delivery"]["values"], "Sweeping gets slower." in fix["sideEffects"]) == (
-        {"broom": {"cpu": "350m"}},
-        True,
-    )
+    assert fix["delivery"]["values"] == {"broom": {"cpu": "350m"}}
+    assert "Sweeping gets slower." in fix["sideEffects"]
 
 
 def test_a_pod_with_the_same_label_elsewhere_is_not_the_agents(eraser, agents):
@@ -245,14 +245,14 @@ def test_a_pod_with_the_same_label_elsewhere_is_not_the_agents(eraser, agents):
 def test_a_bad_profile_is_refused(unpend, dump, tmp_path, old, new, cause):
     path = tmp_path / "profile.yaml"
     path.write_text(SAMPLE.read_text().replace(old, new))
-    ran = unpend("coverage", "--from", dump(node("a")), "--profile", path)
-    assert (ran.code, cause in ran.err, "profile.yaml" in ran.err) == (2, True, True)
+    result = unpend("coverage", "--from", dump(node("a")), "--profile", path)
+    assert (result.code, cause in result.err, "profile.yaml" in result.err) == (2, True, True)
 
 
-def later_eraser(objects, config):
+def with_later_eraser(objects, config):
     data = {"controller_manager_config.yaml": config}
     settings = thing("ConfigMap", "eraser-manager-config", "eraser-system", data=data)
-    return [*replaced(objects, "eraser-manager:v0.5.0", "eraser-manager:v1.4.1"), settings]
+    return [*with_text_replaced(objects, "eraser-manager:v0.5.0", "eraser-manager:v1.4.1"), settings]
 
 
 @pytest.mark.parametrize(
@@ -279,26 +279,26 @@ def test_a_setting_that_makes_no_sense_is_pointed_out(trivy, agents, key, text):
         ("manager: {nodeFilter: {type: include}}", "excluded", "Every node is left out"),
     ],
 )
-def test_odd_settings_of_a_later_eraser(eraser, agents, config, state, advice):
-    found = agents(*later_eraser(eraser, config))[ERASER]
-    assert (states(found)[INFRA[3]], advice in str(found["advice"])) == (state, True)
+def test_odd_settings_of_a_later_eraser_are_followed_or_pointed_out(eraser, agents, config, state, advice):
+    agent = agents(*with_later_eraser(eraser, config))[ERASER]
+    assert (states(agent)[INFRA[3]], advice in str(agent["advice"])) == (state, True)
 
 
 def test_an_operator_that_is_scaled_to_zero_covers_nothing(eraser, agents):
     named(eraser, "Deployment", "eraser")["spec"]["replicas"] = 0
-    found = agents(*eraser)[ERASER]
-    assert (states(found)["aks-system-vmss000000"], found["fixes"]) == (["other"], [])
+    agent = agents(*eraser)[ERASER]
+    assert (states(agent)["aks-system-vmss000000"], agent["fixes"]) == (["other"], [])
 
 
 def test_a_finished_pod_does_not_hide_that_the_next_is_refused(eraser, agents):
     done = pod("eraser-x", on=INFRA[0], namespace="eraser-system", labels={"eraser.sh/type": "collector"})
     done["status"]["phase"] = "Succeeded"
-    objects = *later_eraser(eraser, "manager: {priorityClassName: typo}"), thing("PriorityClass", "other", value=1)
+    objects = *with_later_eraser(eraser, "manager: {priorityClassName: typo}"), thing("PriorityClass", "other", value=1)
     assert states(agents(*objects, done)[ERASER])[INFRA[0]] == ["admission"]
 
 
 def test_one_hopeless_node_can_be_left_out_to_fix_the_others(eraser, agents):
     named(eraser, "Node", INFRA[3])["status"]["allocatable"]["pods"] = "0"
-    found = agents(*eraser)[ERASER]
-    [flags] = [one.partition("leave that one out: ")[2].split() for one in found["advice"] if "other nodes" in one]
-    assert (found["fixes"], len(agents(*eraser, flags=flags)[ERASER]["fixes"])) == ([], 2)
+    agent = agents(*eraser)[ERASER]
+    [flags] = [note.partition("leave that one out: ")[2].split() for note in agent["advice"] if "other nodes" in note]
+    assert (agent["fixes"], len(agents(*eraser, flags=flags)[ERASER]["fixes"])) == ([], 2)

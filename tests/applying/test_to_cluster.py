@@ -20,7 +20,7 @@ from unpend.cluster.cluster import Cluster
 from unpend.errors import UnpendError
 from unpend.fixes.proposal import Proposal
 from unpend.model.connection_flags import ConnectionFlags
-from unpend.model.fixes import Change, Delivery, Fix, Reference, compute_fix_id
+from unpend.model.fixes import Change, Delivery, Reference, compute_fix_id
 from unpend.model.kinds import REQUIRED_KINDS
 from unpend.model.objects.pods import Pod
 from unpend.sources.api.cluster_reader import read_live_cluster
@@ -66,17 +66,18 @@ class Bench:
 
     def proposal(self, *changes, about=WEB, risk="low", delivery=None, **fields):
         cluster = self.view.cluster
-        fix = Fix(
+        return Proposal(
             id=compute_fix_id(changes),
             title="Do it",
             risk=risk,
             checked="",
             changes=list(changes),
             delivery=delivery or Delivery(),
+            subject=cluster.get(REQUIRED_KINDS[about.kind].type, about.name, about.namespace),
+            unscheduled_pods=[cluster.get(Pod, "report-1" if about == JOB else "p", "shop")],
+            passes_simulation=lambda _: True,
+            **fields,
         )
-        subject = cluster.get(REQUIRED_KINDS[about.kind].type, about.name, about.namespace)
-        waiting = [cluster.get(Pod, "report-1" if about == JOB else "p", "shop")]
-        return Proposal(fix=fix, subject=subject, unscheduled_pods=waiting, passes_simulation=lambda _: True, **fields)
 
     def run(self, proposals, *, live=True, pick=None, yes=True, force=False):
         complaint = ""

@@ -12,7 +12,7 @@ from unpend.cluster.inventory import Inventory
 from unpend.errors import InputError
 from unpend.fixes.proposal import FileEdit, Proposal
 from unpend.model.connection_flags import ConnectionFlags
-from unpend.model.fixes import Delivery, Fix
+from unpend.model.fixes import Delivery
 from unpend.model.meta import ObjectMeta
 from unpend.model.objects.pods import Pod
 
@@ -30,11 +30,20 @@ def values(tmp_path, monkeypatch):
 
 
 def edit(*edits, yes=True, risk="low"):
-    fix = Fix(id="1", title="Do it", risk=risk, checked="", changes=[], delivery=Delivery("helm", ["helm upgrade"], {}))
     edits = [FileEdit(str(path), before, after) for path, before, after in edits]
     subject = Pod(ObjectMeta("p", "shop"))
     proposal = Proposal(
-        fix=fix, subject=subject, unscheduled_pods=[], passes_simulation=lambda _: True, reconciler="Helm", edits=edits
+        id="1",
+        title="Do it",
+        risk=risk,
+        checked="",
+        changes=[],
+        delivery=Delivery("helm", ["helm upgrade"], {}),
+        subject=subject,
+        unscheduled_pods=[],
+        passes_simulation=lambda _: True,
+        reconciler="Helm",
+        edits=edits,
     )
     return apply_chosen_fix(
         [[proposal]], view_of(Cluster(Inventory())), None, ConnectionFlags(), pick=None, yes=yes, force=False

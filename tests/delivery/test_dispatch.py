@@ -1,4 +1,4 @@
-"""Which route a fix takes, and what is said about who manages the object."""
+"""How a fix is deliver, and what is said about who manages the object."""
 
 import json
 import shlex
@@ -8,14 +8,13 @@ import sys
 import pytest
 
 from tests.support.builders import container, node, owned_by, pod, thing
-from tests.support.proposals import CPU, change_of, delivered, deployment, lowered, proposal_for, setting_of
-from unpend.delivery.config_files import ConfigFiles
-from unpend.delivery.dispatch import deliver_fixes
+from tests.support.proposals import CPU_PATH, LOWER_CPU, deliver, deployment, make_change, make_proposal, make_view
+from unpend.delivery.dispatch import deliver_fix
 from unpend.delivery.kubectl.command_lines import build_kubectl_commands
-from unpend.model.connection_flags import ConnectionFlags
 from unpend.model.fixes import Change, Reference, compute_fix_id
 from unpend.model.patches import apply_patch
 from unpend.model.server_fields import without_server_fields
+from unpend.sources.config_files import ConfigFiles
 
 POLICY_API = "admissionregistration.k8s.io/v1beta1"
 MANAGED_BY = "app.kubernetes.io/managed-by"
@@ -24,15 +23,16 @@ POD_CPU = [{"op": "replace", "path": "/spec/containers/0/resources/requests/cpu"
 
 
 def test_a_command_names_the_cluster_the_user_and_the_namespace():
-    view = setting_of(deployment())
-    access = ConnectionFlags(kubeconfig="/a b/config", context="it's prod", impersonate="$(me)", impersonate_groups=("a", "b"))
-    [command] = build_kubectl_commands([change_of(deployment(), lowered())], view, access)
+    view = make_view(
+        deployment(), kubeconfig="/a b/config", context="it's prod", impersonate="$(me)", impersonate_groups=("a", "b")
+    )
+    [command] = build_kubectl_commands([make_change(deployment(), LOWER_CPU)], view)
     *words, patch = shlex.split(command)
     assert words == [
         *("kubectl", "--kubeconfig", "/a b/config", "--context", "it's prod", "--as", "$(me)"),
         *("--as-group", "a", "--as-group", "b", "-n", "shop", "patch", "deployment/web", "--type=json", "-p"),
     ]
-    assert json.loads(patch) == lowered()
+    assert json.loads(patch) == LOWER_CPU
 
 
 @pytest.mark.parametrize(
@@ -45,16 +45,15 @@ def test_a_command_names_the_cluster_the_user_and_the_namespace():
     ],
 )
 def test_the_familiar_verb_is_used(operation, words):
-    assert build_kubectl_commands([change_of(node("n"), [operation])], setting_of(), ConnectionFlags())[0].startswith(
-        f"kubectl {words}"
-    )
+    [command] = build_kubectl_commands([make_change(node("n"), [operation])], make_view())
+    assert command.startswith(f"kubectl {words}")
 
 
 @pytest.mark.parametrize("action", ["patch", "recreate", "delete", "evict", "restart"])
 def test_a_name_from_a_dump_is_never_run(action, tmp_path):
     name = "../a'; touch ran; $(touch ran) `touch ran`\n-x"
     change = Change(action, Reference("v1", "Pod", name, name), POD_CPU)
-    [command] = build_kubectl_commands([change], setting_of(), ConnectionFlags())
+    [command] = build_kubectl_commands([change], make_view())
     script = f'kubectl() {{ printf "%s\\0" "$@" >> words; }}\n{command}'
     subprocess.run(["sh", "-c", script], cwd=tmp_path, check=True)
     assert not (tmp_path / "ran").exists()
@@ -62,7 +61,7 @@ def test_a_name_from_a_dump_is_never_run(action, tmp_path):
 
 
 def test_what_only_someone_else_can_do_has_no_command():
-    [result] = delivered([deployment()], [change_of(node("n"), action="assume")])
+    [result] = deliver([deployment()], [make_change(node("n"), action="assume")])
     assert (result.fix.delivery.kind, result.fix.delivery.commands) == ("manual", [])
 
 
@@ -114,19 +113,20 @@ def test_a_pod_keeps_label_keys_that_were_not_merged():
         ({}, None),
     ],
 )
-def test_who_would_undo_a_direct_edit(meta, manager):
+def test_the_manager_that_would_undo_a_direct_edit_is_named(meta, manager):
     installer = thing("Job", "helm-install-traefik", "shop", {"labels": {"helmcharts.helm.cattle.io/chart": "traefik"}})
-    [result] = delivered([deployment(meta), installer])
+    [result] = deliver([deployment(meta), installer])
     assert result.reconciler == manager
-    assert [manager in effect and "undo" in effect for effect in result.fix.side_effects] == [True] * bool(manager)
+    assert len(result.fix.side_effects) == (1 if manager else 0)
+    assert all(manager in effect and "undo" in effect for effect in result.fix.side_effects)
     assert result.fix.delivery.commands[0].startswith("kubectl -n shop patch deployment/web")
 
 
 def test_the_manager_of_another_changed_object_is_named_but_not_that_of_a_moved_pod():
-    marks = {"labels": {"kustomize.toolkit.fluxcd.io/name": "quotas"}}
-    quota, moved = thing("ResourceQuota", "q", "shop", marks), pod("moved", meta=owned_by("Kafka", "events"))
-    raised = change_of(quota, [{"op": "add", "path": "/spec", "value": {"hard": {"pods": "9"}}}])
-    [result] = delivered([deployment(), quota, moved], [change_of(moved, action="evict"), raised])
+    flux_labels = {"labels": {"kustomize.toolkit.fluxcd.io/name": "quotas"}}
+    quota, moved = thing("ResourceQuota", "q", "shop", flux_labels), pod("moved", meta=owned_by("Kafka", "events"))
+    raised = make_change(quota, [{"op": "add", "path": "/spec", "value": {"hard": {"pods": "9"}}}])
+    [result] = deliver([deployment(), quota, moved], [make_change(moved, action="evict"), raised])
     assert result.reconciler == "Flux Kustomization quotas"
     assert len(result.fix.side_effects) == 1
 
@@ -138,9 +138,9 @@ def operator_pod(name="events-0"):
 
 def test_an_operators_pods_get_a_policy_for_them_alone():
     pods = [operator_pod(), operator_pod("events-1")]
-    view = setting_of(*pods, policy_api=POLICY_API)
-    proposal = proposal_for(view, pods[0], [change_of(one, POD_CPU, "recreate") for one in pods], waiting=pods)
-    [result] = deliver_fixes([proposal], view, ConfigFiles(), ConnectionFlags())
+    view = make_view(*pods, policy_api=POLICY_API)
+    proposal = make_proposal(view, pods[0], [make_change(member, POD_CPU, "recreate") for member in pods], waiting=pods)
+    [result] = deliver_fix(proposal, view, ConfigFiles())
     assert [(change.action, change.object.kind) for change in result.fix.changes] == [
         ("create", "MutatingAdmissionPolicy"),
         ("create", "MutatingAdmissionPolicyBinding"),
@@ -154,7 +154,7 @@ def test_an_operators_pods_get_a_policy_for_them_alone():
 
 
 def test_kyverno_is_required_where_policies_are_not_served():
-    [result] = delivered([operator_pod()], [change_of(operator_pod(), POD_CPU, "recreate")])
+    [result] = deliver([operator_pod()], [make_change(operator_pod(), POD_CPU, "recreate")])
     policy = result.fix.changes[0].manifest
     [rule] = policy["spec"]["rules"]
     assert (result.fix.requires, policy["kind"], policy["metadata"]["namespace"]) == (["Kyverno"], "Policy", "shop")
@@ -170,33 +170,34 @@ def operator_job(labels):
 
 def test_an_operators_job_is_fixed_once_and_then_for_good():
     job = operator_job({MANAGED_BY: "scanner", "task": "scan", "job-name": "scan-1", "resource-spec-hash": "1"})
-    once, *more = delivered([job], [change_of(job, lowered(), "recreate")], policy_api=POLICY_API)
+    once, lasting = deliver([job], [make_change(job, LOWER_CPU, "recreate")], policy_api=POLICY_API)
     assert (once.fix.changes[0].action, once.reconciler) == ("recreate", None)
     assert once.fix.side_effects == ["It holds this once: scanner makes the next Job as before."]
-    assert len(more) == 1
-    for lasting in more:
-        assert [change.action for change in lasting.fix.changes] == ["create", "create", "recreate"]
-        spec = lasting.fix.changes[0].manifest["spec"]
-        assert spec["matchConstraints"]["objectSelector"]["matchLabels"] == {MANAGED_BY: "scanner", "task": "scan"}
-        assert CPU.removeprefix("/spec/template") in spec["mutations"][0]["jsonPatch"]["expression"]
-        assert "scan-1" not in spec["matchConditions"][0]["expression"]
+    assert [change.action for change in lasting.fix.changes] == ["create", "create", "recreate"]
+    spec = lasting.fix.changes[0].manifest["spec"]
+    assert spec["matchConstraints"]["objectSelector"]["matchLabels"] == {MANAGED_BY: "scanner", "task": "scan"}
+    assert CPU_PATH.removeprefix("/spec/template") in spec["mutations"][0]["jsonPatch"]["expression"]
+    assert "scan-1" not in spec["matchConditions"][0]["expression"]
 
 
 def test_a_job_without_telling_labels_is_matched_by_name():
     job = operator_job({MANAGED_BY: "scanner"})
-    _, lasting = delivered([job], [change_of(job, lowered(), "recreate")], policy_api=POLICY_API)
+    _, lasting = deliver([job], [make_change(job, LOWER_CPU, "recreate")], policy_api=POLICY_API)
     assert '== "scan-1"' in lasting.fix.changes[0].manifest["spec"]["matchConditions"][0]["expression"]
 
 
 def test_a_policy_keeps_the_default_tolerations():
     job, toleration = operator_job({"task": "scan"}), {"key": "gpu", "operator": "Exists"}
     patch = [{"op": "add", "path": "/spec/template/spec/tolerations", "value": [toleration]}]
-    _, lasting = delivered([job], [change_of(job, patch, "recreate")])
+    _, lasting = deliver([job], [make_change(job, patch, "recreate")])
     mutation = json.loads(lasting.fix.changes[0].manifest["spec"]["rules"][0]["mutate"]["patchesJson6902"])
     admitted = pod(tolerations=[{"key": "node.kubernetes.io/not-ready"}])
     assert apply_patch(admitted, mutation)["spec"]["tolerations"] == [*admitted["spec"]["tolerations"], toleration]
 
 
-def test_the_plain_route_loads_no_file_editing():
-    code = "import sys, unpend.delivery.dispatch; print([m for m in sys.modules if m == 'yaml' or 'yaml_edit' in m])"
+def test_delivery_by_kubectl_imports_no_file_editing():
+    code = (
+        "import sys, unpend.delivery.dispatch\n"
+        "print([name for name in sys.modules if name == 'yaml' or 'yaml_edit' in name])"
+    )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"

@@ -1,4 +1,4 @@
-"""The parts of the Helm delivery that need no helm. conformance/test_helm.py runs the real one."""
+"""The parts of the Helm delivery that need no helm. conformance/commands/test_helm.py runs the real one."""
 
 import io
 import shlex
@@ -7,18 +7,14 @@ import tarfile
 import pytest
 
 from tests.support.paths import ROOT
-from tests.support.proposals import delivered, deployment
-from unpend.delivery.config_files import ConfigFiles
+from tests.support.proposals import deliver, deployment
 from unpend.delivery.helm.candidate_keys import CandidateKeys
+from unpend.delivery.helm.documents import find_drifted_fields, merge_three_way, undo_random_changes
 from unpend.errors import InputError
+from unpend.sources.config_files import ConfigFiles
 from unpend.sources.formats.content import InputContent
 from unpend.sources.helm.chart import read_chart
-from unpend.sources.helm.comparison import (
-    find_differing_paths,
-    find_drifted_fields,
-    merge_three_way,
-    undo_random_changes,
-)
+from unpend.sources.helm.comparison import find_differing_paths
 from unpend.sources.helm.program import HelmError
 from unpend.sources.helm.values import ValuesOverlay, diff_values, list_assignments, merge_values, parse_values
 
@@ -31,13 +27,13 @@ def _no_helm(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
 
 
-def proposal(**places):
-    (result,) = delivered([deployment(INSTALLED)], places=ConfigFiles(**places))
+def deliver_to_release(**config_files):
+    (result,) = deliver([deployment(INSTALLED)], config_files=ConfigFiles(**config_files))
     return result
 
 
 def test_without_the_chart_the_release_is_named_and_no_key_is_guessed():
-    result = proposal()
+    result = deliver_to_release()
     assert (result.fix.delivery.kind, result.fix.delivery.values) == ("helm", None)
     assert result.lead_in.startswith("Helm release web (chart my-web 1.2.3+build) owns it.")
     assert result.fix.delivery.commands[0].startswith("unpend fix deployment/web --chart CHART --release web ")
@@ -45,29 +41,34 @@ def test_without_the_chart_the_release_is_named_and_no_key_is_guessed():
 
 
 def test_values_without_a_chart_are_not_passed_over_in_silence():
-    result = proposal(values=("my values.yaml",))
+    result = deliver_to_release(values=("my values.yaml",))
     assert "no --chart was given" in result.fix.side_effects[-1]
     assert "my values.yaml" in shlex.split(result.fix.delivery.commands[0])
 
 
 def test_another_release_than_the_owner_is_pointed_out():
-    result = proposal(chart=str(ORCHARD), release="wbe")
+    result = deliver_to_release(chart=str(ORCHARD), release="wbe")
     assert result.fix.side_effects[-1] == "--release names wbe, but this belongs to Helm release web."
 
 
 def test_a_missing_helm_is_named():
     with pytest.raises(InputError, match="helm is not on PATH"):
-        proposal(chart=str(ORCHARD))
+        deliver_to_release(chart=str(ORCHARD))
 
 
 def test_a_remote_chart_is_never_taken_at_its_newest_version():
     with pytest.raises(InputError, match=r"^oci://localhost/other: no such folder.*--version"):
-        proposal(chart="oci://me:secret@localhost/other")
+        deliver_to_release(chart="oci://me:secret@localhost/other")
 
 
 def test_an_error_of_helm_loses_its_warnings_and_logins():
     error = HelmError("pull it", "WARNING: old\nError: https://me:secret@localhost/x: not found\n\nUse --debug")
     assert str(error) == "helm cannot pull it: https://localhost/x: not found"
+
+
+def test_an_error_of_helm_loses_a_login_of_any_length():
+    error = HelmError("pull it", f"Error: oci://AWS:{'x' * 2000}@localhost/x: denied")
+    assert str(error) == "helm cannot pull it: oci://localhost/x: denied"
 
 
 def test_maps_merge_lists_replace_and_a_null_stays():
@@ -115,9 +116,9 @@ def test_keys_are_suggested_by_the_template_whatever_their_name(source, field, k
 
 
 def test_spelling_order_and_defaults_are_no_difference():
-    one = {"requests": {"cpu": 0.5}, "tolerations": [{"key": "a", "operator": "Equal"}, {"key": "b"}]}
-    other = {"requests": {"cpu": "500m"}, "tolerations": [{"key": "b"}, {"key": "a"}], "priorityClassName": ""}
-    assert find_differing_paths(one, other) == set()
+    first = {"requests": {"cpu": 0.5}, "tolerations": [{"key": "a", "operator": "Equal"}, {"key": "b"}]}
+    second = {"requests": {"cpu": "500m"}, "tolerations": [{"key": "b"}, {"key": "a"}], "priorityClassName": ""}
+    assert find_differing_paths(first, second) == set()
 
 
 def test_an_empty_label_is_not_a_removed_one():
@@ -140,6 +141,5 @@ def test_what_differs_on_every_rendering_is_not_a_change():
 def test_only_what_the_chart_renders_otherwise_is_drift():
     live = deployment(nodeSelector={"pool": "a", "injected": "yes"})
     assert list(find_drifted_fields(deployment(nodeSelector={"pool": "a"}), live)) == []
-    assert [path[-1] for path, _ in find_drifted_fields(deployment(nodeSelector={"pool": "b"}), live)] == [
-        "nodeSelector"
-    ]
+    drifted = find_drifted_fields(deployment(nodeSelector={"pool": "b"}), live)
+    assert [path[-1] for path, _ in drifted] == ["nodeSelector"]

@@ -8,10 +8,11 @@ import pytest
 import yaml
 
 from tests.support.builders import node
-from tests.support.proposals import CPU, change_of, delivered, deployment, lowered
-from unpend.delivery.config_files import ConfigFiles
-from unpend.delivery.helm import deliver
+from tests.support.proposals import CPU_PATH, LOWER_CPU, deliver, deployment, make_change
+from unpend.delivery.helm import with_chart
 from unpend.errors import InputError
+from unpend.sources.config_files import ConfigFiles
+from unpend.sources.helm.releases import ChartInput, HelmRelease
 from unpend.sources.helm.values import ValuesOverlay
 
 POD = "/spec/template/spec"
@@ -60,22 +61,23 @@ def _in_a_folder_of_its_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def with_file(text, live=None, patch=None, *, more=(), chart=None, **options):
+def deliver_to_file(text, live=None, patch=None, *, other_changes=(), chart=None, **options):
+    """Delivers a patch of the live object to a file with this text, which must stay as it is."""
     Path("web.yaml").write_bytes(text.encode())
     live = live or deployment()
-    changes = [change_of(live, patch or lowered()), *more]
-    [result] = delivered([live], changes, ConfigFiles(manifests=("web.yaml",), chart=chart), **options)
+    changes = [make_change(live, patch or LOWER_CPU), *other_changes]
+    [result] = deliver([live], changes, ConfigFiles(manifests=("web.yaml",), chart=chart), **options)
     assert Path("web.yaml").read_bytes() == text.encode()
     return result
 
 
-def spec_after(result):
+def read_edited_spec(result):
     return list(yaml.safe_load_all(result.edits[0].after))[-1]["spec"]
 
 
 def test_a_container_is_found_by_name_and_only_its_value_changes():
-    label = change_of(node("n"), [{"op": "add", "path": "/metadata/labels/a", "value": "b"}])
-    result = with_file(WEB, more=[label])
+    label = make_change(node("n"), [{"op": "add", "path": "/metadata/labels/a", "value": "b"}])
+    result = deliver_to_file(WEB, other_changes=[label])
     assert result.edits[0].after.decode() == WEB.replace("0.5", "50m")
     assert (result.fix.delivery.kind, result.lead_in, result.fix.side_effects) == ("manifest", "In web.yaml:", [])
     assert "hunter2" not in result.fix.delivery.diff
@@ -93,13 +95,13 @@ def test_a_container_is_found_by_name_and_only_its_value_changes():
     ],
 )
 def test_the_servers_defaults_are_not_copied_to_the_file(operation, strategy):
-    assert spec_after(with_file(WEB, patch=[{"op": "replace", **operation}]))["strategy"] == strategy
+    assert read_edited_spec(deliver_to_file(WEB, patch=[{"op": "replace", **operation}]))["strategy"] == strategy
 
 
 def test_a_rollback_edits_only_what_differs():
     old = deployment()["spec"]["template"]
     old["spec"]["containers"][1]["resources"]["requests"]["cpu"] = "100m"
-    result = with_file(WEB, patch=[{"op": "replace", "path": "/spec/template", "value": old}])
+    result = deliver_to_file(WEB, patch=[{"op": "replace", "path": "/spec/template", "value": old}])
     assert result.edits[0].after.decode() == WEB.replace("0.5", "100m")
 
 
@@ -111,27 +113,32 @@ def test_an_item_without_a_name_is_found_by_its_content():
     ]
     live = deployment(topologySpreadConstraints=[zone, host], tolerations=[{"key": "a"}])
     text = f"{WEB}      topologySpreadConstraints: {json.dumps([host, zone])}\n"
-    spec = spec_after(with_file(text, live, patch))["template"]["spec"]
+    spec = read_edited_spec(deliver_to_file(text, live, patch))["template"]["spec"]
     assert spec["topologySpreadConstraints"] == [host, zone | {"nodeTaintsPolicy": "Honor"}]
     assert spec["tolerations"] == [{"key": "b"}]
 
 
 def test_the_rest_of_the_file_is_simulated_too():
-    tried = []
-    result = with_file(WEB.replace("replicas: 2", "replicas: 9"), works=tried.extend)
-    assert {"op": "replace", "path": "/spec/replicas", "value": 9} in tried[0].patch
+    simulated = []
+    result = deliver_to_file(WEB.replace("replicas: 2", "replicas: 9"), passes_simulation=simulated.extend)
+    assert {"op": "replace", "path": "/spec/replicas", "value": 9} in simulated[0].patch
     assert (result.fix.delivery.kind, result.edits) == ("kubectl", ())
     assert "differs from the cluster" in result.fix.side_effects[0]
 
 
 def test_another_spelling_is_not_simulated_as_a_rollout():
-    tried, patch = [], [{"op": "replace", "path": "/spec/replicas", "value": 1}]
-    with_file(WEB.replace("          env: [{name: PASSWORD, value: hunter2}]\n", ""), patch=patch, works=tried.extend)
-    assert tried[0].patch == patch
+    simulated = []
+    patch = [{"op": "replace", "path": "/spec/replicas", "value": 1}]
+    deliver_to_file(
+        WEB.replace("          env: [{name: PASSWORD, value: hunter2}]\n", ""),
+        patch=patch,
+        passes_simulation=simulated.extend,
+    )
+    assert simulated[0].patch == patch
 
 
 @pytest.mark.parametrize(
-    ("text", "patch", "said"),
+    ("text", "patch", "reason"),
     [
         (WEB.replace("  name: web", "  name: web\n  namespace: zoo"), None, "Deployment shop/web is not in web.yaml"),
         (WEB.replace("name: app", "name: main"), None, "nothing like the cluster's /spec/template/spec/containers/1"),
@@ -142,9 +149,9 @@ def test_another_spelling_is_not_simulated_as_a_rollout():
         ("kind: Deployment\napiVersion: apps/v1\nmetadata: {name: web}\nspec: 3\n", None, "nothing like"),
     ],
 )
-def test_where_no_edit_is_safe_the_reason_and_the_command_are_given(text, patch, said):
-    result = with_file(text, patch=patch)
-    assert said in result.fix.side_effects[-1]
+def test_where_no_edit_is_safe_the_reason_and_the_command_are_given(text, patch, reason):
+    result = deliver_to_file(text, patch=patch)
+    assert reason in result.fix.side_effects[-1]
     assert (result.fix.delivery.kind, len(result.fix.delivery.commands), result.edits) == ("kubectl", 1, ())
 
 
@@ -154,35 +161,37 @@ def test_a_folder_is_searched_and_a_json_list_stays_json():
     Path("all/chart/templates/web.yaml").write_text("{{ if }}: [")
     listed = {"kind": "List", "items": [node("n"), deployment()]}
     Path("all/web.json").write_text(json.dumps(listed, indent=2))
-    [result] = delivered([deployment()], places=ConfigFiles(manifests=("all", "all/web.json")))
+    [result] = deliver([deployment()], config_files=ConfigFiles(manifests=("all", "all/web.json")))
     assert result.edits[0].after.decode() == json.dumps(listed, indent=2).replace("500m", "50m")
 
 
-@pytest.mark.parametrize(("path", "said"), [("gone.yaml", "cannot be read"), ("bad.yaml", "line 1"), ("-", "standard")])
-def test_a_file_that_cannot_be_read_is_an_error(path, said):
+@pytest.mark.parametrize(
+    ("path", "reason"), [("gone.yaml", "cannot be read"), ("bad.yaml", "line 1"), ("-", "standard")]
+)
+def test_a_file_that_cannot_be_read_is_an_error(path, reason):
     Path("bad.yaml").write_text("a: b: c")
-    with pytest.raises(InputError, match=said):
-        delivered([deployment()], places=ConfigFiles(manifests=(path,)))
+    with pytest.raises(InputError, match=reason):
+        deliver([deployment()], config_files=ConfigFiles(manifests=(path,)))
 
 
 def test_under_gitops_the_edit_is_committed_and_not_applied():
-    result = with_file(WEB, deployment(ARGO))
+    result = deliver_to_file(WEB, deployment(ARGO))
     assert result.fix.delivery.commands == ["git -C . add -- web.yaml && git -C . commit -m 'Ask for less' -- web.yaml"]
     assert result.reconciler is None
     assert "Argo CD Application shop" in result.fix.side_effects[0]
 
 
 @pytest.fixture
-def traced(monkeypatch):
+def chart_inputs(monkeypatch):
     """Stands in for rendering, and records what would be rendered."""
     calls = []
 
-    def trace(proposal, *chart_version_release_namespace_values_setting):
-        assert proposal.fix.changes[0].patch[0]["path"] == CPU
-        calls.append(chart_version_release_namespace_values_setting[:-1])
+    def find_values(proposal, _view, chart_input):
+        assert proposal.fix.changes[0].patch[0]["path"] == CPU_PATH
+        calls.append(chart_input)
         return ValuesOverlay({"size": {"cpu": "50m"}})
 
-    monkeypatch.setattr(deliver, "find_values_for_fix", trace)
+    monkeypatch.setattr(with_chart, "find_values_for_fix", find_values)
     return calls
 
 
@@ -207,32 +216,32 @@ HELM_CHART = "apiVersion: helm.cattle.io/v1\nkind: HelmChart\nmetadata: {name: w
         (RELEASE, f"{HELM_CHART}  valuesContent: |- # traefik\n", 4),
     ],
 )
-def test_the_values_block_is_edited_line_by_line(meta, head, depth, line_end, traced):
+def test_the_values_block_is_edited_line_by_line(meta, head, depth, line_end, chart_inputs):
     text = f"{head}{textwrap.indent(VALUES, ' ' * depth)}status: {{}}\n".replace("\n", line_end)
-    result = with_file(text, deployment(meta), chart="./chart")
-    assert traced == [("./chart", "1.2.3", "web", "shop", yaml.safe_load(VALUES))]
+    result = deliver_to_file(text, deployment(meta), chart="./chart")
+    assert chart_inputs == [ChartInput("./chart", "1.2.3", HelmRelease("web", "shop"), yaml.safe_load(VALUES))]
     assert result.edits[0].after.decode() == text.replace("500m", "50m")
     assert (result.fix.delivery.kind, result.fix.delivery.values) == ("manifest", {"size": {"cpu": "50m"}})
     assert "hunter2" not in result.fix.delivery.diff
 
 
-@pytest.mark.usefixtures("traced")
+@pytest.mark.usefixtures("chart_inputs")
 def test_a_values_block_is_made_if_there_is_none():
-    options = spec_after(with_file(APPLICATION, deployment(ARGO), chart="c"))["source"]["helm"]
+    options = read_edited_spec(deliver_to_file(APPLICATION, deployment(ARGO), chart="c"))["source"]["helm"]
     assert options == {"releaseName": "web", "valuesObject": {"size": {"cpu": "50m"}}}
-    content = spec_after(with_file(HELM_CHART, deployment(RELEASE), chart="c"))["valuesContent"]
+    content = read_edited_spec(deliver_to_file(HELM_CHART, deployment(RELEASE), chart="c"))["valuesContent"]
     assert yaml.safe_load(content) == {"size": {"cpu": "50m"}}
 
 
-def test_no_key_is_guessed_without_the_chart(traced):
-    result = with_file(APPLICATION, deployment(ARGO))
-    assert (traced, result.edits, result.reconciler) == ([], (), "Argo CD Application shop")
+def test_no_key_is_guessed_without_the_chart(chart_inputs):
+    result = deliver_to_file(APPLICATION, deployment(ARGO))
+    assert (chart_inputs, result.edits, result.reconciler) == ([], (), "Argo CD Application shop")
     assert "needs --chart" in result.fix.side_effects[-1]
 
 
-@pytest.mark.usefixtures("traced")
+@pytest.mark.usefixtures("chart_inputs")
 def test_a_value_that_a_parameter_overrides_is_not_edited():
-    result = with_file(
+    result = deliver_to_file(
         f"{APPLICATION}      parameters: [{{name: size.cpu, value: '1'}}]\n", deployment(ARGO), chart="c"
     )
     assert result.edits == ()

@@ -1,22 +1,22 @@
-"""Changes of an agent's pod with which it gets onto all its nodes together."""
+"""Searches for one change of an agent's pod with which it gets onto all its nodes together."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from unpend.agents import descriptions
 from unpend.agents.agent_types import Agent, DaemonSetAgent
-from unpend.agents.coverage import IGNORED_REASON, Coverage
-from unpend.cluster.node_sets import NodeSet, positions_in, union
+from unpend.agents.coverage import Coverage
+from unpend.agents.descriptions import describe_blocked_nodes, format_node_names
+from unpend.cluster.node_sets import NodeSet, first_position, positions_in, union
 from unpend.diagnosis.blocked_nodes import BlockedNodes, group_by_failures
+from unpend.fixes.descriptions import describe_replaced_pods, describe_spare_amount, join_titles
 from unpend.fixes.moves import node_selection, requests
 from unpend.fixes.moves.move import Move
-from unpend.fixes.plans import plan_changes
+from unpend.fixes.plans import collect_patch, plan_changes
 from unpend.fixes.proposal import Proposal
 from unpend.fixes.propose import FixOptions
 from unpend.fixes.search import get_highest_risk
-from unpend.model.fixes import Change, Fix, Risk, compute_fix_id, reference_to
+from unpend.model.fixes import Change, Risk, compute_fix_id
 from unpend.model.objects.nodes import OS_LABEL, Taint
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import DaemonSet
@@ -29,19 +29,22 @@ from unpend.model.patches import (
     to_json_pointer,
     value_at,
 )
-from unpend.model.requests import compute_requests as needs_of
-from unpend.scheduling import blockers as b
+from unpend.model.requests import compute_requests
+from unpend.scheduling.blockers import InsufficientResource, ReportedBlocker, TolerationExpires, UntoleratedTaint
 from unpend.simulation.admission import quotas
 from unpend.simulation.admission.errors import AdmissionError
 from unpend.simulation.controllers import daemon_sets
 from unpend.simulation.fix_target import RawObject
-from unpend.text.english import format_amount, format_count, format_list, format_resource, lower_first, upper_first
-from unpend.text.notes import Note
+from unpend.text.english import format_count, lower_first, upper_first
+from unpend.text.notes import Command, Note
 
-_MOST_ROUNDS = 4
+# A move may uncover a need for another, as a toleration that opens Windows nodes does.
+_MAX_ROUNDS = 4
 
 
 class GapFix(NamedTuple):
+    """The outcome of the search: the moves that came closest, and the pod template that they give."""
+
     moves: tuple[Move, ...]
     template: RawObject
     # A sentence on what still stands in the way; empty if nothing does.
@@ -51,214 +54,250 @@ class GapFix(NamedTuple):
 
     @property
     def title(self) -> str:
-        return format_list((move.title for move in self.moves), 9)
+        return join_titles(self.moves)
+
+
+def propose_gap_fixes(coverage: Coverage) -> FixOptions:
+    """Proposes the fix for a DaemonSet or a pod with nodeName, whose template the user can change."""
+    agent, target = coverage.agent, coverage.agent.fix_target
+    gap_fix = search_gap_fix(coverage, agent)
+    plan = None
+    if gap_fix.moves and not gap_fix.remaining_problem:
+        plan = plan_changes(target, gap_fix.moves, any_nodes=True)
+    if plan is None:
+        return FixOptions([], explain_failed_search(coverage, gap_fix))
+    pod = agent.build_pod(gap_fix.template)
+    proposal = Proposal(
+        id=compute_fix_id(plan.changes),
+        title=upper_first(gap_fix.title),
+        risk=get_highest_risk(gap_fix.moves),
+        checked=describe_gap_fix_check(coverage, pod),
+        changes=plan.changes,
+        side_effects=plan.side_effects,
+        subject=target.subject,
+        unscheduled_pods=target.unscheduled_pods,
+        passes_simulation=partial(_closes_gaps, coverage),
+    )
+    return FixOptions([proposal.with_side_effects(*_list_rollout_effects(coverage, pod))], [])
+
+
+def _closes_gaps(coverage: Coverage, changes: Sequence[Change]) -> bool:
+    target = coverage.agent.fix_target
+    try:
+        document = apply_patch(target.document, collect_patch(changes, target.subject))
+        pod = coverage.agent.build_pod(value_at(document, target.template_path))
+        return not describe_remaining_problem(coverage, pod)
+    except (AdmissionError, PatchError):
+        return False
+
+
+def _list_rollout_effects(coverage: Coverage, pod: Pod) -> Iterator[str]:
+    if ignored := _find_opened_nodes(coverage, pod) & coverage.ignored:
+        yield f"It also gets a pod on {format_node_names(coverage.cluster, ignored)}, which you ignore."
+    subject = coverage.agent.fix_target.subject
+    if coverage.nodes_with_pod and not isinstance(subject, Pod) and subject.spec.update_strategy.type != "OnDelete":
+        yield describe_replaced_pods(coverage.nodes_with_pod.bit_count())
 
 
 def search_gap_fix(coverage: Coverage, agent: Agent) -> GapFix:
-    """`agent` may be a later release of the one whose coverage this is."""
-    moves: dict[object, Move] = {}
-    for _ in range(_MOST_ROUNDS):
-        template = agent.fix_target.template
-        for move in moves.values():
-            template = apply_patch(template, move.build_patch(template, ("spec",)) if move.build_patch else ())
+    """Adds a move for each blocker until none is left. `agent` may be a later version of the coverage's."""
+    moves: tuple[Move, ...] = ()
+    for _ in range(_MAX_ROUNDS):
+        template = _apply_moves(agent.fix_target.template, moves)
         try:
             pod = agent.build_pod(template)
         except AdmissionError as error:
-            return GapFix(tuple(moves.values()), template, f"The API server would refuse its pods: {error}.")
-        remedy = GapFix(tuple(moves.values()), template, describe_remaining_problem(coverage, pod))
-        remedy = remedy._replace(missed=union(group.nodes for group in _left(coverage, pod)))
-        more = {move.key: move for move in _moves(coverage, agent, pod)} if remedy.remaining_problem else {}
-        if not more:
+            return GapFix(moves, template, _describe_refusal(error))
+        missed = union(group.nodes for group in _group_missed_nodes(coverage, pod))
+        gap_fix = GapFix(moves, template, describe_remaining_problem(coverage, pod), missed)
+        if not gap_fix.remaining_problem:
             break
-        moves = dict(sorted((moves | more).items(), key=lambda pair: pair[1].cost))
-    return remedy
+        further_moves = list(_suggest_moves(coverage, agent, pod))
+        if not further_moves:
+            break
+        by_key = {move.key: move for move in (*moves, *further_moves)}
+        moves = tuple(sorted(by_key.values(), key=lambda move: move.cost))
+    return gap_fix
+
+
+def _apply_moves(template: RawObject, moves: Sequence[Move]) -> RawObject:
+    for move in moves:
+        if move.build_patch:
+            template = apply_patch(template, move.build_patch(template, ("spec",)))
+    return template
 
 
 def describe_remaining_problem(coverage: Coverage, pod: Pod) -> str:
-    """Empty if the pod gets onto every node that can be mended, and every one that is covered now."""
+    """Empty if the pod gets onto every node that can be fixed, and every one that is covered now."""
     cluster = coverage.cluster
-    if groups := _left(coverage, pod):
-        return f"{descriptions.describe_blocked_nodes(cluster, groups[0])}."
-    if strays := _strays(coverage, pod):
-        return f"It would also get a pod on {descriptions.format_node_names(cluster, strays)}, where it cannot run."
-    added = sum(
-        node not in coverage.pod_by_node or coverage.pod_by_node[node].is_finished
-        for node in positions_in(coverage.fixable)
-    )
+    if groups := _group_missed_nodes(coverage, pod):
+        return f"{describe_blocked_nodes(cluster, groups[0])}."
+    if incompatible := _find_opened_nodes(coverage, pod) & coverage.incompatible:
+        return f"It would also get a pod on {format_node_names(cluster, incompatible)}, where it cannot run."
+    current_pods = map(coverage.pod_by_node.get, positions_in(coverage.fixable))
+    added_count = sum(current is None or current.is_finished for current in current_pods)
     try:
-        if added:
-            quotas.check_quotas(cluster, pod, [pod] * (added - 1))
+        if added_count:
+            quotas.check_quotas(cluster, pod, [pod] * (added_count - 1))
     except AdmissionError as error:
-        return f"The API server would refuse its pods: {error}."
+        return _describe_refusal(error)
     return ""
 
 
-def _opened(coverage: Coverage, pod: Pod, *reasons: str) -> NodeSet:
-    """The nodes, left out for these reasons, on which the DaemonSet controller would start to put a pod."""
+def _describe_refusal(error: AdmissionError) -> str:
+    return f"The API server would refuse its pods: {error}."
+
+
+def _find_opened_nodes(coverage: Coverage, pod: Pod) -> NodeSet:
+    """The nodes on which the DaemonSet controller would start to put a pod, if its pods were like this one."""
     if not isinstance(coverage.agent, DaemonSetAgent):
         return 0
     nodes = coverage.cluster.nodes
     before = daemon_sets.find_daemon_nodes(coverage.new_pod, nodes) if coverage.new_pod else 0
-    left_out = union(omitted for reason, omitted in coverage.excluded_by_reason.items() if reason.startswith(reasons))
-    return left_out & daemon_sets.find_daemon_nodes(pod, nodes) & ~before
+    return daemon_sets.find_daemon_nodes(pod, nodes) & ~before
 
 
-def _strays(coverage: Coverage, pod: Pod) -> NodeSet:
-    return _opened(coverage, pod, "another OS", "a virtual")
-
-
-def _left(coverage: Coverage, pod: Pod) -> list[BlockedNodes]:
-    needed = coverage.fixable | coverage.covered & ~coverage.unhealthy
-    # With maxSurge, a DaemonSet's new pod has to fit beside its old one.
+def _group_missed_nodes(coverage: Coverage, pod: Pod) -> list[BlockedNodes]:
+    """The healthy nodes that the agent is meant for, and that this pod would not get onto."""
+    needed = coverage.fixable | (coverage.covered & ~coverage.unhealthy)
     subject = coverage.agent.fix_target.subject
-    beside = coverage.cluster if isinstance(subject, DaemonSet) and daemon_sets.has_max_surge(subject) else None
-    failures = coverage.find_failures(pod, preempting=coverage.covered, cluster=beside)
+    # With maxSurge, a DaemonSet's new pod has to fit beside its old one.
+    has_surge = isinstance(subject, DaemonSet) and daemon_sets.has_max_surge(subject)
+    failures = coverage.find_failures(pod, preempting=coverage.covered, cluster=coverage.cluster if has_surge else None)
+    # No move removes a reported failure, other than a quota's, which is checked anew.
     failures += [
-        one for one in coverage.failures if isinstance(one.blocker, b.ReportedBlocker) and one.blocker.code != "quota"
+        failure
+        for failure in coverage.failures
+        if isinstance(failure.blocker, ReportedBlocker) and failure.blocker.code != "quota"
     ]
-    failing = needed & union(one.nodes for one in failures)
-    return group_by_failures(coverage.cluster, failing, failures, failing)
+    missed = needed & union(failure.nodes for failure in failures)
+    return group_by_failures(coverage.cluster, missed, failures, missed)
 
 
-def _moves(coverage: Coverage, agent: Agent, pod: Pod) -> Iterator[Move]:
-    groups = _left(coverage, pod)
-    for blocker in {one.key: one for group in groups for one in group.blockers}.values():
-        nodes = union(group.nodes for group in groups if blocker.key in (one.key for one in group.blockers))
-        if isinstance(blocker, (b.UntoleratedTaint, b.TolerationExpires)):
-            risk, effect = assess_toleration_risk(blocker.taint, nodes.bit_count())
-            title, edit = (
-                f"tolerate the taint {blocker.taint}",
-                partial(node_selection.build_toleration_patch, blocker.taint),
-            )
-            if isinstance(blocker, b.TolerationExpires):
-                title, edit = f"{title} with no time limit", partial(_tolerate_first, blocker.taint)
-            yield Move(("tolerate", blocker.taint), title, risk, 1, (effect,), edit)
-        elif isinstance(blocker, b.InsufficientResource) and (room := blocker.free_resources):
-            least = min(room.amount_on(blocker.resource, node) for node in positions_in(nodes))
-            yield from requests.suggest_lower_request(agent.fix_target, pod, blocker.resource, least)
-    linux = coverage.cluster.nodes.by_label(OS_LABEL).domains.get("linux", 0)
-    if (
-        _strays(coverage, pod) & ~linux
-        and not coverage.target_nodes & ~linux
-        and OS_LABEL not in pod.spec.node_selector
-    ):
-        yield Move(("select", OS_LABEL), "keep it to Linux nodes", "low", 2, (), _select_linux)
+def _suggest_moves(coverage: Coverage, agent: Agent, pod: Pod) -> Iterator[Move]:
+    groups = _group_missed_nodes(coverage, pod)
+    blockers = {blocker.key: blocker for group in groups for blocker in group.blockers}
+    for key, blocker in blockers.items():
+        nodes = union(group.nodes for group in groups if any(other.key == key for other in group.blockers))
+        if isinstance(blocker, (UntoleratedTaint, TolerationExpires)):
+            yield _suggest_toleration(blocker, nodes.bit_count())
+        elif isinstance(blocker, InsufficientResource) and (free := blocker.free_resources):
+            least_free = min(free.amount_on(blocker.resource, node) for node in positions_in(nodes))
+            yield from requests.suggest_lower_request(agent.fix_target, pod, blocker.resource, least_free)
+    if _needs_linux_selector(coverage, pod):
+        yield Move(("select", OS_LABEL), "keep it to Linux nodes", "low", cost=2, build_patch=_build_linux_patch)
 
 
-def _tolerate_first(taint: Taint, document: RawObject, spec: FieldPath) -> list[PatchOperation]:
-    """Of the tolerations that match a taint, the first one sets the time."""
-    at = (*spec, "tolerations")
-    own = node_selection.build_toleration_patch(taint, document, spec)
-    return [one | {"path": to_json_pointer((*at, 0))} for one in own] if value_at(document, at) else own
-
-
-def _select_linux(document: RawObject, spec: FieldPath) -> list[PatchOperation]:
-    return [make_set_operation(document, (*spec, "nodeSelector", OS_LABEL), "linux")]
-
-
-def assess_toleration_risk(taint: Taint, nodes: int) -> tuple[Risk, str]:
-    if taint.key in node_selection.SYSTEM_NODE_TAINT_KEYS:
-        return "high", f"Warning: the taint {taint} protects {format_count(nodes, 'control plane or system node')}."
-    return (
-        "medium",
-        f"Warning: the taint {taint} protects {format_count(nodes, 'node')}. Ask whoever set it whether this may run there.",
+def _suggest_toleration(blocker: UntoleratedTaint | TolerationExpires, node_count: int) -> Move:
+    taint = blocker.taint
+    risk, warning = assess_toleration_risk(taint, node_count)
+    title = f"tolerate the taint {taint}"
+    build_patch = partial(node_selection.build_toleration_patch, taint)
+    if isinstance(blocker, TolerationExpires):
+        title += " with no time limit"
+        build_patch = partial(_build_first_toleration_patch, taint)
+    return Move(
+        ("tolerate", taint), title, risk, cost=1, side_effects=(warning,), build_patch=build_patch, adds_toleration=True
     )
+
+
+def _build_first_toleration_patch(taint: Taint, document: RawObject, spec_path: FieldPath) -> list[PatchOperation]:
+    """Inserts the toleration at the front: of those that match a taint, the first one sets the time."""
+    patch = node_selection.build_toleration_patch(taint, document, spec_path)
+    path = (*spec_path, "tolerations")
+    if not value_at(document, path):
+        return patch
+    return [operation | {"path": to_json_pointer((*path, 0))} for operation in patch]
+
+
+def assess_toleration_risk(taint: Taint, node_count: int) -> tuple[Risk, str]:
+    """The risk of tolerating a taint that so many nodes have, and a warning."""
+    if taint.key in node_selection.SYSTEM_NODE_TAINT_KEYS:
+        return (
+            "high",
+            f"Warning: the taint {taint} protects {format_count(node_count, 'control plane or system node')}.",
+        )
+    nodes = format_count(node_count, "node")
+    return "medium", f"Warning: the taint {taint} protects {nodes}. Ask whoever set it whether this may run there."
+
+
+def _needs_linux_selector(coverage: Coverage, pod: Pod) -> bool:
+    """Whether the pod would get onto nodes with another OS, and is meant only for Linux."""
+    linux = coverage.cluster.nodes.by_label(OS_LABEL).domains.get("linux", 0)
+    if OS_LABEL in pod.spec.node_selector or coverage.target_nodes & ~linux:
+        return False
+    return bool(_find_opened_nodes(coverage, pod) & coverage.incompatible & ~linux)
+
+
+def _build_linux_patch(document: RawObject, spec_path: FieldPath) -> list[PatchOperation]:
+    return [make_set_operation(document, (*spec_path, "nodeSelector", OS_LABEL), "linux")]
 
 
 def describe_gap_fix_check(coverage: Coverage, pod: Pod) -> str:
+    """Says how many of the agent's nodes the pod fits, and how much is left free on the tightest."""
     cluster = coverage.cluster
-    left = coverage.target_nodes & union(one.nodes for one in coverage.find_failures(pod, preempting=coverage.covered))
-    left &= ~coverage.covered
+    failing = union(failure.nodes for failure in coverage.find_failures(pod, preempting=coverage.covered))
+    missed = coverage.target_nodes & failing & ~coverage.covered
     total = coverage.target_nodes.bit_count()
-    words = f"the pod then fits {'all' if not left else f'{total - left.bit_count()} of'} {total} nodes"
-    words = (
-        f"the pod then fits {descriptions.format_node_names(cluster, coverage.target_nodes)}" if total == 1 else words
-    )
-    room = coverage.cluster_without_agent.assigned_pods.free_resources
-    spares = [
-        ((room.amount_on(name, node) - needed) / needed, name, node, room.amount_on(name, node) - needed)
-        for name, needed in needs_of(pod).items()
-        for node in (positions_in(coverage.blocked & ~left) if name != "pods" else ())
-    ]
-    if spares:
-        _, name, node, spare = min(spares)
-        words += (
-            f"; {format_amount(name, max(spare, 0))} {format_resource(name)} to spare on {cluster.nodes[node].name}"
-        )
-    return words + (f"; it still misses {descriptions.format_node_names(cluster, left)}" if left else "")
+    if total == 1:
+        text = f"the pod then fits {format_node_names(cluster, coverage.target_nodes)}"
+    elif missed:
+        text = f"the pod then fits {total - missed.bit_count()} of {total} nodes"
+    else:
+        text = f"the pod then fits all {total} nodes"
+    if tightest := _describe_tightest_resource(coverage, pod, coverage.blocked & ~missed):
+        text += f"; {tightest}"
+    if missed:
+        text += f"; it still misses {format_node_names(cluster, missed)}"
+    return text
+
+
+def _describe_tightest_resource(coverage: Coverage, pod: Pod, nodes: NodeSet) -> str | None:
+    free = coverage.cluster_without_agent.assigned_pods.free_resources
+    margins = []
+    for resource, requested in compute_requests(pod).items():
+        if resource == "pods":
+            continue
+        for node in positions_in(nodes):
+            spare = free.amount_on(resource, node) - requested
+            margins.append((spare / requested, resource, node, spare))
+    if not margins:
+        return None
+    _, resource, node, spare = min(margins)
+    return describe_spare_amount(resource, spare, coverage.cluster.nodes[node].name)
 
 
 def find_request_limits(coverage: Coverage) -> dict[str, int]:
-    """For each resource, the most that the pod may ask for and fit every node that lacks only room."""
-    found: dict[str, int] = {}
+    """For each resource, the most that the pod may request and fit every node that lacks only resources."""
+    limits: dict[str, int] = {}
     for group in coverage.gap_groups:
-        for one in group.blockers if all(isinstance(one, b.InsufficientResource) for one in group.blockers) else ():
-            if isinstance(one, b.InsufficientResource) and one.free_resources:
-                for free in (one.free_resources.amount_on(one.resource, node) for node in positions_in(group.nodes)):
-                    if requests.is_enough_to_request(one.resource, free):
-                        found[one.resource] = min(free, found.get(one.resource, free))
-    return found
+        shortfalls = [blocker for blocker in group.blockers if isinstance(blocker, InsufficientResource)]
+        if len(shortfalls) < len(group.blockers):
+            continue
+        for shortfall in shortfalls:
+            resource, free = shortfall.resource, shortfall.free_resources
+            if not free:
+                continue
+            for node in positions_in(group.nodes):
+                amount = free.amount_on(resource, node)
+                if requests.is_enough_to_request(resource, amount):
+                    limits[resource] = min(amount, limits.get(resource, amount))
+    return limits
 
 
-def explain_failed_search(coverage: Coverage, remedy: GapFix) -> list[str]:
-    if not remedy.remaining_problem:
+def explain_failed_search(coverage: Coverage, gap_fix: GapFix) -> list[Note]:
+    if not gap_fix.remaining_problem:
         return []
-    if remedy.moves:
-        closest = f"The closest is to {remedy.title}, but then {lower_first(remedy.remaining_problem)}"
-        advice = [f"No fix works on all its nodes. {closest}"]
-        if remedy.missed.bit_count() == 1 and remedy.missed & coverage.fixable and coverage.fixable & ~remedy.missed:
-            flag = shlex.quote(
-                f"{coverage.agent.name}@{descriptions.format_node_names(coverage.cluster, remedy.missed)}"
-            )
-            advice.append(f"To look for a fix for the other nodes, leave that one out: --ignore {flag}")
-        return advice
-    # Nobody expects a toleration to mend an image or a refusal.
-    if all(isinstance(one, b.ReportedBlocker) for group in coverage.gap_groups for one in group.blockers):
-        return []
-    return ["No change of its tolerations or requests gets it onto all its nodes."]
-
-
-def propose_gap_fixes(coverage: Coverage) -> FixOptions:
-    """For a DaemonSet or a pod with nodeName, whose template the user can change."""
-    agent, unit = coverage.agent, coverage.agent.fix_target
-    remedy = search_gap_fix(coverage, agent)
-    planned = (
-        plan_changes(unit, remedy.moves, any_nodes=True) if remedy.moves and not remedy.remaining_problem else None
-    )
-    if planned is None:
-        return FixOptions([], list(map(Note, explain_failed_search(coverage, remedy))))
-    running = coverage.nodes_with_pod.bit_count()
-    rolls = running and not isinstance(unit.subject, Pod) and unit.subject.spec.update_strategy.type != "OnDelete"
-    ignored = _opened(coverage, agent.build_pod(remedy.template), IGNORED_REASON)
-    fix = Fix(
-        id=compute_fix_id(planned.changes),
-        title=upper_first(remedy.title),
-        risk=get_highest_risk(remedy.moves),
-        checked=describe_gap_fix_check(coverage, agent.build_pod(remedy.template)),
-        side_effects=[
-            *planned.side_effects,
-            *(
-                [f"It also gets a pod on {descriptions.format_node_names(agent.cluster, ignored)}, which you ignore."]
-                if ignored
-                else []
-            ),
-            *([f"The rollout replaces its {format_count(running, 'running pod')}."] if rolls else []),
-        ],
-        changes=planned.changes,
-    )
-
-    def works(changes: Sequence[Change]) -> bool:
-        try:
-            patch = [
-                one for change in changes if change.object == reference_to(unit.subject) for one in change.patch or ()
-            ]
-            return not describe_remaining_problem(
-                coverage, agent.build_pod(value_at(apply_patch(unit.document, patch), unit.template_path))
-            )
-        except (AdmissionError, PatchError):
-            return False
-
-    return FixOptions(
-        [Proposal(fix=fix, subject=unit.subject, unscheduled_pods=unit.unscheduled_pods, passes_simulation=works)],
-        [],
-    )
+    if not gap_fix.moves:
+        # Nobody expects a toleration to fix an image or a refusal.
+        if all(isinstance(blocker, ReportedBlocker) for group in coverage.gap_groups for blocker in group.blockers):
+            return []
+        return [Note("No change of its tolerations or requests gets it onto all its nodes.")]
+    closest = f"The closest is to {gap_fix.title}, but then {lower_first(gap_fix.remaining_problem)}"
+    advice = [Note(f"No fix works on all its nodes. {closest}")]
+    missed = gap_fix.missed
+    if missed.bit_count() == 1 and missed & coverage.fixable and coverage.fixable & ~missed:
+        node_name = coverage.cluster.nodes[first_position(missed)].name
+        flag = Command(("--ignore", f"{coverage.agent.name}@{node_name}"))
+        advice.append(Note("To look for a fix for the other nodes, leave that one out:", flag))
+    return advice

@@ -11,12 +11,9 @@ from unpend.agents import descriptions
 from unpend.agents.agent_types import OperatorAgent
 from unpend.agents.operators import find_operators
 from unpend.cluster.cluster import Cluster
-from unpend.commands import check_inputs
-from unpend.commands.check_inputs import InputManifest
 from unpend.commands.fix_finder import FIXABLE_VERDICTS, FixFinder
 from unpend.commands.query import Query, start_question, with_conservative_sizes
 from unpend.delivery import unapplied
-from unpend.delivery.unapplied import UnappliedInput
 from unpend.diagnosis.report_warnings import list_report_warnings
 from unpend.errors import InputError
 from unpend.fixes.propose import FixOptions
@@ -36,6 +33,9 @@ from unpend.simulation.admission.errors import AdmissionError, MissingClassError
 from unpend.simulation.controllers.start_states import MAX_SIMULATED_REPLICAS
 from unpend.simulation.replica_group import ReplicaGroup
 from unpend.simulation.state import RolloutState
+from unpend.sources.helm.releases import ChartInput, HelmRelease
+from unpend.sources.helm.user_values import read_user_values
+from unpend.sources.manifests.check_input import InputManifest, render_input_chart
 from unpend.sources.operator_profiles import parse_config_map_value
 from unpend.view import ClusterView
 
@@ -62,7 +62,7 @@ def check(view: ClusterView, query: Query, options: CheckOptions) -> CheckResult
     namespace = query.target.namespace or view.origin.default_namespace
     query = query._replace(target=query.target._replace(namespace=None))
     view = with_conservative_sizes(start_question(view, query))
-    unapplied_input, manifests = _complete_input(view, query, options, namespace)
+    chart_input, manifests = _complete_input(view, query, options, namespace)
     manifest_of = _decode_objects(manifests, namespace)
     objects = list(manifest_of)
 
@@ -78,7 +78,7 @@ def check(view: ClusterView, query: Query, options: CheckOptions) -> CheckResult
 
     after = ClusterAfter(view, forecast.likeliest_run)
     failing = [group for group, outcome in outcomes.items() if outcome.is_short and outcome.outcome == "no"]
-    fixes = _find_fixes(view, query, forecast, failing, unapplied_input)
+    fixes = _find_fixes(view, query, forecast, failing, chart_input)
     workloads = []
     for group, outcome in outcomes.items():
         proposals, advice = fixes.get(group, FixOptions([], []))
@@ -100,17 +100,19 @@ def check(view: ClusterView, query: Query, options: CheckOptions) -> CheckResult
 
 def _complete_input(
     view: ClusterView, query: Query, options: CheckOptions, namespace: str
-) -> tuple[UnappliedInput, list[InputManifest]]:
+) -> tuple[ChartInput | None, list[InputManifest]]:
     """Renders the chart, which can be done only once the cluster's version is known."""
     files = query.config_files
-    release = files.release or _guess_release_name(files.chart or "")
-    manifests, values = list(options.manifests), {}
+    manifests = list(options.manifests)
+    chart_input = None
     if files.chart:
-        values = unapplied.load_values_with_flags(files.values, options.helm_set_flags)
-        manifests += check_inputs.render_input_chart(files, values, release, namespace, view.cluster.kube_version)
+        release = HelmRelease(files.release or _guess_release_name(files.chart), namespace)
+        values = read_user_values(files.values, options.helm_set_flags)
+        chart_input = ChartInput(files.chart, files.version, release, values)
+        manifests += render_input_chart(chart_input, view.cluster.kube_version)
     if not manifests:
         raise InputError("the input holds no Kubernetes objects")
-    return UnappliedInput(files, release, namespace, values), manifests
+    return chart_input, manifests
 
 
 def _guess_release_name(chart: str) -> str:
@@ -184,7 +186,7 @@ def _judge_group(forecast: Forecast, group: ReplicaGroup, cluster: Cluster) -> W
 
 
 def _find_fixes(
-    view: ClusterView, query: Query, forecast: Forecast, failing: list[ReplicaGroup], unapplied_input: UnappliedInput
+    view: ClusterView, query: Query, forecast: Forecast, failing: list[ReplicaGroup], chart_input: ChartInput | None
 ) -> dict[ReplicaGroup, FixOptions]:
     """Searches with none of the workload's new pods placed, since the fix comes before the first of them."""
     if not failing:
@@ -194,7 +196,7 @@ def _find_fixes(
     finder = FixFinder(
         before.view,
         query,
-        deliver=lambda proposal: unapplied_input.deliver_fix(proposal, before, view.origin.connection),
+        deliver=lambda proposal: unapplied.deliver_to_input(proposal, before, query.config_files, chart_input),
     )
     # Each of these pods may fit when it is judged alone. It is all of them together that do not.
     verdicts = (*FIXABLE_VERDICTS, "fits", "preempts")

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from unpend.agents import descriptions, gap_fixes
+from unpend.agents import descriptions, gap_fixes, operator_fixes
 from unpend.agents.agent_types import (
     Agent,
     DaemonSetAgent,
@@ -21,8 +21,8 @@ from unpend.agents.coverage import Coverage, parse_ignore_rule
 from unpend.agents.operators import Operator
 from unpend.cluster.node_sets import union
 from unpend.commands.query import Query
-from unpend.delivery.dispatch import deliver_fixes
-from unpend.delivery.operators import agent_fixes
+from unpend.delivery.dispatch import deliver_fix
+from unpend.delivery.operators.deliver import deliver_operator_fix
 from unpend.delivery.pools import deliver as pool_delivery
 from unpend.diagnosis.causes import Cause
 from unpend.diagnosis.findings import Finding, Verdict, make_workload_finding
@@ -34,6 +34,7 @@ from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import CronJob, DaemonSet
 from unpend.report.results.why import PodResult
 from unpend.simulation.fix_target import FixTarget, find_top_workload
+from unpend.sources.config_files import ConfigFiles
 from unpend.text.english import join_sentences
 from unpend.text.notes import Note
 from unpend.view import ClusterView
@@ -119,8 +120,9 @@ class FixFinder:
             if len(searches) == 1 and searches[0].proposals:
                 return searches[0]
         if isinstance(agent, OperatorAgent):
-            connection = self._view.origin.connection
-            return agent_fixes.propose_coverage_fixes(coverage, agent, self._query.config_files, connection)
+            fixes, advice = operator_fixes.search_operator_fixes(coverage, agent)
+            proposals = [deliver_operator_fix(fix, agent, self._view, self._query.config_files) for fix in fixes]
+            return FixOptions(proposals, advice)
         return self._deliver_all(gap_fixes.propose_gap_fixes(coverage))
 
     def diagnose_gaps(self, agent: Agent) -> Finding:
@@ -246,19 +248,26 @@ class FixFinder:
         if proposal.pool_change is None:
             return self._deliver_to_workload(proposal)
         rest = pool_delivery.without_pool_changes(proposal)
-        delivered_rest: Sequence[Proposal | None] = self._deliver_to_workload(rest)[:1] if rest.fix.changes else [None]
-        connection = self._view.origin.connection
+        delivered_rest: Sequence[Proposal | None] = self._deliver_to_workload(rest)[:1] if rest.changes else [None]
         return [
-            pool_delivery.deliver_pool_change(proposal, workload_part, proposal.pool_change, self._view, connection)
+            pool_delivery.deliver_pool_change(proposal, workload_part, proposal.pool_change, self._view)
             for workload_part in delivered_rest
         ]
 
     def _deliver_as_managed(self, proposal: Proposal) -> list[Proposal]:
-        config_files, connection = self._query.config_files, self._view.origin.connection
         if agent := self._find_creator(proposal.subject):
-            return agent_fixes.deliver_agent_fixes([proposal], self.coverage_of(agent), agent, config_files, connection)
-        delivered = deliver_fixes([proposal], self._view, config_files, connection)
+            return self._deliver_to_operator(proposal, agent)
+        delivered = deliver_fix(proposal, self._view, self._query.config_files)
         return [pool_delivery.with_add_on_warning(form, self._view) for form in delivered]
+
+    def _deliver_to_operator(self, proposal: Proposal, agent: OperatorAgent) -> list[Proposal]:
+        """A change of one of the agent's Jobs or pods becomes a change of settings, where it has such settings."""
+        values = operator_fixes.find_equivalent_settings(proposal, agent)
+        if not values:
+            # The user's files configure the operator, and not what it makes.
+            return deliver_fix(proposal, self._view, ConfigFiles())
+        fix = operator_fixes.convert_to_settings_fix(proposal, values, self.coverage_of(agent), agent)
+        return [deliver_operator_fix(fix, agent, self._view, self._query.config_files)] if fix else []
 
 
 def _would_a_new_node_help(findings: Sequence[Finding]) -> bool:

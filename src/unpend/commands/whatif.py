@@ -6,7 +6,7 @@ from unpend.commands.fix_finder import FixFinder
 from unpend.commands.query import Query, start_question, with_conservative_sizes
 from unpend.commands.whatif_flags import WhatIfOptions, parse_node_changes
 from unpend.delivery import unapplied
-from unpend.delivery.dispatch import deliver_fixes
+from unpend.delivery.dispatch import deliver_fix
 from unpend.diagnosis.findings import Finding
 from unpend.diagnosis.report_warnings import list_report_warnings
 from unpend.errors import ClusterError, InputError
@@ -116,7 +116,7 @@ def _find_fixes(query: Query, after: ClusterAfter, findings: Sequence[Finding]) 
     def deliver(proposal: Proposal) -> list[Proposal]:
         if unapplied.changes_simulated_pods(proposal, after):
             return []
-        return deliver_fixes([proposal], after.view, query.config_files, after.view.origin.connection)
+        return deliver_fix(proposal, after.view, query.config_files)
 
     return FixFinder(after.view, query, deliver=deliver).find_options(findings)
 

@@ -1,13 +1,5 @@
-"""Where the user says that things are configured."""
+"""Re-exports `ConfigFiles`, which is defined in `sources`."""
 
-import msgspec
+from unpend.sources.config_files import ConfigFiles
 
-
-class ConfigFiles(msgspec.Struct, frozen=True):
-    chart: str | None = None
-    version: str | None = None
-    values: tuple[str, ...] = ()
-    release: str | None = None
-    # -f and -k
-    manifests: tuple[str, ...] = ()
-    kustomization: str | None = None
+__all__ = ["ConfigFiles"]

@@ -1,4 +1,4 @@
-"""Who keeps an object as it is, and so would undo a direct edit."""
+"""Tells who keeps an object as it is, and so would undo a direct edit."""
 
 import re
 from typing import Literal, NamedTuple
@@ -7,10 +7,11 @@ from unpend.cluster.cluster import Cluster
 from unpend.model.kinds import kind_of_owner
 from unpend.model.meta import ApiObject
 from unpend.model.objects.workloads import Job
+from unpend.sources.helm.releases import RELEASE_NAME_ANNOTATION
 
 MANAGED_BY_LABEL = "app.kubernetes.io/managed-by"
-RELEASE_NAME_ANNOTATION = "meta.helm.sh/release-name"
-_ARGO_TRACKING = "argocd.argoproj.io/tracking-id"
+_ARGO_TRACKING_ID = "argocd.argoproj.io/tracking-id"
+_FLUX_KUSTOMIZATION = "kustomize.toolkit.fluxcd.io/name"
 _FLUX_RECONCILE = "kustomize.toolkit.fluxcd.io/reconcile"
 _K3S_CHART = "helmcharts.helm.cattle.io/chart"
 
@@ -18,83 +19,114 @@ ManagerCategory = Literal["gitops", "add-on", "helm", "tool", "operator"]
 
 
 class ObjectManager(NamedTuple):
+    """A controller or tool that keeps an object as its own source says."""
+
     category: ManagerCategory
-    # "Argo CD Application shop"
+    # Such as "Argo CD Application shop".
     title: str
-    # What ends the sentence "..., and would undo a direct edit".
+    # What ends the sentence "..., which would undo a direct edit:".
     advice: str
+    # For GitOps, the kind of the custom resource that configures it.
+    kind: str = ""
     # The name of the Application, HelmRelease or the like.
     name: str = ""
 
 
-class _Mark(NamedTuple):
+_EDIT_IN_GIT = "change it in Git (-f or -k gives the diff)"
+_EDIT_VALUES = "change its values (-f with its file, and --chart, give the diff)"
+_EDIT_AT_PROVIDER = "change the add-on's settings at your provider"
+_EDIT_K3S_FILE = (
+    "change its file in /var/lib/rancher/k3s/server/manifests, or --disable a packaged add-on and install your own"
+)
+
+# Each title is a template, which `with_name` fills in.
+ARGO_APPLICATION = ObjectManager("gitops", "Argo CD Application {}", _EDIT_IN_GIT, "Application")
+FLUX_HELM_RELEASE = ObjectManager("gitops", "Flux HelmRelease {}", _EDIT_VALUES, "HelmRelease")
+K3S_HELM_CHART = ObjectManager("gitops", "k3s HelmChart {}", _EDIT_VALUES, "HelmChart")
+
+
+class _Sign(NamedTuple):
+    """A label or annotation that a manager leaves on its objects."""
+
     key: str
-    # For the whole value of the label or annotation. Its group is the manager's name.
+    # For the whole value. Its group is the manager's name.
     pattern: str
-    family: ManagerCategory
-    title: str
-    remedy: str
+    manager: ObjectManager
 
 
-_IN_GIT = "change it in Git (-f or -k gives the diff)"
-_IN_VALUES = "change its values (-f with its file, and --chart, give the diff)"
-_IN_CLOUD = "change the add-on's settings at your provider"
-_IN_OPERATOR = "change the operator's settings or its custom resource"
 # The first that matches counts.
-_MARKS = (
-    _Mark(_ARGO_TRACKING, r"(?:[^:_]*_)?([^:]+):.*", "gitops", "Argo CD Application {}", _IN_GIT),
-    _Mark("argocd.argoproj.io/instance", r"(?:[^_]*_)?(.+)", "gitops", "Argo CD Application {}", _IN_GIT),
-    _Mark("helm.toolkit.fluxcd.io/name", "(.+)", "gitops", "Flux HelmRelease {}", _IN_VALUES),
-    _Mark("kustomize.toolkit.fluxcd.io/name", "(.+)", "gitops", "Flux Kustomization {}", _IN_GIT),
-    _Mark(
+_SIGNS = (
+    _Sign(_ARGO_TRACKING_ID, r"(?:[^:_]*_)?([^:]+):.*", ARGO_APPLICATION),
+    _Sign("argocd.argoproj.io/instance", r"(?:[^_]*_)?(.+)", ARGO_APPLICATION),
+    _Sign("helm.toolkit.fluxcd.io/name", "(.+)", FLUX_HELM_RELEASE),
+    _Sign(_FLUX_KUSTOMIZATION, "(.+)", ObjectManager("gitops", "Flux Kustomization {}", _EDIT_IN_GIT, "Kustomization")),
+    _Sign(
         "objectset.rio.cattle.io/owner-gvk",
         r"k3s\.cattle\.io/v1, Kind=Addon()",
-        "add-on",
-        "the k3s add-on controller",
-        "change its file in /var/lib/rancher/k3s/server/manifests, or --disable a packaged add-on and install your own",
+        ObjectManager("add-on", "the k3s add-on controller", _EDIT_K3S_FILE),
     ),
-    _Mark("addonmanager.kubernetes.io/mode", "Reconcile()", "add-on", "the cluster's add-on manager", _IN_CLOUD),
-    _Mark("kubernetes.azure.com/managedby", "aks()", "add-on", "AKS", _IN_CLOUD),
-    _Mark("eks.amazonaws.com/component", "(.+)", "add-on", "EKS add-on {}", _IN_CLOUD),
-    _Mark(MANAGED_BY_LABEL, "(?i:eks)()", "add-on", "an EKS add-on", _IN_CLOUD),
-    _Mark(
+    _Sign(
+        "addonmanager.kubernetes.io/mode",
+        "Reconcile()",
+        ObjectManager("add-on", "the cluster's add-on manager", _EDIT_AT_PROVIDER),
+    ),
+    _Sign("kubernetes.azure.com/managedby", "aks()", ObjectManager("add-on", "AKS", _EDIT_AT_PROVIDER)),
+    _Sign("eks.amazonaws.com/component", "(.+)", ObjectManager("add-on", "EKS add-on {}", _EDIT_AT_PROVIDER)),
+    _Sign(MANAGED_BY_LABEL, "(?i:eks)()", ObjectManager("add-on", "an EKS add-on", _EDIT_AT_PROVIDER)),
+    _Sign(
         RELEASE_NAME_ANNOTATION,
         "(.+)",
-        "helm",
-        "Helm release {}",
-        "change the release's values before its next upgrade",
+        ObjectManager("helm", "Helm release {}", "change the release's values before its next upgrade"),
     ),
-    _Mark(
-        MANAGED_BY_LABEL, "(?i)(terraform|opentofu|pulumi|ansible|tanka)", "tool", "{}", "change it in its source too"
+    _Sign(
+        MANAGED_BY_LABEL,
+        "(?i)(terraform|opentofu|pulumi|ansible|tanka)",
+        ObjectManager("tool", "{}", "change it in its source too"),
     ),
 )
-MANAGER_METADATA_KEYS = (_FLUX_RECONCILE, *(mark.key for mark in _MARKS))
+MANAGER_METADATA_KEYS = (_FLUX_RECONCILE, *(sign.key for sign in _SIGNS))
 # These write an object once, and leave it.
 _INSTALLERS = re.compile(r"(?i)(helm|tiller|kustomize|kubectl|skaffold|tilt|manual).*")
 
 
+def with_name(manager: ObjectManager, name: str) -> ObjectManager:
+    """Fills in the title of one of the templates in this module."""
+    return manager._replace(title=manager.title.format(name), name=name)
+
+
 def find_manager(cluster: Cluster, subject: ApiObject) -> ObjectManager | None:
+    """Finds the manager from the object's owner, labels and annotations. None means that a direct edit lasts."""
     owner = subject.controller
-    # What a built-in controller makes only inherits its marks.
+    # What a built-in controller makes only inherits its labels and annotations.
     if subject.kind == "Node" or (owner and kind_of_owner(owner)):
         return None
     if owner:
         return ObjectManager("operator", f"the operator of {owner.kind} {owner.name}", f"change that {owner.kind}")
-    marks = subject.metadata.labels | subject.metadata.annotations
-    if not marks.get(_ARGO_TRACKING, "").endswith(f"/{subject.name}"):
-        marks.pop(_ARGO_TRACKING, None)  # Argo CD, too, ignores one that was copied from another object
-    if marks.get(_FLUX_RECONCILE) == "disabled":
-        marks.pop("kustomize.toolkit.fluxcd.io/name", None)
-    for mark in _MARKS:
-        if mark.key in marks and (found := re.fullmatch(mark.pattern, marks[mark.key])):
-            if mark.family == "helm" and found[1] in cluster.cached(_k3s_charts):
-                return ObjectManager("gitops", f"k3s HelmChart {found[1]}", _IN_VALUES, found[1])
-            return ObjectManager(mark.family, mark.title.format(found[1]), mark.remedy, found[1])
+    metadata = _read_effective_metadata(subject)
+    for sign in _SIGNS:
+        match = re.fullmatch(sign.pattern, metadata[sign.key]) if sign.key in metadata else None
+        if not match:
+            continue
+        is_k3s_chart = sign.manager.category == "helm" and match[1] in cluster.cached(_list_k3s_charts)
+        return with_name(K3S_HELM_CHART if is_k3s_chart else sign.manager, match[1])
+    managed_by = metadata.get(MANAGED_BY_LABEL)
     # A StatefulSet copies its labels to its claims.
-    maker = "" if subject.kind == "PersistentVolumeClaim" else marks.get(MANAGED_BY_LABEL, "")
-    return ObjectManager("operator", maker, _IN_OPERATOR) if maker and not _INSTALLERS.fullmatch(maker) else None
+    if not managed_by or _INSTALLERS.fullmatch(managed_by) or subject.kind == "PersistentVolumeClaim":
+        return None
+    return ObjectManager("operator", managed_by, "change the operator's settings or its custom resource")
 
 
-def _k3s_charts(cluster: Cluster) -> set[str | None]:
-    """k3s leaves no mark on what it installs with Helm, but does on the Job that runs Helm."""
-    return {one.metadata.labels.get(_K3S_CHART) for one in (*cluster.all(Job), *cluster.pods)}
+def _read_effective_metadata(subject: ApiObject) -> dict[str, str]:
+    """Its labels and annotations, without those that their own manager ignores."""
+    metadata = subject.metadata.labels | subject.metadata.annotations
+    if not metadata.get(_ARGO_TRACKING_ID, "").endswith(f"/{subject.name}"):
+        # It was copied from another object.
+        metadata.pop(_ARGO_TRACKING_ID, None)
+    if metadata.get(_FLUX_RECONCILE) == "disabled":
+        metadata.pop(_FLUX_KUSTOMIZATION, None)
+    return metadata
+
+
+def _list_k3s_charts(cluster: Cluster) -> set[str | None]:
+    """k3s leaves no label on what it installs with Helm, but does on the Job that runs Helm."""
+    return {installer.metadata.labels.get(_K3S_CHART) for installer in (*cluster.all(Job), *cluster.pods)}

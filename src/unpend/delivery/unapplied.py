@@ -3,138 +3,105 @@
 import json
 import shlex
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import replace
 
-import msgspec
-from msgspec.structs import replace
+from msgspec import structs
 
-from unpend.delivery.config_files import ConfigFiles
-from unpend.delivery.kubectl import command_lines
-from unpend.delivery.kubectl.deliver import deliver_by_kubectl, with_side_effects
-from unpend.errors import InputError
+from unpend.delivery.kubectl.command_lines import build_kubectl_commands
+from unpend.delivery.kubectl.deliver import deliver_by_kubectl
 from unpend.fixes.proposal import Proposal
 from unpend.forecasts.cluster_after import ClusterAfter
-from unpend.model.connection_flags import ConnectionFlags
-from unpend.model.fixes import Change, Delivery, compute_fix_id, reference_to
+from unpend.model.fixes import Change, Delivery, reference_to
+from unpend.sources.config_files import ConfigFiles
+from unpend.sources.helm.releases import ChartInput
+from unpend.sources.helm.user_values import ValuesFiles
 from unpend.sources.helm.values import HelmValues, build_set_flags, list_assignments
+from unpend.text.notes import NoteKind
 
 
-class UnappliedInput(NamedTuple):
-    config_files: ConfigFiles
-    release_name: str
-    namespace: str
-    values: HelmValues
+def deliver_to_input(
+    proposal: Proposal, after: ClusterAfter, config_files: ConfigFiles, chart_input: ChartInput | None
+) -> list[Proposal]:
+    """Gives the fix as values of the chart, or else as edits of the files, or else as JSON patches.
 
-    def deliver_fix(self, proposal: Proposal, world: ClusterAfter, access: ConnectionFlags) -> list[Proposal]:
-        view = world.view
-        if changes_simulated_pods(proposal, world):
-            return []
-        proposal = _before_applying(proposal, world)
-        own = [one for one in proposal.fix.changes if one.patch and one.object.kind not in ("Node", "Pod")]
-        own = own or [one for one in proposal.fix.changes if one.object == reference_to(proposal.subject)]
-        others = [one for one in proposal.fix.changes if one not in own]
-        if not own:
-            return [deliver_by_kubectl(proposal, view, access)]
-        if self.config_files.chart and (traced := self._in_values(proposal, world)):
-            commands = command_lines.build_kubectl_commands(others, view, access)
-            return [replace(traced, fix=replace(traced.fix, delivery=replace(traced.fix.delivery, commands=commands)))]
-        files = replace(self.config_files, manifests=tuple(path for path in self.config_files.manifests if path != "-"))
-        if files.manifests or files.kustomization:
-            from unpend.delivery.manifests import deliver as file_routes
+    Returns nothing for a fix that the user could not make.
+    """
+    view = after.view
+    if changes_simulated_pods(proposal, after):
+        return []
+    proposal = _adapt_to_new_objects(proposal, after)
+    input_changes = _list_input_changes(proposal)
+    if not input_changes:
+        return [deliver_by_kubectl(proposal, view)]
+    commands = build_kubectl_commands([change for change in proposal.changes if change not in input_changes], view)
 
-            if (delivered := file_routes.deliver_by_file_edits(proposal, view, files, access)).edits:
-                return [delivered]
-        extras = [(f"In {one.object}, as a JSON patch:", json.dumps(one.patch)) for one in own]
-        delivery = Delivery("manual", command_lines.build_kubectl_commands(others, view, access))
-        return [replace(proposal, fix=replace(proposal.fix, delivery=delivery), extra_blocks=extras)]
+    if chart_input:
+        from unpend.delivery.helm.values_edit import with_values_edit
+        from unpend.delivery.helm.with_chart import find_values_for_fix
 
-    def _in_values(self, proposal: Proposal, world: ClusterAfter) -> Proposal | None:
-        from unpend.delivery.helm import deliver
-        from unpend.delivery.helm.values_files import ValuesFiles
+        if overlay := find_values_for_fix(proposal, view, chart_input):
+            proposal = replace(proposal, delivery=Delivery("helm", commands, overlay.values))
+            proposal = with_values_edit(proposal, ValuesFiles(config_files.values), overlay, lambda _key: True)
+            # `check` shows the diff, and never writes the file.
+            return [_with_set_flags(replace(proposal, edits=()), overlay.values)]
 
-        places = self.config_files
-        overlay = deliver.find_values_for_fix(
-            proposal, places.chart or "", places.version, self.release_name, self.namespace, self.values, world.view
-        )
-        if overlay is None:
-            return None
-        diff = None
-        try:
-            diff = ValuesFiles.load(places.values).build_edit(overlay, lambda _key: True)[1] if places.values else None
-        except InputError as error:
-            proposal = with_side_effects(proposal, f"Change the values yourself: {error}.")
-        fix = replace(proposal.fix, delivery=Delivery("helm", [], overlay.values, diff or None))
-        return _with_flags(replace(proposal, fix=fix), overlay.values)
+    editable = structs.replace(config_files, manifests=tuple(path for path in config_files.manifests if path != "-"))
+    if editable.manifests or editable.kustomization:
+        from unpend.delivery.file_edits import deliver_by_file_edits
+
+        edited = deliver_by_file_edits(proposal, view, editable)
+        if edited.edits:
+            return [edited]
+
+    patches = [(f"In {change.object}, as a JSON patch:", json.dumps(change.patch)) for change in input_changes]
+    return [replace(proposal, delivery=Delivery("manual", commands), extra_blocks=patches)]
 
 
 def to_install_values(proposal: Proposal) -> Proposal:
-    """For an operator that is not installed yet there is no release to upgrade, and nothing to restart."""
-    delivery = proposal.fix.delivery
-    if not delivery.values:
+    """Adapts a change of settings to an operator that is not installed yet, and has nothing to upgrade or restart."""
+    values = proposal.delivery.values
+    if not values:
         return proposal
-    effects = [one for one in proposal.fix.side_effects if "next run of" not in one and "needs a restart" not in one]
-    changes = [one for one in proposal.fix.changes if one.action != "restart"]
-    delivery = replace(delivery, kind="helm", commands=[])
-    fix = replace(proposal.fix, id=compute_fix_id(changes), changes=changes, side_effects=effects, delivery=delivery)
-    return _with_flags(replace(proposal, fix=fix), delivery.values or {})
+    proposal = proposal.with_changes([change for change in proposal.changes if change.action != "restart"])
+    proposal = proposal.without_side_effects(NoteKind.OPERATOR_TIMING)
+    delivery = Delivery("helm", values=values, diff=proposal.delivery.diff)
+    return _with_set_flags(replace(proposal, delivery=delivery), values)
 
 
-def _with_flags(proposal: Proposal, values: HelmValues) -> Proposal:
+def changes_simulated_pods(proposal: Proposal, after: ClusterAfter) -> bool:
+    """Whether the fix moves or changes another pod that exists only in the simulation."""
+    subject = reference_to(proposal.subject)
+    targets = (change.object for change in proposal.changes if change.action != "delete" and change.object != subject)
+    return any(target.kind == "Pod" and (target.namespace, target.name) in after.simulated_pods for target in targets)
+
+
+def _list_input_changes(proposal: Proposal) -> list[Change]:
+    """The changes that belong in the input. The others are made to the cluster."""
+    patches = [change for change in proposal.changes if change.patch and change.object.kind not in ("Node", "Pod")]
+    return patches or [change for change in proposal.changes if change.object == reference_to(proposal.subject)]
+
+
+def _with_set_flags(proposal: Proposal, values: HelmValues) -> Proposal:
     flags = shlex.join(build_set_flags(list_assignments(values)))
     return replace(proposal, lead_in="In the chart's values:", extra_blocks=[("Or as flags:", flags)])
 
 
-def changes_simulated_pods(proposal: Proposal, world: ClusterAfter) -> bool:
-    touched = (
-        one.object
-        for one in proposal.fix.changes
-        if one.action != "delete" and one.object != reference_to(proposal.subject)
-    )
-    return any(one.kind == "Pod" and (one.namespace, one.name) in world.simulated_pods for one in touched)
+def _adapt_to_new_objects(proposal: Proposal, after: ClusterAfter) -> Proposal:
+    """What does not exist yet need not be deleted or recreated. It does exist in the simulation, which still must."""
+    of_new_objects = [change for change in proposal.changes if after.is_new(change.object)]
+    deletions = [change for change in of_new_objects if change.action == "delete"]
+    recreated = {change.object for change in of_new_objects if change.action == "recreate"}
 
+    def passes_simulation(changes: Sequence[Change]) -> bool:
+        simulated = [
+            structs.replace(change, action="recreate") if change.object in recreated else change for change in changes
+        ]
+        return proposal.passes_simulation([*simulated, *deletions])
 
-def _before_applying(proposal: Proposal, world: ClusterAfter) -> Proposal:
-    """What does not exist yet need not be deleted or recreated."""
-    tried = proposal.fix.changes
-    moot = [one for one in tried if one.action == "delete" and world.is_new(one.object)]
-    anew = {one.object for one in tried if one.action == "recreate" and world.is_new(one.object)}
-    changes = [replace(one, action="patch") if one.object in anew else one for one in tried if one not in moot]
-
-    def works(others: Sequence[Change]) -> bool:
-        return proposal.passes_simulation(
-            [*(replace(one, action="recreate") if one.object in anew else one for one in others), *moot]
-        )
-
-    effects = [one for one in proposal.fix.side_effects if not (anew and "created again" in one)]
-    return replace(
-        proposal,
-        fix=replace(proposal.fix, id=compute_fix_id(changes), changes=changes, side_effects=effects),
-        passes_simulation=works,
-    )
-
-
-def load_values_with_flags(files: Sequence[str], flags: Sequence[str]) -> HelmValues:
-    """As helm merges them. Its syntax for --set is left to helm itself, on a chart that only prints its values."""
-    from unpend.sources.formats.content import InputContent, read_input
-    from unpend.sources.helm.program import run_helm
-    from unpend.sources.helm.renderer import TemporaryChartFolder
-    from unpend.sources.helm.values import merge_values, parse_values
-
-    values = merge_values(*(parse_values(read_input(file)) for file in files))
-    if not flags:
-        return values
-    chart = TemporaryChartFolder()
-    (chart.path / "templates").mkdir()
-    (chart.path / "Chart.yaml").write_text("{apiVersion: v2, name: values, version: 1.0.0}")
-    (chart.path / "templates/values.yaml").write_text("{{ toJson .Values }}")
-    printed = run_helm(
-        "read --set",
-        "template",
-        "--values=-",
-        *flags,
-        "--",
-        "values",
-        str(chart.path),
-        stdin=msgspec.json.encode(values),
-    )
-    return merge_values(values, parse_values(InputContent("the values", printed)))
+    changes = [
+        structs.replace(change, action="patch") if change.object in recreated else change
+        for change in proposal.changes
+        if change not in deletions
+    ]
+    adapted = replace(proposal.with_changes(changes), passes_simulation=passes_simulation)
+    return adapted.without_side_effects(NoteKind.RECREATION) if recreated else adapted

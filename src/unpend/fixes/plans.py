@@ -1,4 +1,4 @@
-"""From a set of moves to the changes that carry them out, minding what cannot be changed in place."""
+"""Turns a set of moves into the changes that carry them out, minding what cannot be changed in place."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -6,135 +6,168 @@ from typing import NamedTuple
 from unpend.fixes.moves.move import Move
 from unpend.model.documents import normalize_document, to_document
 from unpend.model.fixes import Change, reference_to
+from unpend.model.meta import ApiObject
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import DaemonSet, Deployment, Job, PodController, StatefulSet
-from unpend.model.patches import (
-    FieldPath,
-    PatchOperation,
-    apply_patch,
-    make_set_operation,
-    parse_json_pointer,
-    value_at,
-)
-from unpend.simulation.fix_target import FixTarget, RawObject
+from unpend.model.patches import PatchOperation, apply_patch, make_set_operation, parse_json_pointer, value_at
+from unpend.simulation.fix_target import FixTarget
 from unpend.text.english import format_count
+from unpend.text.notes import Note, NoteKind
 
 _JOB_TEMPLATE = "/spec/jobTemplate"
+_CLAIM_TEMPLATES = "/spec/volumeClaimTemplates"
+_NODE_SELECTING_FIELDS = ("/tolerations", "/nodeSelector", "/nodeAffinity")
+# The length of a path such as /spec/template/spec/containers/0.
+_CONTAINER_DEPTH = 5
+_STATEFUL_SET_FIRST = Note(
+    "Change the StatefulSet before the nodes come, or its next pod is made from the old template."
+)
 
 
 class ChangePlan(NamedTuple):
+    """The changes of a fix, in the order in which they must be made, and their side effects."""
+
     changes: list[Change]
-    side_effects: list[str]
+    side_effects: list[Note]
 
 
-def plan_changes(unit: FixTarget, moves: Sequence[Move], *, any_nodes: bool = False) -> ChangePlan | None:
-    """None if a move's edit has nothing to work on, or would change a DaemonSet's nodes without `any_nodes`."""
-    own: list[Change] = []
-    effects: list[str] = []
+def plan_changes(target: FixTarget, moves: Sequence[Move], *, any_nodes: bool = False) -> ChangePlan | None:
+    """Plans the changes that the moves need.
+
+    Returns None if a move's patch has nothing to work on, or would change a DaemonSet's nodes without `any_nodes`.
+    """
+    workload_changes: list[Change] = []
+    side_effects = [Note(effect) for move in moves for effect in move.side_effects]
     if any(move.build_patch for move in moves):
-        patch = _patch(unit.document, (*unit.template_path, "spec"), moves)
-        if patch is None or (
-            isinstance(unit.subject, DaemonSet) and not any_nodes and any(map(_changes_the_nodes, patch))
-        ):
+        patch = _build_patch(target, moves)
+        if patch is None:
             return None
-        own, effects = list(_carrying(unit, patch)), list(_effects(unit, patch))
-    before = [change for move in moves for change in move.changes_before]
+        if isinstance(target.subject, DaemonSet) and not any_nodes and _changes_node_selection(patch):
+            return None
+        workload_changes = list(_list_workload_changes(target, patch))
+        side_effects += _list_side_effects(target, patch)
+
+    preparations = [change for move in moves for change in move.changes_before]
+    early = [change for change in preparations if change.action != "delete"]
     # A claim is deleted once the template that would make it again has changed.
-    early, late = (
-        [change for change in before if (change.action == "delete") is deleting] for deleting in (False, True)
-    )
-    joining = [change for move in moves for change in move.added_nodes]
-    if joining and own and isinstance(unit.subject, StatefulSet):
-        # Given room first, it would make its next pod from the old template, and never replace it while that waits.
-        evictions = [change for change in early if change.action == "evict"]
-        early, late = [change for change in early if change not in evictions], [*joining, *evictions, *late]
-        effects.append("Change the StatefulSet before the nodes come, or its next pod is made from the old template.")
+    late = [change for change in preparations if change.action == "delete"]
+    added_nodes = [change for move in moves for change in move.added_nodes]
+    if added_nodes and workload_changes and isinstance(target.subject, StatefulSet):
+        # Given space first, it would make its next pod from the old template, and never replace it while that waits.
+        late = [*added_nodes, *(change for change in early if change.action == "evict"), *late]
+        early = [change for change in early if change.action != "evict"]
+        side_effects.append(_STATEFUL_SET_FIRST)
     else:
-        early = [*joining, *early]
-    changes = [*early, *own[:1], *late, *own[1:], *(change for move in moves for change in move.changes_after)]
-    return ChangePlan(
-        changes, list(dict.fromkeys([*(effect for move in moves for effect in move.side_effects), *effects]))
-    )
+        early = [*added_nodes, *early]
+    last = [change for move in moves for change in move.changes_after]
+    changes = [*early, *workload_changes[:1], *late, *workload_changes[1:], *last]
+    return ChangePlan(changes, list(dict.fromkeys(side_effects)))
 
 
-def _patch(document: RawObject, spec: FieldPath, moves: Sequence[Move]) -> list[PatchOperation] | None:
+def collect_patch(changes: Sequence[Change], subject: ApiObject) -> list[PatchOperation]:
+    """All that the changes patch in one object."""
+    reference = reference_to(subject)
+    return [operation for change in changes if change.object == reference for operation in change.patch or ()]
+
+
+def _build_patch(target: FixTarget, moves: Sequence[Move]) -> list[PatchOperation] | None:
+    document = target.document
     patch: list[PatchOperation] = []
     for move in moves:
-        if move.build_patch:
-            if not (operations := move.build_patch(document, spec)):
-                return None
-            document = apply_patch(document, operations)
-            patch += operations
+        if not move.build_patch:
+            continue
+        operations = move.build_patch(document, (*target.template_path, "spec"))
+        if not operations:
+            return None
+        document = apply_patch(document, operations)
+        patch += operations
     return patch
 
 
-def _changes_the_nodes(operation: PatchOperation) -> bool:
-    return any(field in operation["path"] for field in ("/tolerations", "/nodeSelector", "/nodeAffinity"))
+def _changes_node_selection(patch: list[PatchOperation]) -> bool:
+    return any(field in operation["path"] for operation in patch for field in _NODE_SELECTING_FIELDS)
 
 
-def _touches(patch: list[PatchOperation], prefix: str) -> bool:
+def _has_path_under(patch: list[PatchOperation], prefix: str) -> bool:
     return any(operation["path"].startswith(prefix) for operation in patch)
 
 
-def _carrying(unit: FixTarget, patch: list[PatchOperation]) -> Iterator[Change]:
-    subject, named = unit.subject, reference_to(unit.subject)
+def _list_workload_changes(target: FixTarget, patch: list[PatchOperation]) -> Iterator[Change]:
+    """Yields the change of the workload itself, and whatever else it takes for its pods to get the patch."""
+    subject = target.subject
+    reference = reference_to(subject)
     if isinstance(subject, Pod):
-        yield Change("patch" if _in_place(subject, patch) else "recreate", named, patch)
+        yield Change("patch" if _can_patch_in_place(subject, patch) else "recreate", reference, patch)
         return
     if isinstance(subject, Job):
-        if unit.cron_job and _follows_its_schedule(unit, patch):
-            theirs = [operation | {"path": _JOB_TEMPLATE + operation["path"]} for operation in patch]
-            yield Change("patch", reference_to(unit.cron_job), theirs)
-        yield Change("recreate", named, patch)
+        if target.cron_job and _cron_job_matches_job(target, patch):
+            cron_job_patch = [operation | {"path": _JOB_TEMPLATE + operation["path"]} for operation in patch]
+            yield Change("patch", reference_to(target.cron_job), cron_job_patch)
+        yield Change("recreate", reference, patch)
         return
     strategy = subject.spec.update_strategy
     if isinstance(subject, StatefulSet) and strategy.type == "RollingUpdate" and strategy.rolling_update is None:
         # Without it, the controller makes a deleted pod again from the old template.
-        patch = [
-            *patch,
-            make_set_operation(unit.document, ("spec", "updateStrategy", "rollingUpdate"), {"partition": 0}),
-        ]
-    yield Change("recreate" if _touches(patch, "/spec/volumeClaimTemplates") else "patch", named, patch)
-    if _leaves_waiting_pods(subject):
-        yield from (Change("delete", reference_to(pod)) for pod in unit.unscheduled_pods)
+        path = ("spec", "updateStrategy", "rollingUpdate")
+        patch = [*patch, make_set_operation(target.document, path, {"partition": 0})]
+    yield Change("recreate" if _has_path_under(patch, _CLAIM_TEMPLATES) else "patch", reference, patch)
+    if not _replaces_waiting_pods(subject):
+        yield from (Change("delete", reference_to(pod)) for pod in target.unscheduled_pods)
 
 
-def _follows_its_schedule(unit: FixTarget, patch: list[PatchOperation]) -> bool:
+def _cron_job_matches_job(target: FixTarget, patch: list[PatchOperation]) -> bool:
     """Whether the CronJob still says what its Job does around each change. If not, someone has edited it since."""
-    newer = value_at(to_document(unit.cron_job), parse_json_pointer(_JOB_TEMPLATE)) if unit.cron_job else None
-    around = (parse_json_pointer(operation["path"])[:5] for operation in patch)
+    job_template = None
+    if target.cron_job:
+        job_template = value_at(to_document(target.cron_job), parse_json_pointer(_JOB_TEMPLATE))
+    paths = (parse_json_pointer(operation["path"])[:_CONTAINER_DEPTH] for operation in patch)
     return all(
-        normalize_document(value_at(newer, path)) == normalize_document(value_at(unit.document, path))
-        for path in around
+        normalize_document(value_at(job_template, path)) == normalize_document(value_at(target.document, path))
+        for path in paths
     )
 
 
-def _in_place(pod: Pod, patch: list[PatchOperation]) -> bool:
+def _can_patch_in_place(pod: Pod, patch: list[PatchOperation]) -> bool:
     """Of all that a fix may change in a pod, only added tolerations are allowed. They come too late on a node."""
     return not pod.spec.node_name and all(operation["path"].startswith("/spec/tolerations") for operation in patch)
 
 
-def _leaves_waiting_pods(workload: PodController) -> bool:
-    replaces = isinstance(workload, Deployment) or (
-        isinstance(workload, DaemonSet) and workload.spec.update_strategy.type != "OnDelete"
-    )
-    return not replaces
+def _replaces_waiting_pods(workload: PodController) -> bool:
+    if isinstance(workload, DaemonSet):
+        return workload.spec.update_strategy.type != "OnDelete"
+    return isinstance(workload, Deployment)
 
 
-def _effects(unit: FixTarget, patch: list[PatchOperation]) -> Iterator[str]:
-    subject, running = unit.subject, len(unit.pods) - len(unit.unscheduled_pods)
+def _list_side_effects(target: FixTarget, patch: list[PatchOperation]) -> Iterator[Note]:
+    subject = target.subject
+    running_count = len(target.pods) - len(target.unscheduled_pods)
     if isinstance(subject, Pod):
-        if not _in_place(subject, patch):
-            yield "A pod's spec cannot be changed, so the pod is deleted and created again."
+        if not _can_patch_in_place(subject, patch):
+            text = "A pod's spec cannot be changed, so the pod is deleted and created again."
+            yield Note(text, kind=NoteKind.RECREATION)
     elif isinstance(subject, Job):
-        lost = f", which ends its {format_count(running, 'running pod')}" if running else ""
-        again = " Its completed work is done again." if subject.status.succeeded else ""
-        yield f"A Job's template cannot be changed, so Job {subject.name} is deleted and created again{lost}.{again}"
-        if (owner := subject.controller) and owner.kind == "CronJob" and not unit.cron_job:
-            yield f"Its owner, CronJob {owner.name}, is missing from what was read, so its next Job is not changed."
-        elif unit.cron_job and not _follows_its_schedule(unit, patch):
-            yield f"CronJob {unit.cron_job.name} has been changed since it made this Job, and is left as it is."
-    elif subject.spec.strategy.type == "Recreate" and running and _touches(patch, "/spec/template"):
-        yield "Its strategy is Recreate, so all its pods stop before the new ones start."
-    elif _touches(patch, "/spec/volumeClaimTemplates"):
-        yield "Claim templates cannot be changed, so the StatefulSet is deleted without its pods and created again."
+        yield _describe_job_recreation(subject, running_count)
+        yield from _explain_unchanged_cron_job(target, patch)
+    elif subject.spec.strategy.type == "Recreate" and running_count and _has_path_under(patch, "/spec/template"):
+        yield Note("Its strategy is Recreate, so all its pods stop before the new ones start.")
+    elif _has_path_under(patch, _CLAIM_TEMPLATES):
+        text = "Claim templates cannot be changed, so the StatefulSet is deleted without its pods and created again."
+        yield Note(text, kind=NoteKind.RECREATION)
+
+
+def _describe_job_recreation(job: Job, running_count: int) -> Note:
+    text = f"A Job's template cannot be changed, so Job {job.name} is deleted and created again"
+    if running_count:
+        text += f", which ends its {format_count(running_count, 'running pod')}"
+    text += "."
+    if job.status.succeeded:
+        text += " Its completed work is done again."
+    return Note(text, kind=NoteKind.RECREATION)
+
+
+def _explain_unchanged_cron_job(target: FixTarget, patch: list[PatchOperation]) -> Iterator[Note]:
+    owner, cron_job = target.subject.controller, target.cron_job
+    if owner and owner.kind == "CronJob" and not cron_job:
+        yield Note(f"Its owner, CronJob {owner.name}, is missing from what was read, so its next Job is not changed.")
+    elif cron_job and not _cron_job_matches_job(target, patch):
+        yield Note(f"CronJob {cron_job.name} has been changed since it made this Job, and is left as it is.")

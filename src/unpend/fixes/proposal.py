@@ -1,25 +1,40 @@
 """A fix on its way from the search to the user."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
-
-import msgspec
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
 
 from unpend.catalog.pool_definitions import PoolChange
-from unpend.model.fixes import Change, Fix
+from unpend.model.fixes import Change, Delivery, Fix, Risk, compute_fix_id
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import PodController
+from unpend.text.notes import Note, NoteKind
 
 
 class FileEdit(NamedTuple):
+    """The whole content of one of the user's files, before a fix and after it."""
+
     path: str
     # Empty for a new file.
     before: bytes
     after: bytes
 
 
-class Proposal(msgspec.Struct, frozen=True, kw_only=True):
-    fix: Fix
+@dataclass(frozen=True, kw_only=True)
+class Proposal:
+    """A fix, with all that is needed to deliver, show and apply it.
+
+    A search fills in the first group of fields. Delivery fills in the second, and may add side effects and changes.
+    """
+
+    # Derived from the changes. A part of a fix that is delivered on its own keeps the id of the whole.
+    id: str
+    title: str
+    risk: Risk
+    # What the simulation showed: where the pods go, and how much is left free.
+    checked: str
+    changes: Sequence[Change]
+    side_effects: Sequence[Note] = ()
     # What the fix is for: the workload whose template makes the pods, or the pod itself if there is none.
     subject: PodController | Pod
     unscheduled_pods: Sequence[Pod]
@@ -27,7 +42,9 @@ class Proposal(msgspec.Struct, frozen=True, kw_only=True):
     passes_simulation: Callable[[Sequence[Change]], bool]
     pool_change: PoolChange | None = None
 
-    # Delivery fills in the rest.
+    delivery: Delivery = field(default_factory=Delivery)
+    # Products that must be installed first.
+    requires: Sequence[str] = ()
     # A sentence that leads to the values, diff or commands: "In the values of Helm release web:".
     lead_in: str = ""
     # Who would undo a direct write to the cluster: "Helm release web", "Argo CD Application shop".
@@ -38,3 +55,32 @@ class Proposal(msgspec.Struct, frozen=True, kw_only=True):
     covers_future_pods: bool = False
     # More to show a person, such as a post-renderer's patch. Each is a heading and a block of text.
     extra_blocks: Sequence[tuple[str, str]] = ()
+
+    @property
+    def fix(self) -> Fix:
+        """The fix as the JSON report has it."""
+        return Fix(
+            id=self.id,
+            title=self.title,
+            risk=self.risk,
+            checked=self.checked,
+            requires=list(self.requires),
+            side_effects=[str(note) for note in self.side_effects],
+            changes=list(self.changes),
+            delivery=self.delivery,
+        )
+
+    def with_changes(self, changes: Sequence[Change]) -> Self:
+        """With these changes in place of its own, and the id that goes with them."""
+        return replace(self, id=compute_fix_id(changes), changes=changes)
+
+    def with_side_effects(self, *side_effects: Note | str) -> Self:
+        """With further side effects, none of them twice."""
+        notes = (Note(effect) if isinstance(effect, str) else effect for effect in side_effects)
+        return replace(self, side_effects=tuple(dict.fromkeys((*self.side_effects, *notes))))
+
+    def without_side_effects(self, kind: NoteKind) -> Self:
+        return replace(self, side_effects=tuple(note for note in self.side_effects if note.kind is not kind))
+
+    def with_extra_block(self, heading: str, text: str) -> Self:
+        return replace(self, extra_blocks=(*self.extra_blocks, (heading, text)))

@@ -20,6 +20,10 @@ class NoteKind(Enum):
     GENERAL = auto()
     # Whether an autoscaler will add a node that takes the pod.
     AUTOSCALER = auto()
+    # A fix deletes an object and creates it again, since the field that it changes is immutable.
+    RECREATION = auto()
+    # When a running operator takes up a fix: at its next run, or after a restart.
+    OPERATOR_TIMING = auto()
 
 
 class Note(NamedTuple):

@@ -1,86 +1,119 @@
-"""Guesses which values may set a field, likeliest first. Only rendering decides."""
+"""Guesses from a template's text which values may set a field. Only rendering decides."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from unpend.model.patches import FieldPath, value_at
 from unpend.sources.helm.values import HelmValues, walk_nested
 
+# What stands between {{ and }}, unless it is a comment.
 _ACTION = re.compile(r"\{\{(?!-?\s*/\*).*?\}\}", re.DOTALL)
 # `.a.b`, `(.a).b`, and the quoted keys that `index` or `get` put after it.
-_CHAIN = re.compile(r'((?:\)?\.[A-Za-z_]\w*)+|(?<=\s)\.(?=\s)|\$\w*(?=\s+"))((?:\s+"[\w./-]+")*)')
-_DIG = re.compile(r'\bdig((?:\s+"[\w./-]+")+)\s+(?:"[^"]*"|\([^()]*\)|[\w.]+)\s+([$\w.]+)')
+_FIELD_CHAIN = re.compile(r'((?:\)?\.[A-Za-z_]\w*)+|(?<=\s)\.(?=\s)|\$\w*(?=\s+"))((?:\s+"[\w./-]+")*)')
+# `dig "a" "b" DEFAULT MAPPING`.
+_DIG_CALL = re.compile(r'\bdig((?:\s+"[\w./-]+")+)\s+(?:"[^"]*"|\([^()]*\)|[\w.]+)\s+([$\w.]+)')
 _WORD = re.compile(r'"([\w./-]+)"|(\w+)')
-_LINES_BEFORE, _LINES_AFTER = 3, 6
-_SMALL_TREE = 16
+# The lines around a field's name in which its value is looked for.
+_LINES_BEFORE = 3
+_LINES_AFTER = 6
+# A likely key with no more values than this below it makes all of those likely too.
+_MAX_SUBTREE_SIZE = 16
+
+
+class _References(NamedTuple):
+    """The paths that some template text reads. Both are ordered sets."""
+
+    # Those that start at `.Values`.
+    absolute: dict[FieldPath, None]
+    # Those that start at something unknown, such as a variable or a helper's argument.
+    relative: dict[FieldPath, None]
 
 
 class CandidateKeys:
-    """The values that one template can see."""
+    """The keys that one template can see. Each `list_...` method makes a guess of its own among them."""
 
     def __init__(self, values: HelmValues, scope: FieldPath, text: str) -> None:
+        """`scope` is the key of the values of the subchart that has the template, or empty for the chart itself."""
         self._values = values
         self._scope = scope
         self._lines = text.splitlines()
         self._words = {quoted or word for action in _ACTION.findall(text) for quoted, word in _WORD.findall(action)}
-        self._mentioned, _ = self._chains(text)
-        known = [path for path, _ in walk_nested(values) if path[: len(scope)] == scope or path[0] == "global"]
-        self._all = [path for path in dict.fromkeys([*known, *self._mentioned]) if self._settable(path)]
+        self._referenced = self._find_references(text).absolute
+        visible = [key for key, _ in walk_nested(values) if key[: len(scope)] == scope or key[0] == "global"]
+        self._keys = [key for key in dict.fromkeys([*visible, *self._referenced]) if self._can_set(key)]
 
-    def list_likely(self, names: Collection[str], present: Collection[object]) -> list[FieldPath]:
-        """Those used near these field names or called like them, and those that hold what the field holds now."""
-        absolute, relative = self._chains(self._near(names))
-        roots = {
-            path
-            for path in self._all
-            if path in absolute
-            or any(path[-len(chain) :] == chain for chain in relative)
-            or (self._is_used(path) and any(name.lower() in str(path[-1]).lower() for name in names))
-            or (self._is_used(path) and value_at(self._values, path) in present)
-        }
-        small = {root for root in roots if len(list(walk_nested(value_at(self._values, root)))) <= _SMALL_TREE}
-        return [path for path in self._all if path in roots or any(path[:end] in small for end in range(len(path)))]
+    def list_likely(self, field_names: Collection[str], current_values: Collection[object]) -> list[FieldPath]:
+        """The keys used near these field names or called like them, and those that hold what the field holds now."""
+        nearby = self._find_references_near(field_names)
 
-    def list_implied(self, names: Collection[str]) -> list[FieldPath]:
-        """Absent keys that a helper or a loop may read from a mapping that it was handed."""
-        _, relative = self._chains(self._near(names))
-        handed = [path for path in self._all if path in self._mentioned or path[:-1] in self._mentioned]
-        mappings = [self._scope, *(path for path in handed if isinstance(value_at(self._values, path), dict))]
-        paths = ((*mapping, *chain) for mapping in mappings for chain in relative)
-        return [path for path in paths if value_at(self._values, path) is None and self._settable(path)]
+        def is_likely(key: FieldPath) -> bool:
+            if key in nearby.absolute or any(key[-len(path) :] == path for path in nearby.relative):
+                return True
+            if not self._is_used(key):
+                return False
+            return (
+                any(_is_named_like(key, name) for name in field_names) or value_at(self._values, key) in current_values
+            )
 
-    def list_named_like(self, name: str) -> list[FieldPath]:
-        """Those that the template spells out, and that are called like the field."""
-        return [path for path in self._all if path in self._mentioned and name.lower() in str(path[-1]).lower()]
+        likely = set(filter(is_likely, self._keys))
+        small = {key for key in likely if len(list(walk_nested(value_at(self._values, key)))) <= _MAX_SUBTREE_SIZE}
+        return [key for key in self._keys if key in likely or any(key[:end] in small for end in range(len(key)))]
+
+    def list_implied(self, field_names: Collection[str]) -> list[FieldPath]:
+        """The absent keys that a helper or a loop may read from a mapping that it was handed."""
+        relative_paths = self._find_references_near(field_names).relative
+        handed_on = [key for key in self._keys if key in self._referenced or key[:-1] in self._referenced]
+        mappings = [self._scope, *(key for key in handed_on if isinstance(value_at(self._values, key), dict))]
+        keys = ((*mapping, *path) for mapping in mappings for path in relative_paths)
+        return [key for key in keys if value_at(self._values, key) is None and self._can_set(key)]
+
+    def list_named_like(self, field_name: str) -> list[FieldPath]:
+        """The keys that the template spells out, and that are called like the field."""
+        return [key for key in self._keys if key in self._referenced and _is_named_like(key, field_name)]
 
     def list_used(self) -> list[FieldPath]:
-        return [path for path in self._all if self._is_used(path)]
+        """Every key whose last word occurs in the template."""
+        return [key for key in self._keys if self._is_used(key)]
 
-    def _is_used(self, path: FieldPath) -> bool:
-        return path[-1] in self._words
+    def _is_used(self, key: FieldPath) -> bool:
+        return key[-1] in self._words
 
-    def _near(self, names: Collection[str]) -> str:
-        field = re.compile(rf"\b({'|'.join(map(re.escape, names))})\"?:")
-        hits = (number for number, line in enumerate(self._lines) if field.search(line))
-        return "\n".join(line for at in hits for line in self._lines[max(at - _LINES_BEFORE, 0) : at + _LINES_AFTER])
+    def _find_references_near(self, field_names: Collection[str]) -> _References:
+        field = re.compile(rf"\b({'|'.join(map(re.escape, field_names))})\"?:")
+        nearby_lines = []
+        for number, line in enumerate(self._lines):
+            if field.search(line):
+                nearby_lines += self._lines[max(number - _LINES_BEFORE, 0) : number + _LINES_AFTER]
+        return self._find_references("\n".join(nearby_lines))
 
-    def _chains(self, text: str) -> tuple[dict[FieldPath, None], dict[FieldPath, None]]:
-        """The paths that start at `.Values`, and those that start at something unknown. Both are ordered sets."""
-        absolute: dict[FieldPath, None] = {}
-        relative: dict[FieldPath, None] = {}
-        for action in _ACTION.findall(text):
-            dug = [(start.lstrip("$"), keys) for keys, start in _DIG.findall(action)]
-            for dotted, quoted in [*_CHAIN.findall(action), *dug]:
-                steps = (*re.findall(r"\.(\w+)", dotted), *re.findall(r'"(.+?)"', quoted))
-                if "Values" not in steps:
-                    relative[steps] = None
-                elif path := tuple(step for step in steps[steps.index("Values") + 1 :] if step != "AsMap"):
-                    absolute[path if path[0] == "global" else (*self._scope, *path)] = None
-        return absolute, {chain: None for chain in relative if chain and not str(chain[0])[0].isupper()}
+    def _find_references(self, text: str) -> _References:
+        references = _References({}, {})
+        for steps in _list_field_chains(text):
+            if "Values" in steps:
+                path = tuple(step for step in steps[steps.index("Values") + 1 :] if step != "AsMap")
+                if path:
+                    references.absolute[path if path[0] == "global" else (*self._scope, *path)] = None
+            # Helm's own objects, such as .Release, start with a capital.
+            elif steps and not steps[0][0].isupper():
+                references.relative[steps] = None
+        return references
 
-    def _settable(self, path: FieldPath) -> bool:
-        """Whether nothing but mappings, and items that exist, lie on the way."""
-        return all(
-            isinstance(value_at(self._values, path[:end]), list if isinstance(step, int) else (dict, type(None)))
-            for end, step in enumerate(path)
-        )
+    def _can_set(self, key: FieldPath) -> bool:
+        """Whether nothing but mappings, and list items that exist, lie on the way to the key."""
+        for depth, step in enumerate(key):
+            parent = value_at(self._values, key[:depth])
+            if not isinstance(parent, list if isinstance(step, int) else (dict, type(None))):
+                return False
+        return True
+
+
+def _is_named_like(key: FieldPath, field_name: str) -> bool:
+    return field_name.lower() in str(key[-1]).lower()
+
+
+def _list_field_chains(text: str) -> Iterator[tuple[str, ...]]:
+    for action in _ACTION.findall(text):
+        dig_chains = [(mapping.lstrip("$"), keys) for keys, mapping in _DIG_CALL.findall(action)]
+        for dotted, quoted in [*_FIELD_CHAIN.findall(action), *dig_chains]:
+            yield (*re.findall(r"\.(\w+)", dotted), *re.findall(r'"(.+?)"', quoted))

@@ -1,80 +1,102 @@
 """Turns a fix into what the chart should render, and what it does render into changes that can be simulated."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from unpend.cluster.cluster import Cluster
-from unpend.delivery.kubectl.command_lines import find_live_object
+from unpend.delivery.helm.documents import find_drifted_fields, merge_three_way, undo_random_changes
+from unpend.delivery.kubectl.command_lines import find_live_object, find_patched_object
 from unpend.fixes.proposal import Proposal
 from unpend.model.documents import to_document
 from unpend.model.fixes import Change, Reference, reference_to
 from unpend.model.kinds import REQUIRED_KINDS
+from unpend.model.meta import ApiObject
 from unpend.model.patches import apply_patch, compute_patch
-from unpend.sources.helm.comparison import ObjectDocument, find_drifted_fields, merge_three_way, undo_random_changes
+from unpend.sources.helm.comparison import ObjectDocument
 from unpend.sources.helm.renderer import ChartRenderer, RenderedObjectKey, RenderedObjects
 from unpend.sources.helm.values import with_value_at
 
 
 def list_chart_changes(proposal: Proposal, renderer: ChartRenderer, cluster: Cluster) -> list[Change]:
-    """Those of the fix's changes that are to an object of the chart."""
+    """Those of the fix's changes that patch an object of the chart."""
     return [
         change
-        for change in proposal.fix.changes
-        if change.patch
-        and renderer.key_of(change.object) in renderer.baseline
-        and find_live_object(cluster, change.object)
+        for change in proposal.changes
+        if renderer.key_of(change.object) in renderer.baseline and find_patched_object(cluster, change)
     ]
 
 
-def build_desired_objects(
-    changes: list[Change], renderer: ChartRenderer, cluster: Cluster
-) -> dict[RenderedObjectKey, ObjectDocument]:
-    found: dict[RenderedObjectKey, ObjectDocument] = {}
+def split_around(changes: Sequence[Change], chart_changes: Sequence[Change]) -> tuple[list[Change], list[Change]]:
+    """The other changes of a fix: those to make before the upgrade, and those to make after it."""
+    first = changes.index(chart_changes[0])
+    return list(changes[:first]), [change for change in changes[first:] if change not in chart_changes]
+
+
+def build_desired_objects(chart_changes: list[Change], renderer: ChartRenderer, cluster: Cluster) -> RenderedObjects:
+    """The changed objects, as the chart should render them."""
+    desired: RenderedObjects = {}
     patched: dict[Reference, ObjectDocument] = {}
-    for change in changes:
+    for change in chart_changes:
         if live := find_live_object(cluster, change.object):
-            target, before = renderer.key_of(change.object), to_document(live)
-            patched[change.object] = apply_patch(patched.get(change.object, before), change.patch or ())
-            found[target] = merge_three_way(before, patched[change.object], renderer.baseline[target])
-    return found
+            key, unchanged = renderer.key_of(change.object), to_document(live)
+            patched[change.object] = apply_patch(patched.get(change.object, unchanged), change.patch or ())
+            desired[key] = merge_three_way(unchanged, patched[change.object], renderer.baseline[key])
+    return desired
 
 
 def passes_upgrade_simulation(
-    proposal: Proposal, renderer: ChartRenderer, cluster: Cluster, rendering: RenderedObjects, *, drift: bool
+    proposal: Proposal, renderer: ChartRenderer, cluster: Cluster, rendering: RenderedObjects, *, overwrites_drift: bool
 ) -> bool:
-    """With `drift`, the upgrade is taken to overwrite what the live objects have otherwise than the chart."""
-    ours = list_chart_changes(proposal, renderer, cluster)
-    recreated = {change.object for change in ours if change.action == "recreate"}
+    """Simulates the fix with all that an upgrade to this rendering does, in place of its changes to the chart.
+
+    With `overwrites_drift`, the upgrade also resets the fields in which a live object differs from the chart.
+    """
+    chart_changes = list_chart_changes(proposal, renderer, cluster)
+    recreated = {change.object for change in chart_changes if change.action == "recreate"}
     upgrade = []
-    for identity, target, live in _live(renderer, cluster):
-        base, new = renderer.baseline[identity], rendering.get(identity)
-        if new is None:
+    for key, live in _list_live_objects(renderer, cluster):
+        target = reference_to(live)
+        if key not in rendering:
             upgrade.append(Change("delete", target))
             continue
-        if new != base:
-            new = undo_random_changes(new, base, renderer.second_baseline.get(identity, base))
-        after = merge_three_way(base, new, live)
-        for path, value in find_drifted_fields(new, after) if drift else ():
-            after = with_value_at(after, path, value)
-        if patch := list(compute_patch(live, after)):
+        document = to_document(live)
+        upgraded = _predict_upgraded_object(renderer, key, rendering[key], document, overwrites_drift=overwrites_drift)
+        if patch := list(compute_patch(document, upgraded)):
             upgrade.append(Change("recreate" if target in recreated else "patch", target, patch))
-    changes = proposal.fix.changes
-    first = changes.index(ours[0])
-    return proposal.passes_simulation(
-        [*changes[:first], *upgrade, *(one for one in changes[first:] if one not in ours)]
-    )
+    before, after = split_around(proposal.changes, chart_changes)
+    return proposal.passes_simulation([*before, *upgrade, *after])
+
+
+def _predict_upgraded_object(
+    renderer: ChartRenderer,
+    key: RenderedObjectKey,
+    rendered: ObjectDocument,
+    live: ObjectDocument,
+    *,
+    overwrites_drift: bool,
+) -> ObjectDocument:
+    baseline = renderer.baseline[key]
+    if rendered != baseline:
+        rendered = undo_random_changes(rendered, baseline, renderer.second_baseline.get(key, baseline))
+    upgraded: ObjectDocument = merge_three_way(baseline, rendered, live)
+    if overwrites_drift:
+        for path, value in find_drifted_fields(rendered, upgraded):
+            upgraded = with_value_at(upgraded, path, value)
+    return upgraded
 
 
 def describe_release_drift(renderer: ChartRenderer, cluster: Cluster) -> list[str]:
-    """The fields in which what runs is not what the chart and values render."""
+    """Names the fields in which what runs is not what the chart and values render."""
     return [
-        f"{path[-1]} of {identity}"
-        for identity, _, live in _live(renderer, cluster)
-        for path, _ in find_drifted_fields(renderer.baseline[identity], live)
+        f"{path[-1]} of {key}"
+        for key, live in _list_live_objects(renderer, cluster)
+        for path, _ in find_drifted_fields(renderer.baseline[key], to_document(live))
     ]
 
 
-def _live(renderer: ChartRenderer, cluster: Cluster) -> Iterator[tuple[RenderedObjectKey, Reference, ObjectDocument]]:
-    for identity in renderer.baseline:
-        kind = REQUIRED_KINDS.get(identity.kind)
-        if kind and (live := cluster.get(kind.type, identity.name, identity.namespace if kind.namespaced else "")):
-            yield identity, reference_to(live), to_document(live)
+def _list_live_objects(renderer: ChartRenderer, cluster: Cluster) -> Iterator[tuple[RenderedObjectKey, ApiObject]]:
+    for key in renderer.baseline:
+        kind = REQUIRED_KINDS.get(key.kind)
+        if kind is None:
+            continue
+        if live := cluster.get(kind.type, key.name, key.namespace if kind.namespaced else ""):
+            yield key, live

@@ -3,234 +3,253 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import takewhile
 
 import msgspec
-from msgspec.structs import replace
 
 from unpend.cluster.cluster import Cluster
-from unpend.delivery.config_files import ConfigFiles
 from unpend.delivery.editing.yaml_format import to_block_yaml
-from unpend.delivery.helm import upgrade_commands, verification
-from unpend.delivery.helm.installation import HelmInstallation, load_helm_installation
+from unpend.delivery.helm import post_renderer, verification
+from unpend.delivery.helm.documents import CONTAINER_LISTS, list_changed_fields, truncate_to_field
+from unpend.delivery.helm.upgrade_commands import build_pre_upgrade_commands, build_upgrade_command
+from unpend.delivery.helm.values_edit import with_values_edit
 from unpend.delivery.helm.values_search import ValuesSearch
-from unpend.delivery.kubectl import command_lines
-from unpend.delivery.kubectl.deliver import with_manager_warnings, with_side_effects
+from unpend.delivery.kubectl.command_lines import build_kubectl_commands
+from unpend.delivery.kubectl.deliver import with_manager_warnings
 from unpend.errors import InputError
 from unpend.fixes.proposal import Proposal
 from unpend.model.connection_flags import ConnectionFlags
 from unpend.model.fixes import Change, Delivery, reference_to
-from unpend.model.patches import compute_patch, parse_json_pointer
+from unpend.model.patches import FieldPath
+from unpend.sources.config_files import ConfigFiles
 from unpend.sources.formats.content import make_printable
-from unpend.sources.helm.comparison import ObjectDocument, truncate_to_field
-from unpend.sources.helm.releases import HelmRelease, find_helm_release, read_release_metadata
-from unpend.sources.helm.renderer import ChartRenderer, RenderedObjectKey, RenderedObjects, fetch_chart
+from unpend.sources.helm.chart_folders import fetch_chart
+from unpend.sources.helm.installation import HelmInstallation, load_helm_installation
+from unpend.sources.helm.releases import (
+    INSTANCE_LABEL,
+    ChartInput,
+    HelmRelease,
+    find_helm_release,
+    read_release_metadata,
+)
+from unpend.sources.helm.renderer import ChartRenderer, RenderedObjects
 from unpend.sources.helm.values import HelmValues, ValuesOverlay, to_dotted_key
 from unpend.view import ClusterView
 
-_MOST_NAMES = 5
+_MAX_LISTED_NAMES = 5
 _POST_RENDERER_STAYS = (
     "Every later helm upgrade needs this post-renderer too. It replaces one that you already use, so merge the two."
 )
 
 
-def deliver_with_chart(
-    proposals: Sequence[Proposal], view: ClusterView, places: ConfigFiles, access: ConnectionFlags
-) -> list[Proposal | None]:
-    """None for each fix that changes nothing of the chart's."""
-    subject = proposals[0].subject
-    owner = find_helm_release(view.cluster, subject)
-    name = places.release or (owner.name if owner else subject.metadata.labels.get("app.kubernetes.io/instance"))
-    if not name or (owner and owner.name != name):
-        return [None] * len(proposals)
-    release = HelmRelease(name, owner.namespace if owner else subject.namespace)
-    if not re.fullmatch(r"[a-z0-9][-a-z0-9.]*", name):
-        raise InputError(f"{make_printable(name)} is not a name that a Helm release can have")
-    # With a dump, --release only gives the name.
-    places = places if view.origin.is_live else replace(places, release=None)
-    access = replace(access, context=view.origin.context or access.context)
-    how, tracer = view.cluster.cached(_prepared, release, places, access)
-    if read_release_metadata(subject) and how.renderer.key_of(reference_to(subject)) not in how.renderer.baseline:
-        missing = make_printable(f"chart {how.renderer.chart.name} does not render {subject.kind} {subject.name}")
+def deliver_with_chart(proposal: Proposal, view: ClusterView, config_files: ConfigFiles) -> Proposal | None:
+    """Delivers a fix as an upgrade of an installed release. Returns None if it changes nothing of the chart's."""
+    release = _identify_release(proposal, view.cluster, config_files.release)
+    if release is None:
+        return None
+    if not view.origin.is_live:
+        # With a dump, --release only gives the name.
+        config_files = msgspec.structs.replace(config_files, release=None)
+    installation, search = view.cluster.cached(_load_installation, release, config_files, view.origin.connection)
+    renderer, subject = installation.renderer, proposal.subject
+    if read_release_metadata(subject) and renderer.key_of(reference_to(subject)) not in renderer.baseline:
+        missing = make_printable(f"chart {renderer.chart.name} does not render {subject.kind} {subject.name}")
         raise InputError(f"{missing}; is it the release's chart, and are its values given (--values, --release)?")
-    return [_Route(how, tracer, view, access).deliver(proposal) for proposal in proposals]
+    chart_changes = verification.list_chart_changes(proposal, renderer, view.cluster)
+    if not chart_changes:
+        return None
+    return _ReleaseUpgrade(installation, search, view, chart_changes).deliver(proposal)
 
 
-def find_proven_overlay(
-    proposal: Proposal, view: ClusterView, chart: tuple[str, str | None], release: HelmRelease, values: HelmValues
-) -> ValuesOverlay | None:
+def find_values_for_fix(proposal: Proposal, view: ClusterView, chart_input: ChartInput) -> ValuesOverlay | None:
+    """Finds the overlay that makes the fix, proven by rendering and simulation, where all values are known."""
     cluster = view.cluster
-    tracer = cluster.cached(_tracer, *chart, release, msgspec.json.encode(values))
-    renderer = tracer.renderer
-    overlay = tracer.find_values(
-        verification.build_desired_objects(
-            verification.list_chart_changes(proposal, renderer, cluster), renderer, cluster
-        )
-    )
-    if overlay and verification.passes_upgrade_simulation(
-        proposal, renderer, cluster, renderer.render(overlay), drift=True
-    ):
-        return renderer.build_overlay(overlay)
-    return None
+    chart, version, release, values = chart_input
+    # The values are encoded because a key of the cache must be hashable.
+    search = cluster.cached(_start_search, chart, version, release, msgspec.json.encode(values))
+    renderer = search.renderer
+    chart_changes = verification.list_chart_changes(proposal, renderer, cluster)
+    overlay = search.find_values(verification.build_desired_objects(chart_changes, renderer, cluster))
+    if not overlay:
+        return None
+    rendering = renderer.render(overlay)
+    if not verification.passes_upgrade_simulation(proposal, renderer, cluster, rendering, overwrites_drift=True):
+        return None
+    return renderer.build_overlay(overlay)
 
 
-def _prepared(
-    cluster: Cluster, release: HelmRelease, places: ConfigFiles, access: ConnectionFlags
-) -> tuple[HelmInstallation, ValuesSearch]:
-    how = load_helm_installation(release, cluster, places, access)
-    return how, ValuesSearch(how.renderer)
-
-
-def _tracer(cluster: Cluster, chart: str, version: str | None, release: HelmRelease, values: bytes) -> ValuesSearch:
-    return ValuesSearch(
-        ChartRenderer(fetch_chart(chart, version), release, msgspec.json.decode(values), cluster.kube_version)
-    )
-
-
-class _Route:
-    def __init__(self, how: HelmInstallation, tracer: ValuesSearch, view: ClusterView, access: ConnectionFlags) -> None:
-        self._how, self._tracer, self._renderer = how, tracer, how.renderer
-        self._view, self._access, self._cluster = view, access, view.cluster
-
-    def deliver(self, proposal: Proposal) -> Proposal | None:
-        renderer = self._renderer
-        if not (ours := verification.list_chart_changes(proposal, renderer, self._cluster)):
+def _identify_release(proposal: Proposal, cluster: Cluster, given_name: str | None) -> HelmRelease | None:
+    """Returns None if nothing names a release, or if the object belongs to another than --release names."""
+    subject = proposal.subject
+    if owner := find_helm_release(cluster, subject):
+        if given_name and given_name != owner.name:
             return None
-        proposal = replace(proposal, reconciler=str(renderer.release))
-        goals = verification.build_desired_objects(ours, renderer, self._cluster)
-        overlay = self._tracer.find_values(goals)
-        if overlay is not None and self._works(proposal, renderer.render(overlay)):
-            proposal = self._by_values(proposal, ours, goals, overlay)
-        elif self._works(proposal, renderer.baseline | goals):
-            proposal = self._by_post_renderer(proposal, ours, goals, traced=overlay is not None)
+        release = HelmRelease(owner.name, owner.namespace)
+    elif name := given_name or subject.metadata.labels.get(INSTANCE_LABEL):
+        release = HelmRelease(name, subject.namespace)
+    else:
+        return None
+    if not re.fullmatch(r"[a-z0-9][-a-z0-9.]*", release.name):
+        raise InputError(f"{make_printable(release.name)} is not a name that a Helm release can have")
+    return release
+
+
+def _load_installation(
+    cluster: Cluster, release: HelmRelease, config_files: ConfigFiles, connection: ConnectionFlags
+) -> tuple[HelmInstallation, ValuesSearch]:
+    installation = load_helm_installation(release, cluster, config_files, connection)
+    return installation, ValuesSearch(installation.renderer)
+
+
+def _start_search(
+    cluster: Cluster, chart: str, version: str | None, release: HelmRelease, encoded_values: bytes
+) -> ValuesSearch:
+    values = msgspec.json.decode(encoded_values)
+    return ValuesSearch(ChartRenderer(fetch_chart(chart, version), release, values, cluster.kube_version))
+
+
+class _ReleaseUpgrade:
+    """The upgrade that makes one fix's changes to the objects of a chart."""
+
+    def __init__(
+        self, installation: HelmInstallation, search: ValuesSearch, view: ClusterView, chart_changes: list[Change]
+    ) -> None:
+        self._installation = installation
+        self._renderer = installation.renderer
+        self._release = installation.renderer.release
+        self._search = search
+        self._view = view
+        self._chart_changes = chart_changes
+        self._desired = verification.build_desired_objects(chart_changes, self._renderer, view.cluster)
+        self._drift = verification.describe_release_drift(self._renderer, view.cluster)
+
+    def deliver(self, proposal: Proposal) -> Proposal:
+        proposal = replace(proposal, reconciler=str(self._release))
+        values = self._search.find_values(self._desired)
+        if values is not None and self._passes_simulation(proposal, self._renderer.render(values)):
+            proposal = self._deliver_as_values(proposal, values)
+        elif self._passes_simulation(proposal, self._renderer.baseline | self._desired):
+            proposal = self._deliver_as_post_renderer(proposal, found_values=values is not None)
         else:
-            return self._unproven(proposal)
-        others = [change for change in proposal.fix.changes if change not in ours]
-        return with_manager_warnings(with_side_effects(proposal, *self._cautions()), self._view, others)
+            return self._deliver_unproven(proposal)
+        other_changes = [change for change in proposal.changes if change not in self._chart_changes]
+        return with_manager_warnings(proposal.with_side_effects(*self._list_cautions()), self._view, other_changes)
 
-    def _works(self, proposal: Proposal, rendering: RenderedObjects) -> bool:
-        """Unless the release was read, a live field that differs may come from values that the upgrade reuses."""
-        drifts = [True] if self._how.stored_release else [False, True] if self._how.values_files else [False]
-        if not verification.describe_release_drift(self._renderer, self._cluster):
-            drifts = [False]
-        return all(
-            verification.passes_upgrade_simulation(proposal, self._renderer, self._cluster, rendering, drift=one)
-            for one in drifts
-        )
-
-    def _by_values(
-        self,
-        proposal: Proposal,
-        ours: list[Change],
-        goals: dict[RenderedObjectKey, ObjectDocument],
-        overlay: HelmValues,
-    ) -> Proposal:
-        how, release = self._how, self._renderer.release
-        where, diff, change = f"In the values of {release}:", None, self._renderer.build_overlay(overlay)
-        if not overlay:
-            where = f"The chart and values of {release} already say so, and what runs differs. Upgrade it:"
-        elif how.values_files:
-            try:
-                edit, diff = how.values_files.build_edit(change, self._renderer.has_default)
-                proposal = replace(proposal, edits=[edit] if diff else [])
-            except InputError as error:
-                proposal = with_side_effects(proposal, f"Change the values yourself: {error}.")
-        if change.deleted_keys and not diff:
-            keys = _listed([to_dotted_key(key) for key in change.deleted_keys])
-            proposal = with_side_effects(
-                proposal, f"In a values file, delete {keys}: helm would pass a null on to the cluster."
+    def _passes_simulation(self, proposal: Proposal, rendering: RenderedObjects) -> bool:
+        def passes(*, overwrites_drift: bool) -> bool:
+            return verification.passes_upgrade_simulation(
+                proposal, self._renderer, self._view.cluster, rendering, overwrites_drift=overwrites_drift
             )
-        upgrade = upgrade_commands.build_upgrade_command(how, change, self._access)
-        delivery = Delivery("helm", self._around(proposal, ours, [], upgrade), overlay, diff or None)
-        proposal = replace(proposal, fix=replace(proposal.fix, delivery=delivery), lead_in=where)
-        rendering = self._renderer.render(overlay)
-        also = {str(one) for one in self._renderer.list_changed_objects(rendering) if one not in goals}
-        for target, goal in goals.items():
-            for path in self._tracer.find_extra_changes(rendering[target], target, goal):
-                field = list(takewhile(lambda step: step != "-", truncate_to_field(path)))
-                container = f"container {field[-2]} of " if field[-3:-2] in (["containers"], ["initContainers"]) else ""
-                also.add(f"{field[-1]} of {container}{target}")
-        return with_side_effects(proposal, f"These values also change {_listed(sorted(also))}.") if also else proposal
 
-    def _by_post_renderer(
-        self, proposal: Proposal, ours: list[Change], goals: dict[RenderedObjectKey, ObjectDocument], *, traced: bool
-    ) -> Proposal:
+        if self._drift and self._installation.stored_release:
+            return passes(overwrites_drift=True)
+        # Unless the release was read, a live field that differs may come from values that the upgrade reuses.
+        if self._drift and self._installation.values_files:
+            return passes(overwrites_drift=False) and passes(overwrites_drift=True)
+        return passes(overwrites_drift=False)
+
+    def _deliver_as_values(self, proposal: Proposal, values: HelmValues) -> Proposal:
+        overlay = self._renderer.build_overlay(values)
+        upgrade = build_upgrade_command(self._installation, overlay, self._view.origin.connection)
+        proposal = replace(proposal, delivery=Delivery("helm", self._list_commands(proposal, upgrade), values))
+        if values:
+            lead_in = f"In the values of {self._release}:"
+            proposal = with_values_edit(proposal, self._installation.values_files, overlay, self._renderer.has_default)
+        else:
+            lead_in = f"The chart and values of {self._release} already say so, and what runs differs. Upgrade it:"
+        if overlay.deleted_keys and not proposal.delivery.diff:
+            keys = _join_names([to_dotted_key(key) for key in overlay.deleted_keys])
+            proposal = proposal.with_side_effects(
+                f"In a values file, delete {keys}: helm would pass a null on to the cluster."
+            )
+        if extra_changes := self._describe_extra_changes(self._renderer.render(values)):
+            proposal = proposal.with_side_effects(f"These values also change {_join_names(extra_changes)}.")
+        return replace(proposal, lead_in=lead_in)
+
+    def _describe_extra_changes(self, rendering: RenderedObjects) -> list[str]:
+        """Names the objects and fields that the rendering changes, and the fix does not."""
+        names = {str(key) for key in self._renderer.list_changed_objects(rendering) if key not in self._desired}
+        for key, desired in self._desired.items():
+            for path in self._search.find_extra_changes(rendering[key], key, desired):
+                names.add(f"{_name_field(path)} of {key}")
+        return sorted(names)
+
+    def _deliver_as_post_renderer(self, proposal: Proposal, *, found_values: bool) -> Proposal:
         renderer = self._renderer
-        patches = upgrade_commands.build_post_renderer_kustomization(renderer, goals)
-        folder = f"post-renderers/{renderer.release.name}-{proposal.fix.id}"
-        writes, start = upgrade_commands.build_post_renderer_commands(folder, patches, renderer.helm_version)
-        upgrade = upgrade_commands.build_upgrade_command(self._how, ValuesOverlay({}), self._access, start)
-        operations = (one for target, goal in goals.items() for one in compute_patch(renderer.baseline[target], goal))
-        fields = _listed(sorted({str(truncate_to_field(parse_json_pointer(one["path"]))[-1]) for one in operations}))
-        cause = (
-            f"The values that set {fields} change more, and then fail the simulation"
-            if traced
-            else f"No value of chart {renderer.chart.name} was found that makes this change of {fields}"
-        )
-        shown = [(f"The patch of {one['target']['kind']} {one['target']['name']}:", one) for one in patches["patches"]]
-        proposal = replace(
-            proposal,
-            fix=replace(proposal.fix, delivery=Delivery("helm", self._around(proposal, ours, writes, upgrade))),
-            lead_in=f"{cause}. Patch {renderer.release} with a kustomize post-renderer:",
-            extra_blocks=(
-                *proposal.extra_blocks,
-                *((heading, to_block_yaml(json.loads(one["patch"]))) for heading, one in shown),
-            ),
-        )
-        return with_side_effects(proposal, _POST_RENDERER_STAYS)
+        kustomization = post_renderer.build_kustomization(renderer.baseline, self._desired)
+        folder = f"post-renderers/{self._release.name}-{proposal.id}"
+        setup_commands, upgrade_prefix = post_renderer.build_commands(folder, kustomization, renderer.helm_version)
+        connection = self._view.origin.connection
+        upgrade = build_upgrade_command(self._installation, ValuesOverlay({}), connection, upgrade_prefix)
 
-    def _unproven(self, proposal: Proposal) -> Proposal:
-        remedy = (
-            "check the chart and its version" if self._how.stored_release else "give all its --values, or --release"
+        changed_fields = (
+            field
+            for key, desired in self._desired.items()
+            for field in list_changed_fields(renderer.baseline[key], desired)
         )
-        direct = "\n".join(command_lines.build_kubectl_commands(proposal.fix.changes, self._view, self._access))
+        fields = _join_names(sorted({str(field[-1]) for field in changed_fields}))
+        if found_values:
+            cause = f"The values that set {fields} change more, and then fail the simulation"
+        else:
+            cause = f"No value of chart {renderer.chart.name} was found that makes this change of {fields}"
+        for entry in kustomization["patches"]:
+            heading = f"The patch of {entry['target']['kind']} {entry['target']['name']}:"
+            proposal = proposal.with_extra_block(heading, to_block_yaml(json.loads(entry["patch"])))
         return replace(
-            with_side_effects(
-                replace(proposal, fix=replace(proposal.fix, delivery=Delivery("helm"))), *self._cautions()
-            ),
-            lead_in=f"The chart does not render what {self._renderer.release} runs, so no upgrade is proven: {remedy}.",
-            extra_blocks=(
-                *proposal.extra_blocks,
-                ("To change it directly, which the next helm upgrade may undo:", direct),
-            ),
+            proposal.with_side_effects(_POST_RENDERER_STAYS),
+            delivery=Delivery("helm", [*setup_commands, *self._list_commands(proposal, upgrade)]),
+            lead_in=f"{cause}. Patch {self._release} with a kustomize post-renderer:",
         )
 
-    def _around(self, proposal: Proposal, ours: list[Change], first: list[str], upgrade: str) -> list[str]:
-        """The upgrade takes the place of the release's changes among the others."""
-        changes, view, access = proposal.fix.changes, self._view, self._access
-        at = changes.index(ours[0])
-        return [
-            *first,
-            *command_lines.build_kubectl_commands(changes[:at], view, access),
-            *(
-                command
-                for change in ours
-                for command in upgrade_commands.build_pre_upgrade_commands(change, view, access)
-            ),
-            upgrade,
-            *command_lines.build_kubectl_commands(
-                [change for change in changes[at:] if change not in ours], view, access
-            ),
-        ]
+    def _deliver_unproven(self, proposal: Proposal) -> Proposal:
+        advice = "give all its --values, or --release"
+        if self._installation.stored_release:
+            advice = "check the chart and its version"
+        commands = "\n".join(build_kubectl_commands(proposal.changes, self._view))
+        proposal = proposal.with_extra_block("To change it directly, which the next helm upgrade may undo:", commands)
+        return replace(
+            proposal.with_side_effects(*self._list_cautions()),
+            delivery=Delivery("helm"),
+            lead_in=f"The chart does not render what {self._release} runs, so no upgrade is proven: {advice}.",
+        )
 
-    def _cautions(self) -> Iterator[str]:
-        how, chart = self._how, self._renderer.chart
-        if how.stored_release and how.stored_release.status.startswith("pending"):
+    def _list_commands(self, proposal: Proposal, upgrade: str) -> list[str]:
+        """The commands for all the fix's changes, among which the upgrade takes the place of the chart's."""
+        before, after = verification.split_around(proposal.changes, self._chart_changes)
+        commands = build_kubectl_commands(before, self._view)
+        for change in self._chart_changes:
+            commands += build_pre_upgrade_commands(change, self._view)
+        return [*commands, upgrade, *build_kubectl_commands(after, self._view)]
+
+    def _list_cautions(self) -> Iterator[str]:
+        installation, chart = self._installation, self._renderer.chart
+        stored = installation.stored_release
+        if stored and stored.status.startswith("pending"):
             yield (
-                f"{self._renderer.release} is {how.stored_release.status}, so helm refuses to upgrade it "
+                f"{self._release} is {stored.status}, so helm refuses to upgrade it "
                 "until that ends, or the release is rolled back."
             )
-        if not how.chart_reference:
+        if not installation.chart_reference:
             yield f"The cluster does not record where chart {chart.name} came from: set CHART to it."
-        if how.installed_version not in (None, chart.version):
-            yield f"The upgrade also moves chart {chart.name} from {how.installed_version} to {chart.version}."
-        if drift := verification.describe_release_drift(self._renderer, self._cluster):
-            outcome = "The upgrade overwrites" if how.stored_release else "Values that were not given may explain"
-            yield f"{outcome} what differs from the rendered chart: {_listed(drift)}."
-        if not (how.stored_release or how.values_files):
+        if installation.installed_version not in (None, chart.version):
+            yield f"The upgrade also moves chart {chart.name} from {installation.installed_version} to {chart.version}."
+        if self._drift:
+            opening = "The upgrade overwrites" if stored else "Values that were not given may explain"
+            yield f"{opening} what differs from the rendered chart: {_join_names(self._drift)}."
+        if not stored and not installation.values_files:
             yield "Only the chart's defaults were seen. If the release has values, give --values or --release."
 
 
-def _listed(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + (f" and {more} more" if more > 0 else "")
+def _name_field(path: FieldPath) -> str:
+    """Such as "tolerations", or "resources of container app"."""
+    steps = list(takewhile(lambda step: step != "-", truncate_to_field(path)))
+    if len(steps) >= 3 and steps[-3] in CONTAINER_LISTS:
+        return f"{steps[-1]} of container {steps[-2]}"
+    return str(steps[-1])
+
+
+def _join_names(names: Sequence[str]) -> str:
+    shown = ", ".join(names[:_MAX_LISTED_NAMES])
+    left_out = len(names) - _MAX_LISTED_NAMES
+    return f"{shown} and {left_out} more" if left_out > 0 else shown

@@ -1,10 +1,11 @@
-"""Changes as kubectl commands that can be pasted into a POSIX shell."""
+"""Writes changes as kubectl commands that can be pasted into a POSIX shell."""
 
 import json
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -19,92 +20,159 @@ from unpend.model.server_fields import list_server_fields
 from unpend.view import ClusterView
 
 _CLAIM = "PersistentVolumeClaim"
-_POLICY_SWITCHES = ("MutatingAdmissionPolicyBinding", "Policy")
-_MARKING_VERBS: dict[tuple[str, ...], str] = {("metadata", "labels"): "label", ("metadata", "annotations"): "annotate"}
+# Creating one of these puts an admission policy into force.
+_POLICY_ACTIVATING_KINDS = ("MutatingAdmissionPolicyBinding", "Policy")
+_METADATA_VERBS: dict[tuple[str, ...], str] = {("metadata", "labels"): "label", ("metadata", "annotations"): "annotate"}
 # unpend does not read an affinity term's merged label keys, so no patch can name them. kubectl prints them this deep.
 _DROP_AFFINITY_KEYS = shlex.join(["sed", r'/^ \{24,\}"m[a-z]*LabelKeys": \[$/,/\],$/d'])
+_MAX_FILE_NAME_LENGTH = 200
+
+# From kubectl's arguments, a whole command with the flags for the cluster and the namespace.
+_CommandFormatter = Callable[..., str]
 
 
-def build_kubectl_commands(changes: Sequence[Change], view: ClusterView, access: ConnectionFlags) -> list[str]:
-    """In order, one line for each change. An `assume` has none."""
-    return [_command(change, view, access) for change in changes if change.action != "assume"]
+def build_kubectl_commands(
+    changes: Sequence[Change], view: ClusterView, connection: ConnectionFlags | None = None
+) -> list[str]:
+    """Gives one line for each change, in order. An `assume` has none. The connection is by default the view's."""
+    commands = []
+    for change in changes:
+        if change.action != "assume":
+            kubectl = partial(format_kubectl_command, view, connection, change.object.namespace)
+            commands.append(_format_change(change, view.cluster, kubectl))
+    return commands
 
 
-def format_kubectl_command(view: ClusterView, access: ConnectionFlags, namespace: str | None, *arguments: str) -> str:
+def format_kubectl(view: ClusterView, *arguments: str, namespace: str | None) -> str:
     """A command for the cluster that was read, as the user who read it."""
+    return format_kubectl_command(view, None, namespace, *arguments)
+
+
+def format_kubectl_command(
+    view: ClusterView, connection: ConnectionFlags | None, namespace: str | None, *arguments: str
+) -> str:
+    """Like `format_kubectl`, for a caller that has connection flags of its own."""
+    connection = connection or view.origin.connection
     flags = [
-        ("--kubeconfig", access.kubeconfig),
-        ("--context", view.origin.context or access.context),
-        ("--as", access.impersonate),
-        *(("--as-group", group) for group in access.impersonate_groups),
+        ("--kubeconfig", connection.kubeconfig),
+        ("--context", view.origin.context or connection.context),
+        ("--as", connection.impersonate),
+        *(("--as-group", group) for group in connection.impersonate_groups),
         ("-n", namespace),
     ]
     return shlex.join(["kubectl", *(word for flag, value in flags if value for word in (flag, value)), *arguments])
 
 
 def find_live_object(cluster: Cluster, target: Reference) -> ApiObject | None:
+    """None if the object does not exist, or is of a kind that unpend does not read."""
     kind = REQUIRED_KINDS.get(target.kind)
     return cluster.get(kind.type, target.name, target.namespace or "") if kind else None
 
 
-def _command(change: Change, view: ClusterView, access: ConnectionFlags) -> str:
-    target = change.object
-    # With its kind in front, no name can be taken for a flag.
-    named = f"{target.kind.lower()}/{target.name}"
+def find_patched_object(cluster: Cluster, change: Change) -> ApiObject | None:
+    """The live object whose content the change alters, whether in place or by recreating it."""
+    return find_live_object(cluster, change.object) if change.patch else None
 
-    def run(*arguments: str) -> str:
-        return format_kubectl_command(view, access, target.namespace, *arguments)
 
+def to_kubectl_name(target: Reference) -> str:
+    """Such as deployment/web. With its kind in front, no name can be taken for a flag."""
+    return f"{target.kind.lower()}/{target.name}"
+
+
+def list_cascade_flags(target: Reference) -> list[str]:
+    """The flags for deleting an object in order to create it again. A StatefulSet's pods keep running meanwhile."""
+    return ["--cascade=orphan"] if target.kind == "StatefulSet" else []
+
+
+def to_compact_json(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"))
+
+
+def _format_change(change: Change, cluster: Cluster, kubectl: _CommandFormatter) -> str:
+    name = to_kubectl_name(change.object)
     match change.action:
         case "patch":
-            return run(*_patching(named, change.patch or []))
+            return kubectl(*_list_patch_arguments(name, change.patch or []))
         case "create":
-            # A pod that is made before the policy has been loaded would pass unchanged.
-            pause = " && sleep 5" if target.kind in _POLICY_SWITCHES else ""
-            return f"{_printing(change.manifest)} | {run('create', '-f', '-')}{pause}"
+            return _format_creation(change, kubectl)
         case "evict":
-            where = {"name": target.name, "namespace": target.namespace}
-            eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": where}
-            url = f"/api/v1/namespaces/{quote(target.namespace or '', '')}/pods/{quote(target.name, '')}/eviction"
-            return f"{_printing(eviction)} | {run('create', '--raw', url, '-f', '-')}"
+            return _format_eviction(change.object, kubectl)
         case "delete":
-            still_unbound = run("wait", named, "--for=jsonpath={.status.phase}=Pending", "--timeout=0")
-            return (f"{still_unbound} && " if target.kind == _CLAIM else "") + run(
-                "delete", named, "--ignore-not-found"
-            )
+            return _format_deletion(change.object, kubectl)
         case "recreate":
-            # A new file each time: a second paste after a failure must not empty the only copy.
-            file = re.sub(r"[^\w.-]", "_", f"{target.kind.lower()}-{target.name}", flags=re.ASCII)[:200]
-            save = f'saved=$(mktemp ./{file}.json.XXXXXX) && {run("get", named, "-o", "json")} > "$saved"'
-            cascade = ["--cascade=orphan"] if target.kind == "StatefulSet" else []
-            stages = [*_rewriting(change, view.cluster), run("replace", "--force", *cascade, "-f", "-")]
-            return f"{save} && {' | '.join(stages)}"
-    return run("rollout", "restart", named)
+            return _format_recreation(change, cluster, kubectl)
+    return kubectl("rollout", "restart", name)
 
 
-def _patching(named: str, patch: Sequence[PatchOperation]) -> tuple[str, ...]:
-    """The familiar verb, where there is one."""
+def _list_patch_arguments(name: str, patch: Sequence[PatchOperation]) -> tuple[str, ...]:
+    """Uses the familiar verb, where there is one: uncordon, label or annotate."""
     if len(patch) == 1 and patch[0]["op"] != "test":
-        path, value = parse_json_pointer(patch[0]["path"]), patch[0].get("value")
-        if path == ("spec", "unschedulable") and not value:
-            return ("uncordon", named)
-        marks = {path[2]: value} if len(path) == 3 else value if patch[0]["op"] == "add" else None
-        if (verb := _MARKING_VERBS.get(path[:2])) and marks and None not in marks.values():
-            return (verb, "--overwrite", named, "--", *(f"{key}={text}" for key, text in marks.items()))
-    return ("patch", named, "--type=json", "-p", _json(patch))
+        path = parse_json_pointer(patch[0]["path"])
+        if path == ("spec", "unschedulable") and not patch[0].get("value"):
+            return ("uncordon", name)
+        verb = _METADATA_VERBS.get(path[:2])
+        if verb and (entries := _read_added_entries(patch[0])):
+            return (verb, "--overwrite", name, "--", *(f"{key}={value}" for key, value in entries.items()))
+    return ("patch", name, "--type=json", "-p", to_compact_json(patch))
 
 
-def _rewriting(change: Change, cluster: Cluster) -> list[str]:
+def _read_added_entries(operation: PatchOperation) -> dict[str, str]:
+    """The labels or annotations that an operation sets. Empty if it may also remove some."""
+    path, value = parse_json_pointer(operation["path"]), operation.get("value")
+    if len(path) == 3:
+        return {} if value is None else {path[2]: value}
+    if operation["op"] == "add" and value and None not in value.values():
+        return dict(value)
+    return {}
+
+
+def _format_creation(change: Change, kubectl: _CommandFormatter) -> str:
+    command = f"{_format_printf(change.manifest)} | {kubectl('create', '-f', '-')}"
+    if change.object.kind in _POLICY_ACTIVATING_KINDS:
+        # A pod that is made before the policy has been loaded would pass unchanged.
+        return f"{command} && sleep 5"
+    return command
+
+
+def _format_eviction(pod: Reference, kubectl: _CommandFormatter) -> str:
+    metadata = {"name": pod.name, "namespace": pod.namespace}
+    eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata}
+    url = f"/api/v1/namespaces/{quote(pod.namespace or '', '')}/pods/{quote(pod.name, '')}/eviction"
+    return f"{_format_printf(eviction)} | {kubectl('create', '--raw', url, '-f', '-')}"
+
+
+def _format_deletion(target: Reference, kubectl: _CommandFormatter) -> str:
+    name = to_kubectl_name(target)
+    delete = kubectl("delete", name, "--ignore-not-found")
+    if target.kind != _CLAIM:
+        return delete
+    check_still_unbound = kubectl("wait", name, "--for=jsonpath={.status.phase}=Pending", "--timeout=0")
+    return f"{check_still_unbound} && {delete}"
+
+
+def _format_recreation(change: Change, cluster: Cluster, kubectl: _CommandFormatter) -> str:
+    """Saves the object to a file, rewrites that in a pipeline, and replaces the object with the result."""
+    target = change.object
+    stem = re.sub(r"[^\w.-]", "_", f"{target.kind.lower()}-{target.name}", flags=re.ASCII)[:_MAX_FILE_NAME_LENGTH]
+    get = kubectl("get", to_kubectl_name(target), "-o", "json")
+    # A new file each time: a second paste after a failure must not empty the only copy.
+    save = f'saved=$(mktemp ./{stem}.json.XXXXXX) && {get} > "$saved"'
+    replace = kubectl("replace", "--force", *list_cascade_flags(target), "-f", "-")
+    return f"{save} && {' | '.join([*_list_rewriting_stages(change, cluster), replace])}"
+
+
+def _list_rewriting_stages(change: Change, cluster: Cluster) -> list[str]:
     """The stages of a pipeline that turns the saved object into its new manifest."""
-    kind, patch = change.object.kind, list(change.patch or ())
+    kind = change.object.kind
+    patch = list(change.patch or ())
     document: dict[str, Any] = {"kind": kind}
     if live := find_live_object(cluster, change.object):
+        document = to_document(live)
         with suppress(PatchError):
-            document = to_document(live)
             document = apply_patch(document, patch)
     if kind == _CLAIM:
         patch.insert(0, {"op": "test", "path": "/status/phase", "value": "Pending"})
-    # Unlike `remove`, a null in a merge patch does not mind that the field is absent.
+    # Unlike `remove`, a null in a merge patch does not mind that the field is absent. It cannot reach into a list.
     nulls: dict[Any, Any] = {}
     for path in list_server_fields(document):
         if any(isinstance(step, int) for step in path):
@@ -114,17 +182,14 @@ def _rewriting(change: Change, cluster: Cluster) -> list[str]:
         for step in path[:-1]:
             parent = parent.setdefault(step, {})
         parent[path[-1]] = None
-    local = "kubectl patch --local -o json"
-    return [
-        f'{local} -f "$saved" --type=json -p {shlex.quote(_json(patch))}',
-        f"{local} -f - --type=merge -p {shlex.quote(_json(nulls))}",
-        *([_DROP_AFFINITY_KEYS] if kind == "Pod" else []),
+    stages = [
+        f'kubectl patch --local -o json -f "$saved" --type=json -p {shlex.quote(to_compact_json(patch))}',
+        f"kubectl patch --local -o json -f - --type=merge -p {shlex.quote(to_compact_json(nulls))}",
     ]
+    if kind == "Pod":
+        stages.append(_DROP_AFFINITY_KEYS)
+    return stages
 
 
-def _printing(document: object) -> str:
-    return shlex.join(["printf", "%s", _json(document)])
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, separators=(",", ":"))
+def _format_printf(document: object) -> str:
+    return shlex.join(["printf", "%s", to_compact_json(document)])

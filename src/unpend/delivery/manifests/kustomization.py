@@ -3,126 +3,108 @@
 import hashlib
 import os
 import re
-import shutil
-import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from unpend.delivery.editing.errors import UneditableError
 from unpend.delivery.editing.yaml_format import to_block_yaml
 from unpend.delivery.manifests.plain_files import start_file_edit, with_manifest_patch
-from unpend.delivery.manifests.rebase import UneditableError
 from unpend.errors import InputError
 from unpend.fixes.proposal import FileEdit
 from unpend.model.fixes import Reference
 from unpend.model.patches import PatchOperation, apply_patch, make_append_operation, parse_json_pointer, to_json_pointer
-from unpend.sources.formats.content import InputContent, make_printable, read_input
+from unpend.sources.formats.content import InputContent, read_input
 from unpend.sources.formats.json_or_yaml import parse_documents
-from unpend.sources.manifests.files import ManifestObject, find_matching_manifests, parse_manifest_objects
-from unpend.text.english import format_quote
+from unpend.sources.manifests.files import ManifestObject, find_matching_manifests
+from unpend.sources.manifests.kustomize import build_kustomization, find_kustomization_file
 
-_FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
-_PATIENCE_SECONDS = 120
+_MAX_STEM_LENGTH = 100
 
 
 class Kustomization:
+    """The objects that a kustomization builds. They are edited by adding patches, so its bases stay as they are."""
+
     def __init__(self, folder: str) -> None:
         self.name = folder
-        file = next((str(Path(folder, name)) for name in _FILE_NAMES if os.path.isfile(Path(folder, name))), None)  # noqa: PTH113
-        if file is None:
-            raise InputError(f"{make_printable(folder)}: is not a folder with a kustomization.yaml")
-        self.file, self.objects = file, _build(Path(folder), folder)
-        self._own = ManifestObject(next(iter(parse_documents(read_input(file))), {}), file, 0)
+        file = find_kustomization_file(folder)
+        self.objects = build_kustomization(Path(folder), folder)
+        document: dict[str, Any] = next(iter(parse_documents(read_input(file))), {})
+        self._kustomization = ManifestObject(document, file, document_index=0)
 
     def find_object(self, target: Reference) -> ManifestObject | None:
         return next(iter(find_matching_manifests(target, self.objects)), None)
 
     def build_edits(self, patches: Sequence[tuple[ManifestObject, list[PatchOperation]]]) -> list[FileEdit]:
         """Each patch is a new file, listed last so that it acts on what the other patches made."""
-        own, files, expected = start_file_edit(self._own.file), [], [one.manifest for one in self.objects]
-        for written, patch in patches:
-            text = (to_block_yaml([*_name_checks(written, patch), *patch]) + "\n").encode()
-            label = re.sub(
-                r"[^a-z0-9]+", "-", f"{written.get_field('kind')}-{written.get_field('metadata', 'name')}".lower()
-            )
-            name = f"{label[:100]}-{hashlib.sha256(text).hexdigest()[:6]}.patch.yaml"
-            if os.path.lexists(Path(self.name, name)):
-                raise UneditableError(f"{name} is there already")
-            files.append(FileEdit(str(Path(self.name, name)), b"", text))
-            current = parse_documents(InputContent(own.path, own.after))[0]
-            entry = {"path": name, "target": self._target(written)}
-            own = with_manifest_patch(own, self._own, [make_append_operation(current, ("patches",), entry)])
-            position = self.objects.index(written)
+        kustomization_edit = start_file_edit(self._kustomization.file)
+        patch_files = []
+        expected = [built.manifest for built in self.objects]
+        for built, patch in patches:
+            patch_file = self._make_patch_file(built, patch)
+            patch_files.append(patch_file)
+            entry = {"path": Path(patch_file.path).name, "target": self._build_target(built)}
+            document = parse_documents(InputContent(kustomization_edit.path, kustomization_edit.after))[0]
+            addition = make_append_operation(document, ("patches",), entry)
+            kustomization_edit = with_manifest_patch(kustomization_edit, self._kustomization, [addition])
+            position = self.objects.index(built)
             expected[position] = apply_patch(expected[position], patch)
-        if [one.manifest for one in self._build_copy([own, *files])] != expected:
+        if [built.manifest for built in self._build_copy(kustomization_edit, patch_files)] != expected:
             raise UneditableError("with a patch it builds something else: do `replicas` or `replacements` set this?")
-        return [*files, own]
+        return [*patch_files, kustomization_edit]
 
-    def build_apply_arguments(
-        self, written: ManifestObject, namespace: str | None
-    ) -> tuple[str | None, list[str]] | None:
-        if all(one.namespace in (None, namespace) for one in self.objects):
-            return namespace, ["apply", "-k", self.name]
-        return (None, ["apply", "-k", self.name]) if written.namespace else None
+    def describe_apply(self, _built: ManifestObject) -> tuple[list[str], list[ManifestObject]]:
+        """The arguments with which kubectl applies an object, and all the objects that they apply."""
+        return ["apply", "-k", self.name], self.objects
 
-    def _target(self, written: ManifestObject) -> dict[str, Any]:
-        """Patches are applied before this kustomization's prefix, suffix and namespace. The name is a pattern."""
-        name = written.get_field("metadata", "name")
-        name = name.removeprefix(self._own.get_field("namePrefix") or "").removesuffix(
-            self._own.get_field("nameSuffix") or ""
-        )
-        where = {"namespace": written.namespace} if written.namespace and not self._own.get_field("namespace") else {}
-        return {"kind": written.get_field("kind"), "name": name.replace(".", r"\."), **where}
+    def _make_patch_file(self, built: ManifestObject, patch: list[PatchOperation]) -> FileEdit:
+        content = (to_block_yaml([*_list_name_tests(built, patch), *patch]) + "\n").encode()
+        stem = re.sub(r"[^a-z0-9]+", "-", f"{built.kind}-{built.name}".lower())[:_MAX_STEM_LENGTH]
+        path = Path(self.name, f"{stem}-{hashlib.sha256(content).hexdigest()[:6]}.patch.yaml")
+        if os.path.lexists(path):
+            raise UneditableError(f"{path.name} is there already")
+        return FileEdit(str(path), b"", content)
 
-    def _build_copy(self, edits: Sequence[FileEdit]) -> list[ManifestObject]:
-        """The copy is made of links, as far up as the kustomization reaches with `..`."""
-        real = Path(self.name).resolve()
-        reach = max((path.count(b"..") for path in edits[0].before.split()), default=0)
-        top = [real, *real.parents][: reach + 1][-1]
+    def _build_target(self, built: ManifestObject) -> dict[str, Any]:
+        """Selects the object as it is before this kustomization's prefix, suffix and namespace, as patches see it."""
+        read_field = self._kustomization.get_field
+        name = built.name.removeprefix(read_field("namePrefix") or "").removesuffix(read_field("nameSuffix") or "")
+        # The name is a regular expression.
+        target = {"kind": built.kind, "name": name.replace(".", r"\.")}
+        if built.namespace and not read_field("namespace"):
+            target["namespace"] = built.namespace
+        return target
+
+    def _build_copy(self, kustomization_edit: FileEdit, patch_files: Sequence[FileEdit]) -> list[ManifestObject]:
+        """Builds an edited copy. That is made of links, as far up as the kustomization reaches with `..`."""
+        folder = Path(self.name).resolve()
+        levels_up = max((word.count(b"..") for word in kustomization_edit.before.split()), default=0)
+        originals = [folder, *folder.parents][: levels_up + 1]
         with tempfile.TemporaryDirectory(prefix="unpend-") as temporary:
-            copy = Path(temporary, "top", real.relative_to(top))
+            copy = Path(temporary, "top", folder.relative_to(originals[-1]))
             try:
                 copy.mkdir(parents=True)
-                for edit in edits:
+                for edit in (kustomization_edit, *patch_files):
                     (copy / Path(edit.path).name).write_bytes(edit.after)
-                for original, mirror in list(zip([real, *real.parents], [copy, *copy.parents], strict=False))[
-                    : reach + 1
-                ]:
-                    for entry in original.iterdir():
-                        if not (mirror / entry.name).exists():
-                            (mirror / entry.name).symlink_to(entry)
+                for original, mirror in zip(originals, [copy, *copy.parents], strict=False):
+                    _link_missing_entries(original, mirror)
                 # The folder itself was built with the restriction, which links would break.
-                return _build(copy, self.name, "--load-restrictor=LoadRestrictionsNone")
+                return build_kustomization(copy, self.name, "--load-restrictor=LoadRestrictionsNone")
             except (InputError, OSError) as error:
                 raise UneditableError(f"a copy with the patch does not build ({error})") from None
 
 
-def _name_checks(written: ManifestObject, patch: Sequence[PatchOperation]) -> Iterator[PatchOperation]:
-    """So that the build fails, rather than patch another container, if the base is reordered."""
+def _link_missing_entries(original: Path, mirror: Path) -> None:
+    for entry in original.iterdir():
+        if not (mirror / entry.name).exists():
+            (mirror / entry.name).symlink_to(entry)
+
+
+def _list_name_tests(built: ManifestObject, patch: Sequence[PatchOperation]) -> Iterator[PatchOperation]:
+    """Yields tests that make the build fail, rather than patch another container, if the base is reordered."""
     paths = [parse_json_pointer(operation["path"]) for operation in patch]
-    items = (path[: depth + 1] for path in paths for depth, step in enumerate(path) if step.isdecimal())
-    for item in dict.fromkeys(items):
-        if name := written.get_field(*item, "name"):
-            yield {"op": "test", "path": to_json_pointer((*item, "name")), "value": name}
-
-
-def _build(folder: Path, name: str, *flags: str) -> list[ManifestObject]:
-    programs = (["kubectl", "kustomize"], ["kustomize", "build"])
-    program = next((program for program in programs if shutil.which(program[0])), None)
-    if program is None:
-        raise InputError("-k needs kubectl or kustomize on the PATH")
-    try:
-        result = subprocess.run(  # noqa: S603 - the user's own program
-            [*program, *flags, folder.absolute()],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_PATIENCE_SECONDS,
-            check=False,
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise InputError(f"{make_printable(name)}: {program[0]} did not build it: {error}") from None
-    if result.returncode:
-        cause = make_printable(format_quote(result.stderr.decode(errors="replace")))
-        raise InputError(f"{make_printable(name)}: {program[0]} cannot build it: {cause}")
-    return list(parse_manifest_objects(InputContent(make_printable(name), result.stdout), name))
+    item_paths = (path[: depth + 1] for path in paths for depth, step in enumerate(path) if step.isdecimal())
+    for item_path in dict.fromkeys(item_paths):
+        if name := built.get_field(*item_path, "name"):
+            yield {"op": "test", "path": to_json_pointer((*item_path, "name")), "value": name}

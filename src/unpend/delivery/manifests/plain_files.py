@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from unpend.delivery.editing.errors import UneditableError
 from unpend.delivery.editing.yaml_edit import patch_yaml_text
-from unpend.delivery.manifests.rebase import UneditableError
 from unpend.errors import InputError
 from unpend.fixes.proposal import FileEdit
 from unpend.model.fixes import Reference
@@ -15,11 +15,14 @@ from unpend.text.english import format_list
 
 
 class PlainManifests:
+    """The objects in some files and folders, each of which is edited where it is written."""
+
     def __init__(self, paths: Sequence[str]) -> None:
         self.name = format_list(paths)
         self.objects = read_manifests(paths)
 
     def find_object(self, target: Reference) -> ManifestObject | None:
+        """Raises UneditableError if the object is written more than once."""
         copies = find_matching_manifests(target, self.objects)
         if len(copies) > 1:
             files = format_list(copy.file for copy in copies)
@@ -27,34 +30,34 @@ class PlainManifests:
         return copies[0] if copies else None
 
     def build_edits(self, patches: Sequence[tuple[ManifestObject, list[PatchOperation]]]) -> list[FileEdit]:
+        """Gives one edit for each file that holds a patched object."""
         edits: dict[str, FileEdit] = {}
         for written, patch in patches:
             edit = edits.get(written.file) or start_file_edit(written.file)
             edits[written.file] = with_manifest_patch(edit, written, patch)
         return list(edits.values())
 
-    def build_apply_arguments(
-        self, written: ManifestObject, namespace: str | None
-    ) -> tuple[str | None, list[str]] | None:
-        """The namespace and arguments for kubectl; None if no one command applies the file."""
-        if all(one.namespace in (None, namespace) for one in self.objects if one.file == written.file):
-            return namespace, ["apply", "-f", written.file]
-        return (None, ["apply", "-f", written.file]) if written.namespace else None
+    def describe_apply(self, written: ManifestObject) -> tuple[list[str], list[ManifestObject]]:
+        """The arguments with which kubectl applies an object, and all the objects that they apply."""
+        return ["apply", "-f", written.file], [other for other in self.objects if other.file == written.file]
 
 
 def start_file_edit(file: str) -> FileEdit:
+    """Reads a file into an edit that changes nothing yet."""
     if not os.path.isfile(file):  # noqa: PTH113 - Path.is_file can raise
         raise UneditableError(f"{file} is not a regular file")
     try:
-        text = Path(file).read_bytes()
+        content = Path(file).read_bytes()
     except OSError as error:
         raise InputError(f"{file}: cannot be read: {error.strerror}") from None
-    return FileEdit(file, text, text)
+    return FileEdit(file, content, content)
 
 
 def with_manifest_patch(edit: FileEdit, written: ManifestObject, patch: Sequence[PatchOperation]) -> FileEdit:
-    within = [operation | {"path": to_json_pointer(written.item_path) + operation["path"]} for operation in patch]
+    """The edit, with a patch of one of the file's objects added to it."""
+    prefix = to_json_pointer(written.item_path)
+    document_patch = [operation | {"path": prefix + operation["path"]} for operation in patch]
     try:
-        return edit._replace(after=patch_yaml_text(edit.after, written.document_index, within, edit.path))
+        return edit._replace(after=patch_yaml_text(edit.after, written.document_index, document_patch, edit.path))
     except InputError as error:
         raise UneditableError(str(error)) from None

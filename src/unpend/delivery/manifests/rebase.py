@@ -1,9 +1,13 @@
-"""Between a live object and its manifest, which lacks the server's defaults and may order its lists otherwise."""
+"""Carries changes between a live object and its manifest.
+
+The manifest lacks the server's defaults, and may order its lists otherwise, so a path in the one need not lead to the
+same thing in the other.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from unpend.model import quantities
+from unpend.delivery.editing.errors import UneditableError
 from unpend.model.patches import (
     FieldPath,
     PatchOperation,
@@ -16,25 +20,22 @@ from unpend.model.patches import (
     to_json_pointer,
     value_at,
 )
+from unpend.model.quantities import parse_quantity
 
 # The server fills these in, so a manifest need not have them for a fix to remove them.
-_DEFAULTED = ("rollingUpdate", "priority", "preemptionPolicy")
-
-
-class UneditableError(Exception):
-    """The user's files cannot carry a change. Its text is a clause that says why."""
+_DEFAULTED_FIELDS = ("rollingUpdate", "priority", "preemptionPolicy")
 
 
 def rebase_patch(patch: Sequence[PatchOperation], live: object, manifest: object) -> list[PatchOperation]:
-    """The operations that do to the manifest what the patch does to the live object."""
-    result = []
+    """The operations that do to the manifest what the patch does to the live object. Raises UneditableError."""
+    rebased = []
     for operation in patch:
-        for step in _narrowed(operation, live):
-            for translated in _translated(step, live, manifest):
-                manifest = apply_patch(manifest, [translated])
-                result.append(translated)
-            live = apply_patch(live, [step])
-    return result
+        for live_operation in _narrow_operation(operation, live):
+            for manifest_operation in _translate_operation(live_operation, live, manifest):
+                manifest = apply_patch(manifest, [manifest_operation])
+                rebased.append(manifest_operation)
+            live = apply_patch(live, [live_operation])
+    return rebased
 
 
 def predict_apply_result(live: Any, written: Any) -> Any:  # noqa: ANN401
@@ -44,88 +45,100 @@ def predict_apply_result(live: Any, written: Any) -> Any:  # noqa: ANN401
             key: predict_apply_result(live.get(key), value) for key, value in written.items() if value is not None
         }
     if isinstance(live, list) and isinstance(written, list):
-        items, new = list(live), []
-        for item in written:
-            position = next((at for at, one in enumerate(live) if _stands_for(item, one)), None)
-            if position is None:
-                new.append(item)
-            else:
-                items[position] = predict_apply_result(live[position], item)
-        # Named items are merged. Any other list is replaced.
-        return written if new and not all(value_at(item, ("name",)) for item in new) else items + new
-    return live if _within(written, live) else written
+        return _predict_list(live, written)
+    return live if _is_contained_in(written, live) else written
 
 
-def _narrowed(operation: PatchOperation, live: object) -> Iterator[PatchOperation]:
-    """A value that is replaced whole is replaced only where it differs, so that no default is copied to the file."""
+def _predict_list(live: list[object], written: list[object]) -> list[object]:
+    merged = list(live)
+    added = []
+    for item in written:
+        positions = [position for position, live_item in enumerate(live) if _is_same_item(item, live_item)]
+        if positions:
+            merged[positions[0]] = predict_apply_result(live[positions[0]], item)
+        else:
+            added.append(item)
+    # Named items are merged. Any other list is replaced.
+    if all(value_at(item, ("name",)) for item in added):
+        return merged + added
+    return written
+
+
+def _narrow_operation(operation: PatchOperation, live: object) -> Iterator[PatchOperation]:
+    """Replaces a whole value only where it differs, so that no default is copied to the file."""
     path = parse_json_pointer(operation["path"])
-    overwrites = operation["op"] == "replace" or (
-        operation["op"] == "add" and isinstance(value_at(live, path[:-1]), dict)
-    )
-    if overwrites and value_at(live, path) is not None:
-        yield from compute_patch(value_at(live, path), operation["value"], path)
+    adds_to_mapping = operation["op"] == "add" and isinstance(value_at(live, path[:-1]), dict)
+    old_value = value_at(live, path)
+    if old_value is not None and (operation["op"] == "replace" or adds_to_mapping):
+        yield from compute_patch(old_value, operation["value"], path)
     elif operation["op"] != "test":
         yield operation
 
 
-def _translated(operation: PatchOperation, live: object, manifest: object) -> Iterator[PatchOperation]:
+def _translate_operation(operation: PatchOperation, live: object, manifest: object) -> Iterator[PatchOperation]:
     live_path, value = parse_json_pointer(operation["path"]), operation.get("value")
     if operation["op"] == "add" and isinstance(value_at(live, live_path[:-1]), list):
-        path = _place(live_path[:-1], live, manifest)
-        if value not in (value_at(manifest, path) or ()):
-            yield make_append_operation(manifest, path, value)
+        list_path = _translate_path(live_path[:-1], live, manifest)
+        if value not in (value_at(manifest, list_path) or ()):
+            yield make_append_operation(manifest, list_path, value)
         return
-    path = _place(live_path, live, manifest)
+    path = _translate_path(live_path, live, manifest)
     if operation["op"] != "remove":
-        yield from _putting(manifest, path, value, value_at(live, live_path))
+        yield from _merge_value(manifest, path, value, is_new=value_at(live, live_path) is None)
     elif value_at(manifest, path) is not None:
         yield make_remove_operation(path)
-    elif path[-1] not in _DEFAULTED:
+    elif path[-1] not in _DEFAULTED_FIELDS:
         raise UneditableError(f"it does not set {operation['path']}")
 
 
-def _putting(manifest: object, path: FieldPath, value: object, old: object) -> Iterator[PatchOperation]:
+def _merge_value(manifest: object, path: FieldPath, value: object, *, is_new: bool) -> Iterator[PatchOperation]:
+    """Sets a value, and keeps what only the manifest has there. `is_new` means that the live object has nothing."""
     written = value_at(manifest, path)
     if isinstance(written, dict) and isinstance(value, dict):
-        for key, inner in value.items():
-            yield from _putting(manifest, (*path, key), inner, None)
-    elif isinstance(written, list) and isinstance(value, list) and old is None:
+        for key, member in value.items():
+            yield from _merge_value(manifest, (*path, key), member, is_new=True)
+    elif isinstance(written, list) and isinstance(value, list) and is_new:
         yield from (make_append_operation(manifest, path, item) for item in value if item not in written)
     elif written != value:
         yield make_set_operation(manifest, path, value)
 
 
-def _place(live_path: FieldPath, live: object, manifest: object) -> FieldPath:
+def _translate_path(live_path: FieldPath, live: object, manifest: object) -> FieldPath:
     path: FieldPath = ()
     for depth, step in enumerate(live_path):
         if not isinstance(value_at(live, live_path[:depth]), list):
             path += (step,)
             continue
-        item, items = value_at(live, live_path[: depth + 1]), value_at(manifest, path)
-        positions = [at for at, one in enumerate(items if isinstance(items, list) else ()) if _stands_for(one, item)]
+        item_path = live_path[: depth + 1]
+        positions = _find_positions(value_at(manifest, path), value_at(live, item_path))
         if not positions:
-            raise UneditableError(f"it has nothing like the cluster's {to_json_pointer(live_path[: depth + 1])}")
+            raise UneditableError(f"it has nothing like the cluster's {to_json_pointer(item_path)}")
         path += (int(step) if int(step) in positions else positions[0],)
     return path
 
 
-def _stands_for(written: object, live: object) -> bool:
-    name = value_at(written, ("name",))
+def _find_positions(written_items: object, live_item: object) -> list[int]:
+    if not isinstance(written_items, list):
+        return []
+    return [position for position, item in enumerate(written_items) if _is_same_item(item, live_item)]
+
+
+def _is_same_item(written: object, live: object) -> bool:
+    if name := value_at(written, ("name",)):
+        return bool(name == value_at(live, ("name",)))
     # unpend reads only part of a pod, so either may have more than the other.
-    return name == value_at(live, ("name",)) if name else _within(written, live) or _within(live, written)
+    return _is_contained_in(written, live) or _is_contained_in(live, written)
 
 
-def _within(part: object, whole: object) -> bool:
+def _is_contained_in(part: object, whole: object) -> bool:
     if isinstance(part, dict) and isinstance(whole, dict):
-        return all(_within(value, whole.get(key)) for key, value in part.items())
+        return all(_is_contained_in(value, whole.get(key)) for key, value in part.items())
     if isinstance(part, list) and isinstance(whole, list):
-        return len(part) == len(whole) and all(map(_within, part, whole))
+        return len(part) == len(whole) and all(map(_is_contained_in, part, whole))
+    # The server drops empty values, and respells quantities.
+    if part == whole or not (part or whole):
+        return True
     try:
-        # The server drops empty values, and respells quantities.
-        return (
-            part == whole
-            or not (part or whole)
-            or quantities.parse_quantity(str(part)) == quantities.parse_quantity(str(whole))
-        )
+        return parse_quantity(str(part)) == parse_quantity(str(whole))
     except ValueError:
         return False

@@ -1,38 +1,24 @@
-"""Admission policies that make one patch to certain new pods."""
+"""Writes a `PodMutation` as a MutatingAdmissionPolicy, or as a Kyverno policy."""
 
 import json
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from unpend.cluster.cluster import NAMESPACE_NAME_LABEL
+from unpend.fixes.pod_mutation import PodMutation
 from unpend.model.fixes import Change, Reference
 from unpend.model.patches import FieldPath, PatchOperation
 
 
-class PodMutation(NamedTuple):
-    """A pod is patched only if it is in the namespace, has the labels, and meets every condition."""
-
-    name: str
-    namespace: str
-    labels: dict[str, str]
-    # The value at each path; None if there must be none.
-    conditions: dict[FieldPath, object]
-    patch: Sequence[PatchOperation]
-
-
 def build_mutating_admission_policy(mutation: PodMutation, api_version: str) -> list[Change]:
-    """A MutatingAdmissionPolicy and its binding."""
+    """The changes that create a MutatingAdmissionPolicy and its binding."""
     name = f"{mutation.name}.{mutation.namespace}"
-    creation = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}
-    condition = " && ".join(_cel_condition(path, value) for path, value in mutation.conditions.items())
-    operations = ", ".join(
-        "JSONPatch{" + ", ".join(f"{field}: {_cel(value)}" for field, value in operation.items()) + "}"
-        for operation in mutation.patch
-    )
-    policy = {
+    pod_creation = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}
+    condition = " && ".join(_format_cel_condition(path, value) for path, value in mutation.conditions.items())
+    operations = ", ".join(map(_format_cel_operation, mutation.patch))
+    spec = {
         # The limits are in the policy, so that no other binding can widen them.
         "matchConstraints": {
-            "resourceRules": [creation],
+            "resourceRules": [pod_creation],
             "namespaceSelector": {"matchLabels": {NAMESPACE_NAME_LABEL: mutation.namespace}},
             "objectSelector": {"matchLabels": mutation.labels},
         },
@@ -42,53 +28,61 @@ def build_mutating_admission_policy(mutation: PodMutation, api_version: str) -> 
         "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": f"[{operations}]"}}],
     }
     return [
-        _creation(Reference(api_version, "MutatingAdmissionPolicy", None, name), policy),
-        _creation(Reference(api_version, "MutatingAdmissionPolicyBinding", None, name), {"policyName": name}),
+        _build_creation(Reference(api_version, "MutatingAdmissionPolicy", None, name), spec),
+        _build_creation(Reference(api_version, "MutatingAdmissionPolicyBinding", None, name), {"policyName": name}),
     ]
 
 
 def build_kyverno_policy(mutation: PodMutation) -> list[Change]:
-    selector = {"selector": {"matchLabels": mutation.labels}} if mutation.labels else {}
-    conditions = [
-        {"key": "{{ " + _jmespath_condition(path, value) + " }}", "operator": "Equals", "value": True}
-        for path, value in mutation.conditions.items()
-    ]
-    rule = {
-        "name": "unpend",
-        "match": {"any": [{"resources": {"kinds": ["Pod"], "operations": ["CREATE"], **selector}}]},
-        **({"preconditions": {"all": conditions}} if conditions else {}),
-        "mutate": {"patchesJson6902": json.dumps(mutation.patch).replace("{{", r"\{{")},
-    }
-    return [
-        _creation(
-            Reference("kyverno.io/v1", "Policy", mutation.namespace, mutation.name),
-            {"background": False, "failurePolicy": "Ignore", "rules": [rule]},
-            annotations={"pod-policies.kyverno.io/autogen-controllers": "none"},
-        )
-    ]
+    """The change that creates a Kyverno Policy in the pods' namespace."""
+    resources: dict[str, Any] = {"kinds": ["Pod"], "operations": ["CREATE"]}
+    if mutation.labels:
+        resources["selector"] = {"matchLabels": mutation.labels}
+    rule: dict[str, Any] = {"name": "unpend", "match": {"any": [{"resources": resources}]}}
+    if mutation.conditions:
+        conditions = [
+            {"key": "{{ " + _format_jmespath_condition(path, value) + " }}", "operator": "Equals", "value": True}
+            for path, value in mutation.conditions.items()
+        ]
+        rule["preconditions"] = {"all": conditions}
+    # Kyverno would take {{ for the start of a variable.
+    rule["mutate"] = {"patchesJson6902": json.dumps(mutation.patch).replace("{{", r"\{{")}
+    policy = Reference("kyverno.io/v1", "Policy", mutation.namespace, mutation.name)
+    spec = {"background": False, "failurePolicy": "Ignore", "rules": [rule]}
+    return [_build_creation(policy, spec, annotations={"pod-policies.kyverno.io/autogen-controllers": "none"})]
 
 
-def _creation(target: Reference, spec: dict[str, Any], **more: object) -> Change:
-    metadata = {"name": target.name, **({"namespace": target.namespace} if target.namespace else {}), **more}
+def _build_creation(target: Reference, spec: dict[str, Any], annotations: dict[str, str] | None = None) -> Change:
+    metadata: dict[str, Any] = {"name": target.name}
+    if target.namespace:
+        metadata["namespace"] = target.namespace
+    if annotations:
+        metadata["annotations"] = annotations
     manifest = {"apiVersion": target.api_version, "kind": target.kind, "metadata": metadata, "spec": spec}
     return Change("create", target, manifest=manifest)
 
 
-def _cel(value: object) -> str:
-    """The API server refuses a literal whose members differ in type, unless each is `dyn`."""
+def _format_cel_operation(operation: PatchOperation) -> str:
+    return "JSONPatch{" + ", ".join(f"{field}: {_to_cel(value)}" for field, value in operation.items()) + "}"
+
+
+def _to_cel(value: object) -> str:
+    """Writes a CEL literal. The API server refuses one whose members differ in type, unless each is `dyn`."""
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{_cel(key)}: dyn({_cel(inner)})" for key, inner in value.items()) + "}"
+        return "{" + ", ".join(f"{_to_cel(key)}: dyn({_to_cel(member)})" for key, member in value.items()) + "}"
     if isinstance(value, list):
-        return "[" + ", ".join(f"dyn({_cel(inner)})" for inner in value) + "]"
+        return "[" + ", ".join(f"dyn({_to_cel(item)})" for item in value) + "]"
     return json.dumps(value, ensure_ascii=False)
 
 
-def _cel_condition(path: FieldPath, value: object) -> str:
-    found = "dyn(object)" + "".join(f"[?{_cel(step)}]" for step in path)
-    return f"!{found}.hasValue()" if value is None else f"{found}.orValue(dyn(null)) == {_cel(value)}"
+def _format_cel_condition(path: FieldPath, value: object) -> str:
+    field = "dyn(object)" + "".join(f"[?{_to_cel(step)}]" for step in path)
+    if value is None:
+        return f"!{field}.hasValue()"
+    return f"{field}.orValue(dyn(null)) == {_to_cel(value)}"
 
 
-def _jmespath_condition(path: FieldPath, value: object) -> str:
-    found = "".join(f"[{step}]" if isinstance(step, int) else f".{json.dumps(step)}" for step in path)
+def _format_jmespath_condition(path: FieldPath, value: object) -> str:
+    field = "".join(f"[{step}]" if isinstance(step, int) else f".{json.dumps(step)}" for step in path)
     literal = json.dumps(value).replace("`", r"\`")
-    return f"request.object{found} == `{literal}`"
+    return f"request.object{field} == `{literal}`"

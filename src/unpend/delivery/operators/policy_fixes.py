@@ -1,186 +1,140 @@
-"""Fixes for pods that an operator makes, where the user has no template to change."""
+"""Makes a fix of an operator's pod or Job last, with an admission policy that patches the next ones too."""
 
 import re
-from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
-from msgspec.structs import replace
-
+from unpend.cluster.cluster import Cluster
 from unpend.delivery.managers import MANAGED_BY_LABEL, ObjectManager
-from unpend.delivery.operators import admission_policies
+from unpend.delivery.operators.admission_policies import build_kyverno_policy, build_mutating_admission_policy
+from unpend.fixes.pod_mutation import PodMutation, build_pod_mutation
 from unpend.fixes.proposal import Proposal
 from unpend.model.documents import to_document
-from unpend.model.fixes import Change, Reference, compute_fix_id, reference_to
-from unpend.model.patches import (
-    FieldPath,
-    PatchError,
-    PatchOperation,
-    apply_patch,
-    parse_json_pointer,
-    to_json_pointer,
-    value_at,
-)
+from unpend.model.fixes import Change, reference_to
+from unpend.model.patches import FieldPath, PatchError, parse_json_pointer, value_at
+from unpend.text.notes import NoteKind
 from unpend.view import ClusterView
 
 _TEMPLATE = "/spec/template"
-_POLICY_API = "admissionregistration.k8s.io/v1"
-_PASSING_LABEL = re.compile(
+_STABLE_POLICY_API = "admissionregistration.k8s.io/v1"
+# The next pod will have another value for such a label.
+_CHANGING_LABEL = re.compile(
     r"(?i)(.*[-_./])?(hash|uid|uuid|id|revision|generation|index|ordinal|version|chart|timestamp|job-name|pod-name)"
 )
+# All of an operator's pods may have these, whatever they are for.
 _SHARED_LABELS = {MANAGED_BY_LABEL, "app.kubernetes.io/part-of"}
 
 
-def offer_policy_fixes(proposals: Sequence[Proposal], view: ClusterView, operator: ObjectManager) -> list[Proposal]:
-    """A pod that its controller would replace gets a policy in place of the change. Other changes hold once."""
-    result: list[Proposal] = []
-    lasting = None
-    for proposal in proposals:
-        subject = proposal.subject
-        own = next((one for one in proposal.fix.changes if one.patch and one.object == reference_to(subject)), None)
-        if own is None:
-            result.append(proposal)
-        elif subject.kind == "Pod" and subject.controller and own.action == "recreate":
-            result.append(_by_policy(proposal, own, view) or proposal)
-        else:
-            once = f"It holds this once: {operator.title} makes the next {subject.kind} as before."
-            fix = replace(proposal.fix, side_effects=[*proposal.fix.side_effects, once])
-            result.append(replace(proposal, fix=fix))
-            # Nothing would replace a pod that has no controller.
-            if subject.kind == "Job" or subject.controller:
-                lasting = lasting or _by_policy(proposal, own, view)
-    return [*result, replace(lasting, covers_future_pods=True)] if lasting else result
+def offer_policy_fixes(proposal: Proposal, view: ClusterView, operator: ObjectManager) -> list[Proposal]:
+    """Returns the forms of a fix that are worth offering.
+
+    A pod that its controller would replace gets a policy in place of the change. Any other change holds once, and is
+    followed by a form with a policy.
+    """
+    subject = proposal.subject
+    change = next(
+        (change for change in proposal.changes if change.patch and change.object == reference_to(subject)), None
+    )
+    if change is None:
+        return [proposal]
+    if subject.kind == "Pod" and subject.controller and change.action == "recreate":
+        return [_convert_to_policy(proposal, change, view) or proposal]
+    once = proposal.with_side_effects(f"It holds this once: {operator.title} makes the next {subject.kind} as before.")
+    # Nothing would replace a pod that has no controller.
+    has_successor = subject.kind == "Job" or subject.controller
+    if has_successor and (lasting := _convert_to_policy(proposal, change, view)):
+        return [once, replace(lasting, covers_future_pods=True)]
+    return [once]
 
 
-def _by_policy(proposal: Proposal, own: Change, view: ClusterView) -> Proposal | None:
-    found = _mutation(proposal, own)
-    if found is None:
+def with_admission_policy(proposal: Proposal, mutation: PodMutation, view: ClusterView) -> Proposal:
+    """Puts the creation of a policy before the fix's own changes. It is Kyverno's if the server has none built in."""
+    api_version = _find_policy_api(view.cluster)
+    if api_version:
+        creations = build_mutating_admission_policy(mutation, api_version)
+    else:
+        creations = build_kyverno_policy(mutation)
+        proposal = replace(proposal, requires=[*proposal.requires, "Kyverno"])
+    proposal = proposal.with_side_effects(
+        f"Until it is deleted, {creations[0].object} changes each new pod in {mutation.namespace} "
+        f"that has {_describe_scope(mutation)}."
+    )
+    if not api_version and mutation.namespace == "kube-system":
+        proposal = proposal.with_side_effects("Kyverno leaves kube-system alone unless it is configured not to.")
+    return replace(
+        proposal.with_changes([*creations, *proposal.changes]),
+        title=f"{proposal.title}, with an admission policy",
+        lead_in="An operator makes these pods, so change them as they are created:",
+    )
+
+
+def _find_policy_api(cluster: Cluster) -> str | None:
+    """A live server tells whether it serves MutatingAdmissionPolicy. For a dump, its version has to tell."""
+    if cluster.inventory.mutating_policy_api:
+        return cluster.inventory.mutating_policy_api
+    if not cluster.inventory.now and cluster.detected_version and cluster.kube_version.serves_mutating_policies:
+        return _STABLE_POLICY_API
+    return None
+
+
+def _describe_scope(mutation: PodMutation) -> str:
+    parts = []
+    if mutation.labels:
+        parts.append("the labels " + ",".join(f"{key}={value}" for key, value in mutation.labels.items()))
+    if mutation.conditions:
+        parts.append("the same kind of owner and settings as this one")
+    return " and ".join(parts)
+
+
+def _convert_to_policy(proposal: Proposal, change: Change, view: ClusterView) -> Proposal | None:
+    """Returns None if no policy can make the subject's change."""
+    mutation = _build_mutation(proposal, change)
+    if mutation is None:
         return None
-    fix = proposal.fix
     # A Job counts a deleted pod as failed, so it is still recreated, and the policy is for its successors.
-    if own.object.kind == "Pod":
-        waiting = list(map(reference_to, proposal.unscheduled_pods)) or [own.object]
-        others = [change for change in fix.changes if change.object not in (own.object, *waiting)]
-        effects = [
-            *(one for one in fix.side_effects if "created again" not in one),
-            "The pod is deleted, to be made again.",
-        ]
-        fix = replace(fix, changes=[*others, *(Change("delete", pod) for pod in waiting)], side_effects=effects)
-    return with_admission_policy(replace(proposal, fix=fix), found, view)
+    if change.object.kind == "Pod":
+        waiting = [reference_to(pod) for pod in proposal.unscheduled_pods] or [change.object]
+        others = [other for other in proposal.changes if other.object not in (change.object, *waiting)]
+        proposal = proposal.with_changes([*others, *(Change("delete", pod) for pod in waiting)])
+        proposal = proposal.without_side_effects(NoteKind.RECREATION)
+        proposal = proposal.with_side_effects("The pod is deleted, to be made again.")
+    return with_admission_policy(proposal, mutation, view)
 
 
-def with_admission_policy(proposal: Proposal, mutation: admission_policies.PodMutation, view: ClusterView) -> Proposal:
-    """The policy comes before the proposal's own changes."""
-    cluster, fix = view.cluster, proposal.fix
-    by_default = (
-        not cluster.inventory.now and cluster.detected_version and cluster.kube_version.serves_mutating_policies
-    )
-    api = cluster.inventory.mutating_policy_api or (_POLICY_API if by_default else None)
-    creations = (
-        admission_policies.build_mutating_admission_policy(mutation, api)
-        if api
-        else admission_policies.build_kyverno_policy(mutation)
-    )
-    labels = ",".join(f"{key}={value}" for key, value in mutation.labels.items())
-    alike = "the same kind of owner and settings as this one" if mutation.conditions else ""
-    scope = " and ".join(filter(None, [labels and f"the labels {labels}", alike]))
-    effects = [
-        f"Until it is deleted, {creations[0].object} changes each new pod in {mutation.namespace} that has {scope}."
-    ]
-    if not api and mutation.namespace == "kube-system":
-        effects.append("Kyverno leaves kube-system alone unless it is configured not to.")
-    changes = [*creations, *fix.changes]
-    fix = replace(
-        fix,
-        id=compute_fix_id(changes),
-        title=f"{fix.title}, with an admission policy",
-        changes=changes,
-        requires=fix.requires if api else [*fix.requires, "Kyverno"],
-        side_effects=[*fix.side_effects, *effects],
-    )
-    return replace(proposal, fix=fix, lead_in="An operator makes these pods, so change them as they are created:")
-
-
-def build_pod_mutation(
-    name: str, namespace: str, labels: dict[str, str], pod: dict[str, Any], patch: Sequence[PatchOperation]
-) -> admission_policies.PodMutation:
-    """Raises PatchError. The name gets an ending that tells one patch from another."""
-    stem = re.sub(r"[^a-z0-9]+", "-", name.lower())[:40].strip("-")
-    mark = compute_fix_id([Change("patch", Reference("v1", "Pod", namespace, name), list(patch))])
-    return admission_policies.PodMutation(
-        f"unpend-{stem}-{mark}", namespace, labels, _conditions(pod, patch), list(_at_admission(patch))
-    )
-
-
-def _mutation(proposal: Proposal, own: Change) -> admission_policies.PodMutation | None:
-    """None if the change is to more than the pods."""
-    subject, patch = proposal.subject, own.patch or []
-    pod, owner = to_document(subject), subject.controller
+def _build_mutation(proposal: Proposal, change: Change) -> PodMutation | None:
+    """Returns None if the change is to more than the pods."""
+    subject = proposal.subject
+    pod, patch = to_document(subject), change.patch or []
     if subject.kind == "Job":
         if not all(operation["path"].startswith(f"{_TEMPLATE}/") for operation in patch):
             return None
         pod = value_at(pod, parse_json_pointer(_TEMPLATE)) or {}
         patch = [operation | {"path": operation["path"].removeprefix(_TEMPLATE)} for operation in patch]
-    labels = {
-        key: value
-        for key, value in (value_at(pod, ("metadata", "labels")) or {}).items()
-        if not _PASSING_LABEL.fullmatch(key)
-        and value != subject.name
-        and all(one.metadata.labels.get(key) == value for one in proposal.unscheduled_pods)
-    }
-    # The operator's next Job may have another name, so labels tell its pods apart, if they can.
-    maker = {"kind": "Job"} if labels.keys() - _SHARED_LABELS else {"kind": "Job", "name": subject.name}
-    position = 0
-    if subject.kind == "Pod" and owner:
-        maker, position = {"kind": owner.kind, "name": owner.name}, subject.metadata.owner_references.index(owner)
+    labels = _pick_stable_labels(proposal, pod)
+
+    owner_position, owner = 0, {"kind": "Job", "name": subject.name}
+    if subject.kind == "Pod" and subject.controller:
+        owner_position = subject.metadata.owner_references.index(subject.controller)
+        owner = {"kind": subject.controller.kind, "name": subject.controller.name}
+    elif labels.keys() - _SHARED_LABELS:
+        # The operator's next Job may have another name, and these labels tell its pods apart.
+        del owner["name"]
     try:
-        found = build_pod_mutation(maker.get("name", subject.name), subject.namespace, labels, pod, patch)
+        mutation = build_pod_mutation(owner.get("name", subject.name), subject.namespace, labels, pod, patch)
     except PatchError:
         return None
-    return found._replace(conditions=dict(_leaves(maker, ("metadata", "ownerReferences", position))) | found.conditions)
+    owner_conditions: dict[FieldPath, object] = {
+        ("metadata", "ownerReferences", owner_position, field): value for field, value in owner.items() if value
+    }
+    return mutation._replace(conditions=owner_conditions | mutation.conditions)
 
 
-def _conditions(pod: dict[str, Any], patch: Sequence[PatchOperation]) -> dict[FieldPath, object]:
-    """What the patch takes for granted: which container is at an index, and each value that it overwrites."""
-    found: dict[FieldPath, object] = {}
-    current = pod
-    for operation in patch:
-        path: FieldPath = ()
-        for step in parse_json_pointer(operation["path"]):
-            path += (int(step) if step.isdecimal() and isinstance(value_at(current, path), list) else step,)
-            if isinstance(path[-1], int) and (name := value_at(pod, (*path, "name"))):
-                found[(*path, "name")] = name
-        old = value_at(pod, path)
-        if operation["op"] != "add":
-            found.update(_leaves(old, path))
-        elif old is None and _would_overwrite(path, operation["value"]):
-            found[path] = None
-        current = apply_patch(current, [operation])
-    return found
-
-
-def _would_overwrite(path: FieldPath, value: object) -> bool:
-    """Whether to add this only where there is none. The server fills in tolerations and resources."""
-    is_member = isinstance(path[-1], str) and path[-1] != "-"
-    return is_member and isinstance(value, (dict, list)) and not {"tolerations", "resources"}.intersection(path)
-
-
-def _leaves(value: object, path: FieldPath) -> Iterator[tuple[FieldPath, object]]:
-    if isinstance(value, (dict, list)):
-        for step, inner in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _leaves(inner, (*path, step))
-    elif value not in (None, ""):
-        yield path, value
-
-
-def _at_admission(patch: Sequence[PatchOperation]) -> Iterator[PatchOperation]:
-    """The patch for a pod that has been given its default tolerations and its priority."""
-    for operation in patch:
-        if operation["op"] == "add" and operation["path"] == "/spec/tolerations":
-            yield from ({"op": "add", "path": "/spec/tolerations/-", "value": one} for one in operation["value"])
-        elif operation["path"] not in ("/spec/priority", "/spec/preemptionPolicy"):
-            yield operation
-        if operation["path"] == "/spec/priorityClassName":
-            # The server works these out again after a mutation, and refuses values that are left from before.
-            yield from (
-                {"op": "remove", "path": to_json_pointer(("spec", key))} for key in ("priority", "preemptionPolicy")
-            )
+def _pick_stable_labels(proposal: Proposal, pod: dict[str, Any]) -> dict[str, str]:
+    """The pod's labels that all the waiting pods share, and that the next pod will probably have too."""
+    stable = {}
+    for key, value in (value_at(pod, ("metadata", "labels")) or {}).items():
+        if _CHANGING_LABEL.fullmatch(key) or value == proposal.subject.name:
+            continue
+        if all(waiting.metadata.labels.get(key) == value for waiting in proposal.unscheduled_pods):
+            stable[key] = value
+    return stable

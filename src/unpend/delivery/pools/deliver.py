@@ -2,121 +2,132 @@
 
 import shlex
 from collections.abc import Iterator
-
-from msgspec.structs import replace
+from dataclasses import replace
 
 from unpend.catalog.pool_definitions import PoolChange
 from unpend.delivery.editing.diffs import format_unified_diff
-from unpend.delivery.kubectl import command_lines
-from unpend.delivery.kubectl.deliver import with_side_effects
+from unpend.delivery.kubectl.command_lines import build_kubectl_commands, format_kubectl
 from unpend.delivery.pools.instructions import PoolInstructions
 from unpend.fixes.proposal import Proposal
-from unpend.model.connection_flags import ConnectionFlags
 from unpend.model.fixes import Change, Delivery, reference_to
-from unpend.text.english import format_list
+from unpend.text.english import format_list, join_sentences
 from unpend.view import ClusterView
-
-_OF_POOLS = ("Node", "NodePool")
 
 
 def without_pool_changes(proposal: Proposal) -> Proposal:
-    """The proposal less what it does to pools, for the route that suits the workload."""
-    theirs = [one for one in proposal.fix.changes if one.object.kind in _OF_POOLS]
-    fix = replace(proposal.fix, changes=[one for one in proposal.fix.changes if one not in theirs])
-    return replace(proposal, fix=fix, passes_simulation=lambda changes: proposal.passes_simulation([*theirs, *changes]))
-
-
-def deliver_pool_change(
-    proposal: Proposal, delivered: Proposal | None, change: PoolChange, view: ClusterView, access: ConnectionFlags
-) -> Proposal:
-    """`delivered` is the workload's own part, if it has one. Only a StatefulSet's comes before new nodes."""
-    direct = [one for one in proposal.fix.changes if one.object.kind in _OF_POOLS]
-    how = _instructions(change, direct, view, access)
-    patches = command_lines.build_kubectl_commands([one for one in direct if one.object.kind == "Node"], view, access)
-    rest = delivered or replace(proposal, fix=replace(proposal.fix, delivery=Delivery("manual")))
-    theirs = rest.fix.delivery
-    diff = "".join(map(format_unified_diff, how.edits)) + (theirs.diff or "")
-    kind = theirs.kind if how.kind == "manual" and delivered else how.kind
-    ours = [*how.commands, *patches]
-    leads = proposal.subject.kind != "StatefulSet" or not any(one.manifest for one in direct)
-    commands = [*ours, *theirs.commands] if leads else [*theirs.commands, *ours]
-    delivery = Delivery(kind, commands, theirs.values, diff or None)
-    fix = replace(rest.fix, id=proposal.fix.id, changes=proposal.fix.changes, delivery=delivery)
-    where = " ".join(filter(None, [how.where, rest.lead_in]))
-    return with_side_effects(
-        replace(rest, fix=fix, lead_in=where, edits=[*how.edits, *rest.edits]),
-        *how.side_effects,
-        *_later_steps(change, view),
+    """The part of a fix that is delivered with the workload. Its simulation still includes the pool's part."""
+    pool_changes = _list_pool_changes(proposal)
+    return replace(
+        proposal,
+        changes=[change for change in proposal.changes if change not in pool_changes],
+        passes_simulation=lambda changes: proposal.passes_simulation([*pool_changes, *changes]),
     )
 
 
-def _instructions(
-    change: PoolChange, direct: list[Change], view: ClusterView, access: ConnectionFlags
-) -> PoolInstructions:
-    pool, origin = change.pool, change.pool.origin
-    if limits := [one for one in direct if one.object.kind == "NodePool"]:
-        return _for_node_pool(origin.path, limits[0], view, access)
-    if change == PoolChange(pool):
+def deliver_pool_change(
+    proposal: Proposal, workload_part: Proposal | None, pool_change: PoolChange, view: ClusterView
+) -> Proposal:
+    """Delivers the pool's part of a fix, and joins it to the workload's part, which has its delivery already."""
+    changes = _list_pool_changes(proposal)
+    instructions = _build_instructions(pool_change, changes, view)
+    node_commands = build_kubectl_commands([change for change in changes if change.object.kind == "Node"], view)
+    pool_commands = [*instructions.commands, *node_commands]
+    base = workload_part or replace(proposal, delivery=Delivery("manual"))
+
+    adds_nodes = any(change.manifest for change in changes)
+    if adds_nodes and proposal.subject.kind == "StatefulSet":
+        # It would otherwise make its next pod from the old template.
+        commands = [*base.delivery.commands, *pool_commands]
+    else:
+        commands = [*pool_commands, *base.delivery.commands]
+    kind = base.delivery.kind if instructions.kind == "manual" else instructions.kind
+    diff = "".join(map(format_unified_diff, instructions.edits)) + (base.delivery.diff or "")
+    whole = replace(
+        base,
+        id=proposal.id,
+        changes=proposal.changes,
+        delivery=Delivery(kind, commands, base.delivery.values, diff or None),
+        lead_in=join_sentences(instructions.where, base.lead_in),
+        edits=[*instructions.edits, *base.edits],
+    )
+    return whole.with_side_effects(*instructions.side_effects, *_list_control_plane_steps(pool_change, view))
+
+
+def with_add_on_warning(proposal: Proposal, view: ClusterView) -> Proposal:
+    """With a warning if the fix patches an add-on that a pool definition installs, and would install again."""
+    subject = proposal.subject
+    if not any(change.action == "patch" and change.object == reference_to(subject) for change in proposal.changes):
+        return proposal
+    for add_on in view.pools.definitions.add_ons:
+        metadata = add_on.manifest["metadata"]
+        if (metadata["name"], metadata.get("namespace")) == (subject.name, subject.namespace):
+            proposal = replace(proposal, reconciler="Terraform")
+            return proposal.with_side_effects(add_on.caution) if add_on.caution else proposal
+    return proposal
+
+
+def _list_pool_changes(proposal: Proposal) -> list[Change]:
+    return [change for change in proposal.changes if change.object.kind in ("Node", "NodePool")]
+
+
+def _build_instructions(pool_change: PoolChange, changes: list[Change], view: ClusterView) -> PoolInstructions:
+    origin = pool_change.pool.origin
+    for change in changes:
+        if change.object.kind == "NodePool":
+            return _build_node_pool_instructions(origin.path, change, view)
+    if pool_change == PoolChange(pool_change.pool):
         return PoolInstructions("manual", "The autoscaler does that by itself.")
     if origin.kind == "kube-hetzner":
         from unpend.delivery.pools import hetzner
 
-        return hetzner.build_kube_hetzner_instructions(change)
+        return hetzner.build_kube_hetzner_instructions(pool_change)
     if origin.kind == "terraform":
         from unpend.delivery.pools import terraform
 
-        return terraform.build_terraform_instructions(change)
+        return terraform.build_terraform_instructions(pool_change)
     if origin.kind == "eksctl":
         from unpend.delivery.pools import eksctl
 
-        return eksctl.build_eksctl_instructions(change)
-    settings = [("its machine type", change.machine_type), ("its size", change.count), ("its maximum", change.max)]
-    told = format_list(f"{what} to {value}" for what, value in settings if value is not None)
-    replaced = ["Its machines are replaced or restarted, and their pods start again."] if change.machine_type else []
-    return PoolInstructions(
-        "manual",
-        f"Where pool {pool.name} is defined, set {told}. With --pools FILE, unpend gives the diff.",
-        side_effects=replaced,
-    )
+        return eksctl.build_eksctl_instructions(pool_change)
+    return _build_manual_instructions(pool_change)
 
 
-def _for_node_pool(path: str, change: Change, view: ClusterView, access: ConnectionFlags) -> PoolInstructions:
+def _build_node_pool_instructions(path: str, change: Change, view: ClusterView) -> PoolInstructions:
+    """For a Karpenter NodePool. `path` is the file that defines it, and is empty if it was read from the cluster."""
     if not path:
-        return PoolInstructions("kubectl", "", commands=command_lines.build_kubectl_commands([change], view, access))
+        return PoolInstructions("kubectl", "", commands=build_kubectl_commands([change], view))
     from unpend.delivery.pools import karpenter
 
-    apply = command_lines.format_kubectl_command(view, access, None, "apply", "-f", path)
-    return karpenter.build_karpenter_instructions(path, change, apply) or PoolInstructions(
-        "manual", f"Raise spec.limits in {shlex.quote(path)}."
-    )
+    apply_command = format_kubectl(view, "apply", "-f", path, namespace=None)
+    instructions = karpenter.build_karpenter_instructions(path, change, apply_command)
+    return instructions or PoolInstructions("manual", f"Raise spec.limits in {shlex.quote(path)}.")
 
 
-def _later_steps(change: PoolChange, view: ClusterView) -> Iterator[str]:
-    if not change.pool.control_plane or not view.pools:
+def _build_manual_instructions(change: PoolChange) -> PoolInstructions:
+    settings = {"its machine type": change.machine_type, "its size": change.count, "its maximum": change.max}
+    assignments = format_list(f"{name} to {value}" for name, value in settings.items() if value is not None)
+    where = f"Where pool {change.pool.name} is defined, set {assignments}. With --pools FILE, unpend gives the diff."
+    side_effects = []
+    if change.machine_type:
+        side_effects.append("Its machines are replaced or restarted, and their pods start again.")
+    return PoolInstructions("manual", where, side_effects=side_effects)
+
+
+def _list_control_plane_steps(change: PoolChange, view: ClusterView) -> Iterator[str]:
+    """A fix changes one control plane machine at most, and leaves the others for later."""
+    pool = change.pool
+    if not pool.control_plane:
         return
-    planes = [one.spec for one in view.pools.pools if one.spec.control_plane and one.is_defined_in_files]
-    others = [
-        one.name for one in planes if one.name != change.pool.name and one.machine_type == change.pool.machine_type
-    ]
     if change.copy_as:
         yield (
-            f"Later, to keep the number of control planes odd, lower the count of {change.pool.name} by one: "
+            f"Later, to keep the number of control planes odd, lower the count of {pool.name} by one: "
             "after an etcd snapshot, and once every node is Ready."
         )
-    elif others:
+        return
+    specs = [status.spec for status in view.pools.pools if status.spec.control_plane and status.is_defined_in_files]
+    others = [spec.name for spec in specs if spec.name != pool.name and spec.machine_type == pool.machine_type]
+    if others:
         yield (
             f"This changes one control plane machine, since restarting several takes etcd down. Later, do the same for "
             f"{format_list(others)}, one at a time: each after an etcd snapshot, and once every node is Ready."
         )
-
-
-def with_add_on_warning(proposal: Proposal, view: ClusterView) -> Proposal:
-    """For a direct change of an add-on that a definition installs."""
-    changed = {one.object for one in proposal.fix.changes if one.action == "patch"}
-    for add_on in view.pools.definitions.add_ons if view.pools else ():
-        metadata, subject = add_on.manifest["metadata"], proposal.subject
-        if (metadata["name"], metadata.get("namespace")) == (subject.name, subject.namespace) and reference_to(
-            subject
-        ) in changed:
-            return replace(with_side_effects(proposal, *filter(None, [add_on.caution])), reconciler="Terraform")
-    return proposal

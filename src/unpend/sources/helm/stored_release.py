@@ -1,4 +1,4 @@
-"""What the cluster holds about a release. It may hold passwords, so none of the values is written anywhere."""
+"""Reads what the cluster holds about a release. It may hold passwords, so none of the values is written anywhere."""
 
 import base64
 import gzip
@@ -12,57 +12,83 @@ from unpend.errors import ClusterError, InputError
 from unpend.model.connection_flags import ConnectionFlags
 from unpend.sources.api.connection import connect_to_cluster
 from unpend.sources.formats.content import make_printable
+from unpend.sources.helm.chart import ChartFiles
+from unpend.sources.helm.chart_folders import TemporaryChartFolder
 from unpend.sources.helm.program import run_helm
 from unpend.sources.helm.releases import HelmRelease
-from unpend.sources.helm.renderer import TemporaryChartFolder
 from unpend.sources.helm.values import HelmValues
 
 
 class StoredRelease(NamedTuple):
+    """A release's newest revision, as `helm get` tells it."""
+
+    # Those that the user supplied.
     values: HelmValues
+    # The chart's version.
     version: str
     revision: int
     status: str
 
 
-def read_stored_release(release: HelmRelease, access: ConnectionFlags) -> StoredRelease:
-    def get(what: str) -> dict[str, Any]:
-        flags = release.build_connection_flags(access)
-        output = run_helm(f"read release {release.name}", "get", what, "-o", "json", *flags, "--", release.name)
-        try:
-            return msgspec.json.decode(output, type=dict[str, Any] | None) or {}
-        except msgspec.DecodeError:
-            raise InputError(f"helm get {what} did not print JSON") from None
+def read_stored_release(release: HelmRelease, connection: ConnectionFlags) -> StoredRelease:
+    metadata = _run_helm_get("metadata", release, connection)
+    return StoredRelease(
+        values=_run_helm_get("values", release, connection),
+        version=metadata.get("version", ""),
+        revision=metadata.get("revision", 0),
+        status=metadata.get("status", ""),
+    )
 
-    about = get("metadata")
-    return StoredRelease(get("values"), about.get("version", ""), about.get("revision", 0), about.get("status", ""))
+
+def _run_helm_get(subcommand: str, release: HelmRelease, connection: ConnectionFlags) -> dict[str, Any]:
+    flags = release.build_connection_flags(connection)
+    output = run_helm(f"read release {release.name}", "get", subcommand, "-o", "json", *flags, "--", release.name)
+    try:
+        return msgspec.json.decode(output, type=dict[str, Any] | None) or {}
+    except msgspec.DecodeError:
+        raise InputError(f"helm get {subcommand} did not print JSON") from None
 
 
 def read_stored_chart(
-    release: HelmRelease, revision: int, access: ConnectionFlags
+    release: HelmRelease, revision: int, connection: ConnectionFlags
 ) -> tuple[TemporaryChartFolder, HelmValues]:
-    """The chart as a folder, and its defaults apart: after --reuse-values they hold the user's values too."""
-    name = quote(f"sh.helm.release.v1.{release.name}.v{revision}", "")
+    """Unpacks the chart from the release's Secret.
+
+    Its defaults are returned and not written, since after --reuse-values they hold the user's values too.
+    """
     try:
-        secret = connect_to_cluster(access).get(f"/api/v1/namespaces/{quote(release.namespace, '')}/secrets/{name}")
-        packed = base64.b64decode(base64.b64decode(msgspec.json.decode(secret)["data"]["release"]))
-        stored = msgspec.json.decode(gzip.decompress(packed))
-        chart = stored["chart"]
-        files = {
-            one["name"]: base64.b64decode(one["data"] or "") for one in chart["templates"] + (chart["files"] or [])
-        }
+        record = _read_release_secret(release, revision, connection)
+        chart = record["chart"]
+        entries = chart["templates"] + (chart["files"] or [])
+        files = {entry["name"]: base64.b64decode(entry["data"] or "") for entry in entries}
     except (ClusterError, KeyError, TypeError, ValueError, OSError, EOFError, zlib.error):
-        raise InputError(
-            make_printable(f"the chart of {release} cannot be read from the cluster; give --chart")
-        ) from None
-    if chart["metadata"].get("dependencies") or f"# Source: {chart['metadata']['name']}/charts/" in stored["manifest"]:
+        message = f"the chart of {release} cannot be read from the cluster; give --chart"
+        raise InputError(make_printable(message)) from None
+    metadata = chart["metadata"]
+    if metadata.get("dependencies") or f"# Source: {metadata['name']}/charts/" in record["manifest"]:
         raise InputError(make_printable(f"{release} has subcharts, which the cluster does not store; give --chart"))
     if chart.get("schema"):
         files["values.schema.json"] = base64.b64decode(chart["schema"])
-    scratch = TemporaryChartFolder()
-    folder = (scratch.path / "chart").resolve()
-    for inner, data in (files | {"Chart.yaml": msgspec.json.encode(chart["metadata"])}).items():
-        if (path := (folder / inner).resolve()).is_relative_to(folder):
+    files["Chart.yaml"] = msgspec.json.encode(metadata)
+    return _write_chart(files), chart.get("values") or {}
+
+
+def _read_release_secret(release: HelmRelease, revision: int, connection: ConnectionFlags) -> dict[str, Any]:
+    name = quote(f"sh.helm.release.v1.{release.name}.v{revision}", "")
+    secret = connect_to_cluster(connection).get(f"/api/v1/namespaces/{quote(release.namespace, '')}/secrets/{name}")
+    # Helm encodes it once, and the Secret once more.
+    compressed = base64.b64decode(base64.b64decode(msgspec.json.decode(secret)["data"]["release"]))
+    record: dict[str, Any] = msgspec.json.decode(gzip.decompress(compressed))
+    return record
+
+
+def _write_chart(files: ChartFiles) -> TemporaryChartFolder:
+    folder = TemporaryChartFolder()
+    root = (folder.path / "chart").resolve()
+    for name, data in files.items():
+        path = (root / name).resolve()
+        # The names come from the cluster, and must not lead out of the folder.
+        if path.is_relative_to(root):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(data)
-    return scratch, chart.get("values") or {}
+    return folder

@@ -15,6 +15,8 @@ HelmValues = dict[str, Any]
 
 
 class ValuesOverlay(NamedTuple):
+    """A change of the user's values."""
+
     values: HelmValues
     # Of its nulls, those that helm would render as they are. These keys must leave the user's values instead.
     deleted_keys: tuple[FieldPath, ...] = ()
@@ -22,12 +24,17 @@ class ValuesOverlay(NamedTuple):
     def apply_to(self, below: HelmValues) -> HelmValues:
         result = merge_values(below, self.values)
         for key in self.deleted_keys:
-            rest = {name: value for name, value in value_at(result, key[:-1]).items() if name != key[-1]}
-            result = with_value_at(result, key[:-1], rest)
+            siblings = {name: value for name, value in value_at(result, key[:-1]).items() if name != key[-1]}
+            result = with_value_at(result, key[:-1], siblings)
         return result
+
+    def find_deleted_key_in(self, values: HelmValues) -> str | None:
+        """The first key, dotted, that the overlay must delete and that these values set."""
+        return next((to_dotted_key(key) for key in self.deleted_keys if value_at(values, key) is not None), None)
 
 
 def parse_values(content: InputContent) -> HelmValues:
+    """Parses a values file. Its documents are merged."""
     documents = parse_documents(content)
     if not all(isinstance(document, dict) for document in documents):
         raise InputError(f"{content.name}: Helm values must be a mapping")
@@ -35,18 +42,20 @@ def parse_values(content: InputContent) -> HelmValues:
 
 
 def merge_values(*layers: HelmValues) -> HelmValues:
-    """Later layers win. A null stays, since it has still to remove the chart's default."""
-    return reduce(_merged, layers, {})
+    """Merges values so that later layers win. A null stays, since it has still to remove the chart's default."""
+    return reduce(_merge_layer, layers, {})
 
 
-def _merged(below: HelmValues, above: HelmValues) -> HelmValues:
-    return below | {
-        key: _merged(below[key], value) if isinstance(value, dict) and isinstance(below.get(key), dict) else value
-        for key, value in above.items()
-    }
+def _merge_layer(below: HelmValues, above: HelmValues) -> HelmValues:
+    merged = below | above
+    for key, value in above.items():
+        if isinstance(value, dict) and isinstance(below.get(key), dict):
+            merged[key] = _merge_layer(below[key], value)
+    return merged
 
 
 def diff_values(before: HelmValues, after: HelmValues) -> HelmValues:
+    """The smallest layer that turns `before` into `after`."""
     overlay: HelmValues = {}
     for key in before | after:
         old, new = before.get(key), after.get(key)
@@ -56,7 +65,7 @@ def diff_values(before: HelmValues, after: HelmValues) -> HelmValues:
 
 
 def with_value_at(values: Any, path: FieldPath, value: object) -> Any:  # noqa: ANN401
-    """A copy that shares the untouched parts."""
+    """A copy with one value set, and with the mappings that lead to it. It shares the untouched parts."""
     if not path:
         return value
     step, rest = path[0], path[1:]
@@ -67,11 +76,23 @@ def with_value_at(values: Any, path: FieldPath, value: object) -> Any:  # noqa: 
 
 
 def walk_nested(value: object, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Any]]:
-    """Every value inside, each before its own parts."""
-    parts = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    for step, inner in parts:
-        yield (*path, step), inner
-        yield from walk_nested(inner, (*path, step))
+    """Yields every value inside with its path, each before its own parts."""
+    if not isinstance(value, (dict, list)):
+        return
+    parts = value.items() if isinstance(value, dict) else enumerate(value)
+    for step, part in parts:
+        yield (*path, step), part
+        yield from walk_nested(part, (*path, step))
+
+
+def list_assignments(overlay: HelmValues) -> list[tuple[FieldPath, Any]]:
+    """Splits an overlay into single keys and their values. A list is assigned as a whole."""
+    assignments = []
+    for path, value in walk_nested(overlay):
+        has_inner_keys = isinstance(value, dict) and value
+        if not has_inner_keys and all(isinstance(step, str) for step in path):
+            assignments.append((path, value))
+    return assignments
 
 
 def list_null_keys(values: HelmValues) -> list[FieldPath]:
@@ -82,16 +103,8 @@ def to_dotted_key(key: FieldPath) -> str:
     return ".".join(map(str, key))
 
 
-def list_assignments(overlay: HelmValues) -> list[tuple[FieldPath, Any]]:
-    """The overlay's single assignments. A list is one."""
-    return [
-        (path, value)
-        for path, value in walk_nested(overlay)
-        if not (isinstance(value, dict) and value) and all(isinstance(step, str) for step in path)
-    ]
-
-
 def build_set_flags(assignments: Iterable[tuple[FieldPath, object]]) -> list[str]:
+    """The --set-json flags that make these assignments."""
     flags = []
     for key, value in assignments:
         escaped = ".".join(re.sub(r"[\\.,=\[{]", r"\\\g<0>", str(step)) for step in key)

@@ -1,4 +1,4 @@
-"""The objects in the files and folders that `-f` names, each with its place."""
+"""Reads the objects in the files and folders that `-f` names."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from unpend.errors import InputError
-from unpend.model import patches
 from unpend.model.fixes import Reference
+from unpend.model.patches import FieldPath, value_at
 from unpend.sources.formats.content import InputContent, make_printable, read_input
 from unpend.sources.formats.json_or_yaml import parse_documents
 
@@ -15,16 +15,24 @@ _SUFFIXES = (".yaml", ".yml", ".json")
 
 
 class ManifestObject(NamedTuple):
-    """An object as the user wrote it."""
+    """An object as the user wrote it, and where it stands. Nothing in it has been validated."""
 
     manifest: dict[str, Any]
     file: str
     document_index: int
     # Within the document, for the item of a List.
-    item_path: patches.FieldPath = ()
+    item_path: FieldPath = ()
 
     def get_field(self, *path: str | int) -> Any:  # noqa: ANN401
-        return patches.value_at(self.manifest, path)
+        return value_at(self.manifest, path)
+
+    @property
+    def kind(self) -> str:
+        return str(self.get_field("kind"))
+
+    @property
+    def name(self) -> Any:  # noqa: ANN401
+        return self.get_field("metadata", "name")
 
     @property
     def namespace(self) -> object:
@@ -32,41 +40,17 @@ class ManifestObject(NamedTuple):
 
 
 def read_manifests(paths: Sequence[str]) -> list[ManifestObject]:
-    files: dict[str, str] = {}
+    """Reads files and folders. A file that is named twice is read once."""
+    by_real_path: dict[str, str] = {}
     for path in paths:
         for file in list_manifest_files(path):
-            files.setdefault(os.path.realpath(file), file)
-    return [written for file in files.values() for written in parse_manifest_objects(read_input(file), file)]
-
-
-def parse_manifest_objects(content: InputContent, file: str) -> Iterator[ManifestObject]:
-    for position, document in enumerate(parse_documents(content)):
-        items = patches.value_at(document, ("items",))
-        if isinstance(items, list):
-            yield from (
-                ManifestObject(one, file, position, ("items", at)) for at, one in enumerate(items) if _is_object(one)
-            )
-        elif _is_object(document):
-            yield ManifestObject(document, file, position)
-
-
-def find_matching_manifests(target: Reference, objects: Sequence[ManifestObject]) -> list[ManifestObject]:
-    """Those that name its namespace or, if none does, those that name none."""
-    group = target.api_version.rpartition("/")[0]
-    named = [
-        one
-        for one in objects
-        if (one.get_field("kind"), one.get_field("metadata", "name")) == (target.kind, target.name)
-        and str(one.get_field("apiVersion")).rpartition("/")[0] == group
-    ]
-    return [one for one in named if one.namespace == target.namespace] or [one for one in named if not one.namespace]
-
-
-def _is_object(document: object) -> bool:
-    return isinstance(patches.value_at(document, ("kind",)), str)
+            by_real_path.setdefault(os.path.realpath(file), file)
+    return [written for file in by_real_path.values() for written in parse_manifest_objects(read_input(file), file)]
 
 
 def list_manifest_files(path: str) -> Iterator[str]:
+    """Yields the path itself or, for a folder, each YAML and JSON file below it that is not hidden."""
+
     def refuse(error: OSError) -> None:
         raise InputError(f"{make_printable(str(error.filename))}: cannot be read: {error.strerror}")
 
@@ -77,7 +61,36 @@ def list_manifest_files(path: str) -> Iterator[str]:
         return
     for parent, folders, names in os.walk(path, onerror=refuse):
         # A chart's templates are not YAML yet.
-        passed_over = "templates" if "Chart.yaml" in names else None
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != passed_over)
+        skipped_folder = "templates" if "Chart.yaml" in names else None
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != skipped_folder)
         files = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
         yield from (str(file) for file in files if file.suffix.lower() in _SUFFIXES and not file.is_fifo())
+
+
+def parse_manifest_objects(content: InputContent, file: str) -> Iterator[ManifestObject]:
+    """Yields each document that has a kind, and each such item of a List."""
+    for document_index, document in enumerate(parse_documents(content)):
+        items = value_at(document, ("items",))
+        if isinstance(items, list):
+            for position, item in enumerate(items):
+                if _has_kind(item):
+                    yield ManifestObject(item, file, document_index, ("items", position))
+        elif _has_kind(document):
+            yield ManifestObject(document, file, document_index)
+
+
+def _has_kind(document: object) -> bool:
+    return isinstance(value_at(document, ("kind",)), str)
+
+
+def find_matching_manifests(target: Reference, objects: Sequence[ManifestObject]) -> list[ManifestObject]:
+    """Finds an object's manifests: those that name its namespace or, if none does, those that name none."""
+    group = target.api_version.rpartition("/")[0]
+    namesakes = [
+        written
+        for written in objects
+        if (written.kind, written.name) == (target.kind, target.name)
+        and str(written.get_field("apiVersion")).rpartition("/")[0] == group
+    ]
+    in_namespace = [written for written in namesakes if written.namespace == target.namespace]
+    return in_namespace or [written for written in namesakes if not written.namespace]

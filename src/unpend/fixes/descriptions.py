@@ -1,0 +1,163 @@
+"""Sentences about a search for fixes: what a fix does, what its simulation showed, and why there is none."""
+
+from collections.abc import Iterator, Sequence
+
+from unpend.diagnosis.blocked_nodes import group_blocked_nodes
+from unpend.diagnosis.unscheduled.pod_blockers import summarize_pod_blocker
+from unpend.diagnosis.unscheduled.summaries import name_blocker, summarize_unschedulable
+from unpend.fixes.moves.move import Move
+from unpend.fixes.search import FixAttempt, FixSearch
+from unpend.model.objects.pods import Pod
+from unpend.model.objects.workloads import DaemonSet, Job
+from unpend.model.requests import compute_requests
+from unpend.scheduling.schedule_result import ScheduleOutcome
+from unpend.simulation.explore import SimulationResult
+from unpend.simulation.fix_target import FixTarget
+from unpend.simulation.state import RolloutState
+from unpend.text.english import format_amount, format_count, format_list, format_resource, lower_first
+from unpend.text.notes import Note
+
+# More than any fix has, so that no move is left out of a title.
+_MAX_TITLES = 9
+_MAX_NAMED_COMPETITORS = 3
+
+
+def join_titles(moves: Sequence[Move], *, first: str = "") -> str:
+    """Joins the titles of the moves into one clause."""
+    titles = (first, *(move.title for move in moves))
+    return format_list(filter(None, titles), _MAX_TITLES)
+
+
+def list_side_effects(target: FixTarget, attempt: FixAttempt, competitors: Sequence[FixTarget]) -> Iterator[str]:
+    """Yields the side effects of the moves, and those that only the simulation shows."""
+    state = attempt.result.state
+    for move in attempt.moves:
+        yield from move.side_effects
+    replaces_all = isinstance(target.subject, DaemonSet) and any(move.build_patch for move in attempt.moves)
+    replaced_pods = target.pods if replaces_all else state.deleted
+    running_count = sum(bool(pod.spec.node_name) for pod in replaced_pods)
+    if running_count and not isinstance(target.subject, Job):
+        yield describe_replaced_pods(running_count)
+    if state.preempted:
+        yield f"It evicts {format_list(pod.full_name for pod in state.preempted)}, for which there is room elsewhere."
+    if competitors:
+        names = (competitor.subject.full_name for competitor in competitors[:_MAX_NAMED_COMPETITORS])
+        others = format_list(names, _MAX_NAMED_COMPETITORS, total=len(competitors))
+        yield f"It competes for the same room with the fix for {others}: there is not enough for all."
+
+
+def describe_replaced_pods(running_count: int) -> str:
+    return f"The rollout replaces its {format_count(running_count, 'running pod')}."
+
+
+def describe_success(result: SimulationResult) -> str:
+    """Says where the pods go in a simulation that succeeded, and how much is left free."""
+    state = result.state
+    placements = [
+        (pod, node) for pod, node in state.placements if not pod.spec.node_name and state.possible_nodes >> node & 1
+    ]
+    if not placements:
+        return "the pods that ran before stay, and none waits any more"
+    text = _describe_placements(state, len(placements))
+    if state.limits and any(pod.spec.node_name for pod in state.deleted):
+        text += ", and the rollout finishes"
+    if tightest := _describe_tightest_resource(state, placements):
+        text += f"; {tightest}"
+    if not result.exhaustive:
+        text += "; a sample of the possible orders was tried"
+    return text
+
+
+def _describe_placements(state: RolloutState, pod_count: int) -> str:
+    if pod_count == 1:
+        names = state.cluster.nodes.names_of(state.possible_nodes, 2)
+        return f"the pod then fits {format_list(names, 2, total=state.possible_nodes.bit_count())}"
+    how_many = "both" if pod_count == 2 else f"all {pod_count}"
+    which = "new" if state.created else "waiting"
+    return f"{how_many} {which} pods are placed"
+
+
+def _describe_tightest_resource(state: RolloutState, placements: list[tuple[Pod, int]]) -> str | None:
+    """Names the resource of which least is left, measured against what the pod requests."""
+    free = state.cluster.assigned_pods.free_resources
+    margins = [
+        (free.amount_on(resource, node) / requested, resource, node)
+        for pod, node in placements
+        for resource, requested in compute_requests(pod).items()
+        if resource != "pods"
+    ]
+    if not margins:
+        return None
+    _, resource, node = min(margins)
+    return describe_spare_amount(resource, free.amount_on(resource, node), state.cluster.nodes[node].name)
+
+
+def describe_spare_amount(resource: str, amount: int, node_name: str) -> str:
+    return f"{format_amount(resource, max(amount, 0))} {format_resource(resource)} to spare on {node_name}"
+
+
+def advise_on_search(
+    target: FixTarget, search: FixSearch, listed: Sequence[FixAttempt], *, skipped_new_nodes: bool
+) -> Iterator[Note]:
+    """Says why fixes are missing, and what was not tried. `listed` are the working attempts that are proposed."""
+    if owner := target.missing_owner:
+        text = f"Its owner, {owner.kind} {owner.name}, is missing from what was read, so no change to it can be given."
+        unlisted = [attempt for attempt in search.working_attempts if attempt not in listed]
+        if unlisted:
+            text += f" In simulation it works to {join_titles(unlisted[0].moves)}."
+        yield Note(text)
+    if not search.working_attempts and not search.baseline.succeeded:
+        yield Note(_explain_failed_search(search))
+    if skipped_new_nodes:
+        yield Note(
+            "So many workloads wait that new nodes were not tried as a fix. unpend fix tries them for one workload."
+        )
+    elif search.working_attempts and search.cut_short:
+        yield Note("The search was cut short, so there may be other fixes.")
+
+
+def _explain_failed_search(search: FixSearch) -> str:
+    opening = "No fix works in simulation."
+    if search.cut_short:
+        opening = "The search for a fix was cut short, and found none."
+    if closest := min(search.failed_attempts, key=_measure_distance_from_success, default=None):
+        return f"{opening} The closest is to {join_titles(closest.moves)}, but then {_describe_failure(closest.result)}"
+    if search.baseline.failure_reason:
+        return f"No fix can be tried: {search.baseline.failure_reason}."
+    schedule_result = search.baseline.failed_schedule
+    if not schedule_result or schedule_result.prefilter_blockers:
+        return opening
+    groups = group_blocked_nodes(schedule_result)
+    if not groups:
+        return opening
+    node_name = schedule_result.cluster.nodes[groups[0].closest_node].name
+    blockers = format_list(map(name_blocker, groups[0].blockers))
+    return f"{opening} The closest node is {node_name}, and no safe change removes what stops it there: {blockers}."
+
+
+def _measure_distance_from_success(attempt: FixAttempt) -> tuple[bool, int, int]:
+    state = attempt.result.state
+    never_reached_scheduler = not state.placements and not attempt.result.failed_schedule
+    return never_reached_scheduler, _count_unplaced_pods(state), len(attempt.moves)
+
+
+def _count_unplaced_pods(state: RolloutState) -> int:
+    return len(state.pending) + len(state.not_created)
+
+
+def _describe_failure(result: SimulationResult) -> str:
+    """The end of a sentence that says "..., but then"."""
+    state, schedule_result = result.state, result.failed_schedule
+    if result.failure_reason or schedule_result is None:
+        return f"{result.failure_reason or state.admission_error or 'the rollout does not finish'}."
+    pod = schedule_result.pod
+    if pod in state.displaced:
+        return f"{pod.full_name} has nowhere else to go."
+    if schedule_result.outcome is ScheduleOutcome.UNKNOWN:
+        rules = format_list(unchecked.rule for unchecked in schedule_result.unchecked_rules)
+        return f"it depends on {rules}, which cannot be checked."
+    if schedule_result.prefilter_blockers:
+        cause = summarize_pod_blocker(schedule_result.cluster, pod, schedule_result.prefilter_blockers[0])
+    else:
+        cause = summarize_unschedulable(schedule_result, group_blocked_nodes(schedule_result)).sentence
+    return f"{format_count(_count_unplaced_pods(state), 'pod')} would still wait: {lower_first(cause)}"
