@@ -15,7 +15,13 @@ from unpend.report.output import format_result
 ROOT = Path(__file__).parent.parent
 PICTURE = ROOT / "docs" / "terminal.svg"
 _DUMP = "taint-hides-second-blocker.json"
-_COLUMNS, _CELL, _LINE, _MARGIN = 100, 7.8, 19, 22
+_COLUMNS = 100
+# In pixels.
+_CHARACTER_WIDTH = 7.8
+_LINE_HEIGHT = 19
+_FIRST_BASELINE = 14
+_MARGIN = 22
+# The SVG attribute for each of the terminal's style codes.
 _STYLES = {
     "1": 'font-weight="bold"',
     "2": 'opacity=".65"',
@@ -26,16 +32,14 @@ _STYLES = {
 
 
 def draw() -> str:
+    """Returns the picture as SVG."""
     with chdir(ROOT / "src" / "unpend" / "demo_clusters"):
         output = format_result(why(load(Source(dumps=(_DUMP,))), Query()), "text", width=_COLUMNS, all_nodes=False)
     prompt = f"{click.style('$', dim=True)} unpend --from {_DUMP}"
-    lines = [part for line in [prompt, *output.splitlines()] for part in _as_a_terminal_wraps(line)]
-    width, height = round(_COLUMNS * _CELL) + 2 * _MARGIN, len(lines) * _LINE + 2 * _MARGIN
-    texts = [
-        f'<text x="{_MARGIN}" y="{_MARGIN + 14 + number * _LINE}" xml:space="preserve">{_spans(line)}</text>'
-        for number, line in enumerate(lines)
-        if line
-    ]
+    lines = [part for line in [prompt, *output.splitlines()] for part in _wrap_like_a_terminal(line)]
+    width = round(_COLUMNS * _CHARACTER_WIDTH) + 2 * _MARGIN
+    height = len(lines) * _LINE_HEIGHT + 2 * _MARGIN
+    texts = [_draw_line(number, line) for number, line in enumerate(lines) if line]
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" viewBox="0 0 {width} {height}">',
@@ -47,21 +51,27 @@ def draw() -> str:
     )
 
 
-def _as_a_terminal_wraps(line: str) -> list[str]:
-    """Only commands are longer than the terminal, and they have no colour."""
+def _wrap_like_a_terminal(line: str) -> list[str]:
+    """Cuts a long line at any character. Only commands are that long, and they have no colour codes to cut."""
     if len(click.unstyle(line)) <= _COLUMNS:
         return [line]
     return [line[start : start + _COLUMNS] for start in range(0, len(line), _COLUMNS)]
 
 
-def _spans(line: str) -> str:
-    spans, styles = [], []
+def _draw_line(number: int, line: str) -> str:
+    spans = []
+    styles = []
     for code, text in re.findall(r"\x1b\[([0-9]+)m|([^\x1b]+)", line):
-        if code:
-            styles = [] if code == "0" else [*styles, _STYLES[code]]
+        if code == "0":
+            styles.clear()
+        elif code:
+            styles.append(_STYLES[code])
+        elif styles:
+            spans.append(f"<tspan {' '.join(styles)}>{escape(text)}</tspan>")
         else:
-            spans.append(f"<tspan {' '.join(styles)}>{escape(text)}</tspan>" if styles else escape(text))
-    return "".join(spans)
+            spans.append(escape(text))
+    baseline = _MARGIN + _FIRST_BASELINE + number * _LINE_HEIGHT
+    return f'<text x="{_MARGIN}" y="{baseline}" xml:space="preserve">{"".join(spans)}</text>'
 
 
 if __name__ == "__main__":

@@ -1,3 +1,5 @@
+"""The command line as a whole: targets, wrong usage, exit codes, and odd terminals and pipes."""
+
 import json
 import os
 import subprocess
@@ -11,13 +13,16 @@ from tests.support.builders import HOST, ZONE, event, node, owned_by, pod, taint
 from tests.support.paths import ROOT
 from unpend.report.schema import build_json_schema
 
-BIG = {"cpu": "3"}
-COMMANDS = ("kubectl ", "unpend ", "helm ", "printf ")
+TOO_MUCH_CPU = {"cpu": "3"}
+WEB_PODS = ["web-1-0", "web-1-1", "web-1-2"]
+COMMAND_PREFIXES = ("kubectl ", "unpend ", "helm ", "printf ")
 
 
 @pytest.fixture
 def cluster(dump):
-    replicas = [pod(f"web-1-{i}", BIG, labels={"app": "web"}, meta=owned_by("ReplicaSet", "web-1")) for i in range(3)]
+    replicas = [
+        pod(name, TOO_MUCH_CPU, labels={"app": "web"}, meta=owned_by("ReplicaSet", "web-1")) for name in WEB_PODS
+    ]
     return dump(
         node("a", status={"nodeInfo": {"kubeletVersion": "v1.34.3"}}),
         thing("Deployment", "web", "shop"),
@@ -25,36 +30,33 @@ def cluster(dump):
         thing("StatefulSet", "idle", "shop", spec={"replicas": 0}),
         thing("StatefulSet", "empty", "shop"),
         *replicas,
-        pod("canary", BIG, namespace="lab", meta=owned_by("Rollout", "ro")),
+        pod("canary", TOO_MUCH_CPU, namespace="lab", meta=owned_by("Rollout", "ro")),
         pod("fine", on="a"),
     )
-
-
-WEB = ["web-1-0", "web-1-1", "web-1-2"]
 
 
 @pytest.mark.parametrize(
     ("arguments", "names"),
     [
-        ([], ["canary", *WEB]),
-        (["why"], ["canary", *WEB]),
+        ([], ["canary", *WEB_PODS]),
+        (["why"], ["canary", *WEB_PODS]),
         (["-n", "lab"], ["canary"]),
         (["-n=lab", "why"], ["canary"]),
-        (["-n", "lab", "-A"], ["canary", *WEB]),
-        (["-l", "app=web"], WEB),
+        (["-n", "lab", "-A"], ["canary", *WEB_PODS]),
+        (["-l", "app=web"], WEB_PODS),
         (["web-1-1"], ["web-1-1"]),
         (["why", "pod/web-1-1"], ["web-1-1"]),
         (["shop/web-1-1"], ["web-1-1"]),
-        (["deploy/web"], WEB),
-        (["deployment.apps/web"], WEB),
-        (["deployments", "web"], WEB),
+        (["deploy/web"], WEB_PODS),
+        (["deployment.apps/web"], WEB_PODS),
+        (["deployments", "web"], WEB_PODS),
         (["Rollout/ro"], ["canary"]),
         (["sts/empty"], ["empty"]),
         (["sts/idle"], []),
         (["fine"], []),
     ],
 )
-def test_which_pods_are_asked_about(unpend, cluster, arguments, names):
+def test_the_arguments_choose_the_pods(unpend, cluster, arguments, names):
     ran = unpend("--from", cluster, *arguments, "-o", "json")
     assert (list(ran.pods), ran.code) == (names, int(bool(names)))
 
@@ -99,8 +101,8 @@ def test_replicas_with_one_cause_are_one_entry(unpend, cluster):
 
 
 def test_a_cause_that_many_workloads_share_opens_the_report_once(unpend, dump):
-    down = [node(f"b{i}", {ZONE: "b"}, taints=[taint("node.kubernetes.io/unreachable")]) for i in range(2)]
-    stuck = [pod(f"w{i}", nodeSelector={ZONE: "b"}) for i in range(4)]
+    down = [node(name, {ZONE: "b"}, taints=[taint("node.kubernetes.io/unreachable")]) for name in ("b0", "b1")]
+    stuck = [pod(f"w{number}", nodeSelector={ZONE: "b"}) for number in range(4)]
     text = " ".join(unpend("--from", dump(node("a", {ZONE: "a"}), *down, *stuck)).out.split())
     assert text.startswith(
         "4 workloads are held up by one cause. 2 nodes are unreachable (b0 and b1): that is all of zone b."
@@ -115,8 +117,8 @@ def test_a_healthy_namespace_points_to_the_others(unpend, cluster):
     assert "holds nothing of namespace typo" in ran.err
 
 
-@pytest.mark.parametrize("form", ["text", "json", "yaml"])
-def test_text_from_the_cluster_stays_text(unpend, dump, form):
+@pytest.mark.parametrize("output_format", ["text", "json", "yaml"])
+def test_text_from_the_cluster_stays_text(unpend, dump, output_format):
     hostile = "\x1b[2J\x9b0m\x07\x7f\u202e[bold]x"
     failure = event("FailedCreatePodSandBox", f"Failed to create pod sandbox: {hostile}")
     objects = [
@@ -125,7 +127,7 @@ def test_text_from_the_cluster_stays_text(unpend, dump, form):
         failure,
         pod(hostile),
     ]
-    ran = unpend("--from", dump(*objects), "-o", form)
+    ran = unpend("--from", dump(*objects), "-o", output_format)
     assert "[bold]x" in ran.out
     assert all(line.isprintable() for line in (ran.out + ran.err).split("\n"))
 
@@ -134,7 +136,7 @@ def test_the_demo_fits_80_columns(unpend, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     ran = unpend("demo")
     assert (ran.code, ran.err) == (0, "")
-    prose = [line for line in ran.out.splitlines() if not line.lstrip().startswith(COMMANDS)]
+    prose = [line for line in ran.out.splitlines() if not line.lstrip().startswith(COMMAND_PREFIXES)]
     assert max(map(len, prose)) <= 80
 
 
@@ -153,7 +155,7 @@ def test_a_terminal_that_knows_only_ascii_still_gets_a_report(dump, monkeypatch)
 
 
 def test_a_deployment_is_found_by_name_without_its_replica_sets(unpend, dump):
-    replica = pod("web-5d-x", BIG, labels={"pod-template-hash": "5d"}, meta=owned_by("ReplicaSet", "web-5d"))
+    replica = pod("web-5d-x", TOO_MUCH_CPU, labels={"pod-template-hash": "5d"}, meta=owned_by("ReplicaSet", "web-5d"))
     assert list(unpend("--from", dump(node("a"), replica), "deploy/web", "-o", "json").pods) == ["web-5d-x"]
 
 

@@ -10,7 +10,7 @@ import pytest
 from tests.support.fake_api import write_kubeconfig
 
 _BIN = Path(sys.executable).parent
-_TAB = """source <(unpend completion bash)
+_PRESS_TAB = """source <(unpend completion bash)
 compopt() { echo "$2"; }
 COMP_WORDS=(unpend "$@"); COMP_CWORD=$#
 _unpend_completion unpend; printf '%s\\n' "${COMPREPLY[@]}"
@@ -37,12 +37,12 @@ def _run(*command):
     ],
     ids=str,
 )
-def test_bash(words, offered):
+def test_bash_offers_the_words_that_may_follow(words, offered):
     """`default` is bash's own completion of file names."""
     write_kubeconfig(Path(os.environ["KUBECONFIG"]), {"server": "https://127.0.0.1:1"})
-    assert _run("bash", "-c", _TAB, "bash", *words) == offered
+    assert _run("bash", "-c", _PRESS_TAB, "bash", *words) == offered
 
 
-def test_kubectl():
+def test_kubectl_gets_the_words_and_whether_to_offer_files():
     assert _run("kubectl_complete-unpend", "cov") == ["coverage", ":4"]
     assert _run("kubectl_complete-unpend", "--from", "") == [":0"]

@@ -6,13 +6,7 @@ import click
 
 from unpend.cli import output
 from unpend.cli.progress import show_progress_bar
-from unpend.cli.shared_options import (
-    Options,
-    add_common_options,
-    build_query,
-    build_source,
-    fail_on_option,
-)
+from unpend.cli.shared_options import Options, add_common_options, build_query, build_source, fail_on_option
 
 _HELM_SET_FLAGS = ("set", "set-string", "set-json")
 _EPILOG = """\b
@@ -42,7 +36,7 @@ def command(*, at_max: bool, failing_outcomes: set[str], **options: Any) -> int:
     from unpend.commands.check_inputs import read_input_files
     from unpend.commands.loading import load
 
-    set_flags = tuple(f"--{flag}={value}" for flag in _HELM_SET_FLAGS for value in options[flag.replace("-", "_")])
+    set_flags = _collect_set_flags(options)
     _check_usage(options, set_flags)
     # With -A, -n still gives the namespace of the objects that name none.
     query = build_query(options | {"all_namespaces": False})
@@ -51,6 +45,11 @@ def command(*, at_max: bool, failing_outcomes: set[str], **options: Any) -> int:
     result = check(load(source, show_progress_bar), query, check_options)
     output.print_result(result, options["output_format"], all_nodes=options["all_nodes"])
     return int(any(workload.forecast.outcome in failing_outcomes for workload in result.workloads))
+
+
+def _collect_set_flags(options: Options) -> tuple[str, ...]:
+    """Returns the values of --set and its like, as flags for helm."""
+    return tuple(f"--{flag}={value}" for flag in _HELM_SET_FLAGS for value in options[flag.replace("-", "_")])
 
 
 def _check_usage(options: Options, set_flags: tuple[str, ...]) -> None:

@@ -1,15 +1,15 @@
-"""The command `unpend completion`, and what the shells and kubectl are offered."""
+"""The command `unpend completion`, and the program through which kubectl completes `kubectl unpend`."""
 
 import sys
 
 import click
-from click.shell_completion import CompletionItem, ShellComplete, get_completion_class
+from click.shell_completion import ShellComplete, get_completion_class
 
 from unpend.cli.main import COMPLETE_VARIABLE, group
 
-_PATHS = ("FILE", "[FILE]", "PATH", "DIR", "CHART")
-# What kubectl reads on the last line.
-_FILES, _NO_FILES = ":0", ":4"
+# The last line tells kubectl whether to offer file names too.
+_OFFER_FILES = ":0"
+_OFFER_NO_FILES = ":4"
 _EPILOG = """\b
 Add one line to your shell's start-up file:
   source <(unpend completion bash)
@@ -28,37 +28,10 @@ def command(shell: str) -> int:
     return 0
 
 
-class _Offered(click.types.StringParamType):
-    def __init__(self, commands: tuple[str, ...]) -> None:
-        self._commands = commands
-
-    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[CompletionItem]:
-        names = _contexts(ctx) if param.name == "context" else () if ctx.params.get("target") else self._commands
-        return [CompletionItem(name) for name in names if name.startswith(incomplete) and name.isprintable()]
-
-
-def add_completion_types(to: click.Command, commands: tuple[str, ...]) -> None:
-    """`commands` may still take the place of its argument."""
-    for parameter in to.params:
-        if parameter.metavar in _PATHS or parameter.name == "file":
-            parameter.type = click.Path(readable=False)
-        elif parameter.name in ("context", "target"):
-            parameter.type = _Offered(commands)
-
-
-def _contexts(context: click.Context) -> list[str]:
-    from unpend.errors import UnpendError
-    from unpend.sources.api.connection import list_context_names
-
-    try:
-        return list_context_names(context.params.get("kubeconfig"))
-    except UnpendError:
-        return []
-
-
 def for_kubectl() -> None:
     """The program `kubectl_complete-unpend`. Its last argument is the unfinished word."""
-    *before, unfinished = sys.argv[1:] or [""]
-    items = ShellComplete(group, {}, "unpend", COMPLETE_VARIABLE).get_completions(before, unfinished)
+    *finished, unfinished = sys.argv[1:] or [""]
+    items = ShellComplete(group, {}, "unpend", COMPLETE_VARIABLE).get_completions(finished, unfinished)
     words = [item.value for item in items if item.type == "plain"]
-    click.echo("\n".join([*words, _NO_FILES if len(words) == len(items) else _FILES]))
+    directive = _OFFER_NO_FILES if len(words) == len(items) else _OFFER_FILES
+    click.echo("\n".join([*words, directive]))

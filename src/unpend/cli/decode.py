@@ -7,10 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from unpend.cli import output
-from unpend.cli.shared_options import (
-    output_option,
-    profile_option,
-)
+from unpend.cli.shared_options import output_option, profile_option
 
 if TYPE_CHECKING:
     from unpend.report.output import OutputFormat
@@ -42,12 +39,11 @@ def _read_paste(file: str) -> "InputContent":
     from unpend.sources.formats.content import InputContent, read_input
 
     if file == "-" and sys.stdin and sys.stdin.isatty():
-        end = "Ctrl-Z and Enter" if os.name == "nt" else "Ctrl-D"
-        click.echo(
-            f"Paste the output of kubectl describe pod, or any event or log. Then press Enter and {end}.", err=True
-        )
+        end_of_input = "Ctrl-Z and Enter" if os.name == "nt" else "Ctrl-D"
+        prompt = f"Paste the output of kubectl describe pod, or any event or log. Then press Enter and {end_of_input}."
+        click.echo(prompt, err=True)
         return InputContent("the pasted text", sys.stdin.buffer.read())
-    # Three words that name no file are the message itself.
+    # Three or more words that name no file are the message itself.
     if len(file.split()) > 2 and not os.path.exists(file):  # noqa: PTH110
         return InputContent("the argument, which names no file,", file.encode(errors="replace"))
     return read_input(file)

@@ -3,8 +3,9 @@
 import click
 
 from unpend.cli import output
-from unpend.report.terminal import style_bold, style_dim, wrap_text
+from unpend.report.terminal import style_dim, wrap_text
 
+# Each is the name of a bundled cluster, and what goes wrong in it.
 _STORIES = {
     "trivy-collector": "trivy-operator's node-collector stays Pending.",
     "eraser-collector": "Eraser's collectors vanish from five nodes.",
@@ -14,8 +15,8 @@ _STORIES = {
     "rollout-blocks-itself": "An update of a Deployment with three replicas hangs.",
     "broken-network": "Nothing starts on a new cluster.",
 }
-# The other commands, each with its arguments.
-_TOUR = {
+# For each of the other commands, a question and the arguments that answer it.
+_OTHER_COMMANDS = {
     "coverage": ("Which nodes does Eraser miss?", "--from eraser-collector.json"),
     "pools": ("Could the autoscaler's trouble have been told before the cluster existed?", "--pools kube.tf"),
     "whatif": ("What would a drain strand?", "--drain worker-2 --from trivy-collector.json"),
@@ -24,15 +25,17 @@ _TOUR = {
 
 
 @click.command("demo")
-@click.argument("story", required=False, type=click.Choice([*_STORIES, *_TOUR]), metavar="[STORY]")
+@click.argument("story", required=False, type=click.Choice([*_STORIES, *_OTHER_COMMANDS]), metavar="[STORY]")
 def command(story: str | None) -> int:
     """Show it on bundled clusters. Needs no cluster of your own."""
     from contextlib import chdir
     from pathlib import Path
 
+    names = [story] if story else [*_STORIES, *_OTHER_COMMANDS]
     with chdir(Path(__file__).parents[1] / "demo_clusters"):
-        for name in [story] if story else (*_STORIES, *_TOUR):
-            output.write_stdout(style_bold([f"== {name} ".ljust(output.get_terminal_width(), "=")])[0] + "\n")
+        for name in names:
+            heading = f"== {name} ".ljust(output.get_terminal_width(), "=")
+            output.write_stdout(click.style(heading, bold=True) + "\n")
             if name in _STORIES:
                 _show_story(name)
             else:
@@ -47,19 +50,22 @@ def _show_story(name: str) -> None:
     from unpend.commands.query import Query
     from unpend.commands.why import why
 
-    result, width = why(load(Source(dumps=(f"{name}.json",))), Query()), output.get_terminal_width()
+    result = why(load(Source(dumps=(f"{name}.json",))), Query())
+    width = output.get_terminal_width()
     finding = result.pods[0].finding
     message = finding.recorded_message or result.view.cluster.events_of(finding.subject)[0].text
     introduction = [*wrap_text(_STORIES[name], width), *style_dim(wrap_text(f"Kubernetes says: {message}", width))]
-    output.write_stdout("\n".join([*introduction, "", f"$ unpend --from {name}.json", ""]))
+    _print_prompt(introduction, f"--from {name}.json")
     output.print_result(result, "text")
 
 
 def _show_command(name: str) -> None:
     import shlex
 
-    question, arguments = _TOUR[name]
-    output.write_stdout(
-        "\n".join([*wrap_text(question, output.get_terminal_width()), "", f"$ unpend {name} {arguments}", ""])
-    )
+    question, arguments = _OTHER_COMMANDS[name]
+    _print_prompt(wrap_text(question, output.get_terminal_width()), f"{name} {arguments}")
     click.get_current_context().find_root().command.main([name, *shlex.split(arguments)], standalone_mode=False)
+
+
+def _print_prompt(introduction: list[str], arguments: str) -> None:
+    output.write_stdout("\n".join([*introduction, "", f"$ unpend {arguments}", ""]))

@@ -13,13 +13,15 @@ from unpend import __version__
 from unpend.cli.output import print_problem
 from unpend.errors import UnpendError
 
-_COMMANDS = ("why", "fix", "coverage", "pools", "check", "whatif", "decode", "snapshot", "demo", "completion")
 COMPLETE_VARIABLE = "_UNPEND_COMPLETE"
-_INTERRUPTED = 130
+
+_COMMANDS = ("why", "fix", "coverage", "pools", "check", "whatif", "decode", "snapshot", "demo", "completion")
+_EXIT_WRONG_USAGE = 2
+_EXIT_INTERRUPTED = 130
 
 
-class _Commands(click.Group):
-    """`why` is the default command and, as in kubectl, flags may stand before the command."""
+class _CommandGroup(click.Group):
+    """Loads a command only when it is needed. `why` is the default and, as in kubectl, flags may stand first."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:  # noqa: ARG002
         return list(_COMMANDS)
@@ -27,70 +29,101 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"unpend.cli.{cmd_name}").command
+        command = _load_command(cmd_name)
         if ctx.resilient_parsing:
-            from unpend.cli.completion import add_completion_types
+            from unpend.cli.completion_types import add_completion_types
 
-            add_completion_types(command, _COMMANDS if ctx.meta.get("unnamed") else ())
+            add_completion_types(command, _COMMANDS if ctx.meta.get("may_name_command") else ())
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if args[:1] == ["help"]:
             args = [*args[1:2], "--help"]
-        # kubectl also takes -n=shop, which click would read as the value "=shop".
-        args = [part for arg in args for part in (arg.split("=", 1) if arg[:3] in ("-n=", "-l=", "-o=") else (arg,))]
+        args = _split_short_flags(args)
         if args[:1] in (["-h"], ["--help"], ["--version"]):
             return super().parse_args(ctx, args)
-        at = self._first_word(ctx, args)
-        word = args[at] if at < len(args) else None
-        ctx.meta["unnamed"] = word is None
-        return super().parse_args(ctx, [word, *args[:at], *args[at + 1 :]] if word in _COMMANDS else ["why", *args])
+
+        position = _find_first_word(args)
+        first_word = args[position] if position < len(args) else None
+        ctx.meta["may_name_command"] = first_word is None
+        if first_word in _COMMANDS:
+            return super().parse_args(ctx, [first_word, *args[:position], *args[position + 1 :]])
+        return super().parse_args(ctx, ["why", *args])
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        if why := self.get_command(ctx, "why"):
-            with formatter.section("Options of why"):
-                formatter.write_dl([record for one in why.params if (record := one.get_help_record(ctx))])
-            why.format_epilog(ctx, formatter)
-
-    def _first_word(self, ctx: click.Context, args: list[str]) -> int:
-        at = 0
-        while at < len(args) and args[at].startswith("-"):
-            at += 2 if self._takes_value(ctx, args[at]) else 1
-        return at
-
-    def _takes_value(self, ctx: click.Context, flag: str) -> bool:
-        commands = filter(None, (self.get_command(ctx, name) for name in _COMMANDS if "=" not in flag))
-        options = (one for command in commands for one in command.params if isinstance(one, click.Option))
-        return next((not one.is_flag for one in options if flag in one.opts), False)
+        why = _load_command("why")
+        records = (parameter.get_help_record(ctx) for parameter in why.params)
+        with formatter.section("Options of why"):
+            formatter.write_dl(list(filter(None, records)))
+        why.format_epilog(ctx, formatter)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]}, no_args_is_help=False)
+def _load_command(name: str) -> click.Command:
+    command: click.Command = importlib.import_module(f"unpend.cli.{name}").command
+    return command
+
+
+def _split_short_flags(arguments: list[str]) -> list[str]:
+    """Splits -n=shop in two. kubectl takes that form, but click would read the value as "=shop"."""
+    split_arguments = []
+    for argument in arguments:
+        if argument.startswith(("-n=", "-l=", "-o=")):
+            split_arguments += argument.split("=", 1)
+        else:
+            split_arguments.append(argument)
+    return split_arguments
+
+
+def _find_first_word(arguments: list[str]) -> int:
+    """Returns the position after the leading flags and their values, which may be past the end."""
+    position = 0
+    while position < len(arguments) and arguments[position].startswith("-"):
+        position += 2 if _takes_value(arguments[position]) else 1
+    return position
+
+
+def _takes_value(flag: str) -> bool:
+    """Tells whether the next argument is the flag's value, in the first command that has the flag."""
+    if "=" in flag:
+        return False
+    for name in _COMMANDS:
+        for parameter in _load_command(name).params:
+            if isinstance(parameter, click.Option) and flag in parameter.opts:
+                return not parameter.is_flag
+    return False
+
+
+@click.group(cls=_CommandGroup, context_settings={"help_option_names": ["-h", "--help"]}, no_args_is_help=False)
 @click.version_option(__version__, prog_name="unpend", message="%(prog)s %(version)s")
 def group() -> None:
     """Says why a Kubernetes pod is not running. With no command it runs `why`."""
 
 
 def run_cli(arguments: Sequence[str]) -> int:
-    name = "kubectl unpend" if os.path.basename(sys.argv[0]).startswith("kubectl-") else "unpend"  # noqa: PTH119
+    """Runs one command in this process, and returns its exit code."""
+    is_kubectl_plugin = os.path.basename(sys.argv[0]).startswith("kubectl-")  # noqa: PTH119
+    program = "kubectl unpend" if is_kubectl_plugin else "unpend"
     try:
-        return int(
-            group.main(list(arguments), prog_name=name, complete_var=COMPLETE_VARIABLE, standalone_mode=False) or 0
-        )
+        exit_code = group.main(list(arguments), program, complete_var=COMPLETE_VARIABLE, standalone_mode=False)
     except click.ClickException as error:
-        print_problem("error", f"{error.format_message()} (see {name} --help)")
-        return 2
+        print_problem("error", f"{error.format_message()} (see {program} --help)")
+        return _EXIT_WRONG_USAGE
     except UnpendError as error:
         print_problem("error", str(error))
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
-        return _INTERRUPTED
+        return _EXIT_INTERRUPTED
+    return int(exit_code or 0)
 
 
 def main() -> None:
-    # A large cluster is millions of objects without cycles, which the collector would only walk again and again.
+    """The program `unpend`."""
+    # A large cluster is millions of objects, which the collector would walk again and again. There are cycles among
+    # them, but a one-shot command ends soon, so they can wait for that.
     gc.disable()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    code = run_cli(sys.argv[1:])
-    gc.freeze()  # or they would be freed one by one at exit
-    sys.exit(code)
+    exit_code = run_cli(sys.argv[1:])
+    # Otherwise Python would free them one by one at exit.
+    gc.freeze()
+    sys.exit(exit_code)

@@ -1,4 +1,4 @@
-"""The report goes to stdout; warnings and errors go to stderr."""
+"""Prints the report to stdout, and warnings and errors to stderr."""
 
 import os
 import shutil
@@ -20,6 +20,7 @@ _MAX_WIDTH = 120
 
 
 def get_terminal_width() -> int:
+    """Returns the width to wrap text at, which is kept within readable bounds."""
     return min(max(shutil.get_terminal_size((100, 24)).columns, _MIN_WIDTH), _MAX_WIDTH)
 
 
@@ -32,7 +33,7 @@ def print_result(result: "CommandResult", output_format: "OutputFormat", *, all_
 
 
 def write_stdout(output: str | bytes) -> None:
-    """A reader that has closed the pipe, as `head` does, is no error."""
+    """Writes the output as it is. It is no error if the reader has closed the pipe, as `head` does."""
     try:
         click.echo(output, nl=False, color=_choose_colour())
     except OSError as error:
@@ -49,5 +50,7 @@ def print_problem(level: Literal["warning", "error"], text: str) -> None:
 
 
 def _choose_colour() -> bool | None:
-    """None leaves it to click, which colours terminals only."""
-    return False if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" else None
+    """Returns False for no colour, or None to leave it to click, which colours terminals only."""
+    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return False
+    return None

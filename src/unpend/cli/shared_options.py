@@ -98,14 +98,17 @@ def build_query(options: Options) -> "Query":
     from unpend.diagnosis.targets import parse_target
     from unpend.model.selectors import parse_selector
 
-    namespace = None if options["all_namespaces"] else options["namespace"] or None
+    namespace = options["namespace"] or None
+    if options["all_namespaces"]:
+        namespace = None
     target = parse_target(options.get("target", ()), namespace)
+    selector = parse_selector(options["selector"] or "")
     config_files = ConfigFiles(**{name: options[name] for name in ConfigFiles.__struct_fields__ if name in options})
-    return Query(target._replace(selector=parse_selector(options["selector"] or "")), options["ignored"], config_files)
+    return Query(target._replace(selector=selector), options["ignored"], config_files)
 
 
 def build_source(options: Options, namespace: str | None) -> "Source":
-    """`namespace` is the target's, which `NAMESPACE/POD` may name without -n."""
+    """Says where to read the cluster. `namespace` is the target's, which `NAMESPACE/POD` may name without -n."""
     from unpend.commands.loading import Source
     from unpend.model.connection_flags import ConnectionFlags
 

@@ -6,12 +6,7 @@ import click
 
 from unpend.cli import output
 from unpend.cli.progress import show_progress_bar
-from unpend.cli.shared_options import (
-    add_common_options,
-    build_query,
-    build_source,
-    fail_on_option,
-)
+from unpend.cli.shared_options import add_common_options, build_query, build_source, fail_on_option
 
 _EPILOG = """\b
 NODES is a node's name or a label selector. Examples:
@@ -35,12 +30,12 @@ def command(*, failing_outcomes: set[str], **options: Any) -> int:  # noqa: ANN4
     from unpend.commands.whatif import whatif
     from unpend.commands.whatif_flags import WhatIfOptions
 
-    changes = WhatIfOptions(*(options[name] for name in WhatIfOptions._fields))
+    whatif_options = WhatIfOptions(*(options[name] for name in WhatIfOptions._fields))
     if options["selector"]:
         raise click.UsageError("whatif takes no -l; give a selector of nodes to --drain or --remove")
-    if not any(changes):
+    if not any(whatif_options):
         raise click.UsageError("say what to try, with --drain, --remove, --taint, --add or --each")
     view = load(build_source(options, None)._replace(all_namespaces=True), show_progress_bar)
-    result = whatif(view, build_query(options), changes)
+    result = whatif(view, build_query(options), whatif_options)
     output.print_result(result, options["output_format"], all_nodes=options["all_nodes"])
     return int(any(workload.forecast.outcome in failing_outcomes for workload in result.workloads))

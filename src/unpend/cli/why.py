@@ -6,11 +6,7 @@ import click
 
 from unpend.cli import output
 from unpend.cli.progress import show_progress_bar
-from unpend.cli.shared_options import (
-    add_common_options,
-    build_query,
-    build_source,
-)
+from unpend.cli.shared_options import add_common_options, build_query, build_source
 
 _EPILOG = """\b
 Examples:
