@@ -64,8 +64,6 @@ class ClusterView:
     # If the version of a Terraform module is not known, its pools as each range of versions would define them, oldest
     # first. `pools` has the last.
     possible_definitions: tuple[PoolDefinitions, ...] = ()
-    most_nodes: int | None = 20
-    thorough: bool = False
 
     @property
     def cluster(self) -> Cluster:

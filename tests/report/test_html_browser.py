@@ -1,12 +1,12 @@
 """The HTML page in headless Chromium, opened as a file."""
 
 import shutil
-from itertools import count
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.pages import COMMANDS, DEMOS, TAG, TRIVY, crowded, hostile_arguments
+from tests.support.pages import COMMANDS, TAG, TRIVY, make_cluster_of_small_nodes, make_hostile_arguments
+from tests.support.paths import DEMO_CLUSTERS
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on PATH")
@@ -18,8 +18,8 @@ _CONTRASTS = """() => {
     pen.clearRect(0, 0, 1, 1); pen.fillStyle = colour; pen.fillRect(0, 0, 1, 1);
     return [...pen.getImageData(0, 0, 1, 1).data].map((value) => value / 255);
   };
-  const linear = (c) => c <= 0.04045 ? c / 12.92 : ((c + 0.055) / 1.055) ** 2.4;
-  const light = ([r, g, b]) => 0.2126 * linear(r) + 0.7152 * linear(g) + 0.0722 * linear(b) + 0.05;
+  const linear = (value) => value <= 0.04045 ? value / 12.92 : ((value + 0.055) / 1.055) ** 2.4;
+  const light = ([red, green, blue]) => 0.2126 * linear(red) + 0.7152 * linear(green) + 0.0722 * linear(blue) + 0.05;
   const behind = (element) => {
     const colour = rgba(getComputedStyle(element).backgroundColor);
     return colour[3] ? colour : behind(element.parentElement);
@@ -28,10 +28,10 @@ _CONTRASTS = """() => {
     const ratio = light(rgba(getComputedStyle(element)[property])) / light(behind(element));
     return Math.max(ratio, 1 / ratio);
   }));
-  const worded = [...document.body.querySelectorAll("*")].filter(
+  const withText = [...document.body.querySelectorAll("*")].filter(
     (element) => [...element.childNodes].some((node) => node.nodeType === Node.TEXT_NODE && node.data.trim()));
   return {
-    text: lowest(worded, "color"),
+    text: lowest(withText, "color"),
     marks: lowest([...document.querySelectorAll("path[class]")], "fill"),
     page: light(behind(document.body)),
   };
@@ -45,12 +45,12 @@ def browser():
 
 
 @pytest.fixture
-def opened(browser, unpend, tmp_path):
+def open_page(browser, unpend, tmp_path):
     """Opens a command's page. Any error or further request fails the test."""
-    tabs, numbers = [], count()
+    tabs = []
 
-    def open_page(*arguments, **options):
-        path = tmp_path / f"report-{next(numbers)}.html"
+    def open_in_new_tab(*arguments, **options):
+        path = tmp_path / f"report-{len(tabs)}.html"
         path.write_text(unpend(*arguments, "-o", "html").out)
         tab = browser.new_context(**options).new_page()
         tab.problems = []
@@ -61,14 +61,14 @@ def opened(browser, unpend, tmp_path):
         tab.goto(path.as_uri())
         return tab
 
-    yield open_page
+    yield open_in_new_tab
     for tab in tabs:
         tab.context.close()
     assert [problem for tab in tabs for problem in tab.problems] == []
 
 
-def pasted(tab):
-    """What the clipboard gives to another page."""
+def read_clipboard(tab):
+    """Pastes into another page, and returns what arrived."""
     other = tab.context.new_page()
     other.set_content("<textarea></textarea>")
     other.press("textarea", "ControlOrMeta+V")
@@ -76,17 +76,17 @@ def pasted(tab):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_hostile_text_does_not_run_and_fits_a_phone(opened, dump, tmp_path, command):
+def test_hostile_text_does_not_run_and_fits_a_phone(open_page, dump, tmp_path, command):
     # With the policy off, only the escaping stands in the way.
-    arguments = hostile_arguments(command, dump, tmp_path)
-    tab = opened(*arguments, bypass_csp=True, viewport={"width": 360, "height": 700})
+    arguments = make_hostile_arguments(command, dump, tmp_path)
+    tab = open_page(*arguments, bypass_csp=True, viewport={"width": 360, "height": 700})
     assert TAG in tab.inner_text("main")
     assert tab.evaluate("[window.ran, document.images.length, document.scripts.length]") == [None, 0, 1]
     assert tab.evaluate("document.documentElement.scrollWidth") <= 360
 
 
-def test_the_policy_refuses_any_other_script_or_image(opened):
-    tab = opened("--from", TRIVY)
+def test_the_policy_refuses_any_other_script_or_image(open_page):
+    tab = open_page("--from", TRIVY)
     refused = tab.evaluate("""() => new Promise((done) => {
       const seen = [];
       addEventListener("securitypolicyviolation", (event) => seen.push(event.effectiveDirective) == 2 && done(seen));
@@ -100,9 +100,9 @@ def test_the_policy_refuses_any_other_script_or_image(opened):
 
 
 @pytest.mark.parametrize("has_clipboard_api", [True, False])
-def test_tab_reaches_the_button_and_enter_copies_the_command(opened, unpend, has_clipboard_api):
+def test_tab_reaches_the_button_and_enter_copies_the_command(open_page, unpend, has_clipboard_api):
     command = unpend("--from", TRIVY, "-o", "json").report["pods"][0]["fixes"][0]["delivery"]["commands"][0]
-    tab = opened("--from", TRIVY)
+    tab = open_page("--from", TRIVY)
     if not has_clipboard_api:
         tab.evaluate("delete Navigator.prototype.clipboard")
     button = tab.locator(".fix .sh button").first
@@ -112,23 +112,23 @@ def test_tab_reaches_the_button_and_enter_copies_the_command(opened, unpend, has
             break
     expect(button).to_be_focused()
     tab.keyboard.press("Enter")
-    assert pasted(tab) == command
+    assert read_clipboard(tab) == command
 
 
 @pytest.mark.parametrize(
     "arguments",
-    [("pools", "--pools", DEMOS / "kube.tf"), ("coverage", "--from", DEMOS / "eraser-collector.json")],
+    [("pools", "--pools", DEMO_CLUSTERS / "kube.tf"), ("coverage", "--from", DEMO_CLUSTERS / "eraser-collector.json")],
     ids=["pools", "coverage"],
 )
-def test_light_and_dark_have_enough_contrast(opened, arguments):
-    light, dark = (opened(*arguments, color_scheme=scheme).evaluate(_CONTRASTS) for scheme in ("light", "dark"))
+def test_light_and_dark_have_enough_contrast(open_page, arguments):
+    light, dark = (open_page(*arguments, color_scheme=scheme).evaluate(_CONTRASTS) for scheme in ("light", "dark"))
     assert light["page"] / dark["page"] > 10
     assert min(light["text"], dark["text"]) >= 4.5
     assert min(light["marks"], dark["marks"]) >= 3
 
 
-def test_without_scripts_only_the_buttons_are_missing(opened, dump):
-    tab = opened("--from", dump(*crowded(60, 1)), java_script_enabled=False)
+def test_without_scripts_only_the_buttons_are_missing(open_page, dump):
+    tab = open_page("--from", dump(*make_cluster_of_small_nodes(60, 1)), java_script_enabled=False)
     expect(tab.locator(".fix code").last).to_be_visible()
     expect(tab.locator("button").first).to_be_hidden()
     tab.keyboard.press("Tab")
@@ -136,16 +136,16 @@ def test_without_scripts_only_the_buttons_are_missing(opened, dump):
     assert "node-59" in tab.inner_text("main")
 
 
-def test_print_is_light_and_has_no_buttons(opened):
-    tab = opened("--from", TRIVY, color_scheme="dark")
+def test_print_is_light_and_has_no_buttons(open_page):
+    tab = open_page("--from", TRIVY, color_scheme="dark")
     expect(tab.locator("button").first).to_be_visible()
     tab.emulate_media(media="print")
     expect(tab.locator("button").first).to_be_hidden()
     expect(tab.locator(".card")).to_have_css("background-color", "rgb(255, 255, 255)")
 
 
-def test_5000_nodes_and_1000_different_pods(opened, dump, tmp_path):
-    tab = opened("--from", dump(*crowded(5000, 1000)))
+def test_the_page_stays_usable_with_5000_nodes_and_1000_different_pods(open_page, dump, tmp_path):
+    tab = open_page("--from", dump(*make_cluster_of_small_nodes(5000, 1000)))
     assert tab.inner_text("h1").startswith("1000 workloads are held up by one cause.")
     assert tab.locator("figcaption").first.inner_text().split() == ["No", "room", "3333", "Taint", "1667"]
     assert tab.locator(".cells").first.bounding_box()["height"] > 100

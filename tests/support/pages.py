@@ -5,21 +5,20 @@ import json
 from tests.support.builders import event, node, pod, taint, thing, told, workload
 from tests.support.paths import DEMO_CLUSTERS
 
-DEMOS = DEMO_CLUSTERS
-TRIVY = DEMOS / "trivy-collector.json"
+TRIVY = DEMO_CLUSTERS / "trivy-collector.json"
 MESSAGE = "0/4 nodes are available: 1 Insufficient cpu, 3 node(s) didn't match Pod's node affinity/selector."
 HOSTILE = (
     "\"'></title></code><script>window.ran=1</script><img src=x onerror=window.ran=1>{{7*7}}"
     "|[a](b)**c**`d`\x1b[31m\u202e\x00\n# e\n```\n&lt;"
 )
 TAG = "<img src=x onerror=window.ran=1>"
-# Its end, as it should read on a page.
-SHOWN = r"{{7*7}}|[a](b)**c**`d`\x1b[31m\u202e\x00"
+# The end of the hostile text, as it should read on a page.
+ESCAPED_END = r"{{7*7}}|[a](b)**c**`d`\x1b[31m\u202e\x00"
 COMMANDS = ("why", "fix", "coverage", "pools", "check", "whatif", "decode")
 
 
-def hostile_arguments(command, dump, folder):
-    """The command, on input that has hostile text wherever a name or a message may be."""
+def make_hostile_arguments(command, dump, folder):
+    """Returns the arguments of the command, on input that has hostile text wherever a name or a message may be."""
     if command == "decode":
         reason = f"extender said {TAG} [a](b)\u202e!"
         (folder / "paste.txt").write_text(f"0/2 nodes are available: 2 {reason}.")
@@ -41,19 +40,19 @@ def hostile_arguments(command, dump, folder):
     return [command, "--from", path, *flags.get(command, ())]
 
 
-def crowded(nodes, pods):
+def make_cluster_of_small_nodes(node_count, pod_count):
     """Every third node is tainted and the others are too small. No two pods ask for the same."""
     return [
-        *(node(f"node-{i}", taints=[] if i % 3 else [taint("dedicated")]) for i in range(nodes)),
-        *(pod(f"pod-{i}", {"cpu": f"{2100 + i}m"}) for i in range(pods)),
+        *(node(f"node-{number}", taints=[] if number % 3 else [taint("dedicated")]) for number in range(node_count)),
+        *(pod(f"pod-{number}", {"cpu": f"{2100 + number}m"}) for number in range(pod_count)),
     ]
 
 
-def network_down():
+def make_cluster_without_network():
     """Four workloads of two replicas, and one node that is not ready."""
     status = {"conditions": [{"type": "Ready", "status": "False", "message": "cni plugin not initialized"}]}
     return [
         node("a", status=status, taints=[taint("node.kubernetes.io/not-ready")]),
         thing("Namespace", "shop"),
-        *(one for name in ("cart", "mail", "search", "web") for one in workload("Deployment", name, 2)),
+        *(manifest for name in ("cart", "mail", "search", "web") for manifest in workload("Deployment", name, 2)),
     ]

@@ -33,7 +33,7 @@ class _CommandGroup(click.Group):
         if ctx.resilient_parsing:
             from unpend.cli.completion_types import add_completion_types
 
-            add_completion_types(command, _COMMANDS if ctx.meta.get("may_name_command") else ())
+            add_completion_types(command, ctx.meta.get("offered_commands", ()))
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -45,7 +45,9 @@ class _CommandGroup(click.Group):
 
         position = _find_first_word(args)
         first_word = args[position] if position < len(args) else None
-        ctx.meta["may_name_command"] = first_word is None
+        if first_word is None:
+            # The word that is being completed may still be the name of a command.
+            ctx.meta["offered_commands"] = _COMMANDS
         if first_word in _COMMANDS:
             return super().parse_args(ctx, [first_word, *args[:position], *args[position + 1 :]])
         return super().parse_args(ctx, ["why", *args])

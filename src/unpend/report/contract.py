@@ -1,47 +1,54 @@
 """The JSON that scripts are written against.
 
 Keys may be added, but none may be removed or change its meaning. The names of these classes and their docstrings are
-published too, in docs/report.schema.json. A fix and its parts are in `model/fixes.py`, because a fix's id is a hash of
-their JSON.
+published too, in docs/report.schema.json, so a new remark on a class is written as a comment. A fix and its parts are
+in `model/fixes.py`, because a fix's id is a hash of their JSON.
 """
 
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 
 from unpend.diagnosis.findings import Verdict
+from unpend.messages.signatures.signature import MessageSource
 from unpend.model.fixes import Fix
 
 Outcome = Literal["fits", "tight", "needs-scale-up", "no", "unknown"]
 
 
+# The topmost controller of a pod.
 class Owner(msgspec.Struct, frozen=True):
     kind: str
     name: str
 
 
+# Something that is in a pod's way. The code is stable; the detail is for people.
 class Blocker(msgspec.Struct, frozen=True):
     code: str
     detail: str
 
 
+# Nodes that have the same blockers. Without --all-nodes, `nodes` names only the first of them.
 class NodeGroup(msgspec.Struct):
     count: int
     nodes: list[str]
     blockers: list[Blocker]
 
 
+# The pods that preemption would evict from one node.
 class Eviction(msgspec.Struct):
     node: str
     victims: list[str]
 
 
+# Whether a new node of one pool would take the pod. `helps` is null if that cannot be told.
 class PoolAnswer(msgspec.Struct):
     pool: str
     helps: bool | None
     blockers: list[Blocker]
 
 
+# One pod that is not running, or one workload that lacks pods.
 class Entry(msgspec.Struct, rename="camel", kw_only=True):
     namespace: str
     name: str
@@ -60,6 +67,7 @@ class Entry(msgspec.Struct, rename="camel", kw_only=True):
     autoscaling: list[PoolAnswer] = []
 
 
+# One node, as it stands for one agent.
 class NodeState(msgspec.Struct, gc=False):
     name: str
     pool: str
@@ -69,6 +77,7 @@ class NodeState(msgspec.Struct, gc=False):
     blockers: list[Blocker] = []
 
 
+# A DaemonSet, or an operator's per-node pods.
 class AgentEntry(msgspec.Struct):
     namespace: str
     name: str
@@ -79,17 +88,20 @@ class AgentEntry(msgspec.Struct):
     advice: list[str]
 
 
+# A taint that each new node of a pool gets.
 class TaintEntry(msgspec.Struct):
     key: str
     value: str
     effect: str
 
 
+# Quantities as Kubernetes writes them. They are null if the size of the machine is not known.
 class Amounts(msgspec.Struct):
     cpu: str | None = None
     memory: str | None = None
 
 
+# A node pool, and what a new node of it would be like.
 class PoolEntry(msgspec.Struct, rename="camel", kw_only=True):
     name: str
     source: str
@@ -108,6 +120,7 @@ class PoolEntry(msgspec.Struct, rename="camel", kw_only=True):
     unknown: list[str]
 
 
+# How many of a workload's pods would be placed.
 class WorkloadEntry(msgspec.Struct, kw_only=True):
     kind: str
     namespace: str
@@ -141,9 +154,6 @@ class OutputDocument(msgspec.Struct, rename="camel", kw_only=True):
     namespace: str | None
     warnings: list[str]
 
-    def to_dict(self) -> dict[str, Any]:
-        return dict(msgspec.to_builtins(self))
-
 
 class PodsDocument(OutputDocument, kw_only=True):
     """The output of `why` and `fix`."""
@@ -157,6 +167,7 @@ class CoverageDocument(OutputDocument, kw_only=True):
     agents: list[AgentEntry]
 
 
+# The answer for one range of a Terraform module's versions.
 class VersionEntry(msgspec.Struct):
     versions: str
     pools: list[PoolEntry]
@@ -187,6 +198,7 @@ class CheckDocument(PodsDocument, kw_only=True):
     unchecked: list[Unchecked]
 
 
+# A pod that has to leave its node. `to` is null if its replacement would get none.
 class Relocation(msgspec.Struct):
     namespace: str
     name: str
@@ -194,6 +206,7 @@ class Relocation(msgspec.Struct):
     to: str | None
 
 
+# A node or zone whose loss some workloads would not survive, or might not.
 class Loss(msgspec.Struct):
     kind: str
     name: str
@@ -207,3 +220,45 @@ class WhatIfDocument(PodsDocument, kw_only=True):
     evicted: list[Relocation]
     obstacles: list[Obstacle]
     failures: list[Loss]
+
+
+# One reason in a pasted message. `count` is the number of nodes that it holds for, if the message gives one.
+class ReasonEntry(msgspec.Struct):
+    code: str
+    count: int | None
+    detail: str
+
+
+# One distinct message in the pasted text.
+class MessageEntry(msgspec.Struct, rename="camel"):
+    source: MessageSource
+    total_nodes: int | None
+    reasons: list[ReasonEntry]
+    cut_off: bool
+    repeats: int
+
+
+# What one reason of the scheduler means.
+class Row(msgspec.Struct):
+    count: int | None
+    meaning: str
+
+
+# The answer for one pod, or for several pods that got the same messages.
+class Explanation(msgspec.Struct):
+    summary: str
+    nodes: list[Row]
+    proven: list[str]
+    likely: list[str]
+    advice: list[str]
+    command: str
+    pods: list[str]
+    # Positions in the document's list of messages.
+    messages: list[int]
+
+
+class DecodeDocument(OutputDocument, kw_only=True):
+    """The output of `decode`."""
+
+    messages: list[MessageEntry]
+    explanations: list[Explanation]

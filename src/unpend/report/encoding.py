@@ -1,25 +1,21 @@
-"""Writes a document as JSON or YAML."""
+"""Writes a document, or plain values, as JSON or YAML."""
 
 import msgspec
 
-from unpend.report.contract import OutputDocument
 
-
-def document_to_json(document: OutputDocument) -> bytes:
-    text = msgspec.json.format(msgspec.json.encode(document), indent=2)
-    if text.isascii() and b"\x7f" not in text:
-        return text + b"\n"
+def encode_json(value: object) -> bytes:
+    """Indents, and escapes every character that a terminal might obey."""
+    encoded = msgspec.json.format(msgspec.json.encode(value), indent=2)
+    if encoded.isascii() and b"\x7f" not in encoded:
+        return encoded + b"\n"
     # JSON escapes only the first 32 control characters, and a terminal obeys more.
     import json
 
-    return json.dumps(document.to_dict(), indent=2).replace("\x7f", "\\u007f").encode() + b"\n"
+    return json.dumps(msgspec.to_builtins(value), indent=2).replace("\x7f", "\\u007f").encode() + b"\n"
 
 
-def document_to_yaml(document: OutputDocument) -> bytes:
-    return to_yaml(document.to_dict())
-
-
-def to_yaml(value: object) -> bytes:
+def encode_yaml(value: object) -> bytes:
+    """Keeps the order of keys, and folds no line."""
     import yaml
 
     from unpend.text.yaml_scalars import parse_yaml_scalar
@@ -27,9 +23,9 @@ def to_yaml(value: object) -> bytes:
     class Dumper(yaml.CSafeDumper):
         def represent_text(self, text: str) -> yaml.Node:
             """Quotes what PyYAML would leave bare and kubectl would not read as text: y, 1e3."""
-            return self.represent_scalar(
-                "tag:yaml.org,2002:str", text, None if isinstance(parse_yaml_scalar(text), str) else "'"
-            )
+            style = None if isinstance(parse_yaml_scalar(text), str) else "'"
+            return self.represent_scalar("tag:yaml.org,2002:str", text, style)
 
     Dumper.add_representer(str, Dumper.represent_text)
-    return yaml.dump(value, Dumper=Dumper, sort_keys=False, width=1 << 30).encode()
+    plain_value = msgspec.to_builtins(value) if isinstance(value, msgspec.Struct) else value
+    return yaml.dump(plain_value, Dumper=Dumper, sort_keys=False, width=1 << 30).encode()

@@ -4,12 +4,18 @@ from typing import Any
 
 import msgspec
 
-from unpend.report.contract import CheckDocument, CoverageDocument, PodsDocument, PoolsDocument, WhatIfDocument
-from unpend.report.decode_entries import DecodeDocument
+from unpend.report.contract import (
+    CheckDocument,
+    CoverageDocument,
+    DecodeDocument,
+    PodsDocument,
+    PoolsDocument,
+    WhatIfDocument,
+)
 
 
 def build_json_schema() -> dict[str, Any]:
-    """Every key is required, and new keys are allowed."""
+    """Builds a schema in which every key is required, and new keys are allowed."""
     documents, definitions = msgspec.json.schema_components(
         [PodsDocument, CoverageDocument, PoolsDocument, DecodeDocument, CheckDocument, WhatIfDocument]
     )

@@ -1,21 +1,21 @@
-"""Every node by what it means for one pod or agent, and what was asked against what is free."""
+"""Sorts the nodes into kinds and rows for one pod or agent, and compares what it requests with what is free."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from functools import cached_property, partial
 
-from unpend.cluster.cluster import Cluster
+from unpend.catalog.node_problems import CORDONED
 from unpend.cluster.node_sets import NodeSet
 from unpend.diagnosis.blocked_nodes import SELECTOR_BLOCKERS, BlockedNodes, NodePartition
+from unpend.diagnosis.causes import DescribedBlocker
 from unpend.diagnosis.node_health import node_problem_of
-from unpend.report.contract import Blocker, NodeGroup
-from unpend.report.legacy.why_outline import list_group_blockers
-from unpend.scheduling import blockers as b
-from unpend.text.english import format_amount, format_count, format_resource
+from unpend.report.node_groups import describe_group_blockers
+from unpend.report.pages.elements import NodeMap, NodeRow, ResourceBar
+from unpend.scheduling.blockers import Blocker, Cordoned, InsufficientResource, UncheckedRule, UntoleratedTaint
+from unpend.text.english import format_amount, format_resource
 
-# Each kind has a colour and a shape. A node with several blockers is drawn as the last of them in this order, which is
-# the hardest to remove: a node that the pod does not select is noise, however full it is.
-NODE_KIND_LABELS = {
+# A node with several blockers counts as the last of their kinds in this order, which is the hardest to remove: a node
+# that the pod does not select is noise, however full it is.
+_KIND_LABELS = {
     "passing": "Fits",
     "clear": "No obstacle of its own",
     "unchecked": "Not checked",
@@ -27,8 +27,8 @@ NODE_KIND_LABELS = {
     "volume": "Volume",
     "unselected": "Not selected",
 }
-_FOR_AGENTS = {**NODE_KIND_LABELS, "passing": "Covered", "unselected": "Left out"}
-_BY_CODE = {
+_AGENT_KIND_LABELS = {**_KIND_LABELS, "passing": "Covered", "unselected": "Left out"}
+_CODE_PREFIXES_BY_KIND = {
     "room": ("insufficient:", "host-port", "device-claim"),
     "neighbours": ("pod-a", "existing-pod-", "topology-spread"),
     "health": ("cordoned", "not-ready", "node-pressure"),
@@ -36,128 +36,118 @@ _BY_CODE = {
     "volume": ("volume-",),
     "unselected": ("node-affinity", "node-name"),
 }
-_MOST_BARS = 4
+_MAX_BARS = 4
 
 
-class NodeRow(NamedTuple):
-    kind: str
-    nodes: NodeSet
-    details: Sequence[str]
+class PartitionMap(NodeMap):
+    """The map of a `NodePartition`. It leaves out `told_blockers`, which the case has told as true of every node."""
 
-    @property
-    def node_count(self) -> int:
-        return self.nodes.bit_count()
+    def __init__(self, partition: NodePartition, told_blockers: Sequence[DescribedBlocker] = ()) -> None:
+        self._partition = partition
+        self._told_blockers = told_blockers
+        self._is_for_agent = partition.excluded is not None
+        self.kind_labels = _AGENT_KIND_LABELS if self._is_for_agent else _KIND_LABELS
+        self.group_sizes = [group.nodes.bit_count() for group in partition.groups]
 
+    def has_untold_blockers(self) -> bool:
+        return any(map(self._list_untold_blockers, self._partition.groups))
 
-class ResourceBar(NamedTuple):
-    """One resource that is short, on the node of its group that is nearest to fitting."""
+    def find_closest_kind(self) -> str:
+        """Returns the kind of the nodes that fit, or else of those that are closest to fitting."""
+        return "passing" if self._partition.feasible else self._find_group_kind(self._partition.groups[0])
 
-    resource: str
-    node: str
-    # How many nodes the group has besides.
-    other_node_count: int
-    requested: str
-    free: str
-    allocatable: str
-    shortfall: str
-    # Of what was asked.
-    free_share: float
-    # Without the node's pods, only its whole allocatable is known.
-    pods_known: bool
+    def describe_groups(self, max_groups: int | None) -> list[NodeRow]:
+        rows = []
+        for group in self._partition.groups[:max_groups]:
+            details = self._list_untold_blockers(_without_cordon_taint(group)) or ["nothing else"]
+            rows.append(self._make_row(self._find_group_kind(group), group.nodes, details))
+        return rows
 
+    def describe_all_nodes(self, max_groups: int) -> list[NodeRow]:
+        partition = self._partition
+        rows = self.describe_groups(max_groups)
 
-class NodeMap(NamedTuple):
-    partition: NodePartition
-    # The groups of the division in words, and the blockers that hold on every node.
-    group_entries: Sequence[NodeGroup]
-    general_blockers: list[Blocker]
+        further_nodes: dict[str, NodeSet] = {}
+        for group in partition.groups[max_groups:]:
+            kind = self._find_group_kind(group)
+            further_nodes[kind] = further_nodes.get(kind, 0) | group.nodes
+        for kind, nodes in further_nodes.items():
+            rows.append(self._make_row(kind, nodes, [f"{self.FURTHER_FROM_FITTING}: {_KIND_LABELS[kind].lower()}"]))
 
-    @property
-    def cluster(self) -> Cluster:
-        return self.partition.cluster
-
-    @property
-    def kind_labels(self) -> dict[str, str]:
-        return NODE_KIND_LABELS if self.partition.excluded is None else _FOR_AGENTS
-
-    def build_rows(self, most: int) -> list[NodeRow]:
-        """Each node is in one. After `most` groups, those further from fitting are merged by kind."""
-        _, groups, passing, left_out, _ = self.partition
-        # Where the selector rules out every node, it does not tell them apart.
-        telling = bool(passing) or not all(map(_is_unselected, groups))
-        rows = [
-            NodeRow(
-                _kind_of(group, by_selector=telling), group.nodes, list_group_blockers(words, self.general_blockers)
-            )
-            for group, words in zip(groups[:most], self.group_entries, strict=False)
-        ]
-        further: dict[str, NodeSet] = {}
-        for group in groups[most:]:
-            kind = _kind_of(group, by_selector=telling)
-            further[kind] = further.get(kind, 0) | group.nodes
-        rows += [
-            NodeRow(kind, nodes, [f"further from fitting: {NODE_KIND_LABELS[kind].lower()}"])
-            for kind, nodes in further.items()
-        ]
-        if passing and left_out is None:
-            rows.insert(0, NodeRow("passing", passing, ["nothing: it fits"]))
-        elif passing:
-            rows.append(NodeRow("passing", passing, ["nothing: covered"]))
-        return rows + [NodeRow("unselected", nodes, [f"left out: {why}"]) for why, nodes in (left_out or {}).items()]
-
-    def list_names(self, row: NodeRow, most: int | None = None) -> list[str]:
-        return self.cluster.nodes.names_of(row.nodes, most)
-
-    def format_label(self, row: NodeRow) -> str:
-        return ", ".join(self.list_names(row)) if row.node_count <= 2 else format_count(row.node_count, "node")
+        if partition.feasible and self._is_for_agent:
+            rows.append(self._make_row("passing", partition.feasible, ["nothing: covered"]))
+        elif partition.feasible:
+            rows.insert(0, self._make_row("passing", partition.feasible, ["nothing: it fits"]))
+        for reason, nodes in (partition.excluded or {}).items():
+            rows.append(self._make_row("unselected", nodes, [f"left out: {reason}"]))
+        return rows
 
     def build_bars(self) -> list[ResourceBar]:
-        """For the nodes that the pod was meant for; for the nearest of all if there are none."""
-        groups = [] if self.partition.feasible and self.partition.excluded is None else self.partition.groups
-        meant = [group for group in groups if not _is_unselected(group)]
-        return [bar for group in (meant or groups[:1])[:_MOST_BARS] for bar in self._bars(group)][:_MOST_BARS]
+        """Takes the nodes that the pod was meant for, or the closest of all if there are none."""
+        if self._partition.feasible and not self._is_for_agent:
+            return []
+        groups = self._partition.groups
+        selected = [group for group in groups if not group.has_blocker(SELECTOR_BLOCKERS)] or groups[:1]
+        return [bar for group in selected[:_MAX_BARS] for bar in self._build_group_bars(group)][:_MAX_BARS]
 
-    def _bars(self, group: BlockedNodes) -> Iterator[ResourceBar]:
-        cluster, node = self.cluster, group.closest_node
+    def _make_row(self, kind: str, nodes: NodeSet, details: Sequence[str]) -> NodeRow:
+        return NodeRow(kind, nodes.bit_count(), details, partial(self._partition.cluster.nodes.names_of, nodes))
+
+    def _list_untold_blockers(self, group: BlockedNodes) -> list[str]:
+        blockers = describe_group_blockers(self._partition.cluster, group, self._partition.pod_blockers)
+        return [blocker.detail for blocker in blockers if blocker not in self._told_blockers]
+
+    def _find_group_kind(self, group: BlockedNodes) -> str:
+        kinds = set(map(_find_blocker_kind, group.blockers))
+        # A selector that rules out every node does not tell them apart.
+        if len(kinds) > 1 and not self._selects_some_node:
+            kinds.discard("unselected")
+        return max(kinds, key=list(_KIND_LABELS).index, default="clear")
+
+    @cached_property
+    def _selects_some_node(self) -> bool:
+        partition = self._partition
+        return bool(partition.feasible) or not all(group.has_blocker(SELECTOR_BLOCKERS) for group in partition.groups)
+
+    def _build_group_bars(self, group: BlockedNodes) -> Iterator[ResourceBar]:
+        cluster = self._partition.cluster
+        node = group.closest_node
         for blocker in group.blockers:
-            if isinstance(blocker, b.InsufficientResource):
-                resource, needed = blocker.resource, blocker.needed
-                free = max((blocker.free_resources or cluster.allocatable).amount_on(resource, node), 0)
-                if free < needed:
-                    yield ResourceBar(
-                        resource=format_resource(resource),
-                        node=cluster.nodes[node].name,
-                        other_node_count=group.nodes.bit_count() - 1,
-                        requested=format_amount(resource, needed, round_up=True),
-                        free=format_amount(resource, free),
-                        allocatable=format_amount(resource, cluster.allocatable.amount_on(resource, node)),
-                        shortfall=format_amount(resource, needed - free, round_up=True),
-                        free_share=free / needed,
-                        pods_known=blocker.free_resources is not None,
-                    )
+            if not isinstance(blocker, InsufficientResource):
+                continue
+            resource = blocker.resource
+            free = max((blocker.free_resources or cluster.allocatable).amount_on(resource, node), 0)
+            if free < blocker.needed:
+                yield ResourceBar(
+                    resource=format_resource(resource),
+                    node=cluster.nodes[node].name,
+                    group_size=group.nodes.bit_count(),
+                    requested=format_amount(resource, blocker.needed, round_up=True),
+                    free=format_amount(resource, free),
+                    allocatable=format_amount(resource, cluster.allocatable.amount_on(resource, node)),
+                    shortfall=format_amount(resource, blocker.needed - free, round_up=True),
+                    free_share=free / blocker.needed,
+                    are_pods_known=blocker.free_resources is not None,
+                )
 
 
-def count_nodes_by_kind(rows: Sequence[NodeRow]) -> dict[str, int]:
-    sizes: Counter[str] = Counter()
-    for row in rows:
-        sizes[row.kind] += row.node_count
-    return {kind: sizes[kind] for kind in NODE_KIND_LABELS if sizes[kind]}
+def _without_cordon_taint(group: BlockedNodes) -> BlockedNodes:
+    """Drops the taint that comes with a cordon and says the same."""
+    if not group.has_blocker((Cordoned,)):
+        return group
+    return group._replace(blockers=[blocker for blocker in group.blockers if not _is_cordon_taint(blocker)])
 
 
-def _is_unselected(group: BlockedNodes) -> bool:
-    return any(isinstance(one, SELECTOR_BLOCKERS) for one in group.blockers)
+def _is_cordon_taint(blocker: Blocker) -> bool:
+    return isinstance(blocker, UntoleratedTaint) and node_problem_of(blocker) == CORDONED
 
 
-def _kind_of(group: BlockedNodes, *, by_selector: bool) -> str:
-    kinds = set(map(_kind, group.blockers))
-    return max(
-        kinds if by_selector else kinds - {"unselected"} or kinds, key=list(NODE_KIND_LABELS).index, default="clear"
-    )
-
-
-def _kind(blocker: b.Blocker) -> str:
-    if isinstance(blocker, b.UncheckedRule):
+def _find_blocker_kind(blocker: Blocker) -> str:
+    if isinstance(blocker, UncheckedRule):
         return "unchecked"
     if node_problem_of(blocker):
         return "health"
-    return next((kind for kind, codes in _BY_CODE.items() if blocker.code.startswith(codes)), "other")
+    for kind, prefixes in _CODE_PREFIXES_BY_KIND.items():
+        if blocker.code.startswith(prefixes):
+            return kind
+    return "other"

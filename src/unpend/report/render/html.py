@@ -1,89 +1,92 @@
-"""A page as one HTML file that fetches nothing."""
+"""Writes a page as one HTML file that fetches nothing. The markup is in `report/templates`, from `page.html` on."""
 
 import base64
 import hashlib
 from collections.abc import Callable
 from importlib.resources import files
-from itertools import repeat
+from itertools import count
 
 import jinja2
 from markupsafe import Markup
 
 import unpend
-from unpend.report.pages.elements import CaseList, Page, SharedCauseSection
-from unpend.report.pages.node_map import count_nodes_by_kind
+from unpend.report.pages import elements
 from unpend.report.render import node_picture
-from unpend.report.terminal import escape_unprintable, split_escaped_lines, split_trailing_command
+from unpend.report.terminal import escape_unprintable, split_escaped_lines
 from unpend.text.english import format_count
 
-# Further folded cases have their cause, advice and fixes, and no picture.
-_FOLDED_WITH_PICTURES = 200
+# The templates see each of these as a global.
 _LIMITS = {
-    # Only these name every node, so that the page grows with nodes plus pods and not with their product.
-    "OPEN_CASES": 10,
-    "NAMED_TILES": 48,
-    "OPEN_GROUPS": 4,
-    "LISTED_CASES": 5,
-    "PICTURES_PER_LIST": 40,
-    "FOLDED_GROUPS": 2,
-    "TABLE_ROWS": 500,
+    # The later cases of a list are folded. Only an open case names every node, so that the page grows with nodes plus
+    # pods and not with their product.
+    "MAX_OPEN_CASES": 10,
+    # A long list of folded cases shows this many, and folds the others once more.
+    "MAX_LISTED_CASES": 5,
+    # Further folded cases have their cause, advice and fixes, but no picture.
+    "MAX_PICTURES_PER_LIST": 40,
+    # Up to this many nodes each get a tile with their name.
+    "MAX_TILES": 48,
+    "MAX_GROUPS_IF_OPEN": 4,
+    "MAX_GROUPS_IF_FOLDED": 2,
+    "MAX_TABLE_ROWS": 500,
 }
+_MAX_FOLDED_PICTURES_PER_PAGE = 200
 
 
-def render_html(page: Page) -> bytes:
+def render_html(page: elements.Page, max_nodes: int | None) -> bytes:
     environment = jinja2.Environment(
-        loader=jinja2.FunctionLoader(_source),
+        loader=jinja2.FunctionLoader(_read_template),
         autoescape=True,
-        finalize=_as_text,
+        finalize=_escape_unprintable_text,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.globals.update(
         _LIMITS,
-        SHAPES=node_picture.SHAPES,
-        picture=node_picture.lay_out_node_picture,
-        sizes_by_kind=count_nodes_by_kind,
-        count=format_count,
-        parted=split_trailing_command,
-        plain_lines=split_escaped_lines,
+        page=page,
+        max_nodes=max_nodes,
+        elements=elements,
+        node_picture=node_picture,
+        format_count=format_count,
+        escape_unprintable=escape_unprintable,
+        split_escaped_lines=split_escaped_lines,
+        may_name_nodes=_allow_times(_LIMITS["MAX_OPEN_CASES"]),
+        may_draw_nodes=_allow_times(_MAX_FOLDED_PICTURES_PER_PAGE),
+        overview_table=page.headline.build_table() if isinstance(page.headline, elements.Overview) else None,
     )
-    environment.tests.update(
-        shared=lambda one: isinstance(one, SharedCauseSection), cases=lambda one: isinstance(one, CaseList)
+    environment.tests["instance"] = isinstance
+
+    style = _read_template("page.css")
+    script = _read_template("copy.js")
+    html = environment.get_template("page.html").render(
+        version=unpend.__version__,
+        policy=_build_security_policy(style, script),
+        style=Markup(style),  # noqa: S704
+        script=Markup(script),  # noqa: S704
     )
-    style, script = _source("page.css"), _source("copy.js")
-    return (
-        environment.get_template("page.html")
-        .render(
-            page=page,
-            version=unpend.__version__,
-            policy=_policy(style, script),
-            style=Markup(style),  # noqa: S704
-            script=Markup(script),  # noqa: S704
-            may_name=_allowance(_LIMITS["OPEN_CASES"]),
-            may_detail=_allowance(_FOLDED_WITH_PICTURES),
-        )
-        .encode()
-    )
+    return html.encode()
 
 
-def _allowance(times: int) -> Callable[[], bool]:
-    grants = repeat(True, times)  # noqa: FBT003
-    return lambda: next(grants, False)
+def _allow_times(limit: int) -> Callable[[], bool]:
+    """Returns a function that answers True to that many calls, and False from then on."""
+    calls = count()
+    return lambda: next(calls) < limit
 
 
-def _source(name: str) -> str:
+def _read_template(name: str) -> str:
     return (files("unpend.report") / "templates" / name).read_text("utf-8")
 
 
-def _as_text(value: object) -> object:
-    """Escaping leaves control characters and direction marks, which could disguise a command."""
+def _escape_unprintable_text(value: object) -> object:
+    """Escapes control characters and direction marks, which HTML's escaping leaves, and which could hide a command."""
     return escape_unprintable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
-def _policy(style: str, script: str) -> str:
-    style_hash, script_hash = (
-        base64.b64encode(hashlib.sha256(text.encode()).digest()).decode() for text in (style, script)
-    )
-    allowed = f"style-src 'sha256-{style_hash}'; script-src 'sha256-{script_hash}'"
+def _build_security_policy(style: str, script: str) -> str:
+    allowed = f"style-src '{_hash_source(style)}'; script-src '{_hash_source(script)}'"
     return f"default-src 'none'; {allowed}; base-uri 'none'; form-action 'none'"
+
+
+def _hash_source(source: str) -> str:
+    return "sha256-" + base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()

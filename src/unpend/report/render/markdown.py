@@ -1,133 +1,232 @@
-"""A page as Markdown, for a pull request or a ticket."""
+"""Writes a page as Markdown, for a pull request or a ticket.
+
+Each element becomes some parts, which an empty line keeps apart. A part may be empty.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from typing import assert_never
 
 from unpend.report.pages.elements import (
+    Advice,
+    Background,
+    Badge,
+    Block,
+    Case,
+    CaseGroup,
     CaseList,
     CodeBlock,
-    FixBlock,
+    ExampleTable,
+    FixList,
+    Grid,
+    LabelledList,
+    NodeMap,
     Page,
-    PageCase,
-    SharedCauseSection,
+    Paragraph,
+    RankedTable,
+    SentenceList,
+    SideCaseList,
     Table,
-    build_table,
+    TopicList,
 )
-from unpend.report.terminal import escape_unprintable, split_escaped_lines, split_trailing_command
+from unpend.report.terminal import escape_unprintable, split_escaped_lines
 from unpend.text.english import format_count
 
-# A forge refuses a comment of more than 65,536 characters.
-_MOST_IN_FULL = 10
-_MOST_BRIEFLY = 15
-_MOST_ROWS = 50
-_MOST_GROUPS = 5
-_SPECIAL = re.compile(r"[\\`*_\[\]<>|~&#!$]")
+# GitHub refuses a comment of more than 65,536 characters.
+_MAX_FULL_CASES = 10
+_MAX_ABRIDGED_CASES = 15
+_MAX_ROWS = 50
+_MAX_NODE_GROUPS = 5
+
+_SPECIAL_CHARACTER = re.compile(r"[\\`*_\[\]<>|~&#!$]")
 # What would begin a list or a rule.
-_LEADING = re.compile(r"^([0-9]+(?=[.)](?: |$))|(?=[-+]))")
-# A renderer makes links of addresses, and a forge calls the people that are named.
-_AUTOMATIC = re.compile(r"(?<=@)(?=\w)|(?<=:)(?=//)|(?<=www)(?=\.)", re.IGNORECASE)
+_BLOCK_OPENING = re.compile(r"^([0-9]+(?=[.)](?: |$))|(?=[-+]))")
+# A viewer makes links of addresses, and GitHub notifies the people who are named.
+_AUTOMATIC_LINK = re.compile(r"(?<=@)(?=\w)|(?<=:)(?=//)|(?<=www)(?=\.)", re.IGNORECASE)
 
 
-def render_markdown(page: Page) -> str:
-    parts = [f"## unpend {page.command}", f"**{_text(page.headline)}**"]
-    for section in page.sections:
-        match section:
+def render_markdown(page: Page, max_nodes: int | None) -> str:
+    parts = [f"## unpend {page.command}", *_format_headline(page)]
+    parts += _MarkdownLayout(page, max_nodes).format_blocks(page.blocks, 3)
+    parts += _format_sentences(SentenceList(page.warnings, "Warnings"), 3)
+    if page.origin:
+        parts.append(f"_{_escape(', '.join(page.origin))}._")
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+class _MarkdownLayout:
+    """Lays out the elements of one page. `level` is always that of the next heading."""
+
+    def __init__(self, page: Page, max_nodes: int | None) -> None:
+        self._subject = page.subject
+        self._max_nodes = max_nodes
+
+    def format_blocks(self, blocks: Iterable[Block], level: int) -> Iterator[str]:
+        for block in blocks:
+            yield from self._format_block(block, level)
+
+    def _format_block(self, block: Block, level: int) -> Iterator[str]:  # noqa: C901, PLR0912
+        match block:
+            case Paragraph():
+                yield from _format_paragraph(block)
+            case Advice():
+                yield from self.format_blocks(block.paragraphs, level)
+            case SentenceList():
+                yield from _format_sentences(block, level)
+            case CodeBlock():
+                yield from _format_code(block)
+            case Background():
+                yield from self._format_background(block, level)
             case Table():
-                parts += _table(section, "###")
-            case SharedCauseSection():
-                parts += _shared(section, page)
-            case CaseList(title, cases) if cases:
-                parts += [f"### {title}"] if title else []
-                parts += _cases(cases, page, "####" if title else "###")
-    parts += ["### Warnings", _bullets(page.warnings)] if page.warnings else []
-    return "\n\n".join([*parts, f"_{_text(', '.join(page.origin))}._"]) + "\n"
+                yield from _format_table(block, level)
+            case LabelledList() | RankedTable() | Grid():
+                yield from _format_table(block.to_table(), level)
+            case ExampleTable():
+                yield from _format_table(block.to_table(self._max_nodes), level)
+            case NodeMap():
+                rows = [(row.label, "; ".join(row.details)) for row in block.describe_all_nodes(_MAX_NODE_GROUPS)]
+                yield from _format_table(Table("", block.HEADINGS, rows), level)
+            case FixList():
+                yield from _format_fixes(block)
+            case CaseList():
+                yield from self._format_case_list(block, level)
+            case SideCaseList():
+                yield from self._format_cases(block.title, block.cases, level)
+            case TopicList():
+                yield from self._format_topics(block, level)
+            case _:
+                assert_never(block)
+
+    def _format_background(self, background: Background, level: int) -> Iterator[str]:
+        if background.blocks:
+            yield _format_heading(background.title, level)
+            yield from self.format_blocks(background.blocks, level)
+
+    def _format_case_list(self, case_list: CaseList, level: int) -> Iterator[str]:
+        for group in case_list.groups:
+            yield from self._format_group(group, level)
+        yield from self._format_cases(case_list.title, case_list.cases, level)
+        if case_list.groups or len(case_list.cases) > _MAX_FULL_CASES:
+            yield _escape(case_list.abridged_hint)
+
+    def _format_group(self, group: CaseGroup, level: int) -> Iterator[str]:
+        yield _format_heading("Held up by it" if group is self._subject else group.summary, level)
+        yield from self._format_block(group.advice, level)
+        yield from _format_abridged_cases("", group.cases, level, shows_summary=not group.is_summary_complete)
+
+    def _format_cases(self, title: str, cases: Sequence[Case], level: int) -> Iterator[str]:
+        if title and cases:
+            yield _format_heading(title, level)
+            level += 1
+        for case in cases[:_MAX_FULL_CASES]:
+            yield _format_heading(f"{case.full_name}: {case.verdict}", level)
+            yield _format_facts(case.all_facts)
+            if case is not self._subject:
+                yield f"**{_escape(case.summary)}**"
+            yield from self.format_blocks(case.build_blocks(), level + 1)
+        later_cases = cases[_MAX_FULL_CASES:]
+        later_title = format_count(len(later_cases), "more case")
+        yield from _format_abridged_cases(later_title, later_cases, level, shows_summary=True)
+
+    def _format_topics(self, topic_list: TopicList, level: int) -> Iterator[str]:
+        for topic in topic_list.topics[:_MAX_FULL_CASES]:
+            if topic is self._subject:
+                yield _format_facts(topic.facts)
+                yield from self.format_blocks(topic.blocks, level)
+            else:
+                yield _format_heading(topic.summary, level)
+                yield _format_facts(topic.facts)
+                yield from self.format_blocks(topic.blocks, level + 1)
+        later = topic_list.abridge_from(_MAX_FULL_CASES)
+        yield from _format_sentences(SentenceList(later.sentences[:_MAX_ABRIDGED_CASES], later.title), level)
+        yield _count_omitted(len(later.sentences[_MAX_ABRIDGED_CASES:]))
 
 
-def _text(text: str) -> str:
-    escaped = _LEADING.sub(r"\1\\", _SPECIAL.sub(r"\\\g<0>", escape_unprintable(text).strip()))
-    return _AUTOMATIC.sub("<!-- -->", escaped)
+def _escape(text: str) -> str:
+    escaped = _SPECIAL_CHARACTER.sub(r"\\\g<0>", escape_unprintable(text).strip())
+    escaped = _BLOCK_OPENING.sub(r"\1\\", escaped)
+    return _AUTOMATIC_LINK.sub("<!-- -->", escaped)
 
 
-def _bullets(sentences: Iterable[str]) -> str:
-    return "\n".join(f"- {_text(one)}" for one in sentences)
+def _format_headline(page: Page) -> Iterator[str]:
+    headline = page.headline
+    if isinstance(headline, Paragraph):
+        yield from _format_paragraph(Paragraph(headline.text, headline.command, "strong"))
+        return
+    yield f"**{_escape(headline.text)}**"
+    yield _escape(headline.basis)
+    if table := headline.build_table():
+        yield from _format_table(table, 3)
 
 
-def _code(code: CodeBlock) -> Iterator[str]:
-    if code.lead:
-        yield _text(code.lead)
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", code.text))])
+def _format_heading(title: str, level: int) -> str:
+    return f"{'#' * level} {_escape(title)}" if title else ""
+
+
+def _format_facts(facts: Sequence[str]) -> str:
+    return _escape(", ".join(facts)) + "." if facts else ""
+
+
+def _format_paragraph(paragraph: Paragraph) -> Iterator[str]:
+    text = _escape(paragraph.text)
+    yield f"**{text}**" if paragraph.emphasis == "strong" else text
+    if paragraph.command:
+        yield from _format_code(CodeBlock(escape_unprintable(paragraph.command)))
+
+
+def _format_sentences(sentences: SentenceList, level: int) -> Iterator[str]:
+    if sentences.sentences:
+        yield _format_heading(sentences.title, level)
+        yield _format_bullets(sentences.sentences)
+
+
+def _format_bullets(sentences: Iterable[str]) -> str:
+    return "\n".join(f"- {_escape(sentence)}" for sentence in sentences)
+
+
+def _format_code(code: CodeBlock) -> Iterator[str]:
+    yield _escape(code.lead_in)
+    longest_run = max(map(len, re.findall(r"`+", code.text)), default=0)
+    fence = "`" * max(3, longest_run + 1)
     yield "\n".join([fence + code.language, *split_escaped_lines(code.text), fence])
 
 
-def _table(shown: Table, level: str, most: int = _MOST_ROWS) -> Iterator[str]:
-    if not shown.rows:
+def _format_table(table: Table, level: int, max_rows: int = _MAX_ROWS) -> Iterator[str]:
+    if not table.rows:
         return
-    if shown.title:
-        yield f"{level} {shown.title}"
-    rows = [
-        [f"**{_text(cell.text)}**" if cell.tone == "bad" else _text(cell.text) for cell in row]
-        for row in shown.rows[:most]
-    ]
-    lines = [list(map(_text, shown.headings)), ["---"] * len(shown.headings), *rows]
-    yield "\n".join(f"| {' | '.join(line)} |" for line in lines)
-    if left := len(shown.rows[most:]):
-        yield f"And {left} more; `-o json` has them all."
-    yield from map(_text, shown.notes)
+    yield _format_heading(table.title, level)
+    lines = [list(map(_escape, table.headings)), ["---"] * len(table.headings)]
+    lines += [list(map(_format_cell, row)) for row in table.rows[:max_rows]]
+    yield "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+    yield _count_omitted(len(table.rows[max_rows:]))
+    yield from map(_escape, table.notes)
+    yield _escape("; ".join(table.legend))
 
 
-def _advice(advice: Iterable[str]) -> Iterator[str]:
-    for prose, command in map(split_trailing_command, advice):
-        yield from _code(CodeBlock(command, lead=prose)) if command else [_text(prose)]
+def _format_cell(cell: str | Badge) -> str:
+    text = _escape(str(cell))
+    return f"**{text}**" if isinstance(cell, Badge) and cell.tone == "bad" else text
 
 
-def _shared(shared: SharedCauseSection, page: Page) -> Iterator[str]:
-    yield f"### {_text(shared.headline)}" if shared.headline != page.headline else "### Held up by it"
-    yield from _advice(shared.advice)
-    yield from _briefly("", shared.cases, "", with_cause=not shared.cause.is_complete)
+def _count_omitted(count: int) -> str:
+    return f"And {count} more; `-o json` has them all." if count else ""
 
 
-def _briefly(title: str, cases: Sequence[PageCase], level: str, *, with_cause: bool) -> Iterator[str]:
-    rows = [
-        (
-            case.name,
-            case.summary if with_cause else ", ".join(case.facts),
-            "".join(f"{one.fix.title} ({one.fix.risk} risk)" for one in case.fixes[:1]),
-        )
-        for case in cases
-    ]
-    return _table(
-        build_table(title, ("Name", "Cause" if with_cause else "State", "Best fix"), rows), level, _MOST_BRIEFLY
-    )
+def _format_fixes(fix_list: FixList) -> Iterator[str]:
+    for fix in fix_list.fixes:
+        yield f"**{fix.title.format_label(f'`{fix.title.id}`')} {_escape(fix.title.text)}.**"
+        yield _format_bullets([f"{fix.checked_label} {fix.checked}", *fix.notes])
+        yield _escape(fix.lead_in)
+        for code in fix.instructions:
+            yield from _format_code(code)
+    if fix_list.next_step:
+        yield from _format_paragraph(fix_list.next_step)
 
 
-def _cases(cases: Sequence[PageCase], page: Page, level: str) -> Iterator[str]:
-    for case in cases[:_MOST_IN_FULL]:
-        yield f"{level} {_text(case.name)}: {case.verdict.text}"
-        yield _text(", ".join(case.facts)) + "."
-        if case.summary != page.headline:
-            yield f"**{_text(case.summary)}**"
-        yield from _evidence(case, level + "#")
-        yield from (part for one in case.fixes for part in _remedy(one))
-        yield from _code(case.next_step) if case.next_step else ()
-    rest = cases[_MOST_IN_FULL:]
-    yield from _briefly(format_count(len(rest), "more case"), rest, level, with_cause=True)
-
-
-def _evidence(case: PageCase, level: str) -> Iterator[str]:
-    if nodes := case.nodes:
-        rows = [(nodes.format_label(row), "; ".join(row.details)) for row in nodes.build_rows(_MOST_GROUPS)]
-        yield from _table(build_table("", ("Nodes", "Blocked by"), rows), level)
-    for one in case.tables:
-        yield from _table(one, level)
-    for heading, sentences in case.lists:
-        yield from [f"{level} {heading}", _bullets(sentences)] if sentences else ()
-    yield from _advice(case.advice)
-
-
-def _remedy(remedy: FixBlock) -> Iterator[str]:
-    fix = remedy.fix
-    yield f"**Fix `{fix.id}` ({fix.risk} risk): {_text(fix.title)}.**"
-    yield _bullets([f"Checked: {fix.checked}.", *remedy.notes])
-    if remedy.where:
-        yield _text(remedy.where)
-    yield from (part for code in remedy.code for part in _code(code))
+def _format_abridged_cases(title: str, cases: Sequence[Case], level: int, *, shows_summary: bool) -> Iterator[str]:
+    rows = []
+    for case in cases:
+        best_fix = f"{case.best_fix.text} ({case.best_fix.risk})" if case.best_fix else ""
+        rows.append((case.full_name, case.summary if shows_summary else ", ".join(case.all_facts), best_fix))
+    headings = ("Name", "Cause" if shows_summary else "State", "Best fix")
+    return _format_table(Table(title, headings, rows), level, _MAX_ABRIDGED_CASES)

@@ -1,14 +1,16 @@
 """The geometry of the picture of many nodes. It takes one outline for each kind, however many nodes there are."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from math import ceil, sqrt
 from typing import NamedTuple
 
-_FEWEST_COLUMNS = 40
-# Width against height.
-_ASPECT = 5
+from unpend.report.pages.elements import NodeMap, NodeRow
 
-# Within a cell of 10 by 10, so that no kind is told by its colour alone.
+_MIN_COLUMNS = 40
+_WIDTH_TO_HEIGHT = 5
+
+# Each kind of node has a shape, in a cell of 10 by 10, so that none is told by its colour alone.
 SHAPES = {
     "passing": "M5 1a4 4 0 1 0 .01 0z",
     "clear": "M5 1a4 4 0 1 0 .01 0zM5 2.6a2.4 2.4 0 1 0 .01 0z",
@@ -24,25 +26,36 @@ SHAPES = {
 
 
 class NodePicture(NamedTuple):
+    """A rectangle of cells, one for each node."""
+
     columns: int
     lines: int
     # By kind, in cells. A pattern of the kind's shape fills it.
     outlines: dict[str, str]
 
 
+def count_nodes_by_kind(nodes: NodeMap, rows: Iterable[NodeRow]) -> dict[str, int]:
+    """Returns the kinds that occur, in the order in which they are drawn."""
+    sizes: Counter[str] = Counter()
+    for row in rows:
+        sizes[row.kind] += row.node_count
+    return {kind: sizes[kind] for kind in nodes.kind_labels if sizes[kind]}
+
+
 def lay_out_node_picture(sizes: Mapping[str, int]) -> NodePicture:
-    """One cell for each node, kind after kind, as text runs."""
+    """Fills the cells kind after kind, line by line."""
     total = sum(sizes.values())
-    columns = max(_FEWEST_COLUMNS, ceil(sqrt(total * _ASPECT)))
-    outlines, start = {}, 0
+    columns = max(_MIN_COLUMNS, ceil(sqrt(total * _WIDTH_TO_HEIGHT)))
+    outlines = {}
+    start = 0
     for kind, size in sizes.items():
-        outlines[kind] = _outline(start, start + size, columns)
+        outlines[kind] = _draw_outline(start, start + size, columns)
         start += size
     return NodePicture(columns, ceil(total / columns), outlines)
 
 
-def _outline(start: int, end: int, columns: int) -> str:
-    """At most three rectangles: the end of a line, whole lines, and the start of one."""
+def _draw_outline(start: int, end: int, columns: int) -> str:
+    """Returns an SVG path of at most three rectangles: the end of a line, whole lines, and the start of one."""
     rectangles = []
     while start < end:
         line, column = divmod(start, columns)

@@ -35,3 +35,8 @@ class CoverageResult(NamedTuple):
     @property
     def has_problems(self) -> bool:
         return bool(self.incomplete_reason) or any(agent.has_gaps for agent in self.agents)
+
+    @property
+    def incomplete_warning(self) -> str:
+        """Empty if no agent can be missing."""
+        return f"Agents may be missing, because {self.incomplete_reason}." if self.incomplete_reason else ""

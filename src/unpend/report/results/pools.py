@@ -14,9 +14,13 @@ class ModuleVersionResult(NamedTuple):
     # The other pods that wait for a node.
     waiting: Sequence[Finding]
 
+    @property
+    def versions(self) -> str:
+        return self.add_ons.view.pools.definitions.module_versions
+
 
 class PoolsResult(NamedTuple):
-    """Has several answers only if they may depend on a module's version. They are oldest first."""
+    """The answers of `pools`, oldest first. There are several only if they may depend on a module's version."""
 
     version_results: Sequence[ModuleVersionResult]
 

@@ -1,3 +1,4 @@
+// Makes the Copy buttons work. The page is complete without it.
 "use strict";
 document.documentElement.classList.add("scripted");
 

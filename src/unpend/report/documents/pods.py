@@ -1,0 +1,67 @@
+"""The entry of one finding, with its fixes."""
+
+from collections.abc import Iterable
+
+from unpend.diagnosis.causes import DescribedBlocker
+from unpend.diagnosis.findings import Finding
+from unpend.diagnosis.unscheduled.preemption import list_preemption_candidates
+from unpend.report import contract
+from unpend.report.node_groups import describe_group_blockers
+from unpend.report.results.why import PodResult
+
+
+def build_pod_entries(pods: Iterable[PodResult], max_nodes: int | None) -> list[contract.Entry]:
+    return [_build_pod_entry(pod, max_nodes) for pod in pods]
+
+
+def _build_pod_entry(pod: PodResult, max_nodes: int | None) -> contract.Entry:
+    finding = pod.finding
+    feasible = finding.nodes.cluster.nodes.names_of(finding.feasible_nodes, max_nodes) if finding.nodes else []
+    return contract.Entry(
+        namespace=finding.namespace,
+        name=finding.name,
+        owner=contract.Owner(finding.owner.kind, finding.owner.name) if finding.owner else None,
+        verdict=finding.verdict,
+        summary=finding.cause.summary,
+        scheduler_message=finding.scheduler_message,
+        recorded_message=finding.recorded_message,
+        feasible_nodes=feasible,
+        feasible_count=finding.feasible_nodes.bit_count(),
+        blockers=_build_blockers(finding.blockers),
+        node_groups=_build_node_groups(finding, max_nodes),
+        preemption=_build_evictions(finding, max_nodes),
+        fixes=[proposal.fix for proposal in pod.proposals],
+        advice=list(map(str, finding.notes)),
+        autoscaling=[
+            contract.PoolAnswer(verdict.pool, verdict.helps, _build_blockers(verdict.blockers))
+            for verdict in finding.pool_verdicts
+        ],
+    )
+
+
+def _build_blockers(blockers: Iterable[DescribedBlocker]) -> list[contract.Blocker]:
+    return [contract.Blocker(blocker.code, blocker.detail) for blocker in blockers]
+
+
+def _build_node_groups(finding: Finding, max_nodes: int | None) -> list[contract.NodeGroup]:
+    partition = finding.nodes or finding.refusing_node
+    if partition is None:
+        return []
+    return [
+        contract.NodeGroup(
+            count=group.nodes.bit_count(),
+            nodes=partition.cluster.nodes.names_of(group.nodes, max_nodes),
+            blockers=_build_blockers(describe_group_blockers(partition.cluster, group, partition.pod_blockers)),
+        )
+        for group in partition.groups
+    ]
+
+
+def _build_evictions(finding: Finding, max_nodes: int | None) -> list[contract.Eviction]:
+    if finding.preemption is None:
+        return []
+    nodes = finding.preemption.cluster.nodes
+    return [
+        contract.Eviction(nodes[node].name, [victim.full_name for victim in victims])
+        for node, victims in list_preemption_candidates(finding.preemption, max_nodes)
+    ]

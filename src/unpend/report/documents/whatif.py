@@ -1,0 +1,21 @@
+"""The document of `whatif`."""
+
+from unpend.report.contract import Loss, Obstacle, Relocation, WhatIfDocument
+from unpend.report.documents.common import build_common_fields
+from unpend.report.documents.workloads import build_forecast_entry, build_unplaced_pod_entries, build_workload_entry
+from unpend.report.results.forecasts import LossSurvey, WhatIfResult
+
+
+def build_document(result: WhatIfResult, max_nodes: int | None) -> WhatIfDocument:
+    return WhatIfDocument(
+        **build_common_fields(result.view, result.namespace, result.warnings),
+        pods=build_unplaced_pod_entries(result.workloads, max_nodes),
+        workloads=list(map(build_workload_entry, result.workloads)),
+        evicted=[Relocation(pod.namespace, pod.name, pod.node, pod.next_node) for pod in result.evicted],
+        obstacles=[Obstacle(obstacle.code, obstacle.pod, obstacle.detail) for obstacle in result.obstacles],
+        failures=_build_losses(result.loss_survey) if result.loss_survey else [],
+    )
+
+
+def _build_losses(survey: LossSurvey) -> list[Loss]:
+    return [Loss(survey.kind, loss.name, list(map(build_forecast_entry, loss.workloads))) for loss in survey.losses]

@@ -1,1 +1,0 @@
-"""The text layouts, until text is rendered from the Page."""
