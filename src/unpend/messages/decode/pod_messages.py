@@ -98,9 +98,8 @@ def explain_pod_messages(
     proven = [*explanation.proven, *_describe_other_messages(main_message, other_messages, context)]
     if is_other_message_cut_off:
         proven.append("One of the messages is cut off.")
-    return Explanation(
-        explanation.summary,
-        nodes=explanation.nodes,
+    return replace(
+        explanation,
         proven=proven,
         likely=[*_describe_agent(context.agent), *explanation.likely],
         command=_suggest_command(case.pods, main_message, context.agent),
