@@ -6,7 +6,7 @@ import yaml
 from tests.support.builders import container, node, workload
 from unpend.applying.object_diff import diff_objects, hide_quoted_secrets
 from unpend.model.patches import compute_patch
-from unpend.text.secrets import SECRET_FIELDS, find_secrets, find_secrets_in_patch
+from unpend.text.secrets import MOSTLY_SETTINGS, SECRET_FIELDS, find_secrets, find_secrets_in_patch
 
 # Nothing in these values, or in the names around them, gives them away as secrets.
 OLD_VALUE, NEW_VALUE = "planted-old", "planted-new"
@@ -92,6 +92,8 @@ def build_stuck_rollout(old_spec, new_spec):
 @pytest.mark.parametrize("field", SECRET_FIELDS)
 def test_a_secret_is_in_no_report_diff_or_snapshot(unpend, dump, tmp_path, field, difference, position):
     old_content, new_content = DIFFERENCES[difference]
+    if field in MOSTLY_SETTINGS:
+        old_content, new_content = (content.replace("planted", "planted-token") for content in DIFFERENCES[difference])
     old_spec = build_spec("1", field, old_content, position)
     new_spec = build_spec("3", field, new_content, position)
     objects = build_stuck_rollout(old_spec, new_spec)
@@ -119,17 +121,36 @@ def test_a_secret_is_in_no_report_diff_or_snapshot(unpend, dump, tmp_path, field
 @pytest.mark.parametrize(
     ("annotation", "old_value", "offered"),
     [
-        ("checksum/config", "9f86d081884c7d65", True),
+        ("checksum/secret", "9f86d081884c7d65", True),
         ("kubectl.kubernetes.io/restartedAt", "2026-01-01T10:00:00+01:00", True),
-        ("checksum/config", OLD_VALUE, False),
-        ("example.invalid/a", "9f86d081884c7d65", False),
+        ("prometheus.io/path", "/stats/prometheus", True),
+        ("example.invalid/api-key", "9f86d081884c7d65", False),
     ],
 )
-def test_a_rollback_may_restore_only_an_annotation_that_starts_rollouts(unpend, dump, annotation, old_value, offered):
+def test_a_rollback_restores_an_annotation_that_is_no_credential(unpend, dump, annotation, old_value, offered):
     objects = build_stuck_rollout(build_spec("1"), build_spec("3"))
     objects[2]["spec"]["template"]["metadata"]["annotations"] = {annotation: old_value}
     fixes = unpend("fix", "--from", dump(*objects), "-o", "json").out
     assert (ROLLBACK in fixes, old_value in fixes) == (offered, offered)
+
+
+@pytest.mark.parametrize(
+    ("build_fields", "offered"),
+    [
+        (lambda value: {"env": [{"name": "LOG_LEVEL", "value": value}]}, True),
+        (lambda value: {"env": [{"name": "DB_PASSWORD", "value": value}]}, False),
+        (lambda value: {"env": [{"name": "DB", "value": f"postgres://app:{value}@db/shop"}]}, False),
+        (lambda value: {"args": ["--log-level", value]}, True),
+        (lambda value: {"args": ["--password", value]}, False),
+        (lambda value: {"command": ["run", f"--api-key={value}"]}, False),
+    ],
+)
+def test_a_rollback_restores_a_plain_setting_but_no_credential(unpend, dump, build_fields, offered):
+    old_spec, new_spec = build_spec("1"), build_spec("3")
+    old_spec["containers"][0] |= build_fields(OLD_VALUE)
+    new_spec["containers"][0] |= build_fields(NEW_VALUE)
+    fixes = unpend("fix", "--from", dump(*build_stuck_rollout(old_spec, new_spec)), "-o", "json").out
+    assert (ROLLBACK in fixes, OLD_VALUE in fixes) == (offered, offered)
 
 
 @pytest.mark.parametrize(

@@ -85,8 +85,8 @@ def list_next_moves(
 
 
 def defer_rollback(target: FixTarget) -> DeferredMoves:
-    """Offers the return to an earlier revision. It replaces the whole template, so it takes no other move."""
-    return _defer(_ROLLBACK_BOUND, (move._replace(is_final=True) for move in rollback.suggest_rollback(target)))
+    """Offers the return to an earlier revision."""
+    return _defer(_ROLLBACK_BOUND, rollback.suggest_rollback(target))
 
 
 def _defer(bound: LowerBound, moves: Iterable[Move]) -> DeferredMoves:

@@ -149,7 +149,11 @@ class FixSearch:
         deferred: DeferredMoves | None = None,
         working_attempt: FixAttempt | None = None,
     ) -> None:
-        if len(moves) > _MAX_MOVES_IN_A_FIX or (deferred and self._is_budget_spent):
+        # A fix that works is kept, although a warning that was added to it counts as one more move.
+        if len(moves) > _MAX_MOVES_IN_A_FIX and not working_attempt:
+            return
+        if deferred and self._is_budget_spent:
+            self.cut_short = True
             return
         rank = _compute_rank(moves, deferred.bound if deferred else _NO_FURTHER_MOVES)
         heappush(self._queue, _Candidate(rank, next(self._sequence_numbers), moves, deferred, working_attempt))

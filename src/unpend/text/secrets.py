@@ -1,14 +1,15 @@
 """The one table of the fields of a Kubernetes object that may hold a secret.
 
-A snapshot leaves these fields out, `--apply` hides them in its diff, and a rollback that would show one is not offered.
-A field is known by its name, wherever in an object it stands. What its value looks like counts for little, since a
-password can look like anything.
+A snapshot leaves these fields out, and `--apply` hides them in its diff, whatever their values look like: a password
+can look like anything. A fix cannot hide what it writes, so one that would print a secret is not offered. A field is
+known by its name, wherever in an object it stands.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 
-from unpend.model.patches import FieldPath, PatchOperation, parse_json_pointer
+from unpend.model.patches import FieldPath, PatchOperation, parse_json_pointer, value_at
 from unpend.text.credentials import hide_credentials
 
 
@@ -55,6 +56,11 @@ SECRET_FIELDS: dict[str, SecretPart] = {
     "note": SecretPart.QUOTED_CREDENTIALS,
 }
 
+# Most changes to these fields are plain settings, such as a log level. If a fix could print none of them, hardly any
+# rollout could be rolled back. So it may print those that show no sign of a credential.
+MOSTLY_SETTINGS = frozenset({"annotations", "args", "command", "env"})
+_CREDENTIAL_SIGNS = re.compile(r"(?i)pass|pwd|secret|token|credential|key|auth|dsn|://[^/]*@")
+
 # The keys of these maps are the user's. A label may be called `env` or `command`, and is no secret for that.
 LABEL_MAPS = frozenset({"labels", "matchLabels", "nodeSelector", "selector"})
 
@@ -90,6 +96,24 @@ def find_secrets_in_patch(patch: Iterable[PatchOperation]) -> Iterator[tuple[Fie
     """Yields the secrets that printing the patch would show, also those deep in a list that it replaces whole."""
     for operation in patch:
         yield from find_secrets(operation.get("value"), parse_json_pointer(operation["path"]))
+
+
+def is_plain_setting(document: object, path: FieldPath) -> bool:
+    """Whether a fix may print the scalar at this path, although its field is in the table."""
+    field = next((step for step in path if step in SECRET_FIELDS), None)
+    if field not in MOSTLY_SETTINGS:
+        return False
+    *parent_path, last_step = path
+    parent, value = value_at(document, tuple(parent_path)), str(value_at(document, path))
+    if "checksum" in str(last_step):
+        # Charts name such annotations for what they hash, which is often a Secret.
+        names = []
+    elif isinstance(parent, dict):
+        names = [last_step, parent.get("name", "")]
+    else:
+        # An argument is named by the flag before it.
+        names = parent[: int(last_step)][-1:]
+    return hide_credentials(value) == value and not _CREDENTIAL_SIGNS.search(" ".join(map(str, (*names, value))))
 
 
 def walk_scalars(value: object, path: FieldPath = ()) -> Iterator[tuple[FieldPath, object]]:

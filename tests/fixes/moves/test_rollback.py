@@ -21,9 +21,9 @@ def test_a_rollback_shows_what_differs(unpend):
 
 @pytest.mark.parametrize(
     ("name", "new_value", "offered"),
-    [("LOG_LEVEL", "new", False), ("DB_PASSWORD", "new", False), ("DB_PASSWORD", "hunter2", True)],
+    [("LOG_LEVEL", "new", True), ("DB_PASSWORD", "new", False), ("DB_PASSWORD", "hunter2", True)],
 )
-def test_a_rollback_is_offered_only_if_it_prints_no_value_of_a_variable(unpend, dump, name, new_value, offered):
+def test_a_rollback_is_offered_only_if_it_prints_no_credential(unpend, dump, name, new_value, offered):
     def make_spec(cpu, value):
         return {"containers": [container(requests={"cpu": cpu}, env=[{"name": name, "value": value}])]}
 
@@ -34,7 +34,7 @@ def test_a_rollback_is_offered_only_if_it_prints_no_value_of_a_variable(unpend, 
     running["metadata"]["name"] = "p-old"
     printed = unpend("fix", "--from", dump(node("a"), deployment, new, waiting, old, running), "-o", "json").out
     assert ("Roll back to revision 1" in printed) is offered
-    assert "hunter2" not in printed
+    assert name == "LOG_LEVEL" or "hunter2" not in printed
 
 
 @pytest.mark.parametrize(("had_gpu", "old_pods", "offered"), [(True, 0, True), (True, 1, False), (False, 0, False)])

@@ -46,3 +46,18 @@ def test_a_class_for_the_pods_own_zone_is_offered(entry):
 )
 def test_a_misspelt_claim_is_corrected_but_not_to_another_replicas(titles, mounted, offered):
     assert titles(node("a"), claim("uploads-1", volume="pv"), volume(), pod(volumes=mounting(mounted))) == offered
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_copied"),
+    [
+        ({"parameters": {"type": "gp3", "csi.storage.k8s.io/provisioner-secret-name": "ceph"}}, True),
+        ({"parameters": {"password": "hunter2"}}, False),
+        ({"mountOptions": ["vers=3.0", "password=hunter2"]}, False),
+    ],
+)
+def test_a_class_that_holds_a_password_is_not_copied(entry, settings, is_copied):
+    objects = node("a"), storage_class(**settings), claim(storageClassName="dsk"), pod(volumes=mounting("data"))
+    fixes = entry(*objects)["fixes"]
+    assert ([("create", "StorageClass", "dsk")] in map(list_actions, fixes)) == is_copied
+    assert "hunter2" not in str(fixes)

@@ -1,6 +1,5 @@
 """The move that takes a Deployment back to the revision that ran before."""
 
-import re
 from collections.abc import Iterator
 
 import msgspec
@@ -9,14 +8,13 @@ from unpend.fixes.moves.move import Move
 from unpend.model.documents import from_document, normalize_document
 from unpend.model.objects.pods import PodSpec
 from unpend.model.objects.workloads import ReplicaSet
-from unpend.model.patches import FieldPath, PatchOperation, compute_patch, parse_json_pointer, value_at
+from unpend.model.patches import PatchOperation, compute_patch, parse_json_pointer, value_at
 from unpend.model.requests import is_extended_resource
 from unpend.simulation.fix_target import FixTarget, RawObject, read_deployment_template, read_revision
 from unpend.text.english import format_list
 from unpend.text.redacted import contains_redacted_value
-from unpend.text.secrets import find_secrets_in_patch, is_secret
+from unpend.text.secrets import find_secrets_in_patch, is_plain_setting, is_secret
 
-_RESTARTED_AT_ANNOTATION = "kubectl.kubernetes.io/restartedAt"
 _MOST_FIELDS_NAMED = 6
 
 
@@ -41,6 +39,8 @@ def suggest_rollback(target: FixTarget) -> Iterator[Move]:
         cost=4.8,
         side_effects=(f"It undoes all that the newer revision changed: {differences}.",),
         build_patch=lambda _document, _spec_path: deployment_patch,
+        # It replaces the whole template, so no other move can be added to it.
+        is_final=True,
     )
 
 
@@ -80,17 +80,11 @@ def _would_show_secret(current: RawObject, earlier: RawObject) -> bool:
 
     The report prints the first in the patch, and the second in the diff of a manifest or a values file.
     """
-    operations = [*compute_patch(current, earlier), *compute_patch(earlier, current)]
-    return any(not _is_rollout_trigger(path, value) for path, value in find_secrets_in_patch(operations))
-
-
-def _is_rollout_trigger(path: FieldPath, value: object) -> bool:
-    """Whether this is an annotation that only starts rollouts: a chart's checksum, or the time of a restart."""
-    if path[:-1] != ("metadata", "annotations"):
-        return False
-    if path[-1] == _RESTARTED_AT_ANNOTATION:
-        return bool(re.fullmatch(r"[0-9TZ:.+-]+", str(value)))
-    return "checksum" in str(path[-1]) and bool(re.fullmatch(r"[0-9a-f]+", str(value)))
+    return any(
+        not is_plain_setting(after, path)
+        for before, after in ((current, earlier), (earlier, current))
+        for path, _ in find_secrets_in_patch(compute_patch(before, after))
+    )
 
 
 def _describe_difference(current: RawObject, operation: PatchOperation) -> str:

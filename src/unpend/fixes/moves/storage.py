@@ -15,7 +15,9 @@ from unpend.model.objects.workloads import StatefulSet
 from unpend.model.patches import FieldPath, PatchOperation, make_remove_operation, make_set_operation, value_at
 from unpend.scheduling import blockers
 from unpend.simulation.fix_target import FixTarget, RawObject
+from unpend.text.credentials import hide_credentials
 from unpend.text.redacted import contains_redacted_value
+from unpend.text.secrets import find_secrets
 
 _RELEASE_CLAIM_COST = 1
 _MOUNT_SIMILAR_CLAIM_COST = 2
@@ -137,7 +139,7 @@ def _suggest_ways_to_use_class(
 ) -> Iterator[Move]:
     target = stuck.target
     is_class_missing = claim.class_name and not stuck.cluster.get(StorageClass, claim.class_name)
-    if is_class_missing and not contains_redacted_value(to_document(storage_class)):
+    if is_class_missing and _can_be_printed(storage_class):
         yield _build_copy_class_move(storage_class, claim.class_name)
 
     template_name = _find_claim_template(target, claim)
@@ -147,6 +149,13 @@ def _suggest_ways_to_use_class(
         yield _build_claim_template_move(target, template_name, storage_class)
     elif is_as_in_cluster and not claim.controller:
         yield _build_claim_move(claim, storage_class)
+
+
+def _can_be_printed(storage_class: StorageClass) -> bool:
+    """A copy is printed whole. Its parameters and mount options may hold a password, or a snapshot's placeholder."""
+    document = to_document(storage_class)
+    settings = [f"{path[-1]}={value}" for path, value in find_secrets(document) if path[0] != "metadata"]
+    return not contains_redacted_value(document) and all(hide_credentials(text) == text for text in settings)
 
 
 def _build_copy_class_move(storage_class: StorageClass, name: str) -> Move:
