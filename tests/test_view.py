@@ -11,7 +11,6 @@ import unpend
 from tests.support.builders import workload
 from tests.support.paths import DEMO_CLUSTERS
 from unpend.commands.check import CheckOptions, check
-from unpend.commands.check_inputs import read_input_files
 from unpend.commands.coverage import coverage
 from unpend.commands.loading import Source, load
 from unpend.commands.pools import pools
@@ -19,8 +18,9 @@ from unpend.commands.query import Query
 from unpend.commands.whatif import whatif
 from unpend.commands.whatif_flags import WhatIfOptions
 from unpend.commands.why import why
-from unpend.delivery.config_files import ConfigFiles
 from unpend.report.output import to_plain_values
+from unpend.sources.config_files import ConfigFiles
+from unpend.sources.manifests.check_input import read_input_files
 
 TRIVY = DEMO_CLUSTERS / "trivy-collector.json"
 SOURCES = {

@@ -7,8 +7,8 @@ from os import PathLike, fspath
 from typing import Any
 
 from unpend.errors import UnpendError
+from unpend.version import __version__
 
-__version__ = "0.1.0"
 __all__ = ["UnpendError", "__version__", "why"]
 
 

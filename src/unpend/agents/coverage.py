@@ -14,7 +14,7 @@ from unpend.diagnosis.not_created import failed_create
 from unpend.diagnosis.starting.reported_failures import list_reported_failures
 from unpend.diagnosis.unscheduled.pod_blockers import describe_pod_blocker
 from unpend.errors import InputError
-from unpend.fixes.moves.node_selection import is_node_health_blocker
+from unpend.fixes.moves.tolerations import is_node_health_blocker
 from unpend.model.objects.nodes import HOSTNAME_LABEL, OS_LABEL
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import DaemonSet

@@ -10,7 +10,7 @@ from unpend.agents.descriptions import describe_blocked_nodes, format_node_names
 from unpend.cluster.node_sets import NodeSet, first_position, positions_in, union
 from unpend.diagnosis.blocked_nodes import BlockedNodes, group_by_failures
 from unpend.fixes.descriptions import describe_replaced_pods, describe_spare_amount, join_titles
-from unpend.fixes.moves import node_selection, requests
+from unpend.fixes.moves import requests, tolerations
 from unpend.fixes.moves.move import Move
 from unpend.fixes.plans import collect_patch, plan_changes
 from unpend.fixes.proposal import Proposal
@@ -192,7 +192,7 @@ def _suggest_toleration(blocker: UntoleratedTaint | TolerationExpires, node_coun
     taint = blocker.taint
     risk, warning = assess_toleration_risk(taint, node_count)
     title = f"tolerate the taint {taint}"
-    build_patch = partial(node_selection.build_toleration_patch, taint)
+    build_patch = partial(tolerations.build_toleration_patch, taint)
     if isinstance(blocker, TolerationExpires):
         title += " with no time limit"
         build_patch = partial(_build_first_toleration_patch, taint)
@@ -203,7 +203,7 @@ def _suggest_toleration(blocker: UntoleratedTaint | TolerationExpires, node_coun
 
 def _build_first_toleration_patch(taint: Taint, document: RawObject, spec_path: FieldPath) -> list[PatchOperation]:
     """Inserts the toleration at the front: of those that match a taint, the first one sets the time."""
-    patch = node_selection.build_toleration_patch(taint, document, spec_path)
+    patch = tolerations.build_toleration_patch(taint, document, spec_path)
     path = (*spec_path, "tolerations")
     if not value_at(document, path):
         return patch
@@ -212,7 +212,7 @@ def _build_first_toleration_patch(taint: Taint, document: RawObject, spec_path: 
 
 def assess_toleration_risk(taint: Taint, node_count: int) -> tuple[Risk, str]:
     """The risk of tolerating a taint that so many nodes have, and a warning."""
-    if taint.key in node_selection.SYSTEM_NODE_TAINT_KEYS:
+    if taint.key in tolerations.SYSTEM_NODE_TAINT_KEYS:
         return (
             "high",
             f"Warning: the taint {taint} protects {format_count(node_count, 'control plane or system node')}.",

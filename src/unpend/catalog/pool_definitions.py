@@ -93,6 +93,16 @@ class AddOn(NamedTuple):
     caution: str = ""
 
 
+class VersionRange(NamedTuple):
+    """Consecutive versions of a Terraform module. It reads as "v2.10.2 to v2.12.2"."""
+
+    first: str
+    last: str
+
+    def __str__(self) -> str:
+        return self.first if self.first == self.last else f"{self.first} to {self.last}"
+
+
 class PoolDefinitions(NamedTuple):
     """All that was read from the files given to `--pools`."""
 
@@ -100,8 +110,8 @@ class PoolDefinitions(NamedTuple):
     add_ons: Sequence[AddOn] = ()
     # Manifests of Karpenter's NodePools, each with its file.
     karpenter_manifests: Sequence[tuple[str, dict[str, Any]]] = ()
-    # The module versions for which this holds, if the files leave that open: "v2.10.2 to v2.12.2".
-    module_versions: str = ""
+    # The module versions for which this holds, if the files leave that open.
+    module_versions: VersionRange | None = None
     kube_version: str | None = None
     warnings: Sequence[str] = ()
 

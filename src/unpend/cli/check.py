@@ -33,8 +33,8 @@ Examples:
 def command(*, at_max: bool, failing_outcomes: set[str], **options: Any) -> int:  # noqa: ANN401
     """Say whether all of an input would start, if you applied it."""
     from unpend.commands.check import CheckOptions, check
-    from unpend.commands.check_inputs import read_input_files
     from unpend.commands.loading import load
+    from unpend.sources.manifests.check_input import read_input_files
 
     set_flags = _collect_set_flags(options)
     _check_usage(options, set_flags)

@@ -9,11 +9,10 @@ from collections.abc import Sequence
 
 import click
 
-from unpend import __version__
 from unpend.cli.output import print_problem
+from unpend.cli.shared_options import COMPLETE_VARIABLE
 from unpend.errors import UnpendError
-
-COMPLETE_VARIABLE = "_UNPEND_COMPLETE"
+from unpend.version import __version__
 
 _COMMANDS = ("why", "fix", "coverage", "pools", "check", "whatif", "decode", "snapshot", "demo", "completion")
 _EXIT_WRONG_USAGE = 2

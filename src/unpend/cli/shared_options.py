@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from unpend.commands.loading import Source
     from unpend.commands.query import Query
 
+# Set by a shell that asks for completions.
+COMPLETE_VARIABLE = "_UNPEND_COMPLETE"
 # What click passes to a command, by each parameter's name.
 Options = dict[str, Any]
 _CommandFunction = Callable[..., int]
@@ -94,9 +96,9 @@ fail_on_option = click.option(
 
 def build_query(options: Options) -> "Query":
     from unpend.commands.query import Query
-    from unpend.delivery.config_files import ConfigFiles
     from unpend.diagnosis.targets import parse_target
     from unpend.model.selectors import parse_selector
+    from unpend.sources.config_files import ConfigFiles
 
     namespace = options["namespace"] or None
     if options["all_namespaces"]:

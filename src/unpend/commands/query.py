@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from unpend.delivery.config_files import ConfigFiles
 from unpend.diagnosis.targets import QueryTarget
+from unpend.sources.config_files import ConfigFiles
 from unpend.view import ClusterView
 
 

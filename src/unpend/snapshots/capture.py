@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import msgspec
 
-from unpend import __version__
 from unpend.cluster.inventory import UnreadKind
 from unpend.commands.loading import ProgressFactory, Source, load_with_client
 from unpend.errors import InputError
@@ -17,6 +16,7 @@ from unpend.snapshots.redaction import Redactor
 from unpend.sources.api.cluster_reader import PodsForbiddenError
 from unpend.sources.dumps.snapshot_header import SNAPSHOT_VERSION, SnapshotHeader, UnreadKindRecord
 from unpend.sources.formats.api_objects import OriginalJson
+from unpend.version import __version__
 from unpend.view import ClusterView
 
 

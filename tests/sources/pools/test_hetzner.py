@@ -62,7 +62,7 @@ def test_the_demo_configuration_gives_its_pools_and_its_autoscaler():
     assert container["resources"]["requests"] == {"cpu": "100m", "memory": "300Mi"}
     assert f"--nodes=1:7:cpx41:fsn1:{autoscaled.node_prefix}" in container["command"]
     assert "node-role.kubernetes.io/master" in json.dumps(find_autoscaler_pod(definitions)["affinity"])
-    assert (definitions.module_versions, definitions.warnings) == ("", [])
+    assert (definitions.module_versions, definitions.warnings) == (None, [])
 
 
 def test_a_paste_of_the_lists_gives_each_range_of_versions(tmp_path):
@@ -73,7 +73,7 @@ def test_a_paste_of_the_lists_gives_each_range_of_versions(tmp_path):
     for definitions in alternatives:
         _, control_plane_mib = compute_reserved(definitions.pools[0])
         _, autoscaled_mib = compute_reserved(definitions.pools[-1])
-        reserved_mib_by_range.append((definitions.module_versions, control_plane_mib, autoscaled_mib))
+        reserved_mib_by_range.append((str(definitions.module_versions), control_plane_mib, autoscaled_mib))
     assert reserved_mib_by_range == [
         ("v2.9.0 to v2.10.1", 0, 0),
         ("v2.10.2 to v2.12.2", 1800, 0),
@@ -98,7 +98,7 @@ def test_a_paste_of_the_lists_gives_each_range_of_versions(tmp_path):
     ],
 )
 def test_the_block_narrows_the_possible_versions(read_config, text, ranges):
-    assert [definitions.module_versions for definitions in read_config(text)] == ranges
+    assert [str(definitions.module_versions or "") for definitions in read_config(text)] == ranges
 
 
 def test_the_flag_beats_the_installed_version_which_beats_the_block(read_config):

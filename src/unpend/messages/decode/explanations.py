@@ -8,15 +8,16 @@ from unpend.catalog.operator_profiles import AgentSpec
 from unpend.messages.paste.pasted_pods import PastedPod
 
 
-# One reason in the scheduler's message, and how many nodes it holds for.
-# This class and the next have no docstring, because it would become part of the published JSON Schema.
 class Row(msgspec.Struct, frozen=True):
+    """One reason in the scheduler's message, and how many nodes it holds for."""
+
     count: int | None
     meaning: str
 
 
-# The answer for one pod, or for several pods that got the same messages.
-class Explanation(msgspec.Struct, rename="camel", frozen=True):
+class Explanation(msgspec.Struct, frozen=True):
+    """The answer for one pod, or for several pods that got the same messages."""
+
     # The cause. It says "probably" where it goes beyond the text.
     summary: str
     # The reasons of the scheduler's message, the one to look at first on top.

@@ -31,7 +31,7 @@ def build_document(result: PoolsResult, max_nodes: int | None) -> PoolsDocument:
 
 def _build_version_entry(result: ModuleVersionResult, max_nodes: int | None) -> VersionEntry:
     pools = build_pool_entries(result.add_ons.view.pools)
-    return VersionEntry(result.versions, pools, build_pod_entries(result.add_ons.pods, max_nodes))
+    return VersionEntry(str(result.versions), pools, build_pod_entries(result.add_ons.pods, max_nodes))
 
 
 def build_pool_entries(pools: NodePools) -> list[PoolEntry]:

@@ -70,9 +70,8 @@ def _list_answers_by_version(result: PoolsResult) -> LabelledList:
     """Merges neighbouring ranges of versions that have the same answer."""
     rows = []
     for answer, alike in groupby(result.version_results, _summarize_add_ons):
-        bounds = [bound for version_result in alike for bound in version_result.versions.split(" to ")]
-        versions = bounds[0] if bounds[0] == bounds[-1] else f"{bounds[0]} to {bounds[-1]}"
-        rows.append((versions, answer))
+        ranges = [version_result.versions for version_result in alike]
+        rows.append((str(ranges[0]._replace(last=ranges[-1].last)), answer))
     return LabelledList(("Module versions", "Answer"), rows, legend=[f"The rest is for {result.main_result.versions}."])
 
 
@@ -144,4 +143,4 @@ def _describe_pool_verdict(verdict: PoolVerdict) -> str:
 
 
 def _describe_omitted_workloads(count: int) -> str:
-    return f"{format_count(count, 'more workload')} wait; see unpend why."
+    return f"{format_count(count, 'more workload')} {'waits' if count == 1 else 'wait'}; see unpend why."

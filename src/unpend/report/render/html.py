@@ -9,11 +9,11 @@ from itertools import count
 import jinja2
 from markupsafe import Markup
 
-import unpend
 from unpend.report.pages import elements
 from unpend.report.render import node_picture
 from unpend.report.terminal import escape_unprintable, split_escaped_lines
 from unpend.text.english import format_count
+from unpend.version import __version__
 
 # The templates see each of these as a global.
 _LIMITS = {
@@ -60,7 +60,7 @@ def render_html(page: elements.Page, max_nodes: int | None) -> bytes:
     style = _read_template("page.css")
     script = _read_template("copy.js")
     html = environment.get_template("page.html").render(
-        version=unpend.__version__,
+        version=__version__,
         policy=_build_security_policy(style, script),
         style=Markup(style),  # noqa: S704
         script=Markup(script),  # noqa: S704

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from unpend.catalog.pool_definitions import VersionRange
 from unpend.diagnosis.findings import Finding
 from unpend.report.results.why import WhyResult
 
@@ -15,8 +16,9 @@ class ModuleVersionResult(NamedTuple):
     waiting: Sequence[Finding]
 
     @property
-    def versions(self) -> str:
-        return self.add_ons.view.pools.definitions.module_versions
+    def versions(self) -> VersionRange:
+        """Empty if the module's version is known, or there is no module."""
+        return self.add_ons.view.pools.definitions.module_versions or VersionRange("", "")
 
 
 class PoolsResult(NamedTuple):

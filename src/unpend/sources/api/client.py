@@ -10,12 +10,12 @@ from time import sleep
 
 import msgspec
 
-from unpend import __version__
 from unpend.errors import ClusterError, to_one_line
 from unpend.sources.api.authentication import Credential
 from unpend.sources.api.endpoint import ServerEndpoint
 from unpend.sources.api.transport import ConnectionLostError, HttpRequest, HttpResponse, HttpSession
 from unpend.sources.formats.api_objects import OriginalJson
+from unpend.version import __version__
 
 THROTTLED_RETRIES = 10
 CONNECTION_LOST_RETRIES = 3

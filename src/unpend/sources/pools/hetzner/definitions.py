@@ -6,7 +6,7 @@ from itertools import groupby
 
 import msgspec
 
-from unpend.catalog.pool_definitions import PoolDefinitions
+from unpend.catalog.pool_definitions import PoolDefinitions, VersionRange
 from unpend.sources.formats.content import make_printable
 from unpend.sources.pools.hcl.configuration import TerraformConfiguration
 from unpend.sources.pools.hetzner.add_on_deployments import build_add_ons
@@ -34,7 +34,7 @@ def read_kube_hetzner(path: str, module_version: str | None) -> list[PoolDefinit
     for _, group in groupby(versions, key=lambda version: _make_comparable(by_version[version])):
         alike_versions = list(group)
         definitions = by_version[alike_versions[0]]
-        alternatives.append(definitions._replace(module_versions=_format_version_range(alike_versions)))
+        alternatives.append(definitions._replace(module_versions=_make_range(alike_versions)))
     return alternatives
 
 
@@ -61,7 +61,7 @@ def _build_definitions(call: ModuleCall, version: ModuleVersion, cluster_count: 
 
 def _list_version_warnings(call: ModuleCall, version: ModuleVersion) -> Iterator[str]:
     if not MODULE_RELEASES[0] <= version <= MODULE_RELEASES[-1]:
-        known = _format_version_range(MODULE_RELEASES)
+        known = _make_range(MODULE_RELEASES)
         yield f"kube-hetzner {format_module_version(version)} is read like the nearest of the known releases, {known}"
     if call.value_at("cluster_autoscaler_tolerations") and version <= LAST_WITH_BROKEN_TOLERATIONS:
         failure = "renders invalid YAML in v3.0.0 to v3.1.0" if version >= V3 else "does not exist before v3"
@@ -79,7 +79,5 @@ def _make_comparable(definitions: PoolDefinitions) -> object:
     return [msgspec.structs.astuple(pool) for pool in definitions.pools], definitions._replace(pools=())
 
 
-def _format_version_range(versions: list[ModuleVersion]) -> str:
-    if len(versions) == 1:
-        return format_module_version(versions[0])
-    return f"{format_module_version(versions[0])} to {format_module_version(versions[-1])}"
+def _make_range(versions: list[ModuleVersion]) -> VersionRange:
+    return VersionRange(format_module_version(versions[0]), format_module_version(versions[-1]))
