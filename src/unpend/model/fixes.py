@@ -1,4 +1,7 @@
-"""A fix and its parts, as the JSON contract has them."""
+"""A fix and its parts, as the JSON contract has them.
+
+The classes have comments and no docstrings, because a docstring would become part of the published JSON Schema.
+"""
 
 import hashlib
 from collections.abc import Sequence
@@ -14,6 +17,7 @@ Risk = Literal["low", "medium", "high"]
 RISKS: tuple[Risk, ...] = ("low", "medium", "high")
 
 
+# Names the object that a change is for. It need not exist yet.
 class Reference(msgspec.Struct, frozen=True, rename="camel"):
     api_version: str
     kind: str
@@ -29,6 +33,7 @@ def reference_to(subject: ApiObject) -> Reference:
     return Reference(f"{kind.group}/v1".lstrip("/"), subject.kind, subject.namespace or None, subject.name)
 
 
+# One action on one object. `assume` is for what the user brings about in another way, such as a new node.
 class Change(msgspec.Struct, frozen=True):
     action: Literal["patch", "recreate", "create", "delete", "evict", "restart", "assume"]
     object: Reference
@@ -38,6 +43,7 @@ class Change(msgspec.Struct, frozen=True):
     manifest: dict[str, Any] | None = None
 
 
+# How the user makes the changes.
 class Delivery(msgspec.Struct, frozen=True):
     kind: Literal["kubectl", "helm", "terraform", "manifest", "manual"] = "kubectl"
     commands: list[str] = []
@@ -45,6 +51,7 @@ class Delivery(msgspec.Struct, frozen=True):
     diff: str | None = None
 
 
+# Changes that have passed the simulation. The code builds it from a `Proposal`.
 class Fix(msgspec.Struct, frozen=True, rename="camel", kw_only=True):
     id: str
     title: str

@@ -16,6 +16,5 @@ A filter reports all its failures, in the order in which the scheduler would mee
 nodes outside the scenario, as the runner trims it. What cannot be checked must fail with an `UncheckedRule`, and never
 pass. No filter imports another: what two of them share goes into a module of `scheduling`.
 
-To add a filter, write its module and list it in `filter_registry.py`. Declare its blocker in `blockers.py`, and word it
-in `scheduler_message.py` and `diagnosis/blocker_phrases.py`. Then teach the generator in `conformance/` to reach it.
+docs/development/contributing.md lists the steps for adding a filter.
 """
