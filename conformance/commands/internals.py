@@ -71,14 +71,13 @@ def apply_changes(kubeconfig, subject, changes, after_reading):
 
     `after_reading` is called between reading the cluster and changing it.
     """
-    flags = ConnectionFlags(str(kubeconfig))
-    api = connect_to_cluster(flags)
+    api = connect_to_cluster(ConnectionFlags(str(kubeconfig)))
     cluster = Cluster(read_live_cluster(api, namespace_of(subject)))
     proposal = _make_proposal(cluster, subject, changes)
     after_reading()
-    view = view_of(cluster, "live", context=api.context)
+    view = view_of(cluster, "live", kubeconfig=str(kubeconfig), context=api.context)
     try:
-        return apply_chosen_fix([[proposal]], view, api, flags, pick=None, yes=True, force=False), ""
+        return apply_chosen_fix([[proposal]], view, api, pick=None, yes=True, force=False), ""
     except UnpendError as error:
         return error.exit_code, str(error)
 

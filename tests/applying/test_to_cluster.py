@@ -62,7 +62,9 @@ class Bench:
     def __init__(self, server, access, capsys):
         self.server, self.access, self.capsys = server, access, capsys
         self.api = connect_to_cluster(access)
-        self.view = view_of(Cluster(read_live_cluster(self.api, None)), "live", context="test")
+        self.view = view_of(
+            Cluster(read_live_cluster(self.api, None)), "live", kubeconfig=access.kubeconfig, context="test"
+        )
 
     def proposal(self, *changes, about=WEB, risk="low", delivery=None, **fields):
         cluster = self.view.cluster
@@ -82,9 +84,7 @@ class Bench:
     def run(self, proposals, *, live=True, pick=None, yes=True, force=False):
         complaint = ""
         try:
-            code = apply_chosen_fix(
-                proposals, self.view, self.api if live else None, self.access, pick=pick, yes=yes, force=force
-            )
+            code = apply_chosen_fix(proposals, self.view, self.api if live else None, pick=pick, yes=yes, force=force)
         except UnpendError as error:
             code, complaint = error.exit_code, str(error)
         except KeyboardInterrupt:

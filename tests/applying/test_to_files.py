@@ -11,7 +11,6 @@ from unpend.cluster.cluster import Cluster
 from unpend.cluster.inventory import Inventory
 from unpend.errors import InputError
 from unpend.fixes.proposal import FileEdit, Proposal
-from unpend.model.connection_flags import ConnectionFlags
 from unpend.model.fixes import Delivery
 from unpend.model.meta import ObjectMeta
 from unpend.model.objects.pods import Pod
@@ -45,9 +44,7 @@ def edit(*edits, yes=True, risk="low"):
         reconciler="Helm",
         edits=edits,
     )
-    return apply_chosen_fix(
-        [[proposal]], view_of(Cluster(Inventory())), None, ConnectionFlags(), pick=None, yes=yes, force=False
-    )
+    return apply_chosen_fix([[proposal]], view_of(Cluster(Inventory())), None, pick=None, yes=yes, force=False)
 
 
 def test_a_file_keeps_its_mode_and_its_link(values, tmp_path, capsys):

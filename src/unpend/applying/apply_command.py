@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from unpend.applying import console, fix_choice, to_cluster, to_files
 from unpend.errors import InputError
 from unpend.fixes.proposal import Proposal
-from unpend.model.connection_flags import ConnectionFlags
 from unpend.sources.api.client import ApiClient
 from unpend.view import ClusterView
 
@@ -14,7 +13,6 @@ def apply_chosen_fix(  # noqa: PLR0913 - the command's flags
     proposals: Sequence[Sequence[Proposal]],
     view: ClusterView,
     api: ApiClient | None,
-    connection_flags: ConnectionFlags,
     *,
     pick: str | None,
     yes: bool,
@@ -42,4 +40,4 @@ def apply_chosen_fix(  # noqa: PLR0913 - the command's flags
     if api is None:
         raise InputError("with --from, --apply may only edit files; name them with --values, -f or -k, or drop --from")
     fix_choice.require_force_if_risky(proposal, force=force)
-    return to_cluster.apply_to_cluster(proposal, view, api, connection_flags, yes=yes)
+    return to_cluster.apply_to_cluster(proposal, view, api, yes=yes)

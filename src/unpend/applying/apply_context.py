@@ -7,9 +7,8 @@ from unpend.applying import change_detection, polling
 from unpend.applying.change_detection import ObjectChangedError
 from unpend.applying.journal import Journal
 from unpend.applying.object_client import Document, ObjectClient
-from unpend.delivery.kubectl.command_lines import build_kubectl_commands, find_live_object, format_kubectl_command
+from unpend.delivery.kubectl.command_lines import build_kubectl_commands, find_live_object, format_kubectl
 from unpend.errors import ClusterError
-from unpend.model.connection_flags import ConnectionFlags
 from unpend.model.fixes import Change, Reference
 from unpend.model.patches import PatchOperation
 from unpend.sources.api.client import ApiClient, ApiStatusError
@@ -21,9 +20,8 @@ _CONFLICT_SECONDS = 5
 class ApplyContext:
     """The clients and the journal for one fix, and what is known of each object that the fix touches."""
 
-    def __init__(self, view: ClusterView, api: ApiClient, connection_flags: ConnectionFlags) -> None:
+    def __init__(self, view: ClusterView, api: ApiClient) -> None:
         self._view = view
-        self._connection_flags = connection_flags
         self.timeout = polling.read_apply_timeout()
         self.client = ObjectClient(api)
         self.dry_run_client = ObjectClient(api, dry_run=True)
@@ -74,8 +72,8 @@ class ApplyContext:
             raise ObjectChangedError(target)
         return live
 
-    def format_kubectl_command(self, target: Reference, *arguments: str) -> str:
-        return format_kubectl_command(self._view, self._connection_flags, target.namespace, *arguments)
+    def format_kubectl(self, target: Reference, *arguments: str) -> str:
+        return format_kubectl(self._view, *arguments, namespace=target.namespace)
 
     def format_change_commands(self, change: Change) -> list[str]:
-        return build_kubectl_commands([change], self._view, self._connection_flags)
+        return build_kubectl_commands([change], self._view)

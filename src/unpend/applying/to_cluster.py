@@ -14,7 +14,6 @@ from unpend.applying.steps.patching import PatchStep, RestartStep
 from unpend.applying.steps.step import ApplyStep
 from unpend.errors import ClusterError
 from unpend.fixes.proposal import Proposal
-from unpend.model.connection_flags import ConnectionFlags
 from unpend.model.fixes import Change, reference_to
 from unpend.model.patches import value_at
 from unpend.sources.api.client import ApiClient, ApiStatusError
@@ -31,11 +30,9 @@ _STEP_BY_ACTION: dict[str, type[ApplyStep]] = {
 }
 
 
-def apply_to_cluster(
-    proposal: Proposal, view: ClusterView, api: ApiClient, connection_flags: ConnectionFlags, *, yes: bool
-) -> int:
+def apply_to_cluster(proposal: Proposal, view: ClusterView, api: ApiClient, *, yes: bool) -> int:
     """Returns the exit code. Nothing is written until every step has passed its dry run and the user has agreed."""
-    context = ApplyContext(view, api, connection_flags)
+    context = ApplyContext(view, api)
     with context.journal.report_on_exit():
         steps = _plan_steps(context, proposal.fix.changes)
         console.print_fix_preview(proposal.fix, _describe_changes(steps, proposal.fix.changes))

@@ -46,4 +46,4 @@ def command(*, pick: str | None, should_apply: bool, yes: bool, force: bool, **o
     from unpend.applying.apply_command import apply_chosen_fix
 
     proposals = result.list_fixes_by_workload()
-    return apply_chosen_fix(proposals, result.view, client, view.origin.connection, pick=pick, yes=yes, force=force)
+    return apply_chosen_fix(proposals, result.view, client, pick=pick, yes=yes, force=force)

@@ -5,12 +5,9 @@ from time import sleep
 
 from unpend.applying.object_diff import diff_objects
 from unpend.applying.steps.step import ApplyStep
+from unpend.delivery.kubectl.command_lines import POLICY_ACTIVATING_KINDS, POLICY_LOADING_SECONDS
 from unpend.model.fixes import Change
 from unpend.sources.api.client import ApiStatusError
-
-# Creating one of these puts an admission policy into force. `Policy` is Kyverno's.
-_POLICY_KINDS = ("MutatingAdmissionPolicyBinding", "Policy")
-_POLICY_LOADING_SECONDS = 5
 
 
 class CreateStep(ApplyStep):
@@ -33,9 +30,8 @@ class CreateStep(ApplyStep):
     def perform(self) -> None:
         with self._entry.track_attempt():
             self.context.last_seen[self.target] = self.context.client.create(self.target, self._manifest)
-        if self.target.kind in _POLICY_KINDS:
-            # A pod that is made before the policy has been loaded would pass unchanged.
-            sleep(min(_POLICY_LOADING_SECONDS, self.context.timeout))
+        if self.target.kind in POLICY_ACTIVATING_KINDS:
+            sleep(min(POLICY_LOADING_SECONDS, self.context.timeout))
 
     def _is_resolved_by_earlier_step(self, refusal: ApiStatusError) -> bool:
         if refusal.status == HTTPStatus.CONFLICT:

@@ -66,7 +66,7 @@ class _DeletingStep(ApplyStep):
             self._has_announced_backup = True
         restorable = encode_backup(without_server_fields(live))
         restorable_path = journal.save_backup(self._deletion, f"{self.kubectl_name}.restore.json", restorable)
-        return self.context.format_kubectl_command(self.target, "create", "-f", restorable_path)
+        return self.context.format_kubectl(self.target, "create", "-f", restorable_path)
 
     @abstractmethod
     def _record_undo(self, restore_command: str) -> None:

@@ -63,7 +63,7 @@ class PatchStep(ApplyStep):
             return self.context.format_change_commands(Change("patch", self.target, inverse))
         path = self.context.journal.save_backup(self._entry, f"{self.kubectl_name}.undo.json", encode_backup(inverse))
         arguments = ("patch", self.kubectl_name, "--type=json", "--patch-file", path)
-        return [self.context.format_kubectl_command(self.target, *arguments)]
+        return [self.context.format_kubectl(self.target, *arguments)]
 
 
 class RestartStep(PatchStep):

@@ -50,7 +50,7 @@ class ApplyStep(ABC):
     def format_delete_command(self, *flags: str) -> str:
         """Returns the command that undoes creating the object."""
         arguments = ("delete", self.kubectl_name, "--ignore-not-found", *flags)
-        return self.context.format_kubectl_command(self.target, *arguments)
+        return self.context.format_kubectl(self.target, *arguments)
 
     def plan_patch(self, patch: Sequence[PatchOperation]) -> Document:
         """Returns the patched object, and records it for the diff and for later steps."""

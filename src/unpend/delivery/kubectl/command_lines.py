@@ -10,7 +10,6 @@ from typing import Any
 from urllib.parse import quote
 
 from unpend.cluster.cluster import Cluster
-from unpend.model.connection_flags import ConnectionFlags
 from unpend.model.documents import to_document
 from unpend.model.fixes import Change, Reference
 from unpend.model.kinds import REQUIRED_KINDS
@@ -19,9 +18,12 @@ from unpend.model.patches import PatchError, PatchOperation, apply_patch, make_r
 from unpend.model.server_fields import list_server_fields
 from unpend.view import ClusterView
 
+# Creating one of these puts an admission policy into force. `Policy` is Kyverno's.
+POLICY_ACTIVATING_KINDS = ("MutatingAdmissionPolicyBinding", "Policy")
+# The pause after that. A pod that is made before the policy has been loaded would pass unchanged.
+POLICY_LOADING_SECONDS = 5
+
 _CLAIM = "PersistentVolumeClaim"
-# Creating one of these puts an admission policy into force.
-_POLICY_ACTIVATING_KINDS = ("MutatingAdmissionPolicyBinding", "Policy")
 _METADATA_VERBS: dict[tuple[str, ...], str] = {("metadata", "labels"): "label", ("metadata", "annotations"): "annotate"}
 # unpend does not read an affinity term's merged label keys, so no patch can name them. kubectl prints them this deep.
 _DROP_AFFINITY_KEYS = shlex.join(["sed", r'/^ \{24,\}"m[a-z]*LabelKeys": \[$/,/\],$/d'])
@@ -31,31 +33,22 @@ _MAX_FILE_NAME_LENGTH = 200
 _CommandFormatter = Callable[..., str]
 
 
-def build_kubectl_commands(
-    changes: Sequence[Change], view: ClusterView, connection: ConnectionFlags | None = None
-) -> list[str]:
-    """Gives one line for each change, in order. An `assume` has none. The connection is by default the view's."""
+def build_kubectl_commands(changes: Sequence[Change], view: ClusterView) -> list[str]:
+    """Gives one line for each change, in order. An `assume` has none."""
     commands = []
     for change in changes:
         if change.action != "assume":
-            kubectl = partial(format_kubectl_command, view, connection, change.object.namespace)
+            kubectl = partial(format_kubectl, view, namespace=change.object.namespace)
             commands.append(_format_change(change, view.cluster, kubectl))
     return commands
 
 
 def format_kubectl(view: ClusterView, *arguments: str, namespace: str | None) -> str:
     """A command for the cluster that was read, as the user who read it."""
-    return format_kubectl_command(view, None, namespace, *arguments)
-
-
-def format_kubectl_command(
-    view: ClusterView, connection: ConnectionFlags | None, namespace: str | None, *arguments: str
-) -> str:
-    """Like `format_kubectl`, for a caller that has connection flags of its own."""
-    connection = connection or view.origin.connection
+    connection = view.origin.connection
     flags = [
         ("--kubeconfig", connection.kubeconfig),
-        ("--context", view.origin.context or connection.context),
+        ("--context", connection.context),
         ("--as", connection.impersonate),
         *(("--as-group", group) for group in connection.impersonate_groups),
         ("-n", namespace),
@@ -128,9 +121,8 @@ def _read_added_entries(operation: PatchOperation) -> dict[str, str]:
 
 def _format_creation(change: Change, kubectl: _CommandFormatter) -> str:
     command = f"{_format_printf(change.manifest)} | {kubectl('create', '-f', '-')}"
-    if change.object.kind in _POLICY_ACTIVATING_KINDS:
-        # A pod that is made before the policy has been loaded would pass unchanged.
-        return f"{command} && sleep 5"
+    if change.object.kind in POLICY_ACTIVATING_KINDS:
+        return f"{command} && sleep {POLICY_LOADING_SECONDS}"
     return command
 
 
