@@ -11,7 +11,7 @@ from unpend.model.requests import compute_requests
 from unpend.simulation.admission import quotas
 from unpend.simulation.admission.errors import AdmissionError
 from unpend.simulation.controllers.pod_templates import build_pod_from_template
-from unpend.simulation.state import RolloutLimits
+from unpend.simulation.controllers.rollout_limits import RolloutLimits
 from unpend.sources.dumps.dump_reader import read_dumps
 
 

@@ -1,6 +1,6 @@
-"""A forecast's end as a cluster like any other, so that it is diagnosed and mended like any other."""
+"""The end of a forecast as a cluster like any other, so that it is diagnosed and fixed like any other."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -13,94 +13,118 @@ from unpend.model.objects.policies import ResourceQuota
 from unpend.model.objects.workloads import REVISION_ANNOTATION, Deployment, PodController, ReplicaSet
 from unpend.simulation import binding
 from unpend.simulation.admission import quotas
-from unpend.simulation.fix_target import read_revision
+from unpend.simulation.controllers.revisions import list_revisions
 from unpend.simulation.replica_group import ReplicaGroup
 from unpend.simulation.sample import SampledRun
 from unpend.view import ClusterView
 
+# Higher than any real revision.
+_NEW_REVISION = str(2**31)
+
 
 class ClusterAfter:
+    """Gives the simulated pods names and owners, and indexes them with the rest of the cluster."""
+
     def __init__(
         self, view: ClusterView, run: SampledRun, gone: Sequence[ApiObject] = (), *, undone: Iterable[ReplicaGroup] = ()
     ) -> None:
-        """The batches of `undone` are as if their controllers had just made their pods, and nothing were placed."""
-        self.run, self.undone = run, set(undone)
-        base = run.scheduler.cluster
-        self._stored: list[ApiObject] = []
+        """The groups of `undone` are as if their controllers had just made their pods, and none were placed."""
+        self.run = run
+        self.undone = set(undone)
         self.unscheduled_pods: dict[ReplicaGroup, list[Pod]] = {}
-        # The pods that exist only in the forecast, or there on another node.
+        # The namespace and name of each pod that exists only in the forecast, or is on another node there.
         self.simulated_pods: set[tuple[str, str]] = set()
-        deleted = [pod for batch, state in run.states.items() if batch not in self.undone for pod in state.deleted]
-        for batch in run.states:
-            self._store(batch)
-        self._stored += [batch.subject for batch in run.admission_errors if isinstance(batch.subject, PodController)]
-        added = [
-            pod
-            for node in range(len(base.nodes), len(run.cluster.nodes))
-            for pod in run.cluster.assigned_pods.on_node(node)
-            if pod.controller and pod.controller.kind == "DaemonSet"
-        ]
-        self._stored += [
-            replace(pod, metadata=replace(pod.metadata, name=f"{pod.name}-{pod.spec.node_name}")) for pod in added
-        ]
-        nodes = {one.name for one in gone if isinstance(one, Node)}
-        kept = [one for one in run.cluster.list_changed_objects() if not (isinstance(one, Node) and one.name in nodes)]
-        cluster = base.rebuild_with([*kept, *self._stored], [*gone, *deleted, *run.preemption_victims])
-        counted = {batch.namespace for batch in run.states if batch.subject}
-        recounted = [
-            quotas.with_recounted_usage(cluster, one) for one in cluster.all(ResourceQuota) if one.namespace in counted
-        ]
+        self._before = run.scheduler.cluster
+        self._stored: list[ApiObject] = []
+
+        deleted = [*gone, *run.preemption_victims]
+        for group, state in run.states.items():
+            self._store_new_pods(group)
+            self._store_old_pods(group)
+            if group not in self.undone:
+                deleted += state.deleted
+        self._stored += [group.subject for group in run.admission_errors if isinstance(group.subject, PodController)]
+        self._stored += self._list_daemon_pods_of_new_nodes()
+        removed_nodes = {item.name for item in gone if isinstance(item, Node)}
+        changed = run.cluster.list_changed_objects()
+        changed = [item for item in changed if not (isinstance(item, Node) and item.name in removed_nodes)]
+        cluster = self._before.rebuild_with([*changed, *self._stored], deleted)
+
+        namespaces = {group.namespace for group in run.states if group.subject}
+        touched_quotas = [quota for quota in cluster.all(ResourceQuota) if quota.namespace in namespaces]
+        recounted = [quotas.with_recounted_usage(cluster, quota) for quota in touched_quotas]
         self.view = view.with_cluster(cluster.with_objects(recounted))
 
-    def _store(self, batch: ReplicaGroup) -> None:
-        state, cluster = self.run.states[batch], self.run.cluster
-        owner = self._maker(batch)
-        pairs: list[tuple[Pod, int | None]] = [*state.placements, *((pod, None) for pod in state.pending)]
-        for number, (pod, node) in enumerate(pairs, 1):
-            known = self.run.scheduler.cluster.get(Pod, pod.name, pod.namespace) is pod
-            metadata = pod.metadata
-            if owner and not known:
-                name = (
-                    pod.name
-                    if batch.kind == "StatefulSet" or pod.metadata.uid == pod.name
-                    else f"{batch.name}-new-{number}"
-                )
-                metadata = replace(
-                    metadata, name=name, owner_references=owner.references_as_owner, creation_timestamp=None
-                )
-            own = Pod(metadata, spec=pod.spec, status=pod.status if known else PodStatus())
-            if node is None or batch in self.undone:
-                self.unscheduled_pods.setdefault(batch, []).append(own)
-            self._stored.append(own if node is None or batch in self.undone else binding.bind_pod(own, cluster, node))
-            self.simulated_pods |= set() if known else {(own.namespace, own.name)}
+    def is_new(self, reference: Reference) -> bool:
+        """Whether the object did not exist before the change."""
+        kind = REQUIRED_KINDS.get(reference.kind)
+        return kind is None or not self._before.get(kind.type, reference.name, reference.namespace or "")
 
-    def _maker(self, batch: ReplicaGroup) -> PodController | None:
-        """Stores the workload, and returns what controls its new pods."""
-        subject, base = batch.subject, self.run.scheduler.cluster
-        if not isinstance(subject, PodController):
+    def is_live(self, pod: Pod) -> bool:
+        """Whether this very pod was read from the cluster."""
+        return self._before.get(Pod, pod.name, pod.namespace) is pod
+
+    def _store_new_pods(self, group: ReplicaGroup) -> None:
+        state = self.run.states[group]
+        controller = self._store_workload(group)
+        nodes: list[tuple[Pod, int | None]] = [*state.placements, *((pod, None) for pod in state.pending)]
+        for number, (pod, node) in enumerate(nodes, 1):
+            stored = pod
+            if not self.is_live(pod):
+                stored = Pod(_name_new_pod(pod, group, controller, number), spec=pod.spec, status=PodStatus())
+                self.simulated_pods.add((stored.namespace, stored.name))
+            if node is None or group in self.undone:
+                self.unscheduled_pods.setdefault(group, []).append(stored)
+            else:
+                stored = binding.bind_pod(stored, self.run.cluster, node)
+            self._stored.append(stored)
+
+    def _store_old_pods(self, group: ReplicaGroup) -> None:
+        """Stores those pods of a Deployment's older revisions that the simulation has created or moved."""
+        state = self.run.states[group]
+        if group in self.undone:
+            pods: Iterable[Pod | None] = self.run.added_old_pods[group]
+        else:
+            pods = state.old_available + state.old_unavailable
+        for pod in pods:
+            if pod and pod not in state.old_not_created and not self.is_live(pod):
+                self._stored.append(pod)
+                self.simulated_pods.add((pod.namespace, pod.name))
+
+    def _store_workload(self, group: ReplicaGroup) -> PodController | None:
+        """Returns what controls the workload's new pods."""
+        workload = group.subject
+        if not isinstance(workload, PodController):
             return None
-        self._stored.append(subject)
-        if not isinstance(subject, Deployment):
-            return subject
-        own = [
-            one
-            for one in base.all(ReplicaSet)
-            if one.namespace == subject.namespace and one.controller and one.controller.name == subject.name
-        ]
-        live = base.get(Deployment, subject.name, subject.namespace)
-        if own and live and live.spec.template == subject.spec.template:
-            return max(own, key=read_revision)
+        self._stored.append(workload)
+        if not isinstance(workload, Deployment):
+            return workload
+        live = self._before.get(Deployment, workload.name, workload.namespace)
+        revisions = list_revisions(self._before, live) if live else []
+        if live and revisions and live.spec.template == workload.spec.template:
+            return revisions[0]
         metadata = ObjectMeta(
-            f"{subject.name}-new",
-            subject.namespace,
-            annotations={REVISION_ANNOTATION: str(2**31)},
-            owner_references=subject.references_as_owner,
+            f"{workload.name}-new",
+            workload.namespace,
+            annotations={REVISION_ANNOTATION: _NEW_REVISION},
+            owner_references=workload.references_as_owner,
         )
-        self._stored.append(replica_set := ReplicaSet(metadata, spec=subject.spec))
+        replica_set = ReplicaSet(metadata, spec=workload.spec)
+        self._stored.append(replica_set)
         return replica_set
 
-    def is_new(self, named: Reference) -> bool:
-        known = named.kind in REQUIRED_KINDS and self.run.scheduler.cluster.get(
-            REQUIRED_KINDS[named.kind].type, named.name, named.namespace or ""
-        )
-        return not known
+    def _list_daemon_pods_of_new_nodes(self) -> Iterator[Pod]:
+        cluster = self.run.cluster
+        for node in range(len(self._before.nodes), len(cluster.nodes)):
+            for pod in cluster.assigned_pods.on_node(node):
+                if pod.controller and pod.controller.kind == "DaemonSet":
+                    yield replace(pod, metadata=replace(pod.metadata, name=f"{pod.name}-{pod.spec.node_name}"))
+
+
+def _name_new_pod(pod: Pod, group: ReplicaGroup, controller: PodController | None, number: int) -> ObjectMeta:
+    if controller is None:
+        return pod.metadata
+    # A pod with ephemeral claims has a name already, which its claims repeat and which is also its uid.
+    has_own_name = group.kind == "StatefulSet" or pod.metadata.uid == pod.name
+    name = pod.name if has_own_name else f"{group.name}-new-{number}"
+    return replace(pod.metadata, name=name, owner_references=controller.references_as_owner, creation_timestamp=None)

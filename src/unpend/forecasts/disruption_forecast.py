@@ -24,7 +24,7 @@ class FailingRestart(NamedTuple):
 
 
 class DisruptionForecast:
-    """Evicts the pods of every namespace and places their replacements. Only `namespace` is reported, if one is given."""
+    """Evicts the pods of every namespace and places their replacements. With a `namespace`, only it is reported."""
 
     def __init__(self, view: ClusterView, changes: NodeChanges, namespace: str | None, max_placements: int) -> None:
         self._view = view
@@ -61,7 +61,8 @@ class DisruptionForecast:
 
     def find_next_nodes(self) -> dict[Pod, str | None]:
         """For each evicted pod, the node on which its replacement lands in the likeliest order, if any."""
-        run, replacements = self._forecast.likeliest_run, self.disruption.replacements
+        run = self._forecast.likeliest_run
+        replacements = self.disruption.replacements
         landings = {
             pod: run.cluster.nodes[node].name for state in run.states.values() for pod, node in state.placements
         }
@@ -78,7 +79,7 @@ class DisruptionForecast:
             if outcome.outcome == "fits":
                 continue
             unchanged = Forecast(self._view, self._view.cluster.with_pods(removed=old_pods), [group], 0)
-            if unchanged.likeliest_run.count_placed(group) > outcome.placed:
+            if unchanged.judge(group).most > outcome.most:
                 yield FailingRestart(group, outcome, partial(self._build_cluster_after, restart, old_pods))
 
     def build_cluster_after(self) -> ClusterAfter:

@@ -1,43 +1,41 @@
 """Each workload's outcome, from placing them all in several orders, and once more with the autoscalers' help."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Final, Literal, NamedTuple
 
 from unpend.cluster.cluster import Cluster
-from unpend.diagnosis.unscheduled.scale_up import ScaleUpOption, list_scale_up_options
-from unpend.model.objects.pods import Pod
-from unpend.model.quantities import to_scheduler_units
-from unpend.pools import karpenter, node_templates
-from unpend.pools.node_pools import PoolStatus
-from unpend.simulation.new_nodes import with_joined_nodes
+from unpend.forecasts.added_nodes import AddedNodes
 from unpend.simulation.replica_group import ReplicaGroup
-from unpend.simulation.sample import PlacementOrder, SampledRun
-from unpend.text.english import format_count, format_list
+from unpend.simulation.sample import PlacementOrder, SampledRun, sample
+from unpend.text.english import format_count, format_list, join_sentences
 from unpend.view import ClusterView
 
 WorkloadOutcome = Literal["fits", "tight", "needs-scale-up", "no", "unknown"]
 # How many pods may be placed in all, over the further orders.
 MAX_SAMPLED_PLACEMENTS = 6000
 FEW_ORDERS_WARNING = "With so many pods, few other orders were tried, so a workload that fits may be tight."
-_MOST_NEW_NODES = 500
 _NODE_CHOICES: Final = ("any", "least loaded", "spread")
-_ORDERS = [
-    PlacementOrder("reversed", interleaved=False, node_choice="spread", seed=1),
-    PlacementOrder("small first", interleaved=True, node_choice="spread", seed=2),
-    PlacementOrder("small first", interleaved=False, node_choice="least loaded", seed=3),
-    PlacementOrder("written", interleaved=False, node_choice="spread", seed=4),
-    *(
-        PlacementOrder(
-            "shuffled",
-            interleaved=seed % 2 == 0,
-            node_choice=_NODE_CHOICES[seed % 3],
-            seed=seed,
-            staggered_evictions=seed % 4 < 2,
-        )
-        for seed in range(5, 29)
-    ),
+_FurtherOrder = partial(PlacementOrder, resumes_rollouts=True)
+# These differ most from the likeliest order, and so come first.
+_MAIN_ORDERS = [
+    _FurtherOrder("reversed", node_choice="spread", seed=1),
+    _FurtherOrder("small first", interleaved=True, node_choice="spread", seed=2, old_pods_first=False),
+    _FurtherOrder("small first", node_choice="least loaded", seed=3),
+    _FurtherOrder("written", node_choice="spread", seed=4, old_pods_first=False),
 ]
+_SHUFFLED_ORDERS = [
+    _FurtherOrder(
+        "shuffled",
+        interleaved=seed % 2 == 0,
+        node_choice=_NODE_CHOICES[seed % 3],
+        seed=seed,
+        staggered_evictions=seed % 4 < 2,
+        old_pods_first=seed % 8 < 4,
+    )
+    for seed in range(5, 29)
+]
+FURTHER_ORDERS = _MAIN_ORDERS + _SHUFFLED_ORDERS
 
 
 class WorkloadForecast(NamedTuple):
@@ -65,128 +63,101 @@ class WorkloadForecast(NamedTuple):
 
 
 class Forecast:
+    """The runs of one question. `likeliest_run` is the one that is counted as `placed`, and explained."""
+
     def __init__(
         self,
         view: ClusterView,
         cluster: Cluster,
-        batches: Sequence[ReplicaGroup],
-        placements: int = MAX_SAMPLED_PLACEMENTS,
+        groups: Sequence[ReplicaGroup],
+        max_placements: int = MAX_SAMPLED_PLACEMENTS,
     ) -> None:
-        """`setting` is that of the cluster before the change, and `cluster` has the change laid over it."""
-        self.likeliest_run = SampledRun(view.scheduler, cluster, batches, PlacementOrder()).simulate()
-        pods = sum(len(state.placements) + state.unplaced_count for state in self.likeliest_run.states.values())
-        orders = _ORDERS[: placements // max(pods, 1)] if pods else []
-        self.cut_short = bool(pods) and len(orders) < 4
-        self._runs = [
-            self.likeliest_run,
-            *(SampledRun(view.scheduler, cluster, batches, order).simulate() for order in orders),
-        ]
-        self._own = [batch for batch in batches if not batch.already_waiting]
-        self._possible = any(all(run.count_placed(one) == one.wanted for one in self._own) for run in self._runs)
-        self._scaling = _Scaling(view.with_cluster(cluster, view.pools))
-        short = any(self.likeliest_run.count_placed(batch) < batch.wanted for batch in self._own)
-        scalable = short and self._has_an_autoscaler(view)
-        self._scaled = (
-            SampledRun(view.scheduler, cluster, batches, PlacementOrder()).simulate(self._scaling.grow)
-            if scalable
-            else None
-        )
+        """`view` is of the cluster before the change, and `cluster` has the change laid over it."""
+        self._sample = partial(sample, view.scheduler, cluster, groups)
+        self._first_run = self._sample(PlacementOrder())
+        pod_count = sum(len(state.placements) + state.unplaced_count for state in self._first_run.states.values())
+        orders = FURTHER_ORDERS[: max_placements // pod_count] if pod_count else []
+        self.cut_short = pod_count > 0 and len(orders) < len(_MAIN_ORDERS)
+        self._runs = [self._first_run, *map(self._sample, orders)]
 
-    def _has_an_autoscaler(self, view: ClusterView) -> bool:
-        """Not if its own pods are among those that get no node."""
-        fleet = view.pools
-        if not fleet or not any(one.spec.autoscaler for one in fleet.real_pools):
+        self.likeliest_run = self._first_run
+        for run in list(self._send_pods_away_from_volumes()):
+            self._runs.append(run)
+            # Nothing draws a pod to the node of its attached volume, so it is likelier to miss it.
+            if not run.order.seed and any(state.volume_waits for state in run.states.values()):
+                self.likeliest_run = run
+
+        changed = [group for group in groups if not group.already_waiting]
+        self._can_place_all = any(_places_all(run, changed) for run in self._runs)
+        self._added_nodes = AddedNodes(view.with_cluster(cluster, view.pools))
+        self._scaled_run = None
+        if not _places_all(self._first_run, changed) and self._has_working_autoscaler(view):
+            self._scaled_run = self._sample(PlacementOrder(), self._added_nodes.add_node_for)
+
+    def _send_pods_away_from_volumes(self) -> Iterator[SampledRun]:
+        """Repeats a run in which a pod stayed with its volume by choice, so that this risk is not left to chance."""
+        covered: set[ReplicaGroup] = set()
+        for run in self._runs:
+            if run.groups_with_volume_choice - covered:
+                covered |= run.groups_with_volume_choice
+                yield self._sample(run.order._replace(away_from_volumes=True))
+
+    def _has_working_autoscaler(self, view: ClusterView) -> bool:
+        """An autoscaler does not work if all its own pods get no node."""
+        if not any(pool.spec.autoscaler for pool in view.pools.real_pools):
             return False
-        stuck = {pod.full_name for state in self.likeliest_run.states.values() for pod in state.pending}
-        own = {pod.full_name for pod in fleet.autoscaler.pods}
-        return not (own and own <= stuck)
+        stuck_pods = {pod.full_name for state in self._first_run.states.values() for pod in state.pending}
+        autoscaler_pods = {pod.full_name for pod in view.pools.autoscaler.pods}
+        return not autoscaler_pods or not autoscaler_pods <= stuck_pods
 
-    def judge(self, batch: ReplicaGroup) -> WorkloadForecast:
-        counts, wanted = [run.count_placed(batch) for run in self._runs], batch.wanted
-        outcome, summary = self._outcome(batch, counts)
-        evicted = [pod.full_name for pod, by in self.likeliest_run.preemption_victims.items() if by is batch]
+    def judge(self, group: ReplicaGroup) -> WorkloadForecast:
+        counts = [run.count_placed(group) for run in self._runs]
+        outcome, summary = self._decide_outcome(group, min(counts), max(counts))
+        victims = [
+            pod.full_name for pod, by_group in self.likeliest_run.preemption_victims.items() if by_group is group
+        ]
+        if victims:
+            summary = join_sentences(summary, f"It preempts {format_list(victims, 3)}.")
         return WorkloadForecast(
-            kind=batch.kind,
-            namespace=batch.namespace,
-            name=batch.name,
-            wanted=wanted,
-            placed=counts[0],
+            kind=group.kind,
+            namespace=group.namespace,
+            name=group.name,
+            wanted=group.wanted,
+            placed=self.likeliest_run.count_placed(group),
             outcome=outcome,
             fewest=min(counts),
             most=max(counts),
-            summary=f"{summary} It preempts {format_list(evicted, 3)}.".strip() if evicted else summary,
+            summary=summary,
         )
 
-    def _outcome(self, batch: ReplicaGroup, counts: list[int]) -> tuple[WorkloadOutcome, str]:
-        fewest, most, wanted = min(counts), max(counts), batch.wanted
+    def _decide_outcome(self, group: ReplicaGroup, fewest: int, most: int) -> tuple[WorkloadOutcome, str]:
+        wanted = group.wanted
         if fewest == wanted:
             return "fits", ""
-        if counts[0] == wanted or self._possible:
+        if self._can_place_all or any(_places_all(run, [group]) for run in (self._first_run, self.likeliest_run)):
             return "tight", f"It depends on where and when the pods land: as few as {fewest} of {wanted} may be placed."
-        if batch in self.likeliest_run.unknown_groups or batch.unknown_reason:
-            return "unknown", batch.unknown_reason
-        if self._scaled and self._scaled.count_placed(batch) == wanted:
-            added = format_list(
-                f"{format_count(n, 'node')} to pool {live.spec.name}" for live, n in self._scaling.added.items()
-            )
-            return "needs-scale-up", f"It waits for the autoscaler, which would add {added} in all."
-        state = self.likeliest_run.states.get(batch)
-        if self._scaled and state and any(map(self._scaling.is_doubtful, state.pending[:1])):
-            return "unknown", "Whether the autoscaler would add the room is unknown."
+        if group in self.likeliest_run.unknown_groups or group.unknown_reason:
+            return "unknown", group.unknown_reason
+        if self._scaled_run and (with_autoscaling := self._decide_with_autoscaling(group, self._scaled_run)):
+            return with_autoscaling
         return "no", f"Depending on the order, {fewest} to {most} of {wanted} are placed." if fewest < most else ""
 
-
-class _Scaling:
-    """Adds the nodes that the autoscalers would, within each pool's bounds."""
-
-    def __init__(self, view: ClusterView) -> None:
-        self._view = view
-        self.added: Counter[PoolStatus] = Counter()
-        self._taken: Counter[tuple[PoolStatus, str]] = Counter()
-        self._prospects: dict[Pod, list[ScaleUpOption]] = {}
-
-    def _scaled(self, pod: Pod, cluster: Cluster) -> list[ScaleUpOption]:
-        if pod not in self._prospects:
-            # The claims that were made for the pod exist only in the run's own cluster.
-            view = self._view.with_cluster(cluster, self._view.pools) if pod.claim_names else self._view
-            self._prospects[pod] = [one for one in list_scale_up_options(view, pod) if one.pool_status.spec.autoscaler]
-        return self._prospects[pod]
-
-    def is_doubtful(self, pod: Pod) -> bool:
-        return any(one.helps is None for one in self._scaled(pod, self._view.cluster))
-
-    def grow(self, cluster: Cluster, pod: Pod) -> Cluster | None:
-        for prospect in (
-            self._scaled(pod, cluster) if self.added.total() < _MOST_NEW_NODES and not pod.spec.node_name else ()
-        ):
-            may = not (prospect.pool_blockers or prospect.doubts) and self._has_room(prospect)
-            for template in prospect.machine_choice.nodes if may else ():
-                node = node_templates.with_node_name(template, f"{template.name}-{self.added.total() + 1}")
-                larger = with_joined_nodes(cluster, [node])
-                if (judgement := self._view.scheduler.schedule(pod, larger)) and judgement.feasible_nodes:
-                    self.added[prospect.pool_status] += 1
-                    self._taken.update(
-                        {(prospect.pool_status, name): amount for name, amount in _takes(prospect).items()}
-                    )
-                    return larger
+    def _decide_with_autoscaling(self, group: ReplicaGroup, scaled: SampledRun) -> tuple[WorkloadOutcome, str] | None:
+        if _places_all(scaled, [group]):
+            counts = self._added_nodes.counts.items()
+            added = format_list(f"{format_count(count, 'node')} to pool {pool.spec.name}" for pool, count in counts)
+            return "needs-scale-up", f"It waits for the autoscaler, which would add {added} in all."
+        state = self.likeliest_run.states.get(group)
+        if state is None or not state.pending:
+            return None
+        if waits := scaled.states[group].volume_waits:
+            attachment = waits[0].attachment
+            claim = f"claim {attachment.claim_name}, which is attached to {attachment.node_name}"
+            return "no", f"On a new node it would wait for {claim}."
+        if self._added_nodes.is_help_unknown(state.pending[0]):
+            return "unknown", "Whether the autoscaler would add the room is unknown."
         return None
 
-    def _has_room(self, prospect: ScaleUpOption) -> bool:
-        live, fleet = prospect.pool_status, self._view.pools
-        if live.karpenter_pool and fleet:
-            limits = live.karpenter_pool.spec.limits
-            return all(
-                karpenter.compute_pool_usage(fleet, live, live.karpenter_pool, name) + self._taken[live, name] + amount
-                <= to_scheduler_units(name, limits[name])
-                for name, amount in _takes(prospect).items()
-            )
-        return live.spec.max is None or live.target_size + self.added[live] < live.spec.max
 
-
-def _takes(prospect: ScaleUpOption) -> dict[str, int]:
-    machine, node_pool = prospect.machine_choice.machine, prospect.pool_status.karpenter_pool
-    return (
-        {name: karpenter.machine_capacity_of(machine, name) for name in node_pool.spec.limits}
-        if machine and node_pool
-        else {}
-    )
+def _places_all(run: SampledRun, groups: Sequence[ReplicaGroup]) -> bool:
+    return all(run.count_placed(group) == group.wanted for group in groups)

@@ -1,4 +1,4 @@
-"""Says why the pods of a forecast get no node, with the same diagnosis that `why` gives for real pods."""
+"""Says why the pods of a forecast do not start, with the same diagnosis that `why` gives for real pods."""
 
 from dataclasses import replace
 
@@ -11,14 +11,16 @@ from unpend.forecasts.cluster_after import ClusterAfter
 from unpend.model.meta import OwnerReference
 from unpend.model.objects.pods import Pod
 from unpend.simulation.replica_group import ReplicaGroup
+from unpend.simulation.volumes import VolumeWait
 from unpend.text.english import format_count
+from unpend.text.notes import Note
 from unpend.view import ClusterView
 
 NO_CONTROLLER = "It has no controller, so nothing would create it again."
 
 
 def diagnose_group(after: ClusterAfter, group: ReplicaGroup) -> list[Finding]:
-    """Gives a finding for each pod that gets no node, and one for all the pods that are not created."""
+    """Gives a finding for each pod that gets no node or no volume, and one for all that are not created."""
     pods = after.unscheduled_pods.get(group, [])
     if group.ordered:
         pods = pods[:1]
@@ -27,6 +29,9 @@ def diagnose_group(after: ClusterAfter, group: ReplicaGroup) -> list[Finding]:
     if state and state.placements and group not in after.undone and group.kind != "DaemonSet":
         progress = f"With {after.run.count_placed(group)} of its {group.wanted} pods placed, the next gets no node."
         findings = [finding.with_opening(progress, finding.cause.summary) for finding in findings]
+    if state and group not in after.undone:
+        # These come first, since a rollout that waits for them leaves other pods without a node.
+        findings = [*(_diagnose_volume_wait(after, group, wait) for wait in state.volume_waits), *findings]
     if not_created := _diagnose_missing_pods(after, group):
         findings.append(not_created)
     if group.subject is None:
@@ -49,8 +54,44 @@ def _diagnose_unplaced_pod(view: ClusterView, pod: Pod) -> Finding | None:
     return predict_kubelet_refusal(view, pod) or make_finding(view.cluster, pod, "refused", no_such_node)
 
 
+def _diagnose_volume_wait(after: ClusterAfter, group: ReplicaGroup, wait: VolumeWait) -> Finding:
+    pod, attachment = wait
+    node_name = pod.spec.node_name
+    if after.is_live(pod):
+        landing = f"Its pod {pod.name} is on {node_name} and waits"
+    elif group in after.run.groups_with_volume_choice:
+        landing = f"Its new pod may land on {node_name} and wait"
+    else:
+        landing = f"Its new pod cannot go to {attachment.node_name}, so it would land on {node_name} and wait"
+    holder = _describe_holder(after, attachment.holder)
+    obstacle = f"attached to {attachment.node_name}, where {holder} uses it"
+    headline = f"{landing} there for claim {attachment.claim_name}, which is {obstacle}."
+
+    state = after.run.states[group]
+    if attachment.holder in state.old_available + state.old_unavailable and group.wanted == 1:
+        detail = (
+            "The volume attaches to one node at a time, and the rollout keeps the old pod until the new one is ready."
+        )
+        advice = "Let the old pod go first: use the strategy Recreate, or set the rollout's maxUnavailable to 1."
+    else:
+        detail = "The volume attaches to one node at a time."
+        advice = "Pods that share the claim must share a node. Or give each its own claim, or use a ReadWriteMany one."
+    cause = Cause(headline, detail, key=("volume-attach", attachment.claim_name))
+    blocker = DescribedBlocker("volume-attach", f"claim {attachment.claim_name} is {obstacle}")
+    return make_finding(after.view.cluster, pod, "starting", cause).with_blockers([blocker]).with_notes([Note(advice)])
+
+
+def _describe_holder(after: ClusterAfter, holder: Pod) -> str:
+    """The name of a simulated pod would mean nothing to the user."""
+    for group, state in after.run.states.items():
+        if group.kind != "Pod" and state.has_placed(holder):
+            return f"another new pod of {group.kind} {group.name}"
+    return holder.full_name
+
+
 def _diagnose_missing_pods(after: ClusterAfter, group: ReplicaGroup) -> Finding | None:
-    state, error = after.run.states.get(group), after.run.admission_errors.get(group)
+    state = after.run.states.get(group)
+    error = after.run.admission_errors.get(group)
     if error is None and state and state.not_created:
         error = state.admission_error
     subject = group.subject or next((evicted for evicted, _ in group.evictions), None)

@@ -1,32 +1,21 @@
-"""Putting a pod on a node, with what that does to its volume claims."""
+"""A pod with its node and without, and which of its feasible nodes are the likeliest."""
 
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from unpend.cluster.cluster import Cluster
+from unpend.cluster.free_resources import FreeResources
 from unpend.cluster.node_sets import positions_in
-from unpend.model.meta import ApiObject, ObjectMeta
 from unpend.model.objects.pods import Pod, PodStatus
-from unpend.model.objects.storage import (
-    BIND_COMPLETED_ANNOTATION,
-    SELECTED_NODE_ANNOTATION,
-    ClaimReference,
-    PersistentVolume,
-    PersistentVolumeClaim,
-    PersistentVolumeSpec,
-    VolumeNodeAffinity,
-)
 from unpend.model.requests import compute_requests
-from unpend.model.selectors import NodeSelector
-from unpend.scheduling.filters.volume_binding import find_candidate_volumes
 from unpend.scheduling.schedule_result import ScheduleResult
-from unpend.scheduling.volume_claims import list_pod_claims
 
 _RUNNING = PodStatus(phase="Running")
 
 
 def bind_pod(pod: Pod, cluster: Cluster, node: int) -> Pod:
+    """A copy of the pod that runs on the node. It shares the pod's metadata, by which it can be traced back."""
     return Pod(pod.metadata, spec=replace(pod.spec, node_name=cluster.nodes[node].name), status=_RUNNING)
 
 
@@ -35,28 +24,18 @@ def build_replacement_pod(pod: Pod) -> Pod:
     return Pod(replace(pod.metadata, deletion_timestamp=None), spec=replace(pod.spec, node_name=""))
 
 
-def place_pod(cluster: Cluster, pod: Pod, node: int) -> Cluster:
-    claims = [use.claim for use in list_pod_claims(cluster, pod) if use.claim and use.waits_for_first_consumer]
-    for claim in sorted(claims, key=lambda claim: claim.size):
-        cluster = cluster.with_objects([_taken_for(cluster, claim, node)])
-    return cluster.with_pods([bind_pod(pod, cluster, node)])
-
-
-def _taken_for(cluster: Cluster, claim: PersistentVolumeClaim, node: int) -> ApiObject:
-    """The existing volume that the claim now reserves, or else the claim, tied to the node."""
-    for volume in find_candidate_volumes(cluster, claim):
-        if cluster.nodes.match_selector(volume.spec.node_affinity.required, labels_only=True) >> node & 1:
-            return replace(volume, spec=replace(volume.spec, claim_ref=ClaimReference(claim.namespace, claim.name)))
-    annotations = claim.metadata.annotations | {SELECTED_NODE_ANNOTATION: cluster.nodes[node].name}
-    return replace(claim, metadata=replace(claim.metadata, annotations=annotations))
-
-
-def provision_volume(claim: PersistentVolumeClaim, where: NodeSelector | None) -> list[ApiObject]:
-    """The claim, bound to a new volume that can be reached from there, and that volume."""
-    name = f"new-{claim.namespace}-{claim.name}"
-    metadata = replace(claim.metadata, annotations={BIND_COMPLETED_ANNOTATION: "yes"})
-    volume = PersistentVolume(ObjectMeta(name), spec=PersistentVolumeSpec(node_affinity=VolumeNodeAffinity(where)))
-    return [replace(claim, metadata=metadata, spec=replace(claim.spec, volume_name=name)), volume]
+def get_scheduling_shape(pod: Pod) -> tuple[object, ...]:
+    """Is equal for replicas. They differ in the name of their token volume, which has no bearing on where they fit."""
+    spec = pod.spec
+    return (
+        pod.namespace,
+        pod.claim_names,
+        spec.containers,
+        spec.affinity,
+        spec.node_selector,
+        spec.tolerations,
+        spec.priority,
+    )
 
 
 def competes_only_for_resources(pod: Pod) -> bool:
@@ -72,18 +51,24 @@ def competes_only_for_resources(pod: Pod) -> bool:
     )
 
 
-def assign_nodes_to_replicas(judgement: ScheduleResult) -> Iterator[int]:
-    """A node for each copy of a plain pod that fits, the roomiest node first."""
-    room = judgement.cluster.assigned_pods.free_resources.with_pods(arriving=judgement.filter_runner.nominated_pods)
-    needs = compute_requests(judgement.pod)
-    for node in rank_feasible_nodes(judgement):
-        yield from [node] * max(min(room.amount_on(name, node) // amount for name, amount in needs.items()), 1)
+def compute_free_resources(result: ScheduleResult) -> FreeResources:
+    """What is free for the pod: nominated pods that go before it hold their place."""
+    return result.cluster.assigned_pods.free_resources.with_pods(arriving=result.filter_runner.nominated_pods)
 
 
-def rank_feasible_nodes(judgement: ScheduleResult) -> Iterator[int]:
-    """The feasible nodes, the roomiest first."""
-    if judgement.feasible_nodes:
-        resource = next((name for name in compute_requests(judgement.pod) if name != "pods"), "pods")
-        roomiest = judgement.cluster.assigned_pods.free_resources.node_with_most(resource, judgement.feasible_nodes)
-        yield roomiest
-        yield from positions_in(judgement.feasible_nodes & ~(1 << roomiest))
+def assign_nodes_to_replicas(result: ScheduleResult) -> Iterator[int]:
+    """Yields a node for each copy that fits, of a pod that competes only for resources. It fills one node at a time."""
+    free_resources = compute_free_resources(result)
+    requests = compute_requests(result.pod)
+    for node in rank_feasible_nodes(result):
+        copies = min(free_resources.amount_on(name, node) // amount for name, amount in requests.items())
+        yield from [node] * max(copies, 1)
+
+
+def rank_feasible_nodes(result: ScheduleResult) -> Iterator[int]:
+    """Yields the node with the most free resources, and then the other feasible ones."""
+    if result.feasible_nodes:
+        resource = next((name for name in compute_requests(result.pod) if name != "pods"), "pods")
+        emptiest = result.cluster.assigned_pods.free_resources.node_with_most(resource, result.feasible_nodes)
+        yield emptiest
+        yield from positions_in(result.feasible_nodes & ~(1 << emptiest))

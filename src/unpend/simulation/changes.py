@@ -1,4 +1,4 @@
-"""Lays a list of changes over the cluster, and plays out what the controllers and the scheduler then do."""
+"""Tries a fix: lays its changes over the cluster, and explores what the controllers and the scheduler then do."""
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
@@ -7,223 +7,216 @@ import msgspec
 from msgspec.structs import replace
 
 from unpend.cluster.cluster import Cluster
-from unpend.cluster.node_sets import NodeSet, to_node_set, union
+from unpend.cluster.node_sets import NodeSet, union
 from unpend.model.documents import from_document, to_document, with_patch
 from unpend.model.fixes import Change
 from unpend.model.kinds import REQUIRED_KINDS
 from unpend.model.meta import ApiObject
-from unpend.model.objects.nodes import ZONE_LABEL, Node
+from unpend.model.objects.nodes import Node
 from unpend.model.objects.pods import Pod
-from unpend.model.objects.storage import NO_PROVISIONER, PersistentVolumeClaim, StorageClass
-from unpend.model.objects.workloads import PodController
+from unpend.model.objects.storage import PersistentVolumeClaim
+from unpend.model.objects.workloads import DaemonSet, Job, PodController
 from unpend.model.patches import PatchError
-from unpend.model.selectors import NodeSelector, NodeSelectorTerm, Requirement
 from unpend.scheduling.schedule_result import ScheduleResult
 from unpend.scheduling.scheduler import Scheduler
-from unpend.scheduling.volume_claims import list_pod_claims
-from unpend.simulation import binding
+from unpend.simulation import binding, volumes
 from unpend.simulation.admission import disruption_budgets, quotas
-from unpend.simulation.admission.errors import AdmissionError, MissingClassError
-from unpend.simulation.controllers import pod_templates
-from unpend.simulation.controllers.start_states import build_start_states
-from unpend.simulation.explore import SimulationResult, explore
+from unpend.simulation.admission.errors import AdmissionError, MissingClassError, RolloutPausedError
+from unpend.simulation.controllers import daemon_sets
+from unpend.simulation.controllers.start_states import build_start_state
+from unpend.simulation.controllers.workload_update import WorkloadUpdate
+from unpend.simulation.explore import SimulationResult, explore, list_volume_outcomes
 from unpend.simulation.fix_target import FixTarget
 from unpend.simulation.new_nodes import with_joined_nodes
 from unpend.simulation.state import RolloutState
 
 POD_DELETION_COST_ANNOTATION = "controller.kubernetes.io/pod-deletion-cost"
-_SOME_TIME = datetime.min.replace(tzinfo=UTC)
+_ANY_TIME = datetime.min.replace(tzinfo=UTC)
+# An object's kind, namespace and name.
+_Key = tuple[str, str, str]
 
 
 def simulate_changes(
-    scheduler: Scheduler, unit: FixTarget, changes: Sequence[Change], most_states: int
+    scheduler: Scheduler, target: FixTarget, changes: Sequence[Change], max_states: int
 ) -> SimulationResult:
-    """The first bad ending, or else the good one of the unit's waiting pods."""
+    """Returns the first bad result of any workload that the changes touch, or else the target's good one."""
+    results = []
     try:
-        world = _World(unit, changes)
-        endings = (explore(state, scheduler.schedule, most_states) for state in world.states(scheduler))
-        main = next(endings)
-        return next((ending for ending in endings if not ending.succeeded), main) if main.succeeded else main
-    except MissingClassError as error:
-        return SimulationResult(RolloutState(unit.cluster, admission_error=error), failure_reason=str(error))
+        for start in _ChangedCluster(target, changes).list_start_states(scheduler):
+            for state in list_volume_outcomes(_without_gates(start), target.cluster):
+                results.append(explore(state, scheduler, max_states))
+                if not results[-1].succeeded:
+                    return results[-1]
+    except (MissingClassError, RolloutPausedError) as error:
+        # These come with the error itself, since a further change may cure them.
+        return SimulationResult(RolloutState(target.cluster, admission_error=error), failure_reason=str(error))
     except (AdmissionError, PatchError, msgspec.ValidationError) as error:
-        return SimulationResult(RolloutState(unit.cluster), failure_reason=str(error))
+        return SimulationResult(RolloutState(target.cluster), failure_reason=str(error))
+    return results[0]
 
 
-class _World:
-    """The cluster just after the changes."""
+class _ChangedCluster:
+    """The cluster just after the changes, before any controller has reacted."""
 
-    def __init__(self, unit: FixTarget, changes: Sequence[Change]) -> None:
-        self._unit, self._base = unit, unit.cluster
-        self._stored: dict[tuple[str, str, str], ApiObject] = {}
-        self._recreated: set[tuple[str, str, str]] = set()
+    def __init__(self, target: FixTarget, changes: Sequence[Change]) -> None:
+        self._target = target
+        self._before = target.cluster
+        self._stored: dict[_Key, ApiObject] = {}
+        self._recreated: set[_Key] = set()
         self._deleted: list[ApiObject] = []
         self._evicted: list[Pod] = []
         for change in changes:
-            self._lay(change)
-        if obstacle := disruption_budgets.explain_blocked_eviction(self._base, self._evicted):
+            self._record(change)
+        if obstacle := disruption_budgets.explain_blocked_eviction(self._before, self._evicted):
             raise AdmissionError(obstacle)
-        objects = [one for one in self._stored.values() if not isinstance(one, (Pod, PodController))]
-        nodes = [one for one in objects if isinstance(one, Node)]
-        new = [one for one in nodes if one.name not in self._base.nodes.position]
-        cluster = with_joined_nodes(self._base, new) if new else self._base
-        gone = [one for one in self._deleted if not isinstance(one, Pod)]
-        self._cluster = cluster.with_objects([one for one in objects if one not in new], gone)
-        self._opened = union(self._cluster.nodes.named(one.name) for one in nodes)
-        # A Deployment that is scaled down deletes the pods that were marked as cheapest.
-        marked = (
-            one
-            for one in self._stored.values()
-            if isinstance(one, Pod) and POD_DELETION_COST_ANNOTATION in one.metadata.annotations
-        )
-        self._scaled_away = [
-            pod for one in marked if one.spec.node_name and (pod := self._base.get(Pod, one.name, one.namespace))
-        ]
 
-    def _lay(self, change: Change) -> None:
-        named = change.object
-        if (
-            named.kind not in REQUIRED_KINDS
-            or change.action == "restart"
-            or (change.action == "assume" and named.kind != "Node")
-        ):
+        objects = [stored for stored in self._stored.values() if not isinstance(stored, (Pod, PodController))]
+        nodes = [stored for stored in objects if isinstance(stored, Node)]
+        new_nodes = [node for node in nodes if node.name not in self._before.nodes.position]
+        cluster = with_joined_nodes(self._before, new_nodes) if new_nodes else self._before
+        self._cluster = cluster.with_objects(
+            [stored for stored in objects if stored not in new_nodes],
+            [deleted for deleted in self._deleted if not isinstance(deleted, Pod)],
+        )
+        self._changed_nodes = union(self._cluster.nodes.named(node.name) for node in nodes)
+        self._scaled_away = list(self._find_scaled_away_pods())
+
+    def _record(self, change: Change) -> None:
+        reference = change.object
+        if reference.kind not in REQUIRED_KINDS or change.action == "restart":
             return
-        kind, key = REQUIRED_KINDS[named.kind].type, (named.kind, named.namespace or "", named.name)
+        if change.action == "assume" and reference.kind != "Node":
+            return
+        kind = REQUIRED_KINDS[reference.kind].type
+        namespace = reference.namespace or ""
+        key = reference.kind, namespace, reference.name
         if change.manifest:
             self._stored[key] = from_document(change.manifest, kind)
             return
-        subject = self._unit.subject
-        found = self._stored.get(key) or (subject if _key(subject) == key else self._base.get(kind, named.name, key[1]))
-        if found is None:
-            raise AdmissionError(f"{named} is not known")
-        if change.action == "evict" and isinstance(found, Pod):
-            self._evicted.append(found)
+        subject = self._target.subject
+        original = subject if _key_of(subject) == key else self._before.get(kind, reference.name, namespace)
+        current = self._stored.get(key, original)
+        if current is None:
+            raise AdmissionError(f"{reference} is not known")
+        if change.action == "evict" and isinstance(current, Pod):
+            self._evicted.append(current)
         elif change.action == "delete":
-            self._deleted.append(found)
+            self._deleted.append(current)
         else:
-            found = with_patch(found, change.patch or ())
+            patched = with_patch(current, change.patch or ())
             if change.action == "recreate":
                 self._recreated.add(key)
-                if isinstance(found, PersistentVolumeClaim):
-                    found = pod_templates.build_claim(self._base, found.name, found.namespace, found.spec)
-            self._stored[key] = found
+                if isinstance(patched, PersistentVolumeClaim):
+                    patched = volumes.build_claim(self._before, patched.name, patched.namespace, patched.spec)
+            self._stored[key] = patched
 
-    def states(self, scheduler: Scheduler) -> Iterator[RolloutState]:
-        """The unit's own first. Then those of other workloads whose templates change, as a shared Helm value may."""
+    def _find_scaled_away_pods(self) -> Iterator[Pod]:
+        """A Deployment that is scaled down deletes the pods that the fix has marked as the cheapest."""
+        for stored in self._stored.values():
+            if not isinstance(stored, Pod) or POD_DELETION_COST_ANNOTATION not in stored.metadata.annotations:
+                continue
+            original = self._before.get(Pod, stored.name, stored.namespace)
+            if original and stored.spec.node_name:
+                yield original
+
+    def list_start_states(self, scheduler: Scheduler) -> Iterator[RolloutState]:
+        """Yields the target's states first. A shared Helm value may also change other workloads' templates."""
+        terminating = [
+            replace(pod, metadata=replace(pod.metadata, deletion_timestamp=_ANY_TIME)) for pod in self._evicted
+        ]
         cluster = self._cluster
         if self._evicted or self._scaled_away:
-            leaving = [
-                replace(pod, metadata=replace(pod.metadata, deletion_timestamp=_SOME_TIME)) for pod in self._evicted
-            ]
-            cluster = cluster.with_pods(leaving, self._evicted + self._scaled_away)
-        else:
-            leaving = []
+            cluster = cluster.with_pods(terminating, self._evicted + self._scaled_away)
         displaced = tuple(map(binding.build_replacement_pod, self._evicted))
-        for position, pod in enumerate(displaced):
-            quotas.check_quotas(cluster, pod, displaced[:position])
-        for position, state in enumerate(self._beginnings(self._unit, cluster)):
-            if position == 0:
-                state = state._replace(evicted=tuple(leaving), displaced=displaced)  # noqa: PLW2901
-                yield from _with_volumes(with_ephemeral_claims(self._with_rivals(scheduler, state)), self._base)
-            else:
-                yield state
-        for other in self._stored.values():
-            before = self._base.get(type(other), other.name, other.namespace)
-            if before is not self._unit.subject and isinstance(before, PodController) and _rolls(before, other):
-                yield from self._beginnings(FixTarget(self._base, before), cluster)
+        for count, pod in enumerate(displaced):
+            quotas.check_quotas(cluster, pod, displaced[:count])
 
-    def _beginnings(self, unit: FixTarget, cluster: Cluster) -> Iterator[RolloutState]:
-        subject = self._stored.get(_key(unit.subject), unit.subject)
-        deleted = [one for one in self._deleted if isinstance(one, Pod)]
-        if isinstance(subject, (Pod, PodController)):
-            yield from build_start_states(
-                unit, cluster, subject, recreated=_key(subject) in self._recreated, deleted=deleted
-            )
-
-    def _with_rivals(self, scheduler: Scheduler, state: RolloutState) -> RolloutState:
-        """Any waiting pod may be first to a node that the changes open, or on which they make room."""
-        going = (
-            *self._evicted,
-            *self._scaled_away,
-            *state.old_available,
-            *state.deleted,
-            *(old for old, _ in state.replacements),
+        states = self._list_states_of(self._target, cluster)
+        yield self._with_competing_pods(
+            scheduler, next(states)._replace(evicted=tuple(terminating), displaced=displaced)
         )
-        position = self._base.nodes.position
-        freed = to_node_set(position[pod.spec.node_name] for pod in going if pod.spec.node_name in position)
-        if not freed | self._opened:
+        yield from states
+        for stored in self._stored.values():
+            original = self._before.get(type(stored), stored.name, stored.namespace)
+            is_other_workload = original is not self._target.subject
+            if is_other_workload and isinstance(original, PodController) and _has_new_template(original, stored):
+                yield from self._list_states_of(FixTarget(self._before, original), cluster)
+
+    def _list_states_of(self, target: FixTarget, cluster: Cluster) -> Iterator[RolloutState]:
+        """Yields one state, or several that are independent of each other."""
+        key = _key_of(target.subject)
+        updated = self._stored.get(key, target.subject)
+        cluster = cluster.without_nominations_of(target.unscheduled_pods)
+        if isinstance(updated, Pod) and key in self._recreated:
+            state = RolloutState(cluster, not_created=(target.build_recreated_pod(cluster, updated),))
+            yield state.with_pods_deleted(target.unscheduled_pods[:1])
+        elif isinstance(updated, Pod):
+            yield RolloutState(cluster, pending=(updated,))
+        elif isinstance(updated, PodController):
+            deleted_pods = [deleted for deleted in self._deleted if isinstance(deleted, Pod)]
+            if isinstance(updated, Job) and key in self._recreated:
+                deleted_pods = target.pods
+            update = WorkloadUpdate.from_objects(target, updated, deleted_pods)
+            if isinstance(updated, DaemonSet):
+                yield from _list_daemon_set_states(update, cluster)
+            else:
+                yield build_start_state(update, cluster)
+
+    def _with_competing_pods(self, scheduler: Scheduler, state: RolloutState) -> RolloutState:
+        """Any waiting pod may be first to a node that the changes open, or on which they free resources."""
+        replaced = [old_pod for old_pod, _ in state.replacements]
+        leaving = (*self._evicted, *self._scaled_away, *state.old_available, *state.deleted, *replaced)
+        freed_nodes = union(self._before.nodes.named(pod.spec.node_name) for pod in leaving)
+        if not freed_nodes and not self._changed_nodes:
             return state._replace(competing_pods=())
 
-        def fits_there(pod: Pod) -> bool:
-            judgement = scheduler.schedule(pod, state.cluster) if self._opened else None
-            return bool(judgement and (judgement.feasible_nodes or self._opened & _curable(state.cluster, judgement)))
+        def may_compete(pod: Pod) -> bool:
+            result = scheduler.schedule(pod)
+            if result and freed_nodes & scheduler.cluster.cached(_find_resolvable_nodes, result):
+                return True
+            result = scheduler.schedule(pod, state.cluster) if self._changed_nodes else None
+            if result is None:
+                return False
+            return bool(result.feasible_nodes or self._changed_nodes & _find_resolvable_nodes(state.cluster, result))
 
-        others = (
-            pod
-            for pod, curable in _contenders(scheduler)
-            if pod not in self._unit.unscheduled_pods and (curable & freed or fits_there(pod))
-        )
-        return state._replace(competing_pods=(*state.competing_pods, *others))
-
-
-def _contenders(scheduler: Scheduler) -> Iterator[tuple[Pod, NodeSet]]:
-    """Each pod that fits nowhere now, and the nodes on which only other pods are in its way."""
-    for pod in scheduler.unschedulable_pods:
-        if judgement := scheduler.schedule(pod):
-            yield pod, scheduler.cluster.cached(_curable, judgement)
+        others = [pod for pod in scheduler.unschedulable_pods if pod not in self._target.unscheduled_pods]
+        return state._replace(competing_pods=(*state.competing_pods, *filter(may_compete, others)))
 
 
-def _curable(cluster: Cluster, judgement: ScheduleResult) -> NodeSet:
-    return cluster.nodes.all & ~union(
-        one.nodes for one in judgement.filter_result.failures if not one.blocker.RESOLVABLE
+def _list_daemon_set_states(update: WorkloadUpdate, cluster: Cluster) -> Iterator[RolloutState]:
+    """Each pod is pinned to its own node, so the running ones are explored apart, and not in every order."""
+    # It is no fix to take a node's pod away.
+    state = daemon_sets.build_start_state(update, cluster, keeps_nodes=True)
+    # The first state has what each node has to spare at the tightest moment, when it holds both of its pods.
+    yield state._replace(replacements=(), superseded=())
+    for replacement in state.replacements:
+        yield RolloutState(cluster, replacements=(replacement,), uses_surge=state.uses_surge)
+
+
+def _without_gates(state: RolloutState) -> RolloutState:
+    """A fix is about finding a node, so it counts on whoever sets a scheduling gate to lift it."""
+    if not any(pod.spec.scheduling_gates for pod in state.new_pods):
+        return state
+
+    def lift_gates(pod: Pod) -> Pod:
+        return replace(pod, spec=replace(pod.spec, scheduling_gates=())) if pod.spec.scheduling_gates else pod
+
+    return state._replace(
+        pending=tuple(map(lift_gates, state.pending)),
+        not_created=tuple(map(lift_gates, state.not_created)),
+        replacements=tuple((old_pod, lift_gates(successor)) for old_pod, successor in state.replacements),
     )
 
 
-def _rolls(before: PodController, after: ApiObject) -> bool:
-    return isinstance(after, PodController) and to_document(before)["spec"].get("template") != to_document(after)[
-        "spec"
-    ].get("template")
+def _find_resolvable_nodes(cluster: Cluster, result: ScheduleResult) -> NodeSet:
+    """The nodes on which only other pods are in the pod's way."""
+    failures = result.filter_result.failures
+    return cluster.nodes.all & ~union(failure.nodes for failure in failures if not failure.blocker.RESOLVABLE)
 
 
-def _key(one: ApiObject) -> tuple[str, str, str]:
-    return one.kind, one.namespace, one.name
+def _has_new_template(before: ApiObject, after: ApiObject) -> bool:
+    return bool(to_document(before)["spec"].get("template") != to_document(after)["spec"].get("template"))
 
 
-def with_ephemeral_claims(state: RolloutState) -> RolloutState:
-    claims: list[PersistentVolumeClaim] = []
-
-    def equipped(pod: Pod) -> Pod:
-        if not any(volume.ephemeral for volume in pod.spec.volumes):
-            return pod
-        pod, own = pod_templates.build_pod_with_ephemeral_claims(state.cluster, pod, f"{pod.name}-new-{len(claims)}")
-        claims.extend(own)
-        return pod
-
-    uncreated = tuple(map(equipped, state.not_created))
-    replacements = tuple((old, equipped(new)) for old, new in state.replacements)
-    return state._replace(cluster=state.cluster.with_objects(claims), not_created=uncreated, replacements=replacements)
-
-
-def _with_volumes(state: RolloutState, base: Cluster) -> Iterator[RolloutState]:
-    """A new claim of an Immediate class gets its volume in a zone that nobody chooses, so each zone is tried."""
-    cluster = state.cluster
-    pods = (*state.pending, *state.not_created, *(new for _, new in state.replacements))
-    uses = (use for pod in pods for use in list_pod_claims(cluster, pod))
-    new = {
-        use.name: use.claim
-        for use in uses
-        if use.claim and use.storage_class and use.storage_class.provisioner != NO_PROVISIONER
-        if not use.waits_for_first_consumer and not use.claim.spec.volume_name
-        if use.claim is not base.get(PersistentVolumeClaim, use.name, use.claim.namespace)
-        or not base.get(StorageClass, use.claim.class_name)
-    }
-    if not new:
-        yield state
-        return
-    zones = sorted(cluster.nodes.by_label(ZONE_LABEL).domains)
-    if len(zones) > 1 and any(len(new.keys() & pod.claim_names) > 1 for pod in pods):
-        raise AdmissionError("its new volumes might be made in different zones")
-    for zone in zones or [""]:
-        where = NodeSelector((NodeSelectorTerm((Requirement(ZONE_LABEL, "In", (zone,)),)),)) if zone else None
-        made = [one for claim in new.values() for one in binding.provision_volume(claim, where)]
-        yield state._replace(cluster=cluster.with_objects(made))
+def _key_of(api_object: ApiObject) -> _Key:
+    return api_object.kind, api_object.namespace, api_object.name

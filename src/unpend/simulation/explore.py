@@ -1,4 +1,10 @@
-"""Plays a State to its end in every order that matters, so that a good end does not depend on luck."""
+"""The search for `fix`: tries every order of one workload's steps, so that a good result does not depend on luck.
+
+It goes depth first, along the likeliest order first, and stops at the first order that ends badly. It skips states
+that it has seen. If too many are left, it tries a few random orders instead, and the result says so.
+
+An order ends badly if a pod is stuck for good, and also if a step would do what no fix may: see `_HarmError`.
+"""
 
 import random
 from collections import Counter
@@ -8,29 +14,35 @@ from itertools import islice
 from typing import NamedTuple
 
 from unpend.cluster.cluster import Cluster
-from unpend.cluster.node_sets import NodeSet, first_position, positions_in, to_node_set
+from unpend.cluster.node_sets import first_position, positions_in, to_node_set
 from unpend.model.objects.pods import Pod
-from unpend.scheduling.preemption import PreemptionCandidate, find_pods_violating_budgets
-from unpend.scheduling.schedule_result import ScheduleOutcome, ScheduleResult
-from unpend.scheduling.volume_claims import list_pod_claims
-from unpend.simulation import binding
+from unpend.scheduling.preemption import PreemptionCandidate
+from unpend.scheduling.schedule_result import ScheduleResult
+from unpend.scheduling.scheduler import Scheduler
+from unpend.simulation import binding, steps
 from unpend.simulation.admission import disruption_budgets
-from unpend.simulation.state import RolloutState, without_first_copy
+from unpend.simulation.admission.errors import AdmissionError
+from unpend.simulation.state import RolloutState
+from unpend.simulation.steps import DeleteOldPod, PlacePod, Preempt, Stuck, StuckReason
+from unpend.simulation.volumes import Attachment
 
-ScheduleFunction = Callable[[Pod, Cluster], ScheduleResult | None]
-_Step = Callable[[], RolloutState]
+# A step with its choice made. The next state is worked out only if the search gets to it.
+_Branch = Callable[[], RolloutState]
 
-# With more feasible nodes than this, only those that differ most are tried.
-_MOST_CHOICES = 8
-_MOST_CANDIDATES = 20
+# With more feasible nodes than this, only those that differ most are tried. It also bounds the kinds of pod.
+_MAX_CHOICES = 8
+_MAX_PREEMPTION_NODES = 20
 _SAMPLED_ORDERS = 6
-_SHAREABLE = {"ReadWriteMany", "ReadOnlyMany"}
+_KINDS_THAT_COME_BACK = (*disruption_budgets.KINDS_THAT_REPLACE_AT_ONCE, "StatefulSet")
 
 
 class SimulationResult(NamedTuple):
+    """Where a simulation ended: in the first order that ends badly, or else in the likeliest one."""
+
     state: RolloutState
-    # If it went badly: the pod that got no node, or a clause on what else stood in the way.
+    # If it ended badly: the first pod that got no node.
     failed_schedule: ScheduleResult | None = None
+    # A clause for the user on whatever else stood in the way. Code may only ask whether there is one.
     failure_reason: str = ""
     # Whether every order was tried, and not just a sample.
     exhaustive: bool = True
@@ -40,246 +52,234 @@ class SimulationResult(NamedTuple):
         return self.state.finished and not self.failure_reason
 
 
-class _ObstacleError(Exception):
-    """The next step would do harm."""
+class _HarmError(Exception):
+    """A step that Kubernetes may take, and that rules a fix out. The text is a clause for the user."""
 
 
-def explore(start: RolloutState, judge: ScheduleFunction, most_states: int) -> SimulationResult:
-    """A bad ending if any order has one, else the ending of the likeliest order."""
-    return _Play(start.reconcile(), judge).ending(most_states)
+def explore(start: RolloutState, scheduler: Scheduler, max_states: int) -> SimulationResult:
+    """Explores a start state whose volumes are made. `list_volume_outcomes` gives those."""
+    return _Exploration(steps.reconcile(start), scheduler).run(max_states)
 
 
-class _Play:
-    def __init__(self, start: RolloutState, judge: ScheduleFunction) -> None:
-        self._start, self._judge = start, judge
-        self._exhaustive = True
-        self._vacated = to_node_set(start.cluster.nodes.position[pod.spec.node_name] for pod in start.evicted)
-        self._carefree = self._is_carefree(start)
-        self._stuck: ScheduleResult | None = None
+def list_volume_outcomes(start: RolloutState, before: Cluster) -> Iterator[RolloutState]:
+    """Yields the start state with its new volumes, once for each zone in which they may be made.
 
-    def _is_carefree(self, state: RolloutState) -> bool:
-        """Plain pods that compete with no others end the same in any order, unless old pods must go first."""
-        own = state.pending + state.not_created
-        if (
-            state.competing_pods
-            or state.displaced
-            or state.replacements
-            or not own
-            or not binding.competes_only_for_resources(own[0])
-        ):
+    Raises AdmissionError if one pod's volumes might end up in different zones.
+    """
+    state, plans = steps.prepare_volumes(start, before)
+    zones_by_claim = {plan.claim.name: plan.zones for plan in plans if plan.zones}
+    if len(zones_by_claim) > 1:
+        for pod in state.new_pods:
+            zonal_claims = zones_by_claim.keys() & pod.claim_names
+            if len(zonal_claims) > 1 and len({zone for name in zonal_claims for zone in zones_by_claim[name]}) > 1:
+                raise AdmissionError("its new volumes might be made in different zones")
+    for turn in range(max(map(len, zones_by_claim.values()), default=1)):
+        zones = [plan.zones[turn % len(plan.zones)] if plan.zones else None for plan in plans]
+        yield steps.with_volumes(state, zip(plans, zones, strict=True))
+
+
+class _Exploration:
+    def __init__(self, start: RolloutState, scheduler: Scheduler) -> None:
+        self._start = start
+        self._scheduler = scheduler
+        self._tried_every_node = True
+        self._vacated_nodes = to_node_set(start.cluster.nodes.position[pod.spec.node_name] for pod in start.evicted)
+        self._needs_one_order = self._ends_alike_in_any_order(start)
+
+    def _ends_alike_in_any_order(self, state: RolloutState) -> bool:
+        """Holds for replicas that compete only with each other and for resources, unless old pods must go first."""
+        pods = state.pending + state.not_created
+        if not pods or state.competing_pods or state.old_not_created or state.displaced or state.replacements:
             return False
-        if any(get_scheduling_shape(pod) != get_scheduling_shape(own[0]) for pod in own[1:]):
+        if pods[0].spec.node_name or not binding.competes_only_for_resources(pods[0]):
+            return False
+        shape = binding.get_scheduling_shape(pods[0])
+        if any(binding.get_scheduling_shape(pod) != shape for pod in pods[1:]):
             return False
         if not state.old_available:
             return True
-        judgement = self._judge(own[0], state.cluster)
-        return judgement is not None and len(
-            list(islice(binding.assign_nodes_to_replicas(judgement), len(own)))
-        ) == len(own)
+        result = self._scheduler.schedule(pods[0], state.cluster)
+        if result is None:
+            return False
+        return len(list(islice(binding.assign_nodes_to_replicas(result), len(pods)))) == len(pods)
 
-    def ending(self, most_states: int) -> SimulationResult:
-        good: RolloutState | None = None
-        landing = 0
+    def run(self, max_states: int) -> SimulationResult:
+        likeliest_end: RolloutState | None = None
+        possible_nodes = 0
         seen: set[Hashable] = set()
-        waiting: list[_Step] = [lambda: self._start]
-        while waiting and (good is None or len(seen) < most_states):
-            state = waiting.pop()()
-            if (signature := _signature(state)) in seen:
+        stack: list[_Branch] = [lambda: self._start]
+        while stack and (likeliest_end is None or len(seen) < max_states):
+            state = stack.pop()()
+            fingerprint = _compute_fingerprint(state)
+            if fingerprint in seen:
                 continue
-            seen.add(signature)
-            landing |= state.possible_nodes
-            steps = self._steps(state)
-            if isinstance(steps, SimulationResult):
-                return steps
-            good = good or (state if state.finished else None)
-            waiting += reversed(steps)
-        for seed in range(_SAMPLED_ORDERS if waiting else 0):
-            if not (ending := self._sample(seed)).succeeded:
-                return ending
-        return SimulationResult(
-            (good or self._start)._replace(possible_nodes=landing), exhaustive=self._exhaustive and not waiting
-        )
+            seen.add(fingerprint)
+            possible_nodes |= state.possible_nodes
+            if state.finished:
+                likeliest_end = likeliest_end or state
+                continue
+            branches = self._list_branches(state)
+            if isinstance(branches, SimulationResult):
+                return branches
+            stack += reversed(branches)
+        if stack:
+            for seed in range(_SAMPLED_ORDERS):
+                if failure := self._try_one_order(seed):
+                    return failure
+        end = (likeliest_end or self._start)._replace(possible_nodes=possible_nodes)
+        return SimulationResult(end, exhaustive=self._tried_every_node and not stack)
 
-    def _sample(self, seed: int) -> SimulationResult:
-        chance, state = random.Random(seed), self._start  # noqa: S311 - seeded, so that a report can be repeated
+    def _try_one_order(self, seed: int) -> SimulationResult | None:
+        """Returns the result if it is bad. Seed 0 stands for the least likely order."""
+        chance = random.Random(seed)  # noqa: S311 - seeded, so that a report can be repeated
+        state = self._start
         while not state.finished:
-            steps = self._steps(state)
-            if isinstance(steps, SimulationResult):
-                return steps
-            state = (chance.choice(steps) if seed else steps[-1])()
-        return SimulationResult(state)
+            branches = self._list_branches(state)
+            if isinstance(branches, SimulationResult):
+                return branches
+            take_branch = chance.choice(branches) if seed else branches[-1]
+            state = take_branch()
+        return None
 
-    def _steps(self, state: RolloutState) -> list[_Step] | SimulationResult:
-        """What may happen next, the likeliest first; or the bad ending, if nothing of use can."""
-        if state.finished:
-            return []
-        self._stuck = None
+    def _list_branches(self, state: RolloutState) -> list[_Branch] | SimulationResult:
+        """Returns what may happen next, the likeliest first, or else the bad result."""
+        placements: list[_Branch] = []
+        deletions: list[_Branch] = []
+        failed_schedule: ScheduleResult | None = None
         try:
-            steps = [step for pod in _distinct(state.displaced + state.pending) for step in self._placings(state, pod)]
-        except _ObstacleError as error:
-            return SimulationResult(state, self._stuck, str(error))
-        if state.can_delete_old_pod:
-            steps += [
-                partial(_retired, state, pod)
-                for pod in _one_for_each_node(state.old_available)[: 1 if self._carefree else None]
-            ]
-        if not steps:
-            return SimulationResult(state, self._stuck)
-        for rival in _distinct(state.competing_pods):
-            judgement = self._judge(rival, state.cluster)
-            steps += [partial(_taken, state, rival, node) for node in (self._choices(judgement) if judgement else ())]
-        return steps
+            for step in steps.next_steps(state, self._scheduler, _list_distinct_pods(state.schedulable_pods)):
+                match step:
+                    case DeleteOldPod():
+                        deletions += self._branch_on_deletion(state, step)
+                    case PlacePod():
+                        placements += self._branch_on_placement(state, step)
+                    case Preempt():
+                        failed_schedule = failed_schedule or step.result
+                        placements += _branch_on_preemption(state, step)
+                    case Stuck():
+                        _check_is_ours_to_schedule(step)
+                        # The scheduler's view of a pod that the kubelet refuses still shows what a fix could change.
+                        failed_schedule = (
+                            failed_schedule or step.result or self._scheduler.schedule(step.pod, state.cluster)
+                        )
+        except _HarmError as error:
+            return SimulationResult(state, failed_schedule, str(error))
+        if placements or deletions:
+            return [*placements, *deletions, *self._branch_on_competing_pods(state)]
+        if state.volume_waits:
+            return SimulationResult(state, failed_schedule, _describe_volume_wait(state.volume_waits[0].attachment))
+        return SimulationResult(state, failed_schedule)
 
-    def _placings(self, state: RolloutState, pod: Pod) -> Iterator[_Step]:
-        judgement = self._judge(pod, state.cluster)
-        own = pod in state.pending
-        if judgement is None:
-            raise _ObstacleError(f"{pod.full_name} belongs to another scheduler")
-        if not judgement.feasible_nodes:
-            self._stuck = self._stuck or judgement
-            if judgement.outcome is ScheduleOutcome.PREEMPTS and not own:
-                raise _ObstacleError(f"{pod.full_name} would in turn evict other pods")
-            if judgement.outcome is ScheduleOutcome.PREEMPTS:
-                yield from [_preempting(state, pod, one) for one in _likeliest(judgement)]
+    def _branch_on_deletion(self, state: RolloutState, step: DeleteOldPod) -> list[_Branch]:
+        # It makes no difference which of one revision's pods on a node goes.
+        pods = list({(pod.spec.node_name, pod.controller): pod for pod in step.pods}.values())
+        if self._needs_one_order:
+            pods = pods[:1]
+        return [partial(step.take, state, pod) for pod in pods]
+
+    def _branch_on_placement(self, state: RolloutState, step: PlacePod) -> list[_Branch]:
+        _check_can_reach_volumes(state, step)
+        if self._needs_one_order and step.result and step.pod in state.pending:
+            placements = zip(state.pending, binding.assign_nodes_to_replicas(step.result), strict=False)
+            return [partial(step.take_for_copies, state, list(placements))]
+        # Where the last pod lands has no bearing on any other.
+        is_last = len(state.pending + state.not_created + state.displaced) == 1 and not state.replacements
+        nodes = list(islice(self._choose_nodes(step), 1 if is_last else None))
+        if step.nodes_away_from_volume:
+            nodes.append(first_position(step.nodes_away_from_volume))
+        return [partial(step.take, state, node) for node in nodes]
+
+    def _branch_on_competing_pods(self, state: RolloutState) -> Iterator[_Branch]:
+        """A competing pod may take what is free. What it would preempt is not the fix's doing."""
+        for pod in _list_distinct_pods(state.competing_pods):
+            step = steps.find_pod_step(state.cluster, self._scheduler, pod)
+            if isinstance(step, PlacePod):
+                yield from (partial(step.take, state, node) for node in self._choose_nodes(step))
+
+    def _choose_nodes(self, step: PlacePod) -> Iterator[int]:
+        """Yields the likeliest node first. Of too many others, it picks both ends, and a few from each topology."""
+        if step.result is None:
+            yield from positions_in(step.nodes)
             return
-        if own:
-            _check_attachment(state, judgement)
-            state = state._replace(possible_nodes=state.possible_nodes | judgement.feasible_nodes)
-        if self._carefree and own:
-            yield partial(_all_placed, state, judgement)
+        ranked = binding.rank_feasible_nodes(step.result)
+        yield next(ranked)
+        if step.nodes.bit_count() <= _MAX_CHOICES:
+            yield from ranked
             return
-        last = len(state.pending + state.not_created + state.displaced) == 1 and not state.replacements
-        yield from (
-            partial(state.with_pod_placed, pod, node) for node in islice(self._choices(judgement), 1 if last else None)
-        )
-
-    def _choices(self, judgement: ScheduleResult) -> Iterator[int]:
-        feasible = judgement.feasible_nodes
-        if feasible.bit_count() <= _MOST_CHOICES:
-            return binding.rank_feasible_nodes(judgement)
-        return self._some_choices(judgement)
-
-    def _some_choices(self, judgement: ScheduleResult) -> Iterator[int]:
-        yield next(binding.rank_feasible_nodes(judgement))
-        self._exhaustive = False
-        feasible, spec = judgement.feasible_nodes, judgement.pod.spec
-        rules = (
-            spec.topology_spread_constraints
-            + spec.affinity.pod_affinity.required
-            + spec.affinity.pod_anti_affinity.required
-        )
-        chosen: NodeSet = feasible & self._vacated | 1 << first_position(feasible) | 1 << feasible.bit_length() - 1
-        for key in {rule.topology_key for rule in rules}:
-            domains = (nodes & feasible for nodes in judgement.cluster.nodes.by_label(key).domains.values())
-            chosen |= to_node_set(islice(map(first_position, filter(None, domains)), _MOST_CHOICES // 2))
+        self._tried_every_node = False
+        chosen = step.nodes & self._vacated_nodes
+        chosen |= to_node_set((first_position(step.nodes), step.nodes.bit_length() - 1))
+        spec = step.pod.spec
+        terms = spec.affinity.pod_affinity.required + spec.affinity.pod_anti_affinity.required
+        for key in {rule.topology_key for rule in spec.topology_spread_constraints + terms}:
+            domains = (nodes & step.nodes for nodes in step.result.cluster.nodes.by_label(key).domains.values())
+            chosen |= to_node_set(islice(map(first_position, filter(None, domains)), _MAX_CHOICES // 2))
         yield from positions_in(chosen)
 
 
-def get_scheduling_shape(pod: Pod) -> tuple[object, ...]:
-    """Replicas differ in the name of their token volume, which has no bearing on where they fit."""
-    spec = pod.spec
+def _branch_on_preemption(state: RolloutState, step: Preempt) -> list[_Branch]:
+    if step.pod not in state.pending:
+        raise _HarmError(f"{step.pod.full_name} would in turn evict other pods")
+    if step.preemption.certain_nodes.bit_count() > _MAX_PREEMPTION_NODES:
+        raise _HarmError("it would evict pods, and on too many nodes to tell which")
+    candidates = step.list_candidates(_MAX_PREEMPTION_NODES)
+    return [partial(step.take, _with_victims_displaced(state, candidate), candidate) for candidate in candidates]
+
+
+def _with_victims_displaced(state: RolloutState, candidate: PreemptionCandidate) -> RolloutState:
+    """A fix may evict only other workloads' pods that come back, and must then show that they get a node."""
+    victims = steps.list_live_victims(candidate)
+    all_victims = state.preempted + victims
+    if obstacle := disruption_budgets.explain_blocked_eviction(state.cluster, all_victims, _KINDS_THAT_COME_BACK):
+        raise _HarmError(f"it would evict other pods, and {obstacle}")
+    own_pods = {*state.old_available, *(old_pod for old_pod, _ in state.replacements), *state.evicted}
+    if own_pods.intersection(victims):
+        raise _HarmError("it would evict its own workload's running pods")
+    return state._replace(displaced=state.displaced + tuple(map(binding.build_replacement_pod, victims)))
+
+
+def _check_is_ours_to_schedule(stuck: Stuck) -> None:
+    if stuck.reason is StuckReason.OTHER_SCHEDULER:
+        raise _HarmError(f"{stuck.pod.full_name} belongs to another scheduler")
+    if stuck.reason is StuckReason.GATED:
+        raise _HarmError(f"{stuck.pod.full_name} has a scheduling gate")
+
+
+def _check_can_reach_volumes(state: RolloutState, step: PlacePod) -> None:
+    """A pod may land away from its volume only if the holder is about to go."""
+    for attachment in step.attachments:
+        is_leaving = state.can_delete_old_pod and attachment.holder in state.old_available
+        if not is_leaving and step.nodes & ~state.cluster.nodes.named(attachment.node_name):
+            raise _HarmError(_describe_volume_wait(attachment))
+
+
+def _describe_volume_wait(attachment: Attachment) -> str:
     return (
-        pod.namespace,
-        pod.claim_names,
-        spec.containers,
-        spec.affinity,
-        spec.node_selector,
-        spec.tolerations,
-        spec.priority,
+        f"the new pod could wait elsewhere for claim {attachment.claim_name}, "
+        f"which another pod keeps attached to {attachment.node_name}"
     )
 
 
-def _distinct(pods: tuple[Pod, ...]) -> list[Pod]:
-    found: dict[Pod, object] = {}
+def _list_distinct_pods(pods: tuple[Pod, ...]) -> list[Pod]:
+    """Keeps the first of each set of replicas."""
+    likenesses: dict[Pod, object] = {}
     for pod in dict.fromkeys(pods):
-        if len(found) == _MOST_CHOICES:
+        if len(likenesses) == _MAX_CHOICES:
             break
-        if (likeness := (get_scheduling_shape(pod), pod.metadata.labels)) not in found.values():
-            found[pod] = likeness
-    return list(found)
+        likeness = binding.get_scheduling_shape(pod), pod.metadata.labels
+        if likeness not in likenesses.values():
+            likenesses[pod] = likeness
+    return list(likenesses)
 
 
-def _one_for_each_node(pods: tuple[Pod, ...]) -> list[Pod]:
-    return list({(pod.spec.node_name, pod.controller): pod for pod in pods}.values())
-
-
-def _signature(state: RolloutState) -> Hashable:
-    where = Counter((pod.controller, tuple(pod.claim_names), node) for pod, node in state.placements)
+def _compute_fingerprint(state: RolloutState) -> Hashable:
+    """Is equal for states that differ only in the order in which they came about."""
+    placements = state.placements + state.competing_placements
+    pod_counts = Counter((pod.controller, tuple(pod.claim_names), node) for pod, node in placements)
     return (
-        frozenset(where.items()),
+        frozenset(pod_counts.items()),
         frozenset(state.deleted + state.preempted),
+        tuple(wait.pod.spec.node_name for wait in state.volume_waits),
         state.competing_pods,
         len(state.created),
     )
-
-
-def _all_placed(state: RolloutState, judgement: ScheduleResult) -> RolloutState:
-    return state.with_pods_placed(tuple(zip(state.pending, binding.assign_nodes_to_replicas(judgement), strict=False)))
-
-
-def _retired(state: RolloutState, pod: Pod) -> RolloutState:
-    return state.with_pod_deleted(pod).reconcile()
-
-
-def _taken(state: RolloutState, rival: Pod, node: int) -> RolloutState:
-    running = binding.bind_pod(rival, state.cluster, node)
-    state = state._replace(
-        cluster=state.cluster.with_pods([running]),
-        competing_pods=without_first_copy(state.competing_pods, rival),
-        placements=(*state.placements, (running, node)),
-    )
-    if rival in state.old_unavailable:
-        unavailable = tuple(pod for pod in state.old_unavailable if pod is not rival)
-        state = state._replace(old_available=(*state.old_available, running), old_unavailable=unavailable)
-    return state.reconcile()
-
-
-def _likeliest(judgement: ScheduleResult) -> list[PreemptionCandidate]:
-    candidates = (
-        list(islice(judgement.preemption.find_candidates(), _MOST_CANDIDATES + 1)) if judgement.preemption else []
-    )
-    if len(candidates) > _MOST_CANDIDATES:
-        raise _ObstacleError("it would evict pods, and on too many nodes to tell which")
-    return pick_preemption_candidates(judgement.cluster, candidates)
-
-
-def pick_preemption_candidates(cluster: Cluster, candidates: list[PreemptionCandidate]) -> list[PreemptionCandidate]:
-    """The candidates that the scheduler's own order of preference does not tell apart."""
-
-    def harm(candidate: PreemptionCandidate) -> tuple[int, ...]:
-        priorities = [victim.spec.priority for victim in candidate.victims]
-        broken = len(find_pods_violating_budgets(cluster, candidate.victims))
-        return broken, max(priorities, default=0), sum(priority + 2**31 for priority in priorities), len(priorities)
-
-    least = min(map(harm, candidates))
-    return [candidate for candidate in candidates if harm(candidate) == least]
-
-
-def _preempting(state: RolloutState, pod: Pod, candidate: PreemptionCandidate) -> _Step:
-    victims = tuple(victim for victim in candidate.victims if not victim.is_terminating)
-    movable = (*disruption_budgets.KINDS_THAT_REPLACE_AT_ONCE, "StatefulSet")
-    if obstacle := disruption_budgets.explain_blocked_eviction(state.cluster, state.preempted + victims, movable):
-        raise _ObstacleError(f"it would evict other pods, and {obstacle}")
-    own = (*state.old_available, *(old for old, _ in state.replacements), *state.evicted)
-    if any(victim in own for victim in victims):
-        raise _ObstacleError("it would evict its own workload's running pods")
-    cleared = state._replace(
-        cluster=state.cluster.with_pods(removed=candidate.victims),
-        displaced=state.displaced + tuple(map(binding.build_replacement_pod, victims)),
-        preempted=state.preempted + victims,
-        possible_nodes=state.possible_nodes | 1 << candidate.node,
-    )
-    return partial(cleared.with_pod_placed, pod, candidate.node)
-
-
-def _check_attachment(state: RolloutState, judgement: ScheduleResult) -> None:
-    """The scheduler does not mind a ReadWriteOnce volume, but a pod that lands elsewhere than it never starts."""
-    cluster, pod = state.cluster, judgement.pod
-    going = (*state.evicted, *(state.old_available if state.can_delete_old_pod else ()))
-    for use in list_pod_claims(cluster, pod):
-        exclusive = use.claim and _SHAREABLE.isdisjoint(use.claim.spec.access_modes)
-        for other in cluster.assigned_pods.find_by_claim_name(use.name) if exclusive else ():
-            stays = other.namespace == pod.namespace and not other.is_terminating and other not in going
-            if stays and judgement.feasible_nodes & ~cluster.nodes.named(other.spec.node_name):
-                holder = f"another pod keeps attached to {other.spec.node_name}"
-                raise _ObstacleError(f"the new pod could wait elsewhere for claim {use.name}, which {holder}")

@@ -1,32 +1,38 @@
-"""Places the pods of several workloads together, in one order."""
+"""The search for `check` and `whatif`: takes the steps of many workloads in one order, until nothing moves.
+
+Each workload has a state of its own. They share the cluster and their namespace's quotas, which are handed from state
+to state. A `PlacementOrder` decides every choice, so a run can be repeated.
+"""
 
 import random
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from itertools import chain
 from math import inf
 from typing import Literal, NamedTuple
 
 from unpend.cluster.cluster import Cluster
-from unpend.cluster.node_sets import NodeSet, positions_in
+from unpend.cluster.node_sets import NodeSet, first_position, positions_in
+from unpend.model.kinds import refers_to
 from unpend.model.objects.pods import Pod
 from unpend.model.requests import compute_requests
-from unpend.scheduling.schedule_result import ScheduleOutcome, ScheduleResult
+from unpend.scheduling.schedule_result import ScheduleResult
 from unpend.scheduling.scheduler import Scheduler
-from unpend.simulation import binding, explore, kubelet, volumes
+from unpend.simulation import binding, steps
 from unpend.simulation.admission import quotas
 from unpend.simulation.admission.errors import AdmissionError
 from unpend.simulation.replica_group import ReplicaGroup
-from unpend.simulation.state import RolloutState, without_first_copy
+from unpend.simulation.state import RolloutState
+from unpend.simulation.steps import DeleteOldPod, EvictNextPod, PlacePod, Preempt, Stuck, StuckReason
 
-# Among more feasible nodes than this, only the roomiest are compared.
-_MOST_COMPARED = 64
-# Adds a node on which the pod fits, if anything would.
+# Among more nodes than this, only some are compared.
+_MAX_COMPARED_NODES = 64
+# Returns the cluster with one more node, on which the pod fits, or None if no autoscaler would add one.
 ScaleUpFunction = Callable[[Cluster, Pod], Cluster | None]
 
 
 class PlacementOrder(NamedTuple):
-    """The first is the likeliest: as written, each replica on the least loaded node."""
+    """How a run makes its choices. The default is the likeliest: as written, each replica on the least loaded node."""
 
     workload_order: Literal["written", "reversed", "small first", "shuffled"] = "written"
     # Whether the workloads take turns, a pod at a time.
@@ -35,238 +41,266 @@ class PlacementOrder(NamedTuple):
     seed: int = 0
     # Whether evicted pods leave one by one, so that a spread still counts those that have yet to.
     staggered_evictions: bool = False
+    # Whether a rollout that is stuck now may move again.
+    resumes_rollouts: bool = False
+    # Whether a Deployment's older revisions win the race for a node or a quota.
+    old_pods_first: bool = True
+    # Whether a pod that may land either beside its attached volume or away from it does the latter.
+    away_from_volumes: bool = False
+
+
+def sample(
+    scheduler: Scheduler,
+    cluster: Cluster,
+    groups: Sequence[ReplicaGroup],
+    order: PlacementOrder,
+    scale_up: ScaleUpFunction | None = None,
+) -> "SampledRun":
+    """The scheduler's own cluster is the one before the change, and `cluster` has the change laid over it."""
+    run = SampledRun(scheduler, cluster, groups, order)
+    run.take_all_steps()
+    while scale_up and run.add_node(scale_up):
+        run.take_all_steps()
+    return run
 
 
 class SampledRun:
+    """One order of events, and where it has got to."""
+
     def __init__(
-        self, scheduler: Scheduler, cluster: Cluster, batches: Sequence[ReplicaGroup], order: PlacementOrder
+        self, scheduler: Scheduler, cluster: Cluster, groups: Sequence[ReplicaGroup], order: PlacementOrder
     ) -> None:
-        self.scheduler, self.cluster, self._order = scheduler, cluster, order
-        self._chance = random.Random(order.seed)  # noqa: S311 - seeded, so that a report can be repeated
+        self.scheduler = scheduler
+        self.cluster = cluster
+        self.order = order
+        # A group has a state, unless its start state was refused.
         self.states: dict[ReplicaGroup, RolloutState] = {}
         self.admission_errors: dict[ReplicaGroup, AdmissionError] = {}
-        # The batches of which a pod's fate cannot be told.
+        # The pods that each group's older revisions had yet to create at the start.
+        self.added_old_pods: dict[ReplicaGroup, tuple[Pod, ...]] = {}
+        # The groups with a pod of which it cannot be told whether it gets a node.
         self.unknown_groups: set[ReplicaGroup] = set()
+        # The groups with a pod that could have landed either beside its attached volume or away from it.
+        self.groups_with_volume_choice: set[ReplicaGroup] = set()
+        # The pods that ran before and were preempted, each with the group that did it.
         self.preemption_victims: dict[Pod, ReplicaGroup] = {}
-        # By namespace, for its quotas.
-        self.created_by_namespace: dict[str, tuple[Pod, ...]] = {}
-        self.deleted_by_namespace: dict[str, tuple[Pod, ...]] = {}
-        # Plain pods that found no node. Only a pod that leaves or a node that comes can change that.
-        self._turned_away: set[Pod] = set()
-        self._queue = self._sorted(batches)
 
-    def _sorted(self, batches: Sequence[ReplicaGroup]) -> list[ReplicaGroup]:
-        shuffled = (
-            self._chance.sample(batches, len(batches)) if self._order.workload_order == "shuffled" else list(batches)
-        )
-        for batch in reversed(shuffled) if self._order.workload_order == "reversed" else shuffled:
-            self._begin(batch)
+        self._chance = random.Random(order.seed)  # noqa: S311 - seeded, so that a report can be repeated
+        # What each namespace's quotas do not show yet.
+        self._created: dict[str, tuple[Pod, ...]] = {}
+        self._deleted: dict[str, tuple[Pod, ...]] = {}
+        # Pods that compete only for resources and found none. Only a pod that leaves or a new node can change that.
+        self._unschedulable: set[Pod] = set()
+        for group in self._arrange(groups):
+            self._start(group)
+        self._queue = sorted(self.states, key=self._rank_in_queue)
 
-        def rank(batch: ReplicaGroup) -> tuple[float, int]:
-            if batch.already_waiting and not batch.wanted:
-                # It races for a quota, which takes no heed of priority.
-                return self._chance.choice((-inf, inf)) if self._order.seed else inf, 0
-            state = self.states[batch]
-            pod = next(iter(state.pending + state.not_created), None)
-            small = compute_requests(pod).get("cpu", 0) if pod and self._order.workload_order == "small first" else 0
-            return -pod.spec.priority if pod else 0, small
+    def count_placed(self, group: ReplicaGroup) -> int:
+        """How many of the wanted pods have a node on which they can start."""
+        state = self.states.get(group)
+        if state is None:
+            return max(group.wanted - group.new_pod_count, 0)
+        if self.order.resumes_rollouts and group.build_rollout_state and not state.finished:
+            unready = [pod for pod in state.old_unavailable if pod and pod.spec.node_name]
+            return min(state.available_count + len(state.old_available) + len(unready), group.wanted)
+        return max(group.wanted - state.unplaced_count, 0)
 
-        return sorted(self.states, key=rank)
-
-    def _begin(self, batch: ReplicaGroup) -> None:
-        try:
-            state = volumes.bind_new_claims(self._first_state(batch), self.scheduler.cluster, self._chance)
-        except AdmissionError as error:
-            self.admission_errors[batch] = error
-            return
-        self.cluster, self.states[batch] = state.cluster, state
-        if state.deleted:
-            self.deleted_by_namespace[batch.namespace] = (
-                self.deleted_by_namespace.get(batch.namespace, ()) + state.deleted
-            )
-
-    def _first_state(self, batch: ReplicaGroup) -> RolloutState:
-        state = batch.build_start_state(self.cluster)._replace(ordered=batch.ordered)
-        spreads = any(new.spec.topology_spread_constraints for _, new in batch.evictions[:1])
-        if self._order.staggered_evictions and spreads and not batch.ordered:
-            state = RolloutState(
-                self.cluster.with_pods([old for old, _ in batch.evictions]), replacements=batch.evictions
-            )
-        if batch.kind == "StatefulSet" or not self._order.seed:
-            return state
-        return state._replace(replacements=tuple(self._chance.sample(state.replacements, len(state.replacements))))
-
-    def count_placed(self, batch: ReplicaGroup) -> int:
-        state = self.states.get(batch)
-        return max(batch.wanted - (state.unplaced_count if state else batch.new_pod_count), 0)
-
-    def simulate(self, grow: ScaleUpFunction | None = None) -> "SampledRun":
-        """Until nothing moves. One pod's arrival or departure may let another in, so the rest are tried again."""
-        while True:
-            moved = False
-            for batch in self._unfinished():
-                while self._step(batch):
-                    moved = True
-                    if self._order.interleaved:
+    def take_all_steps(self) -> None:
+        """One pod's arrival or departure may let another in, so all groups are tried again until none moves."""
+        has_moved = True
+        while has_moved:
+            has_moved = False
+            for group in self._list_unfinished():
+                while self._advance(group):
+                    has_moved = True
+                    if self.order.interleaved:
                         break
-            if not moved and not (grow and self._grown(grow)):
-                return self
 
-    def _unfinished(self) -> list[ReplicaGroup]:
-        return [batch for batch in self._queue if not self.states[batch].finished]
-
-    def _grown(self, grow: ScaleUpFunction) -> bool:
-        for batch in self._unfinished():
-            for pod in self._next_pods(batch, self.states[batch]):
-                if not batch.already_waiting and (larger := grow(self.cluster, pod)):
+    def add_node(self, scale_up: ScaleUpFunction) -> bool:
+        """Adds a node for the first pod that an autoscaler would help, and returns whether there was one."""
+        for group in self._list_unfinished():
+            if group.already_waiting:
+                continue
+            for pod in _skip_replicas(self.states[group].schedulable_pods):
+                if larger := scale_up(self.cluster, pod):
                     self.cluster = larger
-                    self._turned_away.clear()
+                    self._unschedulable.clear()
                     return True
         return False
 
-    def _step(self, batch: ReplicaGroup) -> bool:
-        """Whether anything happened."""
-        before, namespace = self.states[batch], batch.namespace
+    def _list_unfinished(self) -> list[ReplicaGroup]:
+        return [group for group in self._queue if not self.states[group].finished]
+
+    def _arrange(self, groups: Sequence[ReplicaGroup]) -> Sequence[ReplicaGroup]:
+        if self.order.workload_order == "shuffled":
+            return self._chance.sample(groups, len(groups))
+        return groups[::-1] if self.order.workload_order == "reversed" else groups
+
+    def _rank_in_queue(self, group: ReplicaGroup) -> tuple[float, int]:
+        if group.already_waiting and not group.wanted:
+            # It races for a quota, which takes no heed of priority.
+            return self._chance.choice((-inf, inf)) if self.order.seed else inf, 0
+        state = self.states[group]
+        pod = next(iter(state.pending + state.not_created), None)
+        if pod is None:
+            return 0, 0
+        size = compute_requests(pod).get("cpu", 0) if self.order.workload_order == "small first" else 0
+        return -pod.spec.priority, size
+
+    def _start(self, group: ReplicaGroup) -> None:
+        try:
+            state, plans = steps.prepare_volumes(self._build_start_state(group), self.scheduler.cluster)
+        except AdmissionError as error:
+            self.admission_errors[group] = error
+            return
+        zones = [self._chance.choice(plan.zones) if plan.zones else None for plan in plans]
+        state = steps.with_volumes(state, zip(plans, zones, strict=True))
+        self.cluster = state.cluster
+        self.states[group] = state
+        self.added_old_pods[group] = state.old_not_created
+        self._deleted[group.namespace] = self._deleted.get(group.namespace, ()) + state.deleted
+
+    def _build_start_state(self, group: ReplicaGroup) -> RolloutState:
+        state = group.build_start_state(self.cluster)._replace(ordered=group.ordered)
+        if self.order.resumes_rollouts and group.build_rollout_state:
+            return group.build_rollout_state(self.cluster)._replace(creates_old_pods_first=self.order.old_pods_first)
+        has_spread = any(replacement.spec.topology_spread_constraints for _, replacement in group.evictions[:1])
+        if self.order.staggered_evictions and has_spread and not group.ordered:
+            before_evictions = self.cluster.with_pods([evicted for evicted, _ in group.evictions])
+            state = RolloutState(before_evictions, replacements=group.evictions, is_drain=True)
+        if group.kind == "StatefulSet" or not self.order.seed:
+            return state
+        return state._replace(replacements=tuple(self._chance.sample(state.replacements, len(state.replacements))))
+
+    def _advance(self, group: ReplicaGroup) -> bool:
+        """Brings the group's state up to date and takes one step. Returns whether that changed the cluster."""
+        before = self.states[group]
         if before.finished:
             return False
-        counted = bool(quotas.list_quotas(self.cluster, namespace))
-        created, deleted = (
-            (self.created_by_namespace.get(namespace, ()), self.deleted_by_namespace.get(namespace, ()))
-            if counted
-            else ((), ())
-        )
-        state = before._replace(cluster=self.cluster, created=created, deleted=deleted).reconcile()
+        created: tuple[Pod, ...] = ()
+        deleted: tuple[Pod, ...] = ()
+        if quotas.list_quotas(self.cluster, group.namespace):
+            created = self._created.get(group.namespace, ())
+            deleted = self._deleted.get(group.namespace, ())
+        state = steps.reconcile(before._replace(cluster=self.cluster, created=created, deleted=deleted))
         if state.cluster is not self.cluster:
-            self._turned_away.clear()
-        if state.can_delete_old_pod:
-            after: RolloutState | None = state.with_pod_deleted(self._chance.choice(state.old_available)).reconcile()
-        else:
-            after = next(
-                filter(None, (self._with_placed(batch, state, pod) for pod in self._next_pods(batch, state))), None
-            )
-        if after is None and batch.evictions and state.replacements:
-            after = state.with_next_update_started().reconcile()
-        state = after or state
-        if len(state.deleted) > len(deleted):
-            self._turned_away.clear()
+            self._unschedulable.clear()
+        state = self._take_first_step(group, state) or state
+        newly_deleted = state.deleted[len(deleted) :]
+        if newly_deleted:
+            self._unschedulable.clear()
+
+        has_moved = state.cluster is not self.cluster
         self.cluster = state.cluster
-        self.created_by_namespace[namespace], self.deleted_by_namespace[namespace] = state.created, state.deleted
-        self.states[batch] = state._replace(created=(), deleted=(*before.deleted, *state.deleted[len(deleted) :]))
-        return after is not None
+        self._created[group.namespace] = state.created
+        self._deleted[group.namespace] = state.deleted
+        self.states[group] = state._replace(created=(), deleted=before.deleted + newly_deleted)
+        return has_moved
 
-    def _next_pods(self, batch: ReplicaGroup, state: RolloutState) -> Iterator[Pod]:
-        """Copies of a pod share its fate."""
-        tried: list[tuple[object, ...]] = []
-        for pod in state.pending[:1] if batch.ordered else state.pending:
-            if (shape := explore.get_scheduling_shape(pod)) not in tried[-1:]:
-                tried.append(shape)
-                yield pod
-
-    def _with_placed(self, batch: ReplicaGroup, state: RolloutState, pod: Pod) -> RolloutState | None:
-        if pod.spec.node_name:
-            node = state.cluster.nodes.position.get(pod.spec.node_name)
-            refused = node is None or any(
-                one.nodes >> node & 1 for one in kubelet.find_kubelet_rejections(state.cluster, pod)
-            )
-            return None if node is None or refused else state.with_pod_placed(pod, node)
-        if pod in self._turned_away:
-            return None
-        judgement = None if pod.spec.scheduling_gates else self.scheduler.schedule(pod, state.cluster)
-        outcome = judgement.outcome if judgement else ScheduleOutcome.UNKNOWN
-        if judgement is None or outcome is ScheduleOutcome.UNKNOWN:
-            self.unknown_groups.add(batch)
-        elif outcome is ScheduleOutcome.PREEMPTS:
-            return self._preempting(batch, state, judgement)
-        elif outcome is ScheduleOutcome.FITS:
-            alike = [
-                one
-                for one in state.pending
-                if one is pod or explore.get_scheduling_shape(one) == explore.get_scheduling_shape(pod)
-            ]
-            pods = (
-                alike
-                if binding.competes_only_for_resources(pod) and not self._order.interleaved and not batch.ordered
-                else [pod]
-            )
-            return state.with_pods_placed(tuple(zip(pods, self._places(judgement, state, len(pods)), strict=False)))
-        elif binding.competes_only_for_resources(pod):
-            self._turned_away.add(pod)
+    def _take_first_step(self, group: ReplicaGroup, state: RolloutState) -> RolloutState | None:
+        new_pods, old_pods = _skip_replicas(state.schedulable_pods), _skip_replicas(state.competing_pods)
+        pods = chain(old_pods, new_pods) if self.order.old_pods_first else chain(new_pods, old_pods)
+        for step in steps.next_steps(state, self.scheduler, (pod for pod in pods if pod not in self._unschedulable)):
+            match step:
+                case DeleteOldPod():
+                    return step.take(state, self._chance.choice(step.pods))
+                case PlacePod():
+                    return self._place(group, state, step)
+                case Preempt():
+                    return self._preempt(group, state, step)
+                case EvictNextPod():
+                    return step.take(state)
+                case Stuck():
+                    if not step.is_certain and step.pod in state.pending:
+                        self.unknown_groups.add(group)
+                    elif step.reason is StuckReason.UNSCHEDULABLE and binding.competes_only_for_resources(step.pod):
+                        self._unschedulable.add(step.pod)
         return None
 
-    def _preempting(self, batch: ReplicaGroup, state: RolloutState, judgement: ScheduleResult) -> RolloutState | None:
-        candidates = islice(judgement.preemption.find_candidates(), _MOST_COMPARED) if judgement.preemption else ()
-        chosen = self._chance.choice(explore.pick_preemption_candidates(state.cluster, list(candidates)))
-        self._turned_away.clear()
-        self.preemption_victims |= dict.fromkeys((one for one in chosen.victims if not one.is_terminating), batch)
-        for victim in (one for one in chosen.victims if not one.is_terminating):
-            for other in (one for one in self.states if one is not batch and one.namespace == victim.namespace):
-                self.states[other] = self._after_losing(other, victim, chosen.node)
-        return state._replace(cluster=state.cluster.with_pods(removed=chosen.victims)).with_pod_placed(
-            judgement.pod, chosen.node
-        )
+    def _place(self, group: ReplicaGroup, state: RolloutState, step: PlacePod) -> RolloutState:
+        if step.result is None:
+            return step.take(state, first_position(step.nodes))
+        nodes = step.nodes
+        if step.nodes_away_from_volume not in (0, nodes):
+            self.groups_with_volume_choice.add(group)
+            nodes &= step.nodes_away_from_volume if self.order.away_from_volumes else ~step.nodes_away_from_volume
 
-    def _after_losing(self, batch: ReplicaGroup, victim: Pod, node: int) -> RolloutState:
-        """If the victim is the batch's, it has one more pod to place."""
-        state = self.states[batch]
-        placements, replacements = list(state.placements), dict(state.replacements)
-        if placed := next((one for one in placements if one[0].metadata is victim.metadata and one[1] == node), None):
-            placements.remove(placed)
-            del self.preemption_victims[victim]
-            state, again = state._replace(placements=tuple(placements)), placed[0]
-        elif victim in state.old_available:
-            return state._replace(
-                old_available=without_first_copy(state.old_available, victim),
-                old_unavailable=(*state.old_unavailable, None),
-            )
-        elif victim in replacements:
-            again = replacements.pop(victim)
-            state = state._replace(replacements=tuple(replacements.items()))
-        elif batch.subject and _belongs_to(self.scheduler.cluster, victim, batch):
-            again = binding.build_replacement_pod(victim)
-        else:
-            return state
-        return state._replace(pending=(again, *state.pending), available_count=state.available_count - 1)
+        pod = step.pod
+        goes_alone = self.order.interleaved or group.ordered or pod not in state.pending
+        if goes_alone or not binding.competes_only_for_resources(pod):
+            return step.take(state, next(self._choose_nodes(step.result, nodes, state, 1)))
+        shape = binding.get_scheduling_shape(pod)
+        copies = [other for other in state.pending if other is pod or binding.get_scheduling_shape(other) == shape]
+        chosen = self._choose_nodes(step.result, nodes, state, len(copies))
+        return step.take_for_copies(state, list(zip(copies, chosen, strict=False)))
 
-    def _places(self, judgement: ScheduleResult, state: RolloutState, number: int) -> Iterator[int]:
-        """A node for each copy, as long as there is room."""
-        cluster, needs = judgement.cluster, compute_requests(judgement.pod)
-        room = cluster.assigned_pods.free_resources.with_pods(arriving=judgement.filter_runner.nominated_pods)
-        taken, own = Counter[int](), Counter(node for _, node in state.placements)
-        nodes = list(_shortlist(judgement, number))
+    def _choose_nodes(self, result: ScheduleResult, nodes: NodeSet, state: RolloutState, count: int) -> Iterator[int]:
+        """Yields one of the nodes for each of `count` copies of the pod, for as long as they have the resources."""
+        cluster = result.cluster
+        requests = compute_requests(result.pod)
+        free_resources = binding.compute_free_resources(result)
+        chosen = Counter[int]()
+        replicas = Counter(node for _, node in state.placements)
 
-        def load(node: int) -> float:
-            shares = (
-                (room.amount_on(name, node) - needs.get(name, 0) * (taken[node] + 1)) / whole
-                for name in ("cpu", "memory")
-                if (whole := cluster.allocatable.amount_on(name, node))
-            )
-            return -sum(shares)
+        def measure_load(node: int) -> float:
+            """Is the lower, the greater the share of the node that one more copy would leave free."""
+            load = 0.0
+            for name in ("cpu", "memory"):
+                if allocatable := cluster.allocatable.amount_on(name, node):
+                    left = free_resources.amount_on(name, node) - requests.get(name, 0) * (chosen[node] + 1)
+                    load -= left / allocatable
+            return load
 
-        loads = {node: load(node) for node in nodes}
-        while nodes:
-            if self._order.node_choice == "any":
-                node = self._chance.choice(nodes)
+        loads = {node: measure_load(node) for node in _shortlist_nodes(cluster, nodes, count)}
+        while loads:
+            if self.order.node_choice == "any":
+                node = self._chance.choice(list(loads))
+            elif self.order.node_choice == "spread":
+                node = min(loads, key=lambda node: (replicas[node], loads[node]))
             else:
-                apart = self._order.node_choice == "spread"
-                node = min(nodes, key=lambda one: ((own[one] + taken[one]) * apart, loads[one], own[one] + taken[one]))
+                node = min(loads, key=lambda node: (loads[node], replicas[node]))
             yield node
-            taken[node] += 1
-            loads[node] = load(node)
-            if any(room.amount_on(name, node) < amount * (taken[node] + 1) for name, amount in needs.items()):
-                nodes.remove(node)
+            chosen[node] += 1
+            replicas[node] += 1
+            loads[node] = measure_load(node)
+            if any(free_resources.amount_on(name, node) < need * (chosen[node] + 1) for name, need in requests.items()):
+                del loads[node]
+
+    def _preempt(self, group: ReplicaGroup, state: RolloutState, step: Preempt) -> RolloutState:
+        candidate = self._chance.choice(step.list_candidates(_MAX_COMPARED_NODES))
+        self._unschedulable.clear()
+        for victim in steps.list_live_victims(candidate):
+            neighbours = [other for other in self.states if other.namespace == victim.namespace]
+            if not any(self.states[other].has_placed(victim) for other in neighbours):
+                self.preemption_victims[victim] = group
+            for other in neighbours:
+                if other is not group:
+                    is_own = _is_pod_of(self.scheduler.cluster, victim, other)
+                    self.states[other] = steps.with_pod_lost(self.states[other], victim, is_own=is_own)
+        return step.take(state, candidate)
 
 
-def _shortlist(judgement: ScheduleResult, number: int) -> Iterator[int]:
-    left: NodeSet = judgement.feasible_nodes
-    if left.bit_count() <= max(_MOST_COMPARED, number):
-        yield from positions_in(left)
+def _skip_replicas(pods: Sequence[Pod]) -> Iterator[Pod]:
+    """Skips each pod that is like the one before it, since it would share its fate."""
+    last_shape = None
+    for pod in pods:
+        shape = binding.get_scheduling_shape(pod)
+        if shape != last_shape:
+            last_shape = shape
+            yield pod
+
+
+def _shortlist_nodes(cluster: Cluster, nodes: NodeSet, count: int) -> Iterator[int]:
+    """Yields all the nodes or, if they are many, the `count` with the most free CPU."""
+    if nodes.bit_count() <= max(_MAX_COMPARED_NODES, count):
+        yield from positions_in(nodes)
         return
-    room = judgement.cluster.assigned_pods.free_resources
-    for _ in range(number):
-        yield (node := room.node_with_most("cpu", left))
-        left &= ~(1 << node)
+    for _ in range(count):
+        node = cluster.assigned_pods.free_resources.node_with_most("cpu", nodes)
+        yield node
+        nodes &= ~(1 << node)
 
 
-def _belongs_to(cluster: Cluster, pod: Pod, group: ReplicaGroup) -> bool:
+def _is_pod_of(cluster: Cluster, pod: Pod, group: ReplicaGroup) -> bool:
     owner = cluster.top_owner_of(pod)
-    return owner is not None and (owner.kind, owner.name) == (group.kind, group.name)
+    return owner is not None and group.subject is not None and refers_to(owner, group.subject)

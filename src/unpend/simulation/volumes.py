@@ -1,63 +1,246 @@
-"""The volumes that new claims get before any pod is placed."""
+"""The life of a volume: its claim is created, it is made or chosen, and it is attached to a node.
 
-import random
+A claim of an Immediate class gets its volume before any pod is placed (`plan_volumes`). One that waits for its first
+consumer gets it when that pod lands (`with_claims_bound_to_node`). The scheduler checks both, but it pays no heed to
+attachments. So it may send a pod to a node on which the pod never starts (`list_attachments`).
+"""
 
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import msgspec
 from msgspec.structs import replace
 
 from unpend.cluster.cluster import Cluster
-from unpend.model.meta import ApiObject
+from unpend.cluster.node_sets import union
+from unpend.model.csi_migration import csi_driver_of, find_migrated_disk
+from unpend.model.documents import from_document
+from unpend.model.meta import ApiObject, ApiStruct, ObjectMeta, OwnerReference
 from unpend.model.objects.nodes import ZONE_LABEL
+from unpend.model.objects.pods import Pod
 from unpend.model.objects.storage import (
+    BIND_COMPLETED_ANNOTATION,
     NO_PROVISIONER,
+    PROVISIONER_ANNOTATION,
+    SELECTED_NODE_ANNOTATION,
     ClaimReference,
+    CSIDriver,
+    CSINode,
     PersistentVolume,
     PersistentVolumeClaim,
+    PersistentVolumeClaimSpec,
+    PersistentVolumeSpec,
     StorageClass,
+    VolumeNodeAffinity,
 )
 from unpend.model.selectors import NodeSelector, NodeSelectorTerm, Requirement
 from unpend.scheduling.filters.volume_binding import find_candidate_volumes
-from unpend.scheduling.volume_claims import list_pod_claims
-from unpend.simulation import binding
-from unpend.simulation.changes import with_ephemeral_claims
-from unpend.simulation.state import RolloutState
+from unpend.scheduling.volume_claims import PodClaim, list_pod_claims
+
+_MANY_NODE_MODES = frozenset(("ReadWriteMany", "ReadOnlyMany"))
 
 
-def bind_new_claims(state: RolloutState, present: Cluster, chance: random.Random) -> RolloutState:
-    """A claim that exists and is unbound has had its chance, and stays as it is."""
-    state = with_ephemeral_claims(state)
-    cluster = state.cluster
-    for pod in (*state.pending, *state.not_created, *(new for _, new in state.replacements)):
-        for use in list_pod_claims(cluster, pod):
-            claim = use.claim
-            if (
-                claim
-                and not claim.is_bound
-                and not use.waits_for_first_consumer
-                and not present.get(PersistentVolumeClaim, use.name, pod.namespace)
-            ):
-                cluster = cluster.with_objects(_bound(cluster, claim, use.storage_class, chance))
-    return state._replace(cluster=cluster)
+class ClaimTemplate(ApiStruct, frozen=True):
+    """The template of a StatefulSet's claims, or of an ephemeral volume's."""
+
+    metadata: ObjectMeta = ObjectMeta()
+    spec: PersistentVolumeClaimSpec = PersistentVolumeClaimSpec()
 
 
-def _bound(
-    cluster: Cluster, claim: PersistentVolumeClaim, made_by: StorageClass | None, chance: random.Random
-) -> list[ApiObject]:
-    named = cluster.get(PersistentVolume, claim.spec.volume_name)
-    if volume := named if claim.spec.volume_name else next(iter(find_candidate_volumes(cluster, claim)), None):
-        done = binding.provision_volume(claim, None)[0]
-        return [
-            replace(claim, metadata=done.metadata, spec=replace(claim.spec, volume_name=volume.name)),
-            replace(volume, spec=replace(volume.spec, claim_ref=ClaimReference(claim.namespace, claim.name))),
-        ]
-    if claim.spec.volume_name or made_by is None or made_by.provisioner == NO_PROVISIONER:
-        return []
-    # An Immediate class makes the volume in a zone that nobody chooses. Shared storage is for all zones.
-    allowed = [
-        rule for term in made_by.allowed_topologies for rule in term.match_label_expressions if rule.key == ZONE_LABEL
-    ]
-    zones = sorted({zone for rule in allowed for zone in rule.values} or cluster.nodes.by_label(ZONE_LABEL).domains)
-    if not zones or "ReadWriteMany" in claim.spec.access_modes:
-        return binding.provision_volume(claim, None)
-    return binding.provision_volume(
-        claim, NodeSelector((NodeSelectorTerm((Requirement(ZONE_LABEL, "In", (chance.choice(zones),)),)),))
-    )
+class VolumePlan(NamedTuple):
+    """How a new claim gets its volume: it takes an existing one, or the provisioner makes one."""
+
+    claim: PersistentVolumeClaim
+    existing_volume: PersistentVolume | None = None
+    provisioner: str = ""
+    # The volume is made in one of these zones, and nobody chooses which. With none, every node can reach it.
+    zones: tuple[str, ...] = ()
+
+    def build_objects(self, zone: str | None) -> list[ApiObject]:
+        """The bound claim and its volume."""
+        claim = self.claim
+        volume = _with_claim_ref(self.existing_volume, claim) if self.existing_volume else self._build_volume(zone)
+        metadata = replace(claim.metadata, annotations={BIND_COMPLETED_ANNOTATION: "yes"})
+        return [replace(claim, metadata=metadata, spec=replace(claim.spec, volume_name=volume.name)), volume]
+
+    def _build_volume(self, zone: str | None) -> PersistentVolume:
+        name = f"new-{self.claim.namespace}-{self.claim.name}"
+        affinity = NodeSelector((NodeSelectorTerm((Requirement(ZONE_LABEL, "In", (zone,)),)),)) if zone else None
+        return PersistentVolume(
+            ObjectMeta(name, annotations={PROVISIONER_ANNOTATION: self.provisioner}),
+            spec=PersistentVolumeSpec(node_affinity=VolumeNodeAffinity(affinity)),
+        )
+
+
+class Attachment(NamedTuple):
+    """A volume that can be attached to one node only, and a pod that keeps it on its node."""
+
+    claim_name: str
+    holder: Pod
+
+    @property
+    def node_name(self) -> str:
+        return self.holder.spec.node_name
+
+
+class VolumeWait(NamedTuple):
+    """A pod that has a node, and cannot start until its volume is detached from another."""
+
+    pod: Pod
+    attachment: Attachment
+
+
+def build_claim(cluster: Cluster, name: str, namespace: str, spec: PersistentVolumeClaimSpec) -> PersistentVolumeClaim:
+    """The claim as the API server would store it. If it names no class, it gets the newest default one."""
+    if spec.storage_class_name is None:
+        defaults = [storage_class for storage_class in cluster.all(StorageClass) if storage_class.is_default]
+        if defaults:
+            spec = replace(spec, storage_class_name=min(defaults, key=_rank_newest_first).name)
+    return PersistentVolumeClaim(ObjectMeta(name, namespace), spec=spec)
+
+
+def _rank_newest_first(storage_class: StorageClass) -> tuple[float, str]:
+    created = storage_class.metadata.creation_timestamp
+    return -created.timestamp() if created else 0, storage_class.name
+
+
+def build_ephemeral_claims(cluster: Cluster, pod: Pod) -> list[PersistentVolumeClaim]:
+    """The claims that are created for the pod's ephemeral volumes. They are named after the pod, which owns them."""
+    owners = (OwnerReference("Pod", pod.name, pod.metadata.uid, controller=True),)
+    claims = []
+    for volume in pod.spec.volumes:
+        if volume.ephemeral:
+            template = from_document(msgspec.json.decode(volume.ephemeral.volume_claim_template), ClaimTemplate)
+            claim = build_claim(cluster, f"{pod.name}-{volume.name}", pod.namespace, template.spec)
+            claims.append(replace(claim, metadata=replace(claim.metadata, owner_references=owners)))
+    return claims
+
+
+def plan_volumes(cluster: Cluster, pods: Iterable[Pod], before: Cluster) -> list[VolumePlan]:
+    """Says how each new Immediate claim of the pods gets a volume, if it does.
+
+    A claim that was unbound `before` has had its chance, unless it has changed since then or its class is new.
+    """
+    plans: dict[str, VolumePlan] = {}
+    taken: set[PersistentVolume] = set()
+    for pod in pods:
+        for pod_claim in list_pod_claims(cluster, pod):
+            claim = pod_claim.claim
+            if claim is None or claim.is_bound or pod_claim.waits_for_first_consumer or claim.name in plans:
+                continue
+            is_new = claim is not before.get(PersistentVolumeClaim, claim.name, claim.namespace)
+            has_new_class = pod_claim.storage_class and not before.get(StorageClass, claim.class_name)
+            if not is_new and not has_new_class:
+                continue
+            if plan := _plan_volume(cluster, claim, pod_claim.storage_class, taken):
+                plans[claim.name] = plan
+                if plan.existing_volume:
+                    taken.add(plan.existing_volume)
+    return list(plans.values())
+
+
+def _plan_volume(
+    cluster: Cluster, claim: PersistentVolumeClaim, storage_class: StorageClass | None, taken: set[PersistentVolume]
+) -> VolumePlan | None:
+    if claim.spec.volume_name:
+        named_volume = cluster.get(PersistentVolume, claim.spec.volume_name)
+        return VolumePlan(claim, named_volume) if named_volume else None
+    for volume in find_candidate_volumes(cluster, claim):
+        if volume not in taken:
+            return VolumePlan(claim, volume)
+    if storage_class is None or storage_class.provisioner == NO_PROVISIONER:
+        return None
+    if "ReadWriteMany" in claim.spec.access_modes:
+        # Shared storage is for all zones.
+        return VolumePlan(claim, provisioner=storage_class.provisioner)
+    return VolumePlan(claim, provisioner=storage_class.provisioner, zones=_list_zones(cluster, storage_class))
+
+
+def _list_zones(cluster: Cluster, storage_class: StorageClass) -> tuple[str, ...]:
+    """The zones in which the class makes volumes. A zone that it names need not have a node."""
+    terms = [term.match_label_expressions for term in storage_class.allowed_topologies]
+    zone_rules = [rule for term in terms for rule in term if rule.key == ZONE_LABEL]
+    if named_zones := {zone for rule in zone_rules for zone in rule.values}:
+        return tuple(sorted(named_zones))
+    # Many drivers have a zone label of their own.
+    allowed = union(cluster.nodes.match_requirements(term) for term in terms if term) or cluster.nodes.all
+    return tuple(sorted(zone for zone, nodes in cluster.nodes.by_label(ZONE_LABEL).domains.items() if nodes & allowed))
+
+
+def with_claims_bound_to_node(cluster: Cluster, pod: Pod, node: int) -> Cluster:
+    """Gives a volume on the node to each of the pod's claims that waited for it. The smallest claim chooses first."""
+    pod_claims = list_pod_claims(cluster, pod)
+    delayed = [pod_claim.claim for pod_claim in pod_claims if pod_claim.claim and pod_claim.waits_for_first_consumer]
+    for claim in sorted(delayed, key=lambda claim: claim.size):
+        cluster = cluster.with_objects([_reserve_volume(cluster, claim, node)])
+    return cluster
+
+
+def _reserve_volume(cluster: Cluster, claim: PersistentVolumeClaim, node: int) -> ApiObject:
+    """Returns an existing volume that is now reserved for the claim, or else the claim, tied to the node."""
+    for volume in find_candidate_volumes(cluster, claim):
+        if cluster.nodes.match_selector(volume.spec.node_affinity.required, labels_only=True) >> node & 1:
+            return _with_claim_ref(volume, claim)
+    annotations = claim.metadata.annotations | {SELECTED_NODE_ANNOTATION: cluster.nodes[node].name}
+    return replace(claim, metadata=replace(claim.metadata, annotations=annotations))
+
+
+def _with_claim_ref(volume: PersistentVolume, claim: PersistentVolumeClaim) -> PersistentVolume:
+    return replace(volume, spec=replace(volume.spec, claim_ref=ClaimReference(claim.namespace, claim.name)))
+
+
+def list_attachments(cluster: Cluster, pod: Pod) -> list[Attachment]:
+    """The pod's volumes that are tied to one node for as long as some pod uses them there."""
+    attachments = []
+    for pod_claim in list_pod_claims(cluster, pod):
+        holder = _find_holder(cluster, pod.namespace, pod_claim.name)
+        if holder and _attaches_to_one_node(cluster, pod_claim):
+            attachments.append(Attachment(pod_claim.name, holder))
+    return attachments
+
+
+def find_attachment_elsewhere(cluster: Cluster, pod: Pod, node_name: str) -> Attachment | None:
+    """What would keep the pod from starting on that node."""
+    for attachment in list_attachments(cluster, pod):
+        if attachment.node_name != node_name:
+            return attachment
+    return None
+
+
+def _find_holder(cluster: Cluster, namespace: str, claim_name: str) -> Pod | None:
+    """A running pod has the volume, and else the first that came. A terminating pod is as good as gone."""
+    namesakes = cluster.assigned_pods.find_by_claim_name(claim_name)
+    users = [pod for pod in namesakes if pod.namespace == namespace and not pod.is_terminating]
+    running = [pod for pod in users if pod.status.phase == "Running"]
+    return next(iter(running or users), None)
+
+
+def _attaches_to_one_node(cluster: Cluster, pod_claim: PodClaim) -> bool:
+    """Only the attach/detach controller enforces ReadWriteOnce, so a volume that needs no attaching is free of it."""
+    claim = pod_claim.claim
+    if claim is None or _MANY_NODE_MODES.intersection(claim.spec.access_modes):
+        return False
+    # A claim that waited for its pod is not marked as bound in a simulation, but its volume is reserved.
+    reserved = (volume for volume in find_candidate_volumes(cluster, claim) if volume.spec.claim_ref)
+    volume = pod_claim.volume or next(reserved, None)
+    if volume is None or _MANY_NODE_MODES.intersection(volume.spec.access_modes):
+        return False
+    # hostPath, local and NFS volumes have neither a driver nor a disk.
+    has_disk = bool(volume.spec.iscsi or volume.spec.rbd or volume.spec.vsphere_volume)
+    return has_disk or _find_csi_driver_name(cluster, volume) is not None
+
+
+def _find_csi_driver_name(cluster: Cluster, volume: PersistentVolume) -> str | None:
+    if volume.spec.csi:
+        return volume.spec.csi.driver
+    if migrated_disk := find_migrated_disk(volume.spec):
+        migration, _ = migrated_disk
+        return migration.driver
+    # A simulated volume has only its provisioner, which may be no CSI driver and make hostPath or NFS volumes.
+    name = csi_driver_of(volume.metadata.annotations.get(PROVISIONER_ANNOTATION, ""))
+    return name if name in cluster.cached(_list_csi_driver_names) else None
+
+
+def _list_csi_driver_names(cluster: Cluster) -> set[str]:
+    registered = {driver.name for csi_node in cluster.all(CSINode) for driver in csi_node.spec.drivers or ()}
+    return registered | {driver.name for driver in cluster.all(CSIDriver)}

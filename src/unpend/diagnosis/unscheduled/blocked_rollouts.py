@@ -2,43 +2,48 @@
 
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.node_sets import to_node_set
+from unpend.model.kinds import kind_of_owner, refers_to
 from unpend.model.meta import find_condition
 from unpend.model.objects.pods import Pod
-from unpend.model.objects.workloads import REVISION_ANNOTATION, ReplicaSet
-from unpend.model.selectors import parse_int64
+from unpend.model.objects.workloads import Deployment, ReplicaSet
 from unpend.scheduling.filter_scenario import FilterScenario
 from unpend.scheduling.schedule_result import ScheduleResult
+from unpend.simulation.controllers.revisions import list_earlier_revisions
 
 
-def find_self_blocking_rollout(judgement: ScheduleResult) -> str | None:
+def find_self_blocking_rollout(result: ScheduleResult) -> str | None:
     """The Deployment's name, if the pod would fit where one of its older pods runs and none is about to leave."""
-    cluster, pod = judgement.cluster, judgement.pod
-    owners = cluster.owner_chain_of(pod)
-    if [owner.kind for owner in owners[:2]] != ["ReplicaSet", "Deployment"]:
+    cluster, pod = result.cluster, result.pod
+    revision = cluster.find_owner(pod.controller, pod.namespace) if pod.controller else None
+    if not isinstance(revision, ReplicaSet) or not revision.controller:
         return None
-    revisions = cluster.cached(_revisions).get((pod.namespace, owners[1].name), {})
-    older = {name for name, number in revisions.items() if number < revisions.get(owners[0].name, 0)}
-    if not older:
+    owner_kind = kind_of_owner(revision.controller)
+    if owner_kind is None or owner_kind.type is not Deployment:
         return None
-    leaving: dict[int, list[Pod]] = {}
-    for other in cluster.assigned_pods.find_matching(pod.namespace, ()):
-        name = other.controller.name if other.controller else None
-        ready = find_condition(other.status.conditions, "Ready", "True")
-        if (name in older and other.is_terminating) or (name == owners[0].name and not ready):
-            return None
-        if name in older:
-            leaving.setdefault(cluster.nodes.position[other.spec.node_name], []).append(other)
-    scenario = FilterScenario(
-        to_node_set(leaving), cluster.assigned_pods.free_resources.with_pods(leaving=leaving), leaving
-    )
-    return owners[1].name if scenario.nodes & ~judgement.filter_runner.run(scenario).blocked_nodes else None
+    old_pods = _find_staying_old_pods(cluster, revision)
+    if not old_pods:
+        return None
+    free_resources = cluster.assigned_pods.free_resources.with_pods(leaving=old_pods)
+    scenario = FilterScenario(to_node_set(old_pods), free_resources, old_pods)
+    would_fit = scenario.nodes & ~result.filter_runner.run(scenario).blocked_nodes
+    return revision.controller.name if would_fit else None
 
 
-def _revisions(cluster: Cluster) -> dict[tuple[str, str], dict[str, int]]:
-    """The revision of each ReplicaSet, by namespace and Deployment."""
-    found: dict[tuple[str, str], dict[str, int]] = {}
-    for replica_set in cluster.all(ReplicaSet):
-        number = parse_int64(replica_set.metadata.annotations.get(REVISION_ANNOTATION))
-        if number is not None and (owner := replica_set.controller):
-            found.setdefault((replica_set.namespace, owner.name), {})[replica_set.name] = number
-    return found
+def _find_staying_old_pods(cluster: Cluster, revision: ReplicaSet) -> dict[int, list[Pod]]:
+    """The earlier revisions' pods by node, or nothing if the rollout is still moving."""
+    earlier_revisions = {earlier.name: earlier for earlier in list_earlier_revisions(cluster, revision)}
+    if not earlier_revisions:
+        return {}
+    old_pods: dict[int, list[Pod]] = {}
+    for pod in cluster.assigned_pods.find_matching(revision.namespace, ()):
+        owner = pod.controller
+        if owner is None:
+            continue
+        if refers_to(owner, revision) and not find_condition(pod.status.conditions, "Ready", "True"):
+            # An old pod will go once this one is ready.
+            return {}
+        if owner.name in earlier_revisions and refers_to(owner, earlier_revisions[owner.name]):
+            if pod.is_terminating:
+                return {}
+            old_pods.setdefault(cluster.nodes.position[pod.spec.node_name], []).append(pod)
+    return old_pods

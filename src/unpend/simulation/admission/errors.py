@@ -33,3 +33,7 @@ class MissingClassError(AdmissionError):
         super().__init__(f"there is no {kind.__name__} {name}")
         self.kind = kind
         self.name = name
+
+
+class RolloutPausedError(AdmissionError):
+    """A paused Deployment creates no pods from a new template."""

@@ -1,0 +1,144 @@
+"""The Deployment controller: which pods belong to the wanted revision, and which have to go."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from unpend.cluster.cluster import Cluster
+from unpend.model.documents import normalize_document
+from unpend.model.objects.pods import Pod
+from unpend.model.objects.workloads import Deployment, ReplicaSet
+from unpend.simulation import binding, volumes
+from unpend.simulation.admission import limit_ranges
+from unpend.simulation.admission.errors import AdmissionError, RolloutPausedError
+from unpend.simulation.controllers import pod_templates
+from unpend.simulation.controllers.revisions import read_deployment_template
+from unpend.simulation.controllers.rollout_limits import RolloutLimits
+from unpend.simulation.controllers.workload_update import MAX_SIMULATED_REPLICAS, WorkloadUpdate
+from unpend.simulation.fix_target import FixTarget
+from unpend.simulation.state import RolloutState
+from unpend.simulation.volumes import VolumeWait
+
+
+def build_start_state(update: WorkloadUpdate, cluster: Cluster) -> RolloutState:
+    target, deployment = update.target, update.updated
+    if update.new_template and deployment.spec.paused:
+        raise RolloutPausedError("the Deployment is paused, so a change of its template starts no rollout")
+    revision = _find_wanted_revision(update)
+    current_pods = target.pods_owned_by(revision) if revision else []
+    old_pods = [pod for pod in target.pods if pod not in current_pods]
+
+    pending = tuple(pod for pod in current_pods if not pod.spec.node_name)
+    volume_waits = _list_volume_waits(cluster, current_pods)
+    state = RolloutState(
+        cluster,
+        pending=pending,
+        volume_waits=volume_waits,
+        available_count=len(current_pods) - len(pending) - len(volume_waits),
+    )
+    missing_count = deployment.spec.replicas - len(current_pods)
+    if missing_count > 0:
+        pod = binding.build_replacement_pod(current_pods[0]) if current_pods else update.build_new_pod(cluster)
+        state = state._replace(not_created=(pod,) * missing_count)
+    if deployment.spec.strategy.type == "Recreate":
+        return state.with_pods_deleted(old_pods)
+
+    old_revisions = [other for other in target.replica_sets if other is not revision]
+    never_created = sum(max(old.spec.replicas - len(target.pods_owned_by(old)), 0) for old in old_revisions)
+    unready = [pod for pod in old_pods if not pod.is_ready]
+    state = state._replace(
+        limits=RolloutLimits.from_deployment(deployment),
+        old_available=tuple(pod for pod in old_pods if pod.is_ready),
+        old_unavailable=(*[None] * min(never_created, MAX_SIMULATED_REPLICAS), *unready),
+        competing_pods=tuple(pod for pod in unready if not pod.spec.node_name),
+    )
+    return _with_old_revision_scaled_up(state, update, revision)
+
+
+def _find_wanted_revision(update: WorkloadUpdate) -> ReplicaSet | None:
+    """None for a new one. A template that is changed back to an earlier one takes up that ReplicaSet again."""
+    revisions = update.target.replica_sets
+    if not update.new_template:
+        return next(iter(revisions), None)
+    template = normalize_document(update.new_template)
+    return next((revision for revision in revisions[1:] if read_deployment_template(revision) == template), None)
+
+
+def _list_volume_waits(cluster: Cluster, pods: list[Pod]) -> tuple[VolumeWait, ...]:
+    """The pods that have already landed away from their volume."""
+    waits = []
+    for pod in pods:
+        if pod.status.phase != "Pending" or pod.spec.node_name not in cluster.nodes.position:
+            continue
+        if attachment := volumes.find_attachment_elsewhere(cluster, pod, pod.spec.node_name):
+            waits.append(VolumeWait(pod, attachment))
+    return tuple(waits)
+
+
+def _with_old_revision_scaled_up(
+    state: RolloutState, update: WorkloadUpdate, wanted: ReplicaSet | None
+) -> RolloutState:
+    """The controller deals with a new replica count before a new template, so the old revision grows first.
+
+    With several revisions running it would share the new pods out among them, which is not simulated.
+    """
+    target = update.target
+    live = target.subject
+    if not isinstance(live, Deployment) or update.updated.spec.replicas <= live.spec.replicas:
+        return state
+    active = [revision for revision in target.replica_sets if revision.spec.replicas]
+    if len(active) != 1 or active[0] is wanted:
+        return state
+    [revision] = active
+    added_count = update.updated.spec.replicas - revision.spec.replicas
+    if model := next(iter(target.pods_owned_by(revision)), None):
+        pod = pod_templates.build_readmitted_pod(state.cluster, model)
+        names = [f"{revision.name}-new-{number}" for number in range(1, added_count + 1)]
+        added = [replace(pod, metadata=replace(pod.metadata, name=name, uid="")) for name in names]
+        return _with_old_pods_to_create(state, added)
+    return state._replace(old_unavailable=(*[None] * added_count, *state.old_unavailable))
+
+
+def _with_old_pods_to_create(state: RolloutState, pods: list[Pod]) -> RolloutState:
+    """They go first in `old_unavailable`, since a ReplicaSet that shrinks starts with the pods that it lacks."""
+    admitted = [pod for pod in pods if _passes_limit_ranges(state.cluster, pod)]
+    refused = [None] * (len(pods) - len(admitted))
+    return state._replace(
+        old_unavailable=(*refused, *reversed(admitted), *state.old_unavailable), old_not_created=tuple(admitted)
+    )
+
+
+def _passes_limit_ranges(cluster: Cluster, pod: Pod) -> bool:
+    try:
+        limit_ranges.check_limit_ranges(cluster, pod)
+    except AdmissionError:
+        return False
+    return True
+
+
+def is_rollout_stuck_on_placing(target: FixTarget) -> bool:
+    """Whether a rolling update waits for a new pod to be created or to get a node, and for nothing else."""
+    deployment = target.subject
+    if not isinstance(deployment, Deployment) or len(target.replica_sets) < 2:
+        return False
+    if deployment.spec.paused or deployment.spec.strategy.type == "Recreate":
+        return False
+    current_pods = target.pods_owned_by(target.replica_sets[0])
+    assigned = [pod for pod in current_pods if pod.spec.node_name]
+    old_count = len(target.pods) - len(current_pods)
+    min_available = RolloutLimits.from_deployment(deployment).min_available
+    return old_count > 0 and old_count + len(assigned) <= min_available and all(pod.is_ready for pod in assigned)
+
+
+def with_pods_evicted(state: RolloutState, replacements: Mapping[Pod, Pod]) -> RolloutState:
+    """Has each revision replace its evicted pods. They must be gone from the start state's cluster."""
+    old_pods = {*state.old_available, *state.old_unavailable}
+    new_replacements = [replacement for pod, replacement in replacements.items() if pod not in old_pods]
+    state = state._replace(
+        not_created=(*new_replacements, *state.not_created),
+        available_count=state.available_count - len(new_replacements),
+        old_available=tuple(pod for pod in state.old_available if pod not in replacements),
+        old_unavailable=tuple(pod for pod in state.old_unavailable if pod not in replacements),
+        deleted=(*state.deleted, *replacements),
+    )
+    return _with_old_pods_to_create(state, [replacements[pod] for pod in replacements if pod in old_pods])
