@@ -43,8 +43,12 @@ class PlacementOrder(NamedTuple):
     staggered_evictions: bool = False
     # Whether a rollout that is stuck now may move again.
     resumes_rollouts: bool = False
-    # Whether a Deployment's older revisions win the race for a node or a quota.
+    # Whether those that were there first win the race for a node or a quota: a Deployment's older revisions, and the
+    # replacements of preempted pods.
     old_pods_first: bool = True
+    # Whether a quota goes to whoever asks first, as it takes no heed of priority. The workloads then create their
+    # pods before any is placed.
+    races_for_quota: bool = False
     # Whether a pod that may land either beside its attached volume or away from it does the latter.
     away_from_volumes: bool = False
 
@@ -86,7 +90,7 @@ class SampledRun:
         self.preemption_victims: dict[Pod, ReplicaGroup] = {}
 
         self._chance = random.Random(order.seed)  # noqa: S311 - seeded, so that a report can be repeated
-        # What each namespace's quotas do not show yet.
+        # What the quotas do not show yet, for each namespace that has any.
         self._created: dict[str, tuple[Pod, ...]] = {}
         self._deleted: dict[str, tuple[Pod, ...]] = {}
         # Pods that compete only for resources and found none. Only a pod that leaves or a new node can change that.
@@ -94,6 +98,9 @@ class SampledRun:
         for group in self._arrange(groups):
             self._start(group)
         self._queue = sorted(self.states, key=self._rank_in_queue)
+        for group in self.states:
+            if self._is_quota_race(group.namespace):
+                self._store(group, self._catch_up(group))
 
     def count_placed(self, group: ReplicaGroup) -> int:
         """How many of the wanted pods have a node on which they can start."""
@@ -158,7 +165,11 @@ class SampledRun:
         self.cluster = state.cluster
         self.states[group] = state
         self.added_old_pods[group] = state.old_not_created
-        self._deleted[group.namespace] = self._deleted.get(group.namespace, ()) + state.deleted
+        self._release_quota(group.namespace, state.deleted)
+
+    def _release_quota(self, namespace: str, pods: tuple[Pod, ...]) -> None:
+        if quotas.list_quotas(self.cluster, namespace):
+            self._deleted[namespace] = self._deleted.get(namespace, ()) + pods
 
     def _build_start_state(self, group: ReplicaGroup) -> RolloutState:
         state = group.build_start_state(self.cluster)._replace(ordered=group.ordered)
@@ -172,30 +183,37 @@ class SampledRun:
             return state
         return state._replace(replacements=tuple(self._chance.sample(state.replacements, len(state.replacements))))
 
+    def _is_quota_race(self, namespace: str) -> bool:
+        return self.order.races_for_quota and bool(quotas.list_quotas(self.cluster, namespace))
+
     def _advance(self, group: ReplicaGroup) -> bool:
-        """Brings the group's state up to date and takes one step. Returns whether that changed the cluster."""
-        before = self.states[group]
-        if before.finished:
+        """Takes the group's next step, if it has one. Returns whether the cluster has changed."""
+        if self.states[group].finished:
             return False
-        created: tuple[Pod, ...] = ()
-        deleted: tuple[Pod, ...] = ()
-        if quotas.list_quotas(self.cluster, group.namespace):
-            created = self._created.get(group.namespace, ())
-            deleted = self._deleted.get(group.namespace, ())
-        state = steps.reconcile(before._replace(cluster=self.cluster, created=created, deleted=deleted))
+        cluster = self.cluster
+        state = self._catch_up(group)
+        self._store(group, self._take_first_step(group, state) or state)
+        return self.cluster is not cluster
+
+    def _catch_up(self, group: ReplicaGroup) -> RolloutState:
+        """Hands the group's state the shared cluster and quotas, and lets its controller react to them."""
+        created = self._created.get(group.namespace, ())
+        deleted = self._deleted.get(group.namespace, ())
+        state = steps.reconcile(self.states[group]._replace(cluster=self.cluster, created=created, deleted=deleted))
         if state.cluster is not self.cluster:
             self._unschedulable.clear()
-        state = self._take_first_step(group, state) or state
-        newly_deleted = state.deleted[len(deleted) :]
+        return state
+
+    def _store(self, group: ReplicaGroup, state: RolloutState) -> None:
+        """Takes the shared cluster and quotas back. The stored state lists only the group's own deleted pods."""
+        newly_deleted = state.deleted[len(self._deleted.get(group.namespace, ())) :]
         if newly_deleted:
             self._unschedulable.clear()
-
-        has_moved = state.cluster is not self.cluster
         self.cluster = state.cluster
-        self._created[group.namespace] = state.created
-        self._deleted[group.namespace] = state.deleted
-        self.states[group] = state._replace(created=(), deleted=before.deleted + newly_deleted)
-        return has_moved
+        if quotas.list_quotas(self.cluster, group.namespace):
+            self._created[group.namespace] = state.created
+            self._deleted[group.namespace] = state.deleted
+        self.states[group] = state._replace(created=(), deleted=self.states[group].deleted + newly_deleted)
 
     def _take_first_step(self, group: ReplicaGroup, state: RolloutState) -> RolloutState | None:
         new_pods, old_pods = _skip_replicas(state.schedulable_pods), _skip_replicas(state.competing_pods)
@@ -270,14 +288,31 @@ class SampledRun:
         candidate = self._chance.choice(step.list_candidates(_MAX_COMPARED_NODES))
         self._unschedulable.clear()
         for victim in steps.list_live_victims(candidate):
-            neighbours = [other for other in self.states if other.namespace == victim.namespace]
-            if not any(self.states[other].has_placed(victim) for other in neighbours):
-                self.preemption_victims[victim] = group
-            for other in neighbours:
-                if other is not group:
-                    is_own = _is_pod_of(self.scheduler.cluster, victim, other)
-                    self.states[other] = steps.with_pod_lost(self.states[other], victim, is_own=is_own)
+            if self._hand_victim_to_its_workload(group, victim) and victim.namespace == group.namespace:
+                # The group holds its namespace's quotas for the length of this step.
+                state = state._replace(deleted=(*state.deleted, victim))
         return step.take(state, candidate)
+
+    def _hand_victim_to_its_workload(self, preemptor: ReplicaGroup, victim: Pod) -> bool:
+        """Returns whether the victim's share of a quota is set free, and not kept for its replacement."""
+        before = self.scheduler.cluster
+        groups = [group for group in self.states if group.namespace == victim.namespace]
+        if not any(self.states[group].has_placed(victim) for group in groups):
+            self.preemption_victims[victim] = preemptor
+        keeps_quota = (
+            self.order.old_pods_first
+            or not self._is_quota_race(victim.namespace)
+            or _is_pod_of(before, victim, preemptor)
+        )
+        if not keeps_quota:
+            self._release_quota(victim.namespace, (victim,))
+        for group in groups:
+            if group is not preemptor:
+                is_own = _is_pod_of(before, victim, group)
+                self.states[group] = steps.with_pod_lost(
+                    self.states[group], victim, is_own=is_own, keeps_quota=keeps_quota
+                )
+        return not keeps_quota
 
 
 def _skip_replicas(pods: Sequence[Pod]) -> Iterator[Pod]:

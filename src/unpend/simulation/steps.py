@@ -107,7 +107,7 @@ class Preempt(NamedTuple):
             cluster=state.cluster.with_pods(removed=candidate.victims), preempted=state.preempted + victims
         )
         for victim in victims:
-            state = _with_old_pod_lost(state, victim) or state
+            state = _with_old_pod_lost(state, victim, keeps_quota=True) or state
         return reconcile(_land(state, self.pod, candidate.node, 1 << candidate.node))
 
 
@@ -239,30 +239,33 @@ def list_live_victims(candidate: PreemptionCandidate) -> tuple[Pod, ...]:
     return tuple(victim for victim in candidate.victims if not victim.is_terminating)
 
 
-def _with_old_pod_lost(state: RolloutState, victim: Pod) -> RolloutState | None:
+def _with_old_pod_lost(state: RolloutState, victim: Pod, *, keeps_quota: bool) -> RolloutState | None:
     """Returns None unless the victim is one of those that the workload was going to replace."""
     if victim in state.old_available or victim in state.old_unavailable:
         replacement = binding.build_replacement_pod(victim)
-        return state._replace(
+        state = state._replace(
             old_available=_without_first_copy(state.old_available, victim),
             old_unavailable=(replacement, *(pod for pod in state.old_unavailable if pod is not victim)),
-            competing_pods=(*state.competing_pods, replacement),
         )
+        if keeps_quota:
+            return state._replace(competing_pods=(*state.competing_pods, replacement))
+        return state._replace(old_not_created=(*state.old_not_created, replacement))
     if victim in state.superseded:
         return state._replace(superseded=_without_first_copy(state.superseded, victim))
     successors = dict(state.replacements)
     if victim in successors:
-        pending = (successors.pop(victim), *state.pending)
-        return state._replace(pending=pending, replacements=tuple(successors.items()))
+        state = _with_pod_to_place(state, successors.pop(victim), keeps_quota=keeps_quota)
+        return state._replace(replacements=tuple(successors.items()))
     return None
 
 
-def with_pod_lost(state: RolloutState, victim: Pod, *, is_own: bool) -> RolloutState:
+def with_pod_lost(state: RolloutState, victim: Pod, *, is_own: bool, keeps_quota: bool) -> RolloutState:
     """Has a workload make up for a pod that another has preempted, if the pod was its own.
 
     A state only counts the wanted pods that were available from the start, so `is_own` must tell of those.
+    `keeps_quota` says that the replacement wins the race for the victim's share of any quota.
     """
-    if without_old_pod := _with_old_pod_lost(state, victim):
+    if without_old_pod := _with_old_pod_lost(state, victim, keeps_quota=keeps_quota):
         return without_old_pod
     placements = list(state.placements)
     node = state.cluster.nodes.position.get(victim.spec.node_name, -1)
@@ -273,12 +276,18 @@ def with_pod_lost(state: RolloutState, victim: Pod, *, is_own: bool) -> RolloutS
         return state
     volume_waits = tuple(wait for wait in state.volume_waits if wait.pod is not victim)
     was_available = len(volume_waits) == len(state.volume_waits)
-    return state._replace(
-        pending=(placed[0] if placed else binding.build_replacement_pod(victim), *state.pending),
+    replacement = placed[0] if placed else binding.build_replacement_pod(victim)
+    return _with_pod_to_place(state, replacement, keeps_quota=keeps_quota)._replace(
         placements=tuple(placements),
         volume_waits=volume_waits,
         available_count=state.available_count - 1 if was_available else state.available_count,
     )
+
+
+def _with_pod_to_place(state: RolloutState, pod: Pod, *, keeps_quota: bool) -> RolloutState:
+    if keeps_quota:
+        return state._replace(pending=(pod, *state.pending))
+    return state._replace(not_created=(pod, *state.not_created))
 
 
 def prepare_volumes(state: RolloutState, before: Cluster) -> tuple[RolloutState, list[VolumePlan]]:
