@@ -18,7 +18,7 @@ SHARED = [
     make("CSIDriver", DRIVER, spec={"attachRequired": False}),
     *(make("PriorityClass", name, value=value) for name, value in _PRIORITIES.items()),
 ]
-_KINDS = {"Deployment": 8, "StatefulSet": 4, "DaemonSet": 2, "Job": 2, "Pod": 1.5}
+_KIND_WEIGHTS = {"Deployment": 8, "StatefulSet": 4, "DaemonSet": 2, "Job": 2, "Pod": 1.5}
 _STRATEGIES = (
     {},
     {},
@@ -31,7 +31,8 @@ _STRATEGIES = (
 
 @dataclass(frozen=True)
 class Case:
-    # Also that of its namespace.
+    """One cluster, and what is done to it. Its name is also that of its namespace and its StorageClass."""
+
     name: str
     setup: list[dict]
     running: list[dict]
@@ -42,60 +43,61 @@ class Case:
 
 
 def generate(release: str, seed: str, number: int) -> Case:
-    dice, name = Dice(f"forecasts/{seed}/{number}"), f"case-{number}"
+    dice = Dice(f"forecasts/{seed}/{number}")
+    tenant = f"case-{number}"
     nodes = draw_nodes(dice)
     for node in nodes:
-        node.name = f"{name}-{node.name}"
+        node.name = f"{tenant}-{node.name}"
     names = dice.sample(("web", "api", "reports", "billing", "worker", "cache", "mailer"), 6)
-    running = [_workload(dice, name, one, nodes) for one in names[: dice.randint(1, 3)]]
-    new = [_workload(dice, name, one, nodes) for one in names[3 : 3 + dice.randint(1, 3)]]
-    updates = [_updated(dice, one) for one in running if one.kind not in ("Job", "Pod") and dice.chance(0.5)]
-    early, late = [], []
-    for policy in _policies(dice, name):
-        dice.choice((early, late)).append(policy)
-    workers = [node.name for node in nodes if node.pool]
+    running = [_draw_workload(dice, tenant, name, nodes) for name in names[: dice.randint(1, 3)]]
+    written = [_draw_workload(dice, tenant, name, nodes) for name in names[3 : 3 + dice.randint(1, 3)]]
+    updatable = [workload for workload in running if workload.kind not in ("Job", "Pod")]
+    written += [_draw_update(dice, workload) for workload in updatable if dice.chance(0.5)]
+    early_policies, late_policies = [], []
+    for policy in _draw_policies(dice, tenant):
+        dice.choice((early_policies, late_policies)).append(policy)
     return Case(
-        name,
+        tenant,
         setup=[
-            make("Namespace", name),
-            _class(dice, name, nodes),
-            *(_node(one, name, release) for one in nodes),
-            *early,
+            make("Namespace", tenant),
+            _draw_storage_class(dice, tenant, nodes),
+            *(_make_tenant_node(node, tenant, release) for node in nodes),
+            *early_policies,
         ],
-        running=[one.manifest() for one in running],
-        policies=late,
-        workloads=[one.manifest() for one in dice.sample(new + updates, len(new + updates))],
-        drained=dice.some(workers),
+        running=[workload.manifest() for workload in running],
+        policies=late_policies,
+        workloads=[workload.manifest() for workload in dice.sample(written, len(written))],
+        drained=dice.some([node.name for node in nodes if node.pool]),
     )
 
 
-def belongs_to(case: Case, item: dict) -> bool:
+def belongs_to(case: Case, manifest: dict) -> bool:
     """Whether a dump of the case's own cluster would hold the object."""
-    metadata = item["metadata"]
-    if item["kind"] == "Node":
+    metadata = manifest["metadata"]
+    if manifest["kind"] == "Node":
         return metadata["labels"][TENANT] == case.name
-    if item["kind"] == "PersistentVolume":
-        return item["spec"]["storageClassName"] == case.name
-    if item["kind"] == "StorageClass":
-        return name_of(item) == case.name
+    if manifest["kind"] == "PersistentVolume":
+        return manifest["spec"]["storageClassName"] == case.name
+    if manifest["kind"] == "StorageClass":
+        return name_of(manifest) == case.name
     return metadata.get("namespace", case.name) == case.name
 
 
-def _node(node: Node, tenant: str, release: str) -> dict:
-    made = node.manifest(release)
-    made["metadata"]["labels"][TENANT] = tenant
-    return made
+def _make_tenant_node(node: Node, tenant: str, release: str) -> dict:
+    manifest = node.manifest(release)
+    manifest["metadata"]["labels"][TENANT] = tenant
+    return manifest
 
 
-def _class(dice: Dice, name: str, nodes: list[Node]) -> dict:
+def _draw_storage_class(dice: Dice, name: str, nodes: list[Node]) -> dict:
     zones = {"key": ZONE, "values": sorted({node.zone for node in nodes})}
     mode = dice.weighted({"WaitForFirstConsumer": 3, "Immediate": 1})
     return make_storage_class(name, mode=mode) | {"allowedTopologies": [{"matchLabelExpressions": [zones]}]}
 
 
-def _workload(dice: Dice, namespace: str, name: str, nodes: list[Node]) -> Workload:
+def _draw_workload(dice: Dice, namespace: str, name: str, nodes: list[Node]) -> Workload:
     size = dice.choice((50, 100, 250, 400, 700, 1100, 2100)), dice.choice((128, 256, 512, 2048, 4096))
-    workload = Workload(dice.weighted(_KINDS), namespace, name, {"containers": [make_container(name, *size)]})
+    workload = Workload(dice.weighted(_KIND_WEIGHTS), namespace, name, {"containers": [make_container(name, *size)]})
     workload.select(TENANT, namespace)
     workload.replicas = dice.randint(1, 5 if workload.kind == "Deployment" else 3)
     if workload.kind == "Deployment":
@@ -128,7 +130,7 @@ def _add_rules(dice: Dice, workload: Workload, nodes: list[Node]) -> None:
         workload.spread(dice.choice((HOSTNAME, ZONE)), **dice.maybe(0.5, {"nodeTaintsPolicy": "Honor"}))
 
 
-def _updated(dice: Dice, old: Workload) -> Workload:
+def _draw_update(dice: Dice, old: Workload) -> Workload:
     new = copy.deepcopy(old)
     new.replicas += dice.choice((0, 0, 0, 1, 2))
     if dice.chance(0.8):
@@ -138,13 +140,13 @@ def _updated(dice: Dice, old: Workload) -> Workload:
     return new
 
 
-def _policies(dice: Dice, namespace: str) -> list[dict]:
-    made = []
+def _draw_policies(dice: Dice, namespace: str) -> list[dict]:
+    policies = []
     if dice.chance(0.25):
         limit = {"type": "Container", "defaultRequest": make_amounts(dice.choice((100, 900)), 128)}
         limit |= dice.maybe(0.3, {"min": {"cpu": "100m"}})
-        made.append(make("LimitRange", "defaults", namespace, spec={"limits": [limit]}))
+        policies.append(make("LimitRange", "defaults", namespace, spec={"limits": [limit]}))
     if dice.chance(0.25):
         hard = dice.choice(({"pods": str(dice.randint(5, 14))}, {"requests.cpu": str(dice.randint(3, 9))}))
-        made.append(make("ResourceQuota", "team", namespace, spec={"hard": hard}))
-    return made
+        policies.append(make("ResourceQuota", "team", namespace, spec={"hard": hard}))
+    return policies

@@ -27,12 +27,13 @@ class User(Shell):
         return self.run(*UNPEND, "check", "--from", "cluster.json", *flags, stdin=stdin)
 
     def check(self, *flags, stdin=""):
-        """The workloads by name, and the fixes."""
+        """Returns the workloads by name, and the fixes."""
         ran = self.ask(*flags, "-o", "json", stdin=stdin)
         assert ran.stdout, ran.stderr
         report = json.loads(ran.stdout)
-        assert ran.returncode == any(one["outcome"] == "no" for one in report["workloads"])
-        return {one["name"]: one for one in report["workloads"]}, [f for one in report["pods"] for f in one["fixes"]]
+        assert ran.returncode == any(workload["outcome"] == "no" for workload in report["workloads"])
+        workloads = {workload["name"]: workload for workload in report["workloads"]}
+        return workloads, [fix for pod in report["pods"] for fix in pod["fixes"]]
 
 
 @pytest.fixture
@@ -41,11 +42,12 @@ def user(request, tmp_path):
 
 
 @pytest.mark.parametrize("user", programs.HELM_RELEASES, indirect=True)
-def test_a_chart_is_mended_by_the_values_that_are_printed(user):
+def test_a_chart_is_fixed_by_the_values_that_are_printed(user):
     user.write("prod.yaml", {"basket": {"appetite": {"millicores": 2000}}})
     chart = ("--chart", ORCHARD, "--release", "farm", "-n", "shop", "--values", "prod.yaml")
     workloads, [fix, *_] = user.check(*chart)
-    picker = workloads[name := "farm-picker"]
+    name = "farm-picker"
+    picker = workloads[name]
     assert (picker["namespace"], picker["outcome"]) == ("shop", "no")
     assert (picker["file"], picker["line"]) == (str(ORCHARD / "templates" / "picker.yaml"), 10)
     assert (fix["delivery"]["commands"], "prod.yaml" in fix["delivery"]["diff"]) == ([], True)

@@ -16,18 +16,19 @@ from unpend.cli.main import run_cli
 SEED = os.environ.get("CONFORMANCE_SEED") or "1"
 CLUSTERS = int(os.environ.get("CONFORMANCE_FORECAST_CLUSTERS") or 20)
 # More on one control plane would keep it from ever being still.
-AT_ONCE = 25
+CLUSTERS_AT_ONCE = 25
 # Longer than the scheduler takes to notice that a volume is bound.
 STILL_SECONDS = 1.5
 RESTARTS = 8
 
 
-def apply(testbed, manifests, made):
+def apply(testbed, manifests, existing):
+    """Updates the objects whose keys are in `existing`, and creates the others."""
     api = testbed.api
     for manifest in manifests:
         key = identify(manifest)
         try:
-            if key in made:
+            if key in existing:
                 path = f"{api.path(manifest['apiVersion'], key.kind, key.namespace)}/{key.name}"
                 operation = {"op": "replace", "path": "/spec", "value": manifest["spec"]}
                 api.request("PATCH", path, [operation], "application/json-patch+json")
@@ -36,11 +37,11 @@ def apply(testbed, manifests, made):
         except ApiError as error:
             if (key.kind, error.status) != ("Pod", HTTPStatus.FORBIDDEN):  # by a quota or a LimitRange
                 raise
-        made.add(key)
+        existing.add(key)
 
 
-def final_state(testbed):
-    """One that freshly started controllers leave as it is, so that no back-off hides a further step."""
+def wait_for_final_state(testbed):
+    """Returns a state that freshly started controllers leave as it is, so that no back-off hides a further step."""
     testbed.probe()
     before = testbed.settle(still_seconds=STILL_SECONDS)
     for _ in range(RESTARTS):
@@ -67,22 +68,26 @@ def image_of(manifest):
     return manifest["spec"].get("template", manifest)["spec"]["containers"][0]["image"]
 
 
-def key_of(entry):
-    return Key(entry["kind"], entry["namespace"], entry["name"])
+def key_of(forecast):
+    return Key(forecast["kind"], forecast["namespace"], forecast["name"])
 
 
-class Judge:
+class Comparison:
+    """Asks unpend, and keeps the tally of its answers and the list of those that the real cluster contradicts."""
+
     def __init__(self, folder, capsys):
-        self.folder, self.capsys = folder, capsys
-        self.tally, self.disagreements = Counter(), []
+        self.folder = folder
+        self.capsys = capsys
+        self.tally = Counter()
+        self.disagreements = []
 
-    def saved(self, case, name, objects):
+    def save(self, case, name, objects):
         path = self.folder / f"{case.name}-{name}.json"
         path.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
         return path
 
-    def dump(self, case, name, state):
-        return self.saved(case, name, [one for one in state.objects.values() if belongs_to(case, one)])
+    def save_dump(self, case, name, state):
+        return self.save(case, name, [manifest for manifest in state.objects.values() if belongs_to(case, manifest)])
 
     def ask(self, *arguments):
         code = run_cli([*map(str, arguments), "-o", "json"])
@@ -90,64 +95,74 @@ class Judge:
         assert code in (0, 1), err
         return json.loads(out)["workloads"]
 
-    def compare(self, command, entry, real):
-        fewest, most = entry["fewest"], entry["most"]
-        kind = "tight" if entry["outcome"] == "tight" else "range" if fewest < most else entry["outcome"]
-        self.tally[command, kind] += 1
-        agrees = {"tight": True, "range": fewest <= real <= most, "unknown": False}.get(kind, real == entry["placed"])
-        if not agrees:
-            self.disagreements.append(f"{command}: {real} placed, but unpend said {entry}")
+    def compare(self, command, forecast, real_count):
+        """The real count must be the forecast's, or within its range. `tight` promises no count."""
+        outcome, fewest, most = forecast["outcome"], forecast["fewest"], forecast["most"]
+        self.tally[command, "range" if fewest < most and outcome != "tight" else outcome] += 1
+        if outcome == "unknown" or (outcome != "tight" and not fewest <= real_count <= most):
+            self.disagreements.append(f"{command}: {real_count} placed, but unpend said {forecast}")
 
 
-def play(testbed, cases, judge):
-    made = set()
+def set_up(testbed, cases, existing):
     testbed.restart()
-    apply(testbed, [*SHARED, *(one for case in cases for one in case.setup)], made)
+    apply(testbed, [*SHARED, *(manifest for case in cases for manifest in case.setup)], existing)
     testbed.probe()
     testbed.settle()
-    apply(testbed, [one for case in cases for one in case.running], made)
-    state = final_state(testbed)
+    apply(testbed, [manifest for case in cases for manifest in case.running], existing)
+    return wait_for_final_state(testbed)
 
-    said = []
+
+def compare_check(testbed, cases, comparison, existing, before):
+    """Returns the state once the manifests are applied."""
+    forecasts = []
     for case in cases:
-        manifests = judge.saved(case, "input", case.policies + case.workloads)
-        said += judge.ask("check", "-f", manifests, "--from", judge.dump(case, "first", state))
-    apply(testbed, [one for case in cases for one in case.policies], made)
+        manifests = comparison.save(case, "input", case.policies + case.workloads)
+        forecasts += comparison.ask("check", "-f", manifests, "--from", comparison.save_dump(case, "first", before))
+    apply(testbed, [policy for case in cases for policy in case.policies], existing)
     testbed.probe()
     testbed.settle()
-    written = {identify(one): one for case in cases for one in case.workloads}
-    apply(testbed, written.values(), made)
-    state = final_state(testbed)
-    assert sorted(map(key_of, said)) == sorted(written)
-    for entry in said:
-        image = image_of(written[key_of(entry)])
-        judge.compare("check", entry, sum(image_of(pod) == image for pod in state.running_pods(key_of(entry))))
+    written = {identify(workload): workload for case in cases for workload in case.workloads}
+    apply(testbed, written.values(), existing)
+    after = wait_for_final_state(testbed)
 
-    said = []
+    assert sorted(map(key_of, forecasts)) == sorted(written)
+    for forecast in forecasts:
+        image = image_of(written[key_of(forecast)])
+        updated_pods = [pod for pod in after.running_pods(key_of(forecast)) if image_of(pod) == image]
+        comparison.compare("check", forecast, len(updated_pods))
+    return after
+
+
+def compare_whatif(testbed, cases, comparison, before):
+    forecasts = []
     for case in cases:
         flags = [f"--drain={name}" for name in case.drained]
-        said += judge.ask("whatif", *flags, "--from", judge.dump(case, "applied", state))
+        forecasts += comparison.ask("whatif", *flags, "--from", comparison.save_dump(case, "applied", before))
     drain(testbed, {name for case in cases for name in case.drained})
-    drained = final_state(testbed)
+    after = wait_for_final_state(testbed)
     for case in cases:
-        judge.dump(case, "drained", drained)
-    for entry in said:
-        judge.compare("whatif", entry, len(drained.running_pods(key_of(entry))))
-    # A workload that goes unnamed must lose nothing.
-    named = set(map(key_of, said))
-    judge.disagreements += [
-        f"whatif: {key} lost pods, and unpend did not name it"
-        for key in state.workloads
-        if key not in named and len(drained.running_pods(key)) < len(state.running_pods(key))
-    ]
+        comparison.save_dump(case, "drained", after)
+
+    for forecast in forecasts:
+        # `wanted` is what ran before the drain. A rollout that the drain sets moving may end with more than that.
+        comparison.compare("whatif", forecast, min(len(after.running_pods(key_of(forecast))), forecast["wanted"]))
+    named = set(map(key_of, forecasts))
+    for key in before.workloads:
+        if key not in named and len(after.running_pods(key)) < len(before.running_pods(key)):
+            comparison.disagreements.append(f"whatif: {key} lost pods, and unpend did not name it")
 
 
 def test_as_many_pods_are_placed_as_was_predicted(tmp_path, capsys):
-    judge = Judge(tmp_path, capsys)
-    cases = [generate(programs.NEWEST, SEED, number) for number in range(CLUSTERS)]
-    for start in range(0, CLUSTERS, AT_ONCE):
+    comparison = Comparison(tmp_path, capsys)
+    all_cases = [generate(programs.NEWEST, SEED, number) for number in range(CLUSTERS)]
+    for start in range(0, CLUSTERS, CLUSTERS_AT_ONCE):
+        cases = all_cases[start : start + CLUSTERS_AT_ONCE]
+        existing = set()
         with start_testbed(programs.NEWEST) as testbed:
-            play(testbed, cases[start : start + AT_ONCE], judge)
-    print(*(f"{command} {kind}: {number}" for (command, kind), number in sorted(judge.tally.items())), sep="\n")
-    assert not judge.disagreements, "\n".join([f"The dumps are in {tmp_path}", *judge.disagreements])
-    assert all(judge.tally[command, outcome] for command in ("check", "whatif") for outcome in ("fits", "no"))
+            running = set_up(testbed, cases, existing)
+            applied = compare_check(testbed, cases, comparison, existing, running)
+            compare_whatif(testbed, cases, comparison, applied)
+    for (command, outcome), count in sorted(comparison.tally.items()):
+        print(f"{command} {outcome}: {count}")
+    assert not comparison.disagreements, "\n".join([f"The dumps are in {tmp_path}", *comparison.disagreements])
+    assert all(comparison.tally[command, outcome] for command in ("check", "whatif") for outcome in ("fits", "no"))
