@@ -1,5 +1,6 @@
 """Whether an input would start."""
 
+import copy
 import json
 
 import jsonschema
@@ -17,6 +18,7 @@ from tests.support.builders import (
     mounting,
     named,
     node,
+    owned_by,
     pod,
     spread,
     storage_class,
@@ -24,6 +26,7 @@ from tests.support.builders import (
     taint,
     term,
     thing,
+    volume,
     workload,
 )
 from unpend.report.schema import build_json_schema
@@ -41,7 +44,9 @@ def check(unpend, dump, tmp_path):
     def run(cluster, *manifests, flags=()):
         path = tmp_path / "app.yaml"
         path.write_text("# Ours\n" + yaml.safe_dump_all(json.loads(json.dumps(manifests))))
-        arguments = ("check", "-f", path, *(("--from", dump(*cluster)) if cluster else ()), *flags)
+        arguments = ["check", "-f", path, *flags]
+        if cluster:
+            arguments += ["--from", dump(*cluster)]
         ran = unpend(*arguments, "-o", "json")
         assert ran.code in (0, 1), ran.err
         jsonschema.validate(ran.report, build_json_schema())
@@ -52,7 +57,7 @@ def check(unpend, dump, tmp_path):
 
 
 def outcomes(ran):
-    return {one["name"]: (one["placed"], one["wanted"], one["outcome"]) for one in ran.report["workloads"]}
+    return {entry["name"]: (entry["placed"], entry["wanted"], entry["outcome"]) for entry in ran.report["workloads"]}
 
 
 def cron_job(parallelism):
@@ -140,7 +145,7 @@ def with_claims(stateful_set, **spec):
         ),
     ],
 )
-def test_one_workload(check, manifests, expected):
+def test_one_workload_gets_its_count_and_outcome(check, manifests, expected):
     ran = check(TWO_NODES, *manifests)
     assert (outcomes(ran)["p"], ran.code) == (expected, int(expected[2] != "fits"))
     assert bool(ran.report["pods"]) == (expected[2] != "fits")
@@ -175,7 +180,8 @@ def test_only_the_input_counts(check):
 def test_an_update_is_rolled_out_and_not_counted_twice(check, change, expected):
     live = workload("Deployment", replicas=2, on=["a", "b"], requests={"cpu": "1500m"})
     new = written("Deployment", replicas=2, requests={"cpu": 1.5}, strategy=change.get("strategy"))
-    new["spec"]["template"]["spec"]["containers"][0] |= {"image": change["image"]} if change else {}
+    if change:
+        new["spec"]["template"]["spec"]["containers"][0]["image"] = change["image"]
     live[0]["spec"]["template"]["spec"]["dnsPolicy"] = "ClusterFirst"
     ran = check([*TWO_NODES, *live], new)
     assert outcomes(ran)["p"] == expected
@@ -185,13 +191,13 @@ def test_an_update_is_rolled_out_and_not_counted_twice(check, change, expected):
 
 
 @pytest.mark.parametrize(
-    ("pace", "span"),
+    ("limits", "span"),
     [({}, (0, 2)), ({"maxUnavailable": "34%"}, (2, 2)), ({"maxSurge": 1, "maxUnavailable": 0}, (0, 2))],
 )
-def test_a_daemon_sets_rollout_stops_at_a_node_without_room(check, pace, span):
+def test_a_daemon_sets_rollout_stops_at_a_node_without_room(check, limits, span):
     nodes = node("a", room={"cpu": "4"}), node("b", room={"cpu": "4"}), node("small")
     live = workload("DaemonSet", replicas=3, on=["a", "b", "small"], requests=ONE_CPU)
-    new = written("DaemonSet", requests={"cpu": "3"}, updateStrategy={"rollingUpdate": pace})
+    new = written("DaemonSet", requests={"cpu": "3"}, updateStrategy={"rollingUpdate": limits})
     [entry] = check([*nodes, *live], new).report["workloads"]
     assert (entry["outcome"], entry["wanted"], (entry["fewest"], entry["most"])) == ("no", 3, span)
 
@@ -217,7 +223,8 @@ def test_a_shortfall_says_how_far_it_got(check):
 
 @pytest.mark.parametrize(("file", "flag"), [("Chart.yaml", "use --chart"), ("kustomization.yaml", "use -k")])
 def test_a_folder_of_another_sort_is_pointed_out(unpend, dump, tmp_path, file, flag):
-    (folder := tmp_path / "app").mkdir()
+    folder = tmp_path / "app"
+    folder.mkdir()
     (folder / file).write_text("name: app")
     ran = unpend("check", "-f", folder, "--from", dump(*TWO_NODES))
     assert (ran.code, flag in ran.err) == (2, True)
@@ -245,8 +252,9 @@ def test_an_autoscaler_may_add_the_room(check, most, requests, outcome):
 def test_a_finding_has_its_place_and_its_fix_is_a_diff(check):
     service = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "p"}}
     ran = check([node("a", taints=[taint("t")])], service, written("StatefulSet"))
-    [found], fix = ran.report["workloads"], ran.report["pods"][0]["fixes"][0]
-    assert (found["file"].endswith("app.yaml"), found["line"]) == (True, 7)
+    [entry] = ran.report["workloads"]
+    fix = ran.report["pods"][0]["fixes"][0]
+    assert (entry["file"].endswith("app.yaml"), entry["line"]) == (True, 7)
     assert ([change["action"] for change in fix["changes"]], "key: t" in fix["delivery"]["diff"]) == (["patch"], True)
 
 
@@ -256,12 +264,12 @@ def test_a_custom_resource_that_may_make_pods_is_named(check):
         for kind, spec in [("Database", {"instances": 3}), ("Monitor", {"endpoints": []})]
     ]
     ran = check(TWO_NODES, *custom)
-    assert (ran.code, [one["kind"] for one in ran.report["unchecked"]]) == (0, ["Database"])
+    assert (ran.code, [entry["kind"] for entry in ran.report["unchecked"]]) == (0, ["Database"])
     assert "webhooks" in ran.report["warnings"][-1]
 
 
 @pytest.mark.parametrize(("cpu", "outcome"), [("1", "fits"), ("7", "needs-scale-up"), ("9", "no")])
-def test_against_pool_definitions_alone(check, tmp_path, cpu, outcome):
+def test_pool_definitions_alone_are_enough(check, tmp_path, cpu, outcome):
     (tmp_path / "kube.tf").write_text(KUBE_TF.replace("cpx11", "cpx21"))
     manifest = with_claims(written("StatefulSet", replicas=7, requests={"cpu": cpu}), storageClassName="fast")
     assert outcomes(check(None, manifest, flags=["--pools", tmp_path / "kube.tf"]))["p"][2] == outcome
@@ -283,12 +291,12 @@ def test_a_spread_over_zones_is_helped_by_a_node_in_the_right_one(check):
 def test_an_operators_pods_are_checked_before_its_install(check, name, agent, expected):
     objects = story(f"{name}-collector")
     own = [
-        one
-        for one in objects
-        if one["metadata"].get("namespace") == f"{name}-system" and "ingest" not in one["metadata"]["name"]
+        manifest
+        for manifest in objects
+        if manifest["metadata"].get("namespace") == f"{name}-system" and "ingest" not in manifest["metadata"]["name"]
     ]
-    chart = [named(own, "Deployment", name), *(one for one in own if one["kind"] == "ConfigMap")]
-    ran = check([one for one in objects if one not in own], *chart)
+    chart = [named(own, "Deployment", name), *(manifest for manifest in own if manifest["kind"] == "ConfigMap")]
+    ran = check([manifest for manifest in objects if manifest not in own], *chart)
     assert (ran.code, outcomes(ran)[agent], bool(ran.report["pods"][0]["fixes"])) == (1, expected, True)
     assert "helm upgrade" not in json.dumps(ran.report["pods"][0]["fixes"][0]["delivery"])
 
@@ -305,7 +313,7 @@ def test_an_operators_pods_are_checked_before_its_install(check, name, agent, ex
         ),
     ],
 )
-def test_bad_input(unpend, dump, tmp_path, text, cause):
+def test_bad_input_exits_2_with_its_cause(unpend, dump, tmp_path, text, cause):
     (tmp_path / "app.yaml").write_text(text)
     ran = unpend("check", "-f", tmp_path / "app.yaml", "--from", dump(*TWO_NODES))
     assert (ran.code, cause in ran.err) == (2, True)
@@ -323,3 +331,180 @@ def test_a_negative_request_is_refused(unpend, dump):
     manifest = dump(written("Deployment", requests={"cpu": "-1"}), name="input.json")
     ran = unpend("check", "-f", manifest, "--from", dump(node("a")))
     assert (ran.code, "has a negative amount of cpu" in " ".join(ran.out.split())) == (1, True)
+
+
+def updated(live, image="new", **spec):
+    """The manifest of a live workload, with another image."""
+    manifest = copy.deepcopy(live[0])
+    manifest["spec"]["template"]["spec"]["containers"][0]["image"] = image
+    manifest["spec"] |= spec
+    return manifest
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet", "DaemonSet"])
+def test_a_manifest_with_another_uid_still_updates_the_live_object(check, kind):
+    live = workload(kind, replicas=2, on=["a", "b"], requests={"cpu": "1500m"})
+    exported = updated(live)
+    exported["metadata"]["uid"] = "of-another-cluster"
+    expected = check([*TWO_NODES, *live], updated(live)).report
+    assert check([*TWO_NODES, *live], exported).report == expected
+    assert expected["workloads"][0]["outcome"] == ("no" if kind == "Deployment" else "fits")
+
+
+def test_the_revisions_of_an_earlier_deployment_of_that_name_are_not_its_own(check):
+    live = workload("Deployment", on=["a"], requests={"cpu": "2"}, strategy={"type": "Recreate"})
+    live[0]["metadata"]["uid"] = "created-again"
+    assert outcomes(check([node("a"), *live], updated(live))) == {"p": (0, 1, "no")}
+
+
+@pytest.mark.parametrize(("cpu", "expected"), [("3", (0, 1, "no")), ("4", (3, 3, "fits"))])
+def test_the_old_revision_is_scaled_up_before_the_rollout_starts(check, cpu, expected):
+    live = workload("Deployment", replicas=2, on=["a", "a"], requests=ONE_CPU)
+    [entry] = check([node("a", room={"cpu": cpu}), *live], updated(live, replicas=3)).report["workloads"]
+    assert (entry["placed"], entry["most"], entry["outcome"]) == expected
+
+
+def test_a_quota_takes_no_heed_of_priority(check):
+    quota = thing("ResourceQuota", "q", "shop", spec={"hard": {"pods": 1}})
+    urgent = written("Deployment", pod_spec={"priorityClassName": "system-node-critical"})
+    assert outcomes(check(TWO_NODES, quota, urgent, written("Deployment", "q")))["p"] == (1, 1, "tight")
+
+
+def test_a_pod_that_preempts_its_own_old_pod_frees_its_resources_once(check):
+    live = workload("Deployment", on=["a"], requests={"cpu": "2"})
+    urgent = updated(live)
+    urgent["spec"]["template"]["spec"]["priorityClassName"] = "system-node-critical"
+    ran = check([node("a"), *live], urgent, written("Deployment", "q", requests=ONE_CPU))
+    assert outcomes(ran) == {"p": (1, 1, "fits"), "q": (0, 1, "no")}
+
+
+DISK = claim(volume="pv"), volume()
+USES_DISK = {"volumes": mounting("data")}
+NO_SURGE = {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
+
+
+def using_disk(kind="Deployment", name="p", on=("a",), cpu="1500m"):
+    return workload(kind, name, len(on), on, requests={"cpu": cpu}, pod_spec=USES_DISK)
+
+
+def test_a_rollout_that_must_leave_its_attached_volume_is_told_how_to_let_go_of_it(check):
+    live = using_disk()
+    ran = check([*TWO_NODES, *DISK, *live], updated(live))
+    [entry] = ran.report["pods"]
+    assert (ran.code, outcomes(ran)) == (1, {"p": (0, 1, "no")})
+    assert "land on b and wait there for claim data, which is attached to a, where shop/p-0 uses it" in entry["summary"]
+    assert (entry["verdict"], entry["blockers"][0]["code"]) == ("starting", "volume-attach")
+    assert "+      maxUnavailable: 1" in entry["fixes"][0]["delivery"]["diff"]
+
+
+@pytest.mark.parametrize("node_count", [2, 200])
+def test_a_rollout_that_may_leave_its_attached_volume_is_tight(check, node_count):
+    live = using_disk(cpu="100m")
+    nodes = [node("a", room={"cpu": "64"}), *(node(f"other-{number}") for number in range(node_count - 1))]
+    ran = check([*nodes, *DISK, *live], updated(live))
+    [entry] = ran.report["pods"]
+    assert (ran.code, outcomes(ran)) == (0, {"p": (0, 1, "tight")})
+    assert "may land on other-" in entry["summary"]
+    assert "Recreate" in entry["advice"][0]
+
+
+def test_it_stays_tight_beside_a_workload_that_never_fits(check):
+    live = using_disk(cpu="100m")
+    ran = check([*TWO_NODES, *DISK, *live], updated(live), written("Deployment", "q", requests={"cpu": "9"}))
+    assert outcomes(ran) == {"p": (0, 1, "tight"), "q": (0, 1, "no")}
+
+
+@pytest.mark.parametrize(
+    ("kind", "spec"),
+    [
+        ("Deployment", {"strategy": {"type": "Recreate"}}),
+        ("Deployment", {"strategy": NO_SURGE}),
+        ("Deployment", {"strategy": {"rollingUpdate": {"maxUnavailable": 1}}}),
+        ("StatefulSet", {}),
+    ],
+)
+def test_an_old_pod_that_goes_first_frees_its_volume(check, kind, spec):
+    live = using_disk(kind)
+    assert outcomes(check([*TWO_NODES, *DISK, *live], updated(live, **spec))) == {"p": (1, 1, "fits")}
+
+
+@pytest.mark.parametrize(
+    "storage",
+    [
+        pytest.param([claim(volume="pv", accessModes=["ReadWriteMany"]), volume()], id="a ReadWriteMany claim"),
+        pytest.param([claim(volume="pv"), volume(accessModes=["ReadWriteOnce", "ReadOnlyMany"])], id="many readers"),
+        pytest.param([claim(volume="pv"), volume(csi=None, hostPath={"path": "/data"})], id="hostPath"),
+        pytest.param([claim(volume="pv"), volume(csi=None, nfs={"server": "files", "path": "/"})], id="NFS"),
+    ],
+)
+def test_a_volume_that_serves_many_nodes_raises_no_alarm(check, storage):
+    live = using_disk()
+    assert outcomes(check([*TWO_NODES, *storage, *live], updated(live))) == {"p": (1, 1, "fits")}
+
+
+def test_an_in_tree_disk_is_attached_too(check):
+    live = using_disk()
+    storage = claim(volume="pv"), volume(csi=None, awsElasticBlockStore={"volumeID": "vol-1"})
+    assert outcomes(check([*TWO_NODES, *storage, *live], updated(live))) == {"p": (0, 1, "no")}
+
+
+@pytest.mark.parametrize(
+    ("nodes", "cpu", "expected"),
+    [(TWO_NODES, "1500m", (1, 2, "no")), (TWO_NODES, "100m", (1, 2, "tight")), (TWO_NODES[:1], "100m", (2, 2, "fits"))],
+)
+def test_replicas_that_share_a_claim_must_share_a_node(check, nodes, cpu, expected):
+    ran = check([*nodes, *DISK], written("Deployment", replicas=2, requests={"cpu": cpu}, pod_spec=USES_DISK))
+    assert outcomes(ran) == {"p": expected}
+    assert all("where another new pod of Deployment p uses it" in entry["summary"] for entry in ran.report["pods"])
+
+
+def test_the_second_old_replica_keeps_the_volume_although_the_first_goes(check):
+    live = using_disk(on=("a", "a"), cpu="900m")
+    larger = updated(live, strategy=NO_SURGE)
+    larger["spec"]["template"]["spec"]["containers"][0]["resources"]["requests"]["cpu"] = "1200m"
+    assert outcomes(check([*TWO_NODES, *DISK, *live], larger)) == {"p": (0, 2, "no")}
+
+
+@pytest.mark.parametrize(("provisioner", "expected"), [("disk.example", (1, 2, "no")), ("x.io/nfs", (2, 2, "fits"))])
+def test_a_new_volume_is_attached_if_a_csi_driver_makes_it(check, provisioner, expected):
+    cluster = *TWO_NODES, thing("CSIDriver", "disk.example"), storage_class(mode="Immediate", provisioner=provisioner)
+    replicas = written("Deployment", replicas=2, requests={"cpu": "1500m"}, pod_spec=USES_DISK)
+    assert outcomes(check(cluster, claim(storageClassName="disk"), replicas)) == {"p": expected}
+
+
+@pytest.mark.parametrize(
+    ("holder", "outcome"),
+    [({}, "no"), ({"meta": {"deletionTimestamp": "2026-01-01T10:00:00Z"}}, "fits"), ({"namespace": "other"}, "fits")],
+)
+def test_a_claim_may_be_held_by_another_workload(check, holder, outcome):
+    backup = pod("backup", {"cpu": "2"}, on="a", **USES_DISK, **holder)
+    ran = check([*TWO_NODES, *DISK, backup], written("StatefulSet", requests=ONE_CPU, pod_spec=USES_DISK))
+    assert outcomes(ran)["p"][2] == outcome
+    assert all("where shop/backup uses it" in entry["summary"] for entry in ran.report["pods"])
+
+
+def test_a_pod_starts_once_another_update_lets_go_of_its_volume(check):
+    holder = using_disk(name="q", cpu="2")
+    without_volume = updated(holder, strategy={"type": "RollingUpdate", **NO_SURGE})
+    del without_volume["spec"]["template"]["spec"]["volumes"]
+    heir = written("Deployment", pod_spec=USES_DISK | {"nodeSelector": {HOST: "b"}})
+    assert outcomes(check([*TWO_NODES, *DISK, *holder], heir, without_volume))["p"] == (1, 1, "fits")
+
+
+@pytest.mark.parametrize(("spec", "outcome"), [({}, "no"), ({"strategy": NO_SURGE}, "fits")])
+def test_a_rollout_that_already_waits_for_its_volume(check, spec, outcome):
+    live = using_disk()
+    meta = {**owned_by("Deployment", "p"), "annotations": {"deployment.kubernetes.io/revision": "2"}}
+    newer = thing("ReplicaSet", "p-2", "shop", meta, spec=live[1]["spec"])
+    waiting = pod("p-new", on="b", meta=owned_by("ReplicaSet", "p-2"), status={"phase": "Pending"}, **USES_DISK)
+    manifest = live[0] | {"spec": live[0]["spec"] | spec}
+    ran = check([*TWO_NODES, *DISK, *live, newer, waiting], manifest)
+    assert outcomes(ran)["p"][2] == outcome
+    assert all(entry["summary"].startswith("Its pod p-new is on b and waits") for entry in ran.report["pods"])
+
+
+def test_a_new_node_is_no_help_to_a_pod_whose_volume_is_attached(check):
+    live = using_disk(on=("a",))
+    ran = check([full("a")[0], *DISK, *live, status(3)], updated(live))
+    assert outcomes(ran) == {"p": (0, 1, "no")}
+    assert "On a new node it would wait for claim data" in ran.report["workloads"][0]["summary"]

@@ -8,6 +8,7 @@ from tests.pools.test_node_pools import full, status
 from tests.support.builders import (
     HOST,
     ZONE,
+    apart,
     claim,
     mounting,
     node,
@@ -15,6 +16,7 @@ from tests.support.builders import (
     pod,
     spread,
     story,
+    term,
     thing,
     volume,
     workload,
@@ -106,7 +108,7 @@ def test_a_volume_ties_a_pod_to_its_zone(whatif):
 )
 def test_what_would_stop_a_drain(whatif, objects, codes, code):
     ran = whatif([*NODES, *objects], "--drain", "a")
-    assert ([one["code"] for one in ran.report["obstacles"]], ran.code) == (codes, code)
+    assert ([entry["code"] for entry in ran.report["obstacles"]], ran.code) == (codes, code)
 
 
 def test_added_nodes_take_what_is_evicted_and_what_waits(whatif):
@@ -140,12 +142,14 @@ def test_a_stranded_pod_of_a_stateful_set_holds_up_the_later_ones(whatif, policy
     assert outcomes(whatif([*NODES, stateful_set, first, second], "--drain", "a")) == {"p": (placed, 2, "no")}
 
 
-@pytest.mark.parametrize(("most", "expected"), [(2, (2, 2, "fits")), (1, (1, 2, "no"))])
-def test_a_namespace_over_its_quota_gets_no_replacement(whatif, most, expected):
+@pytest.mark.parametrize(
+    ("most", "expected", "verdicts"), [(2, (2, 2, "fits"), []), (1, (1, 2, "no"), ["not-created"])]
+)
+def test_a_namespace_over_its_quota_gets_no_replacement(whatif, most, expected, verdicts):
     quota = thing("ResourceQuota", "q", "shop", spec={"hard": {"pods": most}}, status={"used": {"pods": 2}})
     ran = whatif([*NODES, quota, *running("a", "b")], "--drain", "a")
     assert outcomes(ran) == {"p": expected}
-    assert [one["verdict"] for one in ran.report["pods"]] == ["not-created"] * (most == 1)
+    assert [entry["verdict"] for entry in ran.report["pods"]] == verdicts
 
 
 @pytest.mark.parametrize(
@@ -155,7 +159,7 @@ def test_a_namespace_over_its_quota_gets_no_replacement(whatif, most, expected):
 def test_a_replacement_meets_a_younger_limit_range(whatif, limit, requests, verdict):
     limit_range = thing("LimitRange", "l", "shop", spec={"limits": [limit]})
     ran = whatif([*NODES, limit_range, *running("a", "b", requests=requests)], "--drain", "a")
-    assert (outcomes(ran), [one["verdict"] for one in ran.report["pods"]]) == ({"p": (1, 2, "no")}, [verdict])
+    assert (outcomes(ran), [entry["verdict"] for entry in ran.report["pods"]]) == ({"p": (1, 2, "no")}, [verdict])
 
 
 def test_the_pods_of_every_revision_count(whatif):
@@ -186,11 +190,12 @@ def test_a_loss_that_cannot_be_judged_is_not_called_survived(unpend, dump):
 
 def test_tainting_the_control_planes_strands_the_autoscaler(whatif):
     objects = story("hetzner-autoscaler")
-    for one in objects:
-        if one["kind"] == "Node":
-            one["status"]["allocatable"]["memory"] = "2Gi"
-        elif one["kind"] == "Pod":
-            one["spec"]["nodeName"], one["status"] = "k3s-control-plane-fsn1-xkq", {"phase": "Running"}
+    for manifest in objects:
+        if manifest["kind"] == "Node":
+            manifest["status"]["allocatable"]["memory"] = "2Gi"
+        elif manifest["kind"] == "Pod":
+            manifest["spec"]["nodeName"] = "k3s-control-plane-fsn1-xkq"
+            manifest["status"] = {"phase": "Running"}
     ran = whatif(objects, "--taint", "custom=yes:NoSchedule@node-role.kubernetes.io/control-plane")
     [entry] = ran.report["pods"]
     assert (ran.code, entry["owner"]["name"], "next restart" in entry["summary"]) == (1, "cluster-autoscaler", True)
@@ -198,21 +203,62 @@ def test_tainting_the_control_planes_strands_the_autoscaler(whatif):
 
 
 @pytest.mark.parametrize(("each", "lost"), [("node", ["c"]), ("zone", ["z1", "z2"])])
-def test_each_single_failure(whatif, each, lost):
+def test_each_node_or_zone_is_lost_in_turn(whatif, each, lost):
     objects = (
         *NODES,
         node("c", {ZONE: "z1"}),
         *running("c", name="pinned", nodeSelector={HOST: "c"}),
         *running("a", "b", requests={"cpu": "500m"}),
     )
-    objects += tuple(running("b", name="zonal", requests={}, nodeSelector={ZONE: "z2"})) * (each == "zone")
+    if each == "zone":
+        objects += tuple(running("b", name="zonal", requests={}, nodeSelector={ZONE: "z2"}))
     ran = whatif(objects, "--each", each)
-    assert (ran.code, [one["name"] for one in ran.report["failures"]]) == (1, lost)
+    assert (ran.code, [entry["name"] for entry in ran.report["failures"]]) == (1, lost)
 
 
 @pytest.mark.parametrize(
     "flags",
     [[], ["--drain", "z"], ["--taint", "t@a"], ["--add", "y=1"], ["--add", "x"], ["--drain", "a", "--fail-on", "soon"]],
 )
-def test_wrong_usage(unpend, dump, flags):
+def test_wrong_usage_exits_2(unpend, dump, flags):
     assert unpend("whatif", "--from", dump(*NODES), *flags).code == 2
+
+
+DISK = claim(volume="pv"), volume()
+
+
+@pytest.mark.parametrize("flag", ["--drain", "--remove"])
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet"])
+def test_an_evicted_pod_lets_go_of_its_volume(whatif, kind, flag):
+    objects = *NODES, node("c"), *DISK, *running("a", kind=kind, volumes=mounting("data"))
+    assert outcomes(whatif(objects, flag, "a")) == {"p": (1, 1, "fits")}
+
+
+@pytest.mark.parametrize(("cpu", "expected"), [("2", (1, 2, "tight")), ("1", (1, 2, "no"))])
+def test_evicted_pods_that_share_a_claim_may_be_parted(whatif, cpu, expected):
+    others = [node(name, room={"cpu": cpu}) for name in "bc"]
+    ran = whatif([node("a"), *others, *DISK, *running("a", "a", volumes=mounting("data"))], "--drain", "a")
+    [entry] = ran.report["pods"]
+    assert outcomes(ran) == {"p": expected}
+    assert "for claim data, which is attached to b, where another new pod of Deployment p uses it" in entry["summary"]
+
+
+def test_a_restart_cannot_leave_the_volume_that_a_neighbour_keeps_on_a_tainted_node(whatif):
+    objects = *NODES, *DISK, *running("a", volumes=mounting("data")), pod("backup", on="a", volumes=mounting("data"))
+    ran = whatif(objects, "--taint", "t:NoSchedule@a")
+    assert outcomes(ran) == {"p": (0, 1, "no")}
+    assert "where shop/backup uses it" in ran.report["pods"][0]["summary"]
+
+
+def test_a_drain_may_set_a_stuck_rollout_moving(whatif):
+    """The new pod has waited for a zone of its own. If it takes the drained pod's, the rollout deletes an old pod."""
+    nodes = node("a", {ZONE: "z1"}), node("b", {ZONE: "z2"}), node("c", {ZONE: "z1"}, room={"cpu": "1"})
+    one_per_zone = {"affinity": apart(term(ZONE, app="p"))}
+    deployment, old_revision, *old_pods = running("a", "b", requests={"cpu": "2"}, **one_per_zone)
+    meta = {**owned_by("Deployment", "p"), "annotations": {"deployment.kubernetes.io/revision": "2"}}
+    new_revision = thing("ReplicaSet", "p-2", "shop", meta, spec={"replicas": 1})
+    new_pod = pod("p-new", ONE_CPU, labels={"app": "p"}, meta=owned_by("ReplicaSet", "p-2"), **one_per_zone)
+    objects = *nodes, deployment, old_revision, *old_pods
+    assert outcomes(whatif(objects, "--drain", "a")) == {"p": (1, 2, "no")}
+    [entry] = whatif([*objects, new_revision, new_pod], "--drain", "a").report["workloads"]
+    assert (entry["outcome"], entry["fewest"], entry["most"]) == ("tight", 1, 2)

@@ -48,7 +48,7 @@ def quota(hard, **spec):
         pytest.param([limit_range(max={"cpu": "3"}, min={"cpu": "1"})], {}, 3000, id="which falls back to the maximum"),
     ],
 )
-def test_the_request_after_defaults(admit, objects, resources, cpu):
+def test_a_missing_request_gets_its_default(admit, objects, resources, cpu):
     assert compute_requests(admit(*objects, resources=resources))["cpu"] == cpu
 
 
@@ -86,7 +86,7 @@ def test_host_networking_claims_the_container_ports(admit):
         ([quota({"pods": "1"}, scopes=["BestEffort"])], {}, "no room in pods"),
     ],
 )
-def test_a_refusal(admit, objects, spec, refusal):
+def test_a_refusal_says_why(admit, objects, spec, refusal):
     with pytest.raises(AdmissionError, match=refusal):
         admit(*objects, **spec)
 
@@ -100,7 +100,7 @@ def test_a_quota_counts_only_the_pods_in_its_scopes(admit):
 
 
 @pytest.mark.parametrize(
-    ("replicas", "update", "pace"),
+    ("replicas", "update", "limits"),
     [
         (3, None, (4, 3)),
         (10, None, (13, 8)),
@@ -108,13 +108,16 @@ def test_a_quota_counts_only_the_pods_in_its_scopes(admit):
         (3, {"maxSurge": 0, "maxUnavailable": "10%"}, (3, 2)),
     ],
 )
-def test_surge_rounds_up_and_unavailability_down(replicas, update, pace):
+def test_surge_rounds_up_and_unavailability_down(replicas, update, limits):
     spec = {"replicas": replicas, "strategy": {"rollingUpdate": update}}
-    assert RolloutLimits.from_deployment(from_document(thing("Deployment", "d", "shop", spec=spec), Deployment)) == pace
+    assert (
+        RolloutLimits.from_deployment(from_document(thing("Deployment", "d", "shop", spec=spec), Deployment)) == limits
+    )
 
 
 def test_a_difference_is_a_patch_that_leaves_the_original_alone():
-    before, after = {"a/b": [1, {"x": 1}], "gone": 1, "list": [1]}, {"a/b": [1, {"x": 2}], "new~": {}, "list": [1, 2]}
+    before = {"a/b": [1, {"x": 1}], "gone": 1, "list": [1]}
+    after = {"a/b": [1, {"x": 2}], "new~": {}, "list": [1, 2]}
     assert apply_patch(before, list(compute_patch(before, after))) == after
     assert before["a/b"][1] == {"x": 1}
     with pytest.raises(PatchError):
