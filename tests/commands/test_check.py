@@ -370,6 +370,13 @@ def test_a_quota_takes_no_heed_of_priority(check):
     assert outcomes(check(TWO_NODES, quota, urgent, written("Deployment", "q")))["p"] == (1, 1, "tight")
 
 
+def test_another_workload_may_take_the_place_of_a_pod_that_is_being_replaced(check):
+    live = workload("StatefulSet", on=["a"], requests={"cpu": "2"})
+    urgent = written("Job", "q", requests=ONE_CPU, pod_spec={"priorityClassName": "polite"})
+    polite = thing("PriorityClass", "polite", value=9, preemptionPolicy="Never")
+    assert outcomes(check([node("a"), polite, *live], updated(live), urgent))["p"] == (1, 1, "tight")
+
+
 def test_a_pod_that_preempts_its_own_old_pod_frees_its_resources_once(check):
     live = workload("Deployment", on=["a"], requests={"cpu": "2"})
     urgent = updated(live)

@@ -19,7 +19,7 @@ _NODE_CHOICES: Final = ("any", "least loaded", "spread")
 _FurtherOrder = partial(PlacementOrder, resumes_rollouts=True)
 # These differ most from the likeliest order, and so come first.
 _MAIN_ORDERS = [
-    _FurtherOrder("reversed", node_choice="spread", seed=1, races_for_quota=True),
+    _FurtherOrder("reversed", node_choice="spread", seed=1, controllers_go_first=True),
     _FurtherOrder("small first", interleaved=True, node_choice="spread", seed=2, old_pods_first=False),
     _FurtherOrder("small first", node_choice="least loaded", seed=3),
     _FurtherOrder("written", node_choice="spread", seed=4, old_pods_first=False),
@@ -32,7 +32,7 @@ _SHUFFLED_ORDERS = [
         seed=seed,
         staggered_evictions=seed % 4 < 2,
         old_pods_first=seed % 8 < 4,
-        races_for_quota=seed % 5 < 3,
+        controllers_go_first=seed % 5 < 3,
     )
     for seed in range(5, 29)
 ]

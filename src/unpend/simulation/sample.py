@@ -46,9 +46,9 @@ class PlacementOrder(NamedTuple):
     # Whether those that were there first win the race for a node or a quota: a Deployment's older revisions, and the
     # replacements of preempted pods.
     old_pods_first: bool = True
-    # Whether a quota goes to whoever asks first, as it takes no heed of priority. The workloads then create their
-    # pods before any is placed.
-    races_for_quota: bool = False
+    # Whether all controllers act before the scheduler does. A quota then goes to whoever asks first, whatever their
+    # priority, and a pod that is deleted to be replaced leaves its place to anyone.
+    controllers_go_first: bool = False
     # Whether a pod that may land either beside its attached volume or away from it does the latter.
     away_from_volumes: bool = False
 
@@ -162,6 +162,8 @@ class SampledRun:
             return
         zones = [self._chance.choice(plan.zones) if plan.zones else None for plan in plans]
         state = steps.with_volumes(state, zip(plans, zones, strict=True))
+        if self.order.controllers_go_first:
+            state = steps.start_replacements(state)
         self.cluster = state.cluster
         self.states[group] = state
         self.added_old_pods[group] = state.old_not_created
@@ -184,7 +186,7 @@ class SampledRun:
         return state._replace(replacements=tuple(self._chance.sample(state.replacements, len(state.replacements))))
 
     def _is_quota_race(self, namespace: str) -> bool:
-        return self.order.races_for_quota and bool(quotas.list_quotas(self.cluster, namespace))
+        return self.order.controllers_go_first and bool(quotas.list_quotas(self.cluster, namespace))
 
     def _advance(self, group: ReplicaGroup) -> bool:
         """Takes the group's next step, if it has one. Returns whether the cluster has changed."""

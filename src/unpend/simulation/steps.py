@@ -324,9 +324,7 @@ def reconcile(state: RolloutState) -> RolloutState:
     if state.evicted and not state.displaced:
         state = state._replace(cluster=state.cluster.with_pods(removed=state.evicted), evicted=())
     while True:
-        state = _delete_unavailable_old_pods(state)
-        while state.replacements and state.unplaced_count - len(state.replacements) < state.max_concurrent_updates:
-            state = _start_next_replacement(state)
+        state = start_replacements(_delete_unavailable_old_pods(state))
         wait_count = len(state.volume_waits)
         state = _start_pods_with_free_volumes(state)
         if len(state.volume_waits) == wait_count:
@@ -348,6 +346,13 @@ def _delete_unavailable_old_pods(state: RolloutState) -> RolloutState:
         old_unavailable=state.old_unavailable[spare:],
         old_not_created=tuple(pod for pod in state.old_not_created if pod not in doomed),
     )
+
+
+def start_replacements(state: RolloutState) -> RolloutState:
+    """Starts as many as may be under way at once. Until the successors are created, others may take their place."""
+    while state.replacements and state.unplaced_count - len(state.replacements) < state.max_concurrent_updates:
+        state = _start_next_replacement(state)
+    return state
 
 
 def _start_next_replacement(state: RolloutState) -> RolloutState:
