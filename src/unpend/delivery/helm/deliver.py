@@ -12,6 +12,11 @@ from unpend.sources.config_files import ConfigFiles
 from unpend.sources.helm.releases import HelmRelease, find_helm_release, read_release_metadata
 from unpend.view import ClusterView, Origin
 
+# The flags that change who asks, or what is simulated. The suggested command repeats those that were given.
+_REPEATED_FLAGS = frozenset(
+    {"--as", "--as-group", "--pools", "--module-version", "--kube-version", "--scheduler-config", "--profile"}
+)
+
 
 def deliver_by_helm(proposal: Proposal, view: ClusterView, config_files: ConfigFiles) -> Proposal:
     """A fix that leaves the release alone is given as kubectl commands."""
@@ -68,6 +73,9 @@ def _format_fix_command(subject: ApiObject, release: HelmRelease, origin: Origin
         words += ["--context", origin.context]
     if subject.namespace:
         words += ["-n", subject.namespace]
+    for flag, value in zip(origin.flags[::2], origin.flags[1::2], strict=True):
+        if flag in _REPEATED_FLAGS:
+            words += [flag, value]
     return shlex.join(words)
 
 
