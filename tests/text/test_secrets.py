@@ -1,11 +1,14 @@
 """No field in the table of secrets shows its value in a rollback, in the diff of `--apply`, or in a snapshot."""
 
+import time
+
 import pytest
 import yaml
 
 from tests.support.builders import container, node, workload
 from unpend.applying.object_diff import diff_objects, hide_quoted_secrets
 from unpend.model.patches import compute_patch
+from unpend.text.credentials import hide_credentials
 from unpend.text.secrets import MOSTLY_SETTINGS, SECRET_FIELDS, find_secrets, find_secrets_in_patch
 
 # Nothing in these values, or in the names around them, gives them away as secrets.
@@ -164,3 +167,21 @@ def test_a_rollback_restores_a_plain_setting_but_no_credential(unpend, dump, bui
 )
 def test_labels_references_and_plain_paths_are_not_secret(document):
     assert list(find_secrets(document)) == []
+
+
+@pytest.mark.parametrize("length", [300, 600, 100_000])
+@pytest.mark.parametrize("login", ["me:{0}", "me:{0}/{0}", "me:a@{0}", "me:{0}://{0}", "{0}", "{0}:a/b"])
+def test_a_login_in_a_url_is_hidden_whatever_its_length(login, length):
+    url = f"https://{login.format('x' * length)}@example.invalid/app"
+    assert hide_credentials(f"pull {url}: denied") == "pull https://[hidden]@example.invalid/app: denied"
+
+
+@pytest.mark.parametrize("piece", ["://a:", "://a", "://a:1", "://a:b@", "://a:'", "://a:1/"])
+def test_a_word_full_of_urls_is_searched_in_linear_time(piece):
+    def measure_seconds(repeats):
+        start = time.process_time()
+        hide_credentials(piece * repeats)
+        return time.process_time() - start
+
+    # Ten times the text would take a hundred times as long if each URL started a search of the rest.
+    assert measure_seconds(20_000) < 30 * measure_seconds(2_000) + 0.05

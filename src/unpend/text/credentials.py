@@ -12,17 +12,17 @@ _QUOTE = r"""\\?["']"""
 _QUOTED_VALUE = rf"""{_QUOTE}[^"']{{1,512}}+["']"""
 _ANY_VALUE = rf"""(?:{_QUOTED_VALUE}|[^\s"',;&}}]++)"""
 _ENCODED_CHARACTER = r"[\w.~+/=-]"
-# A user and a password. Digits and a slash after the colon are a port and a path.
-_URL_LOGIN = r"[^\s/:@]{0,128}+:(?![0-9]+/)[^\s\"']{1,256}(?=@)"
-_URL_USER = r"[^\s/@]{1,512}+(?=@)"
+# A user, and then the rest of the word, in which a password ends at the last @. Digits and a slash after the colon are
+# a port and a path. The word is taken even if it has no @, so that it is not searched again for each URL in it.
+_URL_FROM_USER = r"""://[^\s/:@]*+:(?![0-9]++/)(?P<rest>[^\s"']*+)"""
 # How the tokens of JWT, AWS, GitHub, GitLab and Slack start. Case matters here.
 _KNOWN_PREFIX = r"(?-i:eyJ[\w-]{8}|AKIA[0-9A-Z]{12}|gh[pousr]_\w{8}|glpat-|xox[abp]-)"
 
 # Each pair is what marks a secret, which is kept, and the secret itself. The upper bounds and the possessive
 # quantifiers guard against backtracking.
 _MARKERS_AND_SECRETS = (
-    # In a URL.
-    (r"://", rf"{_URL_LOGIN}|{_URL_USER}"),
+    # In a URL, as its user. `_hide_url_login` has dealt with a user that has a password.
+    (r"://", r"[^\s/@]++(?=@)"),
     # A token that its own prefix gives away.
     (r"\b", rf"{_KNOWN_PREFIX}[\w.-]*+"),
     # An HTTP header. Without the header's name, only a long word counts.
@@ -58,7 +58,13 @@ def hide_credentials(text: str) -> str:
     lowered = text.lower()
     if not any(keyword in lowered for keyword in _KEYWORDS):
         return text
+    text = re.sub(_URL_FROM_USER, _hide_url_login, text)
     return re.sub(_MARKED_SECRET_PATTERN, _hide_after_marker, text, flags=re.IGNORECASE)
+
+
+def _hide_url_login(match: re.Match[str]) -> str:
+    password, _, address = match["rest"].rpartition("@")
+    return f"://[hidden]@{address}" if password else match[0]
 
 
 def _hide_after_marker(match: re.Match[str]) -> str:
