@@ -109,8 +109,13 @@ def _count_gke_zones(change: PoolChange) -> int:
     return len(change.pool.zones) or GKE_DEFAULT_ZONE_COUNT
 
 
-def describe_terraform_side_effects(change: PoolChange, kind: str, new_arguments: Collection[str]) -> Iterator[str]:
-    """Says what `terraform apply` does besides the change. `new_arguments` are those that the change sets."""
+def describe_terraform_side_effects(
+    change: PoolChange, kind: str, new_arguments: Collection[str], *, is_count_ignored: bool = False
+) -> Iterator[str]:
+    """Says what `terraform apply` does besides the change. `new_arguments` are those that the change sets.
+
+    `is_count_ignored` is whether the pool's ignore_changes covers the argument that holds its count.
+    """
     name = change.pool.name
     zone_count = _count_gke_zones(change)
     if kind in _GKE_KINDS and zone_count > 1 and _GKE_PER_ZONE_ARGUMENTS.intersection(new_arguments):
@@ -119,7 +124,7 @@ def describe_terraform_side_effects(change: PoolChange, kind: str, new_arguments
         return
     if kind == GKE_CLUSTER:
         yield "This pool is part of the cluster's resource, so Terraform may replace the whole cluster: read the plan."
-    if "initial_node_count" in new_arguments:
+    if "initial_node_count" in new_arguments and not is_count_ignored:
         yield f"A change of initial_node_count replaces pool {name} and all its nodes."
     changes_labels_or_taints = bool(change.added_labels or change.dropped_taints)
     if change.machine_type and kind in _AKS_KINDS:
