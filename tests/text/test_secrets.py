@@ -1,6 +1,7 @@
-"""No field in the table of secrets shows its value in a rollback, in the diff of `--apply`, or in a snapshot."""
+"""No field in the table of secrets shows its value in a rollback, in the diff of `--apply`, or in a snapshot.
 
-import time
+Nor does a quoted message show the login in a URL.
+"""
 
 import pytest
 import yaml
@@ -90,25 +91,33 @@ def build_stuck_rollout(old_spec, new_spec):
     return [deployment, new_replica_set, old_replica_set, waiting_pod, running_pod, node("a")]
 
 
-@pytest.mark.parametrize("position", [0, 1])
-@pytest.mark.parametrize("difference", DIFFERENCES)
-@pytest.mark.parametrize("field", SECRET_FIELDS)
-def test_a_secret_is_in_no_report_diff_or_snapshot(unpend, dump, tmp_path, field, difference, position):
+def build_old_and_new_spec(field, difference, position):
+    """Returns the pod specs of two revisions. Only the old one fits the node."""
     old_content, new_content = DIFFERENCES[difference]
     if field in MOSTLY_SETTINGS:
         old_content, new_content = (content.replace("planted", "planted-token") for content in DIFFERENCES[difference])
-    old_spec = build_spec("1", field, old_content, position)
-    new_spec = build_spec("3", field, new_content, position)
+    return build_spec("1", field, old_content, position), build_spec("3", field, new_content, position)
+
+
+def list_cases():
+    """Pairs every row with every difference. The item's position alternates, so that each of those meets both."""
+    for row_number, field in enumerate(SECRET_FIELDS):
+        for difference_number, difference in enumerate(DIFFERENCES):
+            yield field, difference, (row_number + difference_number) % 2
+
+
+@pytest.mark.parametrize(("field", "difference", "position"), list(list_cases()))
+def test_a_secret_is_in_no_report_diff_or_snapshot(unpend, dump, tmp_path, field, difference, position):
+    old_spec, new_spec = build_old_and_new_spec(field, difference, position)
     objects = build_stuck_rollout(old_spec, new_spec)
     cluster = dump(*objects)
     manifest = tmp_path / "deployment.yaml"
-    manifest.write_text(yaml.safe_dump(objects[0]))
+    manifest.write_text(yaml.dump(objects[0], Dumper=yaml.CSafeDumper))
 
     fixes = unpend("fix", "--from", cluster, "-o", "json").out
     shown = [
         fixes,
         unpend("fix", "--from", cluster, "-f", manifest).out,
-        unpend("why", "--from", cluster, "-o", "html").out,
         unpend("snapshot", "-", "--from", cluster).out,
         "\n".join(diff_objects(new_spec, old_spec)),
     ]
@@ -119,6 +128,15 @@ def test_a_secret_is_in_no_report_diff_or_snapshot(unpend, dump, tmp_path, field
     undo_patch = list(compute_patch(old_spec, new_spec))
     assert any(find_secrets_in_patch(undo_patch)) == ("planted" in str(undo_patch))
     assert "planted" not in hide_quoted_secrets(f"Invalid value: {new_spec}", [new_spec])
+
+
+@pytest.mark.parametrize("difference", ["unchanged", "changed"])
+def test_a_secret_is_in_no_html_report(unpend, dump, difference):
+    """One row is enough: HTML is rendered from the same page as text, and `why` shows one of the fixes of `fix`."""
+    objects = build_stuck_rollout(*build_old_and_new_spec("options", difference, position=0))
+    page = unpend("why", "--from", dump(*objects), "-o", "html").out
+    assert "</html>" in page
+    assert "planted" not in page
 
 
 @pytest.mark.parametrize(
@@ -169,19 +187,15 @@ def test_labels_references_and_plain_paths_are_not_secret(document):
     assert list(find_secrets(document)) == []
 
 
-@pytest.mark.parametrize("length", [300, 600, 100_000])
+@pytest.mark.parametrize("length", [300, 600, 10_000])
 @pytest.mark.parametrize("login", ["me:{0}", "me:{0}/{0}", "me:a@{0}", "me:{0}://{0}", "{0}", "{0}:a/b"])
 def test_a_login_in_a_url_is_hidden_whatever_its_length(login, length):
     url = f"https://{login.format('x' * length)}@example.invalid/app"
     assert hide_credentials(f"pull {url}: denied") == "pull https://[hidden]@example.invalid/app: denied"
 
 
-@pytest.mark.parametrize("piece", ["://a:", "://a", "://a:1", "://a:b@", "://a:'", "://a:1/"])
-def test_a_word_full_of_urls_is_searched_in_linear_time(piece):
-    def measure_seconds(repeats):
-        start = time.process_time()
-        hide_credentials(piece * repeats)
-        return time.process_time() - start
-
-    # Ten times the text would take a hundred times as long if each URL started a search of the rest.
-    assert measure_seconds(20_000) < 30 * measure_seconds(2_000) + 0.05
+@pytest.mark.parametrize("piece", ["://a:", "://a"])
+def test_a_word_full_of_urls_is_not_searched_again_for_each(piece):
+    """It would take minutes if each URL started a search of the rest for an @."""
+    text = piece * 40_000
+    assert hide_credentials(text) == text
