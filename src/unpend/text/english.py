@@ -4,23 +4,37 @@ from collections.abc import Iterable
 
 from unpend.text.credentials import hide_credentials
 
-_BINARY = (("Ti", 1 << 40), ("Gi", 1 << 30), ("Mi", 1 << 20))
-_DECIMAL = (("G", 10**9), ("M", 10**6), ("Ki", 1 << 10))
+_KIBIBYTE = 1 << 10
+_MEBIBYTE = 1 << 20
+# An amount of bytes is written in the first of these that divides it.
+_EXACT_UNITS = (("Ti", 1 << 40), ("Gi", 1 << 30), ("Mi", _MEBIBYTE), ("G", 10**9), ("M", 10**6))
 _LONGEST_QUOTE = 400
 
 
 def format_amount(resource: str, value: int, *, round_up: bool = False) -> str:
-    """From the scheduler's units. Round needs up and room down, so that a shortfall never reads as a fit."""
+    """Writes an amount that is given in the scheduler's units: millicores, bytes or a count.
+
+    Round what is needed up, and what is free down, so that a shortfall never reads as a fit.
+    """
     if resource == "cpu":
         return f"{value}m" if value % 1000 else str(value // 1000)
-    if not value or not (resource in ("memory", "storage", "ephemeral-storage") or resource.startswith("hugepages-")):
-        return str(value)
-    for suffix, size in _BINARY + _DECIMAL:
-        if value % size == 0 and (suffix != "Ki" or value < 1 << 20):
+    is_in_bytes = resource in ("memory", "storage", "ephemeral-storage") or resource.startswith("hugepages-")
+    if value and is_in_bytes:
+        return _format_bytes(value, round_up=round_up)
+    return str(value)
+
+
+def _format_bytes(value: int, *, round_up: bool) -> str:
+    for suffix, size in _EXACT_UNITS:
+        if value % size == 0:
             return f"{value // size}{suffix}"
-    if value < 1 << 20:
-        return format_count(value, "byte")
-    return f"{-(-value >> 20) if round_up else value >> 20}Mi"
+    if value >= _MEBIBYTE:
+        # It is no whole number of mebibytes, so rounding up always adds one.
+        mebibytes = value // _MEBIBYTE
+        return f"{mebibytes + 1 if round_up else mebibytes}Mi"
+    if value % _KIBIBYTE == 0:
+        return f"{value // _KIBIBYTE}Ki"
+    return format_count(value, "byte")
 
 
 def format_resource(resource: str) -> str:
@@ -32,15 +46,25 @@ def format_count(number: int, noun: str) -> str:
 
 
 def format_list(items: Iterable[str], most: int = 5, *, total: int | None = None, last: str = "and") -> str:
-    """`a, b and c`, or `a, b and 7 more`. `total` is for a list that has been cut short already."""
-    shown = list(dict.fromkeys(items))
-    left = max(total or 0, len(shown)) - min(most, len(shown))
-    shown = [*shown[:most], f"{left} more"] if left else shown
-    return f"{', '.join(shown[:-1])} {last} {shown[-1]}" if len(shown) > 1 else "".join(shown)
+    """Writes `a, b and c`, or `a, b and 7 more` if there are more than `most`. Repeated items count once.
+
+    `total` is for a list that has been cut short already. `last` is the word before the last item.
+    """
+    distinct_items = list(dict.fromkeys(items))
+    shown = distinct_items[:most]
+    omitted_count = max(total or 0, len(distinct_items)) - len(shown)
+    if omitted_count:
+        shown.append(f"{omitted_count} more")
+    if len(shown) <= 1:
+        return "".join(shown)
+    return f"{', '.join(shown[:-1])} {last} {shown[-1]}"
 
 
 def format_quote(text: str) -> str:
-    """Someone else's words on one line, without a full stop. A long one keeps its end, where Go puts the cause."""
+    """Puts someone else's words on one line, without credentials or a full stop.
+
+    A long quote loses its middle and keeps its end, where Go puts the cause.
+    """
     line = " ".join(hide_credentials(text).split()).rstrip(".")
     half = _LONGEST_QUOTE // 2
     return line if len(line) <= _LONGEST_QUOTE else f"{line[:half]} ... {line[-half:]}"
@@ -60,5 +84,5 @@ def to_clause(sentence: str) -> str:
 
 
 def join_sentences(*sentences: str) -> str:
-    """Leaves out the empty ones."""
+    """Joins sentences with spaces, and leaves out those that are empty."""
     return " ".join(filter(None, sentences))
