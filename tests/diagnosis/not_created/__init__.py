@@ -1,0 +1,1 @@
+"""Tests of the findings for workloads whose pods do not exist."""

@@ -1,0 +1,90 @@
+"""A workload whose pods the API server refuses is reported with the reason."""
+
+import pytest
+
+from tests.support.builders import at, container, event, node, owned_by, pod, thing
+
+QUOTA_REFUSAL = (
+    'Error creating: pods "p-1-x" is forbidden: exceeded quota: budget, requested: requests.cpu=1, '
+    "used: requests.cpu=3500m, limited: requests.cpu=4"
+)
+
+
+def build_deployment(*, created_pods, conditions=()):
+    """Returns a Deployment that wants three pods, and its ReplicaSet."""
+    status = {"replicas": created_pods, "conditions": conditions}
+    return [
+        thing("Deployment", "p", "shop", spec={"replicas": 3}, status=status),
+        thing("ReplicaSet", "p-1", "shop", owned_by("Deployment", "p"), spec={"replicas": 3}, status=status),
+    ]
+
+
+def test_a_quota_is_reported_once_under_the_deployments_name(unpend, dump):
+    failure = {"type": "ReplicaFailure", "status": "True", "reason": "FailedCreate", "message": QUOTA_REFUSAL}
+    result = unpend("--from", dump(node("a"), *build_deployment(created_pods=1, conditions=[failure])), "-o", "json")
+    [entry] = result.report["pods"]
+    assert (result.code, entry["name"], entry["owner"]) == (1, "p", {"kind": "Deployment", "name": "p"})
+    assert (entry["verdict"], entry["blockers"][0]["code"]) == ("not-created", "quota")
+    assert entry["summary"] == (
+        "2 pods cannot be created: quota budget has no room in requests.cpu (3500m of 4 is used, and it needs 1)."
+    )
+
+
+def test_an_old_refusal_is_ignored_once_the_pods_exist(ask):
+    refusal = event("FailedCreate", QUOTA_REFUSAL, ("ReplicaSet", "p-1"))
+    assert ask(node("a"), *build_deployment(created_pods=3), refusal) is None
+
+
+def test_a_stateful_set_that_has_made_a_pod_since_is_only_waiting(ask):
+    objects = [
+        thing("StatefulSet", "p", "shop", spec={"replicas": 2}),
+        event("FailedCreate", QUOTA_REFUSAL, ("StatefulSet", "p")),
+    ]
+    assert ask(node("a"), *objects)["verdict"] == "not-created"
+    later_pod = pod("p-0", on="a", meta={**owned_by("StatefulSet", "p"), "creationTimestamp": at(1)})
+    assert ask(node("a"), *objects, later_pod) is None
+
+
+@pytest.mark.parametrize("kind", ["Job", "DaemonSet", "StatefulSet", "ReplicationController"])
+@pytest.mark.parametrize(
+    ("message", "code", "in_summary"),
+    [
+        ('pods "x" is forbidden: failed quota: q: must specify limits.cpu for: app', "quota", "limits.cpu for: app"),
+        (
+            'pods "x" is forbidden: violates PodSecurity "baseline:latest": hostPath volumes',
+            "admission",
+            "baseline:latest",
+        ),
+        ('admission webhook "policy.example" denied the request: no latest tags', "admission", "no latest tags"),
+        ('Internal error occurred: failed calling webhook "inject.example": EOF', "admission", "inject.example"),
+        (
+            'pods "x" is forbidden: no PriorityClass with name high was found',
+            "admission",
+            "PriorityClass with name high",
+        ),
+        ("something new", "admission", "something new"),
+    ],
+)
+def test_a_refusal_is_read_from_the_workloads_event(ask, kind, message, code, in_summary):
+    entry = ask(node("a"), thing(kind, "p", "shop"), event("FailedCreate", f"Error creating: {message}", (kind, "p")))
+    assert (entry["verdict"], entry["blockers"][0]["code"]) == ("not-created", code)
+    assert in_summary in entry["summary"]
+
+
+def test_a_refusal_is_worked_out_once_its_event_has_expired(ask):
+    template = {"spec": {"containers": [container(requests={"cpu": "1"})]}}
+    quota = thing("ResourceQuota", "q", "shop", spec={"hard": {"cpu": "1"}}, status={"used": {"cpu": "500m"}})
+    objects = [
+        node("a"),
+        thing("PriorityClass", "any", value=1),
+        thing("Job", "p", "shop", spec={"template": template}),
+    ]
+    assert ask(*objects) is None
+    assert ask(*objects, quota)["blockers"] == [
+        {"code": "quota", "detail": "the API server refuses it: quota q has no room in cpu"}
+    ]
+
+
+def test_a_cron_job_is_reported_when_its_job_is_refused(ask):
+    entry = ask(node("a"), thing("CronJob", "p", "shop"), event("FailedCreate", QUOTA_REFUSAL, ("CronJob", "p")))
+    assert entry["summary"].startswith("Its Job cannot be created: quota budget")

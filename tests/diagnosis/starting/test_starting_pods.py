@@ -1,0 +1,197 @@
+"""A pod that has a node and does not start is reported with what holds it up at present."""
+
+import pytest
+
+from tests.support.builders import (
+    attachment,
+    claim,
+    clock,
+    container,
+    event,
+    mounting,
+    node,
+    pod,
+    storage_class,
+    taint,
+    volume,
+)
+
+IMAGE = "example.invalid/app:1"
+CLAIM_AND_VOLUME = [claim(volume="pv"), volume()]
+MISSING_SECRET_EVENT = event("FailedMount", 'MountVolume.SetUp failed for volume "v" : secret "tls" not found')
+
+
+def build_waiting_pod(reason="ContainerCreating", message="", phase="Pending", **fields):
+    """Returns a pod on node `a` whose container waits for this reason."""
+    statuses = [{"name": "app", "state": {"waiting": {"reason": reason, "message": message}}}]
+    return pod(on="a", status={"phase": phase, "containerStatuses": statuses}, **fields)
+
+
+@pytest.mark.parametrize(
+    ("objects", "clause", "code"),
+    [
+        pytest.param(
+            [
+                build_waiting_pod("ImagePullBackOff", f'Back-off pulling image "{IMAGE}"'),
+                event("Failed", f'Failed to pull image "{IMAGE}": 401 Unauthorized'),
+            ],
+            f"its image {IMAGE} cannot be pulled: 401 Unauthorized",
+            "other",
+            id="the cause of a back-off comes from an event",
+        ),
+        pytest.param(
+            [build_waiting_pod("ErrImagePull", "manifest unknown", phase="Running")],
+            f"its image {IMAGE} cannot be pulled: manifest unknown",
+            "other",
+            id="a running pod with a new image",
+        ),
+        pytest.param(
+            [build_waiting_pod("CreateContainerConfigError", 'secret "db" not found')],
+            "it needs Secret db, which does not exist in namespace shop",
+            "other",
+            id="a Secret for the environment",
+        ),
+        pytest.param(
+            [build_waiting_pod("CreateContainerConfigError", "couldn't find key url in ConfigMap shop/db")],
+            "it needs the key url, which ConfigMap shop/db does not have",
+            "other",
+            id="a missing key",
+        ),
+        pytest.param(
+            [
+                build_waiting_pod(),
+                event("FailedMount", 'MountVolume.SetUp failed for volume "v" : configmap "cfg" not found'),
+                event("FailedMount", "Unable to attach or mount volumes: timed out", minute=1),
+            ],
+            "it needs ConfigMap cfg, which does not exist in namespace shop",
+            "other",
+            id="a later time-out does not hide the cause",
+        ),
+        pytest.param(
+            [
+                build_waiting_pod(),
+                event("FailedCreatePodSandBox", "Failed to create pod sandbox: no IP addresses left"),
+            ],
+            "its sandbox cannot be created: no IP addresses left",
+            "other",
+            id="the sandbox",
+        ),
+        pytest.param(
+            [
+                build_waiting_pod(volumes=mounting("data")),
+                *CLAIM_AND_VOLUME,
+                pod("old", on="b", volumes=mounting("data")),
+                event("FailedAttachVolume", 'Multi-Attach error for volume "pv" Volume is already used by pod(s) old'),
+            ],
+            "volume pv of its claim data is still attached to node b, where shop/old uses it",
+            "volume-attach",
+            id="a volume that another pod has",
+        ),
+        pytest.param(
+            [build_waiting_pod(volumes=mounting("data")), *CLAIM_AND_VOLUME, attachment("pv", "b"), clock(5)],
+            "volume pv of its claim data is still attached to node b",
+            "volume-attach",
+            id="the same after the event has expired",
+        ),
+        pytest.param(
+            [
+                build_waiting_pod(volumes=mounting("data")),
+                *CLAIM_AND_VOLUME,
+                attachment("pv", "a", attached=False),
+                clock(5),
+            ],
+            "disk.example has not attached volume pv of its claim data: it has not answered",
+            "volume-attach",
+            id="a driver that does not attach",
+        ),
+        pytest.param(
+            [
+                build_waiting_pod(),
+                event("FailedMount", 'MountVolume.SetUp failed for volume "v" : secret "s" not found'),
+                event("Pulling", f'Pulling image "{IMAGE}"', minute=3, warning=False),
+            ],
+            f'the node is still at work: Pulling image "{IMAGE}"',
+            "other",
+            id="a failure that has passed is not blamed",
+        ),
+        pytest.param(
+            [
+                pod(on="a", status={"phase": "Pending"}),
+                node("a", taints=[taint("node.kubernetes.io/unreachable")]),
+                clock(5),
+            ],
+            "that node is unreachable",
+            "other",
+            id="a node that is down",
+        ),
+    ],
+)
+def test_the_summary_says_what_keeps_a_pod_from_starting(ask, objects, clause, code):
+    entry = ask(node("a"), node("b"), *objects)
+    assert (entry["verdict"], entry["summary"]) == ("starting", f"It is on a, but {clause}.")
+    assert [blocker["code"] for blocker in entry["blockers"]] == [code]
+
+
+@pytest.mark.parametrize(
+    ("objects", "clause"),
+    [
+        pytest.param(
+            [
+                build_waiting_pod(),
+                MISSING_SECRET_EVENT,
+                event("FailedCreatePodSandBox", "Failed to create pod sandbox: no IPs", minute=9),
+            ],
+            "its sandbox cannot be created: no IPs",
+            id="a later sandbox failure shows that the mounts are done",
+        ),
+        pytest.param(
+            [
+                build_waiting_pod(volumes=mounting("data")),
+                *CLAIM_AND_VOLUME,
+                attachment("pv", "a"),
+                event("FailedAttachVolume", 'Multi-Attach error for volume "pv" Volume is already attached'),
+                clock(9),
+            ],
+            "its containers have not started, and no event says why",
+            id="the volume has come over since",
+        ),
+        pytest.param(
+            [
+                build_waiting_pod(),
+                event("FailedMount", 'MountVolume.SetUp failed for volume "v" : rpc error: secrets "x" not found'),
+            ],
+            'its volume v cannot be mounted: rpc error: secrets "x" not found',
+            id="a driver's Secret is not the pod's",
+        ),
+        pytest.param(
+            [build_waiting_pod(volumes=mounting("data")), storage_class(), claim(storageClassName="disk"), clock(9)],
+            "its claim data waits for the scheduler to choose a node, which nodeName bypasses",
+            id="nodeName with a delayed claim",
+        ),
+    ],
+)
+def test_only_the_present_cause_is_named(ask, objects, clause):
+    assert [blocker["detail"] for blocker in ask(node("a"), *objects)["blockers"]] == [clause]
+
+
+def test_a_node_that_is_down_comes_before_old_events(ask):
+    entry = ask(node("a", taints=[taint("node.kubernetes.io/unreachable")]), build_waiting_pod(), MISSING_SECRET_EVENT)
+    assert entry["summary"] == "It is on a, but that node is unreachable."
+
+
+def test_a_pod_with_a_node_and_no_failure_is_listed_after_two_minutes(ask):
+    assert ask(node("a"), build_waiting_pod(), clock(1)) is None
+    assert ask(node("a"), build_waiting_pod(), clock(2))["verdict"] == "starting"
+
+
+def test_an_event_of_an_earlier_pod_with_the_name_is_not_used(ask):
+    failure = event("FailedCreatePodSandBox", "Failed to create pod sandbox: no")
+    assert ask(node("a"), build_waiting_pod(meta={"uid": "new"}), failure) is None
+
+
+def test_a_failing_init_container_is_named_with_the_command_for_its_log(ask):
+    init_status = {"name": "migrate", "state": {"waiting": {"reason": "CrashLoopBackOff"}}}
+    status = {"phase": "Pending", "initContainerStatuses": [init_status]}
+    crashing_pod = pod(on="a", status=status, initContainers=[container("migrate")])
+    entry = ask(node("a"), crashing_pod, flags=["--context", "my prod"])
+    assert entry["advice"] == ["Read its log: kubectl logs p -c migrate --context 'my prod' -n shop"]

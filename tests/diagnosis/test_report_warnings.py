@@ -1,0 +1,25 @@
+"""The report says by the rules of which Kubernetes version it was made."""
+
+import pytest
+
+from tests.support.builders import node, pod
+
+
+@pytest.mark.parametrize(
+    ("kubelet_version", "simulated_version", "warning"),
+    [
+        ("v1.33.4-gke.100", "1.33.4", None),
+        ("v1.24.9", "1.24.9", "judged by the rules of 1.31, the oldest"),
+        ("v1.40.0", "1.40.0", "judged by the rules of 1.36, the newest"),
+        ("", "1.36.3", "version is not known"),
+    ],
+)
+def test_the_report_says_which_rules_were_used(unpend, dump, kubelet_version, simulated_version, warning):
+    only_node = node("a", status={"nodeInfo": {"kubeletVersion": kubelet_version}})
+    report = unpend("--from", dump(only_node, pod()), "-o", "json").report
+    assert report["kubernetes"] == simulated_version
+    if warning:
+        [printed_warning] = report["warnings"]
+        assert warning in printed_warning
+    else:
+        assert report["warnings"] == []
