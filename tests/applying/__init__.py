@@ -1,0 +1,1 @@
+"""Tests of `fix --apply`. conformance/commands/test_apply.py runs it against a real API server."""
