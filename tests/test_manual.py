@@ -1,4 +1,7 @@
-"""The manual shows real output, and leaves nothing out. Its shell examples run in conformance/test_manual.py."""
+"""The manual shows real output, and leaves nothing out.
+
+Its shell examples need a cluster, and are run by conformance/commands/test_manual.py.
+"""
 
 import re
 import shlex
@@ -8,21 +11,22 @@ import subprocess
 import click
 import pytest
 
-from tests.manual import DEMOS, PAGES, README, ROOT, TUTORIAL, blocks, page_name, prose, saved_files
+from tests.support.manual import PAGES, README, TUTORIAL, find_blocks, find_files_to_save, format_page_id, read_prose
+from tests.support.paths import DEMO_CLUSTERS, ROOT
 from unpend.cli.main import group
 
 # The tutorial's commands depend on each other, so it has a test of its own.
-SESSIONS = [block for block in blocks("console") if block.page != TUTORIAL]
+SESSIONS = [block for block in find_blocks("console") if block.page != TUTORIAL]
 
 
 def check_session(unpend, session):
     """Runs the command on the first line, and compares the rest with its output. A line of `...` skips any text."""
     command, _, shown = session.partition("\n")
-    ran = unpend(*shlex.split(command.removeprefix("$ unpend")))
-    printed = ran.out
+    result = unpend(*shlex.split(command.removeprefix("$ unpend")))
+    printed = result.out
     if "--apply" in command:
-        assert ran.code == 0, ran.err
-        printed += ran.err
+        assert result.code == 0, result.err
+        printed += result.err
     if "...\n" not in shown:
         assert printed == shown
     for part in filter(None, re.split(r"(?m)^\.\.\.\n", shown)):
@@ -30,15 +34,23 @@ def check_session(unpend, session):
         printed = printed.partition(part)[2]
 
 
-def anchors(page):
-    """The anchor that GitHub gives to each heading."""
-    headings = re.findall(r"(?m)^#+ (.*)", prose(page))
+def run_shell_block(text, monkeypatch):
+    for program, *arguments in map(shlex.split, text.splitlines()):
+        if program == "cd":
+            monkeypatch.chdir(*arguments)
+        elif program != "pipx":  # unpend is installed already
+            subprocess.run([program, *arguments], check=True)
+
+
+def list_anchors(page):
+    """Returns the anchor that GitHub gives to each heading."""
+    headings = re.findall(r"(?m)^#+ (.*)", read_prose(page))
     return [re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-")) for heading in headings]
 
 
-@pytest.mark.parametrize("block", SESSIONS, ids=lambda block: page_name(block.page))
+@pytest.mark.parametrize("block", SESSIONS, ids=lambda block: format_page_id(block.page))
 def test_the_output_shown_is_real(unpend, monkeypatch, block):
-    monkeypatch.chdir(ROOT if block.page == README else DEMOS)
+    monkeypatch.chdir(ROOT if block.page == README else DEMO_CLUSTERS)
     check_session(unpend, block.text)
 
 
@@ -46,40 +58,37 @@ def test_the_tutorial_works_from_start_to_end(unpend, tmp_path, monkeypatch):
     (tmp_path / "src").symlink_to(ROOT / "src")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-    [(name, manifest)] = saved_files(TUTORIAL).items()
-    saved = tmp_path / "tutorial" / name
-    for block in blocks("sh", "yaml", "console", pages=[TUTORIAL]):
+    [(name, manifest)] = find_files_to_save(TUTORIAL).items()
+    saved_file = tmp_path / "tutorial" / name
+    for block in find_blocks("sh", "yaml", "console", pages=[TUTORIAL]):
         if block.language == "console":
             check_session(unpend, block.text)
         elif block.language == "yaml":
-            saved.write_text(block.text)
+            saved_file.write_text(block.text)
         else:
-            for program, *arguments in map(shlex.split, block.text.splitlines()):
-                if program == "cd":
-                    monkeypatch.chdir(*arguments)
-                elif program != "pipx":  # unpend is installed already
-                    subprocess.run([program, *arguments], check=True)
-    assert saved.read_text().startswith(manifest.replace("pool: Memory", "pool: memory"))
+            run_shell_block(block.text, monkeypatch)
+    assert saved_file.read_text().startswith(manifest.replace("pool: Memory", "pool: memory"))
 
 
 def test_the_python_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shutil.copy(DEMOS / "taint-hides-second-blocker.json", "dump.json")
-    [example] = blocks("python", pages=[ROOT / "docs/reference/commands.md"])
-    exec(example.text, names := {})  # noqa: S102
-    assert names["report"]["pods"][0]["verdict"] == "unschedulable"
+    shutil.copy(DEMO_CLUSTERS / "taint-hides-second-blocker.json", "dump.json")
+    [example] = find_blocks("python", pages=[ROOT / "docs/reference/commands.md"])
+    variables = {}
+    exec(example.text, variables)  # noqa: S102
+    assert variables["report"]["pods"][0]["verdict"] == "unschedulable"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=page_name)
+@pytest.mark.parametrize("page", PAGES, ids=format_page_id)
 def test_links_lead_somewhere(page):
-    broken = []
-    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+    broken_links = []
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", read_prose(page)):
         target = page.parent / name if name else page
         if not target.exists():
-            broken.append(name)
-        elif anchor and anchor not in anchors(target):
-            broken.append(f"{name}#{anchor}")
-    assert broken == []
+            broken_links.append(name)
+        elif anchor and anchor not in list_anchors(target):
+            broken_links.append(f"{name}#{anchor}")
+    assert broken_links == []
 
 
 def test_every_command_and_flag_is_in_the_reference():

@@ -16,7 +16,8 @@ from conformance.control_plane.processes import wait_for
 from conformance.objects import ZONE, make
 from conformance.paths import ORCHARD, SHIPPED_ROLE
 from conformance.shell import Shell
-from tests.manual import DEMOS, blocks, page_name, saved_files
+from tests.support.manual import find_blocks, find_files_to_save, format_page_id
+from tests.support.paths import DEMO_CLUSTERS
 from tests.support.terraform import EKS_STATE
 
 PASTE = "0/3 nodes are available: 3 Insufficient cpu."
@@ -25,7 +26,7 @@ NOT_RUN = ("make ", "pipx ", "terraform ")
 PROD_VALUES = "basket: {appetite: {millicores: 4500}}"
 # An example that applies a fix comes last, because the others need the stuck pod.
 EXAMPLES = sorted(
-    (block for block in blocks("sh") if re.search(r"(?m)^(unpend|kubectl)", block.text)),
+    (block for block in find_blocks("sh") if re.search(r"(?m)^(unpend|kubectl)", block.text)),
     key=lambda block: "--apply" in block.text,
 )
 
@@ -68,12 +69,12 @@ def write_example_files(folder, block):
     """Writes the files that the example speaks of."""
     cart = yaml.safe_dump(make_app("Deployment", "cart", "shop"))
     web = yaml.safe_dump(make_app("Deployment", "web", "shop", cpu="4500m"))
-    terraform = (DEMOS / "kube.tf").read_text()
+    terraform = (DEMO_CLUSTERS / "kube.tf").read_text()
     files = {
         "kube.tf": terraform,
         "pasted.txt": terraform[terraform.index("  control_plane_nodepools") : terraform.rindex("}")],
         "state.json": json.dumps(EKS_STATE),
-        "dump.json": (DEMOS / "trivy-collector.json").read_text(),
+        "dump.json": (DEMO_CLUSTERS / "trivy-collector.json").read_text(),
         "prod.yaml": PROD_VALUES,
         "bug-report.md": f"My pod is Pending:\n\n> {PASTE}\n",
         "manifests/cart.yaml": cart,
@@ -82,7 +83,7 @@ def write_example_files(folder, block):
         "overlays/prod/web.yaml": web,
         "overlays/prod/kustomization.yaml": "resources: [cart.yaml, web.yaml]",
         "deploy/clusterrole.yaml": SHIPPED_ROLE.read_text(),
-        **saved_files(block.page),
+        **find_files_to_save(block.page),
     }
     for name, text in files.items():
         if name.partition("/")[0] in block.text:
@@ -92,7 +93,7 @@ def write_example_files(folder, block):
         shutil.copytree(ORCHARD, folder / "web")
 
 
-@pytest.mark.parametrize("block", EXAMPLES, ids=lambda block: page_name(block.page))
+@pytest.mark.parametrize("block", EXAMPLES, ids=lambda block: format_page_id(block.page))
 def test_the_example_runs(plane, tmp_path, block):
     shell = open_shell(plane, tmp_path)
     shell.folder = tmp_path / "work"

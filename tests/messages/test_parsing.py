@@ -1,48 +1,57 @@
+"""A message of the scheduler, an autoscaler or the kubelet is parsed into its reasons."""
+
 import pytest
 
 from unpend.messages.parsing import parse_message, parse_single_reason
 
 
 @pytest.mark.parametrize(
-    ("text", "total", "counts"),
+    ("text", "total_nodes", "counts_by_code"),
     [
-        (
-            (
-                "0/12 nodes are available: 10 Insufficient nvidia.com/gpu, 2 Too many pods. no new claims to "
-                "deallocate, preemption: 0/12 nodes are available: 12 No preemption victims found for incoming pod."
-            ),
+        pytest.param(
+            "0/12 nodes are available: 10 Insufficient nvidia.com/gpu, 2 Too many pods. no new claims to "
+            "deallocate, preemption: 0/12 nodes are available: 12 No preemption victims found for incoming pod.",
             12,
             {"insufficient:nvidia.com/gpu": 10, "insufficient:pods": 2},
+            id="what follows the reasons is not counted",
         ),
-        (
-            (
-                "0/3 nodes are available: 1 node(s) had taint {a: b}, that the pod didn't tolerate, "
-                "2 node(s) had untolerated taint {c.d/e: }."
-            ),
+        pytest.param(
+            "0/3 nodes are available: 1 node(s) had taint {a: b}, that the pod didn't tolerate, "
+            "2 node(s) had untolerated taint {c.d/e: }.",
             3,
             {"taint": 3},
+            id="the old and the new wording of a taint",
         ),
-        ('0/2 nodes are available: persistentvolumeclaim "x" not found. not found', 2, {"volume-claim-missing": 2}),
-        (
-            (
-                "0/2 nodes are available: 1 node(s) didn't match pod topology spread constraints, "
-                "1 node(s) didn't match pod topology spread constraints (missing required label)."
-            ),
+        pytest.param(
+            '0/2 nodes are available: persistentvolumeclaim "x" not found. not found',
+            2,
+            {"volume-claim-missing": 2},
+            id="a reason without a count holds for every node",
+        ),
+        pytest.param(
+            "0/2 nodes are available: 1 node(s) didn't match pod topology spread constraints, "
+            "1 node(s) didn't match pod topology spread constraints (missing required label).",
             2,
             {"topology-spread": 1, "topology-spread-missing-label": 1},
+            id="a reason that starts like another",
         ),
-        ("0/2 nodes are available: preemption: 0/2 nodes are available: 2 Preemption is not helpful.", 2, {}),
-        ("0/5 nodes are available: 5 too hot, for now.", 5, {"other": 5}),
+        pytest.param(
+            "0/2 nodes are available: preemption: 0/2 nodes are available: 2 Preemption is not helpful.",
+            2,
+            {},
+            id="no reason but preemption's",
+        ),
+        pytest.param(
+            "0/5 nodes are available: 5 too hot, for now.", 5, {"other": 5}, id="an unknown reason with a comma"
+        ),
     ],
 )
-def test_a_schedulers_message_gives_its_counts(text, total, counts):
+def test_a_schedulers_message_gives_its_counts(text, total_nodes, counts_by_code):
     message = parse_message(text)
-    assert (message.source, message.total_nodes, message.counts_by_code, message.cut_off) == (
-        "scheduler",
-        total,
-        counts,
-        False,
-    )
+    assert message.source == "scheduler"
+    assert message.total_nodes == total_nodes
+    assert message.counts_by_code == counts_by_code
+    assert message.cut_off is False
 
 
 def test_a_reason_that_was_cut_off_is_not_guessed():

@@ -9,9 +9,9 @@ from collections import Counter
 import pytest
 import yaml
 
-from tests.scheduling.test_verdicts import CASES
 from tests.support import builders
 from tests.support.pasting import PASTE_FORMS, as_describe_output, as_k9s_box, break_into_rows
+from tests.support.recorded_verdicts import CASES
 from unpend.cluster.cluster import Cluster
 from unpend.messages import parsing
 from unpend.messages.paste import line_search, pasted_messages

@@ -1,20 +1,16 @@
 """Verdicts recorded from the real kube-scheduler, and properties that must hold on the same clusters."""
 
 import copy
-import gzip
-import json
 import random
 
 import jsonschema
 import pytest
 
 import unpend
-from tests.support.paths import DATA
+from tests.support.recorded_verdicts import CASES
 from unpend.model.patches import apply_patch
 from unpend.report.schema import build_json_schema
 
-RECORDINGS = sorted((DATA / "verdicts").glob("*.jsonl.gz"))
-CASES = [json.loads(line) for path in RECORDINGS for line in gzip.decompress(path.read_bytes()).splitlines()]
 CASE_IDS = [f"{case['kubernetes']}-{number}" for number, case in enumerate(CASES)]
 
 

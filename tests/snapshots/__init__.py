@@ -1,0 +1,1 @@
+"""Tests of `unpend snapshot`, and of reading a snapshot back."""

@@ -5,10 +5,10 @@ import json
 
 import pytest
 
-from tests.scheduling.test_verdicts import CASES
 from tests.support.builders import container, event, node, pod, storage_class, story, thing, workload
 from tests.support.fake_api import FakeApi, write_kubeconfig
 from tests.support.paths import DATA, DEMO_CLUSTERS
+from tests.support.recorded_verdicts import CASES
 from unpend.model.kinds import REQUIRED_KINDS
 from unpend.sources.formats import json_windows
 
