@@ -1,4 +1,4 @@
-"""What is known about a product whose operator makes pods at run time. A stored format: see docs/profiles.md."""
+"""What is known about a product whose operator makes pods. A stored format: see docs/reference/profiles.md."""
 
 import re
 from typing import Annotated, Any, Literal

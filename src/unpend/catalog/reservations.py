@@ -1,4 +1,7 @@
-"""What the kubelet keeps back on EKS, GKE and AKS. docs/machines.md gives the formulas and their sources."""
+"""What the kubelet keeps back on EKS, GKE and AKS.
+
+docs/reference/pool-sources/machine-types.md gives the formulas and their sources.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import partial

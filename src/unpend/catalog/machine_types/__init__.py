@@ -1,4 +1,4 @@
-"""What is known of each provider's machine types. docs/machines.md gives the sources.
+"""What is known of each provider's machine types. docs/reference/pool-sources/machine-types.md gives the sources.
 
 `MachineCatalog` asks each module three things, always with names in lower case:
 
