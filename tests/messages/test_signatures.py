@@ -33,7 +33,7 @@ def test_decode_gives_the_meaning_and_the_advice(unpend, signature):
     assert explanation["advice"] == ([meaning.advice] if meaning.advice else [])
 
 
-# The other two rows are of a table row and of a deleted pod, which tests/diagnosis/test_kubelet_refusals.py covers.
+# The other two rows are of a table row and of a deleted pod, which tests/diagnosis/starting covers.
 @for_each(
     signature for signature in SIGNATURES if signature.verdict and signature.topic not in ("listed", "taint-eviction")
 )

@@ -128,6 +128,7 @@ def test_a_gke_count_is_ignored_only_if_its_own_argument_is(change_pool, count_a
     instructions, text = change_pool(original, ADDRESSES[GKE], autoscaler="", count=3)
     assert text == (None if is_ignored else original.replace("= 0", "= 1"))
     assert ("ignore this count" in str(instructions)) == is_ignored
+    assert ("replaces pool" in str(instructions)) == (count_argument == "initial_node_count" and not is_ignored)
 
 
 @pytest.mark.parametrize(

@@ -34,8 +34,11 @@ def build_terraform_instructions(change: PoolChange) -> PoolInstructions:
     except InputError as error:
         return _build_manual_instructions(change, source, written_arguments, str(error))
 
-    side_effects = list(describe_terraform_side_effects(change, source.kind, new_arguments))
-    if _is_scaling_existing_pool(change) and pool_edit.is_count_ignored():
+    is_ignored = _is_scaling_existing_pool(change) and pool_edit.is_count_ignored()
+    side_effects = list(
+        describe_terraform_side_effects(change, source.kind, new_arguments, is_count_ignored=is_ignored)
+    )
+    if is_ignored:
         scale_by_hand = _describe_scaling_by_hand(change, source.kind)
         if _is_only_scaling_within_maximum(change):
             return PoolInstructions("manual", scale_by_hand, side_effects=side_effects)

@@ -59,7 +59,7 @@ def read_helm_version() -> tuple[int, int]:
 def strip_url_credentials(text: str) -> str:
     """Removes the login from each URL.
 
-    Unlike `hide_credentials`, it leaves a URL that still works in a command, and it takes a login of any length: a
+    Unlike `hide_credentials`, it leaves a URL that still works in a command. It takes a login of any length: a
     registry's token can have thousands of characters.
     """
     return _LOGIN_IN_URL.sub("", text)
