@@ -57,8 +57,8 @@ def with_recounted_usage(cluster: Cluster, quota: ResourceQuota) -> ResourceQuot
     used = dict(quota.status.used)
     for name in quota.spec.hard:
         if resource := parse_quota_resource(name):
-            unit = "m" if resource == "cpu" else ""
-            used[name] = parse_quantity(f"{sum_quota_usage(quota, name, pods)}{unit}")
+            suffix = "m" if resource == "cpu" else ""
+            used[name] = parse_quantity(f"{sum_quota_usage(quota, name, pods)}{suffix}")
     return replace(quota, status=ResourceQuotaStatus(quota.spec.hard, used))
 
 
