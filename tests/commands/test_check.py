@@ -413,6 +413,7 @@ def test_a_rollout_that_may_leave_its_attached_volume_is_tight(check, node_count
     assert (ran.code, outcomes(ran)) == (0, {"p": (0, 1, "tight")})
     assert "may land on other-" in entry["summary"]
     assert "Recreate" in entry["advice"][0]
+    assert "maxUnavailable to 1" in entry["fixes"][0]["title"]
 
 
 def test_it_stays_tight_beside_a_workload_that_never_fits(check):
@@ -440,6 +441,7 @@ def test_an_old_pod_that_goes_first_frees_its_volume(check, kind, spec):
     [
         pytest.param([claim(volume="pv", accessModes=["ReadWriteMany"]), volume()], id="a ReadWriteMany claim"),
         pytest.param([claim(volume="pv"), volume(accessModes=["ReadWriteOnce", "ReadOnlyMany"])], id="many readers"),
+        pytest.param([*DISK, thing("CSIDriver", "disk.example", spec={"attachRequired": False})], id="no attaching"),
         pytest.param([claim(volume="pv"), volume(csi=None, hostPath={"path": "/data"})], id="hostPath"),
         pytest.param([claim(volume="pv"), volume(csi=None, nfs={"server": "files", "path": "/"})], id="NFS"),
     ],

@@ -77,7 +77,10 @@ def check(view: ClusterView, query: Query, options: CheckOptions) -> CheckResult
     outcomes = {group: _judge_group(forecast, group, cluster) for group in groups}
 
     after = ClusterAfter(view, forecast.likeliest_run)
-    failing = [group for group, outcome in outcomes.items() if outcome.is_short and outcome.outcome == "no"]
+    # A pod that may land away from its volume is only `tight`, but has the same fix as one that must.
+    may_hang = {group for group, state in forecast.likeliest_run.states.items() if state.volume_waits}
+    short = [group for group, outcome in outcomes.items() if outcome.is_short]
+    failing = [group for group in short if outcomes[group].outcome == "no" or group in may_hang]
     fixes = _find_fixes(view, query, forecast, failing, chart_input)
     workloads = []
     for group, outcome in outcomes.items():

@@ -25,7 +25,7 @@ from unpend.model.objects.nodes import CORDON_TAINT
 from unpend.model.objects.policies import PriorityClass
 from unpend.scheduling import blockers
 from unpend.scheduling.blockers import Blocker
-from unpend.simulation.admission.errors import MissingClassError, QuotaExceededError
+from unpend.simulation.admission.errors import MissingClassError, QuotaExceededError, RolloutPausedError
 from unpend.simulation.explore import SimulationResult
 from unpend.simulation.fix_target import FixTarget
 from unpend.view import ClusterView
@@ -98,7 +98,7 @@ def _defer_controller_moves(target: FixTarget, result: SimulationResult) -> Iter
     """Moves for a rollout that does not go on, and for pods that the API server refuses."""
     state = result.state
     yield _defer(_MAX_UNAVAILABLE_BOUND, rollouts.suggest_higher_max_unavailable(target, state))
-    if result.failure_reason:
+    if isinstance(state.admission_error, RolloutPausedError):
         yield _defer(_RESUME_BOUND, rollouts.suggest_resume(target))
     error = state.admission_error
     if isinstance(error, MissingClassError) and error.kind is PriorityClass:

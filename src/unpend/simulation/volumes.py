@@ -225,9 +225,11 @@ def _attaches_to_one_node(cluster: Cluster, pod_claim: PodClaim) -> bool:
     volume = pod_claim.volume or next(reserved, None)
     if volume is None or _MANY_NODE_MODES.intersection(volume.spec.access_modes):
         return False
+    if driver_name := _find_csi_driver_name(cluster, volume):
+        driver = cluster.get(CSIDriver, driver_name)
+        return driver is None or driver.spec.attach_required
     # hostPath, local and NFS volumes have neither a driver nor a disk.
-    has_disk = bool(volume.spec.iscsi or volume.spec.rbd or volume.spec.vsphere_volume)
-    return has_disk or _find_csi_driver_name(cluster, volume) is not None
+    return bool(volume.spec.iscsi or volume.spec.rbd or volume.spec.vsphere_volume)
 
 
 def _find_csi_driver_name(cluster: Cluster, volume: PersistentVolume) -> str | None:

@@ -157,8 +157,9 @@ class CSINode(ApiObject):
 
 
 class CSIDriverSpec(ApiStruct, frozen=True):
-    """Whether the scheduler must check a driver's CSIStorageCapacity objects."""
+    """Whether a driver's volumes are attached, and whether the scheduler must check its CSIStorageCapacity objects."""
 
+    attach_required: bool = True
     storage_capacity: bool = False
 
 
