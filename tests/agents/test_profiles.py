@@ -4,7 +4,18 @@ import json
 
 import pytest
 
-from tests.support.builders import container, named, node, owned_by, pod, states, story, taint, thing, workload
+from tests.support.builders import (
+    api_object,
+    container,
+    find_object,
+    node,
+    owned_by,
+    pod,
+    read_demo_cluster,
+    states_by_node,
+    taint,
+    workload,
+)
 from tests.support.paths import DATA
 
 SAMPLE = DATA / "profiles/version-1.yaml"
@@ -15,12 +26,12 @@ REPORTED = dict.fromkeys(INFRA, ["taint"]) | {"aks-system-vmss000000": "covered"
 
 @pytest.fixture
 def trivy():
-    return story("trivy-collector")
+    return read_demo_cluster("trivy-collector")
 
 
 @pytest.fixture
 def eraser():
-    return story("eraser-collector")
+    return read_demo_cluster("eraser-collector")
 
 
 @pytest.fixture
@@ -55,18 +66,18 @@ def test_trivys_stuck_collector_gets_three_fixes_as_values(trivy, fix_first_pod,
 
 
 def test_the_value_must_suit_the_other_nodes_too(trivy, fix_first_pod):
-    named(trivy, "Pod", "web-2")["spec"]["containers"][0]["resources"]["requests"]["cpu"] = "1800m"
+    find_object(trivy, "Pod", "web-2")["spec"]["containers"][0]["resources"]["requests"]["cpu"] = "1800m"
     [fix] = [fix for fix in fix_first_pod(trivy)["fixes"] if fix["title"].startswith("Lower")]
     assert (get_cpu_value(fix), fix["checked"]) == ("27m", "the pod then fits all 4 nodes; 3m CPU to spare on worker-3")
 
 
 def test_a_node_with_nothing_free_gets_no_request_of_zero(trivy, fix_first_pod):
-    named(trivy, "Pod", "search")["spec"]["containers"][0]["resources"]["requests"]["cpu"] = "1330m"
+    find_object(trivy, "Pod", "search")["spec"]["containers"][0]["resources"]["requests"]["cpu"] = "1330m"
     assert [fix["title"][:4] for fix in fix_first_pod(trivy)["fixes"]] == ["Move", "Give"]
 
 
 def test_a_cordoned_node_gets_no_smaller_request(trivy, fix_first_pod):
-    named(trivy, "Node", "worker-2")["spec"] = {"unschedulable": True}
+    find_object(trivy, "Node", "worker-2")["spec"] = {"unschedulable": True}
     entry = fix_first_pod(trivy)
     assert "is cordoned" in entry["summary"]
     assert entry["fixes"]
@@ -81,9 +92,9 @@ def test_a_node_that_is_gone_gets_no_fix(trivy, fix_first_pod):
 
 def test_tolerations_keep_those_that_are_set_and_need_a_restart(trivy, agents):
     trivy = without(without(trivy, "Job"), "Pod", "node-collector")
-    named(trivy, "Node", "worker-2")["status"]["allocatable"]["cpu"] = "4"
-    named(trivy, "Node", "worker-1")["spec"] = {"taints": [taint("t")]}
-    named(trivy, "ConfigMap", "trivy-operator")["data"]["nodeCollector.tolerations"] = '[{"key":"old"}]'
+    find_object(trivy, "Node", "worker-2")["status"]["allocatable"]["cpu"] = "4"
+    find_object(trivy, "Node", "worker-1")["spec"] = {"taints": [taint("t")]}
+    find_object(trivy, "ConfigMap", "trivy-operator")["data"]["nodeCollector.tolerations"] = '[{"key":"old"}]'
     [fix] = agents(*trivy)[COLLECTOR]["fixes"]
     tolerations = fix["delivery"]["values"]["nodeCollector"]["tolerations"]
     assert [toleration["key"] for toleration in tolerations] == ["old", "t"]
@@ -102,14 +113,14 @@ def test_tolerations_keep_those_that_are_set_and_need_a_restart(trivy, agents):
 )
 def test_trivys_settings_are_read(trivy, agents, name, data, expected):
     trivy = without(without(trivy, "Job"), "Pod", "node-collector")
-    named(trivy, "ConfigMap", name)["data"] = data
+    find_object(trivy, "ConfigMap", name)["data"] = data
     agent = agents(*trivy).get(COLLECTOR)
-    assert (agent and states(agent)["worker-2"]) == expected
+    assert (agent and states_by_node(agent)["worker-2"]) == expected
 
 
 def test_a_hostname_that_is_not_the_nodes_name_is_a_gap(trivy, agents):
-    named(trivy, "Node", "worker-1")["metadata"]["labels"]["kubernetes.io/hostname"] = "other"
-    assert states(agents(*trivy)[COLLECTOR])["worker-1"] == ["node-affinity"]
+    find_object(trivy, "Node", "worker-1")["metadata"]["labels"]["kubernetes.io/hostname"] = "other"
+    assert states_by_node(agents(*trivy)[COLLECTOR])["worker-1"] == ["node-affinity"]
 
 
 def test_a_scan_job_is_fixed_by_its_own_value(trivy, fix_first_pod):
@@ -151,7 +162,7 @@ def test_without_a_release_the_config_map_is_patched(trivy, fix_first_pod):
 def test_erasers_gaps_get_an_upgrade_and_a_policy(eraser, agents, vary):
     agent = agents(*vary(eraser))[ERASER]
     upgrade, policy = agent["fixes"]
-    assert states(agent) == REPORTED
+    assert states_by_node(agent) == REPORTED
     assert "eraser 0.5.0 has no Helm value" in agent["advice"][0]
     assert "aks-infra-vmss000003 has 660m CPU free" in agent["advice"][1]
     assert upgrade["delivery"]["values"]["runtimeConfig"] == {"components": {"scanner": {"request": {"cpu": "550m"}}}}
@@ -160,11 +171,14 @@ def test_erasers_gaps_get_an_upgrade_and_a_policy(eraser, agents, vary):
 
 
 def test_the_upgrade_keeps_the_managers_tolerations_and_the_node_filter(eraser, agents):
-    manager = named(eraser, "Deployment", "eraser")["spec"]["template"]["spec"]["containers"][0]
+    manager = find_object(eraser, "Deployment", "eraser")["spec"]["template"]["spec"]["containers"][0]
     manager["args"] = ["--filter-nodes-selector", "kubernetes.io/hostname=" + INFRA[3], "--scanner-image=scanner:1"]
     agent = agents(*eraser)[ERASER]
     delivery = agent["fixes"][0]["delivery"]
-    assert (states(agent)[INFRA[3]], agent["fixes"][0]["title"]) == ("excluded", "Upgrade eraser 0.5.0 to 1.4.1")
+    assert (states_by_node(agent)[INFRA[3]], agent["fixes"][0]["title"]) == (
+        "excluded",
+        "Upgrade eraser 0.5.0 to 1.4.1",
+    )
     assert delivery["values"]["deploy"]["tolerations"] == [{"key": "CriticalAddonsOnly", "operator": "Exists"}]
     assert delivery["values"]["runtimeConfig"] == {
         "manager": {
@@ -179,18 +193,18 @@ def test_the_upgrade_keeps_the_managers_tolerations_and_the_node_filter(eraser, 
     ("config", "state"), [("{}", ["insufficient:cpu"]), ("components: {scanner: {enabled: false}}", "covered")]
 )
 def test_a_later_eraser_lacks_only_cpu(eraser, agents, version, config, state):
-    settings = thing(
+    settings = api_object(
         "ConfigMap", "eraser-manager-config", "eraser-system", data={"controller_manager_config.yaml": config}
     )
     agent = agents(*with_text_replaced(eraser, "eraser-manager:v0.5.0", f"eraser-manager:{version}"), settings)[ERASER]
-    assert states(agent) == REPORTED | dict.fromkeys(INFRA, "covered") | {INFRA[3]: state}
+    assert states_by_node(agent) == REPORTED | dict.fromkeys(INFRA, "covered") | {INFRA[3]: state}
     values = [fix["delivery"]["values"]["runtimeConfig"]["components"] for fix in agent["fixes"]]
     assert values == ([] if state == "covered" else [{"scanner": {"request": {"cpu": "550m"}}}])
 
 
 def test_the_exclusion_label_is_honoured(eraser, agents):
-    named(eraser, "Node", INFRA[0])["metadata"]["labels"]["eraser.sh/cleanup.filter"] = ""
-    assert states(agents(*eraser)[ERASER]) == REPORTED | {INFRA[0]: "excluded"}
+    find_object(eraser, "Node", INFRA[0])["metadata"]["labels"]["eraser.sh/cleanup.filter"] = ""
+    assert states_by_node(agents(*eraser)[ERASER]) == REPORTED | {INFRA[0]: "excluded"}
 
 
 def test_why_reports_the_pods_that_are_gone(eraser, unpend, dump):
@@ -215,11 +229,11 @@ def sweeper(version):
 
 def test_a_stored_profile_of_version_1_still_works(agents):
     nodes = [
-        node(name, {"kubernetes.io/os": "linux"}, room={"cpu": "400m"}, taints=taints)
+        node(name, {"kubernetes.io/os": "linux"}, allocatable={"cpu": "400m"}, taints=taints)
         for name, taints in [("a", []), ("b", [taint("t", effect="NoExecute")])]
     ]
     agent = agents(*nodes, *sweeper("1.0.0"), flags=["--profile", SAMPLE])["sweeper-broom"]
-    assert states(agent) == {"a": ["insufficient:cpu"], "b": ["insufficient:cpu", "taint"]}
+    assert states_by_node(agent) == {"a": ["insufficient:cpu"], "b": ["insufficient:cpu", "taint"]}
     assert agent["fixes"][0]["title"] == "Upgrade sweeper 1.0.0 to 2.1.0"
     [fix] = agents(nodes[0], *sweeper("1.0.0"), flags=["--profile", SAMPLE])["sweeper-broom"]["fixes"]
     assert fix["delivery"]["values"] == {"broom": {"cpu": "350m"}}
@@ -228,7 +242,7 @@ def test_a_stored_profile_of_version_1_still_works(agents):
 
 def test_a_pod_with_the_same_label_elsewhere_is_not_the_agents(eraser, agents):
     stranger = pod("x", {"cpu": "9"}, labels={"name": "collector"}, meta=owned_by("Job", "x"))
-    assert states(agents(*eraser, stranger)[ERASER]) == REPORTED
+    assert states_by_node(agents(*eraser, stranger)[ERASER]) == REPORTED
 
 
 @pytest.mark.parametrize(
@@ -251,7 +265,7 @@ def test_a_bad_profile_is_refused(unpend, dump, tmp_path, old, new, cause):
 
 def with_later_eraser(objects, config):
     data = {"controller_manager_config.yaml": config}
-    settings = thing("ConfigMap", "eraser-manager-config", "eraser-system", data=data)
+    settings = api_object("ConfigMap", "eraser-manager-config", "eraser-system", data=data)
     return [*with_text_replaced(objects, "eraser-manager:v0.5.0", "eraser-manager:v1.4.1"), settings]
 
 
@@ -266,7 +280,7 @@ def with_later_eraser(objects, config):
 )
 def test_a_setting_that_makes_no_sense_is_pointed_out(trivy, agents, key, text):
     assert "not valid" not in str(agents(*trivy)[COLLECTOR]["advice"])
-    named(trivy, "ConfigMap", "trivy-operator")["data"][key] = text
+    find_object(trivy, "ConfigMap", "trivy-operator")["data"][key] = text
     assert f"Check {key} in ConfigMap trivy-operator:" in str(agents(*trivy)[COLLECTOR]["advice"])
 
 
@@ -281,24 +295,27 @@ def test_a_setting_that_makes_no_sense_is_pointed_out(trivy, agents, key, text):
 )
 def test_odd_settings_of_a_later_eraser_are_followed_or_pointed_out(eraser, agents, config, state, advice):
     agent = agents(*with_later_eraser(eraser, config))[ERASER]
-    assert (states(agent)[INFRA[3]], advice in str(agent["advice"])) == (state, True)
+    assert (states_by_node(agent)[INFRA[3]], advice in str(agent["advice"])) == (state, True)
 
 
 def test_an_operator_that_is_scaled_to_zero_covers_nothing(eraser, agents):
-    named(eraser, "Deployment", "eraser")["spec"]["replicas"] = 0
+    find_object(eraser, "Deployment", "eraser")["spec"]["replicas"] = 0
     agent = agents(*eraser)[ERASER]
-    assert (states(agent)["aks-system-vmss000000"], agent["fixes"]) == (["other"], [])
+    assert (states_by_node(agent)["aks-system-vmss000000"], agent["fixes"]) == (["other"], [])
 
 
 def test_a_finished_pod_does_not_hide_that_the_next_is_refused(eraser, agents):
     done = pod("eraser-x", on=INFRA[0], namespace="eraser-system", labels={"eraser.sh/type": "collector"})
     done["status"]["phase"] = "Succeeded"
-    objects = *with_later_eraser(eraser, "manager: {priorityClassName: typo}"), thing("PriorityClass", "other", value=1)
-    assert states(agents(*objects, done)[ERASER])[INFRA[0]] == ["admission"]
+    objects = (
+        *with_later_eraser(eraser, "manager: {priorityClassName: typo}"),
+        api_object("PriorityClass", "other", value=1),
+    )
+    assert states_by_node(agents(*objects, done)[ERASER])[INFRA[0]] == ["admission"]
 
 
 def test_one_hopeless_node_can_be_left_out_to_fix_the_others(eraser, agents):
-    named(eraser, "Node", INFRA[3])["status"]["allocatable"]["pods"] = "0"
+    find_object(eraser, "Node", INFRA[3])["status"]["allocatable"]["pods"] = "0"
     agent = agents(*eraser)[ERASER]
     [flags] = [note.partition("leave that one out: ")[2].split() for note in agent["advice"] if "other nodes" in note]
     assert (agent["fixes"], len(agents(*eraser, flags=flags)[ERASER]["fixes"])) == ([], 2)

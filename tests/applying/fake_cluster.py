@@ -130,7 +130,9 @@ def _build_objects():
     return [
         _build_workload("Deployment", "web"),
         _build_workload("Job", "report", manualSelector=True),
-        builders.pod("p", labels={"app": "web"}, meta=replica_set_owner, status=builders.told("0/1 nodes")),
+        builders.pod(
+            "p", labels={"app": "web"}, meta=replica_set_owner, status=builders.unschedulable_status("0/1 nodes")
+        ),
         builders.pod("report-1", labels={"app": "report"}, meta=builders.owned_by("Job", "report")),
         builders.pod("neighbour", on="n1", namespace="zoo"),
         builders.claim(),
@@ -144,4 +146,4 @@ def _build_workload(kind, name, **spec):
         "spec": {"nodeSelector": {"pool": "Memory"}, "containers": containers},
     }
     spec = {"selector": {"matchLabels": {"app": name}}, "template": template, **spec}
-    return builders.thing(kind, name, "shop", spec=spec, status={"updatedReplicas": 1})
+    return builders.api_object(kind, name, "shop", spec=spec, status={"updatedReplicas": 1})

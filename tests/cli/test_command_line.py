@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support.builders import HOST, ZONE, event, node, owned_by, pod, taint, thing
+from tests.support.builders import HOST, ZONE, api_object, event, node, owned_by, pod, taint
 from tests.support.paths import ROOT
 from unpend.report.schema import build_json_schema
 
@@ -25,10 +25,10 @@ def cluster(dump):
     ]
     return dump(
         node("a", status={"nodeInfo": {"kubeletVersion": "v1.34.3"}}),
-        thing("Deployment", "web", "shop"),
-        thing("ReplicaSet", "web-1", "shop", owned_by("Deployment", "web")),
-        thing("StatefulSet", "idle", "shop", spec={"replicas": 0}),
-        thing("StatefulSet", "empty", "shop"),
+        api_object("Deployment", "web", "shop"),
+        api_object("ReplicaSet", "web-1", "shop", owned_by("Deployment", "web")),
+        api_object("StatefulSet", "idle", "shop", spec={"replicas": 0}),
+        api_object("StatefulSet", "empty", "shop"),
         *replicas,
         pod("canary", TOO_MUCH_CPU, namespace="lab", meta=owned_by("Rollout", "ro")),
         pod("fine", on="a"),

@@ -6,7 +6,17 @@ from random import Random
 
 import pytest
 
-from tests.support.builders import ZONE, apart, container, mounting, node, pod, taint, term, thing
+from tests.support.builders import (
+    ZONE,
+    affinity_term,
+    api_object,
+    claim_volumes,
+    container,
+    node,
+    pod,
+    pod_anti_affinity,
+    taint,
+)
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.inventory import Inventory
 from unpend.model.documents import from_document
@@ -65,8 +75,10 @@ class RandomCluster:
             labels={"app": choose(APPS)},
             containers=[container(requests={"cpu": choose(["0", "100m", "500m"])}, ports=ports)],
             priority=choose(PRIORITIES),
-            affinity=choose([{}, apart(term(app=choose(APPS))), apart(term())]),
-            volumes=choose([[], mounting(choose(CLAIM_NAMES)), [INLINE_DISK]]),
+            affinity=choose(
+                [{}, pod_anti_affinity(affinity_term(app=choose(APPS))), pod_anti_affinity(affinity_term())]
+            ),
+            volumes=choose([[], claim_volumes(choose(CLAIM_NAMES)), [INLINE_DISK]]),
         )
         return from_document(document, Pod)
 
@@ -95,7 +107,7 @@ class RandomCluster:
         if name in self.config_maps and self.random.random() < 0.5:
             self.cluster = self.cluster.with_objects(deleted=[self.config_maps.pop(name)])
         else:
-            self.config_maps[name] = from_document(thing("ConfigMap", name, "shop"), ConfigMap)
+            self.config_maps[name] = from_document(api_object("ConfigMap", name, "shop"), ConfigMap)
             self.cluster = self.cluster.with_objects([self.config_maps[name]])
 
 

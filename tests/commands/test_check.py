@@ -7,25 +7,26 @@ import jsonschema
 import pytest
 import yaml
 
-from tests.commands.test_pools import KUBE_TF
-from tests.pools.test_node_pools import full, status
+from tests.pools.builders import autoscaler_status, full_node
+from tests.sources.pools.hetzner_configs import DEMO_KUBE_TF
 from tests.support.builders import (
     HOST,
     ZONE,
-    apart,
+    affinity_term,
+    api_object,
     claim,
+    claim_volumes,
     container,
-    mounting,
-    named,
+    find_object,
     node,
+    outcomes,
     owned_by,
     pod,
+    pod_anti_affinity,
+    read_demo_cluster,
     spread,
     storage_class,
-    story,
     taint,
-    term,
-    thing,
     volume,
     workload,
 )
@@ -56,12 +57,8 @@ def check(unpend, dump, tmp_path):
     return run
 
 
-def outcomes(ran):
-    return {entry["name"]: (entry["placed"], entry["wanted"], entry["outcome"]) for entry in ran.report["workloads"]}
-
-
 def cron_job(parallelism):
-    return thing(
+    return api_object(
         "CronJob",
         "p",
         "shop",
@@ -79,7 +76,10 @@ def with_claims(stateful_set, **spec):
     [
         ([written("Deployment", replicas=4, requests=ONE_CPU)], (4, 4, "fits")),
         ([written("Deployment", replicas=5, requests=ONE_CPU)], (4, 5, "no")),
-        ([written("ReplicaSet", replicas=3, pod_spec={"affinity": apart(term(app="p"))})], (2, 3, "no")),
+        (
+            [written("ReplicaSet", replicas=3, pod_spec={"affinity": pod_anti_affinity(affinity_term(app="p"))})],
+            (2, 3, "no"),
+        ),
         ([written("Job", replicas=9, requests=ONE_CPU, completions=2)], (2, 2, "fits")),
         ([cron_job(5)], (4, 5, "no")),
         ([written("DaemonSet", requests={"cpu": "3"})], (0, 2, "no")),
@@ -93,34 +93,40 @@ def with_claims(stateful_set, **spec):
         ),
         ([written("Deployment", pod_spec={"priorityClassName": "high"})], (0, 1, "unknown")),
         (
-            [thing("PriorityClass", "high", value=9), written("Deployment", pod_spec={"priorityClassName": "high"})],
+            [
+                api_object("PriorityClass", "high", value=9),
+                written("Deployment", pod_spec={"priorityClassName": "high"}),
+            ],
             (1, 1, "fits"),
         ),
         (
-            [thing("PriorityClass", "low", value=9), written("Deployment", pod_spec={"priorityClassName": "high"})],
+            [
+                api_object("PriorityClass", "low", value=9),
+                written("Deployment", pod_spec={"priorityClassName": "high"}),
+            ],
             (0, 1, "no"),
         ),
         (
             [
-                thing("RuntimeClass", "vm", overhead={"podFixed": ONE_CPU}),
+                api_object("RuntimeClass", "vm", overhead={"podFixed": ONE_CPU}),
                 written("Deployment", replicas=3, requests=ONE_CPU, pod_spec={"runtimeClassName": "vm"}),
             ],
             (2, 3, "no"),
         ),
         (
             [
-                thing("LimitRange", "l", "shop", spec={"limits": [{"default": {"cpu": "1500m"}}]}),
+                api_object("LimitRange", "l", "shop", spec={"limits": [{"default": {"cpu": "1500m"}}]}),
                 written("Deployment", replicas=3),
             ],
             (2, 3, "no"),
         ),
         (
-            [thing("ResourceQuota", "q", "shop", spec={"hard": {"pods": 2}}), written("Deployment", replicas=3)],
+            [api_object("ResourceQuota", "q", "shop", spec={"hard": {"pods": 2}}), written("Deployment", replicas=3)],
             (2, 3, "no"),
         ),
         (
             [
-                thing("ResourceQuota", "q", "shop", spec={"hard": {"pods": 0}, "scopes": ["NotBestEffort"]}),
+                api_object("ResourceQuota", "q", "shop", spec={"hard": {"pods": 0}, "scopes": ["NotBestEffort"]}),
                 written("Deployment"),
             ],
             (1, 1, "fits"),
@@ -131,7 +137,7 @@ def with_claims(stateful_set, **spec):
             [
                 storage_class(mode="Immediate"),
                 claim(storageClassName="disk"),
-                written("Deployment", pod_spec={"volumes": mounting("data")}),
+                written("Deployment", pod_spec={"volumes": claim_volumes("data")}),
             ],
             (1, 1, "fits"),
         ),
@@ -139,7 +145,7 @@ def with_claims(stateful_set, **spec):
             [
                 storage_class(meta={"annotations": {"storageclass.kubernetes.io/is-default-class": "true"}}),
                 claim(),
-                pod(volumes=mounting("data")),
+                pod(volumes=claim_volumes("data")),
             ],
             (1, 1, "fits"),
         ),
@@ -195,7 +201,7 @@ def test_an_update_is_rolled_out_and_not_counted_twice(check, change, expected):
     [({}, (0, 2)), ({"maxUnavailable": "34%"}, (2, 2)), ({"maxSurge": 1, "maxUnavailable": 0}, (0, 2))],
 )
 def test_a_daemon_sets_rollout_stops_at_a_node_without_room(check, limits, span):
-    nodes = node("a", room={"cpu": "4"}), node("b", room={"cpu": "4"}), node("small")
+    nodes = node("a", allocatable={"cpu": "4"}), node("b", allocatable={"cpu": "4"}), node("small")
     live = workload("DaemonSet", replicas=3, on=["a", "b", "small"], requests=ONE_CPU)
     new = written("DaemonSet", requests={"cpu": "3"}, updateStrategy={"rollingUpdate": limits})
     [entry] = check([*nodes, *live], new).report["workloads"]
@@ -205,13 +211,13 @@ def test_a_daemon_sets_rollout_stops_at_a_node_without_room(check, limits, span)
 def test_a_workload_that_another_of_the_input_preempts_falls_short(check):
     live = workload("Deployment", replicas=2, on=["a", "b"], requests={"cpu": "2"})
     urgent = written("Deployment", "q", requests=ONE_CPU, pod_spec={"priorityClassName": "high"})
-    ran = check([*TWO_NODES, *live], thing("PriorityClass", "high", value=9), live[0], urgent)
+    ran = check([*TWO_NODES, *live], api_object("PriorityClass", "high", value=9), live[0], urgent)
     assert outcomes(ran) == {"p": (1, 2, "no"), "q": (1, 1, "fits")}
     assert ran.report["pods"][0]["summary"].startswith("None of the 2 nodes")
 
 
 def test_a_stuck_stateful_set_takes_quota_for_one_pod(check):
-    quota = thing("ResourceQuota", "q", "shop", spec={"hard": {"pods": 3}})
+    quota = api_object("ResourceQuota", "q", "shop", spec={"hard": {"pods": 3}})
     ran = check(TWO_NODES, quota, written("StatefulSet", "p", 3, {"cpu": "3"}), written("Deployment", "q", 2))
     assert outcomes(ran) == {"p": (0, 3, "no"), "q": (2, 2, "fits")}
 
@@ -232,7 +238,7 @@ def test_a_folder_of_another_sort_is_pointed_out(unpend, dump, tmp_path, file, f
 
 @pytest.mark.parametrize(("flags", "expected"), [([], (2, 2, "fits")), (["--at-max"], (4, 9, "no"))])
 def test_an_autoscaler_sets_the_replicas(check, flags, expected):
-    scaler = thing(
+    scaler = api_object(
         "HorizontalPodAutoscaler",
         "p",
         "shop",
@@ -245,7 +251,7 @@ def test_an_autoscaler_sets_the_replicas(check, flags, expected):
     ("most", "requests", "outcome"), [(3, ONE_CPU, "needs-scale-up"), (2, ONE_CPU, "no"), (9, {"cpu": "3"}, "no")]
 )
 def test_an_autoscaler_may_add_the_room(check, most, requests, outcome):
-    ran = check([*full(), status(most)], written("Deployment", replicas=4, requests=requests))
+    ran = check([*full_node(), autoscaler_status(most)], written("Deployment", replicas=4, requests=requests))
     assert (outcomes(ran)["p"], ran.code) == ((0, 4, outcome), int(outcome == "no"))
 
 
@@ -270,14 +276,14 @@ def test_a_custom_resource_that_may_make_pods_is_named(check):
 
 @pytest.mark.parametrize(("cpu", "outcome"), [("1", "fits"), ("7", "needs-scale-up"), ("9", "no")])
 def test_pool_definitions_alone_are_enough(check, tmp_path, cpu, outcome):
-    (tmp_path / "kube.tf").write_text(KUBE_TF.replace("cpx11", "cpx21"))
+    (tmp_path / "kube.tf").write_text(DEMO_KUBE_TF.read_text().replace("cpx11", "cpx21"))
     manifest = with_claims(written("StatefulSet", replicas=7, requests={"cpu": cpu}), storageClassName="fast")
     assert outcomes(check(None, manifest, flags=["--pools", tmp_path / "kube.tf"]))["p"][2] == outcome
 
 
 def test_a_spread_over_zones_is_helped_by_a_node_in_the_right_one(check):
     rule = {"topologySpreadConstraints": [spread(labelSelector={"matchLabels": {"app": "p"}})]}
-    cluster = [*full("a"), *full("b", {ZONE: "z2"}), status(9, 2)]
+    cluster = [*full_node("a"), *full_node("b", {ZONE: "z2"}), autoscaler_status(9, 2)]
     assert (
         outcomes(check(cluster, written("Deployment", replicas=4, requests=ONE_CPU, pod_spec=rule)))["p"][2]
         == "needs-scale-up"
@@ -289,13 +295,13 @@ def test_a_spread_over_zones_is_helped_by_a_node_in_the_right_one(check):
     [("trivy", "trivy-operator-node-collector", (3, 4, "no")), ("eraser", "eraser-collector", (1, 6, "no"))],
 )
 def test_an_operators_pods_are_checked_before_its_install(check, name, agent, expected):
-    objects = story(f"{name}-collector")
+    objects = read_demo_cluster(f"{name}-collector")
     own = [
         manifest
         for manifest in objects
         if manifest["metadata"].get("namespace") == f"{name}-system" and "ingest" not in manifest["metadata"]["name"]
     ]
-    chart = [named(own, "Deployment", name), *(manifest for manifest in own if manifest["kind"] == "ConfigMap")]
+    chart = [find_object(own, "Deployment", name), *(manifest for manifest in own if manifest["kind"] == "ConfigMap")]
     ran = check([manifest for manifest in objects if manifest not in own], *chart)
     assert (ran.code, outcomes(ran)[agent], bool(ran.report["pods"][0]["fixes"])) == (1, expected, True)
     assert "helm upgrade" not in json.dumps(ran.report["pods"][0]["fixes"][0]["delivery"])
@@ -360,12 +366,12 @@ def test_the_revisions_of_an_earlier_deployment_of_that_name_are_not_its_own(che
 @pytest.mark.parametrize(("cpu", "expected"), [("3", (0, 1, "no")), ("4", (3, 3, "fits"))])
 def test_the_old_revision_is_scaled_up_before_the_rollout_starts(check, cpu, expected):
     live = workload("Deployment", replicas=2, on=["a", "a"], requests=ONE_CPU)
-    [entry] = check([node("a", room={"cpu": cpu}), *live], updated(live, replicas=3)).report["workloads"]
+    [entry] = check([node("a", allocatable={"cpu": cpu}), *live], updated(live, replicas=3)).report["workloads"]
     assert (entry["placed"], entry["most"], entry["outcome"]) == expected
 
 
 def test_a_quota_takes_no_heed_of_priority(check):
-    quota = thing("ResourceQuota", "q", "shop", spec={"hard": {"pods": 1}})
+    quota = api_object("ResourceQuota", "q", "shop", spec={"hard": {"pods": 1}})
     urgent = written("Deployment", pod_spec={"priorityClassName": "system-node-critical"})
     assert outcomes(check(TWO_NODES, quota, urgent, written("Deployment", "q")))["p"] == (1, 1, "tight")
 
@@ -373,7 +379,7 @@ def test_a_quota_takes_no_heed_of_priority(check):
 def test_another_workload_may_take_the_place_of_a_pod_that_is_being_replaced(check):
     live = workload("StatefulSet", on=["a"], requests={"cpu": "2"})
     urgent = written("Job", "q", requests=ONE_CPU, pod_spec={"priorityClassName": "polite"})
-    polite = thing("PriorityClass", "polite", value=9, preemptionPolicy="Never")
+    polite = api_object("PriorityClass", "polite", value=9, preemptionPolicy="Never")
     assert outcomes(check([node("a"), polite, *live], updated(live), urgent))["p"] == (1, 1, "tight")
 
 
@@ -386,7 +392,7 @@ def test_a_pod_that_preempts_its_own_old_pod_frees_its_resources_once(check):
 
 
 DISK = claim(volume="pv"), volume()
-USES_DISK = {"volumes": mounting("data")}
+USES_DISK = {"volumes": claim_volumes("data")}
 NO_SURGE = {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
 
 
@@ -407,7 +413,7 @@ def test_a_rollout_that_must_leave_its_attached_volume_is_told_how_to_let_go_of_
 @pytest.mark.parametrize("node_count", [2, 200])
 def test_a_rollout_that_may_leave_its_attached_volume_is_tight(check, node_count):
     live = using_disk(cpu="100m")
-    nodes = [node("a", room={"cpu": "64"}), *(node(f"other-{number}") for number in range(node_count - 1))]
+    nodes = [node("a", allocatable={"cpu": "64"}), *(node(f"other-{number}") for number in range(node_count - 1))]
     ran = check([*nodes, *DISK, *live], updated(live))
     [entry] = ran.report["pods"]
     assert (ran.code, outcomes(ran)) == (0, {"p": (0, 1, "tight")})
@@ -441,7 +447,9 @@ def test_an_old_pod_that_goes_first_frees_its_volume(check, kind, spec):
     [
         pytest.param([claim(volume="pv", accessModes=["ReadWriteMany"]), volume()], id="a ReadWriteMany claim"),
         pytest.param([claim(volume="pv"), volume(accessModes=["ReadWriteOnce", "ReadOnlyMany"])], id="many readers"),
-        pytest.param([*DISK, thing("CSIDriver", "disk.example", spec={"attachRequired": False})], id="no attaching"),
+        pytest.param(
+            [*DISK, api_object("CSIDriver", "disk.example", spec={"attachRequired": False})], id="no attaching"
+        ),
         pytest.param([claim(volume="pv"), volume(csi=None, hostPath={"path": "/data"})], id="hostPath"),
         pytest.param([claim(volume="pv"), volume(csi=None, nfs={"server": "files", "path": "/"})], id="NFS"),
     ],
@@ -476,7 +484,11 @@ def test_the_second_old_replica_keeps_the_volume_although_the_first_goes(check):
 
 @pytest.mark.parametrize(("provisioner", "expected"), [("disk.example", (1, 2, "no")), ("x.io/nfs", (2, 2, "fits"))])
 def test_a_new_volume_is_attached_if_a_csi_driver_makes_it(check, provisioner, expected):
-    cluster = *TWO_NODES, thing("CSIDriver", "disk.example"), storage_class(mode="Immediate", provisioner=provisioner)
+    cluster = (
+        *TWO_NODES,
+        api_object("CSIDriver", "disk.example"),
+        storage_class(mode="Immediate", provisioner=provisioner),
+    )
     replicas = written("Deployment", replicas=2, requests={"cpu": "1500m"}, pod_spec=USES_DISK)
     assert outcomes(check(cluster, claim(storageClassName="disk"), replicas)) == {"p": expected}
 
@@ -504,7 +516,7 @@ def test_a_pod_starts_once_another_update_lets_go_of_its_volume(check):
 def test_a_rollout_that_already_waits_for_its_volume(check, spec, outcome):
     live = using_disk()
     meta = {**owned_by("Deployment", "p"), "annotations": {"deployment.kubernetes.io/revision": "2"}}
-    newer = thing("ReplicaSet", "p-2", "shop", meta, spec=live[1]["spec"])
+    newer = api_object("ReplicaSet", "p-2", "shop", meta, spec=live[1]["spec"])
     waiting = pod("p-new", on="b", meta=owned_by("ReplicaSet", "p-2"), status={"phase": "Pending"}, **USES_DISK)
     manifest = live[0] | {"spec": live[0]["spec"] | spec}
     ran = check([*TWO_NODES, *DISK, *live, newer, waiting], manifest)
@@ -514,6 +526,6 @@ def test_a_rollout_that_already_waits_for_its_volume(check, spec, outcome):
 
 def test_a_new_node_is_no_help_to_a_pod_whose_volume_is_attached(check):
     live = using_disk(on=("a",))
-    ran = check([full("a")[0], *DISK, *live, status(3)], updated(live))
+    ran = check([full_node("a")[0], *DISK, *live, autoscaler_status(3)], updated(live))
     assert outcomes(ran) == {"p": (0, 1, "no")}
     assert "On a new node it would wait for claim data" in ran.report["workloads"][0]["summary"]

@@ -2,7 +2,18 @@
 
 import pytest
 
-from tests.support.builders import container, event, node, node_affinity, owned_by, pod, states, taint, thing, workload
+from tests.support.builders import (
+    api_object,
+    container,
+    event,
+    node,
+    node_affinity,
+    owned_by,
+    pod,
+    states_by_node,
+    taint,
+    workload,
+)
 
 OS = "kubernetes.io/os"
 CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
@@ -21,7 +32,7 @@ def pod_waiting_for(name, requests):
     ("other", "pod_spec", "state"),
     [
         (node("b"), {}, "covered"),
-        (node("b", taints=[taint("t")], room={"pods": "0"}), {}, ["taint", "insufficient:pods"]),
+        (node("b", taints=[taint("t")], allocatable={"pods": "0"}), {}, ["taint", "insufficient:pods"]),
         (node("b", taints=[taint("t", effect="PreferNoSchedule")]), {}, "covered"),
         (node("b", taints=[taint("node.kubernetes.io/unschedulable")], unschedulable=True), {}, "covered"),
         (node("b", taints=[taint("node.kubernetes.io/not-ready")]), {}, ["taint"]),
@@ -40,13 +51,13 @@ def pod_waiting_for(name, requests):
 )
 def test_a_node_without_a_pod_is_judged_by_the_next_pod(agents, other, pod_spec, state):
     agent = agents(node("a", {OS: "linux"}), other, *daemon_set(["a"], **pod_spec))["logs"]
-    assert states(agent) == {"a": "covered", "b": state}
+    assert states_by_node(agent) == {"a": "covered", "b": state}
 
 
 @pytest.mark.parametrize(("effect", "state"), [("NoSchedule", "covered"), ("NoExecute", ["taint"])])
 def test_a_running_pod_survives_only_a_no_schedule_taint(agents, effect, state):
     agent = agents(node("a", taints=[taint("t", effect=effect)]), *daemon_set(["a"]))["logs"]
-    assert states(agent) == {"a": state}
+    assert states_by_node(agent) == {"a": state}
     assert ("would not be made again" in str(agent["advice"])) == (state == "covered")
 
 
@@ -55,17 +66,21 @@ def test_a_pod_that_cannot_start_is_a_gap(agents):
     waiting = {"name": "app", "state": {"waiting": {"reason": "ImagePullBackOff", "message": "not found"}}}
     failing["status"] = {"phase": "Pending", "containerStatuses": [waiting]}
     agent = agents(node("a"), owner, failing)["logs"]
-    assert (states(agent), agent["fixes"]) == ({"a": ["other"]}, [])
+    assert (states_by_node(agent), agent["fixes"]) == ({"a": ["other"]}, [])
 
 
 def test_a_refusal_by_the_api_server_is_a_gap(agents):
     refusal = 'Error creating: pods "logs-x" is forbidden: violates PodSecurity "baseline:latest": hostPath volumes'
     agent = agents(node("a"), *daemon_set(), event("FailedCreate", refusal, ("DaemonSet", "logs")))["logs"]
-    assert states(agent) == {"a": ["admission"]}
+    assert states_by_node(agent) == {"a": ["admission"]}
 
 
 def test_one_fix_serves_all_nodes_and_warns(agents):
-    nodes = node("a"), node("b", taints=[taint("t")], room={"cpu": "900m"}), node("c", taints=[taint(CONTROL_PLANE)])
+    nodes = (
+        node("a"),
+        node("b", taints=[taint("t")], allocatable={"cpu": "900m"}),
+        node("c", taints=[taint(CONTROL_PLANE)]),
+    )
     [fix] = agents(*nodes, *daemon_set(["a"], {"cpu": "1"}))["logs"]["fixes"]
     assert fix["title"].count("olerate the taint") == 2
     assert fix["title"].endswith("lower the CPU request from 1000m to 800m")
@@ -89,21 +104,21 @@ def test_no_fix_is_listed_that_leaves_a_healthy_node_out(agents):
 
 
 def test_a_quota_must_have_room_for_the_added_pods(agents):
-    quota = thing("ResourceQuota", "team", "shop", spec={"hard": {"pods": "1"}}, status={"used": {"pods": "1"}})
+    quota = api_object("ResourceQuota", "team", "shop", spec={"hard": {"pods": "1"}}, status={"used": {"pods": "1"}})
     assert agents(node("a"), node("b", taints=[taint("t")]), quota, *daemon_set(["a"]))["logs"]["fixes"] == []
 
 
 def test_a_waiting_pod_gets_the_full_search(agents):
     neighbour = workload("Deployment", "web", on=["b"], requests={"cpu": "2"})
     objects = (
-        node("a", room={"cpu": "4"}),
+        node("a", allocatable={"cpu": "4"}),
         node("b"),
         *neighbour,
         *daemon_set(["a"], {"cpu": "1"}),
         pod_waiting_for("b", {"cpu": "1"}),
     )
     agent = agents(*objects)["logs"]
-    assert (states(agent)["b"], agent["fixes"][0]["title"]) == (["insufficient:cpu"], "Move shop/web-0 off b")
+    assert (states_by_node(agent)["b"], agent["fixes"][0]["title"]) == (["insufficient:cpu"], "Move shop/web-0 off b")
 
 
 @pytest.mark.parametrize(
@@ -119,7 +134,7 @@ def test_a_waiting_pod_gets_the_full_search(agents):
 )
 def test_a_gap_can_be_accepted(agents, ignored, state):
     objects = node("a"), node("b", {"pool": "gpu"}, taints=[taint("t")]), *daemon_set(["a"])
-    assert states(agents(*objects, flags=["--ignore", ignored])["logs"]) == {"a": "covered", "b": state}
+    assert states_by_node(agents(*objects, flags=["--ignore", ignored])["logs"]) == {"a": "covered", "b": state}
 
 
 @pytest.mark.parametrize("arguments", [["--ignore", "logs"], ["--ignore", "logs@a b"], ["ds/other"]])
@@ -166,7 +181,7 @@ def test_a_toleration_that_would_open_windows_comes_with_a_selector(agents):
     [({"containers": [container(args=["--no-windows"])]}, "excluded"), ({"nodeSelector": {OS: "windows"}}, ["taint"])],
 )
 def test_only_placement_says_that_an_agent_is_for_windows(agents, pod_spec, state):
-    assert states(agents(node("w", {OS: "windows"}, taints=[taint("t")]), *daemon_set(**pod_spec))["logs"]) == {
+    assert states_by_node(agents(node("w", {OS: "windows"}, taints=[taint("t")]), *daemon_set(**pod_spec))["logs"]) == {
         "w": state
     }
 
@@ -174,8 +189,8 @@ def test_only_placement_says_that_an_agent_is_for_windows(agents, pod_spec, stat
 def test_a_refused_pod_still_has_its_selector(agents):
     nodes = node("a", {"logs": "yes"}), node("b", {"logs": "yes"}), node("c")
     refused = daemon_set(nodeSelector={"logs": "yes"}, priorityClassName="typo")
-    agent = agents(*nodes, thing("PriorityClass", "other", value=1), *refused)["logs"]
-    assert states(agent) == {"a": ["admission"], "b": ["admission"], "c": "excluded"}
+    agent = agents(*nodes, api_object("PriorityClass", "other", value=1), *refused)["logs"]
+    assert states_by_node(agent) == {"a": ["admission"], "b": ["admission"], "c": "excluded"}
     assert (agent["summary"].endswith("b. There is no PriorityClass typo."), agent["advice"]) == (True, [])
 
 
@@ -194,7 +209,7 @@ def test_a_mistyped_selector_is_pointed_out(agents, wanted, advice):
 def test_the_suggested_flags_accept_every_tainted_pool(agents):
     objects = [node("a"), *(node(name, {"pool": name}, taints=[taint(name)]) for name in "bc"), *daemon_set(["a"])]
     flags = agents(*objects)["logs"]["advice"][-1].partition(": ")[2].split()
-    assert states(agents(*objects, flags=flags)["logs"]) == {"a": "covered", "b": "excluded", "c": "excluded"}
+    assert states_by_node(agents(*objects, flags=flags)["logs"]) == {"a": "covered", "b": "excluded", "c": "excluded"}
 
 
 def test_a_fix_says_when_it_opens_an_ignored_node(agents):
@@ -218,7 +233,7 @@ def test_the_grid_counts_pools_in_order_and_cuts_no_name_that_fits(unpend, dump)
 
 
 def test_fix_by_name_sees_a_gap_beside_a_waiting_pod(unpend, dump):
-    nodes = node("a", room={"cpu": "900m"}), node("b", taints=[taint("t")])
+    nodes = node("a", allocatable={"cpu": "900m"}), node("b", taints=[taint("t")])
     path = dump(*nodes, *daemon_set([], {"cpu": "1"}), pod_waiting_for("a", {"cpu": "1"}))
     result = unpend("fix", "ds/logs", "--from", path, "-o", "json")
     assert result.pods["logs"]["fixes"][0]["checked"].startswith("the pod then fits all 2 nodes")

@@ -72,7 +72,7 @@ def explain(decode):
 
 def format_pod_events(story_name):
     """Returns the events of a bundled cluster's pods, as rows of `kubectl get events`."""
-    events = [item for item in builders.story(story_name) if item["kind"] == "Event"]
+    events = [item for item in builders.read_demo_cluster(story_name) if item["kind"] == "Event"]
     return "\n".join(
         f"9s  {event['type']}  {event['reason']}  pod/{event['involvedObject']['name']}  {event['message']}"
         for event in events

@@ -10,7 +10,7 @@ import pytest
 
 from tests.pools.builders import scale_up_answer
 from tests.sources.pools.hetzner_configs import DEMO_KUBE_TF, format_module, format_pool
-from tests.support.builders import node, pod, story, taint, workload
+from tests.support.builders import node, pod, read_demo_cluster, taint, workload
 from unpend.report.schema import build_json_schema
 
 KUBE_TF = DEMO_KUBE_TF.read_text()
@@ -90,7 +90,7 @@ def list_changed_lines(fix):
 
 def load_live_cluster(*, is_tainted):
     """The objects of the cluster that the bundled kube.tf made, with or without a taint on its control planes."""
-    objects = story("hetzner-autoscaler")
+    objects = read_demo_cluster("hetzner-autoscaler")
     for item in objects:
         if is_tainted and item["kind"] == "Node" and "control-plane" in item["metadata"]["name"]:
             item["spec"]["taints"].append(taint("custom", "yes"))
@@ -111,7 +111,7 @@ def test_the_stuck_pod_is_predicted_from_the_file_alone(run_on):
 
 @pytest.mark.parametrize("with_dump", [False, True])
 def test_one_control_plane_gets_4_gb(run_on, run_again, kube_tf, dump, with_dump):
-    source = ["--from", dump(*story("hetzner-autoscaler"))] if with_dump else []
+    source = ["--from", dump(*read_demo_cluster("hetzner-autoscaler"))] if with_dump else []
     fix = run_on(KUBE_TF, "fix", *source).report["pods"][0]["fixes"][0]
     assert fix["delivery"]["kind"] == "terraform"
     assert list_changed_lines(fix) == ['- server_type = "cpx11",', '+ server_type = "cpx22",']

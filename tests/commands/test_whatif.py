@@ -3,21 +3,21 @@
 import jsonschema
 import pytest
 
-from tests.commands.test_check import outcomes
-from tests.pools.test_node_pools import full, status
+from tests.pools.builders import autoscaler_status, full_node
 from tests.support.builders import (
     HOST,
     ZONE,
-    apart,
+    affinity_term,
+    api_object,
     claim,
-    mounting,
+    claim_volumes,
     node,
+    outcomes,
     owned_by,
     pod,
+    pod_anti_affinity,
+    read_demo_cluster,
     spread,
-    story,
-    term,
-    thing,
     volume,
     workload,
 )
@@ -45,7 +45,7 @@ def running(*on, kind="Deployment", name="p", requests=ONE_CPU, **pod_spec):
 
 
 def budget(allowed, name="budget"):
-    return thing(
+    return api_object(
         "PodDisruptionBudget",
         name,
         "shop",
@@ -89,7 +89,7 @@ def test_a_volume_ties_a_pod_to_its_zone(whatif):
         *NODES,
         claim(volume="pv"),
         volume(needs={ZONE: "z1"}),
-        *running("a", kind="StatefulSet", volumes=mounting("data")),
+        *running("a", kind="StatefulSet", volumes=claim_volumes("data")),
     )
     assert "needs a node with" in whatif(objects, "--remove", "a").report["pods"][0]["summary"]
 
@@ -120,7 +120,7 @@ def test_added_nodes_take_what_is_evicted_and_what_waits(whatif):
 
 
 def test_an_autoscaler_may_replace_the_room(whatif):
-    ran = whatif([full("a")[0], *running("a"), *full("b"), status(3, 2)], "--drain", "a")
+    ran = whatif([full_node("a")[0], *running("a"), *full_node("b"), autoscaler_status(3, 2)], "--drain", "a")
     assert (ran.code, outcomes(ran)) == (0, {"p": (0, 1, "needs-scale-up")})
 
 
@@ -146,7 +146,7 @@ def test_a_stranded_pod_of_a_stateful_set_holds_up_the_later_ones(whatif, policy
     ("most", "expected", "verdicts"), [(2, (2, 2, "fits"), []), (1, (1, 2, "no"), ["not-created"])]
 )
 def test_a_namespace_over_its_quota_gets_no_replacement(whatif, most, expected, verdicts):
-    quota = thing("ResourceQuota", "q", "shop", spec={"hard": {"pods": most}}, status={"used": {"pods": 2}})
+    quota = api_object("ResourceQuota", "q", "shop", spec={"hard": {"pods": most}}, status={"used": {"pods": 2}})
     ran = whatif([*NODES, quota, *running("a", "b")], "--drain", "a")
     assert outcomes(ran) == {"p": expected}
     assert [entry["verdict"] for entry in ran.report["pods"]] == verdicts
@@ -157,21 +157,21 @@ def test_a_namespace_over_its_quota_gets_no_replacement(whatif, most, expected, 
     [({"min": ONE_CPU}, {"cpu": "50m"}, "not-created"), ({"defaultRequest": {"cpu": "3"}}, {}, "unschedulable")],
 )
 def test_a_replacement_meets_a_younger_limit_range(whatif, limit, requests, verdict):
-    limit_range = thing("LimitRange", "l", "shop", spec={"limits": [limit]})
+    limit_range = api_object("LimitRange", "l", "shop", spec={"limits": [limit]})
     ran = whatif([*NODES, limit_range, *running("a", "b", requests=requests)], "--drain", "a")
     assert (outcomes(ran), [entry["verdict"] for entry in ran.report["pods"]]) == ({"p": (1, 2, "no")}, [verdict])
 
 
 def test_the_pods_of_every_revision_count(whatif):
     later = [
-        thing("ReplicaSet", "p-2", "shop", owned_by("Deployment", "p")),
+        api_object("ReplicaSet", "p-2", "shop", owned_by("Deployment", "p")),
         pod("p-later", on="b", meta=owned_by("ReplicaSet", "p-2")),
     ]
     assert outcomes(whatif([*NODES, *running("a"), *later], "--drain", "a")) == {"p": (2, 2, "fits")}
 
 
 def test_a_workload_that_a_quota_holds_back_may_take_an_evicted_pods_share(whatif):
-    quota = thing("ResourceQuota", "q", "shop", spec={"hard": {"pods": 1}}, status={"used": {"pods": 1}})
+    quota = api_object("ResourceQuota", "q", "shop", spec={"hard": {"pods": 1}}, status={"used": {"pods": 1}})
     held_back = workload("Deployment", "q", pending=0, pod_spec={"priorityClassName": "system-node-critical"})
     assert outcomes(whatif([*NODES, quota, *running("a"), *held_back], "--drain", "a")) == {"p": (1, 1, "tight")}
 
@@ -189,7 +189,7 @@ def test_a_loss_that_cannot_be_judged_is_not_called_survived(unpend, dump):
 
 
 def test_tainting_the_control_planes_strands_the_autoscaler(whatif):
-    objects = story("hetzner-autoscaler")
+    objects = read_demo_cluster("hetzner-autoscaler")
     for manifest in objects:
         if manifest["kind"] == "Node":
             manifest["status"]["allocatable"]["memory"] = "2Gi"
@@ -230,21 +230,26 @@ DISK = claim(volume="pv"), volume()
 @pytest.mark.parametrize("flag", ["--drain", "--remove"])
 @pytest.mark.parametrize("kind", ["Deployment", "StatefulSet"])
 def test_an_evicted_pod_lets_go_of_its_volume(whatif, kind, flag):
-    objects = *NODES, node("c"), *DISK, *running("a", kind=kind, volumes=mounting("data"))
+    objects = *NODES, node("c"), *DISK, *running("a", kind=kind, volumes=claim_volumes("data"))
     assert outcomes(whatif(objects, flag, "a")) == {"p": (1, 1, "fits")}
 
 
 @pytest.mark.parametrize(("cpu", "expected"), [("2", (1, 2, "tight")), ("1", (1, 2, "no"))])
 def test_evicted_pods_that_share_a_claim_may_be_parted(whatif, cpu, expected):
-    others = [node(name, room={"cpu": cpu}) for name in "bc"]
-    ran = whatif([node("a"), *others, *DISK, *running("a", "a", volumes=mounting("data"))], "--drain", "a")
+    others = [node(name, allocatable={"cpu": cpu}) for name in "bc"]
+    ran = whatif([node("a"), *others, *DISK, *running("a", "a", volumes=claim_volumes("data"))], "--drain", "a")
     [entry] = ran.report["pods"]
     assert outcomes(ran) == {"p": expected}
     assert "for claim data, which is attached to b, where another new pod of Deployment p uses it" in entry["summary"]
 
 
 def test_a_restart_cannot_leave_the_volume_that_a_neighbour_keeps_on_a_tainted_node(whatif):
-    objects = *NODES, *DISK, *running("a", volumes=mounting("data")), pod("backup", on="a", volumes=mounting("data"))
+    objects = (
+        *NODES,
+        *DISK,
+        *running("a", volumes=claim_volumes("data")),
+        pod("backup", on="a", volumes=claim_volumes("data")),
+    )
     ran = whatif(objects, "--taint", "t:NoSchedule@a")
     assert outcomes(ran) == {"p": (0, 1, "no")}
     assert "where shop/backup uses it" in ran.report["pods"][0]["summary"]
@@ -252,11 +257,11 @@ def test_a_restart_cannot_leave_the_volume_that_a_neighbour_keeps_on_a_tainted_n
 
 def test_a_drain_may_set_a_stuck_rollout_moving(whatif):
     """The new pod has waited for a zone of its own. If it takes the drained pod's, the rollout deletes an old pod."""
-    nodes = node("a", {ZONE: "z1"}), node("b", {ZONE: "z2"}), node("c", {ZONE: "z1"}, room={"cpu": "1"})
-    one_per_zone = {"affinity": apart(term(ZONE, app="p"))}
+    nodes = node("a", {ZONE: "z1"}), node("b", {ZONE: "z2"}), node("c", {ZONE: "z1"}, allocatable={"cpu": "1"})
+    one_per_zone = {"affinity": pod_anti_affinity(affinity_term(ZONE, app="p"))}
     deployment, old_revision, *old_pods = running("a", "b", requests={"cpu": "2"}, **one_per_zone)
     meta = {**owned_by("Deployment", "p"), "annotations": {"deployment.kubernetes.io/revision": "2"}}
-    new_revision = thing("ReplicaSet", "p-2", "shop", meta, spec={"replicas": 1})
+    new_revision = api_object("ReplicaSet", "p-2", "shop", meta, spec={"replicas": 1})
     new_pod = pod("p-new", ONE_CPU, labels={"app": "p"}, meta=owned_by("ReplicaSet", "p-2"), **one_per_zone)
     objects = *nodes, deployment, old_revision, *old_pods
     assert outcomes(whatif(objects, "--drain", "a")) == {"p": (1, 2, "no")}

@@ -54,7 +54,7 @@ def cluster_file(tmp_path, monkeypatch, dump):
     helm.chmod(0o755)
     (tmp_path / "helm.json").write_text(json.dumps(deployment))
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
-    return dump(node("a", room={"cpu": "900m"}), deployment, *dependents)
+    return dump(node("a", allocatable={"cpu": "900m"}), deployment, *dependents)
 
 
 def test_the_folder_goes_with_the_result_while_the_view_lives_on(cluster_file, temporary_folder):

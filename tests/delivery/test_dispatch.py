@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.support.builders import container, node, owned_by, pod, thing
+from tests.support.builders import api_object, container, node, owned_by, pod
 from tests.support.proposals import CPU_PATH, LOWER_CPU, deliver, deployment, make_change, make_proposal, make_view
 from unpend.delivery.dispatch import deliver_fix
 from unpend.delivery.kubectl.command_lines import build_kubectl_commands
@@ -69,7 +69,9 @@ def test_what_only_someone_else_can_do_has_no_command():
 def test_a_job_keeps_only_a_selector_of_its_own(manual):
     labels = {"app": "x", "controller-uid": "1", "batch.kubernetes.io/controller-uid": "1"}
     spec = {"manualSelector": manual, "selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}}}
-    job = without_server_fields(thing("Job", "j", "shop", {"resourceVersion": "7"}, spec=spec, status={"active": 1}))
+    job = without_server_fields(
+        api_object("Job", "j", "shop", {"resourceVersion": "7"}, spec=spec, status={"active": 1})
+    )
     assert job["metadata"] == {"name": "j", "namespace": "shop"}
     assert "status" not in job
     assert ("selector" in job["spec"]) == manual
@@ -114,7 +116,9 @@ def test_a_pod_keeps_label_keys_that_were_not_merged():
     ],
 )
 def test_the_manager_that_would_undo_a_direct_edit_is_named(meta, manager):
-    installer = thing("Job", "helm-install-traefik", "shop", {"labels": {"helmcharts.helm.cattle.io/chart": "traefik"}})
+    installer = api_object(
+        "Job", "helm-install-traefik", "shop", {"labels": {"helmcharts.helm.cattle.io/chart": "traefik"}}
+    )
     [result] = deliver([deployment(meta), installer])
     assert result.reconciler == manager
     assert len(result.fix.side_effects) == (1 if manager else 0)
@@ -124,7 +128,7 @@ def test_the_manager_that_would_undo_a_direct_edit_is_named(meta, manager):
 
 def test_the_manager_of_another_changed_object_is_named_but_not_that_of_a_moved_pod():
     flux_labels = {"labels": {"kustomize.toolkit.fluxcd.io/name": "quotas"}}
-    quota, moved = thing("ResourceQuota", "q", "shop", flux_labels), pod("moved", meta=owned_by("Kafka", "events"))
+    quota, moved = api_object("ResourceQuota", "q", "shop", flux_labels), pod("moved", meta=owned_by("Kafka", "events"))
     raised = make_change(quota, [{"op": "add", "path": "/spec", "value": {"hard": {"pods": "9"}}}])
     [result] = deliver([deployment(), quota, moved], [make_change(moved, action="evict"), raised])
     assert result.reconciler == "Flux Kustomization quotas"
@@ -165,7 +169,7 @@ def test_kyverno_is_required_where_policies_are_not_served():
 
 def operator_job(labels):
     template = {"metadata": {"labels": labels}, "spec": {"containers": [container(), container("app", {"cpu": "1"})]}}
-    return thing("Job", "scan-1", "shop", {"labels": {MANAGED_BY: "scanner"}}, spec={"template": template})
+    return api_object("Job", "scan-1", "shop", {"labels": {MANAGED_BY: "scanner"}}, spec={"template": template})
 
 
 def test_an_operators_job_is_fixed_once_and_then_for_good():

@@ -1,6 +1,6 @@
 """Pods and Jobs that Kueue holds back are gated."""
 
-from tests.support.builders import node, pod, thing
+from tests.support.builders import api_object, node, pod
 
 QUEUE_LABEL = {"kueue.x-k8s.io/queue-name": "team"}
 
@@ -14,9 +14,9 @@ def test_kueues_gate_is_named(ask):
 
 
 def test_a_suspended_job_is_gated_if_it_is_in_a_queue(ask):
-    entry = ask(node("a"), thing("Job", "p", "shop", {"labels": QUEUE_LABEL}, spec={"suspend": True}))
+    entry = ask(node("a"), api_object("Job", "p", "shop", {"labels": QUEUE_LABEL}, spec={"suspend": True}))
     assert entry["verdict"] == "gated"
 
 
 def test_a_suspended_job_outside_a_queue_is_not_listed(ask):
-    assert ask(node("a"), thing("Job", "p", "shop", spec={"suspend": True})) is None
+    assert ask(node("a"), api_object("Job", "p", "shop", spec={"suspend": True})) is None

@@ -32,7 +32,7 @@ def test_another_word_is_not_taken_for_a_misspelling(ask):
     [
         ([node("a"), pod(requests={"nvidia.com/gpu": "1"})], "install or repair its device plugin"),
         (
-            [node("a", room={"nvidia.com/gpu": "1"}), pod(requests={"nvidia.com/gpus": "1"})],
+            [node("a", allocatable={"nvidia.com/gpu": "1"}), pod(requests={"nvidia.com/gpus": "1"})],
             "some offer nvidia.com/gpu.",
         ),
         ([node("a"), pod(requests={"memory": "512m"})], "memory 512m, which is half a byte"),

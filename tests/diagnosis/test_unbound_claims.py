@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.builders import claim, mounting, node, pod, storage_class, volume
+from tests.support.builders import claim, claim_volumes, node, pod, storage_class, volume
 
 
 @pytest.mark.parametrize(
@@ -21,5 +21,5 @@ from tests.support.builders import claim, mounting, node, pod, storage_class, vo
     ],
 )
 def test_the_blocker_says_why_a_claim_is_unbound(ask, unbound_claim, clause):
-    entry = ask(node("a"), storage_class(mode="Immediate"), volume(), unbound_claim, pod(volumes=mounting("data")))
+    entry = ask(node("a"), storage_class(mode="Immediate"), volume(), unbound_claim, pod(volumes=claim_volumes("data")))
     assert entry["blockers"] == [{"code": "volume-unbound-immediate", "detail": clause}]

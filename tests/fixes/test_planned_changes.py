@@ -4,12 +4,12 @@ import pytest
 
 from tests.fixes.helpers import list_actions
 from tests.support.builders import (
+    api_object,
     container,
     node,
     owned_by,
     pod,
     taint,
-    thing,
     workload,
 )
 
@@ -32,7 +32,7 @@ def test_the_topmost_object_is_changed_in_the_way_that_it_allows(entry, objects,
 def test_a_cron_job_is_changed_along_with_its_job(entry):
     job, waiting = workload("Job")
     job["metadata"] |= owned_by("CronJob", "nightly")
-    cron_job = thing("CronJob", "nightly", "shop", spec={"jobTemplate": {"spec": job["spec"]}})
+    cron_job = api_object("CronJob", "nightly", "shop", spec={"jobTemplate": {"spec": job["spec"]}})
     best = entry(node("a", taints=[taint("t")]), cron_job, job, waiting)["fixes"][0]
     assert list_actions(best) == [("patch", "CronJob", "nightly"), ("recreate", "Job", "p")]
 
@@ -41,6 +41,6 @@ def test_a_cron_job_that_was_repaired_already_is_left_alone(entry):
     job, waiting = workload("Job", requests={"cpu": "2500m"})
     job["metadata"] |= owned_by("CronJob", "nightly")
     repaired = {"spec": {"template": {"spec": {"containers": [container(requests={"cpu": "100m"})]}}}}
-    cron_job = thing("CronJob", "nightly", "shop", spec={"jobTemplate": repaired})
+    cron_job = api_object("CronJob", "nightly", "shop", spec={"jobTemplate": repaired})
     fix = entry(node("a"), job, waiting, cron_job)["fixes"][0]
     assert list_actions(fix) == [("recreate", "Job", "p")]

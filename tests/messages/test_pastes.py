@@ -177,7 +177,11 @@ def test_messages_on_one_line_keep_their_own_pods():
 def test_a_pods_manifest_shows_its_spec(write):
     tolerations = [{"key": "a", "operator": "Exists"}, {"key": "b", "value": "c", "effect": "NoSchedule"}]
     pod = builders.pod(
-        "web", {"cpu": "1500m"}, status=builders.told(LONG_MESSAGE), nodeSelector={"pool": "x"}, tolerations=tolerations
+        "web",
+        {"cpu": "1500m"},
+        status=builders.unschedulable_status(LONG_MESSAGE),
+        nodeSelector={"pool": "x"},
+        tolerations=tolerations,
     )
     [pasted_pod] = pasted_messages.parse_paste(write(pod))[0].last_line_by_pod
     assert pasted_pod.full_name == "shop/web"

@@ -7,9 +7,9 @@ import pytest
 from tests.pools.builders import (
     ONE_CPU,
     TRIGGERED_SCALE_UP,
-    full,
+    autoscaler_status,
+    full_node,
     scale_up_answer,
-    status,
 )
 from tests.support.builders import (
     ZONE,
@@ -43,13 +43,16 @@ def autoscaler(*flags, is_ready=True):
 @pytest.mark.parametrize(
     ("objects", "expected"),
     [
-        ([status(max_size=1), pod("p", ONE_CPU)], ["max-size"]),
-        ([status(text=TEXT_STATUS), pod("p", ONE_CPU)], ["max-size"]),
+        ([autoscaler_status(max_size=1), pod("p", ONE_CPU)], ["max-size"]),
+        ([autoscaler_status(text=TEXT_STATUS), pod("p", ONE_CPU)], ["max-size"]),
         ([*autoscaler("--nodes=1:1:eks-web-1a2b"), pod("p", ONE_CPU)], ["max-size"]),
-        ([status(status="Backoff", backoffInfo={"errorMessage": "no capacity"}), pod("p", ONE_CPU)], ["backoff"]),
-        ([status(), *autoscaler(is_ready=False), pod("p", ONE_CPU)], ["other"]),
-        ([status(), pod("p", ONE_CPU, priority=-11)], ["other"]),
-        ([status(), pod("p", ONE_CPU, priority=-10)], True),
+        (
+            [autoscaler_status(status="Backoff", backoffInfo={"errorMessage": "no capacity"}), pod("p", ONE_CPU)],
+            ["backoff"],
+        ),
+        ([autoscaler_status(), *autoscaler(is_ready=False), pod("p", ONE_CPU)], ["other"]),
+        ([autoscaler_status(), pod("p", ONE_CPU, priority=-11)], ["other"]),
+        ([autoscaler_status(), pod("p", ONE_CPU, priority=-10)], True),
         (
             [
                 pod("p", ONE_CPU),
@@ -59,7 +62,7 @@ def autoscaler(*flags, is_ready=True):
         ),
         (
             [
-                status(),
+                autoscaler_status(),
                 pod("p", ONE_CPU),
                 event("NotTriggerScaleUp", "pod didn't trigger scale-up: 1 Insufficient cpu"),
             ],
@@ -68,14 +71,14 @@ def autoscaler(*flags, is_ready=True):
     ],
 )
 def test_a_new_node_helps_only_if_the_autoscaler_would_add_it(ask, objects, expected):
-    assert scale_up_answer(ask(*full(), *objects)) == expected
+    assert scale_up_answer(ask(*full_node(), *objects)) == expected
 
 
 @pytest.mark.parametrize(
     ("objects", "verdict", "words"),
     [
         (
-            [status(max_size=2, target_size=2, status="InProgress")],
+            [autoscaler_status(max_size=2, target_size=2, status="InProgress")],
             "provisioning",
             "Wait: the autoscaler is adding a node to pool web",
         ),
@@ -99,7 +102,7 @@ def test_a_new_node_helps_only_if_the_autoscaler_would_add_it(ask, objects, expe
         ),
         (
             [
-                status(),
+                autoscaler_status(),
                 event("TriggeredScaleUp", TRIGGERED_SCALE_UP),
                 event(
                     "FailedToScaleUpGroup",
@@ -113,7 +116,7 @@ def test_a_new_node_helps_only_if_the_autoscaler_would_add_it(ask, objects, expe
     ],
 )
 def test_a_node_on_its_way_means_wait_unless_it_has_failed(ask, objects, verdict, words):
-    entry = ask(*full(), pod("p", ONE_CPU), *objects)
+    entry = ask(*full_node(), pod("p", ONE_CPU), *objects)
     assert entry["verdict"] == verdict
     assert words in entry["summary"] + str(entry["advice"])
     assert not any("autoscaler add" in fix["title"] for fix in entry["fixes"])
@@ -124,7 +127,12 @@ def test_a_node_on_its_way_means_wait_unless_it_has_failed(ask, objects, verdict
 )
 def test_the_last_node_may_be_coming_for_another_pod(ask, cpu, verdict, expected):
     competing_pod = pod("q", {"cpu": cpu}), event("TriggeredScaleUp", TRIGGERED_SCALE_UP, ("Pod", "q"))
-    entry = ask(*full(), status(max_size=2, target_size=2, status="InProgress"), *competing_pod, pod("p", ONE_CPU))
+    entry = ask(
+        *full_node(),
+        autoscaler_status(max_size=2, target_size=2, status="InProgress"),
+        *competing_pod,
+        pod("p", ONE_CPU),
+    )
     assert (entry["verdict"], scale_up_answer(entry)) == (verdict, expected)
 
 
@@ -142,5 +150,5 @@ def zonal_group(zone, max_size, scale_up_status=""):
 )
 def test_only_the_groups_of_the_pods_zone_count(ask, max_size, scale_up_status, zone, expected):
     groups = [zonal_group("z1", max_size, scale_up_status), zonal_group("z2", 5)]
-    objects = *full(), *full("b", {ZONE: "z2"}), status(text=json.dumps({"nodeGroups": groups}))
+    objects = *full_node(), *full_node("b", {ZONE: "z2"}), autoscaler_status(text=json.dumps({"nodeGroups": groups}))
     assert scale_up_answer(ask(*objects, pod("p", ONE_CPU, nodeSelector={ZONE: zone}))) == expected

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.pools.builders import FEW_CPUS, INSTANCE_TYPE, node_pool, scale_up_answer
-from tests.support.builders import ZONE, at, event, expression, node, pod, taint, thing
+from tests.support.builders import ZONE, api_object, event, expression, node, pod, taint, timestamp
 
 
 def instance_requirement(key, *values, operator="In"):
@@ -51,10 +51,10 @@ def test_karpenter_chooses_within_its_requirements(ask, pool, waiting_pod, expec
     [("AwaitingReconciliation", "provisioning", True), ("InsufficientCapacityError", "unschedulable", ["backoff"])],
 )
 def test_a_node_claim_that_does_not_launch_outranks_the_simulation(ask, reason, verdict, expected):
-    node_claim = thing(
+    node_claim = api_object(
         "NodeClaim",
         "web-1",
-        meta={"labels": {"karpenter.sh/nodepool": "web"}, "creationTimestamp": at(0)},
+        meta={"labels": {"karpenter.sh/nodepool": "web"}, "creationTimestamp": timestamp(0)},
         apiVersion="karpenter.sh/v1",
         status={"conditions": [{"type": "Launched", "status": "Unknown", "reason": reason}]},
     )

@@ -2,7 +2,16 @@
 
 import pytest
 
-from tests.support.builders import codes, container, expression, node, node_affinity, pod, taint, thing
+from tests.support.builders import (
+    api_object,
+    blocker_codes_by_node,
+    container,
+    expression,
+    node,
+    node_affinity,
+    pod,
+    taint,
+)
 
 ONE_CPU = {"cpu": "1"}
 
@@ -35,7 +44,7 @@ def make_resizing_pod(requested, granted, *conditions):
     ],
 )
 def test_a_request_adds_up_as_in_the_scheduler(ask, spec, needed):
-    entry = ask(node("a", room={"cpu": "100m"}), pod(requests=ONE_CPU, **spec))
+    entry = ask(node("a", allocatable={"cpu": "100m"}), pod(requests=ONE_CPU, **spec))
     assert entry["summary"].endswith(f"the pod asks for {needed}.")
 
 
@@ -71,10 +80,10 @@ def test_a_zero_request_fits_an_overcommitted_node(ask):
 
 def test_every_blocker_of_a_node_is_listed_and_the_message_has_the_first(ask):
     blocked_node = node(
-        "a", room={"pods": "0"}, unschedulable=True, taints=[taint("one"), taint("two", effect="NoExecute")]
+        "a", allocatable={"pods": "0"}, unschedulable=True, taints=[taint("one"), taint("two", effect="NoExecute")]
     )
     entry = ask(blocked_node, pod(requests={"cpu": "3", "memory": "5Gi"}, nodeSelector={"disk": "ssd"}))
-    assert codes(entry)["a"] == [
+    assert blocker_codes_by_node(entry)["a"] == [
         *("cordoned", "taint", "taint", "node-affinity"),
         *("insufficient:pods", "insufficient:cpu", "insufficient:memory"),
     ]
@@ -144,5 +153,5 @@ def test_declared_features_count_from_1_36(ask, version, feasible):
 
 @pytest.mark.parametrize(("version", "verdict"), [("1.35.0", "unschedulable"), ("1.36.0", "unknown")])
 def test_a_device_class_may_serve_an_extended_resource_from_1_36(ask, version, verdict):
-    device_class = thing("DeviceClass", "gpu", spec={"extendedResourceName": "example.com/gpu"})
+    device_class = api_object("DeviceClass", "gpu", spec={"extendedResourceName": "example.com/gpu"})
     assert ask(node("a"), device_class, pod(requests={"example.com/gpu": "1"}), version=version)["verdict"] == verdict

@@ -2,16 +2,31 @@
 
 import pytest
 
-from tests.support.builders import ZONE, apart, at, codes, expression, near, node, pod, spread, term, thing
+from tests.support.builders import (
+    ZONE,
+    affinity_term,
+    api_object,
+    blocker_codes_by_node,
+    expression,
+    node,
+    pod,
+    pod_affinity,
+    pod_anti_affinity,
+    spread,
+    timestamp,
+)
 
 WEB = {"app": "web"}
 ZONES = [node("a1", {ZONE: "a"}), node("a2", {ZONE: "a"}), node("b1", {ZONE: "b"})]
 
 
 def test_anti_affinity_holds_in_both_directions(ask):
-    assigned_pods = [pod("db", on="a1", labels={"app": "db"}), pod("shy", on="b1", affinity=apart(term(**WEB)))]
-    entry = ask(*ZONES, *assigned_pods, pod(labels=WEB, affinity=apart(term(ZONE, app="db"))))
-    assert codes(entry) == {
+    assigned_pods = [
+        pod("db", on="a1", labels={"app": "db"}),
+        pod("shy", on="b1", affinity=pod_anti_affinity(affinity_term(**WEB))),
+    ]
+    entry = ask(*ZONES, *assigned_pods, pod(labels=WEB, affinity=pod_anti_affinity(affinity_term(ZONE, app="db"))))
+    assert blocker_codes_by_node(entry) == {
         "a1": ["pod-anti-affinity"],
         "a2": ["pod-anti-affinity"],
         "b1": ["existing-pod-anti-affinity"],
@@ -19,23 +34,26 @@ def test_anti_affinity_holds_in_both_directions(ask):
 
 
 def test_the_first_pod_that_matches_its_own_affinity_may_go_to_any_node_with_the_key(ask):
-    entry = ask(*ZONES, node("bare"), pod(labels=WEB, affinity=near(term(ZONE, **WEB))))
+    entry = ask(*ZONES, node("bare"), pod(labels=WEB, affinity=pod_affinity(affinity_term(ZONE, **WEB))))
     assert entry["feasibleNodes"] == ["a1", "a2", "b1"]
 
 
 def test_affinity_to_a_pod_that_runs_nowhere_is_named(ask):
-    entry = ask(*ZONES, pod(affinity=near(term(app="db"))))
+    entry = ask(*ZONES, pod(affinity=pod_affinity(affinity_term(app="db"))))
     assert entry["summary"] == "Its pod affinity requires a pod with app=db nearby, and none runs in namespace shop."
 
 
 @pytest.mark.parametrize(("version", "verdict"), [("1.33.4", "fits"), ("1.34.3", "unschedulable")])
 def test_a_negative_namespace_selector_matches_everything_from_1_34(ask, version, verdict):
-    outside_ops = {**term(**WEB), "namespaceSelector": {"matchExpressions": [expression("team", "NotIn", "ops")]}}
+    outside_ops = {
+        **affinity_term(**WEB),
+        "namespaceSelector": {"matchExpressions": [expression("team", "NotIn", "ops")]},
+    }
     objects = [
-        thing("Namespace", "ops", meta={"labels": {"team": "ops"}}),
+        api_object("Namespace", "ops", meta={"labels": {"team": "ops"}}),
         pod("r", on="a", namespace="ops", labels=WEB),
     ]
-    assert ask(node("a"), *objects, pod(affinity=apart(outside_ops)), version=version)["verdict"] == verdict
+    assert ask(node("a"), *objects, pod(affinity=pod_anti_affinity(outside_ops)), version=version)["verdict"] == verdict
 
 
 @pytest.mark.parametrize(
@@ -44,7 +62,7 @@ def test_a_negative_namespace_selector_matches_everything_from_1_34(ask, version
         pytest.param({}, {}, ["b1"], id="the emptier zone is next"),
         pytest.param({"maxSkew": 2}, {}, ["a1", "a2", "b1"], id="within the skew any zone will do"),
         pytest.param(
-            {}, {"meta": {"deletionTimestamp": at(9)}}, ["a1", "a2", "b1"], id="terminating pods do not count"
+            {}, {"meta": {"deletionTimestamp": timestamp(9)}}, ["a1", "a2", "b1"], id="terminating pods do not count"
         ),
         pytest.param({}, {"namespace": "other"}, ["a1", "a2", "b1"], id="nor those of other namespaces"),
         pytest.param({"matchLabelKeys": ["hash"]}, {}, ["a1", "a2", "b1"], id="nor those of another revision"),
@@ -73,11 +91,13 @@ def test_resources_are_held_for_a_nominated_pod_of_equal_or_higher_priority(ask,
 
 def test_a_nominated_pod_does_not_satisfy_affinity(ask):
     nominated = pod("n", labels={"app": "db"}, status={"nominatedNodeName": "a"})
-    assert codes(ask(node("a"), nominated, pod(affinity=near(term(app="db"))))) == {"a": ["pod-affinity"]}
+    assert blocker_codes_by_node(ask(node("a"), nominated, pod(affinity=pod_affinity(affinity_term(app="db"))))) == {
+        "a": ["pod-affinity"]
+    }
 
 
 def make_low_priority_pod(name, start_minute):
-    return pod(name, {"cpu": "1"}, on="a", labels={"app": name}, status={"startTime": at(start_minute)})
+    return pod(name, {"cpu": "1"}, on="a", labels={"app": name}, status={"startTime": timestamp(start_minute)})
 
 
 LOW_PRIORITY_PODS = [make_low_priority_pod("old", 1), make_low_priority_pod("young", 2)]
@@ -91,14 +111,14 @@ def test_preemption_spares_the_older_pod(ask):
 
 
 def test_preemption_spares_a_pod_whose_budget_is_used_up(ask):
-    budget = thing("PodDisruptionBudget", "b", "shop", spec={"selector": {"matchLabels": {"app": "young"}}})
+    budget = api_object("PodDisruptionBudget", "b", "shop", spec={"selector": {"matchLabels": {"app": "young"}}})
     entry = ask(node("a"), *LOW_PRIORITY_PODS, budget, pod(requests={"cpu": "1"}, priority=5))
     assert entry["preemption"] == [{"node": "a", "victims": ["shop/old"]}]
 
 
 def test_a_pod_whose_victim_is_still_terminating_waits(ask):
     preempted = {"conditions": [{"type": "DisruptionTarget", "status": "True", "reason": "PreemptionByScheduler"}]}
-    victim = pod("v", {"cpu": "2"}, on="a", meta={"deletionTimestamp": at(1)}, status=preempted)
+    victim = pod("v", {"cpu": "2"}, on="a", meta={"deletionTimestamp": timestamp(1)}, status=preempted)
     entry = ask(node("a"), victim, pod(requests={"cpu": "1"}, priority=5, status={"nominatedNodeName": "a"}))
     assert entry["schedulerMessage"].endswith("not eligible due to a terminating pod on the nominated node.")
     assert entry["summary"] == "It has preempted shop/v on a, and waits for that to end."

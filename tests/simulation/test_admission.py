@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.builders import container, expression, thing
+from tests.support.builders import api_object, container, expression
 from unpend.cluster.cluster import Cluster
 from unpend.model.documents import from_document
 from unpend.model.objects.workloads import Deployment
@@ -11,7 +11,7 @@ from unpend.model.requests import compute_requests
 from unpend.simulation.admission import quotas
 from unpend.simulation.admission.errors import AdmissionError
 from unpend.simulation.controllers.pod_templates import build_pod_from_template
-from unpend.simulation.controllers.rollout_limits import RolloutLimits
+from unpend.simulation.rollout_limits import RolloutLimits
 from unpend.sources.dumps.dump_reader import read_dumps
 
 
@@ -28,11 +28,13 @@ def admit(dump):
 
 
 def limit_range(**limit):
-    return thing("LimitRange", "range", "shop", spec={"limits": [{"type": "Container", **limit}]})
+    return api_object("LimitRange", "range", "shop", spec={"limits": [{"type": "Container", **limit}]})
 
 
 def quota(hard, **spec):
-    return thing("ResourceQuota", "q", "shop", spec={"hard": hard, **spec}, status={"used": dict.fromkeys(hard, "1")})
+    return api_object(
+        "ResourceQuota", "q", "shop", spec={"hard": hard, **spec}, status={"used": dict.fromkeys(hard, "1")}
+    )
 
 
 @pytest.mark.parametrize(
@@ -53,10 +55,10 @@ def test_a_missing_request_gets_its_default(admit, objects, resources, cpu):
 
 
 def test_classes_are_applied(admit):
-    runtime = thing(
+    runtime = api_object(
         "RuntimeClass", "vm", overhead={"podFixed": {"cpu": "250m"}}, scheduling={"nodeSelector": {"vm": "y"}}
     )
-    pod = admit(runtime, thing("PriorityClass", "usual", value=7, globalDefault=True), runtimeClassName="vm")
+    pod = admit(runtime, api_object("PriorityClass", "usual", value=7, globalDefault=True), runtimeClassName="vm")
     assert (compute_requests(pod)["cpu"], pod.spec.node_selector, pod.spec.priority) == (250, {"vm": "y"}, 7)
 
 
@@ -93,7 +95,7 @@ def test_a_refusal_says_why(admit, objects, spec, refusal):
 
 def test_a_quota_counts_only_the_pods_in_its_scopes(admit):
     high = {"matchExpressions": [{**expression("", "In", "high"), "scopeName": "PriorityClass"}]}
-    full = [quota({"pods": "1"}, scopeSelector=high), thing("PriorityClass", "high", value=1)]
+    full = [quota({"pods": "1"}, scopeSelector=high), api_object("PriorityClass", "high", value=1)]
     assert admit(*full).spec.priority == 0
     with pytest.raises(AdmissionError):
         admit(*full, priorityClassName="high")
@@ -111,7 +113,8 @@ def test_a_quota_counts_only_the_pods_in_its_scopes(admit):
 def test_surge_rounds_up_and_unavailability_down(replicas, update, limits):
     spec = {"replicas": replicas, "strategy": {"rollingUpdate": update}}
     assert (
-        RolloutLimits.from_deployment(from_document(thing("Deployment", "d", "shop", spec=spec), Deployment)) == limits
+        RolloutLimits.from_deployment(from_document(api_object("Deployment", "d", "shop", spec=spec), Deployment))
+        == limits
     )
 
 

@@ -4,21 +4,21 @@ import pytest
 
 from tests.support.builders import (
     ZONE,
+    api_object,
     claim,
+    claim_volumes,
     event,
-    mounting,
     node,
     pod,
     storage_class,
     taint,
-    thing,
     volume,
     workload,
 )
 
 DRIVER_ZONE = "topology.disk.example/zone"
 ZONED_NODES = [node(zone, {ZONE: zone, DRIVER_ZONE: zone}) for zone in "ab"]
-POD_IN_ZONE_A = pod(volumes=mounting("data"), nodeSelector={ZONE: "a"})
+POD_IN_ZONE_A = pod(volumes=claim_volumes("data"), nodeSelector={ZONE: "a"})
 GIVE_THE_CLASS = "Give claim data the class disk"
 
 
@@ -50,7 +50,10 @@ def test_a_claim_takes_an_existing_volume_before_one_is_made(titles):
 @pytest.mark.parametrize(("source", "is_offered"), [({}, False), ({"csi": None, "nfs": {"path": "/"}}, True)])
 def test_a_pod_may_leave_a_volume_that_needs_no_attaching(titles, source, is_offered):
     nodes = node("a"), node("b", taints=[taint("t")])
-    pods = pod("user", {"cpu": "2"}, on="a", volumes=mounting("data")), pod("p", {"cpu": "1"}, volumes=mounting("data"))
+    pods = (
+        pod("user", {"cpu": "2"}, on="a", volumes=claim_volumes("data")),
+        pod("p", {"cpu": "1"}, volumes=claim_volumes("data")),
+    )
     assert bool(titles(*nodes, claim(volume="pv"), volume(**source), *pods)) == is_offered
 
 
@@ -62,7 +65,7 @@ def test_a_gate_that_was_lifted_from_the_waiting_pod_is_no_obstacle(unpend, dump
 
 
 def test_a_pod_that_names_its_node_answers_to_the_kubelet_alone(unpend, dump):
-    quota = thing("ResourceQuota", "q", "shop", spec={"hard": {"pods": "0"}}, status={"used": {"pods": "0"}})
+    quota = api_object("ResourceQuota", "q", "shop", spec={"hard": {"pods": "0"}}, status={"used": {"pods": "0"}})
     held_back = workload("Deployment", pending=0, pod_spec={"nodeName": "a"})
     refusal = event("FailedCreate", "Error creating: exceeded quota: q", about=("ReplicaSet", "p-1"))
     ran = unpend("--from", dump(node("a", taints=[taint("t")]), quota, *held_back, refusal), "-o", "json")

@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, event, given, settings
 from hypothesis import strategies as st
 
 from tests.support import builders
-from tests.support.builders import HOST, ZONE, claim, mounting, node, storage_class, thing, volume, workload
+from tests.support.builders import HOST, ZONE, api_object, claim, claim_volumes, node, storage_class, volume, workload
 from tests.support.views import view_of
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.inventory import Inventory
@@ -38,8 +38,8 @@ RULES = [
     {"tolerations": [{"key": "dedicated", "operator": "Exists"}]},
     {"nodeSelector": {ZONE: "z1"}},
     {"topologySpreadConstraints": [builders.spread(labelSelector={"matchLabels": {"app": "p"}})]},
-    {"affinity": builders.apart(builders.term(HOST, app="p"))},
-    {"affinity": builders.apart(builders.term(ZONE, app="p"))},
+    {"affinity": builders.pod_anti_affinity(builders.affinity_term(HOST, app="p"))},
+    {"affinity": builders.pod_anti_affinity(builders.affinity_term(ZONE, app="p"))},
 ]
 ONLY_Z1 = [{"matchLabelExpressions": [{"key": ZONE, "values": ["z1"]}]}]
 CLASSES = [
@@ -51,8 +51,8 @@ CLASSES = [
 CLASS_NAMES = st.sampled_from([manifest["metadata"]["name"] for manifest in CLASSES])
 SHARED_OBJECTS = [
     *CLASSES,
-    thing("CSIDriver", "disk.example"),
-    thing("PriorityClass", "high", value=9),
+    api_object("CSIDriver", "disk.example"),
+    api_object("PriorityClass", "high", value=9),
     volume("spare", needs={ZONE: "z2"}, storageClassName="static"),
     volume("pv"),
 ]
@@ -85,10 +85,10 @@ def scenarios(draw, max_replicas=3, may_preempt=True):
     new_volumes = []
     if storage == "bound":
         live.append(claim(volume="pv", accessModes=modes))
-        pod_spec["volumes"] = new_volumes = mounting("data")
+        pod_spec["volumes"] = new_volumes = claim_volumes("data")
     elif storage == "new":
         written.append(new_claim)
-        new_volumes = mounting("data")
+        new_volumes = claim_volumes("data")
     elif storage == "own":
         new_volumes = [{"name": "scratch", "ephemeral": {"volumeClaimTemplate": {"spec": new_claim["spec"]}}}]
 
@@ -102,7 +102,9 @@ def scenarios(draw, max_replicas=3, may_preempt=True):
     if draw(st.booleans()):
         pod_count = len(old_nodes) + len(neighbour_nodes)
         hard = {"pods": pod_count + draw(st.integers(0, 3))}
-        live.append(thing("ResourceQuota", "team", "shop", spec={"hard": hard}, status={"used": {"pods": pod_count}}))
+        live.append(
+            api_object("ResourceQuota", "team", "shop", spec={"hard": hard}, status={"used": {"pods": pod_count}})
+        )
 
     pod_spec = pod_spec | {"volumes": new_volumes, "hostname": "updated"}
     if may_preempt and draw(st.booleans()):

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from tests.support.builders import container, event, node, pod, storage_class, story, thing, workload
+from tests.support.builders import api_object, container, event, node, pod, read_demo_cluster, storage_class, workload
 from tests.support.fake_api import FakeApi, write_kubeconfig
 from tests.support.paths import DATA, DEMO_CLUSTERS
 from tests.support.recorded_verdicts import CASES
@@ -49,7 +49,7 @@ def ask_about(unpend, path, *question):
 @pytest.mark.parametrize("name", DEMO_NAMES)
 @pytest.mark.parametrize("question", [["fix"], ["coverage"], ["pools"], ["whatif", "--each", "node"]], ids=str)
 def test_every_command_answers_as_from_the_source(unpend, dump, take_snapshot, name, question):
-    objects = story(name)
+    objects = read_demo_cluster(name)
     assert ask_about(unpend, take_snapshot(*objects), *question) == ask_about(unpend, dump(*objects), *question)
 
 
@@ -84,21 +84,25 @@ def build_objects_with_secrets():
     failed_hook_status = {"name": "app", "state": {"waiting": {"reason": "PostStartHookError", "message": SECRET}}}
     return [
         pod("hooked", status={"containerStatuses": [failed_hook_status]}),
-        thing("VolumeAttachment", "v", status={"attachmentMetadata": {"x": SECRET}}),
-        thing("ResourceClaim", "r", "shop", status={"devices": [{"data": {"x": SECRET}}]}),
-        thing("Node", "a", meta={"annotations": {"kured/reboot-in-progress": SECRET, "k3s.io/node-env": SECRET}}),
+        api_object("VolumeAttachment", "v", status={"attachmentMetadata": {"x": SECRET}}),
+        api_object("ResourceClaim", "r", "shop", status={"devices": [{"data": {"x": SECRET}}]}),
+        api_object("Node", "a", meta={"annotations": {"kured/reboot-in-progress": SECRET, "k3s.io/node-env": SECRET}}),
         pod(
             meta=annotated | {"managedFields": [{"manager": SECRET}]},
             status={"containerStatuses": [terminated_status]},
             **spec,
         ),
-        thing("Deployment", "d", "shop", annotated, spec={"template": template}),
-        thing("CronJob", "c", "shop", spec={"jobTemplate": {"metadata": annotated, "spec": {"template": template}}}),
-        thing("ConfigMap", "c", "shop", data={"status": SECRET}, binaryData={"x": SECRET}),
-        thing("Secret", "s", "shop", stringData={"x": SECRET}),
-        thing("PersistentVolume", "v", spec={"csi": {"volumeAttributes": {"x": SECRET}}, "mountOptions": [SECRET]}),
+        api_object("Deployment", "d", "shop", annotated, spec={"template": template}),
+        api_object(
+            "CronJob", "c", "shop", spec={"jobTemplate": {"metadata": annotated, "spec": {"template": template}}}
+        ),
+        api_object("ConfigMap", "c", "shop", data={"status": SECRET}, binaryData={"x": SECRET}),
+        api_object("Secret", "s", "shop", stringData={"x": SECRET}),
+        api_object(
+            "PersistentVolume", "v", spec={"csi": {"volumeAttributes": {"x": SECRET}}, "mountOptions": [SECRET]}
+        ),
         storage_class(parameters={"type": "ssd", "restuserkey": SECRET}),
-        thing("DeviceClass", "g", spec={"config": [{"opaque": {"parameters": {"deep": [SECRET]}}}]}),
+        api_object("DeviceClass", "g", spec={"config": [{"opaque": {"parameters": {"deep": [SECRET]}}}]}),
         event("Unhealthy", f"Liveness probe failed: {SECRET}"),
         event("UpgradeFailed", f"bad value {SECRET}", about=("HelmRelease", "r"), minute=1),
         event("FailedMount", f"mount -o password={SECRET} failed", minute=2),
@@ -198,7 +202,7 @@ def test_one_namespace_is_not_taken_for_all(unpend, server, tmp_path):
 
 def test_a_large_snapshot_is_read_in_pieces_and_can_be_saved_again(unpend, take_snapshot, tmp_path, monkeypatch):
     monkeypatch.setattr(json_windows, "WINDOW_BYTES", 2000)
-    first = take_snapshot(*story("trivy-collector"))
+    first = take_snapshot(*read_demo_cluster("trivy-collector"))
     assert unpend("snapshot", tmp_path / "again.json", "--from", first).code == 0
     assert first.read_text().splitlines()[2:] == (tmp_path / "again.json").read_text().splitlines()[2:]
 

@@ -7,16 +7,16 @@ import yaml
 
 from tests.support.builders import (
     REQUIRED,
+    api_object,
     claim,
+    claim_volumes,
     expression,
-    mounting,
     node,
     node_affinity,
     pod,
     spread,
     storage_class,
     taint,
-    thing,
 )
 
 NODES = [node("plain"), node("tainted", {"pool": "batch"}, taints=[taint("batch")])]
@@ -58,7 +58,7 @@ def test_a_pin_by_name_holds_while_the_pre_filter_is_enabled(ask_with_config):
 
 
 def test_without_volume_binding_a_missing_class_is_named(ask_with_config):
-    objects = [storage_class(), claim(storageClassName="fast"), pod(volumes=mounting("data"))]
+    objects = [storage_class(), claim(storageClassName="fast"), pod(volumes=claim_volumes("data"))]
     entry = ask_with_config(*objects, profiles=[{"plugins": {"multiPoint": {"disabled": [{"name": "VolumeBinding"}]}}}])
     assert 'available: storageclass.storage.k8s.io "fast" not found.' in entry["schedulerMessage"]
 
@@ -107,7 +107,7 @@ def test_the_configuration_may_sit_in_a_config_map(ask, tmp_path):
         {"kind": "KubeSchedulerConfiguration", "profiles": [{"plugins": {"filter": WITHOUT_TAINT_FILTER}}]}
     )
     path = tmp_path / "map.yaml"
-    path.write_text(yaml.safe_dump(thing("ConfigMap", "scheduler", data={"config.yaml": configuration})))
+    path.write_text(yaml.safe_dump(api_object("ConfigMap", "scheduler", data={"config.yaml": configuration})))
     assert ask(*NODES, pod(), flags=["--scheduler-config", path])["feasibleCount"] == 2
 
 

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.builders import event, node, pod, taint, thing, told, workload
+from tests.support.builders import api_object, event, node, pod, taint, unschedulable_status, workload
 from tests.support.paths import DEMO_CLUSTERS
 
 TRIVY = DEMO_CLUSTERS / "trivy-collector.json"
@@ -28,8 +28,8 @@ def make_hostile_arguments(command, dump, folder):
     tainted["metadata"]["annotations"] = {"cluster.x-k8s.io/owner-name": HOSTILE}
     path = dump(
         tainted,
-        node("small", room={"cpu": "100m"}),
-        pod(name, {"cpu": "1"}, status=told(HOSTILE)),
+        node("small", allocatable={"cpu": "100m"}),
+        pod(name, {"cpu": "1"}, status=unschedulable_status(HOSTILE)),
         pod("resident", on=f"n{HOSTILE}"),
         pod("pulling", on="small", status={"phase": "Pending"}),
         event("FailedMount", HOSTILE, ("Pod", "pulling"), minute=9),
@@ -53,6 +53,6 @@ def make_cluster_without_network():
     status = {"conditions": [{"type": "Ready", "status": "False", "message": "cni plugin not initialized"}]}
     return [
         node("a", status=status, taints=[taint("node.kubernetes.io/not-ready")]),
-        thing("Namespace", "shop"),
+        api_object("Namespace", "shop"),
         *(manifest for name in ("cart", "mail", "search", "web") for manifest in workload("Deployment", name, 2)),
     ]

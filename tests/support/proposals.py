@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from tests.support.builders import container, thing
+from tests.support.builders import api_object, container
 from tests.support.views import view_of
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.inventory import Inventory
@@ -25,7 +25,9 @@ def deployment(meta=None, name="web", **pod_spec):
     ]
     template = {"spec": {"containers": containers, "dnsPolicy": "ClusterFirst", **pod_spec}}
     strategy = {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": "25%", "maxUnavailable": "25%"}}
-    return thing("Deployment", name, "shop", meta, spec={"replicas": 2, "strategy": strategy, "template": template})
+    return api_object(
+        "Deployment", name, "shop", meta, spec={"replicas": 2, "strategy": strategy, "template": template}
+    )
 
 
 def make_view(*manifests, policy_api=None, **connection_flags):

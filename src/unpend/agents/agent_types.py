@@ -23,7 +23,7 @@ from unpend.model.objects.workloads import DaemonSet, Job, PodController
 from unpend.model.patches import value_at
 from unpend.simulation.admission.pods import DEFAULT_TOLERATIONS
 from unpend.simulation.controllers import daemon_sets, pod_templates
-from unpend.simulation.fix_target import FixTarget, RawObject
+from unpend.simulation.controllers.fix_target import FixTarget, RawObject
 from unpend.simulation.kubelet import MIRROR_POD_ANNOTATION
 from unpend.simulation.pinning import pinned_node_of
 

@@ -34,7 +34,7 @@ from unpend.scheduling.blockers import InsufficientResource, ReportedBlocker, To
 from unpend.simulation.admission import quotas
 from unpend.simulation.admission.errors import AdmissionError
 from unpend.simulation.controllers import daemon_sets
-from unpend.simulation.fix_target import RawObject
+from unpend.simulation.controllers.fix_target import RawObject
 from unpend.text.english import format_count, lower_first, upper_first
 from unpend.text.notes import Command, Note
 

@@ -10,7 +10,7 @@ from unpend.catalog.operator_profiles import AgentSpec, OperatorSetting
 from unpend.cluster.node_sets import NodeSet, union
 from unpend.errors import InputError
 from unpend.model.selectors import parse_selector, requirements_from_labels
-from unpend.simulation.fix_target import RawObject
+from unpend.simulation.controllers.fix_target import RawObject
 
 
 class Exclusion(NamedTuple):

@@ -23,7 +23,7 @@ from unpend.model.objects.pods import Pod
 from unpend.model.patches import PatchError, PatchOperation, apply_patch, value_at
 from unpend.scheduling.blockers import UntoleratedTaint
 from unpend.simulation.admission.errors import AdmissionError
-from unpend.simulation.fix_target import FixTarget
+from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.text.english import format_list, lower_first, upper_first
 from unpend.text.notes import Note
 

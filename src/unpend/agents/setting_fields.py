@@ -9,7 +9,7 @@ from unpend.catalog.operator_profiles import OperatorSetting
 from unpend.model.documents import from_document, normalize_document
 from unpend.model.objects.pods import PodSpec
 from unpend.model.patches import FieldPath, apply_patch, make_remove_operation, make_set_operation, value_at
-from unpend.simulation.fix_target import RawObject
+from unpend.simulation.controllers.fix_target import RawObject
 
 SettingValues = dict[OperatorSetting, Any]
 

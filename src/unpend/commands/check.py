@@ -30,7 +30,7 @@ from unpend.model.objects.workloads import CronJob, PodController
 from unpend.model.patches import value_at
 from unpend.report.results.forecasts import CheckResult, UncheckedObject, WorkloadResult
 from unpend.simulation.admission.errors import AdmissionError, MissingClassError
-from unpend.simulation.controllers.start_states import MAX_SIMULATED_REPLICAS
+from unpend.simulation.controllers.workload_update import MAX_SIMULATED_REPLICAS
 from unpend.simulation.replica_group import ReplicaGroup
 from unpend.simulation.state import RolloutState
 from unpend.sources.helm.releases import ChartInput, HelmRelease

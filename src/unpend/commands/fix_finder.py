@@ -33,7 +33,7 @@ from unpend.model.meta import ApiObject
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import CronJob, DaemonSet
 from unpend.report.results.why import PodResult
-from unpend.simulation.fix_target import FixTarget, find_top_workload
+from unpend.simulation.controllers.fix_target import FixTarget, find_top_workload
 from unpend.sources.config_files import ConfigFiles
 from unpend.text.english import join_sentences
 from unpend.text.notes import Note

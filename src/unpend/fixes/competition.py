@@ -7,7 +7,7 @@ from itertools import chain
 from unpend.cluster.node_sets import positions_in
 from unpend.model.objects.pods import Pod
 from unpend.model.requests import compute_requests
-from unpend.simulation.fix_target import FixTarget
+from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.simulation.state import RolloutState
 
 # Amounts by a node's position and a resource's name.

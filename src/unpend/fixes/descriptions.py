@@ -11,8 +11,8 @@ from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import DaemonSet, Job
 from unpend.model.requests import compute_requests
 from unpend.scheduling.schedule_result import ScheduleOutcome
+from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.simulation.explore import SimulationResult
-from unpend.simulation.fix_target import FixTarget
 from unpend.simulation.state import RolloutState
 from unpend.text.english import format_amount, format_count, format_list, format_resource, lower_first
 from unpend.text.notes import Note

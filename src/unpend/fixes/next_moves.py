@@ -26,8 +26,8 @@ from unpend.model.objects.policies import PriorityClass
 from unpend.scheduling import blockers
 from unpend.scheduling.blockers import Blocker
 from unpend.simulation.admission.errors import MissingClassError, QuotaExceededError, RolloutPausedError
+from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.simulation.explore import SimulationResult
-from unpend.simulation.fix_target import FixTarget
 from unpend.view import ClusterView
 
 # The last argument is a blocker of the kind under which the function is listed.

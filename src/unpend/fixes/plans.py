@@ -10,7 +10,7 @@ from unpend.model.meta import ApiObject
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import DaemonSet, Deployment, Job, PodController, StatefulSet
 from unpend.model.patches import PatchOperation, apply_patch, make_set_operation, parse_json_pointer, value_at
-from unpend.simulation.fix_target import FixTarget
+from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.text.english import format_count
 from unpend.text.notes import Note, NoteKind
 

@@ -11,7 +11,7 @@ from unpend.fixes.search import FixAttempt, FixSearch, SearchBudget, get_highest
 from unpend.model.fixes import Change, compute_fix_id
 from unpend.model.objects.policies import LimitRange, ResourceQuota
 from unpend.simulation.changes import simulate_changes
-from unpend.simulation.fix_target import FixTarget
+from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.text.english import upper_first
 from unpend.text.notes import Note
 from unpend.view import ClusterView

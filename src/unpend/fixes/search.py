@@ -50,8 +50,8 @@ from unpend.fixes.plans import ChangePlan, plan_changes
 from unpend.model.fixes import RISKS, Risk, compute_fix_id
 from unpend.model.objects.nodes import CONTROL_PLANE_KEYS, OS_LABEL
 from unpend.simulation.changes import simulate_changes
+from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.simulation.explore import SimulationResult
-from unpend.simulation.fix_target import FixTarget
 from unpend.view import ClusterView
 
 _MAX_MOVES_IN_A_FIX = 5

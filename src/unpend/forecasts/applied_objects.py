@@ -26,11 +26,11 @@ from unpend.model.patches import value_at
 from unpend.simulation import volumes
 from unpend.simulation.admission import quotas
 from unpend.simulation.admission.pods import admit_pod
+from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.simulation.controllers.replica_counts import count_missing_pods
 from unpend.simulation.controllers.start_states import build_start_state
 from unpend.simulation.controllers.stateful_sets import creates_pods_in_order
 from unpend.simulation.controllers.workload_update import WorkloadUpdate
-from unpend.simulation.fix_target import FixTarget
 from unpend.simulation.replica_group import ReplicaGroup
 from unpend.simulation.state import RolloutState
 

@@ -10,11 +10,11 @@ from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import Deployment, Job, PodController, ReplicaSet, StatefulSet
 from unpend.simulation.admission import limit_ranges, quotas
 from unpend.simulation.controllers import deployments
+from unpend.simulation.controllers.fix_target import FixTarget, find_top_workload
 from unpend.simulation.controllers.replica_counts import count_missing_pods
 from unpend.simulation.controllers.start_states import build_start_state
 from unpend.simulation.controllers.stateful_sets import creates_pods_in_order
 from unpend.simulation.controllers.workload_update import MAX_SIMULATED_REPLICAS, WorkloadUpdate
-from unpend.simulation.fix_target import FixTarget, find_top_workload
 from unpend.simulation.replica_group import ReplicaGroup, StartStateBuilder
 from unpend.simulation.state import RolloutState
 

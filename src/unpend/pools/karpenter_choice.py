@@ -23,7 +23,7 @@ _GPU = "nvidia.com/gpu"
 _KNOWN_RESOURCES = ("cpu", "memory", "pods", "ephemeral-storage", _GPU)
 
 
-class KarpenterChoice(NamedTuple):
+class MachineChoice(NamedTuple):
     """The node that a pool would add for a pod, or else the closest. It has a blocker, a doubt or neither."""
 
     # One for each zone.
@@ -40,11 +40,11 @@ class KarpenterChoice(NamedTuple):
 class _TermChoice(NamedTuple):
     """The choice for one term of a pod's node affinity."""
 
-    choice: KarpenterChoice
+    choice: MachineChoice
     has_wanted_labels: bool
 
 
-def choose_karpenter_node(pools: NodePools, pool: PoolStatus, node_pool: NodePool, pod: Pod) -> KarpenterChoice:
+def choose_karpenter_node(pools: NodePools, pool: PoolStatus, node_pool: NodePool, pod: Pod) -> MachineChoice:
     """Chooses for the first term of the pod's node affinity that can be met, or else for the one that comes closest."""
     selector = requirements_from_labels(pod.spec.node_selector)
     affinity = pod.spec.affinity.node_affinity.required
@@ -67,15 +67,15 @@ def _choose_for_term(
     offers, has_settable_labels, doubt = karpenter_offers.list_offers(pools, pool, allowed, settable)
     if not offers:
         nodes = karpenter_offers.build_unsized_nodes(pools, pool, allowed, settable)
-        return _TermChoice(KarpenterChoice(nodes, None, doubt=doubt), has_wanted_labels=False)
+        return _TermChoice(MachineChoice(nodes, None, doubt=doubt), has_wanted_labels=False)
 
     offer = _find_smallest_fit(pools.cluster, pod, offers)
     if offer is None:
         choice = _explain_no_fit(pools.cluster, pod, allowed + settable, offers)
     elif blocker := karpenter.find_exceeded_limit(pools, pool, node_pool, offer.machine):
-        choice = KarpenterChoice(offer.nodes, offer.size, offer.machine, blocker=blocker)
+        choice = MachineChoice(offer.nodes, offer.size, offer.machine, blocker=blocker)
     else:
-        choice = KarpenterChoice(offer.nodes, offer.size, offer.machine, doubt=doubt)
+        choice = MachineChoice(offer.nodes, offer.size, offer.machine, doubt=doubt)
     needs_other_labels = any(not requirement.accepts(None) for requirement in wanted if requirement not in settable)
     return _TermChoice(choice, has_wanted_labels=has_settable_labels and not needs_other_labels)
 
@@ -94,9 +94,9 @@ def _find_smallest_fit(cluster: Cluster, pod: Pod, offers: list[MachineOffer]) -
 
 def _explain_no_fit(
     cluster: Cluster, pod: Pod, requirements: Requirements, offers: list[MachineOffer]
-) -> KarpenterChoice:
+) -> MachineChoice:
     """Gives the largest offer, with a blocker or a doubt that says why the pod does not fit it."""
-    largest = KarpenterChoice(offers[-1].nodes, offers[-1].size)
+    largest = MachineChoice(offers[-1].nodes, offers[-1].size)
     requests = compute_requests(pod)
     for resource in requests:
         if resource not in _KNOWN_RESOURCES:

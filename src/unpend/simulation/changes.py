@@ -23,10 +23,10 @@ from unpend.simulation import binding, volumes
 from unpend.simulation.admission import disruption_budgets, quotas
 from unpend.simulation.admission.errors import AdmissionError, MissingClassError, RolloutPausedError
 from unpend.simulation.controllers import daemon_sets
+from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.simulation.controllers.start_states import build_start_state
 from unpend.simulation.controllers.workload_update import WorkloadUpdate
 from unpend.simulation.explore import SimulationResult, explore, list_volume_outcomes
-from unpend.simulation.fix_target import FixTarget
 from unpend.simulation.new_nodes import with_joined_nodes
 from unpend.simulation.state import RolloutState
 

@@ -7,7 +7,7 @@ from unpend.cluster.cluster import Cluster
 from unpend.cluster.node_sets import NodeSet
 from unpend.model.objects.pods import Pod
 from unpend.simulation.admission.errors import AdmissionError
-from unpend.simulation.controllers.rollout_limits import RolloutLimits
+from unpend.simulation.rollout_limits import RolloutLimits
 from unpend.simulation.volumes import VolumeWait
 
 

@@ -9,7 +9,7 @@ _AMBIGUOUS_NAMES = r"token|secret|credentials?|signature"
 
 # A quote is escaped where the message holds JSON.
 _QUOTE = r"""\\?["']"""
-_QUOTED_VALUE = rf"""{_QUOTE}[^"']{{1,512}}+["']"""
+_QUOTED_VALUE = rf"""{_QUOTE}[^"']++["']"""
 _ANY_VALUE = rf"""(?:{_QUOTED_VALUE}|[^\s"',;&}}]++)"""
 _ENCODED_CHARACTER = r"[\w.~+/=-]"
 # A user, and then the rest of the word, in which a password ends at the last @. Digits and a slash after the colon are

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.builders import at, container, event, node, owned_by, pod, thing
+from tests.support.builders import api_object, container, event, node, owned_by, pod, timestamp
 
 QUOTA_REFUSAL = (
     'Error creating: pods "p-1-x" is forbidden: exceeded quota: budget, requested: requests.cpu=1, '
@@ -14,8 +14,8 @@ def build_deployment(*, created_pods, conditions=()):
     """Returns a Deployment that wants three pods, and its ReplicaSet."""
     status = {"replicas": created_pods, "conditions": conditions}
     return [
-        thing("Deployment", "p", "shop", spec={"replicas": 3}, status=status),
-        thing("ReplicaSet", "p-1", "shop", owned_by("Deployment", "p"), spec={"replicas": 3}, status=status),
+        api_object("Deployment", "p", "shop", spec={"replicas": 3}, status=status),
+        api_object("ReplicaSet", "p-1", "shop", owned_by("Deployment", "p"), spec={"replicas": 3}, status=status),
     ]
 
 
@@ -37,11 +37,11 @@ def test_an_old_refusal_is_ignored_once_the_pods_exist(ask):
 
 def test_a_stateful_set_that_has_made_a_pod_since_is_only_waiting(ask):
     objects = [
-        thing("StatefulSet", "p", "shop", spec={"replicas": 2}),
+        api_object("StatefulSet", "p", "shop", spec={"replicas": 2}),
         event("FailedCreate", QUOTA_REFUSAL, ("StatefulSet", "p")),
     ]
     assert ask(node("a"), *objects)["verdict"] == "not-created"
-    later_pod = pod("p-0", on="a", meta={**owned_by("StatefulSet", "p"), "creationTimestamp": at(1)})
+    later_pod = pod("p-0", on="a", meta={**owned_by("StatefulSet", "p"), "creationTimestamp": timestamp(1)})
     assert ask(node("a"), *objects, later_pod) is None
 
 
@@ -66,18 +66,20 @@ def test_a_stateful_set_that_has_made_a_pod_since_is_only_waiting(ask):
     ],
 )
 def test_a_refusal_is_read_from_the_workloads_event(ask, kind, message, code, in_summary):
-    entry = ask(node("a"), thing(kind, "p", "shop"), event("FailedCreate", f"Error creating: {message}", (kind, "p")))
+    entry = ask(
+        node("a"), api_object(kind, "p", "shop"), event("FailedCreate", f"Error creating: {message}", (kind, "p"))
+    )
     assert (entry["verdict"], entry["blockers"][0]["code"]) == ("not-created", code)
     assert in_summary in entry["summary"]
 
 
 def test_a_refusal_is_worked_out_once_its_event_has_expired(ask):
     template = {"spec": {"containers": [container(requests={"cpu": "1"})]}}
-    quota = thing("ResourceQuota", "q", "shop", spec={"hard": {"cpu": "1"}}, status={"used": {"cpu": "500m"}})
+    quota = api_object("ResourceQuota", "q", "shop", spec={"hard": {"cpu": "1"}}, status={"used": {"cpu": "500m"}})
     objects = [
         node("a"),
-        thing("PriorityClass", "any", value=1),
-        thing("Job", "p", "shop", spec={"template": template}),
+        api_object("PriorityClass", "any", value=1),
+        api_object("Job", "p", "shop", spec={"template": template}),
     ]
     assert ask(*objects) is None
     assert ask(*objects, quota)["blockers"] == [
@@ -86,5 +88,5 @@ def test_a_refusal_is_worked_out_once_its_event_has_expired(ask):
 
 
 def test_a_cron_job_is_reported_when_its_job_is_refused(ask):
-    entry = ask(node("a"), thing("CronJob", "p", "shop"), event("FailedCreate", QUOTA_REFUSAL, ("CronJob", "p")))
+    entry = ask(node("a"), api_object("CronJob", "p", "shop"), event("FailedCreate", QUOTA_REFUSAL, ("CronJob", "p")))
     assert entry["summary"].startswith("Its Job cannot be created: quota budget")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.builders import at, event, node, owned_by, pod, workload
+from tests.support.builders import event, node, owned_by, pod, timestamp, workload
 
 SCHEDULED = event("Scheduled", "Successfully assigned shop/single to node-1", ("Pod", "single"), warning=False)
 
@@ -32,7 +32,7 @@ def test_the_node_is_taken_from_the_pods_name_or_its_events(ask_after_eviction, 
 @pytest.mark.parametrize(
     ("pod_name", "other_objects"),
     [
-        ("scan-node-1-abcde", [pod("scan-node-1-fghij", on="node-1", meta={"creationTimestamp": at(9)})]),
+        ("scan-node-1-abcde", [pod("scan-node-1-fghij", on="node-1", meta={"creationTimestamp": timestamp(9)})]),
         ("web-1-abcde", workload("Deployment", "web", on=["node-1"])),
         ("web-1-abcde", [pod("web-1-x", on="node-1", meta=owned_by("ReplicaSet", "web-1"))]),
         ("db-0", [workload("StatefulSet", "db")[0]]),

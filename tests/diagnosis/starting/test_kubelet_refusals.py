@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.builders import at, container, node, owned_by, pod, taint, workload
+from tests.support.builders import container, node, owned_by, pod, taint, timestamp, workload
 from unpend.model.objects.nodes import Taint, Toleration
 from unpend.simulation.controllers.taint_eviction import find_evicting_taints
 
@@ -34,7 +34,7 @@ def build_node_with_condition(condition):
         ([node("a"), RUNNING_POD, build_assigned_pod({"cpu": "1001m"})], ["insufficient:cpu"]),
         ([node("a"), RUNNING_POD, build_assigned_pod({"cpu": "2"}, priority=1_000_000_000)], ["insufficient:cpu"]),
         (
-            [node("a", room={"example.com/card": "0"}), build_assigned_pod({"example.com/card": "1"})],
+            [node("a", allocatable={"example.com/card": "0"}), build_assigned_pod({"example.com/card": "1"})],
             ["insufficient:example.com/card"],
         ),
         (
@@ -76,7 +76,7 @@ ADMITTED_CASES = {
     ],
     "the older of two waiting pods": [
         node("a"),
-        pod("q", ONE_CPU, on="a", meta={"creationTimestamp": at(1)}, status={"phase": "Pending"}),
+        pod("q", ONE_CPU, on="a", meta={"creationTimestamp": timestamp(1)}, status={"phase": "Pending"}),
         build_assigned_pod({"cpu": "2"}),
     ],
     "a resource that the node does not list": [node("a"), build_assigned_pod({"example.com/card": "1"})],
@@ -127,7 +127,7 @@ def test_a_failed_pod_is_told_its_taint_and_is_recreated(ask):
 
 def test_a_deployment_with_node_name_is_reported_once(ask):
     deployment, replica_set, *pods = workload("Deployment", on=["a", "a"], pending=0, pod_spec={"nodeName": "a"})
-    pods[0]["metadata"] |= {"name": "p", "creationTimestamp": at(1)}
+    pods[0]["metadata"] |= {"name": "p", "creationTimestamp": timestamp(1)}
     for failed_pod in pods:
         failed_pod["status"] = REFUSED_FOR_TAINT
     entry = ask(node("a", taints=[NO_EXECUTE_TAINT]), deployment, replica_set, *pods)
@@ -140,5 +140,5 @@ def test_a_deployment_with_node_name_is_reported_once(ask):
 def test_a_failed_pod_is_not_listed_once_it_is_replaced(ask, kind, later_pods_node, is_listed):
     owner = owned_by(kind, "w")
     failed_pod = pod(on="a", status=REFUSED_FOR_CPU, meta=owner)
-    later_pod = pod("q", on=later_pods_node, meta={**owner, "creationTimestamp": at(1)})
+    later_pod = pod("q", on=later_pods_node, meta={**owner, "creationTimestamp": timestamp(1)})
     assert bool(ask(node("a"), node("b"), failed_pod, later_pod)) is is_listed

@@ -5,10 +5,10 @@ import pytest
 from tests.support.builders import (
     attachment,
     claim,
+    claim_volumes,
     clock,
     container,
     event,
-    mounting,
     node,
     pod,
     storage_class,
@@ -78,9 +78,9 @@ def build_waiting_pod(reason="ContainerCreating", message="", phase="Pending", *
         ),
         pytest.param(
             [
-                build_waiting_pod(volumes=mounting("data")),
+                build_waiting_pod(volumes=claim_volumes("data")),
                 *CLAIM_AND_VOLUME,
-                pod("old", on="b", volumes=mounting("data")),
+                pod("old", on="b", volumes=claim_volumes("data")),
                 event("FailedAttachVolume", 'Multi-Attach error for volume "pv" Volume is already used by pod(s) old'),
             ],
             "volume pv of its claim data is still attached to node b, where shop/old uses it",
@@ -88,14 +88,14 @@ def build_waiting_pod(reason="ContainerCreating", message="", phase="Pending", *
             id="a volume that another pod has",
         ),
         pytest.param(
-            [build_waiting_pod(volumes=mounting("data")), *CLAIM_AND_VOLUME, attachment("pv", "b"), clock(5)],
+            [build_waiting_pod(volumes=claim_volumes("data")), *CLAIM_AND_VOLUME, attachment("pv", "b"), clock(5)],
             "volume pv of its claim data is still attached to node b",
             "volume-attach",
             id="the same after the event has expired",
         ),
         pytest.param(
             [
-                build_waiting_pod(volumes=mounting("data")),
+                build_waiting_pod(volumes=claim_volumes("data")),
                 *CLAIM_AND_VOLUME,
                 attachment("pv", "a", attached=False),
                 clock(5),
@@ -146,7 +146,7 @@ def test_the_summary_says_what_keeps_a_pod_from_starting(ask, objects, clause, c
         ),
         pytest.param(
             [
-                build_waiting_pod(volumes=mounting("data")),
+                build_waiting_pod(volumes=claim_volumes("data")),
                 *CLAIM_AND_VOLUME,
                 attachment("pv", "a"),
                 event("FailedAttachVolume", 'Multi-Attach error for volume "pv" Volume is already attached'),
@@ -164,7 +164,12 @@ def test_the_summary_says_what_keeps_a_pod_from_starting(ask, objects, clause, c
             id="a driver's Secret is not the pod's",
         ),
         pytest.param(
-            [build_waiting_pod(volumes=mounting("data")), storage_class(), claim(storageClassName="disk"), clock(9)],
+            [
+                build_waiting_pod(volumes=claim_volumes("data")),
+                storage_class(),
+                claim(storageClassName="disk"),
+                clock(9),
+            ],
             "its claim data waits for the scheduler to choose a node, which nodeName bypasses",
             id="nodeName with a delayed claim",
         ),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.builders import event, node, pod, taint, told
+from tests.support.builders import event, node, pod, taint, unschedulable_status
 
 SHORT_OF_CPU = "0/1 nodes are available: 1 Insufficient cpu."
 
@@ -18,7 +18,9 @@ SHORT_OF_CPU = "0/1 nodes are available: 1 Insufficient cpu."
     ],
 )
 def test_a_disagreement_is_told_with_what_may_explain_it(unpend, dump, message, explanation):
-    result = unpend("--from", dump(node("a", taints=[taint("t")]), pod(status=told(message))), "-o", "json")
+    result = unpend(
+        "--from", dump(node("a", taints=[taint("t")]), pod(status=unschedulable_status(message))), "-o", "json"
+    )
     entry = result.pods["p"]
     assert "untolerated taint(s)" in entry["schedulerMessage"]
     assert any(explanation in advice for advice in entry["advice"])
@@ -29,7 +31,8 @@ def test_a_disagreement_is_told_with_what_may_explain_it(unpend, dump, message, 
     "objects",
     [
         pytest.param(
-            [pod(status=told("0/1 nodes are available: 1 node(s) had taint {t: }, that it."))], id="old words"
+            [pod(status=unschedulable_status("0/1 nodes are available: 1 node(s) had taint {t: }, that it."))],
+            id="old words",
         ),
         pytest.param(
             [pod(), event("FailedScheduling", "0/1 nodes are available: 1 node(s) had unt ...")], id="cut off"

@@ -6,27 +6,27 @@ import pytest
 
 from tests.support.builders import (
     HOST,
-    apart,
+    affinity_term,
+    api_object,
     claim,
-    mounting,
+    claim_volumes,
     node,
     pod,
-    term,
-    thing,
-    told,
+    pod_anti_affinity,
+    unschedulable_status,
 )
 
 SHORT_OF_CPU = "0/1 nodes are available: 1 Insufficient cpu."
-DB_OF_OPS_TEAM = {**term(app="db"), "namespaceSelector": {"matchLabels": {"team": "ops"}}}
+DB_OF_OPS_TEAM = {**affinity_term(app="db"), "namespaceSelector": {"matchLabels": {"team": "ops"}}}
 
 
 @pytest.mark.parametrize(
     ("objects", "missing_resource"),
     [
-        ([pod(volumes=mounting("data"))], "persistentvolumeclaims"),
-        ([pod(volumes=mounting("data")), claim(volume="pv")], "persistentvolumes"),
-        ([pod(volumes=mounting("data")), claim(storageClassName="disk")], "storageclasses"),
-        ([pod(affinity=apart(DB_OF_OPS_TEAM))], "namespaces"),
+        ([pod(volumes=claim_volumes("data"))], "persistentvolumeclaims"),
+        ([pod(volumes=claim_volumes("data")), claim(volume="pv")], "persistentvolumes"),
+        ([pod(volumes=claim_volumes("data")), claim(storageClassName="disk")], "storageclasses"),
+        ([pod(affinity=pod_anti_affinity(DB_OF_OPS_TEAM))], "namespaces"),
         ([pod(resourceClaims=[{"name": "gpu", "resourceClaimName": "gpu"}])], "resourceclaims"),
     ],
 )
@@ -40,7 +40,7 @@ def test_only_a_pod_that_refers_to_a_kind_which_the_dump_lacks_is_unknown(unpend
 
 
 def test_a_pod_that_no_node_would_take_anyway_is_unschedulable_with_no_message(ask):
-    entry = ask(node("a"), pod(requests={"cpu": "3"}, volumes=mounting("data")))
+    entry = ask(node("a"), pod(requests={"cpu": "3"}, volumes=claim_volumes("data")))
     assert (entry["verdict"], entry["schedulerMessage"]) == ("unschedulable", None)
     assert "claim data, because the dump holds no persistentvolumeclaims" in entry["advice"][0]
 
@@ -55,14 +55,20 @@ def test_free_resources_are_not_computed_from_a_part_of_the_pods(unpend, dump, t
     assert "last page" in result.report["warnings"][-1]
 
 
-@pytest.mark.parametrize("objects", [[pod()], [pod(status=told(SHORT_OF_CPU)), thing("Namespace", "shop")]])
+@pytest.mark.parametrize(
+    "objects", [[pod()], [pod(status=unschedulable_status(SHORT_OF_CPU)), api_object("Namespace", "shop")]]
+)
 def test_a_dump_that_may_have_left_its_nodes_out_gives_no_verdict(ask, objects):
     entry = ask(*objects)
     assert (entry["verdict"], entry["schedulerMessage"]) == ("unknown", None)
 
 
 @pytest.mark.parametrize(
-    "objects", [[pod(), thing("Namespace", "shop")], [pod(status=told("no nodes available to schedule pods"))]]
+    "objects",
+    [
+        [pod(), api_object("Namespace", "shop")],
+        [pod(status=unschedulable_status("no nodes available to schedule pods"))],
+    ],
 )
 def test_in_a_cluster_that_has_no_nodes_a_pod_is_unschedulable(ask, objects):
     entry = ask(*objects)
@@ -71,8 +77,8 @@ def test_in_a_cluster_that_has_no_nodes_a_pod_is_unschedulable(ask, objects):
 
 def test_without_nodes_the_recorded_message_is_read_against_the_pod(ask):
     message = "0/4 nodes are available: 1 Insufficient cpu, 3 node(s) didn't match Pod's node affinity/selector."
-    quota = thing("ResourceQuota", "budget", "shop", status={"hard": {"cpu": "4"}, "used": {"cpu": "1"}})
-    entry = ask(pod(requests={"cpu": "100m"}, nodeSelector={HOST: "w2"}, status=told(message)), quota)
+    quota = api_object("ResourceQuota", "budget", "shop", status={"hard": {"cpu": "4"}, "used": {"cpu": "1"}})
+    entry = ask(pod(requests={"cpu": "100m"}, nodeSelector={HOST: "w2"}, status=unschedulable_status(message)), quota)
     assert entry["summary"].startswith(
         "It is pinned to w2, and the scheduler says that this node has less than the 100m CPU free that it asks for."
     )

@@ -37,6 +37,6 @@ def test_a_cluster_recorded_from_a_real_control_plane_gets_its_summary(unpend, d
 
 
 def test_the_summary_leads_with_the_nodes_that_have_the_hardware(ask):
-    gpu_node = node("gpu", room={"nvidia.com/gpu": "1"}, taints=[taint("gpu")])
+    gpu_node = node("gpu", allocatable={"nvidia.com/gpu": "1"}, taints=[taint("gpu")])
     summary = ask(node("a"), node("b"), gpu_node, pod(requests={"nvidia.com/gpu": "1"}))["summary"]
     assert summary.startswith("None of the 3 nodes can take it: the closest, gpu, has the taint gpu:NoSchedule")

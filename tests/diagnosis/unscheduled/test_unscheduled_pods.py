@@ -2,14 +2,24 @@
 
 import pytest
 
-from tests.support.builders import claim, clock, event, mounting, node, pod, storage_class, thing, told
+from tests.support.builders import (
+    api_object,
+    claim,
+    claim_volumes,
+    clock,
+    event,
+    node,
+    pod,
+    storage_class,
+    unschedulable_status,
+)
 
 # The scheduler has chosen node `a`, and waits for the claim's volume to be made there.
 WAITING_FOR_VOLUME = [
     node("a"),
     storage_class(),
     claim(storageClassName="disk", annotations={"volume.kubernetes.io/selected-node": "a"}),
-    pod(volumes=mounting("data")),
+    pod(volumes=claim_volumes("data")),
 ]
 
 
@@ -21,7 +31,7 @@ def test_a_pod_that_fits_is_stuck_after_two_minutes(unpend, dump, minute, exit_c
 
 def test_a_volume_that_is_not_being_provisioned_names_the_driver(ask):
     assert ask(*WAITING_FOR_VOLUME, clock(1))["verdict"] == "fits"
-    entry = ask(*WAITING_FOR_VOLUME, thing("CSINode", "a"), clock(5))
+    entry = ask(*WAITING_FOR_VOLUME, api_object("CSINode", "a"), clock(5))
     assert (entry["verdict"], entry["blockers"][0]["code"]) == ("starting", "volume-provisioning")
     assert entry["summary"] == (
         "The scheduler has chosen a, but its claim data is still waiting for disk.example to create its volume, "
@@ -37,7 +47,7 @@ def test_a_provisioning_failure_is_reported_at_once(ask):
 
 
 def test_the_schedulers_wait_for_a_volume_is_no_disagreement(ask):
-    status = told('running PreBind plugin "VolumeBinding": binding volumes: context deadline exceeded')
-    entry = ask(*WAITING_FOR_VOLUME, pod(volumes=mounting("data"), status=status), clock(20))
+    status = unschedulable_status('running PreBind plugin "VolumeBinding": binding volumes: context deadline exceeded')
+    entry = ask(*WAITING_FOR_VOLUME, pod(volumes=claim_volumes("data"), status=status), clock(20))
     assert entry["verdict"] == "starting"
     assert not any("disagrees" in advice for advice in entry["advice"])

@@ -5,9 +5,9 @@ import pytest
 from tests.fixes.helpers import ONE_CPU
 from tests.support.builders import (
     HOST,
+    api_object,
     node,
     pod,
-    thing,
     workload,
 )
 
@@ -16,7 +16,7 @@ NEIGHBOUR = workload("Deployment", "n", on=["a"], requests={"cpu": "2"})
 
 
 def make_budget(allowed):
-    return thing("PodDisruptionBudget", "b", "shop", spec={"selector": {}}, status={"disruptionsAllowed": allowed})
+    return api_object("PodDisruptionBudget", "b", "shop", spec={"selector": {}}, status={"disruptionsAllowed": allowed})
 
 
 @pytest.mark.parametrize(
@@ -48,14 +48,14 @@ def test_moving_an_only_replica_is_called_downtime(entry, marks):
 
 
 def test_priority_is_raised_only_if_the_victim_can_go_elsewhere(titles):
-    objects = [node("a"), thing("PriorityClass", "high", value=10), *NEIGHBOUR, pod(requests=ONE_CPU, **PINNED)]
+    objects = [node("a"), api_object("PriorityClass", "high", value=10), *NEIGHBOUR, pod(requests=ONE_CPU, **PINNED)]
     assert "Give it the PriorityClass high" in titles(node("b"), *objects)
     assert titles(*objects) == []
 
 
 def test_a_misspelt_priority_class_is_corrected(titles):
     job, *_ = workload("Job", pod_spec={"priorityClassName": "hihg"})
-    assert titles(node("a"), thing("PriorityClass", "high", value=9), job) == [
+    assert titles(node("a"), api_object("PriorityClass", "high", value=9), job) == [
         "Correct the priorityClassName hihg to high"
     ]
 

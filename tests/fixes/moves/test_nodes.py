@@ -4,10 +4,10 @@ import pytest
 
 from tests.support.builders import (
     ZONE,
-    at,
     node,
     pod,
     taint,
+    timestamp,
 )
 
 
@@ -16,7 +16,7 @@ from tests.support.builders import (
     [
         ({}, [], ["Uncordon node a"]),
         ({"taints": [taint("ToBeDeletedByClusterAutoscaler")]}, [], []),
-        ({}, [pod("leaving", on="a", meta={"deletionTimestamp": at(1)})], []),
+        ({}, [pod("leaving", on="a", meta={"deletionTimestamp": timestamp(1)})], []),
     ],
 )
 def test_a_node_is_uncordoned_unless_it_is_on_its_way_out(titles, node_spec, assigned_pods, offered):

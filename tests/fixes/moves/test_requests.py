@@ -4,9 +4,9 @@ import pytest
 
 from tests.fixes.helpers import ONE_CPU
 from tests.support.builders import (
+    api_object,
     container,
     node,
-    thing,
     workload,
 )
 
@@ -19,7 +19,7 @@ def test_a_request_is_lowered_until_all_replicas_fit(entry):
 
 @pytest.mark.parametrize(("usage", "risk"), [("200Mi", "medium"), ("3Gi", "high")])
 def test_a_memory_cut_is_less_risky_if_the_siblings_use_less(entry, usage, risk):
-    metrics = thing("PodMetrics", "p-0", "shop", containers=[{"name": "app", "usage": {"memory": usage}}])
+    metrics = api_object("PodMetrics", "p-0", "shop", containers=[{"name": "app", "usage": {"memory": usage}}])
     objects = workload("Deployment", replicas=2, on=["a"], requests={"memory": "3Gi"}, strategy={"type": "Recreate"})
     assert entry(node("a"), metrics, *objects)["fixes"][0]["risk"] == risk
 
@@ -33,7 +33,7 @@ def test_a_request_that_comes_from_a_limit_is_set_and_respects_the_limit_range(e
         }
     [operation] = entry(node("a"), *objects)["fixes"][0]["changes"][0]["patch"]
     assert (operation["path"].rpartition("/")[2], operation["value"]) == ("requests", {"cpu": "1800m"})
-    floor = thing("LimitRange", "floor", "shop", spec={"limits": [{"type": "Container", "min": {"cpu": "2100m"}}]})
+    floor = api_object("LimitRange", "floor", "shop", spec={"limits": [{"type": "Container", "min": {"cpu": "2100m"}}]})
     refused = entry(node("a"), floor, *objects)
     assert refused["fixes"] == []
     assert "LimitRange floor allows no less than 2100m cpu" in refused["advice"][-1]
@@ -56,6 +56,8 @@ def test_a_cut_is_no_deeper_than_the_rollout_needs(titles):
 
 
 def test_the_margin_gives_way_to_a_limit_ranges_minimum(titles):
-    bounds = thing("LimitRange", "bounds", "shop", spec={"limits": [{"type": "Container", "min": {"cpu": "290m"}}]})
-    objects = node("a", room={"cpu": "300m"}), bounds, *workload("Deployment", requests={"cpu": "350m"})
+    bounds = api_object(
+        "LimitRange", "bounds", "shop", spec={"limits": [{"type": "Container", "min": {"cpu": "290m"}}]}
+    )
+    objects = node("a", allocatable={"cpu": "300m"}), bounds, *workload("Deployment", requests={"cpu": "350m"})
     assert titles(*objects) == ["Lower the CPU request from 350m to 290m"]

@@ -4,11 +4,11 @@ import pytest
 
 from tests.fixes.helpers import read_demo_entry
 from tests.support.builders import (
+    api_object,
     container,
     node,
     owned_by,
     pod,
-    thing,
     workload,
 )
 
@@ -46,8 +46,10 @@ def test_a_rollback_goes_to_no_failing_revision_and_drops_no_gpu(titles, had_gpu
         "spec": {"containers": [container(requests={gpu: "1"} if had_gpu else {})]},
     }
     objects.append(
-        thing("ReplicaSet", "p-0", "shop", owned_by("Deployment", "p"), spec={"template": older, "replicas": old_pods})
+        api_object(
+            "ReplicaSet", "p-0", "shop", owned_by("Deployment", "p"), spec={"template": older, "replicas": old_pods}
+        )
     )
     crashing = {"conditions": [{"type": "Ready", "status": "False"}]}
     objects += [pod("old", on="a", meta=owned_by("ReplicaSet", "p-0"), status=crashing) for _ in range(old_pods)]
-    assert bool(titles(node("a", room={gpu: "2"}), *objects)) == offered
+    assert bool(titles(node("a", allocatable={gpu: "2"}), *objects)) == offered

@@ -6,7 +6,7 @@ from tests.fixes.helpers import list_actions
 from tests.support.builders import (
     ZONE,
     claim,
-    mounting,
+    claim_volumes,
     node,
     pod,
     storage_class,
@@ -15,7 +15,9 @@ from tests.support.builders import (
 
 
 def test_an_unbound_claim_is_repaired(entry):
-    fixes = entry(node("a"), storage_class(), claim(storageClassName="dsk"), pod(volumes=mounting("data")))["fixes"]
+    fixes = entry(node("a"), storage_class(), claim(storageClassName="dsk"), pod(volumes=claim_volumes("data")))[
+        "fixes"
+    ]
     assert [list_actions(fix) for fix in fixes] == [
         [("recreate", "PersistentVolumeClaim", "data")],
         [("create", "StorageClass", "dsk")],
@@ -27,7 +29,7 @@ def test_a_volume_that_may_be_made_in_the_wrong_zone_is_no_fix(titles):
         node("a", {ZONE: "a"}),
         node("b", {ZONE: "b"}),
         claim(),
-        pod(volumes=mounting("data"), nodeSelector={ZONE: "a"}),
+        pod(volumes=claim_volumes("data"), nodeSelector={ZONE: "a"}),
     ]
     assert titles(*objects, storage_class()) == ["Give claim data the class disk"]
     assert "Give claim data the class disk" not in titles(*objects, storage_class(mode="Immediate"))
@@ -36,7 +38,7 @@ def test_a_volume_that_may_be_made_in_the_wrong_zone_is_no_fix(titles):
 def test_a_class_for_the_pods_own_zone_is_offered(entry):
     only_zone_a = storage_class(allowedTopologies=[{"matchLabelExpressions": [{"key": ZONE, "values": ["a"]}]}])
     nodes = node("a", {ZONE: "a"}), node("b", {ZONE: "b"})
-    stuck = pod(volumes=mounting("data"), nodeSelector={ZONE: "a"})
+    stuck = pod(volumes=claim_volumes("data"), nodeSelector={ZONE: "a"})
     best = entry(*nodes, only_zone_a, claim(storageClassName="gone"), stuck)["fixes"][0]
     assert best["title"] == "Recreate claim data with class disk"
 
@@ -45,7 +47,7 @@ def test_a_class_for_the_pods_own_zone_is_offered(entry):
     ("mounted", "offered"), [("upload-1", ["Mount claim uploads-1 in place of upload-1"]), ("uploads-2", [])]
 )
 def test_a_misspelt_claim_is_corrected_but_not_to_another_replicas(titles, mounted, offered):
-    assert titles(node("a"), claim("uploads-1", volume="pv"), volume(), pod(volumes=mounting(mounted))) == offered
+    assert titles(node("a"), claim("uploads-1", volume="pv"), volume(), pod(volumes=claim_volumes(mounted))) == offered
 
 
 @pytest.mark.parametrize(
@@ -57,7 +59,7 @@ def test_a_misspelt_claim_is_corrected_but_not_to_another_replicas(titles, mount
     ],
 )
 def test_a_class_that_holds_a_password_is_not_copied(entry, settings, is_copied):
-    objects = node("a"), storage_class(**settings), claim(storageClassName="dsk"), pod(volumes=mounting("data"))
+    objects = node("a"), storage_class(**settings), claim(storageClassName="dsk"), pod(volumes=claim_volumes("data"))
     fixes = entry(*objects)["fixes"]
     assert ([("create", "StorageClass", "dsk")] in map(list_actions, fixes)) == is_copied
     assert "hunter2" not in str(fixes)

@@ -17,7 +17,7 @@ from unpend.model.requests import compute_requests
 from unpend.model.selectors import Requirement
 from unpend.pools import bin_packing, karpenter, node_templates
 from unpend.pools.cluster_autoscaler import AutoscalerNodeGroup
-from unpend.pools.karpenter_choice import KarpenterChoice, choose_karpenter_node
+from unpend.pools.karpenter_choice import MachineChoice, choose_karpenter_node
 from unpend.pools.node_pools import NodePools, PoolStatus
 from unpend.pools.node_sizes import UNKNOWN_DISK_SIZE, estimate_node_size
 from unpend.scheduling.blockers import Blocker, InsufficientResource, NodeAffinityMismatch, UntoleratedTaint
@@ -32,7 +32,7 @@ class ScaleUpOption(NamedTuple):
     """What a new node of one pool would do for a pod."""
 
     pool_status: PoolStatus
-    machine_choice: KarpenterChoice
+    machine_choice: MachineChoice
     # The new nodes that would take the pod, or else the closest, and what stops the pod there.
     new_nodes: list[Node]
     filter_blockers: list[Blocker]
@@ -77,7 +77,7 @@ def list_scale_up_options(view: ClusterView, pod: Pod) -> list[ScaleUpOption]:
 
 
 def _judge_pool(
-    view: ClusterView, result: ScheduleResult, pool: PoolStatus, choice: KarpenterChoice, closest: BlockedNodes
+    view: ClusterView, result: ScheduleResult, pool: PoolStatus, choice: MachineChoice, closest: BlockedNodes
 ) -> ScaleUpOption:
     grown, pod = result.cluster, result.pod
     blockers = closest.blockers
@@ -111,20 +111,20 @@ def _with_new_nodes(cluster: Cluster, *nodes_by_pool: tuple[Node, ...]) -> tuple
     return grown, [union(grown.nodes.named(node.name) for node in nodes) for nodes in nodes_by_pool]
 
 
-def _choose_machine(pools: NodePools, pool: PoolStatus, pod: Pod) -> KarpenterChoice:
+def _choose_machine(pools: NodePools, pool: PoolStatus, pod: Pod) -> MachineChoice:
     if pool.karpenter_pool:
         return choose_karpenter_node(pools, pool, pool.karpenter_pool, pod)
     return pools.cluster.cached(_build_fixed_choice, pools, pool)
 
 
-def _build_fixed_choice(_cluster: Cluster, pools: NodePools, pool: PoolStatus) -> KarpenterChoice:
+def _build_fixed_choice(_cluster: Cluster, pools: NodePools, pool: PoolStatus) -> MachineChoice:
     """Any pool but Karpenter's adds the same machine for every pod."""
     size = estimate_node_size(pools, pool, pool.spec.machine_type)
     size = size.with_safety_margin() if size else None
-    return KarpenterChoice(node_templates.build_template_nodes(pools, pool, size), size)
+    return MachineChoice(node_templates.build_template_nodes(pools, pool, size), size)
 
 
-def _is_size_certain(pool: PoolStatus, choice: KarpenterChoice) -> bool:
+def _is_size_certain(pool: PoolStatus, choice: MachineChoice) -> bool:
     """If Karpenter has said why no machine will do, the shortfall is not told a second time either."""
     has_no_machine = (choice.blocker or choice.doubt) and choice.machine is None
     return choice.size is not None and not has_no_machine and not _is_unread_karpenter_pool(pool)
@@ -162,7 +162,7 @@ def _holds_regardless_of_labels(blocker: Blocker) -> bool:
     return _is_pin(blocker) or isinstance(blocker, (UntoleratedTaint, InsufficientResource))
 
 
-def _describe_on_new_node(blocker: Blocker, cluster: Cluster, node: int, pod: Pod, choice: KarpenterChoice) -> str:
+def _describe_on_new_node(blocker: Blocker, cluster: Cluster, node: int, pod: Pod, choice: MachineChoice) -> str:
     if _is_pin(blocker) and (pinned_node := pinned_node_of(pod)):
         return f"the pod is pinned to {pinned_node}, and a new node would not be {pinned_node}"
     detail = describe_blocker(blocker, cluster, node).detail
@@ -172,7 +172,7 @@ def _describe_on_new_node(blocker: Blocker, cluster: Cluster, node: int, pod: Po
 
 
 def _list_doubts(
-    pools: NodePools, pool: PoolStatus, choice: KarpenterChoice, pod: Pod, *, may_be_too_small: bool
+    pools: NodePools, pool: PoolStatus, choice: MachineChoice, pod: Pod, *, may_be_too_small: bool
 ) -> Iterator[str]:
     yield from (f"{value} could not be evaluated" for value in pool.spec.unknown_values)
     if choice.doubt:
@@ -233,7 +233,7 @@ def _list_backoff_blockers(pool: PoolStatus, nodes: list[Node]) -> list[Describe
 
 
 def _list_autoscaler_blockers(
-    pools: NodePools, pool: PoolStatus, choice: KarpenterChoice, pod: Pod
+    pools: NodePools, pool: PoolStatus, choice: MachineChoice, pod: Pod
 ) -> Iterator[DescribedBlocker]:
     if choice.blocker:
         yield DescribedBlocker(choice.blocker.code, choice.blocker.detail)

@@ -7,7 +7,7 @@ from unpend.diagnosis.blocked_nodes import BlockedNodes
 from unpend.fixes.moves.move import Move, StuckPod
 from unpend.model.patches import FieldPath, PatchOperation, make_remove_operation, make_set_operation, value_at
 from unpend.scheduling import blockers
-from unpend.simulation.fix_target import RawObject
+from unpend.simulation.controllers.fix_target import RawObject
 
 _CHANGE_PORT_COST = 5
 _DROP_PORT_COST = 6

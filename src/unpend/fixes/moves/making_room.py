@@ -23,7 +23,7 @@ from unpend.scheduling.filter_scenario import FilterScenario
 from unpend.scheduling.preemption import select_victims
 from unpend.simulation.admission import disruption_budgets
 from unpend.simulation.changes import POD_DELETION_COST_ANNOTATION
-from unpend.simulation.fix_target import FixTarget, RawObject
+from unpend.simulation.controllers.fix_target import FixTarget, RawObject
 from unpend.text.english import format_list
 
 _EVICTION_BASE_COST = 3.5

@@ -9,7 +9,7 @@ from unpend.model.fixes import Change, Risk
 from unpend.model.objects.pods import Pod
 from unpend.model.patches import FieldPath, PatchOperation
 from unpend.scheduling.schedule_result import ScheduleResult
-from unpend.simulation.fix_target import FixTarget, RawObject
+from unpend.simulation.controllers.fix_target import FixTarget, RawObject
 from unpend.simulation.state import RolloutState
 from unpend.view import ClusterView
 

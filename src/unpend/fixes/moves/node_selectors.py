@@ -20,7 +20,7 @@ from unpend.model.patches import (
 from unpend.model.selectors import NodeSelector, Requirement
 from unpend.scheduling import blockers
 from unpend.simulation import pinning
-from unpend.simulation.fix_target import RawObject
+from unpend.simulation.controllers.fix_target import RawObject
 
 _CORRECT_TYPO_COST = 1
 _PREFER_REQUIREMENT_COST = 5

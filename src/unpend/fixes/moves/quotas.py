@@ -12,7 +12,7 @@ from unpend.model.patches import make_set_operation
 from unpend.model.quantities import to_scheduler_units
 from unpend.simulation.admission import quotas
 from unpend.simulation.admission.errors import QuotaExceededError
-from unpend.simulation.fix_target import FixTarget
+from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.simulation.state import RolloutState
 from unpend.text.english import format_amount, format_list
 

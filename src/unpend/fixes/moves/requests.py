@@ -26,7 +26,7 @@ from unpend.model.quantities import parse_quantity, to_scheduler_units
 from unpend.model.requests import compute_request
 from unpend.scheduling import blockers
 from unpend.simulation.admission import limit_ranges
-from unpend.simulation.fix_target import FixTarget, RawObject
+from unpend.simulation.controllers.fix_target import FixTarget, RawObject
 from unpend.text.english import format_amount, format_list, format_resource
 
 # The cost of a cut grows with its depth, by up to _CUT_COST_RANGE for a cut to nothing.

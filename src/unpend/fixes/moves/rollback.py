@@ -10,7 +10,8 @@ from unpend.model.objects.pods import PodSpec
 from unpend.model.objects.workloads import ReplicaSet
 from unpend.model.patches import PatchOperation, compute_patch, parse_json_pointer, value_at
 from unpend.model.requests import is_extended_resource
-from unpend.simulation.fix_target import FixTarget, RawObject, read_deployment_template, read_revision
+from unpend.simulation.controllers.fix_target import FixTarget, RawObject
+from unpend.simulation.controllers.revisions import read_deployment_template, read_revision
 from unpend.text.english import format_list
 from unpend.text.redacted import contains_redacted_value
 from unpend.text.secrets import find_secrets_in_patch, is_plain_setting, is_secret

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from unpend.fixes.moves.move import Move
 from unpend.model.objects.workloads import Deployment
 from unpend.model.patches import FieldPath, PatchOperation, make_set_operation
-from unpend.simulation.fix_target import FixTarget, RawObject
+from unpend.simulation.controllers.fix_target import FixTarget, RawObject
 from unpend.simulation.state import RolloutState
 
 _MAX_UNAVAILABLE_PATH = ("spec", "strategy", "rollingUpdate", "maxUnavailable")

@@ -20,7 +20,7 @@ from unpend.model.patches import (
     value_at,
 )
 from unpend.scheduling import blockers
-from unpend.simulation.fix_target import RawObject
+from unpend.simulation.controllers.fix_target import RawObject
 
 _HONOR_TAINTS_COST = 0.5
 _SPREAD_BY_REVISION_COST = 2

@@ -14,7 +14,7 @@ from unpend.model.objects.storage import NO_PROVISIONER, SELECTED_NODE_ANNOTATIO
 from unpend.model.objects.workloads import StatefulSet
 from unpend.model.patches import FieldPath, PatchOperation, make_remove_operation, make_set_operation, value_at
 from unpend.scheduling import blockers
-from unpend.simulation.fix_target import FixTarget, RawObject
+from unpend.simulation.controllers.fix_target import FixTarget, RawObject
 from unpend.text.credentials import hide_credentials
 from unpend.text.redacted import contains_redacted_value
 from unpend.text.secrets import find_secrets

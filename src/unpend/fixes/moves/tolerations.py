@@ -16,7 +16,7 @@ from unpend.model.patches import FieldPath, PatchOperation, make_append_operatio
 from unpend.model.requests import compute_requests, is_extended_resource
 from unpend.scheduling import blockers
 from unpend.scheduling.node_selection import find_nodes_selected_by
-from unpend.simulation.fix_target import RawObject
+from unpend.simulation.controllers.fix_target import RawObject
 from unpend.text.english import format_count
 
 # For a pod that shows that it is meant for the tainted nodes, and for any other pod.

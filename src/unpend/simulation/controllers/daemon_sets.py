@@ -10,9 +10,9 @@ from unpend.model.objects.workloads import PodController
 from unpend.model.selectors import NodeSelector, NodeSelectorTerm, Requirement
 from unpend.scheduling.node_selection import find_nodes_selected_by
 from unpend.simulation.controllers import pod_templates
-from unpend.simulation.controllers.rollout_limits import count_concurrent_daemon_updates
 from unpend.simulation.controllers.workload_update import WorkloadUpdate
 from unpend.simulation.pinning import pinned_node_of
+from unpend.simulation.rollout_limits import count_concurrent_daemon_updates
 from unpend.simulation.state import RolloutState
 
 # The node conditions that every DaemonSet's pod tolerates, each with the effect of its taint.

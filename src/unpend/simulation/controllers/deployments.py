@@ -12,10 +12,10 @@ from unpend.simulation import binding, volumes
 from unpend.simulation.admission import limit_ranges
 from unpend.simulation.admission.errors import AdmissionError, RolloutPausedError
 from unpend.simulation.controllers import pod_templates
+from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.simulation.controllers.revisions import read_deployment_template
-from unpend.simulation.controllers.rollout_limits import RolloutLimits
 from unpend.simulation.controllers.workload_update import MAX_SIMULATED_REPLICAS, WorkloadUpdate
-from unpend.simulation.fix_target import FixTarget
+from unpend.simulation.rollout_limits import RolloutLimits
 from unpend.simulation.state import RolloutState
 from unpend.simulation.volumes import VolumeWait
 

@@ -8,8 +8,6 @@ from unpend.simulation.controllers.replica_counts import count_missing_pods
 from unpend.simulation.controllers.workload_update import MAX_SIMULATED_REPLICAS, WorkloadUpdate
 from unpend.simulation.state import RolloutState
 
-__all__ = ["MAX_SIMULATED_REPLICAS", "build_start_state"]
-
 
 def build_start_state(update: WorkloadUpdate, cluster: Cluster) -> RolloutState:
     """Raises AdmissionError if the new pods would be refused, other than by a quota."""

@@ -9,7 +9,7 @@ from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import PodController
 from unpend.model.patches import value_at
 from unpend.simulation import binding
-from unpend.simulation.fix_target import FixTarget, RawObject
+from unpend.simulation.controllers.fix_target import FixTarget, RawObject
 
 MAX_SIMULATED_REPLICAS = 1000
 

@@ -13,9 +13,7 @@ from unpend.model.patches import FieldPath, value_at
 from unpend.simulation.admission.errors import AdmissionError
 from unpend.simulation.admission.pods import admit_pod
 from unpend.simulation.controllers import pod_templates
-from unpend.simulation.controllers.revisions import list_revisions, read_deployment_template, read_revision
-
-__all__ = ["FixTarget", "RawObject", "find_top_workload", "read_deployment_template", "read_revision"]
+from unpend.simulation.controllers.revisions import list_revisions
 
 RawObject = dict[str, Any]
 
