@@ -1,9 +1,15 @@
-"""Manifests are applied, and then nodes drained. As many pods must be placed as unpend said beforehand."""
+"""Manifests are applied, and then nodes drained. As many pods must be placed as unpend said beforehand.
+
+The real scheduler breaks ties at random and the real controllers race, while unpend answers from a sample of orders. So
+two things are checked apart. Its rules must be able to give every real count, if they are tried in many more orders and
+with every workload of the cluster. And its sample must be good enough that this is seldom needed.
+"""
 
 import json
 import os
 from collections import Counter
 from http import HTTPStatus
+from unittest.mock import patch
 
 from conformance.control_plane import programs
 from conformance.control_plane.api import ApiError
@@ -12,6 +18,7 @@ from conformance.control_plane.testbed import start_testbed
 from conformance.forecasts.generator import SHARED, belongs_to, generate
 from conformance.objects import make
 from unpend.cli.main import run_cli
+from unpend.forecasts import forecast as forecast_module
 
 SEED = os.environ.get("CONFORMANCE_SEED") or "1"
 CLUSTERS = int(os.environ.get("CONFORMANCE_FORECAST_CLUSTERS") or 20)
@@ -20,6 +27,9 @@ CLUSTERS_AT_ONCE = 25
 # Longer than the scheduler takes to notice that a volume is bound.
 STILL_SECONDS = 1.5
 RESTARTS = 8
+# If the usual sample of orders misses a real count: how many more are tried, and how often that may happen.
+FURTHER_SAMPLES = 40
+MAX_SHARE_MISSED = 0.05
 
 
 def apply(testbed, manifests, existing):
@@ -95,12 +105,25 @@ class Comparison:
         assert code in (0, 1), err
         return json.loads(out)["workloads"]
 
-    def compare(self, command, forecast, real_count):
+    def compare(self, forecast, real_count, full_question):
         """The real count must be the forecast's, or within its range. `tight` promises no count."""
-        outcome, fewest, most = forecast["outcome"], forecast["fewest"], forecast["most"]
-        self.tally[command, "range" if fewest < most and outcome != "tight" else outcome] += 1
-        if outcome == "unknown" or (outcome != "tight" and not fewest <= real_count <= most):
+        command, outcome, fewest, most = full_question[0], forecast["outcome"], forecast["fewest"], forecast["most"]
+        if outcome == "tight" or (outcome != "unknown" and fewest <= real_count <= most):
+            self.tally[command, "range" if fewest < most and outcome != "tight" else outcome] += 1
+        elif outcome != "unknown" and self.is_reached_in_other_orders(key_of(forecast), real_count, full_question):
+            self.tally[command, "missed"] += 1
+        else:
             self.disagreements.append(f"{command}: {real_count} placed, but unpend said {forecast}")
+
+    def is_reached_in_other_orders(self, key, real_count, question):
+        size = len(forecast_module.FURTHER_ORDERS)
+        for number in range(1, FURTHER_SAMPLES + 1):
+            orders = [forecast_module.build_shuffled_order(number * size + seed) for seed in range(size)]
+            with patch.object(forecast_module, "FURTHER_ORDERS", orders):
+                forecasts = [forecast for forecast in self.ask(*question) if key_of(forecast) == key]
+            if any(forecast["fewest"] <= real_count <= forecast["most"] for forecast in forecasts):
+                return True
+        return False
 
 
 def set_up(testbed, cases, existing):
@@ -116,8 +139,14 @@ def compare_check(testbed, cases, comparison, existing, before):
     """Returns the state once the manifests are applied."""
     forecasts = []
     for case in cases:
+        dump = comparison.save_dump(case, "first", before)
         manifests = comparison.save(case, "input", case.policies + case.workloads)
-        forecasts += comparison.ask("check", "-f", manifests, "--from", comparison.save_dump(case, "first", before))
+        # `check` lets only the workloads of its input compete. In the cluster, those that were there before do too.
+        everything = comparison.save(case, "everything", case.policies + case.running + case.workloads)
+        full_question = ("check", "-f", everything, "--from", dump)
+        forecasts += [
+            (forecast, full_question) for forecast in comparison.ask("check", "-f", manifests, "--from", dump)
+        ]
     apply(testbed, [policy for case in cases for policy in case.policies], existing)
     testbed.probe()
     testbed.settle()
@@ -125,11 +154,11 @@ def compare_check(testbed, cases, comparison, existing, before):
     apply(testbed, written.values(), existing)
     after = wait_for_final_state(testbed)
 
-    assert sorted(map(key_of, forecasts)) == sorted(written)
-    for forecast in forecasts:
+    assert sorted(key_of(forecast) for forecast, _ in forecasts) == sorted(written)
+    for forecast, full_question in forecasts:
         image = image_of(written[key_of(forecast)])
         updated_pods = [pod for pod in after.running_pods(key_of(forecast)) if image_of(pod) == image]
-        comparison.compare("check", forecast, len(updated_pods))
+        comparison.compare(forecast, len(updated_pods), full_question)
     return after
 
 
@@ -137,16 +166,17 @@ def compare_whatif(testbed, cases, comparison, before):
     forecasts = []
     for case in cases:
         flags = [f"--drain={name}" for name in case.drained]
-        forecasts += comparison.ask("whatif", *flags, "--from", comparison.save_dump(case, "applied", before))
+        question = ("whatif", *flags, "--from", comparison.save_dump(case, "applied", before))
+        forecasts += [(forecast, question) for forecast in comparison.ask(*question)]
     drain(testbed, {name for case in cases for name in case.drained})
     after = wait_for_final_state(testbed)
     for case in cases:
         comparison.save_dump(case, "drained", after)
 
-    for forecast in forecasts:
+    for forecast, question in forecasts:
         # `wanted` is what ran before the drain. A rollout that the drain sets moving may end with more than that.
-        comparison.compare("whatif", forecast, min(len(after.running_pods(key_of(forecast))), forecast["wanted"]))
-    named = set(map(key_of, forecasts))
+        comparison.compare(forecast, min(len(after.running_pods(key_of(forecast))), forecast["wanted"]), question)
+    named = {key_of(forecast) for forecast, _ in forecasts}
     for key in before.workloads:
         if key not in named and len(after.running_pods(key)) < len(before.running_pods(key)):
             comparison.disagreements.append(f"whatif: {key} lost pods, and unpend did not name it")
@@ -165,4 +195,6 @@ def test_as_many_pods_are_placed_as_was_predicted(tmp_path, capsys):
     for (command, outcome), count in sorted(comparison.tally.items()):
         print(f"{command} {outcome}: {count}")
     assert not comparison.disagreements, "\n".join([f"The dumps are in {tmp_path}", *comparison.disagreements])
+    missed = comparison.tally["check", "missed"] + comparison.tally["whatif", "missed"]
+    assert missed <= MAX_SHARE_MISSED * comparison.tally.total()
     assert all(comparison.tally[command, outcome] for command in ("check", "whatif") for outcome in ("fits", "no"))

@@ -24,8 +24,11 @@ _MAIN_ORDERS = [
     _FurtherOrder("small first", node_choice="least loaded", seed=3),
     _FurtherOrder("written", node_choice="spread", seed=4, old_pods_first=False),
 ]
-_SHUFFLED_ORDERS = [
-    _FurtherOrder(
+
+
+def build_shuffled_order(seed: int) -> PlacementOrder:
+    """Neighbouring seeds differ in their habits too, so that a few of them cover the most ground."""
+    return _FurtherOrder(
         "shuffled",
         interleaved=seed % 2 == 0,
         node_choice=_NODE_CHOICES[seed % 3],
@@ -34,9 +37,9 @@ _SHUFFLED_ORDERS = [
         old_pods_first=seed % 8 < 4,
         controllers_go_first=seed % 5 < 3,
     )
-    for seed in range(5, 29)
-]
-FURTHER_ORDERS = _MAIN_ORDERS + _SHUFFLED_ORDERS
+
+
+FURTHER_ORDERS = [*_MAIN_ORDERS, *map(build_shuffled_order, range(5, 29))]
 
 
 class WorkloadForecast(NamedTuple):
