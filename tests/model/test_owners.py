@@ -20,7 +20,13 @@ def list_changed_kinds(entry):
 
 @pytest.mark.parametrize(
     "owner_fields",
-    [{"apiVersion": "batch/v1", "uid": "uid-train"}, {"apiVersion": "batch/v1"}, {"uid": "uid-train"}, {}],
+    [
+        {"apiVersion": "batch/v1", "uid": "uid-train"},
+        {"apiVersion": "batch/v1"},
+        {"uid": "uid-train"},
+        {"apiVersion": "v1", "uid": "uid-train"},
+        {},
+    ],
 )
 def test_a_fix_changes_the_job_that_owns_the_pod(ask, owner_fields):
     assert list_changed_kinds(ask(*build_cluster(**owner_fields))) == {"Job"}

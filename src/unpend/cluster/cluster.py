@@ -12,7 +12,7 @@ from unpend.cluster.free_resources import FreeResources
 from unpend.cluster.inventory import Inventory
 from unpend.cluster.node_sets import NodeIndex
 from unpend.cluster.object_index import ObjectIndex, ObjectKey
-from unpend.model.kinds import ALL_KINDS, REQUIRED_KINDS, kind_of_owner, refers_to
+from unpend.model.kinds import ALL_KINDS, REQUIRED_KINDS, refers_to
 from unpend.model.kube_versions import NEWEST_VERSION, KubeVersion
 from unpend.model.meta import ApiObject, Namespace, ObjectT, OwnerReference, find_condition
 from unpend.model.objects.events import Event
@@ -28,7 +28,7 @@ _Changes = dict[ObjectKey, ApiObject | None]
 
 
 class Cluster:
-    """The objects of a cluster, with look-ups. Each `with_...` method gives a changed copy, and leaves this one alone."""
+    """The objects of a cluster, with look-ups. It never changes: each `with_...` method gives a changed copy."""
 
     def __init__(self, inventory: Inventory, kube_version: KubeVersion | None = None) -> None:
         self.inventory = inventory
@@ -157,7 +157,7 @@ class Cluster:
 
     def find_owner(self, owner: OwnerReference, namespace: str) -> ApiObject | None:
         """The object that the reference means. None if it was not read, as a custom resource never is."""
-        kind = kind_of_owner(owner)
+        kind = REQUIRED_KINDS.get(owner.kind)
         namesake = self.get(kind.type, owner.name, namespace) if kind else None
         return namesake if namesake and refers_to(owner, namesake) else None
 

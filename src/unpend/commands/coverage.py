@@ -21,7 +21,7 @@ from unpend.view import ClusterView
 
 
 def coverage(view: ClusterView, query: Query) -> CoverageResult:
-    """Judges every DaemonSet and known agent that the query is about on every node, and lists the fixes for its gaps."""
+    """Judges each DaemonSet and known agent of the query on every node, and lists the fixes for its gaps."""
     query = query.with_default_namespace(view)._replace(all_fixes=True)
     view = start_question(view, query)
     cluster, target = view.cluster, query.target

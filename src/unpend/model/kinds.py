@@ -95,7 +95,9 @@ def kind_of_owner(owner: meta.OwnerReference) -> KindInfo | None:
 
 
 def refers_to(owner: meta.OwnerReference, candidate: meta.ApiObject) -> bool:
-    """An owner matches by group, kind and name, and by uid where both have one."""
-    if owner.kind != candidate.kind or owner.name != candidate.name or not kind_of_owner(owner):
+    """An owner matches by kind and name, and then by uid. Where one of them has no uid, the API group decides."""
+    if owner.kind != candidate.kind or owner.name != candidate.name:
         return False
-    return not owner.uid or not candidate.metadata.uid or owner.uid == candidate.metadata.uid
+    if owner.uid and candidate.metadata.uid:
+        return owner.uid == candidate.metadata.uid
+    return kind_of_owner(owner) is not None
