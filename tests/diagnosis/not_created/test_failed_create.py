@@ -56,6 +56,7 @@ def test_a_stateful_set_that_has_made_a_pod_since_is_only_waiting(ask):
             "baseline:latest",
         ),
         ('admission webhook "policy.example" denied the request: no latest tags', "admission", "no latest tags"),
+        ('admission webhook "policy.example" denied the request:', "admission", "denied the request"),
         ('Internal error occurred: failed calling webhook "inject.example": EOF', "admission", "inject.example"),
         (
             'pods "x" is forbidden: no PriorityClass with name high was found',

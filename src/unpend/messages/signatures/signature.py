@@ -34,7 +34,7 @@ class Signature(NamedTuple):
     # What code goes by. Several forms may share a topic.
     topic: str
     source: MessageSource
-    # The blocker's code in a report. It may use the pattern's groups too.
+    # The blocker's code: one from docs/reference/verdicts.md, or "other". It may use the pattern's groups too.
     code: str
     pattern: str
     # A real message of this form, for the tests.
@@ -62,16 +62,20 @@ class Signature(NamedTuple):
 
     def explain(self, facts: Facts, message: str = "", **known: str) -> Meaning:
         """Fills in the sentences. `known` is what the caller knows better than the message, from the cluster."""
+        cause = facts.get("cause", "")
+        # A webhook may deny a request and give no reason.
+        if not cause and self.verdict == "not-created":
+            cause = message
         fields = {
             "in_namespace": "in its namespace",
             **facts,
-            "cause": format_quote(facts.get("cause", "")),
+            "cause": format_quote(cause),
             "message": format_quote(message.removeprefix("Pod was rejected: ")),
         }
         if self.derive:
             fields |= self.derive(fields)
         fields |= known
-        advice = self._choose_advice(facts.get("cause", ""))
+        advice = self._choose_advice(cause)
         templates = (self.meaning, advice, self.likely_cause, self.shared_cause, self.replica_key)
         return Meaning(*(template.format_map(fields) for template in templates))
 
