@@ -163,6 +163,9 @@ def test_a_rollback_restores_an_annotation_that_is_no_credential(unpend, dump, a
         (lambda value: {"env": [{"name": "DB", "value": f"postgres://app:{value}@db/shop"}]}, False),
         (lambda value: {"args": ["--log-level", value]}, True),
         (lambda value: {"args": ["--password", value]}, False),
+        (lambda value: {"args": ["-u", f"bob:{value}"]}, False),
+        (lambda value: {"command": ["sh", "-c", f"mysql -uroot -p{value}"]}, False),
+        (lambda value: {"args": ["-p8080", f"--name={value}"]}, True),
         (lambda value: {"command": ["run", f"--api-key={value}"]}, False),
     ],
 )
@@ -172,6 +175,14 @@ def test_a_rollback_restores_a_plain_setting_but_no_credential(unpend, dump, bui
     new_spec["containers"][0] |= build_fields(NEW_VALUE)
     fixes = unpend("fix", "--from", dump(*build_stuck_rollout(old_spec, new_spec)), "-o", "json").out
     assert (ROLLBACK in fixes, OLD_VALUE in fixes) == (offered, offered)
+
+
+def test_a_rollback_does_not_write_a_whole_list_that_names_a_credential(unpend, dump):
+    password = {"name": "DB_PASSWORD", "valueFrom": {"secretKeyRef": {"name": "db", "key": "url"}}}
+    old_spec, new_spec = build_spec("1"), build_spec("3")
+    old_spec["containers"][0]["env"] = [password, {"name": "LICENSE", "value": OLD_VALUE}]
+    fixes = unpend("fix", "--from", dump(*build_stuck_rollout(old_spec, new_spec)), "-o", "json").out
+    assert (ROLLBACK in fixes, OLD_VALUE in fixes) == (False, False)
 
 
 @pytest.mark.parametrize(

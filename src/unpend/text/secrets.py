@@ -60,6 +60,8 @@ SECRET_FIELDS: dict[str, SecretPart] = {
 # rollout could be rolled back. So it may print those that show no sign of a credential.
 MOSTLY_SETTINGS = frozenset({"annotations", "args", "command", "env"})
 _CREDENTIAL_SIGNS = re.compile(r"(?i)pass|pwd|secret|token|credential|key|auth|dsn|://[^/]*@")
+# How mysql takes a password, and curl a login.
+_SHORT_LOGIN_FLAG = re.compile(r"(?:^|\s)(?:-p[^\s\d]|-u\s*\S+:)")
 
 # The keys of these maps are the user's. A label may be called `env` or `command`, and is no secret for that.
 LABEL_MAPS = frozenset({"labels", "matchLabels", "nodeSelector", "selector"})
@@ -113,7 +115,14 @@ def is_plain_setting(document: object, path: FieldPath) -> bool:
     else:
         # An argument is named by the flag before it.
         names = parent[: int(last_step)][-1:]
-    return hide_credentials(value) == value and not _CREDENTIAL_SIGNS.search(" ".join(map(str, (*names, value))))
+    text = " ".join(map(str, (*names, value)))
+    return (
+        hide_credentials(value) == value and not shows_sign_of_credential(text) and not _SHORT_LOGIN_FLAG.search(text)
+    )
+
+
+def shows_sign_of_credential(text: str) -> bool:
+    return bool(_CREDENTIAL_SIGNS.search(text))
 
 
 def walk_scalars(value: object, path: FieldPath = ()) -> Iterator[tuple[FieldPath, object]]:

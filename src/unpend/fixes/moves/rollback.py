@@ -14,7 +14,7 @@ from unpend.simulation.controllers.fix_target import FixTarget, RawObject
 from unpend.simulation.controllers.revisions import read_deployment_template, read_revision
 from unpend.text.english import format_list
 from unpend.text.redacted import contains_redacted_value
-from unpend.text.secrets import find_secrets_in_patch, is_plain_setting, is_secret
+from unpend.text.secrets import find_secrets_in_patch, is_plain_setting, is_secret, shows_sign_of_credential
 
 _MOST_FIELDS_NAMED = 6
 
@@ -81,10 +81,14 @@ def _would_show_secret(current: RawObject, earlier: RawObject) -> bool:
 
     The report prints the first in the patch, and the second in the diff of a manifest or a values file.
     """
+    for before, after in ((current, earlier), (earlier, current)):
+        if not all(is_plain_setting(after, path) for path, _ in find_secrets_in_patch(compute_patch(before, after))):
+            return True
+    # A list that is written whole is judged whole: a plain name beside a credential's is not to be trusted.
     return any(
-        not is_plain_setting(after, path)
-        for before, after in ((current, earlier), (earlier, current))
-        for path, _ in find_secrets_in_patch(compute_patch(before, after))
+        any(find_secrets_in_patch([operation])) and shows_sign_of_credential(str(operation["value"]))
+        for operation in compute_patch(current, earlier)
+        if isinstance(operation.get("value"), list)
     )
 
 
