@@ -1,5 +1,6 @@
 """What can be said when the rules cannot be checked: the recorded message, read against the pod's own spec."""
 
+from unpend.catalog.filter_codes import FILTER_CODES
 from unpend.cluster.cluster import Cluster
 from unpend.diagnosis import unbound_claims
 from unpend.diagnosis.blocker_phrases import describe_affinity_term
@@ -15,7 +16,9 @@ from unpend.text.notes import Command, Note
 from unpend.view import ClusterView
 
 # These are checked before or with the pod's selector. Any other reason is about a node that the selector allows.
-_EARLY_CODES = ("cordoned", "node-name", "taint", "node-affinity")
+_EARLY_CODES = list(FILTER_CODES)[: list(FILTER_CODES).index("node-affinity") + 1]
+# For these, the scheduler's own words say more than the table's phrase.
+_QUOTED_CODES = ("node-name", "volume-conflict", "volume-claim-missing", "volume-unbound-immediate", "device-claim")
 _DUMP_KINDS = (
     "nodes,ns,pods,events,deploy,rs,sts,ds,jobs,pdb,quota,limits,pc,runtimeclasses,"
     "pvc,pv,sc,csinodes,csidrivers,csistoragecapacities,volumeattachments"
@@ -71,8 +74,7 @@ def _describe_node_reason(pod: Pod, reason: MessageReason) -> str:
     avoided_pods = format_list(map(describe_affinity_term, spec.affinity.pod_anti_affinity.required), last="or")
     spread_keys = format_list(constraint.topology_key for constraint in spec.topology_spread_constraints)
     claims = f"its claim {format_list(pod.claim_names, last='or')}"
-    return {
-        "cordoned": "is cordoned",
+    clauses_by_code = {
         "taint": f"has {f'the taint {taint}' if taint else 'a taint'} that it does not tolerate",
         "node-affinity": f"does not match its {describe_node_selection(pod) or 'scheduler profile'}",
         "host-port": f"has its host port {format_list(ports, last='or')} taken",
@@ -86,7 +88,12 @@ def _describe_node_reason(pod: Pod, reason: MessageReason) -> str:
         "volume-no-pv": f"has no volume for {claims}",
         "volume-capacity": f"has too little storage for {claims}",
         "volume-limit": "cannot attach more volumes",
-    }.get(reason.code, f'fails with "{format_quote(reason.detail)}"')
+    }
+    if reason.code in clauses_by_code:
+        return clauses_by_code[reason.code]
+    if reason.code in FILTER_CODES and reason.code not in _QUOTED_CODES:
+        return FILTER_CODES[reason.code].phrase.format_for(1)
+    return f'fails with "{format_quote(reason.detail)}"'
 
 
 def describe_claims_and_quotas(cluster: Cluster, pod: Pod) -> list[Note]:

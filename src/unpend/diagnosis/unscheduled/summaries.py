@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
+from unpend.catalog.filter_codes import find_filter_code
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.node_sets import NodeSet, union
 from unpend.diagnosis import typos
@@ -22,19 +23,6 @@ from unpend.scheduling.blockers import Blocker
 from unpend.scheduling.schedule_result import ScheduleResult
 from unpend.simulation.pinning import describe_node_selection, pinned_node_of
 from unpend.text.english import format_amount, format_count, format_list, format_resource, lower_first
-
-_NAMES_BY_CODE = {
-    "taint": "a taint",
-    "node-affinity": "its selector or node affinity",
-    "insufficient:pods": "the pod limit",
-    "host-port": "a host port",
-    "pod-affinity": "its pod affinity",
-    "pod-anti-affinity": "its anti-affinity",
-    "existing-pod-anti-affinity": "another pod's anti-affinity",
-    "topology-spread": "its topology spread",
-    "topology-spread-missing-label": "a missing topology label",
-    "device-claim": "its device claim",
-}
 
 
 class UnschedulableSummary(NamedTuple):
@@ -72,9 +60,12 @@ def name_blocker(blocker: Blocker) -> str:
     """A few words for the kind of blocker, with no names or numbers: "too little CPU"."""
     if problem := node_problem_of(blocker):
         return f"nodes that are {problem.state}"
-    if isinstance(blocker, blockers.InsufficientResource) and blocker.resource != "pods":
+    if blocker.code == "insufficient:pods":
+        return "the pod limit"
+    if isinstance(blocker, blockers.InsufficientResource):
         return f"too little {format_resource(blocker.resource)}"
-    return _NAMES_BY_CODE.get(blocker.code, "its volumes" if blocker.code.startswith("volume") else "another rule")
+    row = find_filter_code(blocker.code)
+    return row.short_name if row and row.short_name else "another rule"
 
 
 def _count_nodes(groups: list[BlockedNodes]) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 
+from unpend.catalog.filter_codes import find_filter_code
 from unpend.catalog.node_problems import CORDONED
 from unpend.cluster.node_sets import NodeSet
 from unpend.diagnosis.blocked_nodes import SELECTOR_BLOCKERS, BlockedNodes, NodePartition
@@ -28,13 +29,12 @@ _KIND_LABELS = {
     "unselected": "Not selected",
 }
 _AGENT_KIND_LABELS = {**_KIND_LABELS, "passing": "Covered", "unselected": "Left out"}
-_CODE_PREFIXES_BY_KIND = {
-    "room": ("insufficient:", "host-port", "device-claim"),
-    "neighbours": ("pod-a", "existing-pod-", "topology-spread"),
-    "health": ("cordoned", "not-ready", "node-pressure"),
-    "taint": ("taint",),
-    "volume": ("volume-",),
-    "unselected": ("node-affinity", "node-name"),
+# For the codes that no filter gives. The others have their kind in `catalog/filter_codes.py`.
+_KINDS_BY_OTHER_CODE = {
+    "not-ready": "health",
+    "node-pressure": "health",
+    "volume-provisioning": "volume",
+    "volume-attach": "volume",
 }
 _MAX_BARS = 4
 
@@ -147,7 +147,6 @@ def _find_blocker_kind(blocker: Blocker) -> str:
         return "unchecked"
     if node_problem_of(blocker):
         return "health"
-    for kind, prefixes in _CODE_PREFIXES_BY_KIND.items():
-        if blocker.code.startswith(prefixes):
-            return kind
-    return "other"
+    if row := find_filter_code(blocker.code):
+        return row.map_kind
+    return _KINDS_BY_OTHER_CODE.get(blocker.code, "other")
