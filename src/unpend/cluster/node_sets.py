@@ -115,6 +115,10 @@ class NodeIndex:
         return self.named(text.removeprefix("node/")) or self.match_requirements(parse_selector(text))
 
     def by_label(self, key: str) -> Topology:
+        """The nodes, divided by their values of a label.
+
+        Those with one value are `by_label(key).domains.get(value, 0)`, and those with any are `nodes_with_domain`.
+        """
         if key not in self._by_label:
             self._by_label[key] = _build_topology([node.metadata.labels.get(key) for node in self._nodes])
         return self._by_label[key]

@@ -13,6 +13,13 @@ the file of the same name under `tests/fixes/moves/`.
 A move that answers no single blocker, such as raising a quota, takes a line in `next_moves.py` in place of step 2. That
 line says when the move applies, and gives a `LowerBound` for it.
 
+No move may do what docs/reference/fixes.md lists under "What a fix never does". `conformance/fixes/forbidden.py` checks
+fixes against such rules. A move that changes a node, as those in `nodes.py` do, must also:
+
+- Yield nothing unless `is_editable_node(node)`.
+- Pass `opens_nodes=True` if it lets the pod onto a node that was closed to it.
+- Neither set nor remove a label that a DaemonSet uses, which would bring its pod to the node or drive it away.
+
 Choose a cost by comparing the move with those that exist. No move for a blocker costs less than 0.5.
 
 | Cost    | The move...                     | Examples                                                     |
