@@ -529,3 +529,27 @@ def test_a_new_node_is_no_help_to_a_pod_whose_volume_is_attached(check):
     ran = check([full_node("a")[0], *DISK, *live, autoscaler_status(3)], updated(live))
     assert outcomes(ran) == {"p": (0, 1, "no")}
     assert "On a new node it would wait for claim data" in ran.report["workloads"][0]["summary"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "spec"),
+    [
+        ("Deployment", {"replicas": 0}),
+        ("StatefulSet", {"replicas": 0}),
+        ("ReplicaSet", {"replicas": 0}),
+        ("Job", {"suspend": True}),
+    ],
+)
+def test_a_workload_that_is_scaled_to_zero_lets_go_of_its_volume(check, kind, spec):
+    holder = using_disk(kind, "q")
+    stopped = holder[0] | {"spec": holder[0]["spec"] | spec}
+    heir = written("Job", pod_spec=USES_DISK | {"nodeSelector": {HOST: "b"}})
+    assert outcomes(check([*TWO_NODES, *DISK, *holder], heir, stopped))["p"] == (1, 1, "fits")
+
+
+def test_the_replica_that_is_left_after_scaling_down_keeps_the_volume(check):
+    holder = using_disk(name="q", on=("a", "b"))
+    holder[-1]["status"] = {"phase": "Pending"}
+    smaller = holder[0] | {"spec": holder[0]["spec"] | {"replicas": 1}}
+    heir = written("Job", pod_spec=USES_DISK | {"nodeSelector": {HOST: "b"}})
+    assert outcomes(check([*TWO_NODES, *DISK, *holder], heir, smaller)) == {"p": (0, 1, "no"), "q": (1, 1, "fits")}

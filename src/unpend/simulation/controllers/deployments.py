@@ -11,7 +11,7 @@ from unpend.model.objects.workloads import Deployment, ReplicaSet
 from unpend.simulation import binding, volumes
 from unpend.simulation.admission import limit_ranges
 from unpend.simulation.admission.errors import AdmissionError, RolloutPausedError
-from unpend.simulation.controllers import pod_templates
+from unpend.simulation.controllers import pod_templates, scale_down
 from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.simulation.controllers.revisions import read_deployment_template
 from unpend.simulation.controllers.workload_update import MAX_SIMULATED_REPLICAS, WorkloadUpdate
@@ -27,6 +27,8 @@ def build_start_state(update: WorkloadUpdate, cluster: Cluster) -> RolloutState:
     revision = _find_wanted_revision(update)
     current_pods = target.pods_owned_by(revision) if revision else []
     old_pods = [pod for pod in target.pods if pod not in current_pods]
+    surplus = scale_down.list_surplus_claim_users(update, current_pods)
+    current_pods = [pod for pod in current_pods if pod not in surplus]
 
     pending = tuple(pod for pod in current_pods if not pod.spec.node_name)
     volume_waits = _list_volume_waits(cluster, current_pods)
@@ -35,7 +37,7 @@ def build_start_state(update: WorkloadUpdate, cluster: Cluster) -> RolloutState:
         pending=pending,
         volume_waits=volume_waits,
         available_count=len(current_pods) - len(pending) - len(volume_waits),
-    )
+    ).with_pods_deleted(surplus)
     missing_count = deployment.spec.replicas - len(current_pods)
     if missing_count > 0:
         pod = binding.build_replacement_pod(current_pods[0]) if current_pods else update.build_new_pod(cluster)

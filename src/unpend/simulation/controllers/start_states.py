@@ -3,7 +3,7 @@
 from unpend.cluster.cluster import Cluster
 from unpend.model.objects.workloads import DaemonSet, Deployment, StatefulSet
 from unpend.simulation.admission.errors import AdmissionError
-from unpend.simulation.controllers import daemon_sets, deployments, stateful_sets
+from unpend.simulation.controllers import daemon_sets, deployments, scale_down, stateful_sets
 from unpend.simulation.controllers.replica_counts import count_missing_pods
 from unpend.simulation.controllers.workload_update import MAX_SIMULATED_REPLICAS, WorkloadUpdate
 from unpend.simulation.state import RolloutState
@@ -29,6 +29,7 @@ def _build_without_rollout(update: WorkloadUpdate, cluster: Cluster) -> RolloutS
     target = update.target
     deleted = [pod for pod in target.pods if pod in update.deleted_pods]
     missing_count = len(deleted) + count_missing_pods(target.cluster, update.updated)
+    deleted += scale_down.list_surplus_claim_users(update, [pod for pod in target.pods if pod not in deleted])
     state = RolloutState(cluster, pending=tuple(pod for pod in target.unscheduled_pods if pod not in deleted))
     if missing_count:
         state = state._replace(not_created=(update.build_new_pod(cluster),) * missing_count)

@@ -39,7 +39,7 @@ def build_start_state(update: WorkloadUpdate, cluster: Cluster) -> RolloutState:
         is_updated = index >= partition
         name = f"{stateful_set.name}-{ordinal}"
         new_pod = _with_identity(updated_pod if is_updated else kept_pod, name, claim_templates)
-        pod = pods_by_ordinal.get(ordinal)
+        pod = pods_by_ordinal.pop(ordinal, None)
         if pod is None:
             not_created.append(new_pod)
         elif pod in update.deleted_pods:
@@ -53,6 +53,8 @@ def build_start_state(update: WorkloadUpdate, cluster: Cluster) -> RolloutState:
             replacements.append((pod, new_pod))
         if pod is None or not pod.spec.node_name:
             claims += _build_missing_claims(cluster, stateful_set.namespace, name, claim_templates)
+    # The pods that are left are surplus. As in `scale_down`, only those that would keep a volume are deleted.
+    deleted += [pod for pod in pods_by_ordinal.values() if pod.claim_names]
     return RolloutState(
         cluster.with_objects(claims),
         pending=tuple(pending),
