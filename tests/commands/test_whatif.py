@@ -267,3 +267,16 @@ def test_a_drain_may_set_a_stuck_rollout_moving(whatif):
     assert outcomes(whatif(objects, "--drain", "a")) == {"p": (1, 2, "no")}
     [entry] = whatif([*objects, new_revision, new_pod], "--drain", "a").report["workloads"]
     assert (entry["outcome"], entry["fewest"], entry["most"]) == ("tight", 1, 2)
+
+
+@pytest.mark.parametrize("drained", [["a"], ["b"], ["a", "b"]])
+def test_the_surge_pod_of_a_rollout_that_waits_for_its_volume_is_not_wanted(whatif, drained):
+    live = running("a", volumes=claim_volumes("data"))
+    meta = {**owned_by("Deployment", "p"), "annotations": {"deployment.kubernetes.io/revision": "2"}}
+    newer = api_object("ReplicaSet", "p-2", "shop", meta, spec=live[1]["spec"])
+    waiting = pod(
+        "p-new", on="b", meta=owned_by("ReplicaSet", "p-2"), status={"phase": "Pending"}, volumes=claim_volumes("data")
+    )
+    flags = [f"--drain={name}" for name in drained]
+    ran = whatif([*NODES, node("c"), node("d"), *DISK, *live, newer, waiting], *flags)
+    assert outcomes(ran) == {"p": (1, 1, "fits")}

@@ -34,13 +34,19 @@ def build_replacement_groups(cluster: Cluster, replacements: Mapping[Pod, Pod]) 
         workload = find_top_workload(cluster, pods[0])
         target = FixTarget(cluster, workload)
         evictions = tuple((pod, replacements[pod]) for pod in _sort_by_ordinal(pods))
+        wanted = _count_staying_pods(target, pods) + len(pods)
+        is_stuck_on_volume = deployments.is_rollout_stuck_on_volume(target)
+        if is_stuck_on_volume and isinstance(workload, Deployment):
+            # A surge pod that waits for the volume has a node, but it can only run in place of an old pod.
+            wanted = min(wanted, workload.spec.replicas)
         yield ReplicaGroup(
             kind=kind,
             namespace=namespace,
             name=name,
-            wanted=_count_staying_pods(target, pods) + len(pods),
+            wanted=wanted,
             build_start_state=partial(_build_replacing_state, evictions),
             build_rollout_state=_find_rollout_builder(target, dict(evictions)),
+            always_resumes_rollout=is_stuck_on_volume,
             ordered=creates_pods_in_order(workload),
             evictions=evictions,
         )
@@ -125,7 +131,9 @@ def _build_creating_state(target: FixTarget, count: int, cluster: Cluster) -> Ro
 def _find_rollout_builder(target: FixTarget, replacements: Mapping[Pod, Pod]) -> StartStateBuilder | None:
     """Returns None unless the workload is a Deployment whose stuck rollout the evictions may set moving."""
     deployment = target.subject
-    if not isinstance(deployment, PodController) or not deployments.is_rollout_stuck_on_placing(target):
+    if not isinstance(deployment, PodController):
+        return None
+    if not deployments.is_rollout_stuck_on_placing(target) and not deployments.is_rollout_stuck_on_volume(target):
         return None
     update = WorkloadUpdate(target, deployment)
     return lambda cluster: deployments.with_pods_evicted(build_start_state(update, cluster), replacements)

@@ -25,6 +25,8 @@ class ReplicaGroup(msgspec.Struct, eq=False, kw_only=True):
     # For a Deployment whose rollout is stuck now: a start state that has the whole rollout, and so may set it moving.
     # The pods of all its revisions then count towards `wanted`.
     build_rollout_state: StartStateBuilder | None = None
+    # Whether every order starts from that state. Otherwise the likeliest one leaves the rollout stuck.
+    always_resumes_rollout: bool = False
     # What holds its template, where that is at hand.
     subject: PodController | Pod | None = None
     # A StatefulSet makes each pod only once the one before it runs.

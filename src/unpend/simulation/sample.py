@@ -107,7 +107,7 @@ class SampledRun:
         state = self.states.get(group)
         if state is None:
             return max(group.wanted - group.new_pod_count, 0)
-        if self.order.resumes_rollouts and group.build_rollout_state and not state.finished:
+        if self._resumes_rollout(group) and not state.finished:
             unready = [pod for pod in state.old_unavailable if pod and pod.spec.node_name]
             return min(state.available_count + len(state.old_available) + len(unready), group.wanted)
         return max(group.wanted - state.unplaced_count, 0)
@@ -175,7 +175,7 @@ class SampledRun:
 
     def _build_start_state(self, group: ReplicaGroup) -> RolloutState:
         state = group.build_start_state(self.cluster)._replace(ordered=group.ordered)
-        if self.order.resumes_rollouts and group.build_rollout_state:
+        if group.build_rollout_state and self._resumes_rollout(group):
             return group.build_rollout_state(self.cluster)._replace(creates_old_pods_first=self.order.old_pods_first)
         has_spread = any(replacement.spec.topology_spread_constraints for _, replacement in group.evictions[:1])
         if self.order.staggered_evictions and has_spread and not group.ordered:
@@ -184,6 +184,9 @@ class SampledRun:
         if group.kind == "StatefulSet" or not self.order.seed:
             return state
         return state._replace(replacements=tuple(self._chance.sample(state.replacements, len(state.replacements))))
+
+    def _resumes_rollout(self, group: ReplicaGroup) -> bool:
+        return group.always_resumes_rollout or (self.order.resumes_rollouts and bool(group.build_rollout_state))
 
     def _is_quota_race(self, namespace: str) -> bool:
         return self.order.controllers_go_first and bool(quotas.list_quotas(self.cluster, namespace))

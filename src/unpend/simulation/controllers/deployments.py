@@ -118,12 +118,24 @@ def _passes_limit_ranges(cluster: Cluster, pod: Pod) -> bool:
     return True
 
 
+def _has_rolling_revisions(target: FixTarget, deployment: Deployment) -> bool:
+    return len(target.replica_sets) > 1 and not deployment.spec.paused and deployment.spec.strategy.type != "Recreate"
+
+
+def is_rollout_stuck_on_volume(target: FixTarget) -> bool:
+    """Whether a new pod of a rolling update waits for a volume that an old pod keeps on another node."""
+    deployment = target.subject
+    if not isinstance(deployment, Deployment) or not _has_rolling_revisions(target, deployment):
+        return False
+    current_pods = target.pods_owned_by(target.replica_sets[0])
+    old_pods = set(target.pods).difference(current_pods)
+    return any(wait.attachment.holder in old_pods for wait in _list_volume_waits(target.cluster, current_pods))
+
+
 def is_rollout_stuck_on_placing(target: FixTarget) -> bool:
     """Whether a rolling update waits for a new pod to be created or to get a node, and for nothing else."""
     deployment = target.subject
-    if not isinstance(deployment, Deployment) or len(target.replica_sets) < 2:
-        return False
-    if deployment.spec.paused or deployment.spec.strategy.type == "Recreate":
+    if not isinstance(deployment, Deployment) or not _has_rolling_revisions(target, deployment):
         return False
     current_pods = target.pods_owned_by(target.replica_sets[0])
     assigned = [pod for pod in current_pods if pod.spec.node_name]
@@ -136,9 +148,12 @@ def with_pods_evicted(state: RolloutState, replacements: Mapping[Pod, Pod]) -> R
     """Has each revision replace its evicted pods. They must be gone from the start state's cluster."""
     old_pods = {*state.old_available, *state.old_unavailable}
     new_replacements = [replacement for pod, replacement in replacements.items() if pod not in old_pods]
+    volume_waits = tuple(wait for wait in state.volume_waits if wait.pod not in replacements)
+    evicted_wait_count = len(state.volume_waits) - len(volume_waits)
     state = state._replace(
         not_created=(*new_replacements, *state.not_created),
-        available_count=state.available_count - len(new_replacements),
+        volume_waits=volume_waits,
+        available_count=state.available_count - len(new_replacements) + evicted_wait_count,
         old_available=tuple(pod for pod in state.old_available if pod not in replacements),
         old_unavailable=tuple(pod for pod in state.old_unavailable if pod not in replacements),
         deleted=(*state.deleted, *replacements),
