@@ -14,6 +14,7 @@ from tests.support.builders import (
     ZONE,
     affinity_term,
     api_object,
+    attachment,
     claim,
     claim_volumes,
     container,
@@ -391,7 +392,7 @@ def test_a_pod_that_preempts_its_own_old_pod_frees_its_resources_once(check):
     assert outcomes(ran) == {"p": (1, 1, "fits"), "q": (0, 1, "no")}
 
 
-DISK = claim(volume="pv"), volume()
+DISK = claim(volume="pv"), volume(), api_object("CSIDriver", "disk.example")
 USES_DISK = {"volumes": claim_volumes("data")}
 NO_SURGE = {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
 
@@ -448,7 +449,7 @@ def test_an_old_pod_that_goes_first_frees_its_volume(check, kind, spec):
         pytest.param([claim(volume="pv", accessModes=["ReadWriteMany"]), volume()], id="a ReadWriteMany claim"),
         pytest.param([claim(volume="pv"), volume(accessModes=["ReadWriteOnce", "ReadOnlyMany"])], id="many readers"),
         pytest.param(
-            [*DISK, api_object("CSIDriver", "disk.example", spec={"attachRequired": False})], id="no attaching"
+            [*DISK[:2], api_object("CSIDriver", "disk.example", spec={"attachRequired": False})], id="no attaching"
         ),
         pytest.param([claim(volume="pv"), volume(csi=None, hostPath={"path": "/data"})], id="hostPath"),
         pytest.param([claim(volume="pv"), volume(csi=None, nfs={"server": "files", "path": "/"})], id="NFS"),
@@ -553,3 +554,21 @@ def test_the_replica_that_is_left_after_scaling_down_keeps_the_volume(check):
     smaller = holder[0] | {"spec": holder[0]["spec"] | {"replicas": 1}}
     heir = written("Job", pod_spec=USES_DISK | {"nodeSelector": {HOST: "b"}})
     assert outcomes(check([*TWO_NODES, *DISK, *holder], heir, smaller)) == {"p": (0, 1, "no"), "q": (1, 1, "fits")}
+
+
+@pytest.mark.parametrize(
+    ("driver", "evidence", "outcome"),
+    [
+        ("disk.example", [], "unknown"),
+        ("disk.example", [attachment("pv", "a")], "no"),
+        ("disk.example", [api_object("CSIDriver", "another.example")], "no"),
+        ("ebs.csi.aws.com", [], "no"),
+        ("nfs.csi.k8s.io", [], "fits"),
+    ],
+)
+def test_without_its_csi_driver_object_only_evidence_says_that_a_volume_attaches(check, driver, evidence, outcome):
+    live = using_disk()
+    storage = claim(volume="pv"), volume(csi={"driver": driver, "volumeHandle": "pv"})
+    ran = check([*TWO_NODES, *storage, *evidence, *live], updated(live))
+    assert outcomes(ran)["p"][2] == outcome
+    assert ("the dump holds no csidrivers" in ran.out) == (outcome == "unknown")

@@ -224,7 +224,7 @@ def test_wrong_usage_exits_2(unpend, dump, flags):
     assert unpend("whatif", "--from", dump(*NODES), *flags).code == 2
 
 
-DISK = claim(volume="pv"), volume()
+DISK = claim(volume="pv"), volume(), api_object("CSIDriver", "disk.example")
 
 
 @pytest.mark.parametrize("flag", ["--drain", "--remove"])

@@ -8,6 +8,7 @@ from unpend.cluster.cluster import Cluster
 from unpend.forecasts.added_nodes import AddedNodes
 from unpend.simulation.replica_group import ReplicaGroup
 from unpend.simulation.sample import PlacementOrder, SampledRun, sample
+from unpend.simulation.volumes import VolumeWait
 from unpend.text.english import format_count, format_list, join_sentences
 from unpend.view import ClusterView
 
@@ -142,6 +143,9 @@ class Forecast:
             return "tight", f"It depends on where and when the pods land: as few as {fewest} of {wanted} may be placed."
         if group in self.likeliest_run.unknown_groups or group.unknown_reason:
             return "unknown", group.unknown_reason
+        state = self.likeliest_run.states.get(group)
+        if state and (doubt := _explain_unknown_waits(state.volume_waits)):
+            return "unknown", doubt
         if self._scaled_run and (with_autoscaling := self._decide_with_autoscaling(group, self._scaled_run)):
             return with_autoscaling
         return "no", f"Depending on the order, {fewest} to {most} of {wanted} are placed." if fewest < most else ""
@@ -155,12 +159,22 @@ class Forecast:
         if state is None or not state.pending:
             return None
         if waits := scaled.states[group].volume_waits:
+            if doubt := _explain_unknown_waits(waits):
+                return "unknown", doubt
             attachment = waits[0].attachment
             claim = f"claim {attachment.claim_name}, which is attached to {attachment.node_name}"
             return "no", f"On a new node it would wait for {claim}."
         if self._added_nodes.is_help_unknown(state.pending[0]):
             return "unknown", "Whether the autoscaler would add the room is unknown."
         return None
+
+
+def _explain_unknown_waits(waits: Sequence[VolumeWait]) -> str | None:
+    """Returns None if no pod waits for a volume, or if some pod is sure to."""
+    if not waits or not all(wait.attachment.unknown_cause for wait in waits):
+        return None
+    attachment = waits[0].attachment
+    return f"Whether claim {attachment.claim_name} needs attaching at all is unknown: {attachment.unknown_cause}."
 
 
 def _places_all(run: SampledRun, groups: Sequence[ReplicaGroup]) -> bool:

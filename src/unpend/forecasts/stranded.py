@@ -67,14 +67,14 @@ def _diagnose_volume_wait(after: ClusterAfter, group: ReplicaGroup, wait: Volume
     obstacle = f"attached to {attachment.node_name}, where {holder} uses it"
     headline = f"{landing} there for claim {attachment.claim_name}, which is {obstacle}."
 
+    attaches = "may attach" if attachment.unknown_cause else "attaches"
+    rule = f"The volume {attaches} to one node at a time"
     state = after.run.states[group]
     if attachment.holder in state.old_available + state.old_unavailable and group.wanted == 1:
-        detail = (
-            "The volume attaches to one node at a time, and the rollout keeps the old pod until the new one is ready."
-        )
+        detail = f"{rule}, and the rollout keeps the old pod until the new one is ready."
         advice = "Let the old pod go first: use the strategy Recreate, or set the rollout's maxUnavailable to 1."
     else:
-        detail = "The volume attaches to one node at a time."
+        detail = f"{rule}."
         advice = "Pods that share the claim must share a node. Or give each its own claim, or use a ReadWriteMany one."
     cause = Cause(headline, detail, key=("volume-attach", attachment.claim_name))
     blocker = DescribedBlocker("volume-attach", f"claim {attachment.claim_name} is {obstacle}")

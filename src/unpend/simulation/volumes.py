@@ -11,6 +11,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from unpend.catalog.csi_drivers import ATTACH_REQUIRED_BY_DRIVER
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.node_sets import union
 from unpend.model.csi_migration import csi_driver_of, find_migrated_disk
@@ -31,6 +32,7 @@ from unpend.model.objects.storage import (
     PersistentVolumeClaimSpec,
     PersistentVolumeSpec,
     StorageClass,
+    VolumeAttachment,
     VolumeNodeAffinity,
 )
 from unpend.model.selectors import NodeSelector, NodeSelectorTerm, Requirement
@@ -38,6 +40,7 @@ from unpend.scheduling.filters.volume_binding import find_candidate_volumes
 from unpend.scheduling.volume_claims import PodClaim, list_pod_claims
 
 _MANY_NODE_MODES = frozenset(("ReadWriteMany", "ReadOnlyMany"))
+_NEW_VOLUME_PREFIX = "new-"
 
 
 class ClaimTemplate(ApiStruct, frozen=True):
@@ -64,7 +67,7 @@ class VolumePlan(NamedTuple):
         return [replace(claim, metadata=metadata, spec=replace(claim.spec, volume_name=volume.name)), volume]
 
     def _build_volume(self, zone: str | None) -> PersistentVolume:
-        name = f"new-{self.claim.namespace}-{self.claim.name}"
+        name = f"{_NEW_VOLUME_PREFIX}{self.claim.namespace}-{self.claim.name}"
         affinity = NodeSelector((NodeSelectorTerm((Requirement(ZONE_LABEL, "In", (zone,)),)),)) if zone else None
         return PersistentVolume(
             ObjectMeta(name, annotations={PROVISIONER_ANNOTATION: self.provisioner}),
@@ -77,6 +80,8 @@ class Attachment(NamedTuple):
 
     claim_name: str
     holder: Pod
+    # A clause on why it cannot be told whether the volume needs attaching at all. A fix must assume that it does.
+    unknown_cause: str | None = None
 
     @property
     def node_name(self) -> str:
@@ -194,17 +199,22 @@ def list_attachments(cluster: Cluster, pod: Pod) -> list[Attachment]:
     attachments = []
     for pod_claim in list_pod_claims(cluster, pod):
         holder = _find_holder(cluster, pod.namespace, pod_claim.name)
-        if holder and _attaches_to_one_node(cluster, pod_claim):
+        volume = _find_single_node_volume(cluster, pod_claim) if holder else None
+        if holder is None or volume is None:
+            continue
+        needs_attaching = _needs_attaching(cluster, volume)
+        if needs_attaching:
             attachments.append(Attachment(pod_claim.name, holder))
+        elif needs_attaching is None:
+            cause = cluster.why_unread_or_omitted(CSIDriver) or cluster.why_unread_or_omitted(CSINode)
+            attachments.append(Attachment(pod_claim.name, holder, cause))
     return attachments
 
 
 def find_attachment_elsewhere(cluster: Cluster, pod: Pod, node_name: str) -> Attachment | None:
-    """What would keep the pod from starting on that node."""
-    for attachment in list_attachments(cluster, pod):
-        if attachment.node_name != node_name:
-            return attachment
-    return None
+    """What would keep the pod from starting on that node. One that is sure to do so comes first."""
+    elsewhere = [attachment for attachment in list_attachments(cluster, pod) if attachment.node_name != node_name]
+    return min(elsewhere, key=lambda attachment: bool(attachment.unknown_cause), default=None)
 
 
 def _find_holder(cluster: Cluster, namespace: str, claim_name: str) -> Pod | None:
@@ -215,34 +225,53 @@ def _find_holder(cluster: Cluster, namespace: str, claim_name: str) -> Pod | Non
     return next(iter(running or users), None)
 
 
-def _attaches_to_one_node(cluster: Cluster, pod_claim: PodClaim) -> bool:
-    """Only the attach/detach controller enforces ReadWriteOnce, so a volume that needs no attaching is free of it."""
+def _find_single_node_volume(cluster: Cluster, pod_claim: PodClaim) -> PersistentVolume | None:
+    """The claim's volume, unless the access modes of either allow many nodes."""
     claim = pod_claim.claim
     if claim is None or _MANY_NODE_MODES.intersection(claim.spec.access_modes):
-        return False
+        return None
     # A claim that waited for its pod is not marked as bound in a simulation, but its volume is reserved.
     reserved = (volume for volume in find_candidate_volumes(cluster, claim) if volume.spec.claim_ref)
     volume = pod_claim.volume or next(reserved, None)
     if volume is None or _MANY_NODE_MODES.intersection(volume.spec.access_modes):
-        return False
-    if driver_name := _find_csi_driver_name(cluster, volume):
-        driver = cluster.get(CSIDriver, driver_name)
-        return driver is None or driver.spec.attach_required
-    # hostPath, local and NFS volumes have neither a driver nor a disk.
-    return bool(volume.spec.iscsi or volume.spec.rbd or volume.spec.vsphere_volume)
+        return None
+    return volume
 
 
-def _find_csi_driver_name(cluster: Cluster, volume: PersistentVolume) -> str | None:
-    if volume.spec.csi:
-        return volume.spec.csi.driver
-    if migrated_disk := find_migrated_disk(volume.spec):
+def _needs_attaching(cluster: Cluster, volume: PersistentVolume) -> bool | None:
+    """None if it cannot be told. Only attaching enforces ReadWriteOnce, so a volume that needs none is free of it."""
+    spec = volume.spec
+    if spec.csi:
+        return _does_driver_attach(cluster, spec.csi.driver)
+    if migrated_disk := find_migrated_disk(spec):
         migration, _ = migrated_disk
-        return migration.driver
+        return _does_driver_attach(cluster, migration.driver)
+    if spec.iscsi or spec.rbd or spec.vsphere_volume:
+        return True
     # A simulated volume has only its provisioner, which may be no CSI driver and make hostPath or NFS volumes.
-    name = csi_driver_of(volume.metadata.annotations.get(PROVISIONER_ANNOTATION, ""))
-    return name if name in cluster.cached(_list_csi_driver_names) else None
+    provisioner = csi_driver_of(volume.metadata.annotations.get(PROVISIONER_ANNOTATION, ""))
+    if provisioner in ATTACH_REQUIRED_BY_DRIVER or provisioner in cluster.cached(_list_csi_driver_names):
+        return _does_driver_attach(cluster, provisioner)
+    # A real volume that got this far is hostPath, local or NFS. No CSI driver has a slash in its name.
+    is_simulated = volume.name.startswith(_NEW_VOLUME_PREFIX)
+    if is_simulated and "/" not in provisioner and cluster.why_unread_or_omitted(CSINode):
+        return None
+    return False
+
+
+def _does_driver_attach(cluster: Cluster, driver_name: str) -> bool | None:
+    if driver := cluster.get(CSIDriver, driver_name):
+        return driver.spec.attach_required
+    # Kubernetes attaches the volumes of a driver that has no CSIDriver object.
+    if not cluster.why_unread_or_omitted(CSIDriver) or driver_name in cluster.cached(_list_attachers):
+        return True
+    return ATTACH_REQUIRED_BY_DRIVER.get(driver_name)
+
+
+def _list_attachers(cluster: Cluster) -> set[str]:
+    return {attachment.spec.attacher for attachment in cluster.all(VolumeAttachment)}
 
 
 def _list_csi_driver_names(cluster: Cluster) -> set[str]:
     registered = {driver.name for csi_node in cluster.all(CSINode) for driver in csi_node.spec.drivers or ()}
-    return registered | {driver.name for driver in cluster.all(CSIDriver)}
+    return registered | {driver.name for driver in cluster.all(CSIDriver)} | _list_attachers(cluster)

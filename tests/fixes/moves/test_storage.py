@@ -11,6 +11,7 @@ from tests.support.builders import (
     pod,
     storage_class,
     volume,
+    workload,
 )
 
 
@@ -63,3 +64,14 @@ def test_a_class_that_holds_a_password_is_not_copied(entry, settings, is_copied)
     fixes = entry(*objects)["fixes"]
     assert ([("create", "StorageClass", "dsk")] in map(list_actions, fixes)) == is_copied
     assert "hunter2" not in str(fixes)
+
+
+@pytest.mark.parametrize(
+    ("provisioner", "is_offered"),
+    [("ebs.csi.aws.com", False), ("disk.example", False), ("nfs.csi.k8s.io", True), ("example.com/nfs", True)],
+)
+def test_replicas_share_a_new_volume_only_if_it_is_known_to_need_no_attaching(unpend, dump, provisioner, is_offered):
+    replicas = workload("Deployment", replicas=2, pod_spec={"volumes": claim_volumes("data")})
+    storage = storage_class(mode="Immediate", provisioner=provisioner), claim(storageClassName="gone")
+    ran = unpend("fix", "--from", dump(node("a"), node("b"), *storage, *replicas))
+    assert ("Recreate claim data with class disk" in ran.out) == is_offered
