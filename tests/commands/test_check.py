@@ -572,3 +572,11 @@ def test_without_its_csi_driver_object_only_evidence_says_that_a_volume_attaches
     ran = check([*TWO_NODES, *storage, *evidence, *live], updated(live))
     assert outcomes(ran)["p"][2] == outcome
     assert ("the dump holds no csidrivers" in ran.out) == (outcome == "unknown")
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet", "DaemonSet"])
+def test_the_uid_of_a_manifest_is_ignored_if_the_dump_has_only_its_pods(check, kind):
+    live = workload(kind, on=["a"], requests={"cpu": "1500m"})
+    exported = copy.deepcopy(live[0])
+    exported["metadata"]["uid"] = "of-another-cluster"
+    assert outcomes(check([node("a"), *live[1:]], exported)) == {"p": (1, 1, "fits")}

@@ -81,6 +81,8 @@ def build_replica_group(
     replicas = live.spec.replicas if live and not sets_replicas else workload.spec.replicas
     replicas = _apply_autoscaler_bounds(cluster, workload, replicas, at_max=at_max)
     workload = replace(workload, spec=replace(workload.spec, replicas=replicas))
+    # The manifest may have been exported from another cluster, or before the object was created again.
+    workload = replace(workload, metadata=replace(workload.metadata, uid=live.metadata.uid if live else ""))
     unknown_reason = ""
     if live and is_same_template(workload, live):
         workload = replace(live, spec=replace(workload.spec, template=live.spec.template))
@@ -89,11 +91,8 @@ def build_replica_group(
             unknown_reason = _MAY_BE_UNCHANGED
         if isinstance(workload, Job):
             # A Job's template cannot change, so one that differs is a new Job that replaces the other, as a hook does.
-            workload = replace(workload, metadata=replace(workload.metadata, name=f"{workload.name}-new"))
+            workload = replace(workload, metadata=replace(workload.metadata, name=f"{workload.name}-new", uid=""))
             live = None
-        else:
-            # The manifest may have been exported from another cluster, or before the object was created again.
-            workload = replace(workload, metadata=replace(workload.metadata, uid=live.metadata.uid))
 
     update = WorkloadUpdate.from_objects(FixTarget(cluster, live or workload), workload)
     return build_group(
