@@ -580,3 +580,13 @@ def test_the_uid_of_a_manifest_is_ignored_if_the_dump_has_only_its_pods(check, k
     exported = copy.deepcopy(live[0])
     exported["metadata"]["uid"] = "of-another-cluster"
     assert outcomes(check([node("a"), *live[1:]], exported)) == {"p": (1, 1, "fits")}
+
+
+def test_a_volume_that_is_made_in_a_zone_without_nodes_is_out_of_reach(check):
+    key = "topology.disk.example/zone"
+    elsewhere = storage_class(
+        mode="Immediate", allowedTopologies=[{"matchLabelExpressions": [{"key": key, "values": ["z2"]}]}]
+    )
+    cluster = node("a", {ZONE: "z1", key: "z1"}), elsewhere
+    ran = check(cluster, claim(storageClassName="disk"), written("Deployment", pod_spec=USES_DISK))
+    assert outcomes(ran) == {"p": (0, 1, "no")}

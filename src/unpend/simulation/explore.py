@@ -69,9 +69,12 @@ def list_volume_outcomes(start: RolloutState, before: Cluster) -> Iterator[Rollo
     state, plans = steps.prepare_volumes(start, before)
     zones_by_claim = {plan.claim.name: plan.zones for plan in plans if plan.zones}
     if len(zones_by_claim) > 1:
+        match_nodes = state.cluster.nodes.match_requirements
         for pod in state.new_pods:
             zonal_claims = zones_by_claim.keys() & pod.claim_names
-            if len(zonal_claims) > 1 and len({zone for name in zonal_claims for zone in zones_by_claim[name]}) > 1:
+            # Two classes may name one zone by different keys, so zones are told apart by their nodes.
+            zone_nodes = {match_nodes(zone) for name in zonal_claims for zone in zones_by_claim[name]}
+            if len(zonal_claims) > 1 and len(zone_nodes) > 1:
                 raise AdmissionError("its new volumes might be made in different zones")
     for turn in range(max(map(len, zones_by_claim.values()), default=1)):
         zones = [plan.zones[turn % len(plan.zones)] if plan.zones else None for plan in plans]

@@ -40,7 +40,7 @@ from unpend.simulation import binding, kubelet, volumes
 from unpend.simulation.admission import quotas
 from unpend.simulation.admission.errors import AdmissionError
 from unpend.simulation.state import RolloutState
-from unpend.simulation.volumes import Attachment, VolumePlan, VolumeWait
+from unpend.simulation.volumes import Attachment, VolumePlan, VolumeWait, Zone
 
 _STARTING = PodStatus(phase="Pending")
 # The scheduler adds this to each victim's priority, so that one more victim never makes the sum smaller.
@@ -313,7 +313,7 @@ def prepare_volumes(state: RolloutState, before: Cluster) -> tuple[RolloutState,
     return prepared, volumes.plan_volumes(prepared.cluster, dict.fromkeys(prepared.new_pods), before)
 
 
-def with_volumes(state: RolloutState, choices: Iterable[tuple[VolumePlan, str | None]]) -> RolloutState:
+def with_volumes(state: RolloutState, choices: Iterable[tuple[VolumePlan, Zone | None]]) -> RolloutState:
     """Carries out each plan, in the zone that comes with it."""
     objects = [api_object for plan, zone in choices for api_object in plan.build_objects(zone)]
     return state._replace(cluster=state.cluster.with_objects(objects))

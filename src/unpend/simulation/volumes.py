@@ -6,6 +6,7 @@ attachments. So it may send a pod to a node on which the pod never starts (`list
 """
 
 from collections.abc import Iterable
+from itertools import product
 from typing import NamedTuple
 
 import msgspec
@@ -13,7 +14,6 @@ from msgspec.structs import replace
 
 from unpend.catalog.csi_drivers import ATTACH_REQUIRED_BY_DRIVER
 from unpend.cluster.cluster import Cluster
-from unpend.cluster.node_sets import union
 from unpend.model.csi_migration import csi_driver_of, find_migrated_disk
 from unpend.model.documents import from_document
 from unpend.model.meta import ApiObject, ApiStruct, ObjectMeta, OwnerReference
@@ -35,12 +35,14 @@ from unpend.model.objects.storage import (
     VolumeAttachment,
     VolumeNodeAffinity,
 )
-from unpend.model.selectors import NodeSelector, NodeSelectorTerm, Requirement
+from unpend.model.selectors import NodeSelector, NodeSelectorTerm, Requirement, Requirements
 from unpend.scheduling.filters.volume_binding import find_candidate_volumes
 from unpend.scheduling.volume_claims import PodClaim, list_pod_claims
 
 _MANY_NODE_MODES = frozenset(("ReadWriteMany", "ReadOnlyMany"))
 _NEW_VOLUME_PREFIX = "new-"
+# The node labels that mark one zone. Many drivers have a key of their own for it.
+Zone = Requirements
 
 
 class ClaimTemplate(ApiStruct, frozen=True):
@@ -57,18 +59,18 @@ class VolumePlan(NamedTuple):
     existing_volume: PersistentVolume | None = None
     provisioner: str = ""
     # The volume is made in one of these zones, and nobody chooses which. With none, every node can reach it.
-    zones: tuple[str, ...] = ()
+    zones: tuple[Zone, ...] = ()
 
-    def build_objects(self, zone: str | None) -> list[ApiObject]:
+    def build_objects(self, zone: Zone | None) -> list[ApiObject]:
         """The bound claim and its volume."""
         claim = self.claim
         volume = _with_claim_ref(self.existing_volume, claim) if self.existing_volume else self._build_volume(zone)
         metadata = replace(claim.metadata, annotations={BIND_COMPLETED_ANNOTATION: "yes"})
         return [replace(claim, metadata=metadata, spec=replace(claim.spec, volume_name=volume.name)), volume]
 
-    def _build_volume(self, zone: str | None) -> PersistentVolume:
+    def _build_volume(self, zone: Zone | None) -> PersistentVolume:
         name = f"{_NEW_VOLUME_PREFIX}{self.claim.namespace}-{self.claim.name}"
-        affinity = NodeSelector((NodeSelectorTerm((Requirement(ZONE_LABEL, "In", (zone,)),)),)) if zone else None
+        affinity = NodeSelector((NodeSelectorTerm(zone),)) if zone else None
         return PersistentVolume(
             ObjectMeta(name, annotations={PROVISIONER_ANNOTATION: self.provisioner}),
             spec=PersistentVolumeSpec(node_affinity=VolumeNodeAffinity(affinity)),
@@ -161,15 +163,17 @@ def _plan_volume(
     return VolumePlan(claim, provisioner=storage_class.provisioner, zones=_list_zones(cluster, storage_class))
 
 
-def _list_zones(cluster: Cluster, storage_class: StorageClass) -> tuple[str, ...]:
+def _list_zones(cluster: Cluster, storage_class: StorageClass) -> tuple[Zone, ...]:
     """The zones in which the class makes volumes. A zone that it names need not have a node."""
-    terms = [term.match_label_expressions for term in storage_class.allowed_topologies]
-    zone_rules = [rule for term in terms for rule in term if rule.key == ZONE_LABEL]
-    if named_zones := {zone for rule in zone_rules for zone in rule.values}:
-        return tuple(sorted(named_zones))
-    # Many drivers have a zone label of their own.
-    allowed = union(cluster.nodes.match_requirements(term) for term in terms if term) or cluster.nodes.all
-    return tuple(sorted(zone for zone, nodes in cluster.nodes.by_label(ZONE_LABEL).domains.items() if nodes & allowed))
+    terms = [term.match_label_expressions for term in storage_class.allowed_topologies if term.match_label_expressions]
+    if not terms:
+        names = sorted(cluster.nodes.by_label(ZONE_LABEL).domains)
+        return tuple((Requirement(ZONE_LABEL, "In", (name,)),) for name in names)
+    zones: list[Zone] = []
+    for term in terms:
+        choices = [[Requirement(rule.key, "In", (value,)) for value in rule.values] for rule in term]
+        zones += product(*choices)
+    return tuple(sorted(set(zones), key=lambda zone: [(rule.key, rule.values) for rule in zone]))
 
 
 def with_claims_bound_to_node(cluster: Cluster, pod: Pod, node: int) -> Cluster:

@@ -75,3 +75,20 @@ def test_replicas_share_a_new_volume_only_if_it_is_known_to_need_no_attaching(un
     storage = storage_class(mode="Immediate", provisioner=provisioner), claim(storageClassName="gone")
     ran = unpend("fix", "--from", dump(node("a"), node("b"), *storage, *replicas))
     assert ("Recreate claim data with class disk" in ran.out) == is_offered
+
+
+DRIVER_ZONE = "topology.disk.example/zone"
+
+
+def class_for_zone(zone, key=DRIVER_ZONE, mode="Immediate"):
+    topologies = [{"matchLabelExpressions": [{"key": key, "values": [zone]}]}]
+    return storage_class(f"disk-{zone}", mode, allowedTopologies=topologies)
+
+
+@pytest.mark.parametrize("keys", [[DRIVER_ZONE], [DRIVER_ZONE, ZONE]])
+@pytest.mark.parametrize(("zone", "is_offered"), [("a", False), ("b", True), ("empty", False)])
+def test_a_new_volume_is_tied_to_its_zone_by_the_drivers_own_key(titles, keys, zone, is_offered):
+    nodes = [node(name, dict.fromkeys(keys, name)) for name in "ab"]
+    stuck = pod(volumes=claim_volumes("data"), nodeSelector={DRIVER_ZONE: "b"})
+    offered = titles(*nodes, class_for_zone(zone), claim(storageClassName="gone"), stuck)
+    assert (f"Recreate claim data with class disk-{zone}" in offered) == is_offered
