@@ -7,7 +7,9 @@ from tests.support.builders import (
     ZONE,
     claim,
     claim_volumes,
+    expression,
     node,
+    node_affinity,
     pod,
     storage_class,
     volume,
@@ -92,3 +94,15 @@ def test_a_new_volume_is_tied_to_its_zone_by_the_drivers_own_key(titles, keys, z
     stuck = pod(volumes=claim_volumes("data"), nodeSelector={DRIVER_ZONE: "b"})
     offered = titles(*nodes, class_for_zone(zone), claim(storageClassName="gone"), stuck)
     assert (f"Recreate claim data with class disk-{zone}" in offered) == is_offered
+
+
+@pytest.mark.parametrize("mode", ["Immediate", "WaitForFirstConsumer"])
+@pytest.mark.parametrize(
+    "pinning",
+    [{"nodeSelector": {ZONE: "c"}}, {"affinity": node_affinity({"matchExpressions": [expression(ZONE, "In", "c")]})}],
+)
+def test_of_many_classes_the_one_for_the_pods_zone_comes_first(titles, mode, pinning):
+    nodes = [node(zone, {ZONE: zone}) for zone in "abc"]
+    classes = [class_for_zone(zone, ZONE, mode) for zone in "abc"]
+    offered = titles(*nodes, *classes, claim(storageClassName="gone"), pod(volumes=claim_volumes("data"), **pinning))
+    assert offered[0] == "Recreate claim data with class disk-c"
