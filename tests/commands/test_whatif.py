@@ -280,3 +280,4 @@ def test_the_surge_pod_of_a_rollout_that_waits_for_its_volume_is_not_wanted(what
     flags = [f"--drain={name}" for name in drained]
     ran = whatif([*NODES, node("c"), node("d"), *DISK, *live, newer, waiting], *flags)
     assert outcomes(ran) == {"p": (1, 1, "fits")}
+    assert all(evicted["to"] for evicted in ran.report["evicted"])

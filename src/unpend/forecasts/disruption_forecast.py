@@ -11,6 +11,7 @@ from unpend.forecasts.node_disruption import NodeChanges, NodeDisruption
 from unpend.forecasts.stranded import NO_CONTROLLER
 from unpend.model.meta import ApiObject
 from unpend.model.objects.pods import Pod
+from unpend.simulation import volumes
 from unpend.simulation.replica_group import ReplicaGroup
 from unpend.view import ClusterView
 
@@ -63,9 +64,15 @@ class DisruptionForecast:
         """For each evicted pod, the node on which its replacement lands in the likeliest order, if any."""
         run = self._forecast.likeliest_run
         replacements = self.disruption.replacements
-        landings = {
-            pod: run.cluster.nodes[node].name for state in run.states.values() for pod, node in state.placements
-        }
+        landings = {}
+        for group, state in run.states.items():
+            for pod, node in state.placements + state.competing_placements:
+                landings[pod] = run.cluster.nodes[node].name
+            if group.always_resumes_rollout and state.finished:
+                # An old pod needs no replacement: the new pod that waited for its volume takes its place.
+                for _, replacement in group.evictions:
+                    for attachment in volumes.list_attachments(run.cluster, replacement):
+                        landings.setdefault(replacement, attachment.node_name)
         return {pod: landings.get(replacements.get(pod, pod)) for pod in self.disruption.evicted_pods}
 
     def find_failing_restarts(self) -> Iterator[FailingRestart]:
