@@ -1,9 +1,10 @@
-"""Finds the nodes that a pod's own nodeSelector and node affinity allow. NodeAffinity and PodTopologySpread ask."""
+"""Finds the nodes that a pod's nodeSelector and node affinity allow, and those that a StorageClass allows."""
 
 from collections.abc import Sequence
 
 from unpend.cluster.node_sets import NodeIndex, NodeSet, union
 from unpend.model.objects.pods import Pod
+from unpend.model.objects.storage import StorageClass
 from unpend.model.selectors import NodeSelector, Requirement, requirements_from_labels
 from unpend.scheduling.blockers import NodeAffinityMismatch
 from unpend.scheduling.filter_interface import FilterFailure
@@ -24,6 +25,12 @@ def find_node_affinity_failures(pod: Pod, nodes: NodeIndex) -> list[FilterFailur
 
 def find_nodes_selected_by(pod: Pod, nodes: NodeIndex) -> NodeSet:
     return nodes.all & ~union(failure.nodes for failure in find_node_affinity_failures(pod, nodes))
+
+
+def find_nodes_in_allowed_topology(storage_class: StorageClass, nodes: NodeIndex) -> NodeSet:
+    """For a class that has `allowedTopologies`. An empty term matches no node."""
+    terms = [term.match_label_expressions for term in storage_class.allowed_topologies]
+    return union(nodes.match_requirements(term) for term in terms if term)
 
 
 def _match_affinity(required: NodeSelector, nodes: NodeIndex) -> Sequence[tuple[Requirement | NodeSelector, NodeSet]]:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from functools import partial
 
-from unpend.cluster.node_sets import union
 from unpend.diagnosis.blocked_nodes import BlockedNodes
 from unpend.diagnosis.typos import find_similar_name
 from unpend.diagnosis.unbound_claims import is_driver_unregistered
@@ -14,8 +13,8 @@ from unpend.model.fixes import Change, Reference, reference_to
 from unpend.model.objects.storage import NO_PROVISIONER, SELECTED_NODE_ANNOTATION, PersistentVolumeClaim, StorageClass
 from unpend.model.objects.workloads import StatefulSet
 from unpend.model.patches import FieldPath, PatchOperation, make_remove_operation, make_set_operation, value_at
-from unpend.model.selectors import Requirement
 from unpend.scheduling import blockers
+from unpend.scheduling.node_selection import find_nodes_in_allowed_topology, find_nodes_selected_by
 from unpend.simulation.controllers.fix_target import FixTarget, RawObject
 from unpend.text.credentials import hide_credentials
 from unpend.text.redacted import contains_redacted_value
@@ -141,11 +140,8 @@ def _can_reach_selected_node(stuck: StuckPod, storage_class: StorageClass) -> bo
     """Whether the class may make a volume for some node that the pod's nodeSelector and node affinity allow."""
     if not storage_class.allowed_topologies:
         return True
-    nodes, spec = stuck.cluster.nodes, stuck.pod.spec
-    selected = nodes.match_requirements(Requirement(key, "In", (value,)) for key, value in spec.node_selector.items())
-    selected &= nodes.match_selector(spec.affinity.node_affinity.required)
-    terms = [term.match_label_expressions for term in storage_class.allowed_topologies]
-    return bool(selected & union(nodes.match_requirements(term) for term in terms if term))
+    nodes = stuck.cluster.nodes
+    return bool(find_nodes_selected_by(stuck.pod, nodes) & find_nodes_in_allowed_topology(storage_class, nodes))
 
 
 def _suggest_ways_to_use_class(

@@ -25,6 +25,7 @@ from unpend.model.selectors import NodeSelector
 from unpend.scheduling import blockers
 from unpend.scheduling.blockers import Blocker, UncheckedRule
 from unpend.scheduling.filter_interface import FilterContext, FilterFailure, PreparedFilter
+from unpend.scheduling.node_selection import find_nodes_in_allowed_topology
 from unpend.scheduling.volume_claims import (
     check_storage_class_unread,
     check_volume_unread,
@@ -209,8 +210,7 @@ def _check_provisioning(
         yield nodes.all, blockers.NoStaticVolume(claim, storage_class)
         return
     if storage_class.allowed_topologies:
-        terms = [term.match_label_expressions for term in storage_class.allowed_topologies]
-        allowed = union(nodes.match_requirements(term) for term in terms if term)
+        allowed = find_nodes_in_allowed_topology(storage_class, nodes)
         yield nodes.all & ~allowed, blockers.OutsideAllowedTopology(claim, storage_class)
     driver = cluster.get(CSIDriver, storage_class.provisioner)
     tracks_capacity = driver is not None and driver.spec.storage_capacity
