@@ -22,6 +22,7 @@ from unpend.model.selectors import Requirement
 from unpend.scheduling import blockers
 from unpend.scheduling.blockers import Blocker, ReportedBlocker, UncheckedRule
 from unpend.scheduling.filter_interface import FilterFailure
+from unpend.scheduling.filter_runner import FilterResult
 from unpend.simulation import kubelet
 from unpend.simulation.admission import quotas
 from unpend.simulation.admission.errors import AdmissionError, QuotaExceededError
@@ -69,7 +70,7 @@ class Coverage:
         # The nodes whose pod settles the matter, whatever would happen to a new one.
         self.nodes_with_pod = to_node_set(node for node, pod in self.pod_by_node.items() if self._is_there_to_stay(pod))
         self.failures = [*self._list_new_pod_failures(refusals), *self._list_current_pod_failures()]
-        blocked = union(failure.nodes for failure in self.failures if not isinstance(failure.blocker, UncheckedRule))
+        blocked = FilterResult([self.failures]).blocked_nodes
         blocked_or_unknown = union(failure.nodes for failure in self.failures)
 
         self.target_nodes = self.cluster.nodes.all
@@ -162,11 +163,11 @@ class Coverage:
 
     def _is_there_to_stay(self, pod: Pod) -> bool:
         """A DaemonSet's pod that has a node is a fact. An agent that comes and goes has to get in again."""
-        return isinstance(self.agent, DaemonSetAgent) and bool(pod.spec.node_name) and _is_active(pod)
+        return isinstance(self.agent, DaemonSetAgent) and bool(pod.spec.node_name) and pod.is_active
 
     def _list_new_pod_failures(self, refusals: list[ReportedBlocker]) -> list[FilterFailure]:
         agent, all_nodes = self.agent, self.cluster.nodes.all
-        already_created = to_node_set(node for node, pod in self.pod_by_node.items() if _is_active(pod))
+        already_created = to_node_set(node for node, pod in self.pod_by_node.items() if pod.is_active)
         failures = [FilterFailure(all_nodes & ~already_created, refusal) for refusal in refusals]
         if isinstance(agent, OperatorAgent) and agent.operator.is_scaled_to_zero:
             blocker = ReportedBlocker(f"its operator {agent.owner.name} is scaled to 0", "other")
@@ -187,7 +188,7 @@ class Coverage:
     def _list_current_pod_failures(self) -> Iterator[FilterFailure]:
         """What the agent's present pods show, and no simulation of a new pod would."""
         for node, pod in self.pod_by_node.items():
-            if not _is_active(pod):
+            if not pod.is_active:
                 continue
             list_blockers = self._list_assigned_pod_blockers if pod.spec.node_name else self._list_waiting_pod_blockers
             for blocker in list_blockers(pod, node):
@@ -232,15 +233,11 @@ class Coverage:
         return before & ~self.target_nodes
 
 
-def _is_active(pod: Pod) -> bool:
-    return not pod.is_finished and not pod.is_terminating
-
-
 def _pick_pod_for_each_node(cluster: Cluster, pods: Sequence[Pod]) -> dict[int, Pod]:
     """Of a node's pods, an active one says most, and then a ready one."""
     position = cluster.nodes.position
     pod_by_node = {}
-    for pod in sorted(pods, key=lambda pod: (_is_active(pod), pod.is_ready, pod.name)):
+    for pod in sorted(pods, key=lambda pod: (pod.is_active, pod.is_ready, pod.name)):
         node_name = intended_node_of(pod)
         if node_name in position:
             pod_by_node[position[node_name]] = pod

@@ -175,7 +175,7 @@ def _choose_selector(coverage: Coverage, position: int) -> tuple[str, NodeSet]:
 
 def advise_on_waiting_jobs(view: ClusterView, agent: OperatorAgent) -> Iterator[Note]:
     """Says if the agent's waiting Jobs keep its operator from starting others, or wait for a node that is gone."""
-    waiting = [pod for pod in agent.pods if not pod.spec.node_name and not pod.is_finished and not pod.is_terminating]
+    waiting = [pod for pod in agent.pods if not pod.spec.node_name and pod.is_active]
     yield from _advise_on_taken_slots(agent, len(waiting))
     if agent.agent_spec.placement == "hostname" and not view.cluster.why_nodes_unknown:
         for pod in waiting:

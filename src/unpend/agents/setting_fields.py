@@ -7,7 +7,7 @@ import msgspec
 
 from unpend.catalog.operator_profiles import OperatorSetting
 from unpend.model.documents import from_document, normalize_document
-from unpend.model.objects.pods import PodSpec
+from unpend.model.objects.pods import CONTAINER_LISTS, PodSpec
 from unpend.model.patches import FieldPath, apply_patch, make_remove_operation, make_set_operation, value_at
 from unpend.simulation.controllers.fix_target import RawObject
 
@@ -81,7 +81,7 @@ def _list_field_paths(spec: RawObject, setting: OperatorSetting) -> Iterator[Fie
     if not resource:
         yield (setting.field,)
         return
-    for container_list in ("containers", "initContainers"):
+    for container_list in CONTAINER_LISTS:
         for position, container in enumerate(spec.get(container_list) or ()):
             if setting.container in ("", container.get("name")):
                 yield container_list, position, "resources", section, resource

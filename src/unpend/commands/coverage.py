@@ -63,7 +63,7 @@ def _examine_agent(view: ClusterView, finder: FixFinder, agent: Agent) -> AgentR
 def _diagnose_waiting_pods(view: ClusterView, agent: Agent) -> list[Finding]:
     findings = []
     for pod in agent.pods:
-        if pod.spec.node_name or pod.spec.scheduling_gates or pod.is_finished or pod.is_terminating:
+        if not pod.is_waiting_for_scheduler:
             continue
         if result := view.scheduler.schedule(pod):
             findings.append(diagnose_unscheduled_pod(view, result))

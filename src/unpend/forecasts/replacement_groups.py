@@ -111,7 +111,7 @@ def _count_staying_pods(target: FixTarget, moving_pods: Sequence[Pod]) -> int:
     if isinstance(target.subject, Deployment):
         siblings.update(target.pods)
     others = siblings.difference(moving_pods)
-    return sum(bool(pod.spec.node_name) and not pod.is_finished and not pod.is_terminating for pod in others)
+    return sum(bool(pod.spec.node_name) and pod.is_active for pod in others)
 
 
 def _build_replacing_state(evictions: Sequence[tuple[Pod, Pod]], cluster: Cluster) -> RolloutState:

@@ -5,6 +5,8 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 
+MANAGED_BY_LABEL = "app.kubernetes.io/managed-by"
+
 Time = Annotated[datetime, msgspec.Meta(tz=True)]
 
 

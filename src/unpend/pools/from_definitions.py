@@ -121,7 +121,7 @@ def _prepare_add_on_start(cluster: Cluster, add_on: Deployment) -> list[ApiObjec
 
 
 def _is_active_pod_of(cluster: Cluster, deployment: Deployment, pod: Pod) -> bool:
-    if pod.namespace != deployment.namespace or pod.is_finished or pod.is_terminating:
+    if pod.namespace != deployment.namespace or not pod.is_active:
         return False
     return any(refers_to(owner, deployment) for owner in cluster.owner_chain_of(pod))
 

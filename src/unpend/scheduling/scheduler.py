@@ -39,7 +39,7 @@ class Scheduler:
         """The pods that fit nowhere now, and that some change of a node could help, in order of name."""
         pods = []
         for pod in self.cluster.pods:
-            if pod.spec.node_name or pod.spec.scheduling_gates or pod.is_finished or pod.is_terminating:
+            if not pod.is_waiting_for_scheduler:
                 continue
             result = self.schedule(pod)
             if result and not result.feasible_nodes and not result.prefilter_blockers:

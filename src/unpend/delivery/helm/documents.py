@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from unpend.model.objects.pods import CONTAINER_LISTS
 from unpend.model.patches import FieldPath, compute_patch, parse_json_pointer, value_at
 from unpend.sources.helm.comparison import ObjectDocument, flatten_for_comparison, get_item_name, index_by_name
 from unpend.sources.helm.values import walk_nested, with_value_at
 
-CONTAINER_LISTS = ("containers", "initContainers")
 _POD_SPEC_PATHS: tuple[FieldPath, ...] = (
     ("spec", "template", "spec"),
     ("spec", "jobTemplate", "spec", "template", "spec"),

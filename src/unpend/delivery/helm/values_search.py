@@ -14,6 +14,7 @@ from unpend.delivery.editing.yaml_format import to_block_yaml
 from unpend.delivery.helm.candidate_keys import CandidateKeys
 from unpend.delivery.helm.documents import list_changed_fields, merge_three_way, truncate_to_field
 from unpend.delivery.helm.value_markers import ValueUse, find_value_uses
+from unpend.model.objects.pods import PREFERRED_AFFINITY_FIELD
 from unpend.model.patches import FieldPath, value_at
 from unpend.model.quantities import parse_quantity
 from unpend.sources.helm.comparison import ObjectDocument, find_differing_paths, flatten_for_comparison
@@ -22,7 +23,6 @@ from unpend.sources.helm.renderer import ChartRenderer, RenderedObjectKey, Rende
 from unpend.sources.helm.values import HelmValues, diff_values, walk_nested, with_value_at
 
 MAX_TRIALS_PER_ROUND = 8
-_PREFERRED_RULES = "preferredDuringSchedulingIgnoredDuringExecution"
 # Charts often choose between a required rule and a preferred one by such a word.
 _SOFTER_PRESETS = {"hard": "soft", "required": "preferred"}
 _THOUSANDTHS_PER_UNIT = {"m": 1, "": 1000, "Mi": 1000 << 20, "Gi": 1000 << 30}
@@ -82,7 +82,7 @@ class ValuesSearch:
             - find_differing_paths(baseline, self.renderer.second_baseline.get(key))
         )
         # Annotations hold checksums, which follow other changes.
-        return {path for path in paths if "annotations" not in path and _PREFERRED_RULES not in path}
+        return {path for path in paths if "annotations" not in path and PREFERRED_AFFINITY_FIELD not in path}
 
     def _render(self, values: HelmValues) -> RenderedObjects:
         return self.renderer.render(diff_values(self.renderer.computed_values, values))
@@ -93,8 +93,8 @@ class ValuesSearch:
         rendered = self._render(values).get(goal.key, {})
         missing = find_differing_paths(baseline, goal.desired) & find_differing_paths(rendered, goal.desired)
         # A chart's own preferred rule will do for the desired one, whatever its weight.
-        if any(_PREFERRED_RULES in path for path in find_differing_paths(baseline, rendered)):
-            return {path for path in missing if _PREFERRED_RULES not in path}
+        if any(PREFERRED_AFFINITY_FIELD in path for path in find_differing_paths(baseline, rendered)):
+            return {path for path in missing if PREFERRED_AFFINITY_FIELD not in path}
         return missing
 
     def _find_next_step(self, values: HelmValues, goal: _Goal, missing: set[FieldPath]) -> _Trial | None:

@@ -11,7 +11,7 @@ import msgspec
 from unpend.cluster.cluster import Cluster
 from unpend.delivery.editing.yaml_format import to_block_yaml
 from unpend.delivery.helm import post_renderer, verification
-from unpend.delivery.helm.documents import CONTAINER_LISTS, list_changed_fields, truncate_to_field
+from unpend.delivery.helm.documents import list_changed_fields, truncate_to_field
 from unpend.delivery.helm.upgrade_commands import build_pre_upgrade_commands, build_upgrade_command
 from unpend.delivery.helm.values_edit import with_values_edit
 from unpend.delivery.helm.values_search import ValuesSearch
@@ -21,6 +21,7 @@ from unpend.errors import InputError
 from unpend.fixes.proposal import Proposal
 from unpend.model.connection_flags import ConnectionFlags
 from unpend.model.fixes import Change, Delivery, reference_to
+from unpend.model.objects.pods import CONTAINER_LISTS
 from unpend.model.patches import FieldPath
 from unpend.sources.config_files import ConfigFiles
 from unpend.sources.formats.content import make_printable

@@ -5,12 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from unpend.cluster.cluster import Cluster
-from unpend.delivery.managers import MANAGED_BY_LABEL, ObjectManager
+from unpend.delivery.managers import ObjectManager
 from unpend.delivery.operators.admission_policies import build_kyverno_policy, build_mutating_admission_policy
 from unpend.fixes.pod_mutation import PodMutation, build_pod_mutation
 from unpend.fixes.proposal import Proposal
 from unpend.model.documents import to_document
 from unpend.model.fixes import Change, reference_to
+from unpend.model.meta import MANAGED_BY_LABEL
 from unpend.model.patches import FieldPath, PatchError, parse_json_pointer, value_at
 from unpend.text.notes import NoteKind
 from unpend.view import ClusterView

@@ -5,6 +5,7 @@ from functools import partial
 
 from unpend.diagnosis.blocked_nodes import BlockedNodes
 from unpend.fixes.moves.move import Move, StuckPod
+from unpend.model.objects.pods import CONTAINER_LISTS
 from unpend.model.patches import FieldPath, PatchOperation, make_remove_operation, make_set_operation, value_at
 from unpend.scheduling import blockers
 from unpend.simulation.controllers.fix_target import RawObject
@@ -68,7 +69,7 @@ def _drop_port(port: int, document: RawObject, spec_path: FieldPath) -> list[Pat
 
 
 def _find_port_paths(host_port: int, document: RawObject, spec_path: FieldPath) -> Iterator[FieldPath]:
-    for field in ("containers", "initContainers"):
+    for field in CONTAINER_LISTS:
         for container_index, container in enumerate(value_at(document, (*spec_path, field)) or ()):
             for port_index, port in enumerate(container.get("ports") or ()):
                 if port.get("hostPort") == host_port:

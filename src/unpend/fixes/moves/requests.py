@@ -19,7 +19,7 @@ from unpend.cluster.node_sets import positions_in
 from unpend.diagnosis.blocked_nodes import BlockedNodes
 from unpend.fixes.moves.move import ANY_MOVE_BOUND, LowerBound, Move, StuckPod
 from unpend.model.fixes import Risk
-from unpend.model.objects.pods import Container, Pod, PodMetrics, ResourceRequirements
+from unpend.model.objects.pods import CONTAINER_LISTS, Container, Pod, PodMetrics, ResourceRequirements
 from unpend.model.objects.workloads import Deployment
 from unpend.model.patches import FieldPath, PatchOperation, apply_patch, make_set_operation, value_at
 from unpend.model.quantities import parse_quantity, to_scheduler_units
@@ -40,7 +40,6 @@ _KEPT_BY_DEEP_CUT = 0.5
 _SHARE_WITH_MARGIN = 0.9
 
 _MEBIBYTE = 1 << 20
-_CONTAINER_FIELDS = ("containers", "initContainers")
 # Stands for the pod-level `spec.resources` among the names of containers.
 _WHOLE_POD = ""
 
@@ -336,7 +335,7 @@ def _set_requests(resource: str, cuts: _Requests, document: RawObject, spec_path
 def _find_container_paths(document: RawObject, spec_path: FieldPath) -> dict[str, FieldPath]:
     """Returns the path of each container and init container, by its name."""
     paths: dict[str, FieldPath] = {}
-    for field in _CONTAINER_FIELDS:
+    for field in CONTAINER_LISTS:
         for index, container in enumerate(value_at(document, (*spec_path, field)) or ()):
             paths[container.get("name")] = (*spec_path, field, index)
     return paths

@@ -8,6 +8,7 @@ from unpend.model.objects.volume_sources import Volume
 from unpend.model.quantities import Quantity
 from unpend.model.selectors import LabelSelector, NodeSelector
 
+CONTAINER_LISTS = ("containers", "initContainers")
 DEFAULT_SCHEDULER = "default-scheduler"
 PREFERRED_AFFINITY_FIELD = "preferredDuringSchedulingIgnoredDuringExecution"
 REQUIRED_AFFINITY_FIELD = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -202,6 +203,15 @@ class Pod(ApiObject):
     @property
     def is_terminating(self) -> bool:
         return self.metadata.deletion_timestamp is not None
+
+    @property
+    def is_active(self) -> bool:
+        """As the controllers count pods: it has neither finished nor been deleted."""
+        return not self.is_finished and not self.is_terminating
+
+    @property
+    def is_waiting_for_scheduler(self) -> bool:
+        return not self.spec.node_name and not self.spec.scheduling_gates and self.is_active
 
     @property
     def is_ready(self) -> bool:

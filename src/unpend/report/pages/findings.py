@@ -7,6 +7,7 @@ from functools import partial
 from unpend.cluster.cluster import Cluster
 from unpend.diagnosis.findings import Finding, time_since
 from unpend.diagnosis.unscheduled.preemption import MAX_COMPARED_CANDIDATES, list_preemption_candidates
+from unpend.model.meta import MANAGED_BY_LABEL
 from unpend.model.objects.pods import Pod
 from unpend.report.pages.elements import (
     Advice,
@@ -25,7 +26,6 @@ from unpend.text.english import format_list
 from unpend.text.notes import Note
 
 _DOUBTFUL_VERDICTS = ("unknown", "provisioning", "preempts", "fits")
-_MANAGED_BY_LABEL = "app.kubernetes.io/managed-by"
 _TIME_UNITS = (("d", 86400), ("h", 3600), ("m", 60))
 
 
@@ -103,7 +103,7 @@ def _describe_owner(cluster: Cluster, finding: Finding) -> str:
         return ""
     references = cluster.owner_chain_of(finding.subject)
     top_owner = cluster.find_owner(references[-1], finding.namespace) if references else None
-    manager = top_owner.metadata.labels.get(_MANAGED_BY_LABEL) if top_owner else None
+    manager = top_owner.metadata.labels.get(MANAGED_BY_LABEL) if top_owner else None
     if manager and manager != "Helm":
         return f"{owner.kind} made by {manager}"
     return f"{owner.kind} {owner.name}"

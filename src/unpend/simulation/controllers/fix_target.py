@@ -52,7 +52,7 @@ class FixTarget:
 
     def pods_owned_by(self, controller: ApiObject) -> list[Pod]:
         """Those that have neither finished nor are terminating, in order of name."""
-        pods = (pod for pod in self.cluster.pods_of(controller) if not pod.is_finished and not pod.is_terminating)
+        pods = (pod for pod in self.cluster.pods_of(controller) if pod.is_active)
         return sorted(pods, key=lambda pod: pod.name)
 
     @cached_property
