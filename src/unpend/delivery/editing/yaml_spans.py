@@ -6,9 +6,9 @@ from typing import Any, Literal, NamedTuple
 
 import yaml
 
+from unpend.sources.formats.yaml_to_json import YamlParser
 from unpend.text.yaml_scalars import parse_yaml_scalar
 
-_Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _SPACE_AND_COMMENTS = re.compile(r"(?:\s|#[^\r\n]*)*")
 # The header of a block scalar such as |+, whose blank lines at the end are part of its value.
 _KEEPS_BLANK_LINES = re.compile(r"[^\n#]*\+")
@@ -53,7 +53,7 @@ class YamlSpan(NamedTuple):
 
 def parse_document_spans(text: str) -> list[YamlSpan]:
     """Returns the span of each document's value, empty documents included."""
-    events = yaml.parse(text, _Parser)
+    events = yaml.parse(text, YamlParser)
     return [_read_span(text, next(events), events) for event in events if isinstance(event, yaml.DocumentStartEvent)]
 
 

@@ -10,6 +10,7 @@ from unpend.errors import InputError
 from unpend.fixes.proposal import FileEdit
 from unpend.model.fixes import Reference
 from unpend.model.patches import PatchOperation, to_json_pointer
+from unpend.sources.formats.content import make_read_error
 from unpend.sources.manifests.files import ManifestObject, find_matching_manifests, read_manifests
 from unpend.text.english import format_list
 
@@ -49,7 +50,7 @@ def start_file_edit(file: str) -> FileEdit:
     try:
         content = Path(file).read_bytes()
     except OSError as error:
-        raise InputError(f"{file}: cannot be read: {error.strerror}") from None
+        raise make_read_error(file, error) from None
     return FileEdit(file, content, content)
 
 

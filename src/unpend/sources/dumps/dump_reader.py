@@ -14,7 +14,7 @@ from unpend.sources.dumps.dump_file import DumpFile, ObjectsByKind, parse_dump_f
 from unpend.sources.dumps.unread_kinds import find_unread_kinds, strip_extensions
 from unpend.sources.dumps.wrong_inputs import is_kubectl_text, make_not_a_dump_error, reject_wrong_input
 from unpend.sources.formats.api_objects import OriginalJson
-from unpend.sources.formats.content import make_printable, read_input
+from unpend.sources.formats.content import make_printable, raise_read_error, read_input
 
 # Not a hidden file, and not one like `pods-errors.json`, in which a support bundle notes what it could not read.
 _DUMP_FILE_NAME = re.compile(r"(?!\.).*(?<!-errors)\.(json|jsonl|ndjson|yaml|yml)(\.gz)?", re.IGNORECASE)
@@ -81,11 +81,7 @@ def _read_folder(folder: str, warnings: list[str], originals: OriginalJson | Non
 
 def _find_json_and_yaml_files(folder: str) -> Iterator[Path]:
     """Yields the files in and below a folder, sorted by name. It leaves out hidden folders, and pipes."""
-
-    def raise_unreadable(error: OSError) -> None:
-        raise InputError(f"{make_printable(str(error.filename))}: cannot be read: {error.strerror}")
-
-    for parent, subfolders, file_names in os.walk(folder, onerror=raise_unreadable):
+    for parent, subfolders, file_names in os.walk(folder, onerror=raise_read_error):
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
         for name in sorted(file_names):
             path = Path(parent, name)

@@ -72,6 +72,15 @@ def make_printable(text: str) -> str:
     return text if text.isprintable() else repr(text)[1:-1]
 
 
+def make_read_error(name: object, error: OSError) -> InputError:
+    return InputError(f"{make_printable(str(name))}: cannot be read: {error.strerror}")
+
+
+def raise_read_error(error: OSError) -> None:
+    """For `os.walk`, which would otherwise pass over a folder that it cannot read."""
+    raise make_read_error(error.filename, error)
+
+
 def read_input(path: str) -> InputContent:
     """Reads a file, a pipe, or standard input for `-`. Unpacks gzip, and converts UTF-16 to UTF-8."""
     name = "standard input" if path == "-" else make_printable(path)
@@ -82,7 +91,7 @@ def read_input(path: str) -> InputContent:
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise InputError(f"{name}: the gzip data is damaged or cut short") from None
     except OSError as error:
-        raise InputError(f"{name}: cannot be read: {error.strerror}") from None
+        raise make_read_error(name, error) from None
     return _convert_to_utf8(data, name)
 
 

@@ -22,7 +22,7 @@ MAX_ALIAS_BYTES = 32 << 20
 _Event: TypeAlias = Any
 _JsonValue: TypeAlias = Any
 
-_Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+YamlParser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 # A scalar with one of these tags is read as if it were unquoted. With any other tag it is text.
 _NON_TEXT_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("bool", "int", "float", "null")}
 # If one of these keys occurs twice at the top of a document, it is several outputs appended to each other.
@@ -52,7 +52,7 @@ class _YamlConverter:
 
     def __init__(self, text: bytes, *, split_appended: bool = True) -> None:
         self._split_appended = split_appended
-        self._next_event: Any = _Parser(text).get_event
+        self._next_event: Any = YamlParser(text).get_event
         self._anchors: dict[str, _JsonValue] = {}
         self._alias_bytes = 0
         # The event at which an error is reported.

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from unpend.errors import InputError
-from unpend.sources.formats.content import InputContent, make_printable
+from unpend.sources.formats.content import InputContent, make_printable, make_read_error
 from unpend.sources.helm.values import HelmValues, merge_values, parse_values
 
 # The content of each file, by its path inside the chart.
@@ -65,7 +65,7 @@ def read_chart(location: Path) -> Chart:
         files = _read_folder(location) if location.is_dir() else _read_archive(location.read_bytes())
         return _build_chart(files)
     except OSError as error:
-        raise InputError(f"{make_printable(str(location))}: cannot be read: {error.strerror}") from None
+        raise make_read_error(location, error) from None
     except (tarfile.TarError, EOFError, zlib.error):
         raise InputError(f"{make_printable(str(location))}: is not a chart's folder or archive") from None
 

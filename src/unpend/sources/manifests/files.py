@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from unpend.errors import InputError
 from unpend.model.fixes import Reference
 from unpend.model.patches import FieldPath, value_at
-from unpend.sources.formats.content import InputContent, make_printable, read_input
+from unpend.sources.formats.content import InputContent, raise_read_error, read_input
 from unpend.sources.formats.json_or_yaml import parse_documents
 
 _SUFFIXES = (".yaml", ".yml", ".json")
@@ -50,16 +50,12 @@ def read_manifests(paths: Sequence[str]) -> list[ManifestObject]:
 
 def list_manifest_files(path: str) -> Iterator[str]:
     """Yields the path itself or, for a folder, each YAML and JSON file below it that is not hidden."""
-
-    def refuse(error: OSError) -> None:
-        raise InputError(f"{make_printable(str(error.filename))}: cannot be read: {error.strerror}")
-
     if path == "-":
         raise InputError("-f takes the file or folder to change, not standard input")
     if not os.path.isdir(path):  # noqa: PTH112 - Path.is_dir can raise
         yield path
         return
-    for parent, folders, names in os.walk(path, onerror=refuse):
+    for parent, folders, names in os.walk(path, onerror=raise_read_error):
         # A chart's templates are not YAML yet.
         skipped_folder = "templates" if "Chart.yaml" in names else None
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name != skipped_folder)

@@ -5,6 +5,7 @@ from contextlib import suppress
 import yaml
 
 from unpend.sources.formats.content import InputContent
+from unpend.sources.formats.yaml_to_json import YamlParser
 
 
 def find_object_lines(content: InputContent) -> dict[tuple[str, str], list[int]]:
@@ -13,7 +14,7 @@ def find_object_lines(content: InputContent) -> dict[tuple[str, str], list[int]]
     # JSON may be indented with tabs, which YAML refuses.
     text = bytes(content.data[content.start :]).replace(b"\t", b" ")
     with suppress(yaml.YAMLError):
-        for root in yaml.compose_all(text, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
+        for root in yaml.compose_all(text, Loader=YamlParser):
             items = _find_member(root, "items")
             nodes = items.value if isinstance(items, yaml.SequenceNode) else [root]
             for node in nodes:
