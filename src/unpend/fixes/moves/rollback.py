@@ -29,7 +29,7 @@ def suggest_rollback(target: FixTarget) -> Iterator[Move]:
     patch = list(compute_patch(current, earlier))
     if not patch or _may_drop_device_or_volume(current, earlier):
         return
-    if _would_show_secret(current, earlier) or contains_redacted_value(patch):
+    if _would_show_secret(current, earlier, patch) or contains_redacted_value(patch):
         return
     differences = format_list((_describe_difference(current, operation) for operation in patch), _MOST_FIELDS_NAMED)
     deployment_patch = [operation | {"path": "/spec/template" + operation["path"]} for operation in patch]
@@ -76,18 +76,18 @@ def _list_devices_and_volumes(template: RawObject) -> set[str]:
     return names
 
 
-def _would_show_secret(current: RawObject, earlier: RawObject) -> bool:
+def _would_show_secret(current: RawObject, earlier: RawObject, patch: list[PatchOperation]) -> bool:
     """Whether a secret is among the values that the rollback writes, or among those that it takes away.
 
     The report prints the first in the patch, and the second in the diff of a manifest or a values file.
     """
-    for before, after in ((current, earlier), (earlier, current)):
-        if not all(is_plain_setting(after, path) for path, _ in find_secrets_in_patch(compute_patch(before, after))):
+    for template, operations in ((earlier, patch), (current, compute_patch(earlier, current))):
+        if not all(is_plain_setting(template, path) for path, _ in find_secrets_in_patch(operations)):
             return True
     # A list that is written whole is judged whole: a plain name beside a credential's is not to be trusted.
     return any(
         any(find_secrets_in_patch([operation])) and shows_sign_of_credential(str(operation["value"]))
-        for operation in compute_patch(current, earlier)
+        for operation in patch
         if isinstance(operation.get("value"), list)
     )
 

@@ -15,7 +15,7 @@ _MAX_SEARCHED_LENGTH = 4096
 def match_signature(text: str) -> tuple[Signature, dict[str, str]] | None:
     """The first signature that the text has, with the values of its pattern's groups."""
     for signature, pattern in _compile_patterns():
-        if match := pattern.search(text[:_MAX_SEARCHED_LENGTH]):
+        if match := pattern.search(text, 0, _MAX_SEARCHED_LENGTH):
             return signature, match.groupdict("")
     return None
 
