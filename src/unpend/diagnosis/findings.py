@@ -51,6 +51,27 @@ class ContainerLog(NamedTuple):
     lines: tuple[str, ...]
 
 
+class ChangedField(NamedTuple):
+    """A field of the pod template that differs between two revisions. None stands for unset, or for a secret."""
+
+    # Such as spec.template.spec.containers[api].image.
+    path: str
+    before: object
+    after: object
+
+
+class RevisionChange(NamedTuple):
+    """How the revision that is stuck differs from the last one that ran."""
+
+    # "Revision 14 changed the image from 2.7.3 to 2.8.0. Revision 13 still runs well on 1 pod."
+    summary: str
+    # The one that matters most comes first.
+    fields: tuple[ChangedField, ...]
+    # The number of the revision that is stuck, and when it began.
+    revision: int
+    since: datetime | None = None
+
+
 class RootCause(NamedTuple):
     """Another object that has to be repaired before this one can run."""
 
@@ -90,6 +111,7 @@ class Finding:
     # The product that made the pod, if an operator profile knows it.
     product: str = ""
     root_cause: RootCause | None = None
+    revision_change: RevisionChange | None = None
     # The ends of the logs of crashed containers, and the termination messages that the source holds anyway.
     logs: tuple[ContainerLog, ...] = ()
     termination_messages: tuple[ContainerLog, ...] = ()

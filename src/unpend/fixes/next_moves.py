@@ -1,31 +1,29 @@
 """Chooses the moves that could take a simulation further from the place where it got stuck."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice, product
-from typing import Any, NamedTuple
+from typing import Any
 
 from unpend.diagnosis.blocked_nodes import BlockedNodes, group_blocked_nodes
+from unpend.fixes.admission_moves import defer_admission_moves
 from unpend.fixes.moves import (
     host_ports,
     making_room,
     node_selectors,
     nodes,
     pools,
-    quotas,
     requests,
-    rollback,
     rollouts,
     spread_and_affinity,
     storage,
     tolerations,
 )
-from unpend.fixes.moves.move import ANY_MOVE_BOUND, LowerBound, Move, StuckPod
+from unpend.fixes.moves.move import ANY_MOVE_BOUND, DeferredMoves, LowerBound, Move, StuckPod, defer
 from unpend.model.fixes import RISKS, Risk
 from unpend.model.objects.nodes import CORDON_TAINT
-from unpend.model.objects.policies import PriorityClass
 from unpend.scheduling import blockers
 from unpend.scheduling.blockers import Blocker
-from unpend.simulation.admission.errors import MissingClassError, QuotaExceededError, RolloutPausedError
+from unpend.simulation.admission.errors import RolloutPausedError
 from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.simulation.explore import SimulationResult
 from unpend.view import ClusterView
@@ -67,53 +65,28 @@ _MAX_COMBINATIONS_FOR_A_GROUP = 12
 _MAX_UNAVAILABLE_BOUND = LowerBound("low", 1)
 _RECREATE_BOUND = LowerBound("medium", 1)
 _RESUME_BOUND = LowerBound("medium", 1)
-_ROLLBACK_BOUND = LowerBound("medium", 4.8)
-
-
-class DeferredMoves(NamedTuple):
-    """Sets of moves that are worked out only if the search finds nothing better than `bound`."""
-
-    bound: LowerBound
-    # A generator that has not started. Each set is an alternative to the others.
-    move_sets: Iterator[tuple[Move, ...]]
 
 
 def list_next_moves(
     view: ClusterView, target: FixTarget, result: SimulationResult, *, may_add_nodes: bool
 ) -> Iterator[DeferredMoves]:
     """Lists what could be added to the moves whose simulation failed with this result."""
-    yield from _defer_controller_moves(target, result)
+    yield from _defer_rollout_moves(target, result)
+    yield from defer_admission_moves(target, result)
     failed_schedule = result.failed_schedule
     # Nothing is suggested for another workload's pod that a move has displaced.
     if failed_schedule and failed_schedule.pod in result.state.pending:
         yield from _defer_scheduling_moves(StuckPod(view, target, result.state, failed_schedule, may_add_nodes))
 
 
-def defer_rollback(target: FixTarget) -> DeferredMoves:
-    """Offers the return to an earlier revision."""
-    return _defer(_ROLLBACK_BOUND, rollback.suggest_rollback(target))
-
-
-def _defer(bound: LowerBound, moves: Iterable[Move]) -> DeferredMoves:
-    """Defers moves of which each is tried by itself."""
-    return DeferredMoves(bound, ((move,) for move in moves))
-
-
-def _defer_controller_moves(target: FixTarget, result: SimulationResult) -> Iterator[DeferredMoves]:
-    """Moves for a rollout that does not go on, and for pods that the API server refuses."""
+def _defer_rollout_moves(target: FixTarget, result: SimulationResult) -> Iterator[DeferredMoves]:
+    """Moves for a rollout that does not go on."""
     state = result.state
-    yield _defer(_MAX_UNAVAILABLE_BOUND, rollouts.suggest_higher_max_unavailable(target, state))
+    yield defer(_MAX_UNAVAILABLE_BOUND, rollouts.suggest_higher_max_unavailable(target, state))
     if state.volume_waits:
-        yield _defer(_RECREATE_BOUND, rollouts.suggest_recreate(target, state))
+        yield defer(_RECREATE_BOUND, rollouts.suggest_recreate(target, state))
     if isinstance(state.admission_error, RolloutPausedError):
-        yield _defer(_RESUME_BOUND, rollouts.suggest_resume(target))
-    error = state.admission_error
-    if isinstance(error, MissingClassError) and error.kind is PriorityClass:
-        yield _defer(
-            making_room.CORRECTED_CLASS_BOUND, making_room.suggest_corrected_priority_class(target, error.name)
-        )
-    if isinstance(error, QuotaExceededError) and not result.failed_schedule:
-        yield _defer(quotas.QUOTA_BOUND, quotas.suggest_quota_moves(target, state, error))
+        yield defer(_RESUME_BOUND, rollouts.suggest_resume(target))
 
 
 def _defer_scheduling_moves(stuck: StuckPod) -> Iterator[DeferredMoves]:
@@ -122,12 +95,12 @@ def _defer_scheduling_moves(stuck: StuckPod) -> Iterator[DeferredMoves]:
         # Such a blocker holds on every node, so no other move helps until it is gone.
         blocker = stuck.schedule_result.prefilter_blockers[0]
         all_nodes = BlockedNodes(stuck.cluster.nodes.all, [blocker], closest_node=0)
-        yield _defer(storage.CLAIM_BOUND, _suggest_for_blocker(stuck, all_nodes, blocker))
+        yield defer(storage.CLAIM_BOUND, _suggest_for_blocker(stuck, all_nodes, blocker))
         return
     if stuck.view.pools.real_pools:
         # Moves on pools without an autoscaler are all of medium risk. Deferred apart, they are often not needed.
-        yield _defer(pools.AUTOSCALED_POOL_BOUND, pools.suggest_pool_changes(stuck, autoscaled=True))
-        yield _defer(pools.MANUAL_POOL_BOUND, pools.suggest_pool_changes(stuck, autoscaled=False))
+        yield defer(pools.AUTOSCALED_POOL_BOUND, pools.suggest_pool_changes(stuck, autoscaled=True))
+        yield defer(pools.MANUAL_POOL_BOUND, pools.suggest_pool_changes(stuck, autoscaled=False))
     for group in group_blocked_nodes(stuck.schedule_result)[:_MAX_NODE_GROUPS]:
         to_remove = [blocker for blocker in group.blockers if not _goes_with_another_blocker(group, blocker)]
         yield DeferredMoves(_estimate_bound(stuck, group, to_remove), _combine_moves(stuck, group, to_remove))
@@ -193,6 +166,6 @@ def _defer_making_room(stuck: StuckPod, group: BlockedNodes, to_remove: list[Blo
         bound = LowerBound(eviction.risk, eviction.cost + len(unresolvable))
         yield DeferredMoves(bound, _combine_moves(stuck, group, unresolvable))
         return
-    yield _defer(making_room.EVICTION_BOUND, making_room.suggest_evictions(stuck, group))
-    yield _defer(making_room.HIGHER_PRIORITY_BOUND, making_room.suggest_higher_priority(stuck, group))
-    yield _defer(making_room.SCALE_DOWN_BOUND, making_room.suggest_scale_downs(stuck, group))
+    yield defer(making_room.EVICTION_BOUND, making_room.suggest_evictions(stuck, group))
+    yield defer(making_room.HIGHER_PRIORITY_BOUND, making_room.suggest_higher_priority(stuck, group))
+    yield defer(making_room.SCALE_DOWN_BOUND, making_room.suggest_scale_downs(stuck, group))

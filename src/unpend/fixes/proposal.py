@@ -41,6 +41,10 @@ class Proposal:
     # Whether other changes, such as those that a rendered chart would make, pass the same simulation.
     passes_simulation: Callable[[Sequence[Change]], bool]
     pool_change: PoolChange | None = None
+    # For a rollback, the number of the workload's revision to which it goes back.
+    to_revision: int | None = None
+    # Whether its success depends on the program in the container, so that only the pods' placement was checked.
+    is_suggestion: bool = False
 
     delivery: Delivery = field(default_factory=Delivery)
     # Products that must be installed first.

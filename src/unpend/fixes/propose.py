@@ -122,5 +122,6 @@ def _build_proposal(
         passes_simulation=passes_simulation,
         requires=_list_missing_drivers(target, attempt),
         pool_change=next((move.pool_change for move in attempt.moves if move.pool_change), None),
+        to_revision=next((move.to_revision for move in attempt.moves if move.to_revision), None),
     )
     return proposal.with_side_effects(*descriptions.list_side_effects(target, attempt, competitors))

@@ -44,8 +44,9 @@ from typing import NamedTuple, Self
 
 from unpend.catalog.platforms import find_virtual_nodes
 from unpend.cluster.node_sets import union
-from unpend.fixes.moves.move import LowerBound, Move
-from unpend.fixes.next_moves import DeferredMoves, defer_rollback, list_next_moves
+from unpend.fixes.moves.move import DeferredMoves, LowerBound, Move
+from unpend.fixes.moves.rollback import defer_rollback
+from unpend.fixes.next_moves import list_next_moves
 from unpend.fixes.plans import ChangePlan, plan_changes
 from unpend.model.fixes import RISKS, Risk, compute_fix_id
 from unpend.model.objects.nodes import CONTROL_PLANE_KEYS, OS_LABEL
@@ -82,8 +83,8 @@ class FixAttempt(NamedTuple):
 class _Candidate(NamedTuple):
     """An entry of the queue. With neither of the last two fields, its moves wait to be simulated."""
 
-    # The risk's position in RISKS, and the cost.
-    rank: tuple[int, float]
+    # The impact, the risk's position in RISKS, and the cost.
+    rank: tuple[int, int, float]
     # Breaks every tie, so the fields below are never compared.
     sequence_number: int
     moves: tuple[Move, ...]
@@ -192,9 +193,10 @@ class FixSearch:
             self._enqueue(moves, deferred=deferred)
 
 
-def _compute_rank(moves: tuple[Move, ...], further: LowerBound) -> tuple[int, float]:
+def _compute_rank(moves: tuple[Move, ...], further: LowerBound) -> tuple[int, int, float]:
+    impact = max([further.impact, *(move.impact for move in moves)])
     risk = max(RISKS.index(further.risk), RISKS.index(get_highest_risk(moves)))
-    return risk, further.cost + sum(move.cost for move in moves)
+    return impact, risk, further.cost + sum(move.cost for move in moves)
 
 
 def _merge_moves(moves: tuple[Move, ...], further_moves: tuple[Move, ...]) -> tuple[Move, ...]:

@@ -1,6 +1,7 @@
 """What a move is, and what it gets to know about the pod that it should help."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from enum import IntEnum
 from typing import NamedTuple
 
 from unpend.catalog.pool_definitions import PoolChange
@@ -19,6 +20,20 @@ PatchBuilder = Callable[[RawObject, FieldPath], list[PatchOperation]]
 # The name of a setting, and which one is meant if there can be several: "priority", or ("request", "cpu").
 # Keys are only compared with each other. Code that needs to know what a move does reads the move's other fields.
 MoveKey = str | tuple[str, *tuple[Hashable, ...]]
+
+
+class Impact(IntEnum):
+    """What a move gives up, from the least to the most. Fixes are ranked by this first."""
+
+    # It corrects a slip, and keeps the rest of what the author changed.
+    CORRECTION = 1
+    # It undoes a change that is itself the obstacle.
+    ROLLBACK = 2
+    # It is free, and easily undone.
+    FREE = 3
+    COSTS_MONEY = 4
+    # Spot nodes for a database, less than the pods use, a lost spread.
+    WEAKENS_GUARANTEE = 5
 
 
 class Move(NamedTuple):
@@ -47,17 +62,34 @@ class Move(NamedTuple):
     opens_nodes: bool = False
     # Whether the search must not add further moves, if it does not work as it is.
     is_final: bool = False
+    impact: Impact = Impact.FREE
+    # For a rollback, the number of the revision to which it goes back.
+    to_revision: int | None = None
 
 
 class LowerBound(NamedTuple):
-    """The least risk and cost that some moves can have, known before they are worked out."""
+    """The least risk, cost and impact that some moves can have, known before they are worked out."""
 
     risk: Risk
     cost: float
+    impact: Impact = Impact.CORRECTION
 
 
 # It holds for every move that removes a blocker.
 ANY_MOVE_BOUND = LowerBound("low", 0.5)
+
+
+class DeferredMoves(NamedTuple):
+    """Sets of moves that are worked out only if the search finds nothing better than `bound`."""
+
+    bound: LowerBound
+    # A generator that has not started. Each set is an alternative to the others.
+    move_sets: Iterator[tuple[Move, ...]]
+
+
+def defer(bound: LowerBound, moves: Iterable[Move]) -> DeferredMoves:
+    """Defers moves of which each is tried by itself."""
+    return DeferredMoves(bound, ((move,) for move in moves))
 
 
 class StuckPod(NamedTuple):

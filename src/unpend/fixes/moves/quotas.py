@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from unpend.fixes.moves import requests
-from unpend.fixes.moves.move import LowerBound, Move
+from unpend.fixes.moves.move import DeferredMoves, LowerBound, Move, defer
 from unpend.model.documents import to_document
 from unpend.model.fixes import Change, reference_to
 from unpend.model.objects.pods import Pod
@@ -13,6 +13,7 @@ from unpend.model.quantities import to_scheduler_units
 from unpend.simulation.admission import quotas
 from unpend.simulation.admission.errors import QuotaExceededError
 from unpend.simulation.controllers.fix_target import FixTarget
+from unpend.simulation.explore import SimulationResult
 from unpend.simulation.state import RolloutState
 from unpend.text.english import format_list, format_quantity
 
@@ -21,6 +22,12 @@ QUOTA_BOUND = LowerBound("low", min(_RAISE_QUOTA_COST, requests.SMALLEST_CUT_COS
 
 # Smaller amounts of bytes are not written as quantities.
 _SMALLEST_LIMITS = {"memory": 1 << 20, "ephemeral-storage": 1 << 20}
+
+
+def defer_quota_moves(target: FixTarget, result: SimulationResult) -> Iterator[DeferredMoves]:
+    error = result.state.admission_error
+    if isinstance(error, QuotaExceededError) and not result.failed_schedule:
+        yield defer(QUOTA_BOUND, suggest_quota_moves(target, result.state, error))
 
 
 def suggest_quota_moves(target: FixTarget, state: RolloutState, error: QuotaExceededError) -> Iterator[Move]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from unpend.fixes.moves.move import Move
+from unpend.fixes.moves.move import DeferredMoves, LowerBound, Move, defer
 from unpend.model.documents import from_document, normalize_document
 from unpend.model.objects.pods import PodSpec
 from unpend.model.objects.workloads import ReplicaSet
@@ -17,6 +17,12 @@ from unpend.text.redacted import contains_redacted_value
 from unpend.text.secrets import find_secrets_in_patch, is_plain_setting, is_secret, shows_sign_of_credential
 
 _MOST_FIELDS_NAMED = 6
+_ROLLBACK_BOUND = LowerBound("medium", 4.8)
+
+
+def defer_rollback(target: FixTarget) -> DeferredMoves:
+    """Offers the return to an earlier revision."""
+    return defer(_ROLLBACK_BOUND, suggest_rollback(target))
 
 
 def suggest_rollback(target: FixTarget) -> Iterator[Move]:
@@ -42,6 +48,7 @@ def suggest_rollback(target: FixTarget) -> Iterator[Move]:
         build_patch=lambda _document, _spec_path: deployment_patch,
         # It replaces the whole template, so no other move can be added to it.
         is_final=True,
+        to_revision=read_revision(replica_set),
     )
 
 

@@ -1,0 +1,17 @@
+"""Chooses the moves for pods that the API server refuses."""
+
+from collections.abc import Iterator
+
+from unpend.fixes.moves import making_room, quotas
+from unpend.fixes.moves.move import DeferredMoves, defer
+from unpend.model.objects.policies import PriorityClass
+from unpend.simulation.admission.errors import MissingClassError
+from unpend.simulation.controllers.fix_target import FixTarget
+from unpend.simulation.explore import SimulationResult
+
+
+def defer_admission_moves(target: FixTarget, result: SimulationResult) -> Iterator[DeferredMoves]:
+    error = result.state.admission_error
+    if isinstance(error, MissingClassError) and error.kind is PriorityClass:
+        yield defer(making_room.CORRECTED_CLASS_BOUND, making_room.suggest_corrected_priority_class(target, error.name))
+    yield from quotas.defer_quota_moves(target, result)
