@@ -13,6 +13,7 @@ from unpend.model.documents import to_document
 from unpend.model.fixes import Change, Reference
 from unpend.model.kinds import REQUIRED_KINDS
 from unpend.model.meta import ApiObject
+from unpend.model.objects.workloads import Deployment
 from unpend.model.patches import PatchError, PatchOperation, apply_patch, make_remove_operation, parse_json_pointer
 from unpend.model.server_fields import list_server_fields
 from unpend.text.notes import to_compact_json
@@ -24,6 +25,7 @@ POLICY_ACTIVATING_KINDS = ("MutatingAdmissionPolicyBinding", "Policy")
 POLICY_LOADING_SECONDS = 5
 
 _CLAIM = "PersistentVolumeClaim"
+_KINDS_WITH_REVISIONS = ("Deployment", "StatefulSet", "DaemonSet")
 _METADATA_VERBS: dict[tuple[str, ...], str] = {("metadata", "labels"): "label", ("metadata", "annotations"): "annotate"}
 # unpend does not read an affinity term's merged label keys, so no patch can name them. kubectl prints them this deep.
 _DROP_AFFINITY_KEYS = shlex.join(["sed", r'/^ \{24,\}"m[a-z]*LabelKeys": \[$/,/\],$/d'])
@@ -33,12 +35,17 @@ _MAX_FILE_NAME_LENGTH = 200
 _CommandFormatter = Callable[..., str]
 
 
-def build_kubectl_commands(changes: Sequence[Change], view: ClusterView) -> list[str]:
-    """Gives one line for each change, in order. An `assume` has none."""
+def build_kubectl_commands(changes: Sequence[Change], view: ClusterView, to_revision: int | None = None) -> list[str]:
+    """Gives one line for each change, in order. An `assume` has none.
+
+    With `to_revision`, the changes are a rollback, and `rollout undo` stands for the patch of the pod template.
+    """
     commands = []
     for change in changes:
-        if change.action != "assume":
-            kubectl = partial(format_kubectl, view, namespace=change.object.namespace)
+        kubectl = partial(format_kubectl, view, namespace=change.object.namespace)
+        if to_revision is not None and _can_be_rolled_back(change, view.cluster):
+            commands.append(_format_rollback(change, to_revision, kubectl))
+        elif change.action != "assume":
             commands.append(_format_change(change, view.cluster, kubectl))
     return commands
 
@@ -75,6 +82,32 @@ def to_kubectl_name(target: Reference) -> str:
 def list_cascade_flags(target: Reference) -> list[str]:
     """The flags for deleting an object in order to create it again. A StatefulSet's pods keep running meanwhile."""
     return ["--cascade=orphan"] if target.kind == "StatefulSet" else []
+
+
+def _can_be_rolled_back(change: Change, cluster: Cluster) -> bool:
+    """Whether `rollout undo` can do what the change does to the pod template.
+
+    kubectl refuses a paused Deployment, and to resume it first would roll out the template that is to be undone.
+    """
+    if change.action != "patch" or change.object.kind not in _KINDS_WITH_REVISIONS:
+        return False
+    live = find_live_object(cluster, change.object)
+    if isinstance(live, Deployment) and live.spec.paused:
+        return False
+    return any(map(_is_in_template, change.patch or ()))
+
+
+def _is_in_template(operation: PatchOperation) -> bool:
+    return parse_json_pointer(operation["path"])[:2] == ("spec", "template")
+
+
+def _format_rollback(change: Change, revision: int, kubectl: _CommandFormatter) -> str:
+    """What the change does outside the template comes first, since a strategy must be in force when pods are made."""
+    name = to_kubectl_name(change.object)
+    undo = kubectl("rollout", "undo", name, f"--to-revision={revision}")
+    if others := [operation for operation in change.patch or () if not _is_in_template(operation)]:
+        return f"{kubectl(*_list_patch_arguments(name, others))} && {undo}"
+    return undo
 
 
 def _format_change(change: Change, cluster: Cluster, kubectl: _CommandFormatter) -> str:
