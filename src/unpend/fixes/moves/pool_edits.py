@@ -33,6 +33,8 @@ _DROP_TAINTS_COST = 4.6
 _ADD_LABEL_COST = 5.0
 # It only puts nodes in further zones behind the same number in the first ones.
 _FURTHER_ZONES_COST = 0.05
+# A type with more than so many times the CPUs or the memory of the old one is far larger.
+_MAX_USUAL_GROWTH = 4
 
 
 class PoolEdit(NamedTuple):
@@ -45,12 +47,14 @@ class PoolEdit(NamedTuple):
     # A clause for each thing that is changed.
     titles: list[str]
     cost: float
+    is_far_larger: bool = False
 
 
 class _LargerType(NamedTuple):
     name: str
     memory: int
     size: NodeSize
+    is_far_larger: bool
 
 
 def list_pool_edits(stuck: StuckPod, option: ScaleUpOption) -> Iterator[PoolEdit]:
@@ -91,19 +95,20 @@ def _edit_labels_and_type(stuck: StuckPod, option: ScaleUpOption) -> PoolEdit | 
     change = PoolChange(pool.spec, added_labels=tuple(labels))
     titles = [f"give pool {pool.spec.name} the label {key}={value}" for key, value in labels]
     cost = _ADD_LABEL_COST * len(labels)
+    is_far_larger = False
 
     if any(isinstance(blocker, blockers.InsufficientResource) for blocker in option.filter_blockers):
         larger = _find_smallest_type_that_fits(pools, pool, stuck.pod, option.new_nodes[0])
         if larger is None:
             return None
         change = replace(change, machine_type=larger.name)
-        size = larger.size
+        size, is_far_larger = larger.size, larger.is_far_larger
         cost += _LARGER_TYPE_COST
         memory = format_amount("memory", larger.memory)
         titles.append(f"change pool {pool.spec.name} from {pool.spec.machine_type} to {larger.name} ({memory})")
 
     new_nodes = node_templates.build_template_nodes(pools, pool, size, change) if titles else option.new_nodes
-    return PoolEdit(change, size, new_nodes, titles, cost)
+    return PoolEdit(change, size, new_nodes, titles, cost, is_far_larger)
 
 
 def _find_missing_labels(pools: NodePools, option: ScaleUpOption) -> list[tuple[str, str]] | None:
@@ -146,7 +151,8 @@ def _find_smallest_type_that_fits(pools: NodePools, pool: PoolStatus, pod: Pod, 
         safe_size = size.with_safety_margin()
         larger_node = replace(new_node, status=replace(new_node.status, allocatable=safe_size.allocatable))
         if bin_packing.can_fit_pod(bin_packing.compute_free_on_new_node(pools.cluster, larger_node), pod):
-            return _LargerType(larger.name, larger.memory, safe_size)
+            growth = max(larger.cpu / machine.cpu, larger.memory / machine.memory)
+            return _LargerType(larger.name, larger.memory, safe_size, growth > _MAX_USUAL_GROWTH)
     return None
 
 

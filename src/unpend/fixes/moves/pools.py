@@ -14,7 +14,7 @@ from unpend.catalog.pool_definitions import PoolChange
 from unpend.diagnosis.unscheduled.autoscaler_events import find_autoscaler_event, reconcile_with_autoscaler_event
 from unpend.diagnosis.unscheduled.scale_up import ScaleUpOption, list_scale_up_options
 from unpend.fixes.moves import pool_growth
-from unpend.fixes.moves.move import LowerBound, Move, StuckPod
+from unpend.fixes.moves.move import Impact, LowerBound, Move, StuckPod
 from unpend.fixes.moves.pool_edits import PoolEdit, change_existing_nodes, list_pool_edits, list_pool_nodes
 from unpend.model.documents import to_document
 from unpend.model.fixes import Change, reference_to
@@ -25,8 +25,9 @@ from unpend.pools.node_pools import NodePools, PoolStatus
 from unpend.text.english import format_list
 from unpend.view import ClusterView
 
-AUTOSCALED_POOL_BOUND = LowerBound("low", pool_growth.AUTOSCALER_GROWTH_COST)
-MANUAL_POOL_BOUND = LowerBound("medium", pool_growth.MANUAL_GROWTH_COST)
+# What an autoscaler does by itself, and a label or a taint on nodes that exist, add nothing to the bill.
+AUTOSCALED_POOL_BOUND = LowerBound("low", pool_growth.AUTOSCALER_GROWTH_COST, Impact.FREE)
+MANUAL_POOL_BOUND = LowerBound("medium", pool_growth.MANUAL_GROWTH_COST, Impact.FREE)
 # So many new nodes add 1 to a move's cost. That is little more than putting the smaller numbers first.
 _NODES_PER_UNIT_OF_COST = 100
 
@@ -109,6 +110,7 @@ def _suggest_new_nodes(
         is_left_to_autoscaler = growth.change == PoolChange(option.pool_status.spec) and not growth.limit_changes
         yield move._replace(
             risk="low" if is_left_to_autoscaler else move.risk,
+            impact=Impact.FREE if is_left_to_autoscaler else max(move.impact, Impact.COSTS_MONEY),
             side_effects=(*move.side_effects, *_warn_of_other_zones(option, edit)),
             added_nodes=_assume_new_nodes(edit, node_count),
         )
@@ -146,13 +148,21 @@ def _build_move(edit: PoolEdit, changes: Sequence[Change]) -> Move:
         # Dropping a taint counts as another setting, so that it is listed beside a fix that keeps the taint.
         key=("pool", spec.name, bool(edit.change.dropped_taints)),
         title=format_list(edit.titles, _MAX_CLAUSES_IN_TITLE),
-        risk="medium",
+        risk="high" if edit.is_far_larger else "medium",
         cost=edit.cost,
+        impact=_judge_impact(edit),
         side_effects=tuple(side_effects),
         changes_before=changes,
         pool_change=edit.change,
         opens_nodes=True,
     )
+
+
+def _judge_impact(edit: PoolEdit) -> Impact:
+    # A dropped taint no longer keeps the pool for its own work, and far larger machines are a last resort.
+    if edit.is_far_larger or edit.change.dropped_taints:
+        return Impact.WEAKENS_GUARANTEE
+    return Impact.COSTS_MONEY if edit.change.machine_type or edit.change.copy_as else Impact.FREE
 
 
 def _warn_of_other_zones(option: ScaleUpOption, edit: PoolEdit) -> Iterator[str]:
