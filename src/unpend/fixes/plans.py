@@ -29,6 +29,8 @@ class ChangePlan(NamedTuple):
 
     changes: list[Change]
     side_effects: list[Note]
+    # A clause on what it does besides its moves, which leads the fix's title.
+    title: str = ""
 
 
 def plan_changes(target: FixTarget, moves: Sequence[Move], *, any_nodes: bool = False) -> ChangePlan | None:
@@ -61,7 +63,32 @@ def plan_changes(target: FixTarget, moves: Sequence[Move], *, any_nodes: bool = 
         early = [*added_nodes, *early]
     last = [change for move in moves for change in move.changes_after]
     changes = [*early, *workload_changes[:1], *late, *workload_changes[1:], *last]
-    return ChangePlan(changes, list(dict.fromkeys(side_effects)))
+    plan = ChangePlan(changes, list(dict.fromkeys(side_effects)))
+    return _with_pile_cleared(target, plan) if isinstance(target.subject, Job) and target.subject.controller else plan
+
+
+def _with_pile_cleared(target: FixTarget, plan: ChangePlan) -> ChangePlan:
+    """Deletes a CronJob's older stuck Jobs. That comes first, since a new node or label would start them all."""
+    from unpend.fixes import job_piles
+    from unpend.simulation.controllers.cron_jobs import find_pile
+
+    pile = find_pile(target.cluster, target.subject)
+    if pile is None:
+        return plan
+    own_actions = {change.action for change in plan.changes if change.object == reference_to(target.subject)}
+    keeps_newest = "delete" not in own_actions
+    deletions = [Change("delete", reference_to(job)) for job in pile.jobs[:-1]]
+    # Until the CronJob is patched, it adds to the pile.
+    position = int(bool(plan.changes) and plan.changes[0].object.kind == "CronJob")
+    sentences = (
+        *job_piles.describe_dropped_runs(target, pile, keeps_newest=keeps_newest),
+        *job_piles.describe_other_jobs(target, pile, changes_template=bool(own_actions)),
+    )
+    return ChangePlan(
+        [*plan.changes[:position], *deletions, *plan.changes[position:]],
+        [*map(Note, sentences), *plan.side_effects],
+        f"delete {format_count(len(deletions), 'older stuck Job')}" if deletions and keeps_newest else "",
+    )
 
 
 def collect_patch(changes: Sequence[Change], subject: ApiObject) -> list[PatchOperation]:
@@ -148,6 +175,8 @@ def _list_side_effects(target: FixTarget, patch: list[PatchOperation]) -> Iterat
     elif isinstance(subject, Job):
         yield _describe_job_recreation(subject, running_count)
         yield from _explain_unchanged_cron_job(target, patch)
+        if target.cron_job and target.cron_job.spec.concurrency_policy == "Forbid":
+            yield Note("The CronJob does not count the new Job as running, so it may start a run beside it.")
     elif subject.spec.strategy.type == "Recreate" and running_count and _has_path_under(patch, "/spec/template"):
         yield Note("Its strategy is Recreate, so all its pods stop before the new ones start.")
     elif _has_path_under(patch, _CLAIM_TEMPLATES):

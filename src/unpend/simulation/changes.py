@@ -15,14 +15,14 @@ from unpend.model.meta import ApiObject
 from unpend.model.objects.nodes import Node
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.storage import PersistentVolumeClaim, StorageClass
-from unpend.model.objects.workloads import DaemonSet, Job, PodController
+from unpend.model.objects.workloads import CronJob, DaemonSet, Job, PodController
 from unpend.model.patches import PatchError
 from unpend.scheduling.schedule_result import ScheduleResult
 from unpend.scheduling.scheduler import Scheduler
 from unpend.simulation import binding, volumes
 from unpend.simulation.admission import disruption_budgets, quotas
-from unpend.simulation.admission.errors import AdmissionError, MissingClassError, RolloutPausedError
-from unpend.simulation.controllers import daemon_sets
+from unpend.simulation.admission.errors import AdmissionError
+from unpend.simulation.controllers import daemon_sets, pod_templates
 from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.simulation.controllers.start_states import build_start_state
 from unpend.simulation.controllers.workload_update import WorkloadUpdate
@@ -47,10 +47,10 @@ def simulate_changes(
                 results.append(explore(state, scheduler, max_states))
                 if not results[-1].succeeded:
                     return results[-1]
-    except (MissingClassError, RolloutPausedError) as error:
-        # These come with the error itself, since a further change may cure them.
+    except AdmissionError as error:
+        # It comes with the error itself, since a further change may cure it.
         return SimulationResult(RolloutState(target.cluster, admission_error=error), failure_reason=str(error))
-    except (AdmissionError, PatchError, msgspec.ValidationError) as error:
+    except (PatchError, msgspec.ValidationError) as error:
         return SimulationResult(RolloutState(target.cluster), failure_reason=str(error))
     return results[0]
 
@@ -82,6 +82,8 @@ class _ChangedCluster:
             self._cluster = volumes.with_default_class_assigned(self._cluster)
         self._changed_nodes = union(self._cluster.nodes.named(node.name) for node in nodes)
         self._scaled_away = list(self._find_scaled_away_pods())
+        deleted_jobs = [deleted for deleted in self._deleted if isinstance(deleted, Job)]
+        self._pods_of_deleted_jobs = [pod for job in deleted_jobs for pod in target.pods_owned_by(job)]
 
     def _record(self, change: Change) -> None:
         reference = change.object
@@ -134,9 +136,8 @@ class _ChangedCluster:
             quotas.check_quotas(cluster, pod, displaced[:count])
 
         states = self._list_states_of(self._target, cluster)
-        yield self._with_competing_pods(
-            scheduler, next(states)._replace(evicted=tuple(terminating), displaced=displaced)
-        )
+        first = next(states).with_pods_deleted(self._pods_of_deleted_jobs)
+        yield self._with_competing_pods(scheduler, first._replace(evicted=tuple(terminating), displaced=displaced))
         yield from states
         for stored in self._stored.values():
             original = self._before.get(type(stored), stored.name, stored.namespace)
@@ -149,7 +150,9 @@ class _ChangedCluster:
         key = _key_of(target.subject)
         updated = self._stored.get(key, target.subject)
         cluster = cluster.without_nominations_of(target.unscheduled_pods)
-        if isinstance(updated, Pod) and key in self._recreated:
+        if target.cron_job and target.subject in self._deleted:
+            yield _build_next_run(cluster, target.cron_job)
+        elif isinstance(updated, Pod) and key in self._recreated:
             state = RolloutState(cluster, not_created=(target.build_recreated_pod(cluster, updated),))
             yield state.with_pods_deleted(target.unscheduled_pods[:1])
         elif isinstance(updated, Pod):
@@ -181,8 +184,17 @@ class _ChangedCluster:
                 return False
             return bool(result.feasible_nodes or self._changed_nodes & _find_resolvable_nodes(state.cluster, result))
 
-        others = [pod for pod in scheduler.unschedulable_pods if pod not in self._target.unscheduled_pods]
+        own_pods = {*self._target.unscheduled_pods, *self._pods_of_deleted_jobs}
+        others = [pod for pod in scheduler.unschedulable_pods if pod not in own_pods]
         return state._replace(competing_pods=(*state.competing_pods, *filter(may_compete, others)))
+
+
+def _build_next_run(cluster: Cluster, cron_job: CronJob) -> RolloutState:
+    """A fix that deletes a CronJob's Job is judged by the first pod of the next one."""
+    from unpend.simulation.controllers.cron_jobs import read_next_template
+
+    pod = pod_templates.build_pod_from_template(cluster, read_next_template(cron_job), cron_job.namespace, "new")
+    return RolloutState(cluster, not_created=(pod,))
 
 
 def _list_daemon_set_states(update: WorkloadUpdate, cluster: Cluster) -> Iterator[RolloutState]:
