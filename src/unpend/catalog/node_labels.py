@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 from unpend.catalog.platforms import is_virtual_node
 from unpend.catalog.pool_definitions import CloudPlatform
+from unpend.cluster.cluster import Cluster
+from unpend.cluster.node_sets import NodeSet, to_node_set
 from unpend.model.objects.nodes import CONTROL_PLANE_KEYS, Node
 
 INSTANCE_TYPE_LABEL = "node.kubernetes.io/instance-type"
@@ -26,6 +28,45 @@ POOL_LABELS = (*PROVIDER_POOL_LABELS, "nodepool", "pool")
 MACHINE_SET_ANNOTATION = "cluster.x-k8s.io/owner-name"
 # The end of a node's name that tells it from the others of its pool.
 _SERIAL_SUFFIX = re.compile(r"(?:[-.]?[a-z]*[0-9][a-z0-9]*|[-.][a-z]{1,3})$")
+
+# A label or a taint with one of these keys and values marks a machine that its provider may take back. Both are
+# compared in lower case, and only the part of a key after its slash counts. A taint may also have no value.
+_SPOT_MARKS = {
+    # eks.amazonaws.com/capacityType, karpenter.sh/capacity-type
+    "capacitytype": ("spot",),
+    "capacity-type": ("spot",),
+    # cloud.google.com/gke-spot, and so on
+    "gke-spot": ("true",),
+    "gke-preemptible": ("true",),
+    "gke-provisioning": ("spot", "preemptible"),
+    # kubernetes.azure.com/scalesetpriority, kubernetes.azure.com/priority
+    "scalesetpriority": ("spot",),
+    "priority": ("spot",),
+    # What people choose themselves.
+    "lifecycle": ("spot", "ec2spot", "preemptible"),
+    "node-lifecycle": ("spot", "preemptible"),
+    "spot": ("true", "yes", ""),
+    "spotinstance": ("true", ""),
+    "spot-instance": ("true", ""),
+    "spot-worker": ("true", ""),
+    "preemptible": ("true", ""),
+    "dedicated": ("spot",),
+}
+# Words in the name of a resource that a node offers for its accelerators.
+_GPU_RESOURCE_WORDS = ("gpu", "nvidia.com/", "google.com/tpu", "aws.amazon.com/neuron", "habana.ai/")
+# The keys of labels and taints that tell of an accelerator even while no device plugin offers it.
+_GPU_KEYS = frozenset(
+    (
+        "nvidia.com/gpu",
+        "nvidia.com/gpu.present",
+        "amd.com/gpu",
+        "cloud.google.com/gke-accelerator",
+        "k8s.amazonaws.com/accelerator",
+        "karpenter.k8s.aws/instance-gpu-name",
+        "kubernetes.azure.com/accelerator",
+        "gpu",
+    )
+)
 
 
 def provider_pool_of(node: Node) -> str | None:
@@ -50,6 +91,34 @@ def guess_pool_name(node: Node) -> str:
 
 def is_control_plane(node: Node) -> bool:
     return any(key in node.metadata.labels for key in CONTROL_PLANE_KEYS)
+
+
+def is_spot_node(node: Node) -> bool:
+    """Whether a label or a taint says that the provider may take the machine back at short notice."""
+    return any(value.lower() in _SPOT_MARKS.get(key.rpartition("/")[2].lower(), ()) for key, value in _list_marks(node))
+
+
+def is_gpu_node(node: Node) -> bool:
+    """Whether the node offers a GPU or another accelerator, or a label or a taint says that it has one."""
+    offered = (resource for resource, amount in node.status.allocatable.items() if amount)
+    if any(word in resource for resource in offered for word in _GPU_RESOURCE_WORDS):
+        return True
+    if any(key in _GPU_KEYS and value != "false" for key, value in _list_marks(node)):
+        return True
+    return any(taint.value == "gpu" for taint in node.spec.taints)
+
+
+def find_spot_nodes(cluster: Cluster) -> NodeSet:
+    return to_node_set(position for position, node in enumerate(cluster.nodes) if is_spot_node(node))
+
+
+def find_gpu_nodes(cluster: Cluster) -> NodeSet:
+    return to_node_set(position for position, node in enumerate(cluster.nodes) if is_gpu_node(node))
+
+
+def _list_marks(node: Node) -> list[tuple[str, str]]:
+    """The key and value of each label and taint."""
+    return [*node.metadata.labels.items(), *((taint.key, taint.value) for taint in node.spec.taints)]
 
 
 def _find_first_label(node: Node, keys: Iterable[str]) -> str | None:

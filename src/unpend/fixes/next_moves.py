@@ -18,7 +18,7 @@ from unpend.fixes.moves import (
     storage,
     tolerations,
 )
-from unpend.fixes.moves.move import ANY_MOVE_BOUND, DeferredMoves, LowerBound, Move, StuckPod, defer
+from unpend.fixes.moves.move import ANY_MOVE_BOUND, DeferredMoves, Impact, LowerBound, Move, StuckPod, defer
 from unpend.model.fixes import RISKS, Risk
 from unpend.model.objects.nodes import CORDON_TAINT
 from unpend.scheduling import blockers
@@ -138,15 +138,18 @@ def _estimate_bound(stuck: StuckPod, group: BlockedNodes, to_remove: list[Blocke
     """Finds a bound quickly, so that the far groups of a large cluster are seldom looked at."""
     bounds = [_estimate_bound_for_blocker(stuck, group, blocker) for blocker in to_remove]
     risk: Risk = max((bound.risk for bound in bounds), key=RISKS.index, default="low")
-    return LowerBound(risk, sum(bound.cost for bound in bounds))
+    impact = max((bound.impact for bound in bounds), default=Impact.CORRECTION)
+    return LowerBound(risk, sum(bound.cost for bound in bounds), impact)
 
 
 def _estimate_bound_for_blocker(stuck: StuckPod, group: BlockedNodes, blocker: Blocker) -> LowerBound:
-    """The general bound is right for every kind. Tighter ones for the two commonest kinds only save time."""
+    """The general bound is right for every kind. Tighter ones for the commonest kinds only save time."""
     if isinstance(blocker, blockers.InsufficientResource):
         return requests.estimate_bound(stuck, group, blocker)
     if isinstance(blocker, blockers.NodeAffinityMismatch):
         return node_selectors.estimate_bound(stuck, blocker)
+    if isinstance(blocker, (blockers.PodAntiAffinityConflict, blockers.PodAffinityMismatch)):
+        return spread_and_affinity.AFFINITY_BOUND
     return ANY_MOVE_BOUND
 
 
@@ -163,7 +166,7 @@ def _defer_making_room(stuck: StuckPod, group: BlockedNodes, to_remove: list[Blo
         # These go first, and the next simulation then gets stuck at the other pods alone. The bound counts the eviction
         # that has to follow, and 1 for each move before it.
         eviction = making_room.EVICTION_BOUND
-        bound = LowerBound(eviction.risk, eviction.cost + len(unresolvable))
+        bound = eviction._replace(cost=eviction.cost + len(unresolvable))
         yield DeferredMoves(bound, _combine_moves(stuck, group, unresolvable))
         return
     yield defer(making_room.EVICTION_BOUND, making_room.suggest_evictions(stuck, group))

@@ -44,7 +44,7 @@ from typing import NamedTuple, Self
 
 from unpend.catalog.platforms import find_virtual_nodes
 from unpend.cluster.node_sets import union
-from unpend.fixes.moves.move import DeferredMoves, LowerBound, Move
+from unpend.fixes.moves.move import DeferredMoves, Impact, LowerBound, Move
 from unpend.fixes.moves.rollback import defer_rollback
 from unpend.fixes.next_moves import list_next_moves
 from unpend.fixes.plans import ChangePlan, plan_changes
@@ -194,8 +194,11 @@ class FixSearch:
 
 
 def _compute_rank(moves: tuple[Move, ...], further: LowerBound) -> tuple[int, int, float]:
-    impact = max([further.impact, *(move.impact for move in moves)])
     risk = max(RISKS.index(further.risk), RISKS.index(get_highest_risk(moves)))
+    impact = max([further.impact, *(move.impact for move in moves)])
+    if RISKS[risk] == "high":
+        # Whatever it is meant to do, it must not come before a safe fix that merely costs money.
+        impact = Impact.WEAKENS_GUARANTEE
     return impact, risk, further.cost + sum(move.cost for move in moves)
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from unpend.catalog.platforms import find_service_proxy
 from unpend.diagnosis.blocked_nodes import BlockedNodes
 from unpend.diagnosis.unscheduled.blocked_rollouts import find_rollout_holding_port
-from unpend.fixes.moves.move import Move, StuckPod
+from unpend.fixes.moves.move import Impact, Move, StuckPod
 from unpend.model.objects.pods import CONTAINER_LISTS
 from unpend.model.patches import FieldPath, PatchOperation, make_remove_operation, make_set_operation, value_at
 from unpend.scheduling import blockers
@@ -38,6 +38,7 @@ def suggest_host_port_changes(stuck: StuckPod, _group: BlockedNodes, blocker: bl
             title=f"change the hostPort from {port} to {free_port}",
             risk="high",
             cost=_CHANGE_PORT_COST,
+            impact=Impact.WEAKENS_GUARANTEE,
             side_effects=(f"Whatever reaches it on port {port} of its node must use {free_port}.",),
             build_patch=partial(_change_port, port, free_port),
         )
@@ -46,6 +47,7 @@ def suggest_host_port_changes(stuck: StuckPod, _group: BlockedNodes, blocker: bl
         title=f"drop the hostPort {port}",
         risk="high",
         cost=_DROP_PORT_COST,
+        impact=Impact.WEAKENS_GUARANTEE,
         side_effects=(
             f"It can no longer be reached on port {port} of its node, only at its own address or through a Service.",
         ),

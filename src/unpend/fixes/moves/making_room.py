@@ -10,7 +10,7 @@ from unpend.cluster.cluster import Cluster
 from unpend.cluster.node_sets import positions_in, union
 from unpend.diagnosis.blocked_nodes import BlockedNodes
 from unpend.diagnosis.typos import find_similar_name
-from unpend.fixes.moves.move import LowerBound, Move, StuckPod
+from unpend.fixes.moves.move import Impact, LowerBound, Move, StuckPod
 from unpend.model.documents import to_document
 from unpend.model.fixes import Change, Reference, reference_to
 from unpend.model.objects.pods import Pod
@@ -34,10 +34,10 @@ _CORRECT_CLASS_COST = 1
 _EXISTING_CLASS_COST = 5
 _NEW_CLASS_COST = 6
 
-EVICTION_BOUND = LowerBound("medium", _EVICTION_BASE_COST + _EVICTION_COST_PER_POD)
-SCALE_DOWN_BOUND = LowerBound("high", _SCALE_DOWN_BASE_COST + _SCALE_DOWN_COST_PER_POD)
+EVICTION_BOUND = LowerBound("medium", _EVICTION_BASE_COST + _EVICTION_COST_PER_POD, Impact.FREE)
+SCALE_DOWN_BOUND = LowerBound("high", _SCALE_DOWN_BASE_COST + _SCALE_DOWN_COST_PER_POD, Impact.WEAKENS_GUARANTEE)
 CORRECTED_CLASS_BOUND = LowerBound("medium", _CORRECT_CLASS_COST)
-HIGHER_PRIORITY_BOUND = LowerBound("medium", _EXISTING_CLASS_COST)
+HIGHER_PRIORITY_BOUND = LowerBound("medium", _EXISTING_CLASS_COST, Impact.WEAKENS_GUARANTEE)
 
 _MAX_PODS_TO_MOVE = 3
 _MAX_NODES_TO_TRY = 4
@@ -68,12 +68,15 @@ def suggest_evictions(stuck: StuckPod, group: BlockedNodes) -> Iterator[Move]:
     """Evicts a few pods from one node. The simulation tells whether they find another."""
     for node_name, victims in _find_victims(stuck, group, _can_evict):
         victim_names = format_list(pod.full_name for pod in victims)
+        cluster = stuck.target.cluster
+        interrupts_work = any(_is_only_running_pod(cluster, pod) or _belongs_to_job(pod) for pod in victims)
         yield Move(
             key=("eviction", node_name),
             title=f"move {victim_names} off {node_name}",
             risk="medium",
             cost=_EVICTION_BASE_COST + len(victims) * _EVICTION_COST_PER_POD,
-            side_effects=tuple(_describe_eviction(stuck.target.cluster, victims)),
+            impact=Impact.WEAKENS_GUARANTEE if interrupts_work else Impact.FREE,
+            side_effects=tuple(_describe_eviction(cluster, victims)),
             changes_after=[Change("evict", reference_to(pod)) for pod in victims],
         )
 
@@ -85,9 +88,19 @@ def _describe_eviction(cluster: Cluster, victims: list[Pod]) -> Iterator[str]:
         if any(volume.empty_dir for volume in pod.spec.volumes):
             yield f"{pod.full_name} loses its emptyDir data."
     for pod in victims:
-        if not any(sibling.is_ready for sibling in cluster.siblings_of(pod) if sibling is not pod):
+        if _belongs_to_job(pod):
+            yield f"{pod.full_name} belongs to a Job, so the work that it has done may be lost."
+        elif _is_only_running_pod(cluster, pod):
             yield f"{pod.full_name} is its workload's only running pod, which is down meanwhile."
     yield "Nothing keeps the room free the next time."
+
+
+def _is_only_running_pod(cluster: Cluster, pod: Pod) -> bool:
+    return not any(sibling.is_ready for sibling in cluster.siblings_of(pod) if sibling is not pod)
+
+
+def _belongs_to_job(pod: Pod) -> bool:
+    return pod.controller is not None and pod.controller.kind == "Job"
 
 
 def _can_evict(stuck: StuckPod, pod: Pod) -> bool:
@@ -202,6 +215,7 @@ def _build_scale_down_move(node_name: str, victims: list[Pod], new_replicas: dic
         title=f"scale down {format_list(scalings)}",
         risk="high",
         cost=_SCALE_DOWN_BASE_COST + len(victims) * _SCALE_DOWN_COST_PER_POD,
+        impact=Impact.WEAKENS_GUARANTEE,
         side_effects=(f"{victim_names} on {node_name} ends for good. An autoscaler may scale it up again.",),
         changes_after=changes,
     )
@@ -227,6 +241,7 @@ def suggest_higher_priority(stuck: StuckPod, group: BlockedNodes) -> Iterator[Mo
             title=f"give it the PriorityClass {existing.name}",
             risk="medium",
             cost=_EXISTING_CLASS_COST,
+            impact=Impact.WEAKENS_GUARANTEE,
             side_effects=side_effects,
             build_patch=partial(_set_priority_class, existing.name, existing.value),
         )
@@ -243,6 +258,7 @@ def suggest_higher_priority(stuck: StuckPod, group: BlockedNodes) -> Iterator[Mo
         title=f"give it a new PriorityClass {name}",
         risk="medium",
         cost=_NEW_CLASS_COST,
+        impact=Impact.WEAKENS_GUARANTEE,
         side_effects=side_effects,
         build_patch=partial(_set_priority_class, name, value),
         changes_before=[Change("create", reference, manifest=manifest)],
@@ -267,6 +283,7 @@ def suggest_corrected_priority_class(target: FixTarget, missing_name: str) -> It
             title=f"correct the priorityClassName {missing_name} to {intended_name}",
             risk="medium",
             cost=_CORRECT_CLASS_COST,
+            impact=Impact.CORRECTION,
             build_patch=partial(_set_priority_class, intended_name, classes[intended_name].value),
         )
 

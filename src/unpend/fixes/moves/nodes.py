@@ -9,7 +9,7 @@ from unpend.catalog.platforms import is_editable_node
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.node_sets import first_position, positions_in
 from unpend.diagnosis.blocked_nodes import BlockedNodes
-from unpend.fixes.moves.move import Move, StuckPod
+from unpend.fixes.moves.move import Impact, Move, StuckPod
 from unpend.fixes.moves.node_selectors import HARDWARE_WORDS
 from unpend.model.documents import to_document
 from unpend.model.fixes import Change, reference_to
@@ -72,6 +72,7 @@ def suggest_node_label(stuck: StuckPod, group: BlockedNodes, blocker: blockers.N
         title=f"label node {node.name} with {key}={value}",
         risk="medium",
         cost=_LABEL_NODE_COST,
+        impact=Impact.FREE,
         side_effects=(
             f"Check that {node.name} is what the label says. A node that replaces it will not have the label.",
         ),
@@ -112,6 +113,7 @@ def suggest_uncordon(stuck: StuckPod, group: BlockedNodes, _blocker: blockers.Co
         title=f"uncordon node {node.name}",
         risk="medium",
         cost=_UNCORDON_COST,
+        impact=Impact.FREE,
         side_effects=(f"Ask whoever cordoned {node.name} first: any pod may then be placed there.",),
         changes_before=[Change("patch", reference_to(node), patch)],
         opens_nodes=True,

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from unpend.cluster.free_resources import FreeResources
 from unpend.cluster.node_sets import positions_in
 from unpend.diagnosis.blocked_nodes import BlockedNodes
-from unpend.fixes.moves.move import ANY_MOVE_BOUND, LowerBound, Move, StuckPod
+from unpend.fixes.moves.move import ANY_MOVE_BOUND, Impact, LowerBound, Move, StuckPod
 from unpend.model.fixes import Risk
 from unpend.model.objects.pods import CONTAINER_LISTS, Container, Pod, PodMetrics, ResourceRequirements
 from unpend.model.objects.workloads import Deployment
@@ -86,7 +86,7 @@ def estimate_bound(stuck: StuckPod, group: BlockedNodes, blocker: blockers.Insuf
     # The usage of running pods may show that even a deep cut is harmless.
     has_running_pods = len(stuck.target.pods) > len(stuck.target.unscheduled_pods)
     risk = "low" if has_running_pods else _assess_unmeasured_cut(blocker.resource, kept)
-    return LowerBound(risk, SMALLEST_CUT_COST + _CUT_COST_RANGE - _CUT_COST_RANGE * kept)
+    return LowerBound(risk, SMALLEST_CUT_COST + _CUT_COST_RANGE - _CUT_COST_RANGE * kept, Impact.FREE)
 
 
 def suggest_request_that_fits(
@@ -161,11 +161,13 @@ def suggest_lower_request(target: FixTarget, pod: Pod, resource: str, allowed: i
         cuts |= _fit_containers_into_pod(pod, resource, current, cap)
 
     peaks = {name: _find_peak_usage(target, name, resource) for name in cuts}
+    risk = _assess_risk(resource, cuts, original, peaks)
     yield Move(
         key=("request", resource),
         title=_build_title(resource, cap, cuts, original),
-        risk=_assess_risk(resource, cuts, original, peaks),
+        risk=risk,
         cost=SMALLEST_CUT_COST + _CUT_COST_RANGE * (1 - cap / max(largest, 1)),
+        impact=Impact.WEAKENS_GUARANTEE if risk == "high" or _loses_qos(original_pod, resource) else Impact.FREE,
         side_effects=tuple(_describe_side_effects(original_pod, resource, peaks)),
         build_patch=partial(_set_requests, resource, cuts),
     )
@@ -311,8 +313,13 @@ def _describe_side_effects(pod: Pod, resource: str, peaks: dict[str, int | None]
     if measured:
         usage = format_amount(resource, max(measured), round_up=True)
         yield f"metrics-server shows its running pods using at most {usage} now."
-    if resource != "ephemeral-storage" and all(map(_is_guaranteed, pod.spec.containers)):
+    if _loses_qos(pod, resource):
         yield "Its QoS class goes from Guaranteed to Burstable."
+
+
+def _loses_qos(pod: Pod, resource: str) -> bool:
+    """Whether a cut of this resource takes the pod out of the QoS class Guaranteed."""
+    return resource != "ephemeral-storage" and all(map(_is_guaranteed, pod.spec.containers))
 
 
 def _is_guaranteed(container: Container) -> bool:

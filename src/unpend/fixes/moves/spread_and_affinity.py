@@ -6,7 +6,7 @@ from functools import partial
 from unpend.cluster.node_sets import union
 from unpend.diagnosis.blocked_nodes import BlockedNodes
 from unpend.diagnosis.blocker_phrases import describe_affinity_term
-from unpend.fixes.moves.move import Move, StuckPod
+from unpend.fixes.moves.move import Impact, LowerBound, Move, StuckPod
 from unpend.fixes.moves.node_selectors import MAX_PREFERENCE_WEIGHT
 from unpend.model.objects.nodes import HOSTNAME_LABEL
 from unpend.model.objects.pods import PREFERRED_AFFINITY_FIELD, REQUIRED_AFFINITY_FIELD
@@ -32,6 +32,9 @@ _ANTI_AFFINITY_BY_NODE_COST = 4
 _PREFER_ANTI_AFFINITY_COST = 4.5
 _PREFER_POD_AFFINITY_COST = 5
 
+# No move on a pod affinity or anti-affinity keeps the rule whole.
+AFFINITY_BOUND = LowerBound("medium", _ANTI_AFFINITY_BY_NODE_COST, Impact.WEAKENS_GUARANTEE)
+
 _REVISION_LABEL = "pod-template-hash"
 
 
@@ -46,6 +49,7 @@ def suggest_looser_spread(stuck: StuckPod, _group: BlockedNodes, blocker: blocke
             title=f"set nodeTaintsPolicy: Honor {in_the_spread}",
             risk="low",
             cost=_HONOR_TAINTS_COST,
+            impact=Impact.CORRECTION,
             side_effects=("Nodes whose taints keep the pod out no longer count as places to spread to.",),
             build_patch=partial(_set_spread_field, topology_key, "nodeTaintsPolicy", "Honor"),
         )
@@ -55,6 +59,7 @@ def suggest_looser_spread(stuck: StuckPod, _group: BlockedNodes, blocker: blocke
             title=f"set matchLabelKeys: [{_REVISION_LABEL}] {in_the_spread}",
             risk="low",
             cost=_SPREAD_BY_REVISION_COST,
+            impact=Impact.CORRECTION,
             side_effects=("Each revision's pods are spread by themselves.",),
             build_patch=partial(_set_spread_field, topology_key, "matchLabelKeys", [_REVISION_LABEL]),
         )
@@ -65,6 +70,7 @@ def suggest_looser_spread(stuck: StuckPod, _group: BlockedNodes, blocker: blocke
             title=f"lower minDomains to {domain_count} {in_the_spread}",
             risk="medium",
             cost=_LOWER_MIN_DOMAINS_COST,
+            impact=Impact.WEAKENS_GUARANTEE,
             side_effects=(f"It no longer waits for {constraint.min_domains} domains to exist.",),
             build_patch=partial(_set_spread_field, topology_key, "minDomains", domain_count),
         )
@@ -75,6 +81,7 @@ def suggest_looser_spread(stuck: StuckPod, _group: BlockedNodes, blocker: blocke
         title=f"raise maxSkew to {max_skew} {in_the_spread}",
         risk="medium",
         cost=_RAISE_MAX_SKEW_BASE_COST + max_skew,
+        impact=Impact.WEAKENS_GUARANTEE,
         side_effects=(f"One domain may then have {max_skew} more of its pods than another.",),
         build_patch=partial(_set_spread_field, topology_key, "maxSkew", max_skew),
     )
@@ -94,6 +101,7 @@ def suggest_preferred_spread(
         title=f"make the topology spread over {blocker.topology_key} a preference",
         risk="medium",
         cost=_PREFER_SPREAD_COST,
+        impact=Impact.WEAKENS_GUARANTEE,
         side_effects=("The scheduler still tries to spread the pods, but may put them all in one domain.",),
         build_patch=partial(_prefer_spread, blocker.topology_key),
     )
@@ -140,6 +148,7 @@ def suggest_looser_anti_affinity(
             title=f"keep it apart from pods with {selector} by node, not by {topology_key}",
             risk="medium",
             cost=_ANTI_AFFINITY_BY_NODE_COST,
+            impact=Impact.WEAKENS_GUARANTEE,
             side_effects=(f"Pods with {selector} stay on different nodes, but may share a {topology_key}.",),
             build_patch=partial(_narrow_anti_affinity_to_node, topology_key),
         )
@@ -149,6 +158,7 @@ def suggest_looser_anti_affinity(
         title=f"make the anti-affinity to {selector} a preference",
         risk="medium",
         cost=_PREFER_ANTI_AFFINITY_COST,
+        impact=Impact.WEAKENS_GUARANTEE,
         side_effects=(f"It may then share a {domain} with pods with {selector}, and fail with them.",),
         build_patch=partial(_prefer_terms, "podAntiAffinity", topology_key),
     )
@@ -163,6 +173,7 @@ def suggest_preferred_pod_affinity(
         title=f"make the pod affinity to {selectors} a preference",
         risk="medium",
         cost=_PREFER_POD_AFFINITY_COST,
+        impact=Impact.WEAKENS_GUARANTEE,
         side_effects=(f"It may then run away from pods with {selectors}.",),
         build_patch=partial(_prefer_terms, "podAffinity", blocker.topology_key),
     )

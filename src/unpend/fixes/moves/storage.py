@@ -10,7 +10,7 @@ from functools import partial
 from unpend.cluster.cluster import Cluster
 from unpend.diagnosis.blocked_nodes import BlockedNodes
 from unpend.diagnosis.typos import find_similar_name
-from unpend.fixes.moves.move import LowerBound, Move, StuckPod
+from unpend.fixes.moves.move import Impact, LowerBound, Move, StuckPod
 from unpend.model.documents import to_document
 from unpend.model.fixes import Change, Reference, Risk, reference_to
 from unpend.model.objects.storage import (
@@ -62,6 +62,7 @@ def suggest_similar_claim(stuck: StuckPod, _group: BlockedNodes, blocker: blocke
             title=f"mount claim {intended_name} in place of {missing_name}",
             risk="high",
             cost=_MOUNT_SIMILAR_CLAIM_COST,
+            impact=Impact.WEAKENS_GUARANTEE,
             side_effects=(f"Check that claim {intended_name} holds the data that was meant.",),
             build_patch=partial(_replace_claim_name, missing_name, intended_name),
         )
@@ -97,6 +98,7 @@ def suggest_claim_release(stuck: StuckPod, _group: BlockedNodes, blocker: blocke
         title=f"release claim {claim.name} from the vanished node {claim.selected_node}",
         risk="low",
         cost=_RELEASE_CLAIM_COST,
+        impact=Impact.CORRECTION,
         changes_before=[Change("patch", reference_to(claim), patch)],
     )
 
@@ -121,6 +123,7 @@ def suggest_released_volume(
         title=title,
         risk=risk,
         cost=_REUSE_VOLUME_COST,
+        impact=Impact.CORRECTION if risk == "low" else Impact.FREE,
         side_effects=(f"Claim {claim.name} binds within a minute, and gets the data that the deleted claim left.",),
         changes_before=[Change("patch", reference_to(volume), static_volumes.build_release_patch(volume, claim))],
     )
@@ -146,6 +149,7 @@ def suggest_default_class(stuck: StuckPod, _group: BlockedNodes, blocker: blocke
             title=f"mark StorageClass {storage_class.name} as the default",
             risk="medium",
             cost=_MARK_DEFAULT_CLASS_COST + likelier_classes * _LESS_LIKELY_CLASS_COST,
+            impact=Impact.FREE,
             side_effects=(reach, _LATE_RETRY),
             changes_before=[Change("patch", reference_to(storage_class), patch)],
         )
@@ -251,6 +255,7 @@ def _build_copy_class_move(storage_class: StorageClass, name: str) -> Move:
         title=f"create the StorageClass {name} as a copy of {storage_class.name}",
         risk="medium",
         cost=_COPY_CLASS_COST,
+        impact=Impact.FREE,
         changes_before=[Change("create", reference, manifest=manifest)],
     )
 
@@ -268,6 +273,7 @@ def _build_claim_move(claim: PersistentVolumeClaim, storage_class: StorageClass)
         title=title,
         risk="low" if can_patch and storage_class.is_default else "medium",
         cost=_CHANGE_CLAIM_COST,
+        impact=Impact.FREE,
         changes_before=[Change("patch" if can_patch else "recreate", reference_to(claim), patch)],
     )
 
@@ -284,6 +290,7 @@ def _build_claim_template_move(target: FixTarget, template_name: str, storage_cl
         title=f"recreate it with class {storage_class.name} in the claim template {template_name}",
         risk="medium",
         cost=_CHANGE_CLAIM_TEMPLATE_COST,
+        impact=Impact.FREE,
         side_effects=("The claims that are deleted have no volume, so no data is lost.",),
         build_patch=partial(_set_template_class, template_name, storage_class.name),
         changes_before=deletions,

@@ -8,7 +8,7 @@ from unpend.cluster.node_sets import NodeSet, union
 from unpend.diagnosis import typos
 from unpend.diagnosis.blocked_nodes import BlockedNodes
 from unpend.diagnosis.node_health import node_problem_of
-from unpend.fixes.moves.move import Move, StuckPod
+from unpend.fixes.moves.move import Impact, Move, StuckPod
 from unpend.fixes.moves.node_selectors import HARDWARE_WORDS, guess_intended_requirement
 from unpend.model.fixes import Risk
 from unpend.model.objects.nodes import CONTROL_PLANE_KEYS, Taint
@@ -63,6 +63,7 @@ def suggest_toleration(stuck: StuckPod, group: BlockedNodes, blocker: blockers.U
         title=f"tolerate the taint {taint}",
         risk=risk,
         cost=_INTENDED_TOLERATION_COST if is_intended else _OTHER_TOLERATION_COST,
+        impact=Impact.CORRECTION if is_intended else Impact.FREE,
         side_effects=(side_effect,),
         build_patch=partial(build_toleration_patch, taint),
         adds_toleration=True,
