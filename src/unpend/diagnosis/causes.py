@@ -1,9 +1,12 @@
 """A cause in words, with the parts that code needs kept apart from the sentences."""
 
 from collections.abc import Hashable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from unpend.text.english import join_sentences
+
+if TYPE_CHECKING:
+    from unpend.messages.containers.container import FailingContainer
 
 
 class DescribedBlocker(NamedTuple):
@@ -34,6 +37,8 @@ class Cause(NamedTuple):
     code: str = "other"
     # A clause of a few words, for one cell of a table: "api is killed at its 256Mi memory limit".
     brief: str = ""
+    # Set if the cause is in a container that has started.
+    failing: "FailingContainer | None" = None
 
     @classmethod
     def from_sentence(cls, sentence: str, code: str = "other", brief: str = "") -> "Cause":

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from unpend.messages.containers.remedies import Remedy
 from unpend.text.credentials import hide_credentials_in_log
 from unpend.text.english import format_quote
 from unpend.text.redacted import OMITTED_MESSAGE
@@ -18,6 +19,9 @@ class ProbeResult(NamedTuple):
     advice: str = ""
     # Whether a wrong port would give this result.
     may_be_wrong_port: bool = False
+    # Whether a program that is still starting, or is overloaded, would give it.
+    may_be_slow: bool = False
+    remedy: Remedy | None = None
 
 
 # The first row that matches wins.
@@ -46,12 +50,14 @@ PROBE_RESULTS = (
         "HTTP probe failed with statuscode: 503",
         "gets HTTP status {status}",
         "The program answers that it is not well, often because of something that it depends on.",
+        may_be_slow=True,
     ),
     ProbeResult(
         r"server gave HTTP response to HTTPS client",
         'Get "https://10.0.0.7:8080/": http: server gave HTTP response to HTTPS client',
         "is answered in plain HTTP",
         "Set the probe's scheme to HTTP.",
+        remedy=Remedy.OTHER_PROBE_SCHEME,
     ),
     ProbeResult(
         r"malformed HTTP (?:response|status)",
@@ -59,6 +65,7 @@ PROBE_RESULTS = (
         "gets an answer that is not HTTP",
         "Set the probe's scheme to HTTPS, or use a grpc or tcpSocket probe.",
         may_be_wrong_port=True,
+        remedy=Remedy.OTHER_PROBE_SCHEME,
     ),
     ProbeResult(
         r"dial tcp \S+ (?:connect|getsockopt): connection refused|curl: \(7\) ",
@@ -66,6 +73,7 @@ PROBE_RESULTS = (
         "the connection is refused",
         "Check that the program listens on that port, and on all addresses rather than on 127.0.0.1.",
         may_be_wrong_port=True,
+        may_be_slow=True,
     ),
     ProbeResult(
         r"no route to host|network is unreachable",
@@ -78,6 +86,8 @@ PROBE_RESULTS = (
         'Get "http://10.0.0.7:8080/": context deadline exceeded (Client.Timeout exceeded while awaiting headers)',
         "gets no answer within {timeout}",
         "Raise the probe's timeoutSeconds, or give the container more CPU.",
+        may_be_slow=True,
+        remedy=Remedy.LONGER_PROBE_TIMEOUT,
     ),
     ProbeResult(
         r"executable file (?:\S+ )?not found|exec failed.{0,400}no such file",
@@ -96,6 +106,7 @@ PROBE_RESULTS = (
         'service unhealthy (responded with "NOT_SERVING")',
         "gets the status {status}",
         "The program answers that it is not well, often because of something that it depends on.",
+        may_be_slow=True,
     ),
 )
 
@@ -103,10 +114,10 @@ PROBE_RESULTS = (
 def explain_probe_output(output: str, timeout: str) -> ProbeResult:
     """The row for this output, with its sentences filled in. An output that no row knows is quoted."""
     if output.strip() == OMITTED_MESSAGE:
-        return ProbeResult("", "", "the snapshot leaves out what it gets", may_be_wrong_port=True)
+        return ProbeResult("", "", "the snapshot leaves out what it gets", may_be_wrong_port=True, may_be_slow=True)
     # A command's output is the program's own, like a log.
     quote = format_quote("\n".join(hide_credentials_in_log(output.splitlines())))
     for row in PROBE_RESULTS:
         if match := re.search(row.pattern, output.strip()):
             return row._replace(meaning=row.meaning.format(timeout=timeout, output=quote, **match.groupdict()))
-    return ProbeResult("", "", f'gets "{quote}"' if quote else "that fails with no output")
+    return ProbeResult("", "", f'gets "{quote}"' if quote else "that fails with no output", may_be_slow=True)

@@ -11,8 +11,9 @@ from unpend.diagnosis.causes import Cause, DescribedBlocker
 from unpend.diagnosis.findings import ContainerLog, Finding, Verdict, make_finding
 from unpend.diagnosis.running import logs, replicas
 from unpend.diagnosis.running.ages import get_reliable_time
-from unpend.messages.containers.container import ContainerFailure, PodContainer
+from unpend.messages.containers.container import ContainerFailure, FailingContainer, PodContainer
 from unpend.messages.containers.endings import explain_ending, list_last_words
+from unpend.messages.containers.remedies import Remedy
 from unpend.pools.node_templates import ARCH_LABEL
 from unpend.text.english import format_count, format_duration, join_sentences, upper_first
 from unpend.text.notes import Note
@@ -51,6 +52,7 @@ def make_crash_finding(
         key=_make_cause_key(container, failure),
         code=failure.code,
         brief=failure.brief,
+        failing=FailingContainer(container, failure),
     )
     notes = [Note(failure.advice)] if failure.advice else []
     notes += filter(None, (logs.advise_on_log(view, crash.container, crash.failure) for crash in crashes))
@@ -125,6 +127,7 @@ def _with_architecture(
         brief=f"{container.name}'s image {lacks_build}",
         advice=advice,
         detail="It ends at once, as a program for another CPU does." if is_guess else "",
+        remedies=(Remedy.WORKING_ARCHITECTURE,),
     )
 
 

@@ -11,7 +11,7 @@ from unpend.cluster.containers import split_image
 from unpend.diagnosis.causes import Cause, DescribedBlocker
 from unpend.diagnosis.findings import Finding, make_finding
 from unpend.diagnosis.running import ages, logs, replicas
-from unpend.messages.containers.container import ContainerFailure, PodContainer
+from unpend.messages.containers.container import ContainerFailure, FailingContainer, PodContainer
 from unpend.messages.containers.failures import is_running_unready
 from unpend.messages.containers.readiness import explain_readiness_gates, explain_unready_container
 from unpend.model.meta import find_condition
@@ -51,6 +51,7 @@ def _diagnose_unready_containers(view: ClusterView, pod: Pod, containers: list[P
     failure = explain_unready_container(first)
     others = [explain_unready_container(container) for container in containers if container is not first]
     finding = _make_unready_finding(cluster, pod, failure, first.name)
+    finding = replace(finding, cause=finding.cause._replace(failing=FailingContainer(first, failure)))
     finding = finding.with_blockers(DescribedBlocker("other", each.clause) for each in (failure, *others))
     finding = _judge_age(cluster, finding, failure, due)
     if not finding.is_stuck:

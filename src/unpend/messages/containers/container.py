@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Literal, NamedTuple
 
+from unpend.messages.containers.remedies import Remedy
 from unpend.model.objects.events import Event
 from unpend.model.objects.pods import Container, ContainerStateTerminated, ContainerStatus, Pod
+
+ProbeKind = Literal["liveness", "readiness", "startup"]
 
 
 class ContainerFailure(NamedTuple):
@@ -21,6 +24,9 @@ class ContainerFailure(NamedTuple):
     verdict: Literal["crashing", "unready"] = "crashing"
     # The run whose log is worth reading, if any.
     log: Literal["previous", "current"] | None = None
+    # The likeliest first, and the probe that they are about.
+    remedies: tuple[Remedy, ...] = ()
+    probe: ProbeKind | None = None
 
 
 class PodContainer(NamedTuple):
@@ -89,6 +95,13 @@ class PodContainer(NamedTuple):
         if not ending or not ending.started_at or not ending.finished_at:
             return None
         return ending.finished_at - ending.started_at if ending.started_at.timestamp() > 0 else timedelta(0)
+
+
+class FailingContainer(NamedTuple):
+    """What the search for suggestions starts from."""
+
+    container: PodContainer
+    failure: ContainerFailure
 
 
 def list_pod_containers(pod: Pod, events: Sequence[Event] = ()) -> list[PodContainer]:

@@ -7,6 +7,7 @@ from unpend.messages.containers import kubelet_kills
 from unpend.messages.containers.container import ContainerFailure, PodContainer
 from unpend.messages.containers.exit_codes import LOST_REASONS, SIGKILL, SIGTERM, explain_exit_code, format_exit_code
 from unpend.messages.containers.last_words import LastWords, find_last_words_row, match_last_words
+from unpend.messages.containers.remedies import Remedy
 from unpend.messages.containers.restarts import START_ERROR_REASONS
 from unpend.messages.parsing import parse_single_reason
 from unpend.messages.signatures.running import PROCESS_START
@@ -86,7 +87,8 @@ def _explain_error(
     crashes = f"{container.name} {'crashes' if is_loop else 'failed'}"
     if words:
         brief = f"{crashes}: {words.label} (exit code {exit_code})"
-        return ContainerFailure(words.cause.code, f"{clause}, because {words.meaning}", brief, words.advice)
+        clause += f", because {words.meaning}"
+        return ContainerFailure(words.cause.code, clause, brief, words.advice, remedies=words.remedies)
     meaning = explain_exit_code(exit_code)
     cause = meaning.cause or (causes.CRASH_LOOP if is_loop else causes.CONTAINER_FAILED)
     detail = f"{upper_first(exit_text)} means that {meaning.meaning}." if meaning.meaning else ""
@@ -112,7 +114,11 @@ def _explain_memory_kill(container: PodContainer, *, is_loop: bool) -> Container
         brief = "as its node runs out of memory"
         advice = "Request the memory that it really uses, so that it gets a node with that much to spare."
     return ContainerFailure(
-        causes.OUT_OF_MEMORY.code, f"{container.title} {killed} {clause}", f"{container.name} {killed} {brief}", advice
+        causes.OUT_OF_MEMORY.code,
+        f"{container.title} {killed} {clause}",
+        f"{container.name} {killed} {brief}",
+        advice,
+        remedies=(Remedy.MORE_MEMORY,),
     )
 
 

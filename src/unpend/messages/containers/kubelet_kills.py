@@ -8,15 +8,15 @@ import re
 from datetime import timedelta
 
 from unpend.catalog.causes import containers as causes
-from unpend.messages.containers.container import ContainerFailure, PodContainer
+from unpend.messages.containers.container import ContainerFailure, PodContainer, ProbeKind
 from unpend.messages.containers.exit_codes import SIGKILL, SIGTERM, STOPPED_CODES, format_exit_code
 from unpend.messages.containers.probes import (
-    ProbeKind,
     compute_probe_time,
     get_probe,
     list_probe_failures,
     report_on_probe,
 )
+from unpend.messages.containers.remedies import Remedy
 from unpend.messages.containers.restarts import BACK_OFF_RESET, HOOK_ERROR_REASON
 from unpend.model.objects.events import Event
 from unpend.model.objects.pods import ContainerStateTerminated
@@ -137,10 +137,12 @@ def _describe_probe_kill(
     container: PodContainer, ending: ContainerStateTerminated, kind: ProbeKind, *, is_guess: bool
 ) -> ContainerFailure:
     report = report_on_probe(container, kind)
+    is_starting = kind == "startup" or not _has_got_past_its_start(container)
+    more_time = Remedy.MORE_TIME_TO_START if is_starting else Remedy.MORE_PROBE_FAILURES
     sentences = [report.detail]
     if probe := get_probe(container, kind):
         allowance = format_duration(compute_probe_time(probe, probe.failure_threshold))
-        if kind == "startup" or not _has_got_past_its_start(container):
+        if is_starting:
             sentences.append(f"It gives the program about {allowance} to start.")
     if is_guess and (length := container.last_run_length):
         sentences.append(f"No event records the kill, but the last run ended after {format_duration(length)}.")
@@ -157,6 +159,8 @@ def _describe_probe_kill(
         f"{container.name} is {killed} by its {kind} probe",
         join_sentences(report.advice, _advise_more_time(container, kind)),
         join_sentences(*sentences),
+        remedies=(*report.remedies, more_time) if report.may_be_slow else report.remedies,
+        probe=kind,
     )
 
 

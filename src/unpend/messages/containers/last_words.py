@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from unpend.catalog.causes import containers as causes
 from unpend.catalog.causes.cause_code import CauseCode
+from unpend.messages.containers.remedies import Remedy
 
 # An error further up than this is one that the program lived through. The frames of a stack trace are not counted.
 _LINES_SEARCHED = 8
@@ -29,6 +30,7 @@ class LastWords(NamedTuple):
     # A few words, for the overview. A snapshot tells the rows of one cause apart by it.
     label: str
     advice: str
+    remedies: tuple[Remedy, ...] = ()
 
 
 # Within one line, the first row that matches wins.
@@ -156,6 +158,7 @@ LAST_WORDS = (
         "it may not listen on its port",
         "port not allowed",
         "Listen on a port above 1023, or set the pod's sysctl net.ipv4.ip_unprivileged_port_start to 0.",
+        (Remedy.UNPRIVILEGED_PORTS,),
     ),
     LastWords(
         causes.PERMISSION_DENIED,
@@ -165,6 +168,7 @@ LAST_WORDS = (
         "permission denied",
         "Compare runAsUser, fsGroup and the dropped capabilities with the owner of the files. "
         "An NFS export may refuse even root.",
+        (Remedy.VOLUME_GROUP,),
     ),
     LastWords(
         causes.CERTIFICATE_REJECTED,
@@ -225,6 +229,7 @@ LAST_WORDS = (
         "a Service sets its port",
         "Kubernetes sets NAME_PORT=tcp://... for each Service of the namespace. Set enableServiceLinks: false in the "
         "pod's spec, or set that variable yourself.",
+        (Remedy.NO_SERVICE_LINKS,),
     ),
     LastWords(
         causes.BAD_ARGUMENTS,

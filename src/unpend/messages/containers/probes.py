@@ -2,16 +2,15 @@
 
 import re
 from datetime import timedelta
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from unpend.messages.containers.container import PodContainer
+from unpend.messages.containers.container import PodContainer, ProbeKind
+from unpend.messages.containers.remedies import Remedy
 from unpend.messages.probe_results import explain_probe_output
 from unpend.model.objects.events import Event
 from unpend.model.objects.pods import Probe
 from unpend.text.english import format_list, format_quote, join_sentences
 from unpend.text.redacted import OMITTED_MESSAGE, is_redacted
-
-ProbeKind = Literal["liveness", "readiness", "startup"]
 
 # Some charts turn a limit off with a huge `failureThreshold`.
 _LONGEST_ALLOWANCE_SECONDS = 24 * 3600
@@ -22,6 +21,9 @@ class ProbeReport(NamedTuple):
 
     detail: str
     advice: str
+    remedies: tuple[Remedy, ...] = ()
+    # Whether the program may only be slow. An answer such as 404 would be the same later on.
+    may_be_slow: bool = True
 
 
 def get_probe(container: PodContainer, kind: ProbeKind) -> Probe | None:
@@ -57,8 +59,11 @@ def report_on_probe(container: PodContainer, kind: ProbeKind) -> ProbeReport:
     else:
         detail = f"The probe {request}; no event says what it gets." if probe else ""
     if probe and (mismatch := _explain_port_mismatch(container, probe)) and (not result or result.may_be_wrong_port):
-        return ProbeReport(join_sentences(detail, mismatch), "Check the probe's port first.")
-    return ProbeReport(detail, result.advice if result else "")
+        remedies = (Remedy.DECLARED_PROBE_PORT,)
+        return ProbeReport(join_sentences(detail, mismatch), "Check the probe's port first.", remedies)
+    if result is None:
+        return ProbeReport(detail, "")
+    return ProbeReport(detail, result.advice, (result.remedy,) if result.remedy else (), result.may_be_slow)
 
 
 def _may_be_about(event: Event, container: PodContainer, kind: ProbeKind) -> bool:

@@ -1,8 +1,8 @@
 """Says why a container that is running, or a pod whose containers are ready, is not ready."""
 
 from unpend.catalog.causes import containers as causes
-from unpend.messages.containers.container import ContainerFailure, PodContainer
-from unpend.messages.containers.probes import ProbeKind, list_probe_failures, report_on_probe
+from unpend.messages.containers.container import ContainerFailure, PodContainer, ProbeKind
+from unpend.messages.containers.probes import list_probe_failures, report_on_probe
 from unpend.model.meta import find_condition
 from unpend.model.objects.pods import Pod
 from unpend.text.english import format_list, format_quote, join_sentences
@@ -44,6 +44,8 @@ def explain_unready_container(container: PodContainer) -> ContainerFailure:
         report.detail,
         verdict="unready",
         log="current",
+        remedies=report.remedies,
+        probe=kind,
     )
 
 
