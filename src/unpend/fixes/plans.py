@@ -138,7 +138,7 @@ def _list_workload_changes(target: FixTarget, patch: list[PatchOperation]) -> It
         path = ("spec", "updateStrategy", "rollingUpdate")
         patch = [*patch, make_set_operation(target.document, path, {"partition": 0})]
     yield Change("recreate" if _has_path_under(patch, _CLAIM_TEMPLATES) else "patch", reference, patch)
-    if not _replaces_waiting_pods(subject):
+    if not replaces_waiting_pods(subject):
         yield from (Change("delete", reference_to(pod)) for pod in target.unscheduled_pods)
 
 
@@ -159,7 +159,7 @@ def _can_patch_in_place(pod: Pod, patch: list[PatchOperation]) -> bool:
     return not pod.spec.node_name and all(operation["path"].startswith("/spec/tolerations") for operation in patch)
 
 
-def _replaces_waiting_pods(workload: PodController) -> bool:
+def replaces_waiting_pods(workload: PodController) -> bool:
     if isinstance(workload, DaemonSet):
         return workload.spec.update_strategy.type != "OnDelete"
     return isinstance(workload, Deployment)

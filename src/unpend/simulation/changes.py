@@ -15,7 +15,7 @@ from unpend.model.meta import ApiObject
 from unpend.model.objects.nodes import Node
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.storage import PersistentVolumeClaim, StorageClass
-from unpend.model.objects.workloads import CronJob, DaemonSet, Job, PodController
+from unpend.model.objects.workloads import CronJob, DaemonSet, Job, PodController, PodControllerStatus
 from unpend.model.patches import PatchError
 from unpend.scheduling.schedule_result import ScheduleResult
 from unpend.scheduling.scheduler import Scheduler
@@ -161,6 +161,7 @@ class _ChangedCluster:
             deleted_pods = [deleted for deleted in self._deleted if isinstance(deleted, Pod)]
             if isinstance(updated, Job) and key in self._recreated:
                 deleted_pods = target.pods
+                updated = replace(updated, status=PodControllerStatus())
             update = WorkloadUpdate.from_objects(target, updated, deleted_pods)
             if isinstance(updated, DaemonSet):
                 yield from _list_daemon_set_states(update, cluster)

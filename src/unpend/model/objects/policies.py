@@ -10,13 +10,18 @@ class PodDisruptionBudgetSpec(ApiStruct, frozen=True):
     """The pods that a budget covers. Without a selector it covers none."""
 
     selector: LabelSelector | None = None
+    unhealthy_pod_eviction_policy: str | None = None
 
 
 class PodDisruptionBudgetStatus(ApiStruct, frozen=True):
-    """How many more pods may be evicted, and those whose eviction is already counted."""
+    """How many more pods may be evicted, as the controller last counted, and those whose eviction is counted."""
 
     disruptions_allowed: int = 0
     disrupted_pods: dict[str, str | None] = {}
+    current_healthy: int = 0
+    # None in an older snapshot.
+    desired_healthy: int | None = None
+    observed_generation: int = 0
 
 
 class PodDisruptionBudget(ApiObject):
