@@ -38,6 +38,8 @@ The search knows nothing about single moves. It relies on what each of them guar
   and a fix must have the same id in the run that applies it.
 """
 
+from collections.abc import Iterable
+from functools import cached_property
 from heapq import heappop, heappush
 from itertools import count
 from typing import NamedTuple, Self
@@ -110,16 +112,28 @@ class FixSearch:
         self._simulated_fix_ids: set[str] = set()
         self.working_attempts: list[FixAttempt] = []
         self.failed_attempts: list[FixAttempt] = []
-        # What happens if nothing is changed.
-        self.baseline = simulate_changes(view.scheduler, target, [], budget.max_states)
         # Whether the budget ran out while candidates were left.
         self.cut_short = False
+
+    @cached_property
+    def baseline(self) -> SimulationResult:
+        """What happens if nothing is changed."""
+        return simulate_changes(self._view.scheduler, self._target, [], self._budget.max_states)
 
     def run(self) -> Self:
         if self.baseline.succeeded:
             return self
         self._go_on_from((), self.baseline)
         self._enqueue((), deferred=defer_rollback(self._target))
+        return self._work_through_queue()
+
+    def run_from(self, alternatives: Iterable[Move]) -> Self:
+        """Searches for fixes that hold one of these moves, whether or not the workload's pods are placed without it."""
+        for move in alternatives:
+            self._enqueue((move,))
+        return self._work_through_queue()
+
+    def _work_through_queue(self) -> Self:
         while self._queue and len(self.working_attempts) < self._budget.max_fixes:
             self._advance(heappop(self._queue))
         return self

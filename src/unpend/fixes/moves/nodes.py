@@ -72,13 +72,21 @@ def suggest_node_label(stuck: StuckPod, group: BlockedNodes, blocker: blockers.N
         title=f"label node {node.name} with {key}={value}",
         risk="medium",
         cost=_LABEL_NODE_COST,
-        impact=Impact.FREE,
+        impact=Impact.WEAKENS_GUARANTEE if _marks_other_nodes(stuck, blocker.wanted) else Impact.FREE,
         side_effects=(
             f"Check that {node.name} is what the label says. A node that replaces it will not have the label.",
         ),
         changes_before=[Change("patch", reference_to(node), patch)],
         opens_nodes=True,
     )
+
+
+def _marks_other_nodes(stuck: StuckPod, wanted: Requirement) -> bool:
+    """Whether some nodes, or a pool's new ones, have the label. It then tells them from nodes that are not like them."""
+    if stuck.target.cluster.nodes.match_requirement(wanted):
+        return True
+    labels_of_pools = (pool.spec.labels for pool in stuck.view.pools.real_pools)
+    return any(wanted.key in labels and wanted.accepts(labels[wanted.key]) for labels in labels_of_pools)
 
 
 def find_settable_label(cluster: Cluster, wanted: Requirement) -> tuple[str, str] | None:

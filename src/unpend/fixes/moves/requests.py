@@ -160,7 +160,7 @@ def suggest_lower_request(target: FixTarget, pod: Pod, resource: str, allowed: i
     if _WHOLE_POD in cuts:
         cuts |= _fit_containers_into_pod(pod, resource, current, cap)
 
-    peaks = {name: _find_peak_usage(target, name, resource) for name in cuts}
+    peaks = {name: find_peak_usage(target, name, resource) for name in cuts}
     risk = _assess_risk(resource, cuts, original, peaks)
     yield Move(
         key=("request", resource),
@@ -175,7 +175,7 @@ def suggest_lower_request(target: FixTarget, pod: Pod, resource: str, allowed: i
 
 def _read_editable_requests(target: FixTarget, pod: Pod, resource: str) -> _Requests:
     """Returns the pod's requests that its template can set. An injected sidecar's are not among them."""
-    template_names = _find_container_paths(target.template, ("spec",))
+    template_names = find_container_paths(target.template, ("spec",))
     quantities = {
         container.name: container.resources.requests.get(resource, 0)
         for container in pod.spec.containers + pod.spec.init_containers
@@ -258,7 +258,7 @@ def _divide_rounding_up(dividend: int, divisor: int) -> int:
     return -(-dividend // divisor)
 
 
-def _find_peak_usage(target: FixTarget, container_name: str, resource: str) -> int | None:
+def find_peak_usage(target: FixTarget, container_name: str, resource: str) -> int | None:
     """Returns the most that this container uses in any of the workload's pods, if there are metrics for it."""
     totals = []
     for pod in target.pods:
@@ -319,17 +319,17 @@ def _describe_side_effects(pod: Pod, resource: str, peaks: dict[str, int | None]
 
 def _loses_qos(pod: Pod, resource: str) -> bool:
     """Whether a cut of this resource takes the pod out of the QoS class Guaranteed."""
-    return resource != "ephemeral-storage" and all(map(_is_guaranteed, pod.spec.containers))
+    return resource != "ephemeral-storage" and all(map(is_guaranteed, pod.spec.containers))
 
 
-def _is_guaranteed(container: Container) -> bool:
+def is_guaranteed(container: Container) -> bool:
     requests = container.resources.requests
     limits = container.resources.limits or {}
     return all(resource in requests and requests[resource] == limits.get(resource) for resource in ("cpu", "memory"))
 
 
 def _set_requests(resource: str, cuts: _Requests, document: RawObject, spec_path: FieldPath) -> list[PatchOperation]:
-    paths = {_WHOLE_POD: spec_path} | _find_container_paths(document, spec_path)
+    paths = {_WHOLE_POD: spec_path} | find_container_paths(document, spec_path)
     if not cuts.keys() <= paths.keys():
         return []
     patch: list[PatchOperation] = []
@@ -339,7 +339,7 @@ def _set_requests(resource: str, cuts: _Requests, document: RawObject, spec_path
     return patch
 
 
-def _find_container_paths(document: RawObject, spec_path: FieldPath) -> dict[str, FieldPath]:
+def find_container_paths(document: RawObject, spec_path: FieldPath) -> dict[str, FieldPath]:
     """Returns the path of each container and init container, by its name."""
     paths: dict[str, FieldPath] = {}
     for field in CONTAINER_LISTS:
