@@ -73,6 +73,12 @@ class ObjectMeta(ApiStruct, frozen=True):
     generation: int = 0
 
 
+class WorkloadMeta(ObjectMeta, frozen=True):
+    """The `metadata` of a workload. Pods are too many to keep their `managedFields`, which only a fix decodes."""
+
+    managed_fields: msgspec.Raw = msgspec.Raw(b"null")
+
+
 class Condition(ApiStruct, frozen=True):
     """One entry of `status.conditions`, of any kind of object."""
 

@@ -11,7 +11,7 @@ from unpend.view import ClusterView
 
 
 def deliver_by_kubectl(proposal: Proposal, view: ClusterView) -> Proposal:
-    commands = build_kubectl_commands(proposal.changes, view)
+    commands = build_kubectl_commands(proposal.changes, view, proposal.to_revision)
     proposal = replace(proposal, delivery=Delivery("kubectl" if commands else "manual", commands))
     return with_manager_warnings(proposal, view, proposal.changes)
 
