@@ -103,8 +103,14 @@ WEBHOOK_KINDS = tuple(
     KindInfo(kind, "admissionregistration.k8s.io", f"{kind.__name__.lower()}s", namespaced=False)
     for kind in (webhooks.MutatingWebhookConfiguration, webhooks.ValidatingWebhookConfiguration)
 )
+CONTROLLER_REVISION_KIND = KindInfo(
+    workloads.ControllerRevision, "apps", "controllerrevisions", namespaced=True, needs_all_namespaces=False
+)
 # Few questions need these, so a live cluster is asked for them only then, and a malformed one in a dump is passed over.
-ON_DEMAND_KINDS = {kind.name: kind for kind in (SERVICE_KIND, ENDPOINT_SLICE_KIND, ENDPOINTS_KIND, *WEBHOOK_KINDS)}
+ON_DEMAND_KINDS = {
+    kind.name: kind
+    for kind in (SERVICE_KIND, ENDPOINT_SLICE_KIND, ENDPOINTS_KIND, CONTROLLER_REVISION_KIND, *WEBHOOK_KINDS)
+}
 ALL_KINDS = (
     REQUIRED_KINDS
     | {kind.name: kind for kind in (POD_METRICS_KIND, CONFIG_MAP_KIND, HPA_KIND, *KARPENTER_KINDS)}

@@ -6,6 +6,9 @@ from unpend.model.meta import ApiObject, ApiStruct, Condition, ObjectMeta, Owner
 
 NO_TEMPLATE = msgspec.Raw(b"{}")
 REVISION_ANNOTATION = "deployment.kubernetes.io/revision"
+# On the pods of a StatefulSet or a DaemonSet.
+REVISION_HASH_LABEL = "controller-revision-hash"
+RESTARTED_AT_ANNOTATION = "kubectl.kubernetes.io/restartedAt"
 HELM_HOOK_ANNOTATION = "helm.sh/hook"
 
 
@@ -150,6 +153,13 @@ class StatefulSet(PodController):
 
 class DaemonSet(PodController):
     """Keeps one pod on each node that its template allows."""
+
+
+class ControllerRevision(ApiObject):
+    """One template that a StatefulSet or a DaemonSet has had. `data` is a patch of the workload that restores it."""
+
+    revision: int = 0
+    data: msgspec.Raw = NO_TEMPLATE
 
 
 class Job(PodController):

@@ -10,6 +10,7 @@ from unpend.model.objects.workloads import PodController
 from unpend.model.selectors import NodeSelector, NodeSelectorTerm, Requirement
 from unpend.scheduling.node_selection import find_nodes_selected_by
 from unpend.simulation.controllers import pod_templates
+from unpend.simulation.controllers.revisions import find_hash_of_template, read_pod_hash
 from unpend.simulation.controllers.workload_update import WorkloadUpdate
 from unpend.simulation.pinning import pinned_node_of
 from unpend.simulation.rollout_limits import count_concurrent_daemon_updates
@@ -78,12 +79,17 @@ def build_start_state(update: WorkloadUpdate, cluster: Cluster, *, keeps_nodes: 
 
     new_pod = with_daemon_tolerations(target.build_pod(cluster, template))
     rolls = update.new_template is not None and daemon_set.spec.update_strategy.type != "OnDelete"
+    restored_hash = find_hash_of_template(cluster, daemon_set, update.new_template)
     pending, not_created, replacements, superseded, deleted = [], [], [], [], []
     for node_name in node_names:
         pods = pods_by_node.pop(node_name, [])
+        outdated = [pod for pod in pods if rolls and read_pod_hash(pod) != restored_hash]
         # A rollout replaces a pod that is not ready at once, whatever its limits.
-        doomed = [pod for pod in pods if pod in update.deleted_pods or (rolls and not pod.is_ready)]
-        if doomed or not pods:
+        doomed = [pod for pod in pods if pod in update.deleted_pods or (pod in outdated and not pod.is_ready)]
+        if rolls and (restored := [pod for pod in pods if pod not in outdated and pod not in doomed]):
+            deleted += [pod for pod in pods if pod not in restored]
+            pending += [pod for pod in restored if not pod.spec.node_name]
+        elif doomed or not pods:
             deleted += doomed
             # In the middle of a surge, a node has two pods.
             superseded += [pod for pod in pods if pod not in doomed and pod.spec.node_name]

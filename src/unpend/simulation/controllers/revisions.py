@@ -1,5 +1,10 @@
-"""A Deployment's revision history, which it keeps as one ReplicaSet for each template that it has had."""
+"""The templates that a workload has had.
 
+A Deployment keeps a ReplicaSet for each, and a StatefulSet or a DaemonSet a ControllerRevision. Those are read only
+where one of them is stuck, and many dumps lack them.
+"""
+
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -8,7 +13,17 @@ from unpend.cluster.cluster import Cluster
 from unpend.model.documents import normalize_document
 from unpend.model.kinds import refers_to
 from unpend.model.meta import ApiObject
-from unpend.model.objects.workloads import REVISION_ANNOTATION, Deployment, ReplicaSet
+from unpend.model.objects.pods import Pod
+from unpend.model.objects.workloads import (
+    REVISION_ANNOTATION,
+    REVISION_HASH_LABEL,
+    ControllerRevision,
+    DaemonSet,
+    Deployment,
+    PodController,
+    ReplicaSet,
+    StatefulSet,
+)
 from unpend.model.patches import value_at
 from unpend.model.selectors import parse_int64
 
@@ -41,6 +56,71 @@ def read_deployment_template(replica_set: ReplicaSet) -> dict[str, Any]:
     if isinstance(labels, dict):
         labels.pop("pod-template-hash", None)
     return template
+
+
+def list_controller_revisions(cluster: Cluster, workload: PodController) -> list[ControllerRevision]:
+    """Those of a StatefulSet or a DaemonSet that were read, the newest first."""
+    namesakes = cluster.cached(_group_controller_revisions).get((workload.namespace, workload.name), [])
+    return [revision for revision in namesakes if revision.controller and refers_to(revision.controller, workload)]
+
+
+def read_stored_template(revision: ControllerRevision) -> dict[str, Any]:
+    """The template as its workload had it. Empty if the revision holds none."""
+    template = value_at(normalize_document(msgspec.json.decode(revision.data)), ("spec", "template"))
+    if not isinstance(template, dict):
+        return {}
+    template.pop("$patch", None)
+    return template
+
+
+def read_hash(name: str) -> str:
+    """The hash that ends a ControllerRevision's name. A DaemonSet's pods carry only that, a StatefulSet's the name."""
+    return name.rpartition("-")[2]
+
+
+def read_pod_hash(pod: Pod) -> str:
+    """The hash of the revision that a StatefulSet's or a DaemonSet's pod was made from. Empty if it does not say."""
+    return read_hash(pod.metadata.labels.get(REVISION_HASH_LABEL, ""))
+
+
+def find_newest_hash(cluster: Cluster, workload: ApiObject) -> str:
+    """The hash of a StatefulSet's or a DaemonSet's present template. Empty if it is not known."""
+    if not isinstance(workload, StatefulSet | DaemonSet):
+        return ""
+    names = (revision.name for revision in list_controller_revisions(cluster, workload))
+    return read_hash(workload.status.update_revision or next(names, ""))
+
+
+def drop_outdated_pods(cluster: Cluster, workload: ApiObject, pods: Iterable[Pod]) -> list[Pod]:
+    """Leaves out the pods that are known to be from another template than a StatefulSet's or a DaemonSet's present."""
+    newest = find_newest_hash(cluster, workload)
+    return [pod for pod in pods if not newest or read_pod_hash(pod) in ("", newest)]
+
+
+def find_hash_of_template(cluster: Cluster, workload: PodController, template: dict[str, Any] | None) -> str | None:
+    """The hash of the ControllerRevision that holds this template. Going back to it leaves its pods running."""
+    revisions = list_controller_revisions(cluster, workload) if template else []
+    wanted = normalize_document(template) if revisions else None
+    return next((read_hash(revision.name) for revision in revisions if read_stored_template(revision) == wanted), None)
+
+
+def has_several_revisions(cluster: Cluster, workload: ApiObject) -> bool:
+    """A quick test of whether anything is known of another template than the present one."""
+    if isinstance(workload, Deployment):
+        return len(list_revisions(cluster, workload)) > 1
+    if not isinstance(workload, StatefulSet | DaemonSet):
+        return False
+    hashes = {read_hash(revision.name) for revision in list_controller_revisions(cluster, workload)}
+    hashes.update(map(read_pod_hash, cluster.pods_of(workload)), [find_newest_hash(cluster, workload)])
+    return len(hashes - {""}) > 1
+
+
+def _group_controller_revisions(cluster: Cluster) -> dict[tuple[str, str], list[ControllerRevision]]:
+    groups: dict[tuple[str, str], list[ControllerRevision]] = {}
+    for revision in sorted(cluster.all(ControllerRevision), key=lambda revision: -revision.revision):
+        if owner := revision.controller:
+            groups.setdefault((revision.namespace, owner.name), []).append(revision)
+    return groups
 
 
 def _group_by_owner_name(cluster: Cluster) -> dict[tuple[str, str], list[ReplicaSet]]:

@@ -12,6 +12,7 @@ from unpend.model.objects.workloads import PodController, StatefulSet
 from unpend.model.selectors import parse_int64
 from unpend.simulation import volumes
 from unpend.simulation.admission.errors import AdmissionError
+from unpend.simulation.controllers.revisions import find_hash_of_template, read_pod_hash
 from unpend.simulation.controllers.workload_update import WorkloadUpdate
 from unpend.simulation.state import RolloutState
 from unpend.simulation.volumes import ClaimTemplate
@@ -40,6 +41,7 @@ def build_start_state(update: WorkloadUpdate, cluster: Cluster) -> RolloutState:
     updated_pod = update.build_new_pod(cluster)
     kept_pod = update.build_old_pod(cluster)
     claim_templates = _read_claim_templates(stateful_set)
+    restored_hash = find_hash_of_template(cluster, stateful_set, update.new_template)
 
     pending, not_created, replacements, deleted = [], [], [], []
     claims: list[PersistentVolumeClaim] = []
@@ -58,7 +60,7 @@ def build_start_state(update: WorkloadUpdate, cluster: Cluster) -> RolloutState:
             not_created.append(new_pod)
         elif not pod.spec.node_name:
             pending.append(pod)
-        elif rolls and is_updated:
+        elif rolls and is_updated and read_pod_hash(pod) != restored_hash:
             replacements.append((pod, new_pod))
         if pod is None or not pod.spec.node_name:
             claims += _build_missing_claims(cluster, stateful_set.namespace, name, claim_templates)
