@@ -45,10 +45,8 @@ def propose_fixes(
     view: ClusterView, targets: Sequence[FixTarget], *, all_fixes: bool, helped_by_new_nodes: Collection[FixTarget]
 ) -> dict[FixTarget, FixOptions]:
     """Searches for each target's best fix, or for all. `helped_by_new_nodes` are those that a new node would take."""
-    budget = _choose_budget(view, len(targets), all_fixes=all_fixes)
-    searches = {
-        target: FixSearch(view, target, budget).run() for target in targets if not _explain_missing_data(target)
-    }
+    budget = choose_budget(view, len(targets), all_fixes=all_fixes)
+    searches = {target: FixSearch(view, target, budget).run() for target in targets if not explain_missing_data(target)}
     best_states = [
         (target, search.working_attempts[0].result.state)
         for target, search in searches.items()
@@ -60,17 +58,17 @@ def propose_fixes(
     for target in targets:
         search = searches.get(target)
         if search is None:
-            options[target] = FixOptions([], [Note(f"No fix was looked for, because {_explain_missing_data(target)}.")])
+            options[target] = FixOptions([], [Note(f"No fix was looked for, because {explain_missing_data(target)}.")])
             continue
         usable = [attempt for attempt in search.working_attempts if not _needs_missing_owner(target, attempt)]
-        proposals = [_build_proposal(view, target, attempt, budget, competitors.get(target, ())) for attempt in usable]
+        proposals = [build_proposal(view, target, attempt, budget, competitors.get(target, ())) for attempt in usable]
         skipped_new_nodes = target in helped_by_new_nodes and not budget.may_add_nodes
         advice = descriptions.advise_on_search(target, search, usable, skipped_new_nodes=skipped_new_nodes)
         options[target] = FixOptions(proposals, list(advice))
     return options
 
 
-def _choose_budget(view: ClusterView, target_count: int, *, all_fixes: bool) -> SearchBudget:
+def choose_budget(view: ClusterView, target_count: int, *, all_fixes: bool) -> SearchBudget:
     is_exhaustive = all_fixes and target_count <= pools.MAX_WORKLOADS_FOR_POOL_MOVES
     return SearchBudget(
         max_fixes=_MAX_FIXES if all_fixes else 1,
@@ -80,7 +78,7 @@ def _choose_budget(view: ClusterView, target_count: int, *, all_fixes: bool) -> 
     )
 
 
-def _explain_missing_data(target: FixTarget) -> str | None:
+def explain_missing_data(target: FixTarget) -> str | None:
     """A clause on what a simulation needs and was not read. A dump that omits limits and quotas has none."""
     cluster, namespace = target.cluster, target.subject.namespace
     if cluster.why_nodes_unknown:
@@ -104,9 +102,15 @@ def _list_missing_drivers(target: FixTarget, attempt: FixAttempt) -> list[str]:
     return list(dict.fromkeys(map(drivers.name_driver, drivers.list_missing_drivers(state, target.cluster))))
 
 
-def _build_proposal(
-    view: ClusterView, target: FixTarget, attempt: FixAttempt, budget: SearchBudget, competitors: Sequence[FixTarget]
+def build_proposal(
+    view: ClusterView,
+    target: FixTarget,
+    attempt: FixAttempt,
+    budget: SearchBudget,
+    competitors: Sequence[FixTarget] = (),
 ) -> Proposal:
+    """Words an attempt that works."""
+
     def passes_simulation(changes: Sequence[Change]) -> bool:
         return simulate_changes(view.scheduler, target, changes, budget.max_states).succeeded
 
