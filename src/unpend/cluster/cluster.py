@@ -46,6 +46,7 @@ class Cluster:
         self.kube_version = self.detected_version or NEWEST_VERSION
         self._index = ObjectIndex(inventory)
         self._cache: dict[Hashable, Any] = {}
+        self._cache_as_read: dict[Hashable, Any] = {}
         self._changes_by_kind: dict[str, _Changes] = {}
         self.why_nodes_unknown = self._explain_unknown_nodes()
 
@@ -53,6 +54,7 @@ class Cluster:
         """A cheap copy that shares the indexes, and keeps what it works out to itself."""
         cluster = copy(self)
         cluster._cache = {}
+        cluster._cache_as_read = {}
         cluster.nodes = self.nodes.with_new_cache()
         return cluster
 
@@ -114,6 +116,12 @@ class Cluster:
         if result is _NOT_CACHED:
             result = self._cache[compute, key] = compute(self, *key)
         return result
+
+    def cached_as_read(self, compute: Callable[..., _Result], *key: Hashable) -> _Result:
+        """Like `cached`, but all changed copies share the result, so `compute` must look only at what was read."""
+        if (compute, key) not in self._cache_as_read:
+            self._cache_as_read[compute, key] = compute(self, *key)
+        return cast("_Result", self._cache_as_read[compute, key])
 
     def all(self, kind: type[ObjectT]) -> Sequence[ObjectT]:
         if changes := self._changes_by_kind.get(kind.__name__):

@@ -93,6 +93,7 @@ HPA_KIND = KindInfo(
     "horizontalpodautoscalers",
     namespaced=True,
     needs_all_namespaces=False,
+    versions=("v2",),
 )
 SERVICE_KIND = KindInfo(services.Service, "", "services", namespaced=True, needs_all_namespaces=False)
 ENDPOINT_SLICE_KIND = KindInfo(

@@ -16,11 +16,12 @@ from unpend.text.english import format_list
 from unpend.text.redacted import contains_redacted_value
 from unpend.text.secrets import find_secrets_in_patch, is_plain_setting, is_secret, shows_sign_of_credential
 
+LEFTOVER_PODS_KEY = "leftover pods"
 _MOST_FIELDS_NAMED = 6
 _ROLLBACK_BOUND = LowerBound("medium", 4.8)
 
 
-def defer_rollback(target: FixTarget) -> DeferredMoves:
+def defer_rollback(target: FixTarget, _baseline: object = None) -> DeferredMoves:
     """Offers the return to an earlier revision."""
     return defer(_ROLLBACK_BOUND, suggest_rollback(target))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from unpend.cluster.cluster import Cluster
 from unpend.diagnosis.findings import Finding
-from unpend.fixes.moves.move import Move
+from unpend.fixes.moves.move import Impact, Move
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import Deployment
 from unpend.model.patches import FieldPath, PatchOperation, make_set_operation
@@ -42,6 +42,7 @@ def suggest_higher_max_unavailable(target: FixTarget, state: RolloutState) -> It
         cost=(3 if causes_downtime else 0.5) + max_unavailable / 2,
         side_effects=(side_effect,),
         build_patch=build_patch,
+        impact=Impact.CORRECTION,
     )
 
 
@@ -63,6 +64,7 @@ def suggest_recreate(target: FixTarget, state: RolloutState) -> Iterator[Move]:
             cost=1,
             side_effects=(_DOWNTIME,),
             build_patch=build_patch,
+            impact=Impact.CORRECTION,
         )
 
 
@@ -87,4 +89,5 @@ def suggest_resume(target: FixTarget) -> Iterator[Move]:
         cost=1,
         side_effects=("Ask whoever paused it first: all that was changed since then is rolled out too.",),
         build_patch=lambda _document, _spec_path: patch,
+        impact=Impact.FREE,
     )

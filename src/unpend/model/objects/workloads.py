@@ -2,7 +2,17 @@
 
 import msgspec
 
-from unpend.model.meta import ApiObject, ApiStruct, Condition, ObjectMeta, OwnerReference, Time, find_condition
+from unpend.model.meta import (
+    ApiObject,
+    ApiStruct,
+    Condition,
+    ObjectMeta,
+    OwnerReference,
+    Time,
+    WorkloadMeta,
+    find_condition,
+)
+from unpend.model.objects.autoscalers import HpaStatus, MetricSpec
 
 NO_TEMPLATE = msgspec.Raw(b"{}")
 REVISION_ANNOTATION = "deployment.kubernetes.io/revision"
@@ -138,6 +148,8 @@ class PodController(ApiObject):
 class Deployment(PodController):
     """Rolls out its template through one ReplicaSet for each revision."""
 
+    metadata: WorkloadMeta
+
 
 class ReplicaSet(PodController):
     """Keeps a number of pods running, usually for one revision of a Deployment."""
@@ -150,9 +162,13 @@ class ReplicationController(PodController):
 class StatefulSet(PodController):
     """Keeps numbered pods running, each with claims of its own."""
 
+    metadata: WorkloadMeta
+
 
 class DaemonSet(PodController):
     """Keeps one pod on each node that its template allows."""
+
+    metadata: WorkloadMeta
 
 
 class ControllerRevision(ApiObject):
@@ -164,6 +180,8 @@ class ControllerRevision(ApiObject):
 
 class Job(PodController):
     """Runs pods until enough of them have succeeded."""
+
+    metadata: WorkloadMeta
 
     @property
     def failure(self) -> Condition | None:
@@ -198,6 +216,7 @@ class CronJobStatus(ApiStruct, frozen=True):
 class CronJob(ApiObject):
     """Makes a Job on a schedule."""
 
+    metadata: WorkloadMeta
     spec: CronJobSpec = CronJobSpec()
     status: CronJobStatus = CronJobStatus()
 
@@ -208,9 +227,13 @@ class HorizontalPodAutoscalerSpec(ApiStruct, frozen=True):
     scale_target_ref: OwnerReference = OwnerReference()
     min_replicas: int = 1
     max_replicas: int = 1
+    metrics: tuple[MetricSpec, ...] = ()
+    # What autoscaling/v1 has in place of `metrics`.
+    target_cpu_utilization_percentage: int | None = msgspec.field(default=None, name="targetCPUUtilizationPercentage")
 
 
 class HorizontalPodAutoscaler(ApiObject):
     """Sets a workload's replica count by its load."""
 
     spec: HorizontalPodAutoscalerSpec = HorizontalPodAutoscalerSpec()
+    status: HpaStatus = HpaStatus()

@@ -60,7 +60,7 @@ def read_deployment_template(replica_set: ReplicaSet) -> dict[str, Any]:
 
 def list_controller_revisions(cluster: Cluster, workload: PodController) -> list[ControllerRevision]:
     """Those of a StatefulSet or a DaemonSet that were read, the newest first."""
-    namesakes = cluster.cached(_group_controller_revisions).get((workload.namespace, workload.name), [])
+    namesakes = cluster.cached_as_read(_group_controller_revisions).get((workload.namespace, workload.name), [])
     return [revision for revision in namesakes if revision.controller and refers_to(revision.controller, workload)]
 
 
