@@ -1,10 +1,11 @@
-"""The kubectl commands for a rollback."""
+"""The kubectl commands for a rollback, a pile of Jobs and a custom resource."""
 
 import pytest
 
 from tests.support.builders import pod
 from tests.support.proposals import LOWER_CPU, deployment, make_change, make_view
 from unpend.delivery.kubectl.command_lines import build_kubectl_commands
+from unpend.model.fixes import Change, Reference
 
 PARTITION = {"op": "add", "path": "/spec/updateStrategy/rollingUpdate", "value": {"partition": 0}}
 
@@ -31,3 +32,13 @@ def test_a_paused_deployment_is_patched_since_kubectl_would_refuse_the_undo():
     paused["spec"]["paused"] = True
     changes, view = [make_change(paused, LOWER_CPU)], make_view(paused)
     assert build_kubectl_commands(changes, view, to_revision=1) == build_kubectl_commands(changes, view)
+
+
+def test_a_pile_of_jobs_is_deleted_in_one_line():
+    changes = [Change("delete", Reference("batch/v1", "Job", "shop", name)) for name in "ab"]
+    assert build_kubectl_commands(changes, make_view()) == ["kubectl -n shop delete job/a job/b --ignore-not-found"]
+
+
+def test_a_custom_resource_is_named_with_its_group():
+    change = Change("patch", Reference("serving.knative.dev/v1", "Service", "shop", "web"), LOWER_CPU)
+    assert " service.serving.knative.dev/web " in build_kubectl_commands([change], make_view())[0]

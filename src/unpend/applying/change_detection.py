@@ -7,6 +7,7 @@ from unpend.errors import ClusterError
 from unpend.model.documents import from_document, to_document
 from unpend.model.fixes import Reference
 from unpend.model.meta import ApiObject
+from unpend.model.objects.custom_resources import CustomResource
 from unpend.model.objects.storage import PersistentVolumeClaim
 from unpend.model.patches import value_at
 
@@ -25,6 +26,10 @@ class ObjectChangedError(ClusterError):
 
 def matches_simulated_object(live: Document, simulated: ApiObject) -> bool:
     """Compares only the fields that unpend reads, since the simulated object has no others."""
+    if isinstance(simulated, CustomResource):
+        # The server counts every change of a spec in the generation.
+        identity = simulated.metadata.uid, simulated.metadata.generation
+        return (live["metadata"].get("uid", ""), live["metadata"].get("generation", 0)) == identity
     try:
         live_fields = to_document(from_document(live, type(simulated)))
     except msgspec.ValidationError:

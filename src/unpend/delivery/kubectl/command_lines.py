@@ -5,13 +5,15 @@ import shlex
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import groupby
 from typing import Any
 from urllib.parse import quote
 
 from unpend.cluster.cluster import Cluster
+from unpend.cluster.references import find_object
 from unpend.model.documents import to_document
 from unpend.model.fixes import Change, Reference
-from unpend.model.kinds import REQUIRED_KINDS
+from unpend.model.kinds import ALL_KINDS
 from unpend.model.meta import ApiObject
 from unpend.model.objects.workloads import Deployment
 from unpend.model.patches import PatchError, PatchOperation, apply_patch, make_remove_operation, parse_json_pointer
@@ -19,8 +21,8 @@ from unpend.model.server_fields import list_server_fields
 from unpend.text.notes import to_compact_json
 from unpend.view import ClusterView
 
-# Creating one of these puts an admission policy into force. `Policy` is Kyverno's.
-POLICY_ACTIVATING_KINDS = ("MutatingAdmissionPolicyBinding", "Policy")
+# Creating one of these puts an admission policy into force. The last two are Kyverno's.
+POLICY_ACTIVATING_KINDS = ("MutatingAdmissionPolicyBinding", "NamespacedMutatingPolicy", "Policy")
 # The pause after that. A pod that is made before the policy has been loaded would pass unchanged.
 POLICY_LOADING_SECONDS = 5
 
@@ -36,17 +38,22 @@ _CommandFormatter = Callable[..., str]
 
 
 def build_kubectl_commands(changes: Sequence[Change], view: ClusterView, to_revision: int | None = None) -> list[str]:
-    """Gives one line for each change, in order. An `assume` has none.
+    """Gives one line for each change, in order. An `assume` has none, and a run of Jobs to delete shares one.
 
     With `to_revision`, the changes are a rollback, and `rollout undo` stands for the patch of the pod template.
     """
     commands = []
-    for change in changes:
-        kubectl = partial(format_kubectl, view, namespace=change.object.namespace)
-        if to_revision is not None and _can_be_rolled_back(change, view.cluster):
-            commands.append(_format_rollback(change, to_revision, kubectl))
-        elif change.action != "assume":
-            commands.append(_format_change(change, view.cluster, kubectl))
+    for (deletes_jobs, namespace), run in groupby(changes, _classify_change):
+        kubectl = partial(format_kubectl, view, namespace=namespace)
+        if deletes_jobs:
+            names = (to_kubectl_name(change.object) for change in run)
+            commands.append(kubectl("delete", *names, "--ignore-not-found"))
+            continue
+        for change in run:
+            if to_revision is not None and _can_be_rolled_back(change, view.cluster):
+                commands.append(_format_rollback(change, to_revision, kubectl))
+            elif change.action != "assume":
+                commands.append(_format_change(change, view.cluster, kubectl))
     return commands
 
 
@@ -65,8 +72,7 @@ def format_kubectl(view: ClusterView, *arguments: str, namespace: str | None) ->
 
 def find_live_object(cluster: Cluster, target: Reference) -> ApiObject | None:
     """None if the object does not exist, or is of a kind that unpend does not read."""
-    kind = REQUIRED_KINDS.get(target.kind)
-    return cluster.get(kind.type, target.name, target.namespace or "") if kind else None
+    return find_object(cluster, target)
 
 
 def find_patched_object(cluster: Cluster, change: Change) -> ApiObject | None:
@@ -75,13 +81,25 @@ def find_patched_object(cluster: Cluster, change: Change) -> ApiObject | None:
 
 
 def to_kubectl_name(target: Reference) -> str:
-    """Such as deployment/web. With its kind in front, no name can be taken for a flag."""
-    return f"{target.kind.lower()}/{target.name}"
+    """Such as deployment/web. With its kind in front, no name can be taken for a flag.
+
+    A kind that is not built in has its group too, since two groups may have a kind of one name.
+    """
+    group = target.api_version.rpartition("/")[0]
+    kind = ALL_KINDS.get(target.kind)
+    if not group or (kind and kind.group == group):
+        return f"{target.kind.lower()}/{target.name}"
+    return f"{target.kind.lower()}.{group}/{target.name}"
 
 
 def list_cascade_flags(target: Reference) -> list[str]:
     """The flags for deleting an object in order to create it again. A StatefulSet's pods keep running meanwhile."""
     return ["--cascade=orphan"] if target.kind == "StatefulSet" else []
+
+
+def _classify_change(change: Change) -> tuple[bool, str | None]:
+    """Whether it deletes a Job, of which a CronJob may have piled up hundreds, and in which namespace it acts."""
+    return change.action == "delete" and change.object.kind == "Job", change.object.namespace
 
 
 def _can_be_rolled_back(change: Change, cluster: Cluster) -> bool:

@@ -13,7 +13,9 @@ import msgspec
 from unpend.cluster.inventory import Inventory, UnreadKind
 from unpend.errors import ClusterError
 from unpend.model.kinds import CONFIG_MAP_KIND, HPA_KIND, KARPENTER_KINDS, POD_METRICS_KIND, REQUIRED_KINDS, KindInfo
+from unpend.model.meta import find_condition
 from unpend.model.objects.pods import Pod
+from unpend.model.objects.workloads import ReplicaSet
 from unpend.sources.api.client import ApiClient, ApiStatusError
 from unpend.sources.api.paged_lists import decode_live_object, list_objects
 from unpend.sources.formats import api_objects
@@ -25,7 +27,7 @@ _POLICY_API_VERSIONS = tuple(f"admissionregistration.k8s.io/{version}" for versi
 def read_optional_resources(
     api: ApiClient, inventory: Inventory, namespace: str | None, operator_config_maps: Sequence[set[tuple[str, str]]]
 ) -> None:
-    """Reads operators' ConfigMaps, the metrics of namespaces with unscheduled pods, and the mutating policies' API.
+    """Reads operators' ConfigMaps, the mutating policies' API, and the metrics and HPAs that a fix must mind.
 
     `operator_config_maps` has a set for each known operator, with the namespace and name of its ConfigMaps.
     """
@@ -34,6 +36,9 @@ def read_optional_resources(
     if namespace is not None:
         pending_namespaces &= {namespace}
     _read_pod_metrics(api, inventory, pending_namespaces)
+    replica_sets = inventory.all(ReplicaSet)
+    if pending_namespaces or any(find_condition(item.status.conditions, "ReplicaFailure") for item in replica_sets):
+        read_optional_kind(api, inventory, HPA_KIND, namespace)
     if pending_namespaces or operator_config_maps:
         _read_mutating_policy_api(api, inventory)
 
@@ -65,7 +70,10 @@ def read_horizontal_pod_autoscalers(api: ApiClient, inventory: Inventory) -> Non
     try:
         inventory.objects[HPA_KIND.name] = list_objects(api, HPA_KIND, None)
     except ClusterError:
-        inventory.unread_optional_kinds[HPA_KIND.name] = UnreadKind(f"{HPA_KIND.resource} could not be read")
+        unread = UnreadKind(f"{HPA_KIND.resource} could not be read")
+        inventory.unread_optional_kinds.setdefault(HPA_KIND.name, unread)
+    else:
+        inventory.unread_optional_kinds.pop(HPA_KIND.name, None)
 
 
 def read_optional_kind(api: ApiClient, inventory: Inventory, kind: KindInfo, namespace: str | None = None) -> None:
