@@ -30,7 +30,7 @@ from unpend.fixes.proposal import Proposal
 from unpend.fixes.propose import FixOptions, propose_fixes
 from unpend.model.meta import ApiObject
 from unpend.model.objects.pods import Pod
-from unpend.model.objects.workloads import DaemonSet, PodController
+from unpend.model.objects.workloads import DaemonSet, Job, PodController
 from unpend.report.results.why import PodResult
 from unpend.simulation.controllers.fix_target import FixTarget, find_top_workload
 from unpend.sources.config_files import ConfigFiles
@@ -40,6 +40,8 @@ from unpend.view import ClusterView
 
 # The verdicts that a change of the cluster can turn.
 FIXABLE_VERDICTS: tuple[Verdict, ...] = ("unschedulable", "not-created")
+# Those of pods that have a node and fail there.
+_FAILING_VERDICTS: tuple[Verdict, ...] = ("starting", "crashing", "unready", "failed")
 # Gives a proposal its commands or edits. It may also drop the proposal, or give several forms of it.
 DeliverFunction = Callable[[Proposal], list[Proposal]]
 
@@ -92,6 +94,7 @@ class FixFinder:
     def add_fixes(self, findings: Sequence[Finding]) -> list[PodResult]:
         """Pairs each finding with its fixes, and adds what the search and the operator's profile have to say."""
         options = self.find_options(findings)
+        options |= self._find_options_for_failures([finding for finding in findings if finding not in options])
         results = []
         for finding in findings:
             found = options.get(finding, FixOptions([], []))
@@ -104,9 +107,27 @@ class FixFinder:
         """Searches once for each workload that has a finding with one of the verdicts, and for each refused agent."""
         options = {}
         for workload_findings, found in (*self._search_workloads(findings, verdicts), *self._search_agents(findings)):
-            wanted = found if self._query.all_fixes else found._replace(proposals=found.proposals[:1])
-            options.update(dict.fromkeys(workload_findings, wanted))
+            options.update(dict.fromkeys(workload_findings, self._keep_wanted(found)))
         return options
+
+    def _find_options_for_failures(self, findings: Sequence[Finding]) -> dict[Finding, FixOptions]:
+        failing = [finding for finding in findings if finding.is_stuck and finding.verdict in _FAILING_VERDICTS]
+        if not failing:
+            return {}
+        from unpend.fixes.failing_pods import propose_for_failing_pods
+
+        options = {}
+        for alike, proposals in propose_for_failing_pods(self._view, failing, all_fixes=self._query.all_fixes):
+            options.update(dict.fromkeys(alike, self._keep_wanted(self._deliver_all(FixOptions(proposals, [])))))
+        return options
+
+    def _keep_wanted(self, options: FixOptions) -> FixOptions:
+        """`why` gives only the best fix and the best suggestion."""
+        if self._query.all_fixes:
+            return options
+        fixes = [proposal for proposal in options.proposals if not proposal.is_suggestion]
+        suggestions = [proposal for proposal in options.proposals if proposal.is_suggestion]
+        return options._replace(proposals=fixes[:1] + suggestions[:1])
 
     def find_gap_fixes(self, agent: Agent, waiting: Sequence[Finding] = ()) -> FixOptions:
         """If one workload's pods are waiting at every gap, the fuller search for waiting pods serves."""
@@ -207,6 +228,10 @@ class FixFinder:
             if finding in self._agents_by_finding or not isinstance(finding.subject, Pod | PodController):
                 continue
             workload = find_top_workload(self._cluster, finding.subject)
+            if isinstance(workload, Job):
+                from unpend.simulation.controllers.cron_jobs import find_newest_of_pile
+
+                workload = find_newest_of_pile(self._cluster, workload)
             if workload not in findings_by_workload:
                 targets.append(FixTarget(self._cluster, workload))
                 if agent := self._find_per_node_creator(workload):
@@ -215,7 +240,12 @@ class FixFinder:
         helped = {target for target in targets if _would_a_new_node_help(findings_by_workload[target.subject])}
         options = propose_fixes(self._view, targets, all_fixes=self._query.all_fixes, helped_by_new_nodes=helped)
         for target in targets:
-            yield findings_by_workload[target.subject], self._deliver_all(options[target])
+            delivered = self._deliver_all(options[target])
+            if not self._query.all_fixes and delivered.proposals and delivered.proposals[0].is_last_resort:
+                # Only delivery shows that an operator has no field for the best fix, so the others are needed too.
+                others = propose_fixes(self._view, [target], all_fixes=True, helped_by_new_nodes=helped)
+                delivered = self._deliver_all(others[target])
+            yield findings_by_workload[target.subject], delivered
 
     def _search_agents(self, findings: Sequence[Finding]) -> Iterator[tuple[list[Finding], FixOptions]]:
         """For gaps that have no pod, and for pods that their node refused."""
@@ -246,6 +276,7 @@ class FixFinder:
     def _deliver_all(self, options: FixOptions) -> FixOptions:
         delivered = [form for proposal in options.proposals for form in self._deliver(proposal)]
         direct = [proposal for proposal in delivered if not proposal.covers_future_pods]
+        direct.sort(key=lambda proposal: (proposal.is_suggestion, proposal.is_last_resort))
         policies = [proposal for proposal in delivered if proposal.covers_future_pods]
         # An operator's pod gets one admission policy at most, as its last option.
         return options._replace(proposals=direct + policies[:1])
@@ -287,7 +318,9 @@ class FixFinder:
 def _with_advice(finding: Finding, options: FixOptions) -> Finding:
     """Gives each remedy once: as a checked fix if there is one, and else as the diagnosis has it."""
     if options.proposals:
-        notes = tuple(note for note in finding.notes if note.kind is not NoteKind.UNCHECKED_FIX)
+        has_suggestion = options.proposals[-1].is_suggestion
+        told = (NoteKind.UNCHECKED_FIX, NoteKind.UNCHECKED_SUGGESTION) if has_suggestion else (NoteKind.UNCHECKED_FIX,)
+        notes = tuple(note for note in finding.notes if note.kind not in told)
         return replace(finding, notes=(*notes, *options.advice))
     if finding.root_cause or any(note.kind in (NoteKind.REPAIR, NoteKind.UNCHECKED_FIX) for note in finding.notes):
         return finding

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 from unpend.catalog.pool_definitions import PoolChange
 from unpend.model.fixes import Change, Delivery, Fix, Risk, compute_fix_id
+from unpend.model.meta import ApiObject
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import PodController
 from unpend.text.notes import Note, NoteKind
@@ -59,6 +60,15 @@ class Proposal:
     covers_future_pods: bool = False
     # More to show a person, such as a post-renderer's patch. Each is a heading and a block of text.
     extra_blocks: Sequence[tuple[str, str]] = ()
+    # The object that holds the subject's settings, if that is another: an operator's custom resource, say.
+    configured_in: ApiObject | None = None
+    # Whether the subject's operator has no field for the change, so that any other fix comes first.
+    is_last_resort: bool = False
+
+    @property
+    def configured_object(self) -> ApiObject:
+        """What a chart or a manifest has to change."""
+        return self.configured_in or self.subject
 
     @property
     def fix(self) -> Fix:

@@ -116,7 +116,7 @@ def build_proposal(
 
     proposal = Proposal(
         id=compute_fix_id(attempt.plan.changes),
-        title=upper_first(descriptions.join_titles(attempt.moves)),
+        title=upper_first(descriptions.join_titles(attempt.moves, first=attempt.plan.title)),
         risk=get_highest_risk(attempt.moves),
         checked=descriptions.describe_success(attempt.result),
         changes=attempt.plan.changes,

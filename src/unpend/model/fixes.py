@@ -29,6 +29,9 @@ class Reference(msgspec.Struct, frozen=True, rename="camel"):
 
 
 def reference_to(subject: ApiObject) -> Reference:
+    is_custom_resource = subject.kind != type(subject).__name__
+    if is_custom_resource:
+        return Reference(subject.api_version, subject.kind, subject.namespace or None, subject.name)
     kind = ALL_KINDS[subject.kind]
     return Reference(f"{kind.group}/v1".lstrip("/"), subject.kind, subject.namespace or None, subject.name)
 

@@ -5,7 +5,7 @@ published too, in docs/report.schema.json, so a new remark on a class is written
 in `model/fixes.py`, because a fix's id is a hash of their JSON.
 """
 
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -39,6 +39,13 @@ class RootCause(msgspec.Struct, frozen=True):
     kind: str
     namespace: str | None
     name: str
+
+
+# A field of the pod template that differs from the last revision that ran. A value is null if unset or maybe secret.
+class ChangedField(msgspec.Struct):
+    path: str
+    before: Any
+    after: Any
 
 
 # The last lines that a crashed container wrote.
@@ -76,6 +83,7 @@ class Entry(msgspec.Struct, rename="camel", kw_only=True):
     summary: str
     cause: Cause
     root_cause: RootCause | None = None
+    changed: list[ChangedField] = []
     logs: list[ContainerLog] = []
     scheduler_message: str | None = None
     recorded_message: str | None = None
@@ -85,6 +93,7 @@ class Entry(msgspec.Struct, rename="camel", kw_only=True):
     node_groups: list[NodeGroup] = []
     preemption: list[Eviction] = []
     fixes: list[Fix] = []
+    suggestions: list[Fix] = []
     advice: list[str] = []
     autoscaling: list[PoolAnswer] = []
 

@@ -34,6 +34,8 @@ class NoteKind(Enum):
     OPERATOR_TIMING = auto()
     # A remedy that the search for fixes tries too. It is left out if the finding gets a checked fix.
     UNCHECKED_FIX = auto()
+    # The same, for a remedy that is left out if the finding gets a suggestion.
+    UNCHECKED_SUGGESTION = auto()
 
 
 class Note(NamedTuple):

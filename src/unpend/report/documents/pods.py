@@ -17,6 +17,7 @@ def build_pod_entries(pods: Iterable[PodResult], max_nodes: int | None) -> list[
 def _build_pod_entry(pod: PodResult, max_nodes: int | None) -> contract.Entry:
     finding = pod.finding
     feasible = finding.nodes.cluster.nodes.names_of(finding.feasible_nodes, max_nodes) if finding.nodes else []
+    changed_fields = finding.revision_change.fields if finding.revision_change else ()
     return contract.Entry(
         namespace=finding.namespace,
         name=finding.name,
@@ -25,6 +26,7 @@ def _build_pod_entry(pod: PodResult, max_nodes: int | None) -> contract.Entry:
         summary=finding.summary,
         cause=contract.Cause(finding.cause.code, finding.cause.headline),
         root_cause=_build_root_cause(finding),
+        changed=[contract.ChangedField(*field) for field in changed_fields],
         logs=_build_logs(finding),
         scheduler_message=finding.scheduler_message,
         recorded_message=finding.recorded_message,
@@ -33,7 +35,8 @@ def _build_pod_entry(pod: PodResult, max_nodes: int | None) -> contract.Entry:
         blockers=_build_blockers(finding.blockers),
         node_groups=_build_node_groups(finding, max_nodes),
         preemption=_build_evictions(finding, max_nodes),
-        fixes=[proposal.fix for proposal in pod.proposals],
+        fixes=[proposal.fix for proposal in pod.proposals if not proposal.is_suggestion],
+        suggestions=[proposal.fix for proposal in pod.proposals if proposal.is_suggestion],
         advice=_build_advice(finding),
         autoscaling=[
             contract.PoolAnswer(verdict.pool, verdict.helps, _build_blockers(verdict.blockers))

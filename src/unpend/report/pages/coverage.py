@@ -4,13 +4,15 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from unpend.agents.coverage import Coverage
 from unpend.agents.descriptions import summarize_coverage
 from unpend.catalog.node_labels import guess_pool_name
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.node_sets import NodeSet, to_node_set
 from unpend.report.pages import fixes
-from unpend.report.pages.elements import Background, Badge, Block, Case, CaseList, FixList, Grid, Page, Paragraph, Tone
+from unpend.report.pages.elements import Background, Badge, Block, Case, CaseList, Grid, Page, Paragraph, Tone
 from unpend.report.pages.findings import build_advice
 from unpend.report.pages.node_map import PartitionMap
 from unpend.report.pages.origin import describe_origin
@@ -124,11 +126,8 @@ def _build_case_blocks(result: CoverageResult, agent: AgentResult, gap_count: in
     if agent.proposals:
         command = fixes.format_fix_command(agent.proposals[0], result.view.origin)
         next_step = Paragraph("To make it, or to have it in your own files:", command)
-        fix_list = FixList(
-            list(map(fixes.build_fix_details, agent.proposals)),
-            is_choice=True,
-            next_step=next_step,
-            next_step_if_abridged=next_step if gap_count > _MAX_AGENTS_WITH_ALL_FIXES else None,
-        )
+        fix_list = fixes.build_fix_list(agent.proposals, is_choice=True, next_step=next_step)
+        if gap_count > _MAX_AGENTS_WITH_ALL_FIXES:
+            fix_list = replace(fix_list, next_step_if_abridged=next_step)
         blocks.append(fix_list)
     return blocks

@@ -202,10 +202,12 @@ class FixTitle(Struct, frozen=True):
     text: str
     # Such as "low risk".
     risk: Badge
+    # "Fix", or for a suggestion "Try" or "Or try".
+    opening: str = "Fix"
 
     def format_label(self, shown_id: str) -> str:
         """Returns the words that stand before the text in a line of prose. The id may be empty."""
-        return f"Fix {shown_id} ({self.risk}):" if shown_id else f"Fix ({self.risk}):"
+        return " ".join(filter(None, (self.opening, shown_id, f"({self.risk}):")))
 
 
 class FixDetails(Struct, frozen=True):
@@ -223,7 +225,7 @@ class FixDetails(Struct, frozen=True):
 
 
 class FixList(Struct, frozen=True):
-    """The fixes of one case, best first."""
+    """The fixes of one case, best first, and then its suggestions."""
 
     fixes: Sequence[FixDetails]
     # Whether the reader is to choose among them, and so needs their ids.
@@ -231,6 +233,7 @@ class FixList(Struct, frozen=True):
     next_step: Paragraph | None = None
     # Set if the list is long. A format with little space then shows the best fix without its instructions, and this.
     next_step_if_abridged: Paragraph | None = None
+    heading: str = "Fix"
 
 
 # Cases

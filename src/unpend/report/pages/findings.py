@@ -38,7 +38,12 @@ _FAILURE_CONDITIONS = (("Failed", "True"), ("ReplicaFailure", "True"), ("Availab
 def build_finding_case(
     cluster: Cluster, finding: Finding, build_blocks: Callable[[], Sequence[Block]], ready: ReadyCount | None = None
 ) -> Case:
-    facts = [_describe_state(cluster, finding), _describe_owner(cluster, finding), _describe_readiness(finding, ready)]
+    facts = [
+        _describe_state(cluster, finding),
+        _describe_owner(cluster, finding),
+        _describe_revision(cluster, finding),
+        _describe_readiness(finding, ready),
+    ]
     return Case(
         name=f"{finding.namespace}/{finding.name}" if finding.namespace else finding.name,
         tone="bad" if finding.is_stuck else "good",
@@ -47,6 +52,10 @@ def build_finding_case(
         build_blocks=build_blocks,
         facts=list(filter(None, facts)),
     )
+
+
+def describe_revision_change(finding: Finding) -> list[Block]:
+    return [Paragraph(finding.revision_change.summary)] if finding.revision_change else []
 
 
 def build_evidence(finding: Finding) -> list[Block]:
@@ -63,7 +72,12 @@ def build_evidence(finding: Finding) -> list[Block]:
 
 def build_root_cause_blocks(root: Finding) -> list[Block]:
     """The diagnosis of another object, within the case of its victim."""
-    return [Paragraph(root.summary_under_name), *_quote_output(root), build_advice(root.notes)]
+    return [
+        Paragraph(root.summary_under_name),
+        *describe_revision_change(root),
+        *_quote_output(root),
+        build_advice(root.notes),
+    ]
 
 
 def measure_time_stuck(cluster: Cluster, finding: Finding) -> timedelta | None:
@@ -165,6 +179,14 @@ def _describe_readiness(finding: Finding, ready: ReadyCount | None) -> str:
     if ready is None or (finding.owner and finding.owner.kind == "Job"):
         return ""
     return f"{ready.ready} of {ready.wanted} ready"
+
+
+def _describe_revision(cluster: Cluster, finding: Finding) -> str:
+    change = finding.revision_change
+    if change is None or not change.revision:
+        return ""
+    age = time_since(cluster, change.since)
+    return f"revision {change.revision} since {format_duration(age)} ago" if age else f"revision {change.revision}"
 
 
 def _describe_owner(cluster: Cluster, finding: Finding) -> str:

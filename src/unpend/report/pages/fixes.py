@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from unpend.report.pages.elements import Badge, CodeBlock, FixDetails, FixTitle, Tone
+from unpend.report.pages.elements import Badge, CodeBlock, FixDetails, FixList, FixTitle, Paragraph, Tone
 from unpend.view import Origin
 
 if TYPE_CHECKING:
@@ -16,10 +16,21 @@ def build_best_fix_title(proposals: "Sequence[Proposal]") -> FixTitle | None:
     return _build_title(proposals[0]) if proposals else None
 
 
-def build_fix_details(proposal: "Proposal") -> FixDetails:
+def build_fix_list(
+    proposals: "Sequence[Proposal]", *, is_choice: bool = False, next_step: Paragraph | None = None
+) -> FixList:
+    details = [_build_details(proposal, is_first=not position) for position, proposal in enumerate(proposals)]
+    heading = "Fix" if len(proposals) == 1 else "Fixes, best first"
+    if proposals[-1].is_suggestion:
+        heading = "What to try"
+    return FixList(details, is_choice, next_step, heading=heading)
+
+
+def _build_details(proposal: "Proposal", *, is_first: bool) -> FixDetails:
     fix = proposal.fix
+    title = _build_title(proposal, is_first=is_first)
     notes = [*(f"Needs {requirement}." for requirement in fix.requires), *fix.side_effects]
-    return FixDetails(_build_title(proposal), f"{fix.checked}.", notes, proposal.lead_in, _list_instructions(proposal))
+    return FixDetails(title, f"{fix.checked}.", notes, proposal.lead_in, _list_instructions(proposal))
 
 
 def format_fix_command(proposal: "Proposal", origin: Origin) -> str:
@@ -30,9 +41,11 @@ def format_fix_command(proposal: "Proposal", origin: Origin) -> str:
     )
 
 
-def _build_title(proposal: "Proposal") -> FixTitle:
-    fix = proposal.fix
-    return FixTitle(fix.id, fix.title, Badge(f"{fix.risk} risk", _RISK_TONES[fix.risk]))
+def _build_title(proposal: "Proposal", *, is_first: bool = True) -> FixTitle:
+    opening = "Fix"
+    if proposal.is_suggestion:
+        opening = "Try" if is_first else "Or try"
+    return FixTitle(proposal.id, proposal.title, Badge(f"{proposal.risk} risk", _RISK_TONES[proposal.risk]), opening)
 
 
 def _list_instructions(proposal: "Proposal") -> list[CodeBlock]:

@@ -129,7 +129,7 @@ def _merge_replicas(result: WhyResult) -> list[Replicas]:
         finding = pod.finding
         key = [_identify_story(finding), _identify_root(finding.root_cause), finding.is_stuck]
         if result.lists_all_fixes:
-            # Each Job of a CronJob has fixes of its own.
+            # Jobs of one CronJob that do different work have fixes of their own.
             key += [proposal.fix.id for proposal in pod.proposals]
         alike.setdefault(tuple(key), []).append(pod)
     for pods in alike.values():

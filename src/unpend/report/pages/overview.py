@@ -60,7 +60,8 @@ def _build_row(cluster: Cluster, replicas: Replicas) -> OverviewRow:
 def _name_remedy(replicas: Replicas) -> str:
     """The best fix. Without one, the first piece of advice, if that is short and needs no command."""
     if replicas.proposals:
-        return f"Fix: {replicas.proposals[0].title}"
+        best = replicas.proposals[0]
+        return f"{'Try' if best.is_suggestion else 'Fix'}: {best.title}"
     finding = replicas.finding
     if finding.root_cause or finding.verdict not in _VERDICTS_WITH_REMEDY_FIRST or not finding.notes:
         return ""

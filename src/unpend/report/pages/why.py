@@ -19,7 +19,6 @@ from unpend.report.pages.elements import (
     CaseGroup,
     CaseList,
     CodeBlock,
-    FixList,
     Overview,
     Page,
     Paragraph,
@@ -129,6 +128,7 @@ def _has_only_its_node_against_it(finding: Finding) -> bool:
 def _build_case_blocks(result: WhyResult, replicas: Replicas, told_notes: Sequence[Note]) -> list[Block]:
     finding = replicas.finding
     return [
+        *findings.describe_revision_change(finding),
         *findings.build_evidence(finding),
         findings.build_advice(note for note in finding.notes if note not in told_notes),
         *_build_fix_blocks(result, replicas.proposals),
@@ -142,12 +142,12 @@ def _build_fix_blocks(result: WhyResult, proposals: "Sequence[Proposal]") -> lis
     best = proposals[0]
     command = fixes.format_fix_command(best, result.view.origin)
     if not result.lists_all_fixes:
-        fix_list = FixList([fixes.build_fix_details(best)], next_step=Paragraph("For all options:", command))
+        fix_list = fixes.build_fix_list(proposals, next_step=Paragraph("For all options:", command))
         if sum(map(len, best.fix.delivery.commands)) > _MAX_COMMAND_LENGTH:
             fix_list = replace(fix_list, next_step_if_abridged=Paragraph("For its commands, and all options:", command))
         return [fix_list]
 
-    fix_list = FixList(list(map(fixes.build_fix_details, proposals)), is_choice=True)
+    fix_list = fixes.build_fix_list(proposals, is_choice=True)
     if not result.supports_apply:
         return [replace(fix_list, next_step=Paragraph("To apply a fix:", command))]
     return [

@@ -6,7 +6,7 @@ from functools import partial
 
 from unpend.forecasts.forecast import WorkloadForecast, WorkloadOutcome
 from unpend.report.pages import findings, fixes
-from unpend.report.pages.elements import Badge, Block, Case, CaseList, FixList, Table, Tone
+from unpend.report.pages.elements import Badge, Block, Case, CaseList, Table, Tone
 from unpend.report.results.forecasts import WorkloadResult
 from unpend.text.english import format_count, format_list
 
@@ -95,5 +95,5 @@ def _build_case_blocks(workload: WorkloadResult) -> list[Block]:
         finding = workload.findings[0]
         blocks += [*findings.build_evidence(finding), findings.build_advice(finding.notes)]
     if workload.proposals:
-        blocks.append(FixList([fixes.build_fix_details(workload.proposals[0])]))
+        blocks.append(fixes.build_fix_list(workload.proposals[:1]))
     return blocks

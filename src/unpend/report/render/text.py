@@ -206,7 +206,7 @@ class _TextLayout:
     def _format_fixes(self, fix_list: FixList, indent: str) -> Iterator[_Chunk]:
         fixes = fix_list.fixes
         if fix_list.next_step_if_abridged:
-            fixes = [replace(fixes[0], lead_in="", instructions=())]
+            fixes = [replace(fix, lead_in="", instructions=()) for fix in fixes]
         for fix in fixes:
             yield self._format_fix_title(fix.title, indent, shows_id=fix_list.is_choice) + self._format_fix(fix, indent)
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class PodResult(NamedTuple):
-    """A finding with its fixes, best first. The findings of one workload have the same fixes."""
+    """A finding with its fixes, best first, and then its suggestions. Replicas with one cause have the same."""
 
     finding: Finding
     proposals: "Sequence[Proposal]" = ()

@@ -1,0 +1,40 @@
+"""Proposals for pods that have a node and fail there: the way back to a revision that ran, and then suggestions."""
+
+from collections.abc import Hashable, Iterator, Sequence
+
+from unpend.diagnosis.findings import Finding
+from unpend.fixes.proposal import Proposal
+from unpend.fixes.propose import choose_budget
+from unpend.model.objects.pods import Pod
+from unpend.model.objects.workloads import PodController
+from unpend.simulation.controllers.fix_target import FixTarget, find_top_workload
+from unpend.view import ClusterView
+
+
+def propose_for_failing_pods(
+    view: ClusterView, findings: Sequence[Finding], *, all_fixes: bool
+) -> Iterator[tuple[list[Finding], list[Proposal]]]:
+    """Yields the findings of one workload that have one cause, with their proposals."""
+    findings_by_workload: dict[PodController | Pod, list[Finding]] = {}
+    for finding in findings:
+        if isinstance(finding.subject, Pod | PodController):
+            findings_by_workload.setdefault(find_top_workload(view.cluster, finding.subject), []).append(finding)
+    budget = choose_budget(view, len(findings_by_workload), all_fixes=all_fixes)
+    for workload, workload_findings in findings_by_workload.items():
+        target = FixTarget(view.cluster, workload)
+        rollbacks: list[Proposal] = []
+        for alike in _group_by_cause(workload_findings):
+            suggestions = []
+            # A change of the victim's own spec would only hide what is broken elsewhere.
+            if alike[0].cause.failing and not any(finding.root_cause for finding in alike):
+                from unpend.fixes.suggestions.propose import propose_suggestions
+
+                suggestions = propose_suggestions(view, target, alike, budget)
+            yield alike, [*rollbacks, *suggestions]
+
+
+def _group_by_cause(findings: Sequence[Finding]) -> list[list[Finding]]:
+    groups: dict[Hashable, list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault(finding.cause.key, []).append(finding)
+    return list(groups.values())

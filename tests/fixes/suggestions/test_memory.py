@@ -1,0 +1,93 @@
+import pytest
+
+from tests.support.builders import api_object, container, node, owned_by, pod
+from tests.support.container_builders import ago, ended, ready_node, started_pod, status_of
+from tests.support.suggestion_builders import failing_workload, list_suggestions, patch_pod_spec
+
+KILLED = ended(137, reason="OOMKilled")
+
+
+def memory(request=None, limit=None):
+    amounts = {"requests": request, "limits": limit}
+    return {"resources": {field: {"memory": amount} for field, amount in amounts.items() if amount}}
+
+
+def small_node(allocatable):
+    return node("a", allocatable={"memory": allocatable}, status={"conditions": ready_node()["status"]["conditions"]})
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "title"),
+    [
+        (memory("64Mi", "256Mi"), memory("64Mi", "512Mi"), "Raise the memory limit from 256Mi to 512Mi"),
+        (memory("1Gi", "1Gi"), memory("2Gi", "2Gi"), "Raise the memory request and limit from 1Gi to 2Gi"),
+        (memory("100Mi"), memory("200Mi"), "Raise the memory request from 100Mi to 200Mi"),
+    ],
+)
+def test_a_killed_container_gets_twice_the_memory(unpend, dump, before, after, title):
+    objects = failing_workload(KILLED, before)
+    (suggestion,) = list_suggestions(unpend, dump(ready_node(), *objects))
+    assert suggestion["title"] == title
+    assert patch_pod_spec(objects, suggestion)["containers"][0]["resources"] == after["resources"]
+    assert suggestion["checked"].endswith("is enough cannot be told from here")
+
+
+def test_only_the_limit_grows_if_a_larger_request_would_not_fit(unpend, dump):
+    objects = failing_workload(KILLED, memory("1Gi", "1Gi"))
+    neighbour = pod("other", {"memory": "2Gi"}, on="a", namespace="team")
+    (suggestion,) = list_suggestions(unpend, dump(small_node("3584Mi"), neighbour, *objects))
+    assert patch_pod_spec(objects, suggestion)["containers"][0]["resources"] == memory("1Gi", "2Gi")["resources"]
+    assert suggestion["risk"] != "low"
+
+
+def test_a_default_request_does_not_grow_with_a_limit_that_is_written_for_the_first_time(unpend, dump):
+    defaults = {"type": "Container", "default": {"memory": "256Mi"}, "defaultRequest": {"memory": "64Mi"}}
+    limit_range = api_object("LimitRange", "defaults", "shop", spec={"limits": [defaults]})
+    objects = failing_workload(KILLED, memory("64Mi", "256Mi"), template_app={})
+    (suggestion,) = list_suggestions(unpend, dump(ready_node(), limit_range, *objects))
+    assert patch_pod_spec(objects, suggestion)["containers"][0]["resources"] == memory("64Mi", "512Mi")["resources"]
+
+
+def test_the_pods_own_limit_is_raised_if_the_container_has_none(unpend, dump):
+    objects = failing_workload(KILLED, {}, **memory("128Mi", "256Mi"))
+    (suggestion,) = list_suggestions(unpend, dump(ready_node(), *objects))
+    assert patch_pod_spec(objects, suggestion)["resources"] == memory("128Mi", "512Mi")["resources"]
+
+
+@pytest.mark.parametrize(
+    ("app", "template_app"),
+    [({}, {}), (memory("64Mi", "256Mi"), memory("64Mi", "1Gi")), (memory("64Mi", "3Gi"), memory("64Mi", "3Gi"))],
+    ids=["no figure to start from", "raised already", "more than any node has"],
+)
+def test_without_a_suggestion_the_advice_stays(ask, app, template_app):
+    entry = ask(small_node("4Gi"), *failing_workload(KILLED, app, template_app=template_app))
+    assert entry["suggestions"] == []
+    assert "memory" in entry["advice"][0]
+
+
+def test_a_stateful_sets_crashing_pod_is_deleted_since_its_controller_would_wait_for_it(unpend, dump):
+    objects = failing_workload(KILLED, memory("64Mi", "256Mi"), kind="StatefulSet")
+    (suggestion,) = list_suggestions(unpend, dump(ready_node(), *objects))
+    actions = [(change["action"], change["object"]["name"]) for change in suggestion["changes"]]
+    assert actions == [("patch", "web"), ("delete", "web-0")]
+
+
+def test_a_job_that_gave_up_is_made_again_with_more_memory(unpend, dump):
+    app = memory("64Mi", "256Mi")
+    failure = {"type": "Failed", "status": "True", "reason": "BackoffLimitExceeded", "lastTransitionTime": ago(50)}
+    template = {"spec": {"containers": [container(**app)], "restartPolicy": "Never"}}
+    job = api_object("Job", "web", "shop", spec={"template": template}, status={"conditions": [failure]})
+    attempt = started_pod(
+        status_of(KILLED), app=app, meta=owned_by("Job", "web"), status={"phase": "Failed"}, restartPolicy="Never"
+    )
+    (suggestion,) = list_suggestions(unpend, dump(ready_node(), job, attempt))
+    assert [change["action"] for change in suggestion["changes"]] == ["recreate"]
+    assert suggestion["checked"].startswith("the pod then fits a")
+
+
+def test_the_text_sets_a_suggestion_apart_from_a_fix(unpend, dump):
+    result = unpend("-A", "--from", dump(ready_node(), *failing_workload(KILLED, memory("64Mi", "256Mi"))))
+    assert result.code == 1
+    assert "Try (low risk): Raise the memory limit from 256Mi to 512Mi." in result.out
+    assert "Fix" not in result.out
+    assert "make the program use less" not in result.out
