@@ -5,8 +5,6 @@ from collections.abc import Iterable
 
 from unpend.catalog.platforms import is_virtual_node
 from unpend.catalog.pool_definitions import CloudPlatform
-from unpend.cluster.cluster import Cluster
-from unpend.cluster.node_sets import NodeSet, to_node_set
 from unpend.model.objects.nodes import CONTROL_PLANE_KEYS, Node
 
 INSTANCE_TYPE_LABEL = "node.kubernetes.io/instance-type"
@@ -106,14 +104,6 @@ def is_gpu_node(node: Node) -> bool:
     if any(key in _GPU_KEYS and value != "false" for key, value in _list_marks(node)):
         return True
     return any(taint.value == "gpu" for taint in node.spec.taints)
-
-
-def find_spot_nodes(cluster: Cluster) -> NodeSet:
-    return to_node_set(position for position, node in enumerate(cluster.nodes) if is_spot_node(node))
-
-
-def find_gpu_nodes(cluster: Cluster) -> NodeSet:
-    return to_node_set(position for position, node in enumerate(cluster.nodes) if is_gpu_node(node))
 
 
 def _list_marks(node: Node) -> list[tuple[str, str]]:

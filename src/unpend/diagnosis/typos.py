@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
+from typing import TYPE_CHECKING
 
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.node_sets import NodeIndex
@@ -15,10 +16,14 @@ from unpend.model.objects.nodes import (
     Taint,
 )
 from unpend.model.objects.pods import Pod
-from unpend.model.requests import is_extended_resource
+from unpend.model.objects.workloads import PodController
+from unpend.model.requests import SMALLEST_SLIPS, TOO_LITTLE_MEMORY, is_extended_resource
 from unpend.model.selectors import Requirement
 from unpend.text.english import format_list
 from unpend.text.notes import Note
+
+if TYPE_CHECKING:
+    from unpend.diagnosis.unit_slips import UnitSlip
 
 _RENAMED_KEYS = {
     BETA_ZONE_LABEL: ZONE_LABEL,
@@ -118,21 +123,26 @@ def explain_absent_resource(cluster: Cluster, resource: str) -> str | None:
     return f"No node offers {resource}: install or repair its device plugin, or add a node that has the hardware."
 
 
-def explain_quantity_typos(cluster: Cluster, pod: Pod) -> Iterator[Note]:
-    """Finds memory in `m` where `Mi` was meant, and CPU that lacks its `m`. Quantities are in thousandths."""
-    for container in pod.spec.init_containers + pod.spec.containers:
-        for resource, quantity in container.resources.requests.items():
-            asks = f"Container {container.name} asks for {resource} {quantity.text}"
-            if resource == "memory" and quantity.text.endswith("m") and quantity < 1_000_000:
-                size = "half a byte" if 400 <= quantity <= 600 else f"{quantity / 1000:g} bytes"
-                yield Note(f"{asks}, which is {size}: m means thousandths. {quantity.text[:-1]}Mi was probably meant.")
-            elif resource == "cpu" and _lacks_its_unit(cluster, quantity):
-                cores = quantity // 1000
-                yield Note(f"{asks}, which is {cores} whole cores. {cores}m was probably meant.")
+def list_unit_slips(cluster: Cluster, pod: Pod, workload: PodController | Pod | None = None) -> "list[UnitSlip]":
+    """Finds amounts in the wrong unit. `pod` may be a template, if `workload` says whose.
+
+    Nearly every pod has only usual amounts, and the rule is not even imported for those.
+    """
+    containers = pod.spec.init_containers + pod.spec.containers
+    for resources in filter(None, (pod.spec.resources, *(container.resources for container in containers))):
+        for resource, amount in (*resources.requests.items(), *(resources.limits or {}).items()):
+            if _is_unusual(resource, amount):
+                from unpend.diagnosis.unit_slips import find_unit_slips
+
+                return find_unit_slips(cluster, pod, workload)
+    return []
 
 
-def _lacks_its_unit(cluster: Cluster, millicores: int) -> bool:
-    """A hundred whole cores or more, which no node has."""
-    if millicores < 100_000 or millicores % 1000 or not cluster.nodes:
-        return False
-    return cluster.allocatable.nodes_short_of("cpu", millicores) == cluster.nodes.all
+def _is_unusual(resource: str, amount: int) -> bool:
+    if resource == "memory" and 0 < amount < TOO_LITTLE_MEMORY:
+        return True
+    return resource in SMALLEST_SLIPS and amount >= SMALLEST_SLIPS[resource]
+
+
+def explain_quantity_typos(cluster: Cluster, pod: Pod, workload: PodController | None = None) -> list[Note]:
+    return [Note(slip.describe()) for slip in list_unit_slips(cluster, pod, workload)]

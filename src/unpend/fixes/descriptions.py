@@ -7,10 +7,11 @@ from unpend.diagnosis.unscheduled.pod_blockers import summarize_pod_blocker
 from unpend.diagnosis.unscheduled.summaries import name_blocker, summarize_unschedulable
 from unpend.fixes.moves.move import Move
 from unpend.fixes.search import FixAttempt, FixSearch
+from unpend.fixes.workload_autoscalers import find_vertical_autoscaler
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import DaemonSet, Job
 from unpend.model.requests import compute_requests
-from unpend.scheduling.blockers import NoStaticVolume
+from unpend.scheduling.blockers import InsufficientResource, NoStaticVolume
 from unpend.scheduling.schedule_result import ScheduleOutcome
 from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.simulation.explore import SimulationResult
@@ -19,6 +20,7 @@ from unpend.text.english import (
     format_count,
     format_list,
     format_named_amount,
+    format_resource,
     lower_first,
 )
 from unpend.text.notes import Note
@@ -43,7 +45,9 @@ def list_side_effects(target: FixTarget, attempt: FixAttempt, competitors: Seque
     replaces_all = isinstance(target.subject, DaemonSet) and any(move.build_patch for move in attempt.moves)
     replaced_pods = target.pods if replaces_all else state.deleted
     running_count = sum(bool(pod.spec.node_name) for pod in replaced_pods)
-    if running_count and not isinstance(target.subject, Job):
+    # A rollback says itself which pods it replaces.
+    is_rollback = any(move.to_revision for move in attempt.moves)
+    if running_count and not is_rollback and not isinstance(target.subject, Job):
         yield describe_replaced_pods(running_count)
     if state.preempted:
         yield f"It evicts {format_list(pod.full_name for pod in state.preempted)}, for which there is room elsewhere."
@@ -117,12 +121,27 @@ def advise_on_search(
         yield Note(text)
     if not search.working_attempts and not search.baseline.succeeded and not _is_left_to_advice(search):
         yield Note(_explain_failed_search(search))
+    yield from _advise_on_vertical_autoscaler(target, search)
     if skipped_new_nodes:
         yield Note(
             "So many workloads wait that new nodes were not tried as a fix. unpend fix tries them for one workload."
         )
     elif search.working_attempts and search.cut_short:
         yield Note("The search was cut short, so there may be other fixes.")
+
+
+def _advise_on_vertical_autoscaler(target: FixTarget, search: FixSearch) -> Iterator[Note]:
+    """Says where a request has to be lowered, if the template does not decide it."""
+    schedule_result = search.baseline.failed_schedule
+    if schedule_result is None:
+        return
+    blockers = (failure.blocker for failure in schedule_result.filter_result.failures)
+    for resource in dict.fromkeys(item.resource for item in blockers if isinstance(item, InsufficientResource)):
+        if name := find_vertical_autoscaler(target, resource):
+            yield Note(
+                f"VerticalPodAutoscaler {name} sets its {format_resource(resource)} request, and would undo a lower "
+                "one. To cap it, set maxAllowed in that autoscaler's resourcePolicy."
+            )
 
 
 def _is_left_to_advice(search: FixSearch) -> bool:

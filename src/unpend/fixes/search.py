@@ -1,30 +1,32 @@
 """The best-first search for sets of moves with which a workload runs.
 
-The search keeps a queue of candidates, ordered by risk and then by cost. It starts with a simulation of the workload
-as it is, and repeats these steps:
+The search keeps a queue of candidates, ordered by impact, then by risk and then by cost. It starts with a simulation of
+the workload as it is, and repeats these steps:
 
 1. Where a simulation got stuck, ask `next_moves` what could get it further. Add each answer to the moves that were
    simulated, and queue the result.
-2. Take the best candidate, and simulate it from the start. If the workload runs, it is a fix. If not, go to step 1.
+2. Take the best candidate, and simulate it from the start. If the workload does not run, go to step 1.
+3. If it runs, look at what only the simulation shows, such as a database that may land on a spot node. That adds a
+   warning, which can send the candidate back in the queue. Once it reaches the front again, it is a fix.
 
 It ends when it has enough fixes, when the queue is empty, or when its budget is spent. Fixes come out best first.
+A rollback and the correction of a unit answer no particular obstacle, so they are queued at the start.
 
 Take a Deployment of two replicas that avoid each other by node. One runs on node a. The other waits, because node b
 has a taint. There is no other node.
 
-- The first simulation gets stuck at the waiting pod. Node a suggests making the anti-affinity a preference (medium
-  risk, cost 4.5), and node b suggests a toleration (medium, 3.5).
+- The first simulation gets stuck at the waiting pod. Node a suggests making the anti-affinity a preference, which
+  weakens a guarantee. Node b suggests a toleration, which is free.
 - The toleration is simulated first. It changes the template, so a rollout begins, and the first new pod lands on b.
   The second finds a pod on both nodes, and the old pod may not leave before it is placed. No diagnosis of the cluster
   could have shown this second obstacle, which exists only after the first move.
-- From that place, one of the next moves is to set maxUnavailable to 1 (low, 1). With the toleration that makes a
-  candidate of medium risk and cost 4.5.
-- The preference ties with it and was queued earlier, so it has its turn. It fails, as the old pod's own anti-affinity
-  still keeps the new pods off node a.
-- Then the pair is simulated. The old pod leaves, both new pods are placed, and that is the best fix.
+- From that place, one of the next moves is to set maxUnavailable to 1. The pair is still free, so it is next. The old
+  pod leaves, both new pods are placed, and that is the best fix.
+- The preference is simulated only if more fixes are wanted. Were b a spot node, the pair would get a warning and
+  weaken a guarantee too, and risk and cost would decide between the two.
 
 Most candidates are never needed, and some take long to work out on a large cluster. So step 1 queues `DeferredMoves`:
-a lower bound on the risk and cost, with a generator that runs only if that bound reaches the front of the queue.
+a lower bound on the impact, risk and cost, with a generator that runs only if that bound reaches the front.
 
 The search knows nothing about single moves. It relies on what each of them guarantees:
 
@@ -38,29 +40,32 @@ The search knows nothing about single moves. It relies on what each of them guar
   and a fix must have the same id in the run that applies it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from heapq import heappop, heappush
 from itertools import count
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
-from unpend.catalog.platforms import find_virtual_nodes
-from unpend.cluster.node_sets import union
+from unpend.diagnosis.templates import read_template_pod
+from unpend.diagnosis.typos import list_unit_slips
 from unpend.fixes.moves.move import DeferredMoves, Impact, LowerBound, Move
 from unpend.fixes.moves.rollback import defer_rollback
 from unpend.fixes.next_moves import list_next_moves
+from unpend.fixes.placement_warnings import explain_other_platform, list_placement_warnings
 from unpend.fixes.plans import ChangePlan, plan_changes
-from unpend.model.fixes import RISKS, Risk, compute_fix_id
-from unpend.model.objects.nodes import CONTROL_PLANE_KEYS, OS_LABEL
+from unpend.model.fixes import RISKS, Change, Risk, compute_fix_id, reference_to
+from unpend.model.objects.pods import Pod
+from unpend.model.patches import make_set_operation
 from unpend.simulation.changes import simulate_changes
 from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.simulation.explore import SimulationResult
 from unpend.view import ClusterView
 
+if TYPE_CHECKING:
+    from unpend.diagnosis.unit_slips import UnitSlip
+
 _MAX_MOVES_IN_A_FIX = 5
 _NO_FURTHER_MOVES = LowerBound("low", 0)
-# It changes nothing, and only adds its risk and its warning to a fix.
-_CONTROL_PLANE_WARNING = Move("control plane warning", "", "high", 0, ("It may then run on control plane nodes.",))
 
 
 class SearchBudget(NamedTuple):
@@ -118,13 +123,27 @@ class FixSearch:
     @cached_property
     def baseline(self) -> SimulationResult:
         """What happens if nothing is changed."""
-        return simulate_changes(self._view.scheduler, self._target, [], self._budget.max_states)
+        return self._simulate_changes([])
+
+    @cached_property
+    def _unit_slips(self) -> "list[UnitSlip]":
+        workload = self._target.subject
+        template = workload if isinstance(workload, Pod) else read_template_pod(workload)
+        return list_unit_slips(self._target.cluster, template, workload)
 
     def run(self) -> Self:
         if self.baseline.succeeded:
             return self
+        if self._unit_slips:
+            from unpend.fixes.moves.unit_slips import suggest_corrected_units
+
+            self._enqueue(tuple(suggest_corrected_units(self._unit_slips)))
         self._go_on_from((), self.baseline)
-        self._enqueue((), deferred=defer_rollback(self._target))
+        self._enqueue((), deferred=defer_rollback(self._target, self.baseline))
+        if self._target.cron_job:
+            from unpend.fixes.job_piles import defer_clearing
+
+            self._enqueue((), deferred=defer_clearing(self._target))
         return self._work_through_queue()
 
     def run_from(self, alternatives: Iterable[Move]) -> Self:
@@ -148,6 +167,8 @@ class FixSearch:
             return
         if candidate.working_attempt:
             self.working_attempts.append(candidate.working_attempt)
+            if any(move.ends_search for move in candidate.moves):
+                self._queue.clear()
         elif self._is_budget_spent:
             self.cut_short = True
         else:
@@ -176,7 +197,8 @@ class FixSearch:
     def _contains_known_fix(self, moves: tuple[Move, ...]) -> bool:
         """Whether the moves change every setting that a better fix changes, which makes them not worth listing."""
         keys = {move.key for move in moves}
-        return any({move.key for move in attempt.moves} <= keys for attempt in self.working_attempts)
+        # A warning has no title, and changes no setting.
+        return any({move.key for move in attempt.moves if move.title} <= keys for attempt in self.working_attempts)
 
     def _simulate(self, moves: tuple[Move, ...]) -> None:
         plan = plan_changes(self._target, moves)
@@ -187,20 +209,43 @@ class FixSearch:
             return
         self._simulated_fix_ids.add(fix_id)
 
-        result = simulate_changes(self._view.scheduler, self._target, plan.changes, self._budget.max_states)
-        opens_nodes = any(move.opens_nodes for move in moves)
-        if result.succeeded and opens_nodes:
-            result = _fail_if_on_other_platform(self._target, result)
+        result = self._simulate_changes(plan.changes)
         if not result.succeeded:
             self.failed_attempts.append(FixAttempt(moves, plan, result))
             if not any(move.is_final for move in moves):
                 self._go_on_from(moves, result)
             return
+        if objection := self._find_objection(moves, plan, result):
+            self.failed_attempts.append(FixAttempt(moves, plan, result._replace(failure_reason=objection)))
+            return
 
-        if opens_nodes and get_highest_risk(moves) != "high" and _can_stray_to_control_plane(self._target, result):
-            moves = (*moves, _CONTROL_PLANE_WARNING)
-        # It queues again, since the simulation may have shown it to be riskier than it looked.
+        moves = (*moves, *self._list_warnings(moves, result))
+        # It queues again, since the simulation may have shown it to be worse than it looked.
         self._enqueue(moves, working_attempt=FixAttempt(moves, plan, result))
+
+    def _simulate_changes(self, changes: Sequence[Change]) -> SimulationResult:
+        return simulate_changes(self._view.scheduler, self._target, changes, self._budget.max_states)
+
+    def _find_objection(self, moves: tuple[Move, ...], plan: ChangePlan, result: SimulationResult) -> str | None:
+        """A clause on why moves that place the pods are still no fix."""
+        if any(move.opens_nodes for move in moves) and (platform := explain_other_platform(self._target, result.state)):
+            return platform
+        replicas = max(move.autoscaled_replicas for move in moves)
+        if not replicas:
+            return None
+        patch = [make_set_operation(self._target.document, ("spec", "replicas"), replicas)]
+        if self._simulate_changes(
+            [*plan.changes, Change("patch", reference_to(self._target.subject), patch)]
+        ).succeeded:
+            return None
+        return f"its HorizontalPodAutoscaler would want {replicas} replicas, and they would not all get a node"
+
+    def _list_warnings(self, moves: tuple[Move, ...], result: SimulationResult) -> Iterator[Move]:
+        yield from list_placement_warnings(self._target, moves, result.state)
+        if self._unit_slips:
+            from unpend.fixes.moves.unit_slips import warn_of_kept_slips
+
+            yield from warn_of_kept_slips(self._unit_slips, moves)
 
     def _go_on_from(self, moves: tuple[Move, ...], result: SimulationResult) -> None:
         for deferred in list_next_moves(self._view, self._target, result, may_add_nodes=self._budget.may_add_nodes):
@@ -219,27 +264,3 @@ def _compute_rank(moves: tuple[Move, ...], further: LowerBound) -> tuple[int, in
 def _merge_moves(moves: tuple[Move, ...], further_moves: tuple[Move, ...]) -> tuple[Move, ...]:
     """Joins two sets of moves. A further move takes the place of an earlier one with its key."""
     return tuple({move.key: move for move in (*moves, *further_moves)}.values())
-
-
-def _fail_if_on_other_platform(target: FixTarget, result: SimulationResult) -> SimulationResult:
-    """Turns a success into a failure if a pod could land on a platform that its template never mentions."""
-    nodes = result.state.cluster.nodes
-    possible_nodes = result.state.possible_nodes
-    template_text = str(target.template).lower()
-    windows_nodes = nodes.by_label(OS_LABEL).domains.get("windows", 0)
-    if possible_nodes & windows_nodes and windows_nodes != nodes.all and "windows" not in template_text:
-        platform = "Windows"
-    elif possible_nodes & target.cluster.cached(find_virtual_nodes) and "virtual-kubelet" not in template_text:
-        platform = "virtual"
-    else:
-        return result
-    return result._replace(failure_reason=f"it could land on a {platform} node, which nothing says that it is for")
-
-
-def _can_stray_to_control_plane(target: FixTarget, result: SimulationResult) -> bool:
-    """Whether a pod outside kube-system could land on a control plane node, in a cluster that has other nodes."""
-    if target.subject.namespace == "kube-system":
-        return False
-    nodes = result.state.cluster.nodes
-    control_plane = union(nodes.by_label(key).nodes_with_domain for key in CONTROL_PLANE_KEYS)
-    return bool(result.state.possible_nodes & control_plane) and control_plane != nodes.all

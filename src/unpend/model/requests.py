@@ -7,9 +7,16 @@ from msgspec.structs import replace
 
 from unpend.model.meta import find_condition
 from unpend.model.objects.pods import Container, ContainerStatus, Pod, PodStatus, ResourceRequirements
-from unpend.model.quantities import to_scheduler_units
+from unpend.model.quantities import parse_quantity, to_scheduler_units
 
 _STANDARD_RESOURCES = ("pods", "cpu", "memory", "ephemeral-storage")
+# Amounts that may be in the wrong unit. Nobody means less than a thousandth of these, and no program runs in so little.
+SMALLEST_SLIPS = {
+    "cpu": parse_quantity(10),
+    "memory": parse_quantity("32G"),
+    "ephemeral-storage": parse_quantity("200G"),
+}
+TOO_LITTLE_MEMORY = parse_quantity("100k")
 
 
 def compute_request(pod: Pod, resource: str, *, placed: bool = True) -> int:

@@ -188,6 +188,9 @@ def _explain_node_blockers(result: ScheduleResult, groups: list[BlockedNodes]) -
             for blocker in intended_nodes[0].blockers
         )
         shared = blocker_advice.find_shared_cause(result.cluster, intended_nodes)
+    slips = [slip for slip in typos.list_unit_slips(result.cluster, result.pod) if slip.is_impossible]
+    if slips and slips[0].field == "requests":
+        brief, shared = slips[0].summarize(), None
     if mismatch := find_unmet_requirement(groups):
         selector = f"{mismatch.source} {mismatch.wanted}"
         code, brief = mismatch.code, f"no node matches its {selector}"

@@ -20,6 +20,9 @@ fixes against such rules. A move that changes a node, as those in `nodes.py` do,
 - Pass `opens_nodes=True` if it lets the pod onto a node that was closed to it.
 - Neither set nor remove a label that a DaemonSet uses, which would bring its pod to the node or drive it away.
 
+Choose an `Impact` first, since it outweighs risk and cost. A deferred move's `LowerBound` must not promise a worse one.
+A move need not think of spot, GPU or control plane nodes: `fixes/placement_warnings.py` does.
+
 Choose a cost by comparing the move with those that exist. No move for a blocker costs less than 0.5.
 
 | Cost    | The move...                     | Examples                                                     |

@@ -11,11 +11,12 @@ from unpend.cluster.node_sets import positions_in, union
 from unpend.diagnosis.blocked_nodes import BlockedNodes
 from unpend.diagnosis.typos import find_similar_name
 from unpend.fixes.moves.move import Impact, LowerBound, Move, StuckPod
+from unpend.fixes.workload_autoscalers import find_horizontal_autoscaler
 from unpend.model.documents import to_document
 from unpend.model.fixes import Change, Reference, reference_to
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.policies import PriorityClass
-from unpend.model.objects.workloads import Deployment
+from unpend.model.objects.workloads import Deployment, HorizontalPodAutoscaler
 from unpend.model.patches import FieldPath, PatchOperation, make_set_operation
 from unpend.model.requests import compute_request
 from unpend.scheduling import blockers
@@ -176,7 +177,7 @@ def suggest_scale_downs(stuck: StuckPod, group: BlockedNodes) -> Iterator[Move]:
         if any(replicas <= 0 for replicas in new_replicas.values()):
             continue
         if not disruption_budgets.explain_blocked_eviction(stuck.target.cluster, victims):
-            yield _build_scale_down_move(node_name, victims, new_replicas)
+            yield _build_scale_down_move(stuck.target.cluster, node_name, victims, new_replicas)
 
 
 def _find_neighbouring_deployment(stuck: StuckPod, pod: Pod) -> Deployment | None:
@@ -195,6 +196,9 @@ def _can_scale_away(stuck: StuckPod, pod: Pod) -> bool:
     deployment = _find_neighbouring_deployment(stuck, pod)
     if deployment is None or deployment.spec.replicas < 2:
         return False
+    if find_horizontal_autoscaler(stuck.target.cluster, deployment):
+        # It would scale the Deployment up again.
+        return False
     # Its controller deletes by cost only among ready pods of one revision.
     replicas = FixTarget(stuck.target.cluster, deployment).pods
     if len(replicas) != deployment.spec.replicas:
@@ -202,7 +206,9 @@ def _can_scale_away(stuck: StuckPod, pod: Pod) -> bool:
     return all(replica.is_ready and replica.controller == pod.controller for replica in replicas)
 
 
-def _build_scale_down_move(node_name: str, victims: list[Pod], new_replicas: dict[Deployment, int]) -> Move:
+def _build_scale_down_move(
+    cluster: Cluster, node_name: str, victims: list[Pod], new_replicas: dict[Deployment, int]
+) -> Move:
     deletion_cost_path = ("metadata", "annotations", POD_DELETION_COST_ANNOTATION)
     changes = [_make_field_change(pod, deletion_cost_path, _DELETE_FIRST) for pod in victims]
     scalings = []
@@ -210,13 +216,16 @@ def _build_scale_down_move(node_name: str, victims: list[Pod], new_replicas: dic
         changes.append(_make_field_change(deployment, ("spec", "replicas"), replicas))
         scalings.append(f"Deployment {deployment.name} from {deployment.spec.replicas} to {replicas}")
     victim_names = format_list(pod.full_name for pod in victims)
+    ends = "ends" if len(victims) == 1 else "end"
+    is_unseen = cluster.why_unread_or_omitted(HorizontalPodAutoscaler, victims[0].namespace)
+    caveats = ["If it has an autoscaler, that scales it up again."] if is_unseen else []
     return Move(
         key=("replicas", *new_replicas),
         title=f"scale down {format_list(scalings)}",
         risk="high",
         cost=_SCALE_DOWN_BASE_COST + len(victims) * _SCALE_DOWN_COST_PER_POD,
         impact=Impact.WEAKENS_GUARANTEE,
-        side_effects=(f"{victim_names} on {node_name} ends for good. An autoscaler may scale it up again.",),
+        side_effects=(f"{victim_names} on {node_name} {ends} for good.", *caveats),
         changes_after=changes,
     )
 

@@ -44,7 +44,7 @@ class Move(NamedTuple):
     # Starts in lower case, so that titles can be joined.
     title: str
     risk: Risk
-    # Among moves of one risk, how far it departs from what the author meant.
+    # Among moves of one impact and risk, how far it departs from what the author meant.
     cost: float
     # Whole sentences for the user.
     side_effects: tuple[str, ...] = ()
@@ -62,9 +62,13 @@ class Move(NamedTuple):
     opens_nodes: bool = False
     # Whether the search must not add further moves, if it does not work as it is.
     is_final: bool = False
+    # Whether no further fix is worth listing, if it works.
+    ends_search: bool = False
     impact: Impact = Impact.FREE
     # For a rollback, the number of the revision to which it goes back.
     to_revision: int | None = None
+    # The replicas that the workload's autoscaler would then want, if they are more than it has. They must fit too.
+    autoscaled_replicas: int = 0
 
 
 class LowerBound(NamedTuple):

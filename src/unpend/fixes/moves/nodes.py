@@ -82,7 +82,7 @@ def suggest_node_label(stuck: StuckPod, group: BlockedNodes, blocker: blockers.N
 
 
 def _marks_other_nodes(stuck: StuckPod, wanted: Requirement) -> bool:
-    """Whether some nodes, or a pool's new ones, have the label. It then tells them from nodes that are not like them."""
+    """Whether some nodes, or a pool's new ones, have the label. It then marks a real difference from the others."""
     if stuck.target.cluster.nodes.match_requirement(wanted):
         return True
     labels_of_pools = (pool.spec.labels for pool in stuck.view.pools.real_pools)

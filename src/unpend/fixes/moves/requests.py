@@ -18,9 +18,10 @@ from unpend.cluster.free_resources import FreeResources
 from unpend.cluster.node_sets import positions_in
 from unpend.diagnosis.blocked_nodes import BlockedNodes
 from unpend.fixes.moves.move import ANY_MOVE_BOUND, Impact, LowerBound, Move, StuckPod
-from unpend.model.fixes import Risk
+from unpend.fixes.workload_autoscalers import Rescaling, find_vertical_autoscaler, predict_rescaling
+from unpend.model.fixes import RISKS, Risk
 from unpend.model.objects.pods import CONTAINER_LISTS, Container, Pod, PodMetrics, ResourceRequirements
-from unpend.model.objects.workloads import Deployment
+from unpend.model.objects.workloads import Deployment, PodController
 from unpend.model.patches import FieldPath, PatchOperation, apply_patch, make_set_operation, value_at
 from unpend.model.quantities import parse_quantity, to_scheduler_units
 from unpend.model.requests import compute_request
@@ -145,7 +146,7 @@ def suggest_lower_request(target: FixTarget, pod: Pod, resource: str, allowed: i
     An earlier move may have cut `pod` already. This one replaces it, so it is measured against the original requests.
     """
     rule = _CUT_RULES.get(resource)
-    if rule is None:
+    if rule is None or find_vertical_autoscaler(target, resource):
         return
     original_pod = target.observed_pod or pod
     original = _read_editable_requests(target, original_pod, resource)
@@ -162,7 +163,7 @@ def suggest_lower_request(target: FixTarget, pod: Pod, resource: str, allowed: i
 
     peaks = {name: find_peak_usage(target, name, resource) for name in cuts}
     risk = _assess_risk(resource, cuts, original, peaks)
-    yield Move(
+    move = Move(
         key=("request", resource),
         title=_build_title(resource, cap, cuts, original),
         risk=risk,
@@ -171,6 +172,33 @@ def suggest_lower_request(target: FixTarget, pod: Pod, resource: str, allowed: i
         side_effects=tuple(_describe_side_effects(original_pod, resource, peaks)),
         build_patch=partial(_set_requests, resource, cuts),
     )
+    rescaling = predict_rescaling(target, original_pod, resource, cuts)
+    yield _with_rescaling(move, target, resource, rescaling) if rescaling else move
+
+
+def _with_rescaling(move: Move, target: FixTarget, resource: str, rescaling: Rescaling) -> Move:
+    """The cut, with what the workload's HorizontalPodAutoscaler makes of it."""
+    autoscaler = rescaling.autoscaler
+    text = (
+        f"HorizontalPodAutoscaler {autoscaler.name} aims for a utilization of {rescaling.target_utilization}% of the "
+        f"{format_resource(resource)} request"
+    )
+    if rescaling.replicas is None or rescaling.average_usage is None:
+        text += f", so it may add replicas, up to {autoscaler.spec.max_replicas}. Those were not simulated."
+        move = move._replace(risk=max(move.risk, "medium", key=RISKS.index), impact=Impact.WEAKENS_GUARANTEE)
+        return move._replace(side_effects=(*move.side_effects, text))
+
+    text += f". Its pods use {format_amount(resource, rescaling.average_usage, round_up=True)} on average, so it "
+    if isinstance(target.subject, PodController) and rescaling.replicas > target.subject.spec.replicas:
+        text += f"goes from {target.subject.spec.replicas} to {rescaling.replicas} replicas, which fit too."
+        move = move._replace(risk=max(move.risk, "medium", key=RISKS.index), autoscaled_replicas=rescaling.replicas)
+    elif rescaling.replicas >= autoscaler.spec.max_replicas:
+        text += f"stays at its maximum of {autoscaler.spec.max_replicas} replicas."
+    else:
+        text += "adds no replica now, but will do so sooner as the load grows."
+    if rescaling.exceeds_request:
+        move = move._replace(risk="high", impact=Impact.WEAKENS_GUARANTEE)
+    return move._replace(side_effects=(*move.side_effects, text))
 
 
 def _read_editable_requests(target: FixTarget, pod: Pod, resource: str) -> _Requests:

@@ -1,0 +1,68 @@
+"""The move that corrects a request or a limit whose unit has slipped."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from unpend.diagnosis.unit_slips import UnitSlip
+from unpend.fixes.moves.move import Impact, Move
+from unpend.fixes.moves.requests import find_container_paths
+from unpend.model.patches import FieldPath, PatchOperation, make_set_operation
+from unpend.simulation.controllers.fix_target import RawObject
+from unpend.text.english import format_list, format_resource
+
+_CORRECT_UNIT_COST = 0.5
+_FIELD_NAMES = {"requests": "request", "limits": "limit"}
+
+
+def suggest_corrected_units(slips: list[UnitSlip]) -> Iterator[Move]:
+    """Yields one move for each resource. They belong together, and a later cut of a request takes its move's place."""
+    for resource in dict.fromkeys(slip.resource for slip in slips):
+        of_resource = [slip for slip in slips if slip.resource == resource]
+        corrections = format_list(_describe_correction(slip, is_named=len(of_resource) > 1) for slip in of_resource)
+        yield Move(
+            key=("request", resource),
+            title=f"correct the unit of {corrections}",
+            risk="low",
+            cost=_CORRECT_UNIT_COST,
+            impact=Impact.CORRECTION,
+            side_effects=tuple(_describe_memory_limits(of_resource)),
+            build_patch=partial(_set_meant_amounts, of_resource),
+        )
+
+
+def warn_of_kept_slips(slips: list[UnitSlip], moves: tuple[Move, ...]) -> Iterator[Move]:
+    """Yields a warning if the moves make room for an amount that was probably never meant."""
+    if any(move.to_revision for move in moves):
+        return
+    keys = {move.key for move in moves}
+    kept = [slip for slip in slips if slip.is_impossible and ("request", slip.resource) not in keys]
+    if kept:
+        amounts = format_list(dict.fromkeys(slip.written[slip.field].text for slip in kept))
+        yield Move("unit warning", "", "high", 0, (f"It makes room for {amounts}, so be sure that this is no slip.",))
+
+
+def _describe_correction(slip: UnitSlip, *, is_named: bool) -> str:
+    owner = f"{slip.container or 'the pod'}'s" if is_named else "the"
+    fields = " and ".join(_FIELD_NAMES[field] for field in slip.written)
+    written, meant = (
+        " and ".join(dict.fromkeys(amount.text for amount in amounts.values()))
+        for amounts in (slip.written, slip.meant)
+    )
+    return f"{owner} {format_resource(slip.resource)} {fields} from {written} to {meant}"
+
+
+def _describe_memory_limits(slips: list[UnitSlip]) -> Iterator[str]:
+    for slip in slips:
+        limit = slip.meant.get("limits")
+        if slip.resource == "memory" and limit and limit < slip.written["limits"]:
+            subject = f"Container {slip.container}" if slip.container else "The pod"
+            yield f"{subject} is killed if it uses more than {limit.text} of memory."
+
+
+def _set_meant_amounts(slips: list[UnitSlip], document: RawObject, spec_path: FieldPath) -> list[PatchOperation]:
+    paths = {"": spec_path} | find_container_paths(document, spec_path)
+    return [
+        make_set_operation(document, (*paths[slip.container], "resources", field, slip.resource), amount.text)
+        for slip in slips
+        for field, amount in slip.meant.items()
+    ]

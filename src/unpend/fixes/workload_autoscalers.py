@@ -1,0 +1,129 @@
+"""What a workload's own autoscalers would make of a fix.
+
+A HorizontalPodAutoscaler measures use as a share of the request, so a lower request makes it add replicas. It also
+undoes any other replica count. KEDA works through one. A VerticalPodAutoscaler overwrites the requests themselves.
+"""
+
+import math
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from unpend.cluster.cluster import Cluster
+from unpend.model.meta import ApiObject
+from unpend.model.objects.autoscalers import VPA_UPDATES_ANNOTATION, MetricSpec, MetricValue, ResourceMetric
+from unpend.model.objects.pods import Pod, PodMetrics
+from unpend.model.objects.workloads import HorizontalPodAutoscaler, PodController
+from unpend.model.quantities import to_scheduler_units
+from unpend.simulation.controllers.fix_target import FixTarget
+
+# The controller leaves the count alone while the utilization is within this factor of its target.
+_TOLERANCE = 1.1
+# The API server gives this target to an autoscaler that names no metric.
+_DEFAULT_CPU_UTILIZATION = 80
+_VPA_UPDATE = re.compile(r"Pod resources updated by ([a-z0-9.-]{1,253}): (.*)")
+
+
+class Rescaling(NamedTuple):
+    """How a HorizontalPodAutoscaler answers a lower request."""
+
+    autoscaler: HorizontalPodAutoscaler
+    # The percentage of the request that it aims for.
+    target_utilization: int
+    # What a pod uses on average, in the scheduler's units, and the replicas that follow. None if nothing measures it.
+    average_usage: int | None = None
+    replicas: int | None = None
+    exceeds_request: bool = False
+
+
+def find_horizontal_autoscaler(cluster: Cluster, workload: ApiObject) -> HorizontalPodAutoscaler | None:
+    return cluster.cached(_index_autoscalers).get((workload.namespace, workload.kind, workload.name))
+
+
+def _index_autoscalers(cluster: Cluster) -> dict[tuple[str, str, str], HorizontalPodAutoscaler]:
+    return {
+        (hpa.namespace, hpa.spec.scale_target_ref.kind, hpa.spec.scale_target_ref.name): hpa
+        for hpa in cluster.all(HorizontalPodAutoscaler)
+    }
+
+
+def find_vertical_autoscaler(target: FixTarget, resource: str) -> str | None:
+    """The name of a VerticalPodAutoscaler that has set this request in the workload's pod."""
+    pod = target.observed_pod
+    update = _VPA_UPDATE.match(pod.metadata.annotations.get(VPA_UPDATES_ANNOTATION, "")) if pod else None
+    return update[1] if update and f"{resource} request" in update[2] else None
+
+
+def predict_rescaling(target: FixTarget, pod: Pod, resource: str, cuts: dict[str, int]) -> Rescaling | None:
+    """Predicts the replicas once these containers have these requests. None if no autoscaler would notice."""
+    workload = target.subject
+    autoscaler = find_horizontal_autoscaler(target.cluster, workload)
+    if autoscaler is None or not isinstance(workload, PodController):
+        return None
+    running = [pod for pod in target.pods if pod.spec.node_name]
+    rescalings = []
+    for metric in _list_target_metrics(autoscaler):
+        utilization = metric.target.average_utilization
+        request = _sum_requests(pod, metric, cuts)
+        if metric.name != resource or not utilization or not 0 < request < _sum_requests(pod, metric, {}):
+            continue
+        usage = _measure_average_usage(target.cluster, autoscaler, metric, running)
+        if usage is None:
+            return Rescaling(autoscaler, utilization)
+        needed = usage * len(running) * 100 / (request * utilization)
+        replicas = workload.spec.replicas
+        if needed > replicas * _TOLERANCE:
+            replicas = max(min(math.ceil(needed), autoscaler.spec.max_replicas), replicas)
+        rescalings.append(Rescaling(autoscaler, utilization, usage, replicas, exceeds_request=usage >= request))
+    return max(rescalings, key=lambda rescaling: rescaling.replicas or 0, default=None)
+
+
+def _list_target_metrics(autoscaler: HorizontalPodAutoscaler) -> Iterator[ResourceMetric]:
+    if autoscaler.spec.metrics:
+        yield from _list_resource_metrics(autoscaler.spec.metrics)
+        return
+    utilization = autoscaler.spec.target_cpu_utilization_percentage or _DEFAULT_CPU_UTILIZATION
+    yield ResourceMetric("cpu", target=MetricValue(utilization))
+
+
+def _list_resource_metrics(metrics: tuple[MetricSpec, ...]) -> Iterator[ResourceMetric]:
+    return filter(None, (metric.resource or metric.container_resource for metric in metrics))
+
+
+def _sum_requests(pod: Pod, metric: ResourceMetric, cuts: dict[str, int]) -> int:
+    """What the metric's containers request after the cuts. Init containers count only if they are sidecars."""
+    resource = metric.name
+    if not metric.container and pod.spec.resources and resource in pod.spec.resources.requests:
+        return cuts.get("", to_scheduler_units(resource, pod.spec.resources.requests[resource]))
+    sidecars = (container for container in pod.spec.init_containers if container.is_sidecar)
+    return sum(
+        cuts.get(container.name, to_scheduler_units(resource, container.resources.requests.get(resource, 0)))
+        for container in (*pod.spec.containers, *sidecars)
+        if metric.container in ("", container.name)
+    )
+
+
+def _measure_average_usage(
+    cluster: Cluster, autoscaler: HorizontalPodAutoscaler, metric: ResourceMetric, running: list[Pod]
+) -> int | None:
+    """From the pods' own metrics, or else from what the autoscaler last saw."""
+    if not running:
+        return None
+    resource = metric.name
+    totals = [
+        sum(used.usage.get(resource, 0) for used in metrics.containers if metric.container in ("", used.name))
+        for metrics in filter(None, (cluster.get(PodMetrics, pod.name, pod.namespace) for pod in running))
+    ]
+    if totals:
+        return to_scheduler_units(resource, sum(totals) // len(totals))
+
+    current = MetricValue(autoscaler.status.current_cpu_utilization if resource == "cpu" else None)
+    for seen in _list_resource_metrics(autoscaler.status.current_metrics or ()):
+        if (seen.name, seen.container) == (resource, metric.container):
+            current = seen.current
+    if current.average_value is not None:
+        return to_scheduler_units(resource, current.average_value)
+    if current.average_utilization is None:
+        return None
+    requested = sum(_sum_requests(pod, metric, {}) for pod in running)
+    return requested * current.average_utilization // (100 * len(running))
