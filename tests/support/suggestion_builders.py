@@ -10,7 +10,7 @@ def failing_workload(last_run, app, *, kind="Deployment", status=None, template_
     containers = [container(**(app if template_app is None else template_app))]
     *controllers, pod = workload(kind, "web", on=["a"], pod_spec={"containers": containers, **pod_spec})
     name = "web-0" if kind == "StatefulSet" else "p"
-    meta = pod["metadata"] | {"name": name}
+    meta = pod["metadata"] | {"name": name, "uid": f"uid-{name}"}
     return [*controllers, started_pod(status or backing_off(last_run), name=name, app=app, meta=meta, **pod_spec)]
 
 
