@@ -81,7 +81,7 @@ def suggest_longer_timeout(failing: FailingWorkload) -> Iterator[Suggestion]:
 def suggest_declared_port(failing: FailingWorkload) -> Iterator[Suggestion]:
     """Only if the container declares a single TCP port, so that there is no choice to make."""
     written = _find_probe(failing)
-    ports = {port.container_port for port in failing.container.spec.ports if port.protocol == "TCP"}
+    ports = {port.container_port for port in failing.container.spec.ports if port.protocol in ("", "TCP")}
     if written is None or written.probe.address is None or len(ports) != 1:
         return
     old, new = written.probe.address.port, ports.pop()
