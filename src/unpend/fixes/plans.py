@@ -10,6 +10,7 @@ from unpend.model.meta import ApiObject
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import DaemonSet, Deployment, Job, PodController, StatefulSet
 from unpend.model.patches import PatchOperation, apply_patch, make_set_operation, parse_json_pointer, value_at
+from unpend.simulation.controllers.deployments import find_revision_refusal
 from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.text.english import format_count
 from unpend.text.notes import Note, NoteKind
@@ -21,6 +22,12 @@ _NODE_SELECTING_FIELDS = ("/tolerations", "/nodeSelector", "/nodeAffinity")
 _CONTAINER_DEPTH = 5
 _STATEFUL_SET_FIRST = Note(
     "Change the StatefulSet before the nodes come, or its next pod is made from the old template."
+)
+_ADMISSION_KINDS = ("ResourceQuota", "LimitRange")
+_SLOW_RETRY = Note("The controller retries with a growing delay, so the pods can take up to 17 minutes to appear.")
+_RESTART_TO_RETRY = Note(
+    "The controller gives up on a refused ReplicaSet after about 3 minutes. The restart makes it try again, so run "
+    "both commands together."
 )
 
 
@@ -63,6 +70,13 @@ def plan_changes(target: FixTarget, moves: Sequence[Move], *, any_nodes: bool = 
         early = [*added_nodes, *early]
     last = [change for move in moves for change in move.changes_after]
     changes = [*early, *workload_changes[:1], *late, *workload_changes[1:], *last]
+    if not workload_changes and any(change.object.kind in _ADMISSION_KINDS for change in early):
+        if find_revision_refusal(target.subject):
+            # It comes first: afterwards it could find the new room taken by the ReplicaSet that was refused.
+            changes.insert(0, Change("restart", reference_to(target.subject)))
+            side_effects.append(_RESTART_TO_RETRY)
+        else:
+            side_effects.append(_SLOW_RETRY)
     plan = ChangePlan(changes, list(dict.fromkeys(side_effects)))
     return _with_pile_cleared(target, plan) if isinstance(target.subject, Job) and target.subject.controller else plan
 

@@ -24,7 +24,7 @@ from unpend.simulation.admission import disruption_budgets, quotas
 from unpend.simulation.admission.errors import AdmissionError
 from unpend.simulation.controllers import daemon_sets, pod_templates
 from unpend.simulation.controllers.fix_target import FixTarget
-from unpend.simulation.controllers.start_states import build_start_state
+from unpend.simulation.controllers.start_states import admit_revision, build_start_state
 from unpend.simulation.controllers.workload_update import WorkloadUpdate
 from unpend.simulation.explore import SimulationResult, explore, list_volume_outcomes
 from unpend.simulation.new_nodes import with_joined_nodes
@@ -80,6 +80,8 @@ class _ChangedCluster:
         )
         if any(isinstance(stored, StorageClass) and stored.is_default for stored in objects):
             self._cluster = volumes.with_default_class_assigned(self._cluster)
+        if quotas.list_quotas(self._cluster, target.subject.namespace):
+            self._cluster = self._with_objects_counted()
         self._changed_nodes = union(self._cluster.nodes.named(node.name) for node in nodes)
         self._scaled_away = list(self._find_scaled_away_pods())
         deleted_jobs = [deleted for deleted in self._deleted if isinstance(deleted, Job)]
@@ -113,6 +115,14 @@ class _ChangedCluster:
                 if isinstance(patched, PersistentVolumeClaim):
                     patched = volumes.build_claim(self._before, patched.name, patched.namespace, patched.spec)
             self._stored[key] = patched
+
+    def _with_objects_counted(self) -> Cluster:
+        """A Job that is recreated needs room of its own: a quota takes a moment to notice that the old one has gone."""
+        from unpend.simulation.admission.object_quotas import admit_objects, measure_object, release_objects
+
+        cluster = release_objects(self._cluster, (deleted for deleted in self._deleted if not isinstance(deleted, Pod)))
+        jobs = [stored for key, stored in self._stored.items() if key in self._recreated and isinstance(stored, Job)]
+        return admit_objects(cluster, self._target.subject.namespace, list(map(measure_object, jobs)))
 
     def _find_scaled_away_pods(self) -> Iterator[Pod]:
         """A Deployment that is scaled down deletes the pods that the fix has marked as the cheapest."""
@@ -164,7 +174,7 @@ class _ChangedCluster:
                 updated = replace(updated, status=PodControllerStatus())
             update = WorkloadUpdate.from_objects(target, updated, deleted_pods)
             if isinstance(updated, DaemonSet):
-                yield from _list_daemon_set_states(update, cluster)
+                yield from _list_daemon_set_states(update, admit_revision(update, cluster))
             else:
                 yield build_start_state(update, cluster)
 

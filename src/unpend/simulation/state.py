@@ -28,6 +28,9 @@ class RolloutState(NamedTuple):
     available_count: int = 0
     # Whether each pod is created only once the one before it is available.
     ordered: bool = False
+    # The claims for which a quota has no room, and its refusal. A pod that needs one of them is not created.
+    refused_claims: frozenset[str] = frozenset()
+    claim_error: AdmissionError | None = None
 
     # A Deployment's rolling update, and the pods of its older revisions. None stands for one that is never created.
     limits: RolloutLimits | None = None

@@ -37,7 +37,7 @@ from unpend.scheduling.preemption import Preemption, PreemptionCandidate, find_p
 from unpend.scheduling.schedule_result import ScheduleOutcome, ScheduleResult
 from unpend.scheduling.scheduler import Scheduler
 from unpend.simulation import binding, kubelet, volumes
-from unpend.simulation.admission import quotas
+from unpend.simulation.admission import limit_ranges, quotas
 from unpend.simulation.admission.errors import AdmissionError
 from unpend.simulation.state import RolloutState
 from unpend.simulation.volumes import Attachment, VolumePlan, VolumeWait, Zone
@@ -310,7 +310,16 @@ def prepare_volumes(state: RolloutState, before: Cluster) -> tuple[RolloutState,
     prepared = state._replace(
         cluster=state.cluster.with_objects(claims), not_created=not_created, replacements=replacements
     )
-    return prepared, volumes.plan_volumes(prepared.cluster, dict.fromkeys(prepared.new_pods), before)
+    pods = dict.fromkeys(prepared.new_pods)
+    if any(pod.claim_names and _has_quota_or_limit_range(state.cluster, pod.namespace) for pod in pods):
+        from unpend.simulation.new_claims import admit_new_claims
+
+        prepared = admit_new_claims(prepared, before)
+    return prepared, volumes.plan_volumes(prepared.cluster, pods, before)
+
+
+def _has_quota_or_limit_range(cluster: Cluster, namespace: str) -> bool:
+    return bool(quotas.list_quotas(cluster, namespace) or limit_ranges.list_items(cluster, namespace))
 
 
 def with_volumes(state: RolloutState, choices: Iterable[tuple[VolumePlan, Zone | None]]) -> RolloutState:
@@ -381,7 +390,7 @@ def _start_pods_with_free_volumes(state: RolloutState) -> RolloutState:
 def _create_old_pods(state: RolloutState) -> RolloutState:
     if not state.old_not_created:
         return state
-    admitted, _ = _admit_within_quotas(state, state.old_not_created)
+    admitted, _ = _admit_pods(state, state.old_not_created)
     return state._replace(
         competing_pods=state.competing_pods + admitted,
         old_not_created=state.old_not_created[len(admitted) :],
@@ -397,7 +406,7 @@ def _create_new_pods(state: RolloutState) -> RolloutState:
         due = due[: max(state.limits.max_pods - pod_count, 0)]
     if state.ordered:
         due = () if unavailable_count else due[:1]
-    admitted, error = _admit_within_quotas(state, due)
+    admitted, error = _admit_pods(state, due)
     return state._replace(
         pending=state.pending + admitted,
         not_created=state.not_created[len(admitted) :],
@@ -406,12 +415,15 @@ def _create_new_pods(state: RolloutState) -> RolloutState:
     )
 
 
-def _admit_within_quotas(state: RolloutState, pods: tuple[Pod, ...]) -> tuple[tuple[Pod, ...], AdmissionError | None]:
+def _admit_pods(state: RolloutState, pods: tuple[Pod, ...]) -> tuple[tuple[Pod, ...], AdmissionError | None]:
     """Returns the pods up to the first that is refused, and the refusal."""
-    if not pods or not quotas.list_quotas(state.cluster, pods[0].namespace):
+    if not pods or not _has_quota_or_limit_range(state.cluster, pods[0].namespace):
         return pods, None
     for count, pod in enumerate(pods):
+        if state.refused_claims.intersection(pod.claim_names):
+            return pods[:count], state.claim_error
         try:
+            limit_ranges.check_with_defaults(state.cluster, pod)
             quotas.check_quotas(state.cluster, pod, state.created + pods[:count], state.deleted)
         except AdmissionError as error:
             return pods[:count], error

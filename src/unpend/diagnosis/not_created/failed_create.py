@@ -1,12 +1,13 @@
 """Reads why a controller could not create its pods: from its events and conditions, or else by trying admission."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from typing import NamedTuple
 
 from unpend.cluster.cluster import Cluster
-from unpend.diagnosis import queues
+from unpend.diagnosis import queues, typos
 from unpend.diagnosis.causes import Cause, DescribedBlocker, SharedCause
 from unpend.diagnosis.findings import Finding, make_workload_finding
+from unpend.diagnosis.templates import read_template_pod
 from unpend.messages.parsed import MessageReason
 from unpend.messages.parsing import parse_single_reason
 from unpend.messages.signatures.signature import Meaning
@@ -27,17 +28,43 @@ from unpend.model.objects.workloads import (
 )
 from unpend.model.patches import value_at
 from unpend.simulation.admission import quotas
-from unpend.simulation.admission.errors import AdmissionError, MissingClassError, QuotaExceededError
+from unpend.simulation.admission.errors import AdmissionError, MissingClassError, QuotaError, QuotaExceededError
+from unpend.simulation.admission.limit_ranges import LimitRangeError
 from unpend.simulation.controllers import pod_templates
+from unpend.simulation.controllers.deployments import find_revision_refusal
 from unpend.simulation.controllers.replica_counts import count_missing_pods
 from unpend.text.english import format_count, join_sentences
-from unpend.text.notes import Note
+from unpend.text.notes import Note, NoteKind
 from unpend.view import ClusterView
 
 # A Deployment comes after its ReplicaSets, whose failure it only repeats.
 _CONTROLLER_KINDS = (ReplicaSet, ReplicationController, StatefulSet, DaemonSet, Job, Deployment)
 _SERVICE_ACCOUNT_MISSING = "service-account-missing"
 _FAILURE_REASONS = ("FailedCreate", "ReplicaSetCreateError")
+_QUOTA_EXCEEDED = "quota-exceeded"
+_QUOTA_AND_LIMIT_CAUSES = (_QUOTA_EXCEEDED, "quota-needs-resources", "limit-range", "request-above-limit")
+_RETRY_ANNOTATION = "unpend/retried-at"
+
+
+class _KindMade(NamedTuple):
+    """What a controller makes in place of pods, and the advice when a quota has no room for one more."""
+
+    resource: str
+    advice: str
+
+
+_KINDS_MADE = {
+    "Deployment": _KindMade(
+        "replicasets",
+        "Raise the quota, or delete ReplicaSets that want no pods and that you will not roll back to. A lower "
+        "revisionHistoryLimit keeps fewer of them. To list them:",
+    ),
+    "CronJob": _KindMade(
+        "jobs",
+        "Raise the quota, or delete Jobs that have finished or are stuck. Lower history limits keep fewer finished "
+        "ones. To list them:",
+    ),
+}
 
 
 def list_pod_controllers(cluster: Cluster) -> Iterator[PodController]:
@@ -71,12 +98,7 @@ def diagnose_missing_pods(view: ClusterView, workload: PodController) -> Finding
         return _diagnose_unread_workload(view, workload)
     if finding := _diagnose_refused_revision(view, workload):
         return finding
-    missing = count_missing_pods(cluster, workload)
-    if not missing:
-        return None
-    message = _find_refusal_message(cluster, workload)
-    reason = _parse_refusal(message) if message else _predict_refusal(cluster, workload)
-    return _make_not_created_finding(view, workload, format_count(missing, "pod"), reason) if reason else None
+    return _diagnose_refused_pods(view, workload)
 
 
 def diagnose_cron_job(view: ClusterView, cron_job: CronJob) -> Finding | None:
@@ -85,7 +107,19 @@ def diagnose_cron_job(view: ClusterView, cron_job: CronJob) -> Finding | None:
     attempts = [event for event in events if event.reason in ("FailedCreate", "SuccessfulCreate")]
     if not attempts or attempts[0].reason != "FailedCreate":
         return None
-    return _make_not_created_finding(view, cron_job, "Its Job", _parse_refusal(attempts[0].text))
+    return _diagnose_recorded_refusal(view, cron_job, "Its Job", attempts[0].text)
+
+
+def _diagnose_refused_pods(view: ClusterView, workload: PodController) -> Finding | None:
+    cluster = view.cluster
+    missing = count_missing_pods(cluster, workload)
+    if not missing:
+        return None
+    pods = format_count(missing, "pod")
+    if message := _find_refusal_message(cluster, workload):
+        return _diagnose_recorded_refusal(view, workload, pods, message)
+    reason = _predict_refusal(cluster, workload)
+    return _make_not_created_finding(view, workload, pods, reason, _explain_refusal(reason)) if reason else None
 
 
 def _diagnose_unread_workload(view: ClusterView, workload: PodController) -> Finding | None:
@@ -93,28 +127,18 @@ def _diagnose_unread_workload(view: ClusterView, workload: PodController) -> Fin
     if failure is None:
         return None
     missing = "Its new ReplicaSet" if isinstance(workload, Deployment) else "Its pods"
-    finding = _make_not_created_finding(view, workload, missing, _parse_refusal(failure.text))
+    finding = _diagnose_recorded_refusal(view, workload, missing, failure.text)
     why_unread = view.cluster.why_unread_or_omitted(type(workload), workload.namespace)
     return finding.with_opening(finding.cause.headline, f"Only an event tells of it, because {why_unread}.")
 
 
 def _diagnose_refused_revision(view: ClusterView, workload: PodController) -> Finding | None:
     """A Deployment that cannot create its ReplicaSet keeps the counts of its last revision, so it may lack no pod."""
-    condition = find_condition(workload.status.conditions, "Progressing", "False")
-    if condition is None or condition.reason != "ReplicaSetCreateError" or not workload.spec.replicas:
+    message = find_revision_refusal(workload)
+    if message is None or not workload.spec.replicas:
         return None
-    reason = _parse_refusal(condition.message)
-    finding = _make_not_created_finding(view, workload, "Its new ReplicaSet", reason)
-    finding = finding.with_opening(finding.cause.headline, "So its rollout cannot start.")
-    if reason.topic != "quota":
-        return finding
-    text = (
-        "Raise the quota, or delete ReplicaSets that want no pods and that you will not roll back to. A lower "
-        "revisionHistoryLimit keeps fewer of them. To list them:"
-    )
-    command = view.origin.build_kubectl_command("get", "replicasets", namespace=workload.namespace)
-    # The usual advice on a quota is about pods.
-    return replace(finding, notes=(Note(text, command),))
+    finding = _diagnose_recorded_refusal(view, workload, "Its new ReplicaSet", message)
+    return finding.with_opening(finding.cause.headline, "So its rollout cannot start.") if finding.blockers else finding
 
 
 def _find_refusal_message(cluster: Cluster, workload: PodController) -> str | None:
@@ -151,28 +175,58 @@ def _try_admission(cluster: Cluster, workload: PodController) -> MessageReason |
     """None if one more pod would be let in now."""
     template = value_at(to_document(workload), ("spec", "template"))
     sibling = next(iter(cluster.pods_of(workload)), None)
+    new_pod = None
     try:
         new_pod = pod_templates.build_pod_from_template(cluster, template, workload.namespace, "new", sibling)
         quotas.check_quotas(cluster, new_pod)
     except AdmissionError as error:
-        return _convert_admission_error(error)
+        from unpend.diagnosis.not_created.present_quotas import describe_refusal
+
+        return _convert_admission_error(error, describe_refusal(error, new_pod))
     return None
 
 
-def _convert_admission_error(error: AdmissionError) -> MessageReason:
+def _convert_admission_error(error: AdmissionError, clause: str) -> MessageReason:
     """Gives a predicted refusal the cause code and the facts that the API server's own message would have."""
     facts = {}
     if isinstance(error, QuotaExceededError):
         quota = error.quota.name
-        facts = {"quota": quota, "cause_code": "quota-exceeded", "brief": f"quota {quota} is used up"}
+        facts = {"quota": quota, "cause_code": _QUOTA_EXCEEDED, "brief": f"quota {quota} is used up"}
+    elif isinstance(error, QuotaError):
+        facts = {"cause_code": "quota-needs-resources", "brief": "a quota requires requests or limits"}
+    elif isinstance(error, LimitRangeError):
+        facts = {"cause_code": "limit-range", "brief": "a LimitRange refuses its requests or limits"}
     elif isinstance(error, MissingClassError):
         cause_code = "priority-class-missing" if error.kind is PriorityClass else "runtime-class-missing"
         facts = {"cause_code": cause_code, "brief": str(error)}
-    return MessageReason(error.code, str(error), topic="quota" if "quota" in facts else "", facts=facts)
+    return MessageReason(error.code, clause, topic="quota" if "quota" in facts else "", facts=facts)
 
 
-def _make_not_created_finding(view: ClusterView, workload: ApiObject, missing: str, reason: MessageReason) -> Finding:
+def _diagnose_recorded_refusal(view: ClusterView, workload: ApiObject, missing: str, message: str) -> Finding:
+    """The figures and the verdict are those of today's quotas and LimitRanges, where these were read."""
+    reason = _parse_refusal(message)
     meaning = _explain_refusal(reason)
+    if meaning.cause_code not in _QUOTA_AND_LIMIT_CAUSES:
+        return _make_not_created_finding(view, workload, missing, reason, meaning)
+    from unpend.diagnosis.not_created.present_quotas import reassess_refusal
+
+    present = reassess_refusal(view.cluster, workload, reason, meaning.cause_code)
+    if present is None:
+        return _make_not_created_finding(view, workload, missing, reason, meaning)
+    if present.is_over:
+        sentence = f"{missing} could not be created at the last try, but {present.clause}."
+        cause = Cause.from_sentence(sentence, meaning.cause_code, "only the controller's next try is awaited")
+        finding = make_workload_finding(view.cluster, workload, "not-created", cause)
+        return finding.with_notes([_advise_on_retry(view, workload)])
+    if present.error:
+        reason = _convert_admission_error(present.error, present.clause)
+        meaning = _explain_refusal(reason)
+    return _make_not_created_finding(view, workload, missing, reason, meaning._replace(clause=present.clause))
+
+
+def _make_not_created_finding(
+    view: ClusterView, workload: ApiObject, missing: str, reason: MessageReason, meaning: Meaning
+) -> Finding:
     shared = SharedCause(meaning.shared_cause) if meaning.shared_cause else None
     if reason.topic == "quota":
         shared = SharedCause(f"Quota {workload.namespace}/{reason.facts['quota']} is used up.", is_complete=False)
@@ -180,17 +234,39 @@ def _make_not_created_finding(view: ClusterView, workload: ApiObject, missing: s
     cause = Cause.from_sentence(sentence, meaning.cause_code, meaning.brief)._replace(shared=shared)
     blocker = DescribedBlocker("quota" if reason.code == "quota" else "admission", meaning.clause)
     finding = make_workload_finding(view.cluster, workload, "not-created", cause).with_blockers([blocker])
-    if reason.topic == "quota" and view.cluster.get(ResourceQuota, reason.facts["quota"], workload.namespace):
-        return finding.with_notes(_advise_on_read_quota(view.cluster, workload))
+    if meaning.cause_code in _QUOTA_AND_LIMIT_CAUSES:
+        return finding.with_notes(_advise_on_quota_or_limit(view, workload, reason, meaning))
     return finding.with_notes(_advise_on_refusal(view, workload, meaning))
 
 
-def _advise_on_read_quota(cluster: Cluster, workload: ApiObject) -> Iterator[Note]:
-    """Nothing while the quota still refuses, since the search for fixes then tells by how much to raise it."""
-    if not isinstance(workload, PodController) or not workload.template_spec.containers:
+def _advise_on_quota_or_limit(
+    view: ClusterView, workload: ApiObject, reason: MessageReason, meaning: Meaning
+) -> Iterator[Note]:
+    """The search for fixes gives the same remedies with their figures, and then they are left out."""
+    cluster = view.cluster
+    if isinstance(workload, PodController):
+        yield from typos.explain_quantity_typos(cluster, read_template_pod(workload), workload)
+    is_used_up = meaning.cause_code == _QUOTA_EXCEEDED
+    if is_used_up and (why_unread := cluster.why_unread_or_omitted(ResourceQuota, workload.namespace)):
+        yield Note(f"That is how the quota stood at the last try. It may have changed since, but {why_unread}.")
+    if is_used_up and (kind := _KINDS_MADE.get(workload.kind)):
+        command = view.origin.build_kubectl_command("get", kind.resource, namespace=workload.namespace)
+        yield Note(kind.advice, command, NoteKind.UNCHECKED_FIX)
+    elif is_used_up and cluster.get(ResourceQuota, reason.facts["quota"], workload.namespace):
+        # Where the search finds nothing, it says what stands in the way of raising the quota.
         return
-    if _try_admission(cluster, workload) is None:
-        yield Note("That refusal is old: the quota has room now. The controller's next try may be 17 minutes away.")
+    elif meaning.advice:
+        yield Note(meaning.advice, kind=NoteKind.UNCHECKED_FIX)
+
+
+def _advise_on_retry(view: ClusterView, workload: ApiObject) -> Note:
+    """Any change of an object makes its controller look at it at once. One outside its template restarts nothing."""
+    text = "Wait for the controller's next try, which may be 17 minutes away, or prompt it. This restarts no pod:"
+    if isinstance(workload, Deployment):
+        text = "The controller stops trying after about 3 minutes. This prompts it, and the rollout then starts:"
+    mark = f"{_RETRY_ANNOTATION}={view.cluster.now:%Y%m%dT%H%M%S}" if view.cluster.now else f"{_RETRY_ANNOTATION}=1"
+    arguments = ("annotate", "--overwrite", f"{workload.kind.lower()}/{workload.name}", mark)
+    return Note(text, view.origin.build_kubectl_command(*arguments, namespace=workload.namespace))
 
 
 def _advise_on_refusal(view: ClusterView, workload: ApiObject, meaning: Meaning) -> Iterator[Note]:

@@ -185,7 +185,9 @@ def _with_pod_failure(cause: Cause, pod: Pod, ended: Finding | None) -> Cause:
         return cause
     headline = f"In pod {pod.name}, {to_clause(ended.cause.headline)}."
     detail = join_sentences(ended.cause.detail, cause.summary)
-    return cause._replace(headline=headline, detail=detail, brief=ended.cause.brief or cause.brief)
+    return cause._replace(
+        headline=headline, detail=detail, brief=ended.cause.brief or cause.brief, failing=ended.cause.failing
+    )
 
 
 def _explain_absent_pods(cluster: Cluster, job: Job) -> str:

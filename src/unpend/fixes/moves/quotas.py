@@ -1,42 +1,65 @@
-"""Moves for pods that a ResourceQuota keeps from being created: raise the quota, or ask for less."""
+"""Moves for what a ResourceQuota keeps from being created: raise the quota, ask for less, or delete what is unused."""
 
 from collections.abc import Iterator
 
 from unpend.fixes.moves import requests
-from unpend.fixes.moves.move import DeferredMoves, LowerBound, Move, defer
+from unpend.fixes.moves.move import DeferredMoves, Impact, LowerBound, Move, defer
 from unpend.model.documents import to_document
 from unpend.model.fixes import Change, reference_to
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.policies import ResourceQuota
 from unpend.model.patches import make_set_operation
-from unpend.model.quantities import to_scheduler_units
 from unpend.simulation.admission import quotas
 from unpend.simulation.admission.errors import QuotaExceededError
+from unpend.simulation.admission.limit_ranges import LimitRangeError
+from unpend.simulation.admission.quotas import REPLICA_SET_COUNT, REVISION_COUNT, ObjectQuotaError
 from unpend.simulation.controllers.fix_target import FixTarget
+from unpend.simulation.controllers.revisions import read_revision
 from unpend.simulation.explore import SimulationResult
 from unpend.simulation.state import RolloutState
-from unpend.text.english import format_list, format_quantity
+from unpend.text.english import format_count, format_list, format_quantity
 
 _RAISE_QUOTA_COST = 2
-QUOTA_BOUND = LowerBound("low", min(_RAISE_QUOTA_COST, requests.SMALLEST_CUT_COST))
+_DELETE_HISTORY_COST = 3
+_QUOTA_BOUND = LowerBound("low", 0, Impact.FREE)
 
 # Smaller amounts of bytes are not written as quantities.
-_SMALLEST_LIMITS = {"memory": 1 << 20, "ephemeral-storage": 1 << 20}
+_SMALLEST_LIMITS = dict.fromkeys(("memory", "ephemeral-storage", "storage"), 1 << 20)
+_HISTORY_NOUNS = {REPLICA_SET_COUNT: "ReplicaSet", REVISION_COUNT: "ControllerRevision"}
 
 
 def defer_quota_moves(target: FixTarget, result: SimulationResult) -> Iterator[DeferredMoves]:
+    """Also the way to the moves for a LimitRange."""
     error = result.state.admission_error
-    if isinstance(error, QuotaExceededError) and not result.failed_schedule:
-        yield defer(QUOTA_BOUND, suggest_quota_moves(target, result.state, error))
+    if error is None or result.failed_schedule:
+        return
+    if isinstance(error, QuotaExceededError):
+        yield defer(_QUOTA_BOUND, _suggest_quota_moves(target, result.state, error))
+        return
+    from unpend.fixes.moves import resource_bounds
+
+    yield defer(_QUOTA_BOUND, resource_bounds.suggest_allowed_resources(target))
+    if isinstance(error, LimitRangeError):
+        yield defer(_QUOTA_BOUND, resource_bounds.suggest_wider_limit_range(target, error))
 
 
-def suggest_quota_moves(target: FixTarget, state: RolloutState, error: QuotaExceededError) -> Iterator[Move]:
+def _suggest_quota_moves(target: FixTarget, state: RolloutState, error: QuotaExceededError) -> Iterator[Move]:
     """The quota in `error` is the simulated one, which an earlier move may have raised already."""
-    original = target.cluster.get(ResourceQuota, error.quota.name, error.quota.namespace)
-    if original:
-        yield _build_raise_move(original, error.quota, state)
-    if len(error.resources) == 1:
-        yield from _suggest_request_within_quota(target, state, error.quota, error.resources[0])
+    quota = error.quota
+    if isinstance(error, ObjectQuotaError):
+        totals = error.totals
+        yield from _suggest_deleting_history(target, error)
+    else:
+        new_pods = state.created + _list_pods_to_create_at_once(state)
+        names = filter(quotas.parse_quota_resource, quota.hard)
+        totals = {name: quotas.compute_quota_used(quota, name, new_pods, state.deleted) for name in names}
+        # An entry that is over its limit refuses only the pods that add to it.
+        totals = {name: total for name, total in totals.items() if quotas.sum_quota_usage(quota, name, new_pods)}
+        yield from _suggest_smaller_pile(target)
+        if len(error.resources) == 1 and state.not_created:
+            yield from _suggest_request_within_quota(target, state, quota, error.resources[0])
+    if original := target.cluster.get(ResourceQuota, quota.name, quota.namespace):
+        yield from _suggest_higher_quota(original, quota, totals)
 
 
 def _suggest_request_within_quota(
@@ -45,44 +68,76 @@ def _suggest_request_within_quota(
     resource = quotas.parse_quota_resource(limit_name)
     if not resource or limit_name.startswith("limits."):
         return
-    hard_limit = to_scheduler_units(resource, quota.spec.hard.get(limit_name, 0))
-    unused = hard_limit - quotas.compute_quota_used(quota, limit_name, state.created, state.deleted)
+    used = quotas.compute_quota_used(quota, limit_name, state.created, state.deleted)
+    unused = quotas.read_hard(quota, limit_name) - used
     yield from requests.suggest_lower_request(target, state.not_created[0], resource, unused // len(state.not_created))
 
 
-def _build_raise_move(original: ResourceQuota, simulated: ResourceQuota, state: RolloutState) -> Move:
-    new_limits = _compute_new_limits(original, simulated, state)
+def _suggest_smaller_pile(target: FixTarget) -> Iterator[Move]:
+    """Every fix for a CronJob's Job deletes the older stuck ones, and the quota that their pods free may be enough."""
+    if target.cron_job:
+        yield Move("older jobs", "", "low", 0)
+
+
+def _suggest_deleting_history(target: FixTarget, error: ObjectQuotaError) -> Iterator[Move]:
+    """Deletes the Deployment's oldest ReplicaSets that want no pods and have none."""
+    if error.resources != [REPLICA_SET_COUNT]:
+        return
+    count = error.totals[REPLICA_SET_COUNT] - quotas.read_hard(error.quota, REPLICA_SET_COUNT)
+    unused = [old for old in target.replica_sets[1:] if not (old.spec.replicas or target.cluster.pods_of(old))]
+    if len(unused) < count:
+        return
+    oldest = unused[::-1][:count]
+    revisions = format_list((str(read_revision(old)) for old in oldest), last="or")
+    yield Move(
+        key="delete history",
+        title=f"delete the unused ReplicaSet {oldest[0].name}"
+        if count == 1
+        else f"delete {format_count(count, 'unused ReplicaSet')}",
+        risk="medium",
+        cost=_DELETE_HISTORY_COST,
+        side_effects=(
+            f"That makes room in quota {error.quota.name}, but you can no longer roll back to revision {revisions}.",
+        ),
+        changes_before=[Change("delete", reference_to(old)) for old in oldest],
+    )
+
+
+def _suggest_higher_quota(original: ResourceQuota, simulated: ResourceQuota, totals: dict[str, int]) -> Iterator[Move]:
+    """Raises each entry to its total, and keeps what an earlier move raised."""
+    new_limits = {}
+    for name in sorted(original.spec.hard):
+        needed = max(totals.get(name, 0), quotas.read_hard(simulated, name))
+        if needed > quotas.read_hard(original, name):
+            unit = quotas.find_unit(name)
+            new_limits[name] = format_quantity(unit, max(needed, _SMALLEST_LIMITS.get(unit, 0)), round_up=True)
+    if not new_limits:
+        return
     document = to_document(original)
     patch = [make_set_operation(document, ("spec", "hard", name), value) for name, value in new_limits.items()]
-    raises = format_list(
-        f"{name} from {original.spec.hard[name].text} to {value}" for name, value in new_limits.items()
-    )
-    return Move(
-        key=("quota", simulated.name),
-        title=f"raise quota {simulated.name}: {raises}",
+    raises = format_list(f"{name} from {original.hard[name].text} to {value}" for name, value in new_limits.items())
+    only_counts = all(quotas.find_unit(name) in ("", "pods") for name in new_limits)
+    yield Move(
+        key=("quota", original.name),
+        title=f"raise quota {original.name}: {raises}",
         risk="medium",
         cost=_RAISE_QUOTA_COST,
-        side_effects=(
-            f"Namespace {simulated.namespace} may then take more of the cluster. The quota is used up again at once.",
-            "The controller retries with a growing delay, so the pods can take up to 17 minutes to appear.",
-        ),
+        side_effects=tuple(_describe_higher_quota(original, new_limits, only_counts=only_counts)),
         changes_before=[Change("patch", reference_to(original), patch)],
+        impact=Impact.FREE if only_counts else Impact.COSTS_MONEY,
     )
 
 
-def _compute_new_limits(original: ResourceQuota, simulated: ResourceQuota, state: RolloutState) -> dict[str, str]:
-    """Returns the hard limits that must be higher than the original's, with those that an earlier move raised."""
-    new_pods = state.created + _list_pods_to_create_at_once(state)
-    new_limits = {}
-    for name, simulated_limit in sorted(simulated.spec.hard.items()):
-        resource = quotas.parse_quota_resource(name)
-        if not resource:
-            continue
-        used = quotas.compute_quota_used(simulated, name, new_pods, state.deleted)
-        needed = max(used, to_scheduler_units(resource, simulated_limit))
-        if needed > to_scheduler_units(resource, original.spec.hard[name]):
-            new_limits[name] = format_quantity(resource, max(needed, _SMALLEST_LIMITS.get(resource, 0)), round_up=True)
-    return new_limits
+def _describe_higher_quota(quota: ResourceQuota, new_limits: dict[str, str], *, only_counts: bool) -> Iterator[str]:
+    if not only_counts:
+        yield f"Namespace {quota.namespace} may then take more of the cluster. The quota is used up again at once."
+    elif new_limits.keys() - _HISTORY_NOUNS.keys():
+        yield "That is the least that works, so the quota leaves no room to spare."
+    for name in sorted(new_limits.keys() & _HISTORY_NOUNS.keys()):
+        yield (
+            f"Each new template needs one more {_HISTORY_NOUNS[name]}, so the next rollout may be refused again. "
+            "A lower revisionHistoryLimit keeps fewer old ones."
+        )
 
 
 def _list_pods_to_create_at_once(state: RolloutState) -> tuple[Pod, ...]:

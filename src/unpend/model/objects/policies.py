@@ -70,6 +70,15 @@ class ResourceQuota(ApiObject):
     spec: ResourceQuotaSpec = ResourceQuotaSpec()
     status: ResourceQuotaStatus = ResourceQuotaStatus()
 
+    @property
+    def hard(self) -> dict[str, Quantity]:
+        """The limits by its spec, which the status follows within moments."""
+        return self.spec.hard or self.status.hard
+
+    @property
+    def scopes(self) -> tuple[ScopeRequirement, ...]:
+        return (*map(ScopeRequirement, self.spec.scopes), *self.spec.scope_selector.match_expressions)
+
 
 class LimitRangeItem(ApiStruct, frozen=True):
     """The bounds and defaults for one type of thing, such as a container or a pod."""

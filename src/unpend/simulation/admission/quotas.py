@@ -12,8 +12,19 @@ from unpend.model.requests import compute_limit, compute_request, is_best_effort
 from unpend.model.selectors import Requirement
 from unpend.simulation.admission.errors import QuotaError, QuotaExceededError
 
+REPLICA_SET_COUNT = "count/replicasets.apps"
+REVISION_COUNT = "count/controllerrevisions.apps"
 # A quota may name the requests for these without the prefix "requests.".
 _UNPREFIXED_RESOURCES = ("cpu", "memory", "ephemeral-storage")
+
+
+class ObjectQuotaError(QuotaExceededError):
+    """Objects other than pods would take a quota over its limit."""
+
+    def __init__(self, quota: ResourceQuota, totals: dict[str, int]) -> None:
+        super().__init__(quota, sorted(totals))
+        # What each exceeded entry would come to with all the objects.
+        self.totals = totals
 
 
 def list_quotas(cluster: Cluster, namespace: str) -> list[ResourceQuota]:
@@ -29,9 +40,25 @@ def parse_quota_resource(name: str) -> str | None:
     if name in ("pods", "count/pods"):
         return "pods"
     prefix, _, resource = name.partition(".")
-    if prefix in ("requests", "limits") and resource != "storage":
+    if prefix == "limits":
+        # Kubernetes accepts any other name here, such as a GPU's, and counts nothing for it.
+        return resource if resource in _UNPREFIXED_RESOURCES else None
+    if prefix == "requests" and resource != "storage":
         return resource
     return name if name in _UNPREFIXED_RESOURCES or name.startswith("hugepages-") else None
+
+
+def find_unit(name: str) -> str:
+    """The resource in whose units an entry is written. Empty for a count of objects other than pods."""
+    return "storage" if name.endswith("requests.storage") else parse_quota_resource(name) or ""
+
+
+def read_hard(quota: ResourceQuota, name: str) -> int:
+    return to_scheduler_units(find_unit(name), quota.hard[name])
+
+
+def read_used(quota: ResourceQuota, name: str) -> int:
+    return to_scheduler_units(find_unit(name), quota.status.used.get(name, 0))
 
 
 def sum_quota_usage(quota: ResourceQuota, name: str, pods: Iterable[Pod]) -> int:
@@ -47,8 +74,7 @@ def sum_quota_usage(quota: ResourceQuota, name: str, pods: Iterable[Pod]) -> int
 
 def compute_quota_used(quota: ResourceQuota, name: str, created: Iterable[Pod], deleted: Iterable[Pod]) -> int:
     """The usage in the quota's status, corrected for the pods that were created and deleted since."""
-    recorded = _convert_amount(name, quota.status.used.get(name, 0))
-    return recorded + sum_quota_usage(quota, name, created) - sum_quota_usage(quota, name, deleted)
+    return read_used(quota, name) + sum_quota_usage(quota, name, created) - sum_quota_usage(quota, name, deleted)
 
 
 def with_recounted_usage(cluster: Cluster, quota: ResourceQuota) -> ResourceQuota:
@@ -67,23 +93,24 @@ def check_quotas(cluster: Cluster, pod: Pod, created: Sequence[Pod] = (), delete
     for quota in list_quotas(cluster, pod.namespace):
         if not is_in_quota_scope(quota, pod):
             continue
-        hard = quota.spec.hard or quota.status.hard
-        if unset := [name for name in hard if _must_be_set(name) and not _is_set(pod, name)]:
-            raise QuotaError(f"quota {quota.name} requires every container to set {', '.join(sorted(unset))}")
+        if unset := list_unset(quota, pod):
+            raise QuotaError(f"quota {quota.name} requires every container to set {', '.join(unset)}")
         exceeded = []
-        for name, limit in sorted(hard.items()):
+        for name in sorted(quota.hard):
             needed = sum_quota_usage(quota, name, [pod])
-            if needed and compute_quota_used(quota, name, created, deleted) + needed > _convert_amount(name, limit):
+            if needed and compute_quota_used(quota, name, created, deleted) + needed > read_hard(quota, name):
                 exceeded.append(name)
         if exceeded:
             raise QuotaExceededError(quota, exceeded)
 
 
-def _convert_amount(name: str, quantity: int) -> int:
-    return to_scheduler_units(parse_quota_resource(name) or "", quantity)
+def list_unset(quota: ResourceQuota, pod: Pod) -> list[str]:
+    """The quota's entries for which some container lacks the value that it must have."""
+    return [name for name in sorted(quota.hard) if must_be_set(name) and not _is_set(pod, name)]
 
 
-def _must_be_set(name: str) -> bool:
+def must_be_set(name: str) -> bool:
+    """Whether a quota with this entry demands the value of every container."""
     return parse_quota_resource(name) in ("cpu", "memory")
 
 
@@ -98,8 +125,7 @@ def _is_set(pod: Pod, name: str) -> bool:
 
 
 def is_in_quota_scope(quota: ResourceQuota, pod: Pod) -> bool:
-    scopes = (*map(ScopeRequirement, quota.spec.scopes), *quota.spec.scope_selector.match_expressions)
-    return pod.namespace == quota.namespace and all(_is_in_scope(scope, pod) for scope in scopes)
+    return pod.namespace == quota.namespace and all(_is_in_scope(scope, pod) for scope in quota.scopes)
 
 
 def _is_in_scope(scope: ScopeRequirement, pod: Pod) -> bool:

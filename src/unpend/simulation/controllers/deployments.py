@@ -6,8 +6,9 @@ from msgspec.structs import replace
 
 from unpend.cluster.cluster import Cluster
 from unpend.model.documents import normalize_document
+from unpend.model.meta import find_condition
 from unpend.model.objects.pods import Pod
-from unpend.model.objects.workloads import Deployment, ReplicaSet
+from unpend.model.objects.workloads import Deployment, PodController, ReplicaSet
 from unpend.simulation import binding, volumes
 from unpend.simulation.admission import limit_ranges
 from unpend.simulation.admission.errors import AdmissionError, RolloutPausedError
@@ -24,7 +25,7 @@ def build_start_state(update: WorkloadUpdate, cluster: Cluster) -> RolloutState:
     target, deployment = update.target, update.updated
     if update.new_template and deployment.spec.paused:
         raise RolloutPausedError("the Deployment is paused, so a change of its template starts no rollout")
-    revision = _find_wanted_revision(update)
+    revision = find_wanted_revision(update)
     current_pods = target.pods_owned_by(revision) if revision else []
     old_pods = [pod for pod in target.pods if pod not in current_pods]
     surplus = scale_down.list_surplus_claim_users(update, current_pods)
@@ -40,8 +41,8 @@ def build_start_state(update: WorkloadUpdate, cluster: Cluster) -> RolloutState:
     ).with_pods_deleted(surplus)
     missing_count = deployment.spec.replicas - len(current_pods)
     if missing_count > 0:
-        pod = binding.build_replacement_pod(current_pods[0]) if current_pods else update.build_new_pod(cluster)
-        state = state._replace(not_created=(pod,) * missing_count)
+        pod = binding.build_replacement_pod(current_pods[0]) if current_pods else _build_new_pod(update, cluster)
+        state = state._replace(not_created=(limit_ranges.with_defaults(cluster, pod),) * missing_count)
     if deployment.spec.strategy.type == "Recreate":
         return state.with_pods_deleted(old_pods)
 
@@ -57,13 +58,32 @@ def build_start_state(update: WorkloadUpdate, cluster: Cluster) -> RolloutState:
     return _with_old_revision_scaled_up(state, update, revision)
 
 
-def _find_wanted_revision(update: WorkloadUpdate) -> ReplicaSet | None:
+def find_wanted_revision(update: WorkloadUpdate) -> ReplicaSet | None:
     """None for a new one. A template that is changed back to an earlier one takes up that ReplicaSet again."""
     revisions = update.target.replica_sets
-    if not update.new_template:
-        return next(iter(revisions), None)
-    template = normalize_document(update.new_template)
-    return next((revision for revision in revisions[1:] if read_deployment_template(revision) == template), None)
+    if not find_revision_refusal(update.target.subject):
+        if not update.new_template:
+            return next(iter(revisions), None)
+        revisions = revisions[1:]
+    template = normalize_document(update.new_template or update.target.template)
+    return next((revision for revision in revisions if read_deployment_template(revision) == template), None)
+
+
+def find_revision_refusal(workload: PodController | Pod) -> str | None:
+    """The API server's message, if it has refused the ReplicaSet for a Deployment's present template."""
+    condition = find_condition(workload.status.conditions, "Progressing", "False")
+    return condition.message if condition and condition.reason == "ReplicaSetCreateError" else None
+
+
+def _build_new_pod(update: WorkloadUpdate, cluster: Cluster) -> Pod:
+    """Where the present template has no ReplicaSet, no pod shows what it gives."""
+    target = update.target
+    if not find_revision_refusal(target.subject):
+        return update.build_new_pod(cluster)
+    template = update.new_template or target.template
+    return pod_templates.build_pod_from_template(
+        cluster, template, target.subject.namespace, "new", target.observed_pod
+    )
 
 
 def _list_volume_waits(cluster: Cluster, pods: list[Pod]) -> tuple[VolumeWait, ...]:

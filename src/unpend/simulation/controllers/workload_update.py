@@ -9,6 +9,7 @@ from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import PodController
 from unpend.model.patches import value_at
 from unpend.simulation import binding
+from unpend.simulation.admission import limit_ranges
 from unpend.simulation.controllers.fix_target import FixTarget, RawObject
 
 MAX_SIMULATED_REPLICAS = 1000
@@ -41,5 +42,5 @@ class WorkloadUpdate(NamedTuple):
     def build_old_pod(self, cluster: Cluster) -> Pod:
         """A pod of the template as it is. Raises AdmissionError if it would be refused."""
         if observed := self.target.observed_pod:
-            return binding.build_replacement_pod(observed)
+            return limit_ranges.with_defaults(cluster, binding.build_replacement_pod(observed))
         return self.target.build_pod(cluster, self.target.template)
