@@ -55,11 +55,15 @@ class UnitSlip(NamedTuple):
         """The first of the fields that have slipped."""
         return next(iter(self.written))
 
+    @property
+    def subject(self) -> str:
+        """The words with which a sentence about it begins."""
+        return f"Container {self.container}" if self.container else "The pod"
+
     def describe(self) -> str:
         written, meant = self.written[self.field], self.meant[self.field]
-        subject = f"Container {self.container}" if self.container else "The pod"
         verb = "asks for" if self.field == "requests" else "is limited to"
-        text = f"{subject} {verb} {self.resource} {written.text}"
+        text = f"{self.subject} {verb} {self.resource} {written.text}"
         if written < meant:
             size = "half a byte" if 400 <= written <= 600 else f"{written / 1000:g} bytes"
             text += f", which is {size}" + (": m means thousandths" if written.text.endswith("m") else "")

@@ -13,7 +13,7 @@ It ends when it has enough fixes, when the queue is empty, or when its budget is
 A rollback and the correction of a unit answer no particular obstacle, so they are queued at the start.
 
 Take a Deployment of two replicas that avoid each other by node. One runs on node a. The other waits, because node b
-has a taint. There is no other node.
+has a taint that names their team. There is no other node.
 
 - The first simulation gets stuck at the waiting pod. Node a suggests making the anti-affinity a preference, which
   weakens a guarantee. Node b suggests a toleration, which is free.

@@ -10,7 +10,7 @@ from unpend.cluster.cluster import Cluster
 from unpend.cluster.node_sets import first_position, positions_in
 from unpend.diagnosis.blocked_nodes import BlockedNodes
 from unpend.fixes.moves.move import Impact, Move, StuckPod
-from unpend.fixes.moves.node_selectors import HARDWARE_WORDS
+from unpend.fixes.moves.node_selectors import HARDWARE_WORDS, guess_intended_requirement
 from unpend.model.documents import to_document
 from unpend.model.fixes import Change, reference_to
 from unpend.model.objects.nodes import CORDON_TAINT, Node, Taint
@@ -53,6 +53,9 @@ _MAINTENANCE_WORDS = (
 def suggest_node_label(stuck: StuckPod, group: BlockedNodes, blocker: blockers.NodeAffinityMismatch) -> Iterator[Move]:
     """Labels one of the group's nodes. A label that a node has already is never overwritten."""
     if not isinstance(blocker.wanted, Requirement):
+        return
+    if guess_intended_requirement(stuck.cluster.nodes, blocker):
+        # The selector is misspelt, and no node should carry the misspelling.
         return
     label = find_settable_label(stuck.cluster, blocker.wanted)
     if label is None:

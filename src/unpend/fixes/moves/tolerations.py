@@ -63,7 +63,7 @@ def suggest_toleration(stuck: StuckPod, group: BlockedNodes, blocker: blockers.U
         title=f"tolerate the taint {taint}",
         risk=risk,
         cost=_INTENDED_TOLERATION_COST if is_intended else _OTHER_TOLERATION_COST,
-        impact=Impact.CORRECTION if is_intended else Impact.FREE,
+        impact=Impact.CORRECTION if is_intended else _assess_unintended_impact(stuck, taint, tainted_nodes),
         side_effects=(side_effect,),
         build_patch=partial(build_toleration_patch, taint),
         adds_toleration=True,
@@ -96,6 +96,17 @@ def _find_intended_nodes(stuck: StuckPod, group: BlockedNodes) -> NodeSet:
 def _mentions_any(taint: Taint, words: tuple[str, ...]) -> bool:
     text = str(taint).lower()
     return any(word in text for word in words)
+
+
+def _assess_unintended_impact(stuck: StuckPod, taint: Taint, tainted_nodes: NodeSet) -> Impact:
+    """A taint promises its nodes to some workloads. To tolerate it is free only if this one may be among them."""
+    nodes, pod = stuck.cluster.nodes, stuck.pod
+    own_nodes = union(nodes.named(replica.spec.node_name) for replica in stuck.target.pods)
+    names = (pod.namespace, stuck.target.subject.name, *pod.metadata.labels.values())
+    is_named = (taint.value if taint.value not in ("", "true") else taint.key) in names
+    if is_named or tainted_nodes == nodes.all or own_nodes & tainted_nodes:
+        return Impact.FREE
+    return Impact.WEAKENS_GUARANTEE
 
 
 def _assess_risk(pod: Pod, taint: Taint, node_count: int, *, is_intended: bool) -> tuple[Risk, str]:

@@ -25,7 +25,7 @@ def suggest_corrected_units(slips: list[UnitSlip]) -> Iterator[Move]:
             risk="low",
             cost=_CORRECT_UNIT_COST,
             impact=Impact.CORRECTION,
-            side_effects=tuple(_describe_memory_limits(of_resource)),
+            side_effects=tuple(_describe_memory_risks(of_resource)),
             build_patch=partial(_set_meant_amounts, of_resource),
         )
 
@@ -51,12 +51,15 @@ def _describe_correction(slip: UnitSlip, *, is_named: bool) -> str:
     return f"{owner} {format_resource(slip.resource)} {fields} from {written} to {meant}"
 
 
-def _describe_memory_limits(slips: list[UnitSlip]) -> Iterator[str]:
+def _describe_memory_risks(slips: list[UnitSlip]) -> Iterator[str]:
     for slip in slips:
         limit = slip.meant.get("limits")
-        if slip.resource == "memory" and limit and limit < slip.written["limits"]:
-            subject = f"Container {slip.container}" if slip.container else "The pod"
-            yield f"{subject} is killed if it uses more than {limit.text} of memory."
+        if slip.resource != "memory" or slip.written[slip.field] < slip.meant[slip.field]:
+            continue
+        if limit:
+            yield f"{slip.subject} is killed if it uses more than {limit.text} of memory."
+        elif not slip.earlier:
+            yield f"{slip.subject} may be evicted if it really needs much more than {slip.meant['requests'].text}."
 
 
 def _set_meant_amounts(slips: list[UnitSlip], document: RawObject, spec_path: FieldPath) -> list[PatchOperation]:
