@@ -3,10 +3,14 @@
 from unpend.agents.operators import find_operators
 from unpend.commands.query import Query, start_question, with_conservative_sizes
 from unpend.diagnosis.dispatch import TargetDiagnosis, diagnose_target
+from unpend.diagnosis.findings import Finding
 from unpend.diagnosis.report_warnings import list_report_warnings
 from unpend.diagnosis.targets import QueryTarget
 from unpend.diagnosis.visibility import explain_incomplete_answer
+from unpend.model.objects.pods import Pod
+from unpend.model.objects.workloads import PodController
 from unpend.report.results.why import PodResult, WhyResult
+from unpend.simulation.controllers.revisions import has_several_revisions
 from unpend.sources.operator_profiles import parse_config_map_value
 from unpend.text.notes import Note
 from unpend.view import ClusterView
@@ -20,7 +24,7 @@ def why(view: ClusterView, query: Query) -> WhyResult:
     if findings:
         from unpend.diagnosis.links.root_causes import link_root_causes
 
-        findings = link_root_causes(view, findings)
+        findings = link_root_causes(view, [_with_revision_change(view, finding) for finding in findings])
     operators = find_operators(view.cluster, view.operator_profiles, parse_config_map_value)
     pods: list[PodResult] = []
     gap_notes: list[Note] = []
@@ -36,6 +40,19 @@ def why(view: ClusterView, query: Query) -> WhyResult:
     is_all_well = not (findings or gap_notes or unseen)
     warnings = list_report_warnings(view, query.target.namespace, findings, is_all_well=is_all_well, told=unseen)
     return WhyResult(view, query.target, pods, warnings, gap_notes, status, lists_all_fixes=query.all_fixes)
+
+
+def _with_revision_change(view: ClusterView, finding: Finding) -> Finding:
+    if not finding.is_stuck or not isinstance(finding.subject, Pod | PodController):
+        return finding
+    from unpend.simulation.controllers.fix_target import find_top_workload
+
+    workload = find_top_workload(view.cluster, finding.subject)
+    if isinstance(workload, Pod) or not has_several_revisions(view.cluster, workload):
+        return finding
+    from unpend.diagnosis.changes.revision_changes import with_revision_change
+
+    return with_revision_change(view, finding, workload)
 
 
 def _settle_target(view: ClusterView, query: Query) -> Query:

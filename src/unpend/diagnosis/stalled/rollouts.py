@@ -7,7 +7,7 @@ from unpend.diagnosis.findings import Finding, time_since
 from unpend.model.meta import ApiObject, find_condition
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import Deployment
-from unpend.simulation.controllers.revisions import read_revision
+from unpend.simulation.controllers.revisions import has_several_revisions, read_revision
 from unpend.text.english import format_duration, join_sentences
 from unpend.text.notes import Note
 from unpend.view import ClusterView
@@ -17,10 +17,14 @@ def with_rollout_state(view: ClusterView, finding: Finding, deployment: Deployme
     """Adds to the finding for one of the Deployment's pods or ReplicaSets."""
     notes = []
     if has_timed_out(deployment) and not _is_of_earlier_revision(view.cluster, finding.subject, deployment):
-        # Where there is nothing to go back to, the time-out changes nothing for the reader.
-        for advice in advise_on_timeout(view, deployment):
-            text = join_sentences(describe_timeout(view.cluster, deployment), advice.text)
-            notes.append(Note(text, advice.command))
+        timeout = describe_timeout(view.cluster, deployment)
+        if has_several_revisions(view.cluster, deployment):
+            # What they changed, and the way back, are told with the finding and among its fixes.
+            notes.append(Note(timeout))
+        else:
+            # Where there is nothing to go back to, the time-out changes nothing for the reader.
+            advice = advise_on_timeout(view, deployment)
+            notes += (Note(join_sentences(timeout, note.text), note.command) for note in advice)
     if deployment.spec.paused:
         notes.append(advise_resuming(view, deployment))
     return finding.with_notes(notes)

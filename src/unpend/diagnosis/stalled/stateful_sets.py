@@ -6,14 +6,17 @@ from unpend.cluster.cluster import Cluster
 from unpend.diagnosis.findings import Finding
 from unpend.diagnosis.starting.reported_failures import IMAGE_REASONS
 from unpend.model.objects.pods import Pod
-from unpend.model.objects.workloads import StatefulSet
+from unpend.model.objects.workloads import REVISION_HASH_LABEL, PodController, StatefulSet
 from unpend.simulation.controllers.replica_counts import count_missing_pods
-from unpend.simulation.controllers.stateful_sets import creates_pods_in_order, read_ordinal, read_partition
+from unpend.simulation.controllers.stateful_sets import (
+    creates_pods_in_order,
+    is_below_partition,
+    read_ordinal,
+    read_partition,
+)
 from unpend.text.english import format_count, format_quote, join_sentences
-from unpend.text.notes import Note
+from unpend.text.notes import Note, NoteKind
 from unpend.view import ClusterView
-
-_REVISION_LABEL = "controller-revision-hash"
 
 
 def with_stateful_set_state(view: ClusterView, finding: Finding, pod: Pod, stateful_set: StatefulSet) -> Finding:
@@ -33,7 +36,7 @@ def _blames_node(finding: Finding) -> bool:
 
 
 def _get_revision(pod: Pod) -> str:
-    return pod.metadata.labels.get(_REVISION_LABEL, "")
+    return pod.metadata.labels.get(REVISION_HASH_LABEL, "")
 
 
 def _is_outdated(pod: Pod, stateful_set: StatefulSet) -> bool:
@@ -45,7 +48,7 @@ def _with_outdated_revision(view: ClusterView, finding: Finding, pod: Pod, state
     opening = f"Pod {pod.name} is from an older revision than the template of StatefulSet {stateful_set.name}"
     is_abandoned = _get_revision(pod) != stateful_set.status.current_revision
     partition = read_partition(stateful_set)
-    is_held = (read_ordinal(pod) or 0) - stateful_set.spec.ordinals.start < partition
+    is_held = is_below_partition(stateful_set, pod)
     if is_held and not is_abandoned:
         text = f"{opening}. The partition of {partition} keeps it there, even if it is deleted, until you lower that."
         return finding.with_notes([Note(text)])
@@ -53,10 +56,12 @@ def _with_outdated_revision(view: ClusterView, finding: Finding, pod: Pod, state
         return finding.with_notes([Note(f"{opening}. A pod of the new revision is not ready either.")])
 
     kept = f"{opening}, and {_explain_keeping(stateful_set, is_held=is_held)}."
-    image_change = "" if is_held else _describe_image_change(pod, stateful_set)
+    new_image = "" if is_held else find_new_image(pod, stateful_set)
+    image_change = f"The template now has the image {format_quote(new_image)}." if new_image else ""
     revision = "the revision that its partition keeps" if is_held else "the present template"
     text = f"If {revision} is right, delete the pod. It comes back from that, with the same claims:"
-    note = Note(text, view.origin.build_kubectl_command("delete", "pod", pod.name, namespace=pod.namespace))
+    command = view.origin.build_kubectl_command("delete", "pod", pod.name, namespace=pod.namespace)
+    note = Note(text, command, NoteKind.GENERAL if is_held else NoteKind.UNCHECKED_FIX)
     cause = finding.cause._replace(key=(finding.cause.key, _get_revision(pod)))
     # A pod of the revision that the rollout started from may fail for a reason that the change does not touch.
     if finding.verdict != "unschedulable" and (is_abandoned or image_change):
@@ -84,14 +89,15 @@ def _explain_keeping(stateful_set: StatefulSet, *, is_held: bool) -> str:
     return "the controller has not replaced it"
 
 
-def _describe_image_change(pod: Pod, stateful_set: StatefulSet) -> str:
-    template = stateful_set.template_spec
+def find_new_image(pod: Pod, workload: PodController) -> str:
+    """An image that the template has in place of one of the pod's. Empty if there is none."""
+    template = workload.template_spec
     images = {container.name: container.image for container in template.init_containers + template.containers}
     for container in pod.spec.init_containers + pod.spec.containers:
         image = images.get(container.name)
         # A webhook may point images at a mirror, which changes only what is before the last slash.
         if image and image.rpartition("/")[2] != container.image.rpartition("/")[2]:
-            return f"The template now has the image {format_quote(image)}."
+            return image
     return ""
 
 

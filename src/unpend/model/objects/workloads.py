@@ -181,8 +181,6 @@ class ControllerRevision(ApiObject):
 class Job(PodController):
     """Runs pods until enough of them have succeeded."""
 
-    metadata: WorkloadMeta
-
     @property
     def failure(self) -> Condition | None:
         """The condition that says that it has given up. FailureTarget comes first, while its pods are still ending."""

@@ -108,11 +108,13 @@ def has_several_revisions(cluster: Cluster, workload: ApiObject) -> bool:
     """A quick test of whether anything is known of another template than the present one."""
     if isinstance(workload, Deployment):
         return len(list_revisions(cluster, workload)) > 1
-    if not isinstance(workload, StatefulSet | DaemonSet):
-        return False
+    return isinstance(workload, StatefulSet | DaemonSet) and cluster.cached(_count_hashes, workload) > 1
+
+
+def _count_hashes(cluster: Cluster, workload: PodController) -> int:
     hashes = {read_hash(revision.name) for revision in list_controller_revisions(cluster, workload)}
     hashes.update(map(read_pod_hash, cluster.pods_of(workload)), [find_newest_hash(cluster, workload)])
-    return len(hashes - {""}) > 1
+    return len(hashes - {""})
 
 
 def _group_controller_revisions(cluster: Cluster) -> dict[tuple[str, str], list[ControllerRevision]]:

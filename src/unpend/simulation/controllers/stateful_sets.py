@@ -32,6 +32,10 @@ def read_partition(stateful_set: PodController) -> int:
     return rolling_update.partition if rolling_update else 0
 
 
+def is_below_partition(stateful_set: PodController, pod: Pod) -> bool:
+    return (read_ordinal(pod) or 0) - stateful_set.spec.ordinals.start < read_partition(stateful_set)
+
+
 def build_start_state(update: WorkloadUpdate, cluster: Cluster) -> RolloutState:
     """A pod that waits is not updated: the controller leaves it alone until it is deleted by hand."""
     stateful_set = update.updated
@@ -39,7 +43,7 @@ def build_start_state(update: WorkloadUpdate, cluster: Cluster) -> RolloutState:
     rolls = bool(update.new_template) and stateful_set.spec.update_strategy.type != "OnDelete"
     pods_by_ordinal = {read_ordinal(pod): pod for pod in update.target.pods}
     updated_pod = update.build_new_pod(cluster)
-    kept_pod = update.build_old_pod(cluster)
+    kept_pod = update.build_old_pod(cluster) if partition else updated_pod
     claim_templates = _read_claim_templates(stateful_set)
     restored_hash = find_hash_of_template(cluster, stateful_set, update.new_template)
 
