@@ -36,6 +36,11 @@ class Origin(NamedTuple):
         return self.kind == "live"
 
     @property
+    def live_connection(self) -> ConnectionFlags | None:
+        """How to ask the cluster for more. None if there is no server to ask."""
+        return self.connection if self.is_live else None
+
+    @property
     def context(self) -> str | None:
         return self.connection.context
 

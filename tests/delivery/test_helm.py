@@ -37,7 +37,7 @@ def test_without_the_chart_the_release_is_named_and_no_key_is_guessed():
     assert (result.fix.delivery.kind, result.fix.delivery.values) == ("helm", None)
     assert result.lead_in.startswith("Helm release web (chart my-web 1.2.3+build) owns it.")
     assert result.fix.delivery.commands[0].startswith("unpend fix deployment/web --chart CHART --release web ")
-    assert (result.reconciler, list(result.fix.side_effects)) == ("Helm release web", [])
+    assert result.reconciler == "Helm release web"
 
 
 def test_values_without_a_chart_are_not_passed_over_in_silence():

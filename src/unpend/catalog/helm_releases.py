@@ -10,6 +10,21 @@ from unpend.text.notes import Command
 # Older charts put the name of the release in this label.
 _RELEASE_LABEL = "release"
 
+# The API versions and kinds that charts often ask for, and that every cluster since Kubernetes 1.23 serves.
+ALWAYS_SERVED_KINDS = (
+    ("apps/v1", "DaemonSet"),
+    ("apps/v1", "Deployment"),
+    ("apps/v1", "StatefulSet"),
+    ("autoscaling/v2", "HorizontalPodAutoscaler"),
+    ("batch/v1", "CronJob"),
+    ("batch/v1", "Job"),
+    ("networking.k8s.io/v1", "Ingress"),
+    ("networking.k8s.io/v1", "IngressClass"),
+    ("networking.k8s.io/v1", "NetworkPolicy"),
+    ("policy/v1", "PodDisruptionBudget"),
+    ("scheduling.k8s.io/v1", "PriorityClass"),
+)
+
 # For a fragment of the description of a failed revision, what it means.
 FAILURE_CLAUSES = {
     "pre-install": "a pre-install hook failed",

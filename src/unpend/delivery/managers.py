@@ -28,9 +28,14 @@ class ObjectManager(NamedTuple):
     kind: str = ""
     # The name of the Application, HelmRelease or the like.
     name: str = ""
+    # Takes the place of `advice` for a rollback.
+    rollback_advice: str = ""
+    # A sentence on how long a direct edit lasts, and how to make it last until the source is changed.
+    respite: str = ""
 
 
 _EDIT_IN_GIT = "change it in Git (-f or -k gives the diff)"
+_REVERT_IN_GIT = "revert the commit that made the change in Git"
 _EDIT_VALUES = "change its values (-f with its file, and --chart, give the diff)"
 _EDIT_AT_PROVIDER = "change the add-on's settings at your provider"
 _EDIT_K3S_FILE = (
@@ -38,8 +43,30 @@ _EDIT_K3S_FILE = (
 )
 
 # Each title is a template, which `with_name` fills in.
-ARGO_APPLICATION = ObjectManager("gitops", "Argo CD Application {}", _EDIT_IN_GIT, "Application")
-FLUX_HELM_RELEASE = ObjectManager("gitops", "Flux HelmRelease {}", _EDIT_VALUES, "HelmRelease")
+ARGO_APPLICATION = ObjectManager(
+    "gitops",
+    "Argo CD Application {}",
+    _EDIT_IN_GIT,
+    "Application",
+    rollback_advice=_REVERT_IN_GIT,
+    respite="An edit lasts until the next sync, or for seconds with self-heal, unless you turn automated sync off.",
+)
+FLUX_HELM_RELEASE = ObjectManager(
+    "gitops",
+    "Flux HelmRelease {}",
+    _EDIT_VALUES,
+    "HelmRelease",
+    rollback_advice=_REVERT_IN_GIT,
+    respite="An edit lasts until the next upgrade or correction of drift, unless you suspend the HelmRelease.",
+)
+_FLUX_KUSTOMIZATION_MANAGER = ObjectManager(
+    "gitops",
+    "Flux Kustomization {}",
+    _EDIT_IN_GIT,
+    "Kustomization",
+    rollback_advice=_REVERT_IN_GIT,
+    respite="An edit lasts until the next reconciliation, unless you suspend the Kustomization.",
+)
 K3S_HELM_CHART = ObjectManager("gitops", "k3s HelmChart {}", _EDIT_VALUES, "HelmChart")
 
 
@@ -57,7 +84,7 @@ _SIGNS = (
     _Sign(_ARGO_TRACKING_ID, r"(?:[^:_]*_)?([^:]+):.*", ARGO_APPLICATION),
     _Sign("argocd.argoproj.io/instance", r"(?:[^_]*_)?(.+)", ARGO_APPLICATION),
     _Sign("helm.toolkit.fluxcd.io/name", "(.+)", FLUX_HELM_RELEASE),
-    _Sign(_FLUX_KUSTOMIZATION, "(.+)", ObjectManager("gitops", "Flux Kustomization {}", _EDIT_IN_GIT, "Kustomization")),
+    _Sign(_FLUX_KUSTOMIZATION, "(.+)", _FLUX_KUSTOMIZATION_MANAGER),
     _Sign(
         "objectset.rio.cattle.io/owner-gvk",
         r"k3s\.cattle\.io/v1, Kind=Addon()",

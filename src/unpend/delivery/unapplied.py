@@ -78,7 +78,9 @@ def changes_simulated_pods(proposal: Proposal, after: ClusterAfter) -> bool:
 def _list_input_changes(proposal: Proposal) -> list[Change]:
     """The changes that belong in the input. The others are made to the cluster."""
     patches = [change for change in proposal.changes if change.patch and change.object.kind not in ("Node", "Pod")]
-    return patches or [change for change in proposal.changes if change.object == reference_to(proposal.subject)]
+    return patches or [
+        change for change in proposal.changes if change.object == reference_to(proposal.configured_object)
+    ]
 
 
 def _with_set_flags(proposal: Proposal, values: HelmValues) -> Proposal:

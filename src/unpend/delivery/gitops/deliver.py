@@ -12,9 +12,11 @@ from unpend.delivery.manifests.deliver import EditableManifests, format_apply_co
 from unpend.fixes.proposal import Proposal
 from unpend.model.fixes import Delivery, reference_to
 from unpend.sources.config_files import ConfigFiles
+from unpend.sources.helm.program import UnrenderableChartError
 from unpend.sources.helm.releases import ChartInput, HelmRelease
 from unpend.sources.helm.user_values import read_user_values
 from unpend.sources.helm.values import ValuesOverlay, list_assignments, merge_values, to_dotted_key
+from unpend.text.english import format_quote
 from unpend.view import ClusterView
 
 
@@ -29,7 +31,7 @@ def deliver_in_embedded_values(
     # k3s has no Git behind it, and an Application is often the one thing that is applied by hand.
     if written.kind != "HelmRelease":
         apply_command = format_apply_command(files, written, str(written.namespace or "") or None, view)
-    subject = reference_to(proposal.subject)
+    subject = reference_to(proposal.configured_object)
     direct_changes = [change for change in proposal.changes if change.object != subject]
     commands = [
         apply_command or format_commit_command(edits, proposal.title),
@@ -61,10 +63,13 @@ def _find_overlay(
     chart_input = ChartInput(
         config_files.chart,
         config_files.version or written_version,
-        HelmRelease(embedded.release_name, proposal.subject.namespace),
+        HelmRelease(embedded.release_name, proposal.configured_object.namespace),
         merge_values(file_values, embedded.read_values()),
     )
-    overlay = find_values_for_fix(proposal, view, chart_input)
+    try:
+        overlay = find_values_for_fix(proposal, view, chart_input)
+    except UnrenderableChartError as error:
+        raise UneditableError(format_quote(str(error))) from None
     if not overlay:
         raise UneditableError(f"no value of the chart of {title} makes this change")
     if key := overlay.find_deleted_key_in(file_values):

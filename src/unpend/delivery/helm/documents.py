@@ -1,22 +1,26 @@
 """Carries changes between rendered objects and live ones, which have defaults and may order their lists otherwise."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
 
 from unpend.model.objects.pods import CONTAINER_LISTS
 from unpend.model.patches import FieldPath, compute_patch, parse_json_pointer, value_at
 from unpend.sources.helm.comparison import ObjectDocument, flatten_for_comparison, get_item_name, index_by_name
+from unpend.sources.helm.manifests import RenderedObjectKey
 from unpend.sources.helm.values import walk_nested, with_value_at
+from unpend.text.redacted import contains_redacted_value
 
 _POD_SPEC_PATHS: tuple[FieldPath, ...] = (
     ("spec", "template", "spec"),
     ("spec", "jobTemplate", "spec", "template", "spec"),
 )
 _SCHEDULING_FIELDS = ("nodeSelector", "tolerations", "affinity", "topologySpreadConstraints", "priorityClassName")
+_CONTAINER_FIELDS = ("image", "resources", "command", "args", "env")
 
 
 def merge_three_way(before: object, after: object, onto: object) -> Any:  # noqa: ANN401
-    """Changes `onto` as `before` was changed into `after`. The items of lists are matched by name."""
+    """Changes `onto` as `before` was changed into `after`. The items of lists are matched by name, or else by position."""
     if before == after:
         return onto
     if isinstance(after, dict):
@@ -25,11 +29,20 @@ def merge_three_way(before: object, after: object, onto: object) -> Any:  # noqa
         )
     old_items, new_items, target_items = map(index_by_name, (before, after, onto))
     if not (old_items and new_items and target_items):
-        return after
+        return _merge_by_position(before, after, onto)
     # What only one side has, such as an injected container, is not carried over.
     foreign_names = old_items.keys() - target_items.keys()
     merged = merge_three_way(old_items, new_items, target_items)
     return [item for name, item in merged.items() if name not in foreign_names]
+
+
+def _merge_by_position(before: object, after: object, onto: object) -> object:
+    """Gives `after` whole, unless all three are lists of what is plainly the same items."""
+    if not (isinstance(before, list) and isinstance(after, list) and isinstance(onto, list)):
+        return after
+    if len(before) == len(after) == len(onto) and (is_contained(before, onto) or is_contained(onto, before)):
+        return list(map(merge_three_way, before, after, onto))
+    return after
 
 
 def _merge_mappings(before: dict[Any, Any], after: dict[Any, Any], onto: dict[Any, Any]) -> dict[Any, Any]:
@@ -58,6 +71,25 @@ def truncate_to_field(path: FieldPath) -> FieldPath:
     return path[: start + (3 if is_in_container else 1)]
 
 
+def name_field(path: FieldPath, key: RenderedObjectKey) -> str:
+    """Such as "tolerations of Deployment web", or "resources of Deployment web"."""
+    steps = [step for step in takewhile(lambda step: step != "-", truncate_to_field(path)) if isinstance(step, str)]
+    return f"{steps[-1]} of {key}"
+
+
+def is_contained(rendered: object, live: object, path: FieldPath = ()) -> bool:
+    """Whether the live value says all that the rendered one does. It may say more, as the server adds defaults."""
+    if not flatten_for_comparison(rendered, path):
+        return True
+    if isinstance(rendered, dict):
+        return all(is_contained(part, value_at(live, (step,)), (*path, step)) for step, part in rendered.items())
+    if isinstance(rendered, list):
+        if not isinstance(live, list) or len(rendered) != len(live):
+            return False
+        return all(is_contained(item, live[position], (*path, position)) for position, item in enumerate(rendered))
+    return flatten_for_comparison(rendered, path) == flatten_for_comparison(live, path)
+
+
 def list_changed_fields(before: ObjectDocument, after: ObjectDocument) -> list[FieldPath]:
     """The paths of the fields that differ, each cut as by `truncate_to_field`."""
     return [truncate_to_field(parse_json_pointer(operation["path"])) for operation in compute_patch(before, after)]
@@ -74,14 +106,17 @@ def translate_path(path: FieldPath, source: object, target: object) -> FieldPath
 
 
 def find_drifted_fields(rendered: ObjectDocument, live: ObjectDocument) -> Iterator[tuple[FieldPath, object]]:
-    """Yields each field that bears on scheduling and is not as the chart renders it: its live path, and that value."""
+    """Yields each of the main fields that is not as the chart renders it: its live path, and that value."""
     replicas = value_at(rendered, ("spec", "replicas"))
     if replicas not in (None, live.get("spec", {}).get("replicas", 1)):
         yield ("spec", "replicas"), replicas
     for path in _list_compared_paths(rendered, live):
         value, live_path = value_at(rendered, path), translate_path(path, rendered, live)
+        live_value = value_at(live, live_path)
+        if contains_redacted_value(live_value):
+            continue
         # The live object may have more, from defaults and webhooks.
-        if not flatten_for_comparison(value).items() <= flatten_for_comparison(value_at(live, live_path)).items():
+        if not flatten_for_comparison(value).items() <= flatten_for_comparison(live_value).items():
             yield live_path, value
 
 
@@ -93,5 +128,4 @@ def _list_compared_paths(rendered: ObjectDocument, live: ObjectDocument) -> Iter
             live_containers = index_by_name(value_at(live, list_path))
             for position, name in enumerate(index_by_name(value_at(rendered, list_path))):
                 if name in live_containers:
-                    yield (*list_path, position, "image")
-                    yield (*list_path, position, "resources")
+                    yield from ((*list_path, position, field) for field in _CONTAINER_FIELDS)

@@ -6,17 +6,9 @@ from typing import Any
 
 from unpend.model.patches import PatchOperation, compute_patch, parse_json_pointer, to_json_pointer, value_at
 from unpend.sources.helm.comparison import ObjectDocument
-from unpend.sources.helm.renderer import RenderedObjects
+from unpend.sources.helm.manifests import RenderedObjects
 from unpend.text.notes import to_compact_json
 
-_SCRIPT_LINES = (
-    "set -e",
-    "work=$(mktemp -d)",
-    'trap "rm -r \\"$work\\"" EXIT',
-    'cp "$(dirname "$0")/kustomization.yaml" "$work"',
-    'cat > "$work/rendered.yaml"',
-    'kubectl kustomize "$work"',
-)
 _PLUGIN_NAME = "unpend-kustomize"
 _PLUGIN_MANIFEST = {
     "apiVersion": "v1",
@@ -46,7 +38,7 @@ def build_commands(folder: str, kustomization: dict[str, Any], helm_version: tup
     plugin_folder = f"{folder}/{_PLUGIN_NAME}"
     lines_by_file: dict[str, Sequence[str]] = {
         "kustomization.yaml": [to_compact_json(kustomization)],
-        "render.sh": _SCRIPT_LINES,
+        "render.sh": _build_script({entry["target"]["kind"] for entry in kustomization["patches"]}),
     }
     if helm_version >= (4, 0):
         # Helm 4 takes only a plugin as a post-renderer.
@@ -61,6 +53,28 @@ def build_commands(folder: str, kustomization: dict[str, Any], helm_version: tup
         path = shlex.quote(f"{plugin_folder}/{name}")
         commands.append(f"{_PRINT_LINES} {shlex.join(lines)} > {path}")
     return commands, upgrade_prefix
+
+
+def _build_script(kinds: set[str]) -> list[str]:
+    """The lines of a script that gives kustomize the objects of these kinds, one by one, and passes the others on.
+
+    Helm 4 sends hooks too. kustomize refuses one that has only a `generateName`, or the name of another object.
+    """
+    kind_pattern = f'"kind.?: *.?({"|".join(sorted(kinds))})"'
+    return [
+        "set -e",
+        "work=$(mktemp -d)",
+        'trap "rm -r \\"$work\\"" EXIT',
+        'cp "$(dirname "$0")/kustomization.yaml" "$work"',
+        'cd "$work"',
+        'awk "/^---$/ { close(part); n++; next } { part = (10000 + n) \\".part\\"; print > part }"',
+        "for part in *.part; do",
+        "  echo ---",
+        f'  if ! grep -Eq {kind_pattern} "$part"; then cat "$part"',
+        '  elif grep -q helm.sh/hook "$part" && grep -q generateName "$part"; then cat "$part"',
+        '  else mv "$part" rendered.yaml; kubectl kustomize .; fi',
+        "done",
+    ]
 
 
 def _build_guarded_patch(baseline: ObjectDocument, desired: ObjectDocument) -> list[PatchOperation]:

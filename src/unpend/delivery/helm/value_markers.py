@@ -13,8 +13,9 @@ import msgspec
 
 from unpend.delivery.helm.documents import translate_path
 from unpend.model.patches import FieldPath, value_at
+from unpend.sources.helm.manifests import RenderedObjectKey, RenderedObjects
 from unpend.sources.helm.program import HelmError
-from unpend.sources.helm.renderer import ChartRenderer, RenderedObjectKey, RenderedObjects
+from unpend.sources.helm.renderer import ChartRenderer
 from unpend.sources.helm.values import HelmValues, diff_values, walk_nested, with_value_at
 
 MAX_MARKER_RENDERS = 16

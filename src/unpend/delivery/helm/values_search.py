@@ -18,8 +18,9 @@ from unpend.model.objects.pods import PREFERRED_AFFINITY_FIELD
 from unpend.model.patches import FieldPath, value_at
 from unpend.model.quantities import parse_quantity
 from unpend.sources.helm.comparison import ObjectDocument, find_differing_paths, flatten_for_comparison
+from unpend.sources.helm.manifests import RenderedObjectKey, RenderedObjects
 from unpend.sources.helm.program import HelmError
-from unpend.sources.helm.renderer import ChartRenderer, RenderedObjectKey, RenderedObjects
+from unpend.sources.helm.renderer import ChartRenderer
 from unpend.sources.helm.values import HelmValues, diff_values, walk_nested, with_value_at
 
 MAX_TRIALS_PER_ROUND = 8
@@ -79,7 +80,7 @@ class ValuesSearch:
         paths = (
             find_differing_paths(baseline, rendered)
             - find_differing_paths(baseline, desired)
-            - find_differing_paths(baseline, self.renderer.second_baseline.get(key))
+            - self.renderer.find_random_paths(key)
         )
         # Annotations hold checksums, which follow other changes.
         return {path for path in paths if "annotations" not in path and PREFERRED_AFFINITY_FIELD not in path}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from unpend.cluster.cluster import Cluster
-from unpend.delivery.helm.documents import find_drifted_fields, merge_three_way, undo_random_changes
+from unpend.delivery.helm.documents import find_drifted_fields, merge_three_way, name_field, undo_random_changes
 from unpend.delivery.kubectl.command_lines import find_live_object, find_patched_object
 from unpend.fixes.proposal import Proposal
 from unpend.model.documents import to_document
@@ -12,7 +12,8 @@ from unpend.model.kinds import REQUIRED_KINDS
 from unpend.model.meta import ApiObject
 from unpend.model.patches import apply_patch, compute_patch
 from unpend.sources.helm.comparison import ObjectDocument
-from unpend.sources.helm.renderer import ChartRenderer, RenderedObjectKey, RenderedObjects
+from unpend.sources.helm.manifests import RenderedObjectKey, RenderedObjects, list_hook_events
+from unpend.sources.helm.renderer import ChartRenderer
 from unpend.sources.helm.values import with_value_at
 
 
@@ -52,9 +53,16 @@ def passes_upgrade_simulation(
     """
     chart_changes = list_chart_changes(proposal, renderer, cluster)
     recreated = {change.object for change in chart_changes if change.action == "recreate"}
+    changed = {change.object for change in chart_changes}
     upgrade = []
-    for key, live in _list_live_objects(renderer, cluster):
+    live_objects = dict(list_live_objects(renderer.baseline, cluster))
+    # Of the custom resources, the simulation knows only the one that the fix is for.
+    live_objects |= {renderer.key_of(target): live for target in changed if (live := find_live_object(cluster, target))}
+    for key, live in live_objects.items():
         target = reference_to(live)
+        # Helm patches no hook. What is left of an earlier run bears on nothing, unless the fix is for it.
+        if list_hook_events(renderer.baseline[key]) and target not in changed:
+            continue
         if key not in rendering:
             upgrade.append(Change("delete", target))
             continue
@@ -85,16 +93,21 @@ def _predict_upgraded_object(
 
 
 def describe_release_drift(renderer: ChartRenderer, cluster: Cluster) -> list[str]:
-    """Names the fields in which what runs is not what the chart and values render."""
-    return [
-        f"{path[-1]} of {key}"
-        for key, live in _list_live_objects(renderer, cluster)
-        for path, _ in find_drifted_fields(renderer.baseline[key], to_document(live))
-    ]
+    """Names the fields in which what runs is not what the chart and values render, unless they are random."""
+    names = []
+    for key, live in list_live_objects(renderer.baseline, cluster):
+        if list_hook_events(renderer.baseline[key]):
+            continue
+        drifted = [name_field(path, key) for path, _ in find_drifted_fields(renderer.baseline[key], to_document(live))]
+        if drifted:
+            random_fields = {name_field(path, key) for path in renderer.find_random_paths(key)}
+            names += [name for name in drifted if name not in random_fields]
+    return names
 
 
-def _list_live_objects(renderer: ChartRenderer, cluster: Cluster) -> Iterator[tuple[RenderedObjectKey, ApiObject]]:
-    for key in renderer.baseline:
+def list_live_objects(rendering: RenderedObjects, cluster: Cluster) -> Iterator[tuple[RenderedObjectKey, ApiObject]]:
+    """Yields those of the rendered objects that were read from the cluster, and are of a built-in kind."""
+    for key in rendering:
         kind = REQUIRED_KINDS.get(key.kind)
         if kind is None:
             continue

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from unpend.delivery.kubectl.command_lines import build_kubectl_commands, find_patched_object
-from unpend.delivery.managers import find_manager
+from unpend.delivery.managers import ObjectManager, find_manager
 from unpend.fixes.proposal import Proposal
-from unpend.model.fixes import Change, Delivery
+from unpend.model.fixes import Change, Delivery, reference_to
+from unpend.model.meta import ApiObject
 from unpend.view import ClusterView
 
 
@@ -17,13 +18,24 @@ def deliver_by_kubectl(proposal: Proposal, view: ClusterView) -> Proposal:
 
 
 def with_manager_warnings(proposal: Proposal, view: ClusterView, direct_changes: Sequence[Change]) -> Proposal:
-    """With a side effect for each of these changes that a manager would undo."""
+    """With a side effect for each of these changes that a manager would undo, or fail on."""
     for change in direct_changes:
         live = find_patched_object(view.cluster, change)
         manager = find_manager(view.cluster, live) if live else None
         # An operator makes another Job or pod, but leaves this one alone.
-        if not manager or (manager.category == "operator" and change.object.kind in ("Job", "Pod")):
+        if not live or not manager or (manager.category == "operator" and change.object.kind in ("Job", "Pod")):
             continue
-        warning = f"{change.object} is managed by {manager.title}, which would undo a direct edit: {manager.advice}."
+        is_rollback = proposal.to_revision is not None and change.object == reference_to(proposal.subject)
+        warning = _warn_of_manager(change, live, manager, is_rollback=is_rollback)
         proposal = replace(proposal.with_side_effects(warning), reconciler=proposal.reconciler or manager.title)
     return proposal
+
+
+def _warn_of_manager(change: Change, live: ApiObject, manager: ObjectManager, *, is_rollback: bool) -> str:
+    if manager.category == "helm":
+        from unpend.delivery.kubectl.helm_warnings import warn_of_next_upgrade
+
+        return warn_of_next_upgrade(change, live, manager.title)
+    advice = manager.rollback_advice if is_rollback and manager.rollback_advice else manager.advice
+    warning = f"{change.object} is managed by {manager.title}, which would undo a direct edit: {advice}."
+    return f"{warning} {manager.respite}".rstrip()

@@ -1,7 +1,6 @@
 """Delivers a fix of a known operator's agent: as the values of its Helm release, to its ConfigMaps, or as a policy."""
 
 import json
-import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -17,16 +16,15 @@ from unpend.fixes.proposal import Proposal
 from unpend.model.fixes import Change, Delivery, Reference, reference_to
 from unpend.model.meta import ConfigMap
 from unpend.model.objects.pods import Pod
-from unpend.model.patches import to_json_pointer
+from unpend.model.patches import FieldPath, to_json_pointer, value_at
 from unpend.sources.config_files import ConfigFiles
-from unpend.sources.helm.program import quote_chart_reference
 from unpend.sources.helm.releases import HelmRelease, find_helm_release
 from unpend.sources.helm.values import (
     HelmValues,
     ValuesOverlay,
-    build_set_flags,
     diff_values,
-    list_assignments,
+    list_null_keys,
+    to_dotted_key,
     with_value_at,
 )
 from unpend.text.notes import Note, NoteKind, to_compact_json
@@ -86,7 +84,11 @@ class _OperatorDelivery:
             )
         if release is None:
             return self._deliver_without_release(proposal, values, overlay)
-        upgrade = self._format_upgrade(release, self._find_chart_version(release), "--reuse-values", overlay)
+        current_values = _read_current_mappings(agent, values)
+        deleted_keys = tuple(key for key in list_null_keys(overlay) if value_at(current_values, key) is not None)
+        version = self._find_chart_version(release)
+        upgrade = self._format_upgrade(release, version, ValuesOverlay(overlay, deleted_keys), current_values)
+        proposal = proposal.with_side_effects(*map(_describe_deleted_key, deleted_keys))
         proposal = replace(
             proposal,
             delivery=Delivery("helm", [*commands_before, upgrade, *commands_after], overlay),
@@ -114,7 +116,7 @@ class _OperatorDelivery:
             how = f"through {manager.title}" if manager else "as you installed it"
             lead_in = f"Upgrade it {how}. As Helm values:"
             return replace(fix.proposal, delivery=Delivery("manual", [], overlay), lead_in=lead_in)
-        command = self._format_upgrade(release, fix.upgrade.to, "--reset-values", overlay)
+        command = self._format_upgrade(release, fix.upgrade.to, ValuesOverlay(overlay), None)
         return replace(
             fix.proposal,
             delivery=Delivery("helm", [command], overlay),
@@ -157,14 +159,21 @@ class _OperatorDelivery:
             return version
         return self._agent.operator.version if self._agent.agent_spec.tagged_like_operator else ""
 
-    def _format_upgrade(self, release: HelmRelease, version: str, values_flag: str, overlay: HelmValues) -> str:
-        chart = quote_chart_reference(self._config_files.chart or self._agent.operator.profile.chart)
-        quoted_version = '"${VERSION:?set it to the installed version}"'
-        if version:
-            quoted_version = shlex.quote(version.removeprefix("v"))
-        connection_flags = release.build_connection_flags(self._view.origin.connection)
-        flags = shlex.join([*connection_flags, values_flag, *build_set_flags(list_assignments(overlay))])
-        return f"helm upgrade {shlex.quote(release.name)} {chart} --version {quoted_version} {flags}"
+    def _format_upgrade(
+        self, release: HelmRelease, version: str, overlay: ValuesOverlay, current_values: HelmValues | None
+    ) -> str:
+        """Without `current_values`, the release's values are dropped."""
+        from unpend.delivery.helm.command_lines import HelmUpgrade, format_upgrade
+
+        upgrade = HelmUpgrade(
+            release,
+            self._config_files.chart or self._agent.operator.profile.chart,
+            version.removeprefix("v"),
+            overlay,
+            current_values or {},
+            keeps_values=current_values is not None,
+        )
+        return format_upgrade(upgrade, self._view.origin.connection)
 
 
 def _recreates_job_or_pod(change: Change) -> bool:
@@ -190,6 +199,21 @@ def _build_overlay(agent: OperatorAgent, values: SettingValues) -> HelmValues:
         helm_value = diff_values(current or {}, value) if is_merged else value
         overlay = with_value_at(overlay, tuple(setting.value.split(".")), helm_value)
     return overlay
+
+
+def _read_current_mappings(agent: OperatorAgent, values: SettingValues) -> HelmValues:
+    """Of the settings that change, those that are mappings, as the Helm values that they have now."""
+    mappings: HelmValues = {}
+    for setting in values:
+        current = agent.setting_value(setting) if setting in agent.agent_spec.settings else None
+        if setting.value and isinstance(current, dict):
+            mappings = with_value_at(mappings, tuple(setting.value.split(".")), current)
+    return mappings
+
+
+def _describe_deleted_key(key: FieldPath) -> str:
+    """No chart is rendered, so it is not known whose key it is. A null for the user's own would reach the operator."""
+    return f"The upgrade deletes {to_dotted_key(key)} from your values. If it is the chart's default, set it to null."
 
 
 def _list_setting_changes(agent: OperatorAgent, values: SettingValues) -> Iterator[Change]:

@@ -1,4 +1,4 @@
-"""Asks the API server which kinds it serves. The core group is left out, so that nothing here leads to a Secret."""
+"""Asks the API server which kinds it serves."""
 
 from collections.abc import Collection, Iterator
 from urllib.parse import quote
@@ -37,6 +37,10 @@ class _Resource(msgspec.Struct, rename="camel"):
     short_names: list[str] | None = None
     verbs: list[str] | None = None
 
+    @property
+    def kind_name(self) -> str:
+        return self.response_kind.kind if self.response_kind else self.kind
+
 
 class _Version(msgspec.Struct):
     version: str = ""
@@ -59,22 +63,37 @@ class _Groups(msgspec.Struct):
 def discover_kinds(api: ApiClient, groups: Collection[str] | None = None) -> list[CustomKind]:
     """Lists the kinds that can be listed, each in its preferred version. Raises ClusterError.
 
-    An old server takes a request for each group, and is then asked only for `groups`, if they are given.
+    The core group is left out, so that nothing here leads to a Secret. An old server takes a request for each group,
+    and is then asked only for `groups`, if they are given.
     """
+    kinds: dict[tuple[str, str], CustomKind] = {}
+    for group, version, resources in _list_group_versions(api, "/apis", groups):
+        for kind in _convert_resources(group, version, resources):
+            kinds.setdefault((kind.group, kind.kind), kind)
+    return list(kinds.values())
+
+
+def list_served_kinds(api: ApiClient) -> Iterator[tuple[str, str]]:
+    """Yields the API version and the name of each kind, in every version that is served. Raises ClusterError."""
+    for path in ("/apis", "/api"):
+        for group, version, resources in _list_group_versions(api, path):
+            yield from ((f"{group}/{version}".lstrip("/"), resource.kind_name) for resource in resources)
+
+
+def _list_group_versions(
+    api: ApiClient, path: str, groups: Collection[str] | None = None
+) -> Iterator[tuple[str, str, list[_Resource]]]:
     try:
-        served = msgspec.json.decode(api.get("/apis", _ACCEPTED_TYPES), type=_Groups)
+        served = msgspec.json.decode(api.get(path, _ACCEPTED_TYPES), type=_Groups)
     except (msgspec.DecodeError, UnicodeError):
         raise ClusterError(f"{api.address} did not answer with a list of API groups") from None
-    kinds: dict[tuple[str, str], CustomKind] = {}
     for group in served.items or served.groups or ():
         name = group.metadata.name if group.metadata else group.name
-        if not name or (served.groups and groups is not None and name not in groups):
+        if served.groups and (not name or (groups is not None and name not in groups)):
             continue
         for version in group.versions or ():
             resources = _read_resources(api, name, version.version) if served.groups else version.resources
-            for kind in _convert_resources(name, version.version, resources or []):
-                kinds.setdefault((kind.group, kind.kind), kind)
-    return list(kinds.values())
+            yield name, version.version, resources or []
 
 
 def build_group_path(group: str, version: str) -> str:
@@ -92,8 +111,8 @@ def _read_resources(api: ApiClient, group: str, version: str) -> list[_Resource]
 def _convert_resources(group: str, version: str, resources: list[_Resource]) -> Iterator[CustomKind]:
     for resource in resources:
         plural = resource.resource or resource.name
-        kind = resource.response_kind.kind if resource.response_kind else resource.kind
-        if kind and "/" not in plural and "list" in (resource.verbs or ()):
+        kind = resource.kind_name
+        if group and kind and "/" not in plural and "list" in (resource.verbs or ()):
             other_names = (resource.singular_resource, resource.singular_name, *(resource.short_names or ()))
             is_namespaced = resource.namespaced or resource.scope == "Namespaced"
             yield CustomKind(kind, group, plural, tuple(filter(None, other_names)), version, is_namespaced)

@@ -1,5 +1,7 @@
 """Gathers how a release is installed: its chart, its version and its values."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,11 +11,19 @@ from unpend.model.connection_flags import ConnectionFlags
 from unpend.model.objects.workloads import CronJob, DaemonSet, Deployment, Job, StatefulSet
 from unpend.sources.config_files import ConfigFiles
 from unpend.sources.formats.content import make_printable
+from unpend.sources.helm.capabilities import read_capabilities
+from unpend.sources.helm.chart import read_chart
 from unpend.sources.helm.chart_folders import TemporaryChartFolder, fetch_chart, is_local_chart
-from unpend.sources.helm.program import strip_url_credentials
+from unpend.sources.helm.manifests import RenderedObjects
+from unpend.sources.helm.program import HelmError, UnrenderableChartError, strip_url_credentials
 from unpend.sources.helm.releases import HelmRelease, read_release_metadata
 from unpend.sources.helm.renderer import ChartRenderer
-from unpend.sources.helm.stored_release import StoredRelease, read_stored_chart, read_stored_release
+from unpend.sources.helm.stored_release import (
+    StoredRelease,
+    read_stored_chart,
+    read_stored_objects,
+    read_stored_release,
+)
 from unpend.sources.helm.user_values import ValuesFiles
 from unpend.sources.helm.values import merge_values, parse_values
 
@@ -27,29 +37,58 @@ class HelmInstallation(NamedTuple):
     values_files: ValuesFiles
     # None unless the release was read from the cluster.
     stored_release: StoredRelease | None
+    # What its last revision applied. Empty unless it was read.
+    stored_objects: RenderedObjects
     installed_version: str | None
 
 
 def load_helm_installation(
-    release: HelmRelease, cluster: Cluster, config_files: ConfigFiles, connection: ConnectionFlags
+    release: HelmRelease, cluster: Cluster, config_files: ConfigFiles, live_connection: ConnectionFlags | None
 ) -> HelmInstallation:
-    """Reads the release's chart and values. It asks the cluster for them only if --release was given."""
-    stored = read_stored_release(release, connection) if config_files.release else None
+    """Reads the release's chart and values. Raises UnrenderableChartError, or another InputError for a wrong flag.
+
+    The printed upgrade starts from the values that the cluster stores, so these are read wherever that is possible.
+    Only --release makes it an error if they cannot be.
+    """
+    stored, stored_objects = None, {}
+    if live_connection is not None:
+        with nullcontext() if config_files.release else suppress(HelmError):
+            stored, stored_objects = _read_last_revision(release, live_connection)
     values_files = ValuesFiles(config_files.values)
     values = merge_values(stored.values if stored else {}, *map(parse_values, values_files.contents))
 
     def find_installed_version(chart_name: str) -> str | None:
         return stored.version if stored else _find_labelled_version(release, chart_name, cluster)
 
+    defaults = None
     if config_files.chart:
         version = config_files.version or find_installed_version(_get_last_segment(config_files.chart))
         chart = _fetch_pinned_chart(config_files.chart, version)
-        renderer = ChartRenderer(chart, release, values, cluster.kube_version)
+    elif stored and live_connection is not None:
+        chart, defaults = read_stored_chart(release, stored.revision, live_connection)
     else:
-        chart, defaults = read_stored_chart(release, stored.revision if stored else 0, connection)
-        renderer = ChartRenderer(chart, release, values, cluster.kube_version, defaults)
+        raise UnrenderableChartError("no --chart was given")
+    capabilities = cluster.cached(read_capabilities, live_connection)._replace(is_upgrade=True)
+    with blaming_chart(chart):
+        renderer = ChartRenderer(chart, release, values, capabilities, defaults)
     installed_version = find_installed_version(renderer.chart.name)
-    return HelmInstallation(renderer, config_files.chart, values_files, stored, installed_version)
+    return HelmInstallation(renderer, config_files.chart, values_files, stored, stored_objects, installed_version)
+
+
+@contextmanager
+def blaming_chart(chart: Path | TemporaryChartFolder) -> Iterator[None]:
+    """Turns a failure of helm into an UnrenderableChartError, unless the path is not that of a chart at all."""
+    try:
+        yield
+    except HelmError as error:
+        if isinstance(chart, Path) and not (chart.exists() and read_chart(chart).name):
+            raise
+        raise UnrenderableChartError(str(error)) from None
+
+
+def _read_last_revision(release: HelmRelease, connection: ConnectionFlags) -> tuple[StoredRelease, RenderedObjects]:
+    stored = read_stored_release(release, connection)
+    return stored, read_stored_objects(release, connection, stored.revision)
 
 
 def _get_last_segment(chart_reference: str) -> str:

@@ -24,6 +24,10 @@ class HelmError(InputError):
         self.stderr = stderr
 
 
+class UnrenderableChartError(InputError):
+    """The flags are in order, but the chart does not give the release's objects. A fix can do without them."""
+
+
 def run_helm(purpose: str, *arguments: str, stdin: bytes = b"") -> bytes:
     """Returns what helm prints. `purpose` completes "helm cannot ..." in an error."""
     import subprocess

@@ -3,38 +3,21 @@
 import re
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 
-from unpend.model.documents import normalize_document
 from unpend.model.fixes import Reference
-from unpend.model.kube_versions import KubeVersion
 from unpend.model.patches import FieldPath, value_at
-from unpend.sources.formats.content import InputContent
-from unpend.sources.formats.json_or_yaml import parse_documents
+from unpend.sources.helm.capabilities import Capabilities
 from unpend.sources.helm.chart import read_chart
 from unpend.sources.helm.chart_folders import TemporaryChartFolder
-from unpend.sources.helm.comparison import ObjectDocument, find_differing_paths
+from unpend.sources.helm.comparison import find_differing_paths
+from unpend.sources.helm.manifests import RenderedObjectKey, RenderedObjects, parse_objects
 from unpend.sources.helm.program import HelmError, read_helm_version, run_helm
 from unpend.sources.helm.releases import HelmRelease
 from unpend.sources.helm.values import HelmValues, ValuesOverlay, list_null_keys, merge_values, walk_nested
 
 _SOURCE_COMMENT = re.compile(rb"^---\r?\n# Source: (.*)\n", re.MULTILINE)
-
-
-class RenderedObjectKey(NamedTuple):
-    """Identifies an object in every rendering of a chart. One that names no namespace has the release's."""
-
-    kind: str
-    namespace: str
-    name: str
-
-    def __str__(self) -> str:
-        return f"{self.kind} {self.name}"
-
-
-RenderedObjects = dict[RenderedObjectKey, ObjectDocument]
 
 
 class ChartRenderer:
@@ -45,7 +28,7 @@ class ChartRenderer:
         chart: Path | TemporaryChartFolder,
         release: HelmRelease,
         values: HelmValues,
-        kube_version: KubeVersion,
+        capabilities: Capabilities,
         stored_defaults: HelmValues | None = None,
     ) -> None:
         """`stored_defaults` are those of a chart from the cluster, which has no values file."""
@@ -53,15 +36,16 @@ class ChartRenderer:
         self._folder = chart
         self._location = next(chart.path.iterdir()) if isinstance(chart, TemporaryChartFolder) else chart
         self._stored_defaults = stored_defaults or {}
-        self._kube_version = kube_version
+        self._capabilities = capabilities
+        self._is_upgrade = capabilities.is_upgrade
         self._results: dict[tuple[bytes, bool], RenderedObjects | HelmError] = {}
-        self._objects_by_text: dict[bytes, list[ObjectDocument]] = {}
+        self._objects_by_text: dict[bytes, RenderedObjects] = {}
         self.release = release
         self.user_values = values
         # The template that each object comes from.
         self.template_paths: dict[RenderedObjectKey, str] = {}
         # What the chart renders with the user's values as they are.
-        self.baseline = self.render({})
+        self.baseline = self._render_baseline()
         self.chart = read_chart(self._location)
         # All that the templates see.
         self.computed_values = merge_values(self.chart.defaults, self._stored_defaults, values)
@@ -128,13 +112,31 @@ class ChartRenderer:
         for key in differing:
             if key.kind in randomly_named_kinds and not (key in baseline and key in rendering):
                 continue
-            random_paths = find_differing_paths(baseline.get(key), self.second_baseline.get(key))
-            if find_differing_paths(baseline.get(key), rendering.get(key)) - random_paths:
+            if find_differing_paths(baseline.get(key), rendering.get(key)) - self.find_random_paths(key):
                 changed.append(key)
         return changed
 
+    def find_random_paths(self, key: RenderedObjectKey) -> set[FieldPath]:
+        """The paths at which an object differs in every rendering."""
+        return find_differing_paths(self.baseline.get(key), self.second_baseline.get(key))
+
+    def _render_baseline(self) -> RenderedObjects:
+        try:
+            return self.render({})
+        except HelmError:
+            if not self._is_upgrade:
+                raise
+        # Many charts refuse an upgrade unless they can look up the passwords of the install, which only a cluster has.
+        self._is_upgrade = False
+        self._results.clear()
+        return self.render({})
+
     def _run_template(self, overlay: HelmValues, *, ignore_schema: bool) -> RenderedObjects:
-        flags = [f"--namespace={self.release.namespace}", f"--kube-version={self._kube_version}", "--skip-tests"]
+        kube_version, api_versions, _ = self._capabilities
+        flags = [f"--namespace={self.release.namespace}", f"--kube-version={kube_version}", "--skip-tests"]
+        flags += [f"--api-versions={api_version}" for api_version in api_versions]
+        if self._is_upgrade:
+            flags.append("--is-upgrade")
         if ignore_schema and self.helm_version >= (3, 16):
             flags.append("--skip-schema-validation")
         values = self.build_overlay(overlay).apply_to(merge_values(self._stored_defaults, self.user_values))
@@ -148,23 +150,9 @@ class ChartRenderer:
         for source, text in zip(parts[1::2], parts[2::2], strict=True):
             # Most templates give the same text in every rendering.
             if text not in self._objects_by_text:
-                self._objects_by_text[text] = _parse_objects(text)
-            for document in self._objects_by_text[text]:
-                namespace = value_at(document, ("metadata", "namespace")) or self.release.namespace
-                name = value_at(document, ("metadata", "name"))
-                key = RenderedObjectKey(str(document.get("kind")), str(namespace), str(name))
-                rendering[key] = document
+                self._objects_by_text[text] = parse_objects(text, self.release.namespace)
+            for key, document in self._objects_by_text[text].items():
+                # Hooks come last, and one may have the name of an object that stays.
+                rendering.setdefault(key, document)
                 self.template_paths.setdefault(key, source.decode(errors="replace").strip())
         return rendering
-
-
-def _parse_objects(text: bytes) -> list[ObjectDocument]:
-    objects: list[ObjectDocument] = []
-    for document in normalize_document(parse_documents(InputContent("the rendered chart", text))):
-        if not isinstance(document, dict):
-            continue
-        if document.get("kind") == "List":
-            objects += document.get("items", [])
-        else:
-            objects.append(document)
-    return objects

@@ -14,13 +14,14 @@ from unpend.sources.api.connection import connect_to_cluster
 from unpend.sources.formats.content import make_printable
 from unpend.sources.helm.chart import ChartFiles
 from unpend.sources.helm.chart_folders import TemporaryChartFolder
-from unpend.sources.helm.program import run_helm
+from unpend.sources.helm.manifests import RenderedObjects, parse_objects
+from unpend.sources.helm.program import UnrenderableChartError, run_helm
 from unpend.sources.helm.releases import HelmRelease
 from unpend.sources.helm.values import HelmValues
 
 
 class StoredRelease(NamedTuple):
-    """A release's newest revision, as `helm get` tells it."""
+    """One revision of a release, as `helm get` tells it."""
 
     # Those that the user supplied.
     values: HelmValues
@@ -28,25 +29,44 @@ class StoredRelease(NamedTuple):
     version: str
     revision: int
     status: str
+    # Whether the helm on PATH would go on applying it on the server's side. Helm 3 never does.
+    is_server_side: bool
 
 
-def read_stored_release(release: HelmRelease, connection: ConnectionFlags) -> StoredRelease:
-    metadata = _run_helm_get("metadata", release, connection)
+def read_stored_release(
+    release: HelmRelease, connection: ConnectionFlags, revision: int | None = None
+) -> StoredRelease:
+    """Without a number it reads the last revision, also if that failed."""
+    metadata = _read_json("metadata", release, connection, revision)
     return StoredRelease(
-        values=_run_helm_get("values", release, connection),
+        values=_read_json("values", release, connection, metadata.get("revision")),
         version=metadata.get("version", ""),
         revision=metadata.get("revision", 0),
         status=metadata.get("status", ""),
+        is_server_side=metadata.get("applyMethod") == "ssa",
     )
 
 
-def _run_helm_get(subcommand: str, release: HelmRelease, connection: ConnectionFlags) -> dict[str, Any]:
-    flags = release.build_connection_flags(connection)
-    output = run_helm(f"read release {release.name}", "get", subcommand, "-o", "json", *flags, "--", release.name)
+def read_stored_objects(release: HelmRelease, connection: ConnectionFlags, revision: int) -> RenderedObjects:
+    """The objects that a revision applied, after any post-renderer. Hooks are not among them."""
+    return parse_objects(_run_helm_get(["manifest"], release, connection, revision), release.namespace)
+
+
+def _read_json(
+    subcommand: str, release: HelmRelease, connection: ConnectionFlags, revision: int | None
+) -> dict[str, Any]:
+    output = _run_helm_get([subcommand, "-o", "json"], release, connection, revision)
     try:
         return msgspec.json.decode(output, type=dict[str, Any] | None) or {}
     except msgspec.DecodeError:
         raise InputError(f"helm get {subcommand} did not print JSON") from None
+
+
+def _run_helm_get(words: list[str], release: HelmRelease, connection: ConnectionFlags, revision: int | None) -> bytes:
+    flags = release.build_connection_flags(connection)
+    if revision:
+        flags.append(f"--revision={revision}")
+    return run_helm(f"read release {release.name}", "get", *words, *flags, "--", release.name)
 
 
 def read_stored_chart(
@@ -63,10 +83,11 @@ def read_stored_chart(
         files = {entry["name"]: base64.b64decode(entry["data"] or "") for entry in entries}
     except (ClusterError, KeyError, TypeError, ValueError, OSError, EOFError, zlib.error):
         message = f"the chart of {release} cannot be read from the cluster; give --chart"
-        raise InputError(make_printable(message)) from None
+        raise UnrenderableChartError(make_printable(message)) from None
     metadata = chart["metadata"]
     if metadata.get("dependencies") or f"# Source: {metadata['name']}/charts/" in record["manifest"]:
-        raise InputError(make_printable(f"{release} has subcharts, which the cluster does not store; give --chart"))
+        message = f"{release} has subcharts, which the cluster does not store; give --chart"
+        raise UnrenderableChartError(make_printable(message))
     if chart.get("schema"):
         files["values.schema.json"] = base64.b64decode(chart["schema"])
     files["Chart.yaml"] = msgspec.json.encode(metadata)

@@ -185,13 +185,18 @@ def _read_resource(path: Path, seen: set[Path]) -> Iterator[InputManifest]:
                 yield from _read_resources(kustomization, seen)
 
 
-def render_input_chart(chart_input: ChartInput, kube_version: KubeVersion) -> Iterator[InputManifest]:
+def render_input_chart(
+    chart_input: ChartInput, kube_version: KubeVersion, api_versions: tuple[str, ...] = ()
+) -> Iterator[InputManifest]:
     """Yields the objects that an install would create, with the annotations that Helm would add."""
+    from unpend.sources.helm.capabilities import Capabilities
     from unpend.sources.helm.chart_folders import fetch_chart
     from unpend.sources.helm.renderer import ChartRenderer
 
     chart, version, release, values = chart_input
-    renderer = ChartRenderer(fetch_chart(chart, version), release, values, kube_version)
+    renderer = ChartRenderer(
+        fetch_chart(chart, version), release, values, Capabilities(str(kube_version), api_versions)
+    )
     release_annotations = {RELEASE_NAME_ANNOTATION: release.name, RELEASE_NAMESPACE_ANNOTATION: release.namespace}
     for key, manifest in renderer.baseline.items():
         annotations = value_at(manifest, ("metadata", "annotations")) or {}
