@@ -21,6 +21,7 @@ from unpend.agents.coverage import Coverage, parse_ignore_rule
 from unpend.agents.operators import Operator
 from unpend.cluster.node_sets import union
 from unpend.commands.query import Query
+from unpend.delivery.kubectl.deliver import deliver_by_kubectl
 from unpend.delivery.operators.deliver import deliver_operator_fix
 from unpend.diagnosis.causes import Cause
 from unpend.diagnosis.findings import Finding, Verdict, make_workload_finding
@@ -40,8 +41,8 @@ from unpend.view import ClusterView
 
 # The verdicts that a change of the cluster can turn.
 FIXABLE_VERDICTS: tuple[Verdict, ...] = ("unschedulable", "not-created")
-# Those of pods that have a node and fail there.
-_FAILING_VERDICTS: tuple[Verdict, ...] = ("starting", "crashing", "unready", "failed")
+# Those whose cause no simulation shows: the pods have a node and fail there, or a webhook or a policy refuses them.
+_FAILING_VERDICTS: tuple[Verdict, ...] = ("starting", "crashing", "unready", "failed", "not-created")
 # Gives a proposal its commands or edits. It may also drop the proposal, or give several forms of it.
 DeliverFunction = Callable[[Proposal], list[Proposal]]
 
@@ -94,7 +95,8 @@ class FixFinder:
     def add_fixes(self, findings: Sequence[Finding]) -> list[PodResult]:
         """Pairs each finding with its fixes, and adds what the search and the operator's profile have to say."""
         options = self.find_options(findings)
-        options |= self._find_options_for_failures([finding for finding in findings if finding not in options])
+        unhelped = [finding for finding in findings if finding not in options or not options[finding].proposals]
+        options |= self._find_options_for_failures(unhelped)
         results = []
         for finding in findings:
             found = options.get(finding, FixOptions([], []))
@@ -118,7 +120,8 @@ class FixFinder:
 
         options = {}
         for alike, proposals in propose_for_failing_pods(self._view, failing, all_fixes=self._query.all_fixes):
-            options.update(dict.fromkeys(alike, self._keep_wanted(self._deliver_all(FixOptions(proposals, [])))))
+            if proposals:
+                options.update(dict.fromkeys(alike, self._keep_wanted(self._deliver_all(FixOptions(proposals, [])))))
         return options
 
     def _keep_wanted(self, options: FixOptions) -> FixOptions:
@@ -283,6 +286,9 @@ class FixFinder:
 
     def _deliver(self, proposal: Proposal) -> list[Proposal]:
         """A fix may change a node pool, a workload or both, and each is configured in a place of its own."""
+        if proposal.holds_secret:
+            # A diff, Helm values or a patch of a custom resource would show it.
+            return [deliver_by_kubectl(proposal, self._view)]
         if proposal.pool_change is None:
             return self._deliver_to_workload(proposal)
         from unpend.delivery.pools import deliver as pool_delivery

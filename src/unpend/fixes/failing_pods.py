@@ -1,4 +1,4 @@
-"""Proposals for pods that have a node and fail there: the way back to a revision that ran, and then suggestions."""
+"""Proposals for pods that the search cannot help: the way back to a revision that ran, and then suggestions."""
 
 from collections.abc import Hashable, Iterator, Sequence
 
@@ -8,6 +8,7 @@ from unpend.fixes.propose import choose_budget
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import PodController
 from unpend.simulation.controllers.fix_target import FixTarget, find_top_workload
+from unpend.simulation.controllers.revisions import has_several_revisions
 from unpend.view import ClusterView
 
 
@@ -22,7 +23,11 @@ def propose_for_failing_pods(
     budget = choose_budget(view, len(findings_by_workload), all_fixes=all_fixes)
     for workload, workload_findings in findings_by_workload.items():
         target = FixTarget(view.cluster, workload)
-        rollbacks: list[Proposal] = []
+        rollbacks = []
+        if has_several_revisions(view.cluster, workload):
+            from unpend.fixes.rollbacks import propose_rollback
+
+            rollbacks = propose_rollback(view, target, workload_findings)
         for alike in _group_by_cause(workload_findings):
             suggestions = []
             # A change of the victim's own spec would only hide what is broken elsewhere.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 from unpend.catalog.pool_definitions import PoolChange
-from unpend.model.fixes import Change, Delivery, Fix, Risk, compute_fix_id
+from unpend.model.fixes import Change, Delivery, Fix, Risk, compute_fix_id, reference_to
 from unpend.model.meta import ApiObject
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import PodController
@@ -71,6 +71,15 @@ class Proposal:
         return self.configured_in or self.subject
 
     @property
+    def holds_secret(self) -> bool:
+        """Whether it is a rollback whose patch must not be printed. `kubectl rollout undo` makes it without that."""
+        if self.to_revision is None:
+            return False
+        from unpend.fixes.rollback_secrets import would_show_secret
+
+        return would_show_secret(self.subject, self.changes)
+
+    @property
     def fix(self) -> Fix:
         """The fix as the JSON report has it."""
         return Fix(
@@ -80,9 +89,16 @@ class Proposal:
             checked=self.checked,
             requires=list(self.requires),
             side_effects=[str(note) for note in self.side_effects],
-            changes=list(self.changes),
+            changes=self._list_printable_changes(),
             delivery=self.delivery,
         )
+
+    def _list_printable_changes(self) -> list[Change]:
+        """A patch that holds a secret becomes a step that is left to the command."""
+        if not self.holds_secret:
+            return list(self.changes)
+        undo = Change("assume", reference_to(self.subject), manifest={"revision": self.to_revision})
+        return [undo if change.object == undo.object else change for change in self.changes]
 
     def with_changes(self, changes: Sequence[Change]) -> Self:
         """With these changes in place of its own, and the id that goes with them."""

@@ -13,6 +13,8 @@ from unpend.model.objects.nodes import ZONE_LABEL, Node
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import REVISION_ANNOTATION
 from unpend.pools.node_templates import ARCH_LABEL
+from unpend.simulation.controllers.fix_target import find_top_workload
+from unpend.simulation.controllers.revisions import has_several_revisions
 from unpend.text.english import format_count, format_list
 
 # One pod that fails beside one that does not is always alone on its node and in its zone, which shows nothing.
@@ -57,7 +59,9 @@ def _compare_replicas(cluster: Cluster, workload_key: Hashable, revision: str) -
         comparisons = (_compare_architectures, _compare_nodes, _compare_zones)
         return next(filter(None, (compare(cluster, same_revision) for compare in comparisons)), None)
     if replicas.well and len(failing) == len(replicas.failing):
-        return _describe_revisions(cluster, replicas)
+        # With a history, the report says what the revision changed.
+        has_history = has_several_revisions(cluster, find_top_workload(cluster, failing[0]))
+        return None if has_history else _describe_revisions(cluster, replicas)
     return None
 
 
