@@ -8,6 +8,7 @@ import msgspec
 from unpend.model.objects.nodes import Taint
 
 CloudPlatform = Literal["hetzner", "eks", "gke", "aks", ""]
+MANAGED_CLOUDS: tuple[CloudPlatform, ...] = ("eks", "gke", "aks")
 AutoscalerName = Literal["cluster-autoscaler", "karpenter", ""]
 PoolSourceKind = Literal["kube-hetzner", "terraform", "eksctl", "karpenter", "cluster-autoscaler", "nodes"]
 
@@ -127,3 +128,5 @@ class PoolChange(msgspec.Struct, frozen=True):
     dropped_taints: tuple[Taint, ...] = ()
     # If this is set, the pool stays as it is, and a copy of it is added under this name, with these changes.
     copy_as: str = ""
+    # The only zone of that copy.
+    zone: str = ""

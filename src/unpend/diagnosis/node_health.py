@@ -3,13 +3,15 @@
 from unpend.catalog.node_problems import (
     CORDONED,
     NETWORK_PLUGIN_ADVICE,
+    NOT_READY,
+    UNREACHABLE,
     UNREACHABLE_TAINT,
     NodeProblem,
     find_node_problem,
     node_problem_of_condition,
 )
 from unpend.cluster.cluster import Cluster
-from unpend.cluster.node_sets import NodeSet, first_position, union
+from unpend.cluster.node_sets import NodeSet, first_position, positions_in, to_node_set, union
 from unpend.diagnosis.causes import SharedCause
 from unpend.model.meta import find_condition
 from unpend.model.objects.nodes import ZONE_LABEL, Node
@@ -85,8 +87,22 @@ def summarize_node_problem(cluster: Cluster, problem: NodeProblem) -> SharedCaus
     opening = f"{count} nodes are {problem.state} ({format_list(nodes.names_of(affected, 3), total=count)})"
     if affected == nodes.all:
         return SharedCause(f"{opening}: that is every node.")
-    zones = [zone for zone, zone_nodes in nodes.by_label(ZONE_LABEL).domains.items() if not zone_nodes & ~affected]
+    zones = _list_whole_zones(cluster, affected)
     return SharedCause(f"{opening}: that is all of zone {format_list(zones)}." if zones else f"{opening}.")
+
+
+def find_lost_zones(cluster: Cluster) -> tuple[str, ...]:
+    """The zones that are down: all their nodes are unreachable or not ready, and not for want of a network plugin."""
+    failed = _find_affected_nodes(cluster, UNREACHABLE) | _find_affected_nodes(cluster, NOT_READY)
+    failed &= ~to_node_set(node for node in positions_in(failed) if lacks_network(cluster.nodes[node]))
+    return tuple(_list_whole_zones(cluster, failed))
+
+
+def _list_whole_zones(cluster: Cluster, affected: NodeSet) -> list[str]:
+    """The zones whose nodes are all affected. Trouble on a single node, or on every node, is not that of a zone."""
+    if affected.bit_count() <= 1 or affected == cluster.nodes.all:
+        return []
+    return [zone for zone, nodes in cluster.nodes.by_label(ZONE_LABEL).domains.items() if not nodes & ~affected]
 
 
 def _find_affected_nodes(cluster: Cluster, problem: NodeProblem) -> NodeSet:

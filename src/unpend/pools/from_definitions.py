@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from unpend.catalog.machine_labels import with_labels_of_type
 from unpend.catalog.node_labels import INSTANCE_TYPE_LABEL
 from unpend.catalog.platforms import SIMULATED_NODE_ANNOTATION
 from unpend.catalog.pool_definitions import PoolSpec
@@ -93,7 +94,9 @@ def _build_defined_nodes(pools: NodePools) -> Iterator[Node]:
 
 def _apply_definition(pools: NodePools, spec: PoolSpec, size: NodeSize, node: Node) -> Node:
     # An edit of the definition takes no label or taint off a node.
-    labels = node.metadata.labels | spec.labels | {INSTANCE_TYPE_LABEL: spec.machine_type or ""}
+    machine = pools.catalog.find(spec.machine_type or "")
+    labels = with_labels_of_type(node.metadata.labels, machine) if machine else node.metadata.labels
+    labels = labels | spec.labels | {INSTANCE_TYPE_LABEL: spec.machine_type or ""}
     taints = node.spec.taints + node_templates.drop_temporary_taints(pools, spec.taints)
     annotations = dict(node.metadata.annotations)
     if size.is_estimated:

@@ -10,6 +10,7 @@ offers one object, by which pods share the cluster to which those nodes are adde
 from collections.abc import Iterable
 from typing import NamedTuple, cast
 
+from unpend.catalog.machine_labels import ARCH_LABEL
 from unpend.catalog.node_labels import INSTANCE_TYPE_LABEL
 from unpend.catalog.pool_definitions import MachineType
 from unpend.cluster.cluster import Cluster
@@ -18,7 +19,6 @@ from unpend.model.selectors import Requirement, Requirements, parse_int64
 from unpend.pools import node_templates
 from unpend.pools.node_pools import NodePools, PoolStatus
 from unpend.pools.node_sizes import NodeSize, estimate_node_size
-from unpend.pools.node_templates import ARCH_LABEL
 
 # The endings of the label keys that name one instance type, and of those that name a family of them.
 TYPE_KEY_SUFFIXES = ("instance-type", "sku-name")

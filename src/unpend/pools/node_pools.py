@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from unpend.catalog.node_labels import INSTANCE_TYPE_LABEL, guess_pool_name, provider_pool_of
 from unpend.catalog.platforms import SIMULATED_NODE_ANNOTATION, is_virtual_node
-from unpend.catalog.pool_definitions import MachineType, PoolDefinitions, PoolSpec
+from unpend.catalog.pool_definitions import MANAGED_CLOUDS, MachineType, PoolDefinitions, PoolSpec
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.node_sets import NodeSet, positions_in, to_node_set
 from unpend.model.documents import from_document
@@ -56,6 +56,11 @@ class PoolStatus(msgspec.Struct, eq=False):
         """Whether a new node may have labels of which nothing tells."""
         is_empty_node_group = not self.nodes and self.spec.origin.kind == "cluster-autoscaler"
         return is_empty_node_group or self.spec.has_unknown_labels
+
+    @property
+    def has_unknown_zones(self) -> bool:
+        """Whether its nodes will have zones, but neither its definition nor a live node tells which."""
+        return self.spec.platform in MANAGED_CLOUDS and not (self.spec.zones or self.nodes or self.karpenter_pool)
 
     @property
     def is_defined_in_files(self) -> bool:

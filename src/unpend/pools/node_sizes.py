@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from unpend.catalog.node_labels import INSTANCE_TYPE_LABEL
 from unpend.catalog.platforms import SIMULATED_NODE_ANNOTATION
-from unpend.catalog.pool_definitions import KubeletReservation, MachineType
+from unpend.catalog.pool_definitions import MANAGED_CLOUDS, KubeletReservation, MachineType
 from unpend.cluster.cluster import Cluster
 from unpend.model.objects.nodes import Node
 from unpend.model.quantities import Quantity, parse_quantity, to_scheduler_units
@@ -117,7 +117,7 @@ def _find_reservation(pools: NodePools, pool: PoolStatus, machine: MachineType) 
     """What the pool's kubelet would reserve on this machine: by its definition, its cloud's rule, or a live node."""
     if pool.spec.reservation_rule:
         return pool.spec.reservation_rule(machine)
-    if machine.platform in ("eks", "gke", "aks"):
+    if machine.platform in MANAGED_CLOUDS:
         from unpend.catalog.reservations import make_reservation_rule
 
         max_pods = machine.max_pods if pool.karpenter_pool else None

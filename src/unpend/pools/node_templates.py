@@ -5,19 +5,31 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from unpend.catalog.node_labels import INSTANCE_TYPE_LABEL
+from unpend.catalog.machine_labels import ARCH_LABEL as ARCH_LABEL  # noqa: PLC0414
+from unpend.catalog.machine_labels import with_labels_of_type
+from unpend.catalog.node_labels import INSTANCE_TYPE_LABEL, PROVIDER_POOL_LABELS
 from unpend.catalog.platforms import SIMULATED_NODE_ANNOTATION
 from unpend.catalog.pool_definitions import PoolChange
 from unpend.cluster.node_sets import first_position
 from unpend.model.meta import ObjectMeta
-from unpend.model.objects.nodes import HOSTNAME_LABEL, OS_LABEL, ZONE_LABEL, Node, NodeSpec, NodeStatus, Taint
+from unpend.model.objects.nodes import (
+    BETA_REGION_LABEL,
+    BETA_ZONE_LABEL,
+    HOSTNAME_LABEL,
+    OS_LABEL,
+    REGION_LABEL,
+    ZONE_LABEL,
+    Node,
+    NodeSpec,
+    NodeStatus,
+    Taint,
+)
 from unpend.model.objects.pods import Pod
 from unpend.model.requests import compute_request
 from unpend.pools.node_pools import NodePools, PoolStatus
 from unpend.pools.node_sizes import NodeSize
 from unpend.simulation.new_nodes import MODEL_NODE_ANNOTATION
 
-ARCH_LABEL = "kubernetes.io/arch"
 _TEMPORARY_TAINT_KEY = re.compile(
     r"node\.kubernetes\.io/|node\.cloudprovider\.|(startup|status|ignore)-taint\.|karpenter\.sh/|"
     r"(ToBeDeletedBy|DeletionCandidateOf)ClusterAutoscaler|node\.cilium\.io/agent-not-ready"
@@ -28,6 +40,9 @@ _DRIVER_ZONE_LABELS = {
     "gke": "topology.gke.io/zone",
     "aks": "topology.disk.csi.azure.com/zone",
 }
+_ZONE_ID_LABEL = "topology.k8s.aws/zone-id"
+# All nodes of a zone have the same values of these.
+_PLACE_LABELS = (REGION_LABEL, BETA_REGION_LABEL, BETA_ZONE_LABEL, _ZONE_ID_LABEL)
 
 
 def build_template_nodes(
@@ -35,37 +50,60 @@ def build_template_nodes(
 ) -> list[Node]:
     """Builds a new node for each of the pool's zones, as it would be after the change.
 
-    With no size, a node has no allocatable, and tells only of its labels and taints.
+    With no size, a node has no allocatable, and tells only of its labels and taints. A pool whose zones are not known
+    is taken to span those of the cluster.
     """
     change = change or PoolChange(pool.spec)
     nodes_by_zone: dict[str, list[Node]] = {zone: [] for zone in pool.spec.zones}
     for node in pools.cluster.nodes.list_nodes(pool.nodes):
         nodes_by_zone.setdefault(node.metadata.labels.get(ZONE_LABEL, ""), []).append(node)
     live_nodes = [node for nodes in nodes_by_zone.values() for node in nodes]
+    zones = sorted(pools.cluster.nodes.by_label(ZONE_LABEL).domains if pool.has_unknown_zones else nodes_by_zone)
+    if change.zone:
+        zones = [change.zone]
 
-    defined_labels = pool.spec.labels | _build_machine_labels(pools, pool, change) | dict(change.added_labels)
     taints = pool.spec.taints
     if live_nodes and not pool.is_defined_in_files and not pool.karpenter_pool:
         taints = _find_common_taints(live_nodes)
     taints = drop_temporary_taints(pools, tuple(taint for taint in taints if taint not in change.dropped_taints))
 
     templates = []
-    for zone in sorted(nodes_by_zone) or [""]:
-        labels = {OS_LABEL: "linux"} | find_common_labels(nodes_by_zone.get(zone) or live_nodes) | defined_labels
-        templates.append(build_template_node(pool, zone, labels, taints, size))
+    for zone in zones or [""]:
+        labels = find_common_labels(nodes_by_zone.get(zone) or live_nodes)
+        if zone and not nodes_by_zone.get(zone):
+            labels = _with_labels_of_zone(pools, labels, zone)
+        labels = _with_defined_labels(pools, pool, change, {OS_LABEL: "linux"} | labels)
+        node = build_template_node(pool, zone, labels, taints, size)
+        templates.append(with_node_name(node, _make_node_name(change.copy_as, zone)) if change.copy_as else node)
     return templates
 
 
-def _build_machine_labels(pools: NodePools, pool: PoolStatus, change: PoolChange) -> dict[str, str]:
+def _with_labels_of_zone(pools: NodePools, labels: dict[str, str], zone: str) -> dict[str, str]:
+    """For a zone in which the pool has no node to copy. Another pool may have one."""
+    labels = {key: value for key, value in labels.items() if key != _ZONE_ID_LABEL}
+    if BETA_ZONE_LABEL in labels:
+        labels[BETA_ZONE_LABEL] = zone
+    nodes = pools.cluster.nodes
+    if neighbours := nodes.by_label(ZONE_LABEL).domains.get(zone):
+        known = nodes[first_position(neighbours)].metadata.labels
+        labels |= {key: known[key] for key in _PLACE_LABELS if key in known}
+    return labels
+
+
+def _with_defined_labels(
+    pools: NodePools, pool: PoolStatus, change: PoolChange, labels: dict[str, str]
+) -> dict[str, str]:
+    """Lays the pool's definition and the change over the labels of its live nodes."""
     machine_type = change.machine_type or pool.spec.machine_type
-    if not machine_type:
-        return {}
-    labels = {INSTANCE_TYPE_LABEL: machine_type}
-    # Where the type comes from the live nodes, so does the architecture.
+    # Where the type comes from the live nodes, so does all that follows from it.
     is_type_from_nodes = pool.nodes and not change.machine_type and not pool.is_defined_in_files
-    machine = None if is_type_from_nodes else pools.catalog.find(machine_type)
-    if machine:
-        labels[ARCH_LABEL] = machine.arch
+    if machine_type and not is_type_from_nodes and (machine := pools.catalog.find(machine_type)):
+        labels = with_labels_of_type(labels, machine)
+    labels = labels | pool.spec.labels | dict(change.added_labels)
+    if machine_type:
+        labels[INSTANCE_TYPE_LABEL] = machine_type
+    if change.copy_as:
+        labels |= {key: change.copy_as for key in PROVIDER_POOL_LABELS if key in labels}
     return labels
 
 

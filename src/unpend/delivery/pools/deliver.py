@@ -50,6 +50,8 @@ def deliver_pool_change(
         lead_in=join_sentences(instructions.where, base.lead_in),
         edits=[*instructions.edits, *base.edits],
     )
+    if pool_change.zone and pool_change.pool.platform == "eks":
+        whole = whole.with_side_effects(f"The cluster's VPC needs a subnet in {pool_change.zone}.")
     return whole.with_side_effects(*instructions.side_effects, *_list_control_plane_steps(pool_change, view))
 
 
@@ -104,11 +106,19 @@ def _build_node_pool_instructions(path: str, change: Change, view: ClusterView) 
 
 
 def _build_manual_instructions(change: PoolChange) -> PoolInstructions:
-    settings = {"its machine type": change.machine_type, "its size": change.count, "its maximum": change.max}
+    settings = {
+        "its zone": change.zone or None,
+        "its machine type": change.machine_type,
+        "its size": change.count,
+        "its maximum": change.max,
+    }
     assignments = format_list(f"{name} to {value}" for name, value in settings.items() if value is not None)
-    where = f"Where pool {change.pool.name} is defined, set {assignments}. With --pools FILE, unpend gives the diff."
+    copy = f"copy it as {change.copy_as}, and " if change.copy_as else ""
+    where = (
+        f"Where pool {change.pool.name} is defined, {copy}set {assignments}. With --pools FILE, unpend gives the diff."
+    )
     side_effects = []
-    if change.machine_type:
+    if change.machine_type and not change.copy_as:
         side_effects.append("Its machines are replaced or restarted, and their pods start again.")
     return PoolInstructions("manual", where, side_effects=side_effects)
 

@@ -112,6 +112,7 @@ def _describe_change(change: PoolChange) -> str:
     settings = {"instanceType": change.machine_type, "desiredCapacity": change.count, "maxSize": change.max}
     steps = [
         *(f"set {key} to {value}" for key, value in settings.items() if value is not None),
+        *([f"put it in zone {change.zone}"] if change.zone else []),
         *(f"add the label {key}={value}" for key, value in change.added_labels),
         *(f"remove the taint {taint}" for taint in change.dropped_taints),
     ]

@@ -42,6 +42,10 @@ def build_changed_group(old_group: NodeGroup, change: PoolChange, cluster_config
         group["labels"] = (group.get("labels") or {}) | dict(change.added_labels)
     if change.dropped_taints:
         _drop_taints(group, change.dropped_taints)
+    if change.zone:
+        if group.get("subnets"):
+            raise InputError(f"The group names its subnets, and the copy needs one in {change.zone} instead")
+        group["availabilityZones"] = [change.zone]
     _set_sizes(group, change)
     if change.copy_as:
         group["name"] = change.copy_as

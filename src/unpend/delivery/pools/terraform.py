@@ -24,6 +24,8 @@ def build_terraform_instructions(change: PoolChange) -> PoolInstructions:
     """Returns the edit and its commands or, if the files cannot be edited, says why and what to set."""
     source = TerraformPoolSource.from_pool(change.pool)
     written_arguments: set[str] = set()
+    if change.zone and source.kind in EKS_KINDS:
+        return _build_manual_instructions(change, source, written_arguments, "the subnet's id is not known")
     try:
         editor = _open_files_beside(Path(change.pool.origin.path))
         pool_edit = TerraformPoolEdit(editor, change, source)
@@ -75,6 +77,7 @@ def _build_manual_instructions(
     clauses = [
         f"Add a copy of {pool} named {change.copy_as}" if change.copy_as else f"For {pool}",
         *(f"set {name} = {to_hcl(value)}" for name, value in new_arguments.items()),
+        *([f"set subnet_ids to a subnet in {change.zone}"] if change.zone and source.kind in EKS_KINDS else []),
         *(f"add {key}={value} to {argument_paths.labels}" for key, value in change.added_labels),
         *(f"remove {taint} from {argument_paths.taints}" for taint in change.dropped_taints),
     ]

@@ -63,6 +63,10 @@ def build_pool_arguments(change: PoolChange, kind: str, written_arguments: Colle
         arguments[type_argument] = [change.machine_type] if kind in EKS_KINDS else change.machine_type
         if kind in _AKS_KINDS and _AKS_ROTATION_ARGUMENT not in written_arguments and not change.copy_as:
             arguments[_AKS_ROTATION_ARGUMENT] = f"{change.pool.name[:8]}temp"
+    if change.zone and kind in _GKE_KINDS:
+        arguments["node_locations"] = [change.zone]
+    elif change.zone and kind in _AKS_KINDS:
+        arguments["zones"] = [change.zone.rpartition("-")[2]]
     if kind in EKS_KINDS:
         sizes = _build_eks_sizes(change, kind)
     elif kind in _AKS_KINDS:
@@ -106,6 +110,8 @@ def _build_gke_sizes(change: PoolChange, written_arguments: Collection[str]) -> 
 
 
 def _count_gke_zones(change: PoolChange) -> int:
+    if change.zone:
+        return 1
     return len(change.pool.zones) or GKE_DEFAULT_ZONE_COUNT
 
 

@@ -10,6 +10,7 @@ from unpend.cluster.node_sets import NodeSet, first_position, positions_in, unio
 from unpend.diagnosis.blocked_nodes import BlockedNodes, group_by_merged_failures, merge_failures
 from unpend.diagnosis.blocker_phrases import describe_blocker
 from unpend.diagnosis.causes import DescribedBlocker
+from unpend.diagnosis.node_health import find_lost_zones
 from unpend.diagnosis.unscheduled.pod_blockers import describe_pod_blocker
 from unpend.model.objects.nodes import HOSTNAME_LABEL, ZONE_LABEL, Node
 from unpend.model.objects.pods import Pod
@@ -98,12 +99,22 @@ def _judge_pool(
     doubts = list(_list_doubts(view.pools, pool, choice, pod, may_be_too_small=may_be_too_small))
     doubts += [rule.cause for rule in result.unchecked_rules]
 
-    new_nodes, size_blockers = grown.cached(_find_addable_nodes, pool, closest.nodes)
+    suits_only_some_zones = not blockers and closest.nodes.bit_count() < len(choice.nodes)
+    if pool.spec.autoscaler and pool.has_unknown_zones and suits_only_some_zones:
+        doubts.append("its zones are not known, and the pod fits only in some")
+
+    lost_zones = view.cluster.cached(find_lost_zones)
+    zones = grown.nodes.by_label(ZONE_LABEL).domains
+    reachable = closest.nodes & ~union(zones[zone] for zone in lost_zones)
+    new_nodes, size_blockers = grown.cached(_find_addable_nodes, pool, reachable or closest.nodes)
     fits_upcoming_node = not blockers and _fits_upcoming_node(view, pool, new_nodes[0], pod)
     if fits_upcoming_node:
         # Its node has been ordered already, so the pool's maximum does not matter.
         size_blockers = _list_backoff_blockers(pool, new_nodes)
     pool_blockers = [*size_blockers, *_list_autoscaler_blockers(view.pools, pool, choice, pod)]
+    if not reachable:
+        zone = new_nodes[0].metadata.labels[ZONE_LABEL]
+        pool_blockers.append(DescribedBlocker("other", f"its new node would be in zone {zone}, which is down"))
     return ScaleUpOption(pool, choice, new_nodes, blockers, node_blockers, pool_blockers, doubts, fits_upcoming_node)
 
 

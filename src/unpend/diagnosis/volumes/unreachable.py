@@ -6,7 +6,7 @@ from unpend.diagnosis.volumes.problems import Remedy, VolumeProblem
 from unpend.model.objects.nodes import HOSTNAME_LABEL, ZONE_LABEL
 from unpend.model.objects.pods import Pod
 from unpend.model.selectors import NodeSelector, Requirement
-from unpend.scheduling.blockers import VolumeInOtherZone, VolumeNodeAffinityMismatch
+from unpend.scheduling.blockers import Blocker, VolumeInOtherZone, VolumeNodeAffinityMismatch
 from unpend.text.english import format_list
 
 _TopologyBlocker = VolumeNodeAffinityMismatch | VolumeInOtherZone
@@ -34,6 +34,14 @@ def explain_unreachable_volume(cluster: Cluster, pod: Pod, blocker: _TopologyBlo
         "no node can reach its volume",
         (Remedy(f"Add a node with {blocker.wanted}. The node affinity of a volume cannot be changed."),),
     )
+
+
+def list_wanted_zones(blocker: Blocker) -> list[str]:
+    """The zones that a bound volume asks for. Empty for a blocker of any other kind."""
+    if not isinstance(blocker, _TopologyBlocker):
+        return []
+    rules = [rule for rule in _list_requirements(blocker) if rule.operator == "In" and rule.key.endswith("/zone")]
+    return [zone for rule in rules for zone in rule.values]
 
 
 def _list_requirements(blocker: _TopologyBlocker) -> list[Requirement]:

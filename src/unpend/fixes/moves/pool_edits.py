@@ -3,15 +3,16 @@
 `pools.py` makes the moves from these.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from unpend.catalog.node_labels import INSTANCE_TYPE_LABEL
+from unpend.catalog.machine_labels import with_labels_of_type
 from unpend.catalog.platforms import managed_platform_of
-from unpend.catalog.pool_definitions import PoolChange
-from unpend.cluster.node_sets import positions_in
+from unpend.catalog.pool_definitions import MachineType, PoolChange
+from unpend.cluster.cluster import Cluster
+from unpend.cluster.node_sets import NodeIndex, positions_in
 from unpend.diagnosis.unscheduled.scale_up import ScaleUpOption
 from unpend.fixes.moves.move import StuckPod
 from unpend.fixes.moves.nodes import build_taint_removal, find_settable_label
@@ -19,16 +20,18 @@ from unpend.model.documents import to_document
 from unpend.model.fixes import Change, reference_to
 from unpend.model.objects.nodes import Node, Taint
 from unpend.model.objects.pods import Pod
-from unpend.model.patches import PatchOperation, make_set_operation
+from unpend.model.patches import PatchOperation, compute_patch, make_set_operation
 from unpend.model.requests import compute_requests
 from unpend.model.selectors import Requirement
 from unpend.pools import bin_packing, node_templates
 from unpend.pools.node_pools import NodePools, PoolStatus
 from unpend.pools.node_sizes import NodeSize, estimate_node_size
 from unpend.scheduling import blockers
+from unpend.scheduling.filters.node_affinity import find_nodes_selected_by
 from unpend.text.english import format_amount, format_list
 
 _LARGER_TYPE_COST = 4.4
+_FAR_LARGER_TYPE_COST = 20.0
 _DROP_TAINTS_COST = 4.6
 _ADD_LABEL_COST = 5.0
 # It only puts nodes in further zones behind the same number in the first ones.
@@ -103,7 +106,7 @@ def _edit_labels_and_type(stuck: StuckPod, option: ScaleUpOption) -> PoolEdit | 
             return None
         change = replace(change, machine_type=larger.name)
         size, is_far_larger = larger.size, larger.is_far_larger
-        cost += _LARGER_TYPE_COST
+        cost += _FAR_LARGER_TYPE_COST if is_far_larger else _LARGER_TYPE_COST
         memory = format_amount("memory", larger.memory)
         titles.append(f"change pool {pool.spec.name} from {pool.spec.machine_type} to {larger.name} ({memory})")
 
@@ -132,16 +135,21 @@ def _find_label_for_pool(pools: NodePools, pool: PoolStatus, wanted: Requirement
     nodes = pools.cluster.nodes
     if wanted.key in pool.spec.labels or nodes.by_label(wanted.key).nodes_with_domain & pool.nodes:
         return None
-    if nodes.match_requirement(wanted):
-        # Other nodes have the label, so the pod is meant for those.
+    defined_values = (other.spec.labels.get(wanted.key) for other in pools.real_pools)
+    if nodes.match_requirement(wanted) or any(value and wanted.accepts(value) for value in defined_values):
+        # Other nodes have the label, or will have it, so the pod is meant for those.
         return None
     return find_settable_label(pools.cluster, wanted)
+
+
+def does_platform_choose_machines(pools: NodePools, pool: PoolStatus) -> bool:
+    return pool.spec.autoscaler == "karpenter" or any(map(managed_platform_of, list_pool_nodes(pools, pool)))
 
 
 def _find_smallest_type_that_fits(pools: NodePools, pool: PoolStatus, pod: Pod, new_node: Node) -> _LargerType | None:
     """Finds a machine type on which the pod fits beside the DaemonSets, unless the platform chooses the types."""
     machine = pools.catalog.find(pool.spec.machine_type or "")
-    if not machine or pool.karpenter_pool or any(map(managed_platform_of, list_pool_nodes(pools, pool))):
+    if not machine or does_platform_choose_machines(pools, pool):
         return None
     requests = compute_requests(pod)
     for larger in pools.catalog.list_larger_types(machine, pool.spec.location):
@@ -150,10 +158,31 @@ def _find_smallest_type_that_fits(pools: NodePools, pool: PoolStatus, pod: Pod, 
             continue
         safe_size = size.with_safety_margin()
         larger_node = replace(new_node, status=replace(new_node.status, allocatable=safe_size.allocatable))
-        if bin_packing.can_fit_pod(bin_packing.compute_free_on_new_node(pools.cluster, larger_node), pod):
+        if not bin_packing.can_fit_pod(bin_packing.compute_free_on_new_node(pools.cluster, larger_node), pod):
+            continue
+        if _keeps_selectors_met([pod], new_node, larger) and pools.cluster.cached(
+            _suits_pool, pools, pool, larger.name
+        ):
             growth = max(larger.cpu / machine.cpu, larger.memory / machine.memory)
             return _LargerType(larger.name, larger.memory, safe_size, growth > _MAX_USUAL_GROWTH)
     return None
+
+
+def _suits_pool(cluster: Cluster, pools: NodePools, pool: PoolStatus, type_name: str) -> bool:
+    """Whether the pods that run in the pool would still select its nodes, if those were of this type."""
+    machine = pools.catalog.find(type_name)
+    return machine is not None and all(
+        _keeps_selectors_met(cluster.assigned_pods.on_node(node), cluster.nodes[node], machine)
+        for node in positions_in(pool.nodes)
+    )
+
+
+def _keeps_selectors_met(pods: Iterable[Pod], node: Node, machine: MachineType) -> bool:
+    """Whether each pod that selects the node would also select it with the labels of this type."""
+    labels = with_labels_of_type(node.metadata.labels, machine)
+    before = NodeIndex([node])
+    after = NodeIndex([replace(node, metadata=replace(node.metadata, labels=labels))])
+    return all(find_nodes_selected_by(pod, after) or not find_nodes_selected_by(pod, before) for pod in pods)
 
 
 def _with_taints_dropped(pools: NodePools, pool: PoolStatus, edit: PoolEdit, taints: tuple[Taint, ...]) -> PoolEdit:
@@ -175,8 +204,8 @@ def change_existing_nodes(pools: NodePools, pool: PoolStatus, edit: PoolEdit) ->
     changes: list[Change] = []
     for node in list_pool_nodes(pools, pool):
         changes += _change_labels_and_taints(node, pools.original_cluster.get(Node, node.name), edit.change)
-        if edit.change.machine_type:
-            changes.append(_assume_resized(node, edit.change.machine_type, edit.new_nodes[0]))
+        if edit.change.machine_type and (machine := pools.catalog.find(edit.change.machine_type)):
+            changes.append(_assume_resized(node, machine, edit.new_nodes[0]))
     return changes
 
 
@@ -207,7 +236,7 @@ def _change_labels_and_taints(node: Node, actual_node: Node | None, change: Pool
         yield Change("patch", reference_to(node), patched)
 
 
-def _assume_resized(node: Node, machine_type: str, node_of_new_size: Node) -> Change:
+def _assume_resized(node: Node, machine: MachineType, node_of_new_size: Node) -> Change:
     document = to_document(node)
     new_status = to_document(node_of_new_size)["status"]
     patch = [
@@ -215,5 +244,6 @@ def _assume_resized(node: Node, machine_type: str, node_of_new_size: Node) -> Ch
         for field in ("allocatable", "capacity")
         if field in new_status
     ]
-    patch.append(make_set_operation(document, ("metadata", "labels", INSTANCE_TYPE_LABEL), machine_type))
+    labels = node.metadata.labels
+    patch += compute_patch(labels, with_labels_of_type(labels, machine), ("metadata", "labels"))
     return Change("assume", reference_to(node), patch)

@@ -1,4 +1,4 @@
-"""How many nodes a pool should add for a workload, and what has to change before it can.
+"""How many nodes a pool should add for a workload, what has to change before it can, and what machines they are.
 
 `pools.py` makes the moves from this.
 """
@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from unpend.catalog.node_labels import INSTANCE_TYPE_LABEL
 from unpend.catalog.pool_definitions import PoolChange
 from unpend.diagnosis.unscheduled.scale_up import ScaleUpOption
 from unpend.fixes.moves.move import StuckPod
+from unpend.fixes.moves.pool_edits import PoolEdit
 from unpend.model.documents import to_document
 from unpend.model.fixes import Change, reference_to
 from unpend.model.objects.nodes import Node
@@ -20,14 +22,23 @@ from unpend.model.quantities import to_scheduler_units
 from unpend.model.requests import compute_request
 from unpend.pools import bin_packing, karpenter
 from unpend.pools.node_pools import NodePools, PoolStatus
+from unpend.pools.node_sizes import NodeSize
 from unpend.simulation import binding
 from unpend.simulation.new_nodes import with_joined_nodes
-from unpend.text.english import format_count, format_list, format_quantity
+from unpend.text.english import (
+    format_amount,
+    format_count,
+    format_list,
+    format_named_amount,
+    format_quantity,
+    format_quote,
+)
 
 AUTOSCALER_GROWTH_COST = 0.4
 _RAISE_AUTOSCALER_LIMIT_COST = 3.0
 MANUAL_GROWTH_COST = 4.2
 
+_GPU = "nvidia.com/gpu"
 _MAX_NEW_NODES = 100
 # An estimate of the count may fall short, as when replicas avoid each other. So many counts from it upwards are tried.
 _COUNTS_TO_TRY = 3
@@ -151,3 +162,34 @@ def _raise_karpenter_limits(
     nodes = format_count(node_count, "node")
     title = f"raise the limit of NodePool {pool.spec.name} for {raises}, so that it adds {nodes}"
     return PoolGrowth(title, _RAISE_AUTOSCALER_LIMIT_COST, change, [Change("patch", reference_to(node_pool), patch)])
+
+
+def describe_new_machines(pools: NodePools, edit: PoolEdit, node_count: int) -> str:
+    """Says what whoever approves the new nodes has to pay for."""
+    machine_type = edit.new_nodes[0].metadata.labels.get(INSTANCE_TYPE_LABEL)
+    machines = format_count(node_count, f"{format_quote(machine_type)} machine" if machine_type else "machine")
+    each = " each" if node_count > 1 else ""
+    return f"It adds {machines} with {_describe_size(pools, machine_type, edit.size)}{each}."
+
+
+def describe_resize(pools: NodePools, pool: PoolStatus, edit: PoolEdit) -> str:
+    """Says how much the pool's live machines grow. Empty if none does."""
+    old_type, new_type = pool.spec.machine_type, edit.change.machine_type
+    if not new_type or not pool.nodes:
+        return ""
+    sizes = f"from {_describe_size(pools, old_type, edit.size)} to {_describe_size(pools, new_type, edit.size)}"
+    node_count = pool.nodes.bit_count()
+    subject = f"Each of the pool's {node_count} machines" if node_count > 1 else "The pool's machine"
+    return f"{subject} grows {sizes}."
+
+
+def _describe_size(pools: NodePools, machine_type: str | None, measured: NodeSize) -> str:
+    """Gives the size under which the type is sold or, for a type that is not known, what a node reports."""
+    if machine := pools.catalog.find(machine_type or ""):
+        cpu, memory, devices = machine.cpu, machine.memory, machine.devices
+    else:
+        cpu, memory, devices = measured.capacity_of("cpu"), measured.capacity_of("memory"), {}
+    amounts = [format_named_amount("cpu", cpu), f"{format_amount('memory', memory)} of memory"]
+    if gpu_count := devices.get(_GPU) or measured.capacity_of(_GPU):
+        amounts.append(format_count(gpu_count, "GPU"))
+    return format_list(amounts)

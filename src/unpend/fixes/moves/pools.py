@@ -11,6 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from unpend.catalog.pool_definitions import PoolChange
+from unpend.diagnosis.node_health import find_lost_zones
 from unpend.diagnosis.unscheduled.autoscaler_events import find_autoscaler_event, reconcile_with_autoscaler_event
 from unpend.diagnosis.unscheduled.scale_up import ScaleUpOption, list_scale_up_options
 from unpend.fixes.moves import pool_growth
@@ -18,7 +19,7 @@ from unpend.fixes.moves.move import Impact, LowerBound, Move, StuckPod
 from unpend.fixes.moves.pool_edits import PoolEdit, change_existing_nodes, list_pool_edits, list_pool_nodes
 from unpend.model.documents import to_document
 from unpend.model.fixes import Change, reference_to
-from unpend.model.objects.nodes import ZONE_LABEL
+from unpend.model.objects.nodes import ZONE_LABEL, Node
 from unpend.model.patches import make_set_operation
 from unpend.pools import node_templates
 from unpend.pools.node_pools import NodePools, PoolStatus
@@ -58,16 +59,19 @@ def suggest_pool_changes(stuck: StuckPod, *, autoscaled: bool) -> Iterator[Move]
         return
     if not any(bool(pool.spec.autoscaler) == autoscaled for pool in pools.real_pools):
         return
-    for option in _list_distinct_options(stuck, autoscaled=autoscaled):
-        for edit in list_pool_edits(stuck, option):
-            yield from _suggest_moves_with_edit(stuck, option, edit)
-
-
-def _list_distinct_options(stuck: StuckPod, *, autoscaled: bool) -> Iterator[ScaleUpOption]:
-    """Lists what a new node would do for the pod, for each pool about which that is certain."""
     options = reconcile_with_autoscaler_event(
         list_scale_up_options(stuck.view, stuck.pod), find_autoscaler_event(stuck.view, stuck.pod)
     )
+    for option in _list_distinct_options(options, autoscaled=autoscaled):
+        edits = list(list_pool_edits(stuck, option))
+        for edit in edits:
+            yield from _suggest_moves_with_edit(stuck, option, edit)
+        if stuck.may_add_nodes and (stuck.pod.claim_names or any(edit.is_far_larger for edit in edits)):
+            yield from _suggest_copies(stuck, option, edits, options)
+
+
+def _list_distinct_options(options: Sequence[ScaleUpOption], *, autoscaled: bool) -> Iterator[ScaleUpOption]:
+    """Keeps the options of the pools for which it is certain what a new node would do."""
     seen: set[Hashable] = set()
     for option in options:
         spec = option.pool_status.spec
@@ -83,14 +87,47 @@ def _list_distinct_options(stuck: StuckPod, *, autoscaled: bool) -> Iterator[Sca
 
 def _suggest_moves_with_edit(stuck: StuckPod, option: ScaleUpOption, edit: PoolEdit) -> Iterator[Move]:
     pool = option.pool_status
+    edit = _without_lost_zones(stuck, edit)
+    if not edit.new_nodes:
+        return
     node_changes = change_existing_nodes(stuck.view.pools, pool, edit)
     if pool.spec.control_plane:
-        yield from _suggest_control_plane_change(pool, edit, node_changes)
+        yield from _suggest_control_plane_change(stuck.view.pools, pool, edit, node_changes)
         return
     if node_changes:
-        yield _build_move(edit, node_changes)
+        yield _build_move(edit, node_changes, pool_growth.describe_resize(stuck.view.pools, pool, edit))
     if stuck.may_add_nodes and pool_growth.can_grow(option):
         yield from _suggest_new_nodes(stuck, option, edit, node_changes)
+
+
+def _without_lost_zones(stuck: StuckPod, edit: PoolEdit) -> PoolEdit:
+    lost_zones = stuck.view.cluster.cached(find_lost_zones)
+    return edit._replace(new_nodes=[node for node in edit.new_nodes if _get_zone(node) not in lost_zones])
+
+
+def _get_zone(node: Node) -> str:
+    return node.metadata.labels.get(ZONE_LABEL, "")
+
+
+def _suggest_copies(
+    stuck: StuckPod, option: ScaleUpOption, edits: Sequence[PoolEdit], options: Sequence[ScaleUpOption]
+) -> Iterator[Move]:
+    from unpend.fixes.moves import pool_copies
+
+    for copy in pool_copies.list_copies(stuck, option, edits, pool_copies.find_zones_without_pool(options)):
+        edit = _without_lost_zones(stuck, copy)
+        if not edit.new_nodes:
+            continue
+        for node_count in pool_growth.list_node_counts(stuck, edit.new_nodes[0]):
+            sized = edit._replace(
+                change=replace(edit.change, count=node_count),
+                titles=[pool_copies.describe_copy(edit.change, node_count)],
+                cost=edit.cost + node_count / _NODES_PER_UNIT_OF_COST,
+            )
+            move = _build_move(sized, [], pool_growth.describe_new_machines(stuck.view.pools, edit, node_count))
+            yield move._replace(
+                key=("new pool", option.pool_status.spec.name), added_nodes=_assume_new_nodes(edit, node_count)
+            )
 
 
 def _suggest_new_nodes(
@@ -106,22 +143,29 @@ def _suggest_new_nodes(
             titles=[*edit.titles, growth.title],
             cost=edit.cost + growth.cost + node_count / _NODES_PER_UNIT_OF_COST,
         )
-        move = _build_move(grown, [*node_changes, *growth.limit_changes, *_assume_multi_node_taints(pools)])
+        move = _build_move(
+            grown,
+            [*node_changes, *growth.limit_changes, *_assume_multi_node_taints(pools)],
+            pool_growth.describe_new_machines(pools, edit, node_count),
+            pool_growth.describe_resize(pools, option.pool_status, edit),
+            _warn_of_other_zones(stuck, option, edit),
+        )
         is_left_to_autoscaler = growth.change == PoolChange(option.pool_status.spec) and not growth.limit_changes
         yield move._replace(
             risk="low" if is_left_to_autoscaler else move.risk,
             impact=Impact.FREE if is_left_to_autoscaler else max(move.impact, Impact.COSTS_MONEY),
-            side_effects=(*move.side_effects, *_warn_of_other_zones(option, edit)),
             added_nodes=_assume_new_nodes(edit, node_count),
         )
 
 
-def _suggest_control_plane_change(pool: PoolStatus, edit: PoolEdit, node_changes: list[Change]) -> Iterator[Move]:
+def _suggest_control_plane_change(
+    pools: NodePools, pool: PoolStatus, edit: PoolEdit, node_changes: list[Change]
+) -> Iterator[Move]:
     """Changes a pool of one machine, or adds such a pool, as restarting several machines together takes etcd down."""
     if not edit.titles or not pool.is_defined_in_files:
         return
     if max(pool.target_size, pool.spec.count or 0) == 1:
-        yield _build_move(edit, node_changes)
+        yield _build_move(edit, node_changes, pool_growth.describe_resize(pools, pool, edit))
         return
     differences = [f"without the taint {taint}" for taint in edit.change.dropped_taints]
     if edit.change.machine_type:
@@ -133,12 +177,13 @@ def _suggest_control_plane_change(pool: PoolStatus, edit: PoolEdit, node_changes
         change=replace(edit.change, count=1, copy_as=name),
         titles=[f"add a control plane pool {name} with one machine {format_list(differences)}"],
     )
-    yield _build_move(copy, _assume_new_nodes(edit, 1))
+    yield _build_move(copy, _assume_new_nodes(edit, 1), pool_growth.describe_new_machines(pools, edit, 1))
 
 
-def _build_move(edit: PoolEdit, changes: Sequence[Change]) -> Move:
+def _build_move(edit: PoolEdit, changes: Sequence[Change], *effects: str) -> Move:
+    """`effects` are further side effects, of which the empty ones are dropped."""
     spec = edit.change.pool
-    side_effects = []
+    side_effects = list(filter(None, effects))
     if edit.size.is_estimated:
         side_effects.append("The new size is an estimate from the machine type, less a margin.")
     if not spec.control_plane:
@@ -159,17 +204,25 @@ def _build_move(edit: PoolEdit, changes: Sequence[Change]) -> Move:
 
 
 def _judge_impact(edit: PoolEdit) -> Impact:
-    # A dropped taint no longer keeps the pool for its own work, and far larger machines are a last resort.
-    if edit.is_far_larger or edit.change.dropped_taints:
+    # A dropped taint no longer keeps the pool for its own work, and a whole pool of huge machines is a last resort.
+    if edit.change.dropped_taints or (edit.is_far_larger and not edit.change.copy_as):
         return Impact.WEAKENS_GUARANTEE
     return Impact.COSTS_MONEY if edit.change.machine_type or edit.change.copy_as else Impact.FREE
 
 
-def _warn_of_other_zones(option: ScaleUpOption, edit: PoolEdit) -> Iterator[str]:
+def _warn_of_other_zones(stuck: StuckPod, option: ScaleUpOption, edit: PoolEdit) -> str:
     """Names the zones that the pod needs. An autoscaler would choose one of them, but a higher count does not."""
-    zones = [node.metadata.labels.get(ZONE_LABEL, "") for node in edit.new_nodes]
-    if not option.pool_status.spec.autoscaler and len(zones) < len(option.machine_choice.nodes):
-        yield f"The new nodes must be in {format_list(zones, last='or')}, and the pool also spans other zones."
+    pool = option.pool_status
+    zones = list(map(_get_zone, edit.new_nodes))
+    other_zones = {_get_zone(node) for node in option.machine_choice.nodes}.difference(zones)
+    if pool.spec.autoscaler or not other_zones:
+        return ""
+    opening = f"The new nodes must be in {format_list(zones, last='or')}"
+    if pool.has_unknown_zones:
+        return f"{opening}, and the pool's definition does not say which zones it has."
+    if lost_zones := sorted(other_zones.intersection(stuck.view.cluster.cached(find_lost_zones))):
+        return f"{opening}: the pool also spans {format_list(lost_zones)}, where every node is down."
+    return f"{opening}, and the pool also spans other zones."
 
 
 def _assume_new_nodes(edit: PoolEdit, node_count: int) -> list[Change]:
