@@ -14,11 +14,14 @@ from unpend.fixes.proposal import Proposal
 from unpend.fixes.propose import FixOptions
 from unpend.forecasts.cluster_after import ClusterAfter
 from unpend.forecasts.disruption_forecast import DisruptionForecast
+from unpend.forecasts.drain_obstacles import explain_unchecked_budgets, find_drain_obstacles
 from unpend.forecasts.forecast import FEW_ORDERS_WARNING, MAX_SAMPLED_PLACEMENTS, WorkloadForecast
 from unpend.forecasts.node_disruption import NodeChanges
+from unpend.forecasts.outages import OutageFinder
 from unpend.forecasts.stranded import diagnose_group, diagnose_lost_pod
 from unpend.model.objects.nodes import ZONE_LABEL
 from unpend.model.objects.pods import Pod
+from unpend.model.objects.policies import PodDisruptionBudget
 from unpend.report.results.forecasts import EvictedPod, LossSurvey, StrandingLoss, WhatIfResult, WorkloadResult
 from unpend.text.english import format_list, lower_first
 from unpend.view import ClusterView
@@ -61,16 +64,27 @@ def _try_changes(view: ClusterView, query: Query, forecast: DisruptionForecast) 
     shown = sorted(
         (pod for pod in next_nodes if forecast.namespace in (None, pod.namespace)), key=lambda pod: pod.full_name
     )
-    stranded = [pod for pod, node_name in next_nodes.items() if node_name is None]
+    drained_pods = forecast.disruption.list_drained_pods()
+    missing = forecast.find_missing_replacements(next_nodes)
+    outage_finder = OutageFinder(view.cluster, forecast.disruption.evicted_pods, drained_pods, missing.lost)
+    unchecked_budgets = explain_unchecked_budgets(view.cluster, drained_pods)
+    if (
+        drained_pods
+        and not unchecked_budgets
+        and view.cluster.why_unread_or_omitted(PodDisruptionBudget, drained_pods[0].namespace)
+    ):
+        warnings.append("The dump holds no PodDisruptionBudgets. If the cluster has any, they may stop the drain.")
     return WhatIfResult(
         view,
         forecast.namespace,
         list(workloads.values()),
         evicted=[EvictedPod(pod.namespace, pod.name, pod.spec.node_name, next_nodes[pod]) for pod in shown],
-        obstacles=list(forecast.disruption.find_drain_obstacles(stranded)),
+        obstacles=find_drain_obstacles(view, drained_pods, missing),
         loss_survey=None,
         warnings=warnings,
-        unchecked_budgets=forecast.disruption.explain_unchecked_budgets(),
+        unchecked_budgets=unchecked_budgets,
+        is_drain=bool(forecast.disruption.node_changes.drained),
+        outages=outage_finder.find_outages(forecast.namespace),
     )
 
 

@@ -1,18 +1,20 @@
 """What becomes of each workload when nodes are drained, removed, tainted or added."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
 from unpend.cluster.node_sets import positions_in
 from unpend.diagnosis.visibility import explain_refused_admission
 from unpend.forecasts.cluster_after import ClusterAfter
+from unpend.forecasts.drain_obstacles import MissingReplacements
 from unpend.forecasts.forecast import Forecast, WorkloadForecast
 from unpend.forecasts.node_disruption import NodeChanges, NodeDisruption
 from unpend.forecasts.stranded import NO_CONTROLLER
 from unpend.model.meta import ApiObject
 from unpend.model.objects.pods import Pod
 from unpend.simulation import volumes
+from unpend.simulation.controllers.stateful_sets import read_ordinal
 from unpend.simulation.replica_group import ReplicaGroup
 from unpend.view import ClusterView
 
@@ -41,6 +43,7 @@ class DisruptionForecast:
             )
             groups = self.disruption.build_replica_groups()
             self._forecast = Forecast(view, self.disruption.cluster, groups, max_placements)
+        self._groups = groups
         self.cut_short = self._forecast.cut_short
 
         self.outcomes: dict[ReplicaGroup, WorkloadForecast] = {}
@@ -77,6 +80,27 @@ class DisruptionForecast:
                     for attachment in volumes.list_attachments(run.cluster, replacement):
                         landings.setdefault(replacement, attachment.node_name)
         return {pod: landings.get(replacements.get(pod, pod)) for pod in self.disruption.evicted_pods}
+
+    def find_missing_replacements(self, next_nodes: Mapping[Pod, str | None]) -> MissingReplacements:
+        """Looks at every namespace. A replacement for which the autoscaler adds a node is only late."""
+        lost, doubtful = set(self.disruption.evicted_bare_pods), set[Pod]()
+        for group in self._groups:
+            pods = sorted((pod for pod, _ in group.evictions), key=lambda pod: next_nodes[pod] is not None)
+            if not pods:
+                continue
+            outcome = self._forecast.judge(group)
+            if outcome.outcome == "no":
+                lost.update(pod for pod in pods if next_nodes[pod] is None)
+            elif outcome.outcome in ("tight", "unknown"):
+                doubtful.update(pods[: outcome.wanted - outcome.fewest])
+            if group.ordered:
+                doubtful.update(filter(self._waits_for_earlier_pod, pods))
+        return MissingReplacements(lost, doubtful - lost)
+
+    def _waits_for_earlier_pod(self, pod: Pod) -> bool:
+        """An ordered StatefulSet creates a pod only while all those before it are ready."""
+        unready = (sibling for sibling in self._view.cluster.siblings_of(pod) if not sibling.is_ready)
+        return any((read_ordinal(sibling) or 0) < (read_ordinal(pod) or 0) for sibling in unready)
 
     def find_failing_restarts(self) -> Iterator[FailingRestart]:
         """Restarts each workload alone, and counts it only if it would have fared better before the change."""

@@ -1,6 +1,6 @@
 """Nodes that are drained, removed, tainted or added, and the pods that this sends on their way."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import cycle, islice
 from typing import NamedTuple
 
@@ -12,16 +12,13 @@ from unpend.forecasts import replacement_groups
 from unpend.model.meta import ObjectMeta
 from unpend.model.objects.nodes import CORDON_TAINT, DRAINED_MARKER, Node, NodeSpec, Taint, find_untolerated_taints
 from unpend.model.objects.pods import Pod
-from unpend.model.objects.policies import PodDisruptionBudget
 from unpend.pools import node_templates
 from unpend.pools.node_sizes import estimate_node_size
-from unpend.simulation.admission import disruption_budgets
 from unpend.simulation.controllers.pod_templates import build_readmitted_pod
 from unpend.simulation.controllers.taint_eviction import find_evicting_taints
 from unpend.simulation.kubelet import MIRROR_POD_ANNOTATION
 from unpend.simulation.new_nodes import with_joined_nodes
 from unpend.simulation.replica_group import ReplicaGroup
-from unpend.text.english import format_count
 from unpend.view import ClusterView
 
 _MAX_ADDED_NODES = 5000
@@ -34,14 +31,6 @@ class NodeChanges(NamedTuple):
     removed: NodeSet = 0
     tainted: tuple[tuple[Taint, NodeSet], ...] = ()
     added: tuple[Node, ...] = ()
-
-
-class DrainObstacle(NamedTuple):
-    """What would stop `kubectl drain` at one pod."""
-
-    code: str
-    pod: str
-    detail: str
 
 
 def build_added_nodes(view: ClusterView, pool_name: str, count: int) -> list[Node]:
@@ -118,45 +107,11 @@ class NodeDisruption:
         for group in replacement_groups.build_replacement_groups(self._before, replacements):
             yield group, dict(group.evictions)
 
-    def find_drain_obstacles(self, stranded: Sequence[Pod]) -> Iterator[DrainObstacle]:
-        """`stranded` are the evicted pods whose replacements find no node, and so never give their budget back."""
-        for pod in self.evicted_pods:
-            if not self.node_changes.drained & self._before.nodes.named(pod.spec.node_name):
-                continue
-            if not pod.controller:
-                detail = "it has no controller, so it needs --force, and is then gone for good"
-                yield DrainObstacle("bare-pod", pod.full_name, detail)
-            if any(volume.empty_dir for volume in pod.spec.volumes):
-                detail = "its emptyDir data is lost, so it needs --delete-emptydir-data"
-                yield DrainObstacle("local-data", pod.full_name, detail)
-            if refusal := self._explain_budget_refusal(pod, stranded):
-                yield DrainObstacle("disruption-budget", pod.full_name, refusal)
-
-    def explain_unchecked_budgets(self) -> str | None:
-        """A clause on why a disruption budget may stop the drain unseen. None if no drained pod could have one."""
-        for pod in self.evicted_pods:
-            is_drained = self.node_changes.drained & self._before.nodes.named(pod.spec.node_name)
-            if is_drained and (why_unread := self._before.why_unread(PodDisruptionBudget, pod.namespace)):
-                return why_unread
-        return None
-
-    def _explain_budget_refusal(self, pod: Pod, stranded: Sequence[Pod]) -> str | None:
-        if pod.status.phase == "Pending":
-            return None
-        budgets = disruption_budgets.find_disruption_budgets(self._before, pod)
-        if len(budgets) > 1:
-            return "it has two disruption budgets, and so cannot be evicted"
-        if not budgets or not pod.is_ready:
-            return None
-        [budget] = budgets
-        allowed = budget.status.disruptions_allowed
-        if allowed < 1:
-            return f"the budget {budget.name} allows no disruption"
-        lost_count = sum(map(budget.selects, stranded))
-        if lost_count > allowed and pod in stranded:
-            disruptions = format_count(allowed, "disruption")
-            return f"the budget {budget.name} allows {disruptions}, and {lost_count} of its pods would not come back"
-        return None
+    def list_drained_pods(self) -> list[Pod]:
+        """The pods that `kubectl drain` has to get rid of, with those that are terminating already."""
+        drained = self.node_changes.drained & ~self.node_changes.removed
+        pods = (pod for node in positions_in(drained) for pod in self._before.assigned_pods.on_node(node))
+        return [pod for pod in pods if not _is_tied_to_node(pod)]
 
     def _build_changed_node(self, position: int) -> Node:
         node = self._before.nodes[position]

@@ -27,7 +27,7 @@ from unpend.pools import bin_packing, node_templates
 from unpend.pools.node_pools import NodePools, PoolStatus
 from unpend.pools.node_sizes import NodeSize, estimate_node_size
 from unpend.scheduling import blockers
-from unpend.scheduling.filters.node_affinity import find_nodes_selected_by
+from unpend.scheduling.node_selection import find_nodes_selected_by
 from unpend.text.english import format_amount, format_list
 
 _LARGER_TYPE_COST = 4.4
@@ -51,6 +51,11 @@ class PoolEdit(NamedTuple):
     titles: list[str]
     cost: float
     is_far_larger: bool = False
+
+    @property
+    def is_last_resort(self) -> bool:
+        """Whether every machine of the pool gives way to a far larger one."""
+        return self.is_far_larger and not self.change.copy_as
 
 
 class _LargerType(NamedTuple):

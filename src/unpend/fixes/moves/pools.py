@@ -193,7 +193,7 @@ def _build_move(edit: PoolEdit, changes: Sequence[Change], *effects: str) -> Mov
         # Dropping a taint counts as another setting, so that it is listed beside a fix that keeps the taint.
         key=("pool", spec.name, bool(edit.change.dropped_taints)),
         title=format_list(edit.titles, _MAX_CLAUSES_IN_TITLE),
-        risk="high" if edit.is_far_larger else "medium",
+        risk="high" if edit.is_last_resort else "medium",
         cost=edit.cost,
         impact=_judge_impact(edit),
         side_effects=tuple(side_effects),
@@ -204,8 +204,8 @@ def _build_move(edit: PoolEdit, changes: Sequence[Change], *effects: str) -> Mov
 
 
 def _judge_impact(edit: PoolEdit) -> Impact:
-    # A dropped taint no longer keeps the pool for its own work, and a whole pool of huge machines is a last resort.
-    if edit.change.dropped_taints or (edit.is_far_larger and not edit.change.copy_as):
+    # Without its taint, a pool is no longer kept for its own work.
+    if edit.change.dropped_taints or edit.is_last_resort:
         return Impact.WEAKENS_GUARANTEE
     return Impact.COSTS_MONEY if edit.change.machine_type or edit.change.copy_as else Impact.FREE
 

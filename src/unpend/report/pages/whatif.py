@@ -1,6 +1,9 @@
 """The page of `whatif`: what one change of the nodes would do or, with --each, which losses would strand something."""
 
+from collections.abc import Collection, Sequence
+
 from unpend.forecasts.forecast import WorkloadForecast
+from unpend.forecasts.outages import Outage
 from unpend.report.pages import workloads
 from unpend.report.pages.elements import Background, Block, LabelledList, Page, Paragraph, Table, Tone
 from unpend.report.pages.origin import describe_origin
@@ -24,26 +27,69 @@ def build_page(result: WhatIfResult) -> Page:
 
 
 def _choose_tone(result: WhatIfResult) -> Tone:
-    if result.obstacles:
+    if any(obstacle.is_certain for obstacle in result.obstacles) or any(outage.is_certain for outage in result.outages):
         return "bad"
     if result.loss_survey and result.loss_survey.losses:
         return "doubtful"
     tone = workloads.choose_tone(result.workloads)
-    return "doubtful" if tone == "good" and result.unchecked_budgets else tone
+    has_doubts = result.unchecked_budgets or result.obstacles or result.outages
+    return "doubtful" if tone == "good" and has_doubts else tone
 
 
 def _summarize_change(result: WhatIfResult) -> str:
-    sentences = [workloads.summarize_problems(result.workloads, "would be stranded") or "Nothing would be stranded."]
-    evicted = format_count(len(result.evicted), "pod") if result.evicted else "No pod"
-    sentences.append(f"{evicted} would be evicted.")
-    if blocking_pods := {obstacle.pod for obstacle in result.obstacles}:
-        sentences.append(f"{format_count(len(blocking_pods), 'pod')} would stop the drain.")
-    return join_sentences(*sentences, result.budget_warning)
+    stranded = workloads.summarize_problems(result.workloads, "would be stranded") or "Nothing would be stranded."
+    evicted = f"{format_count(len(result.evicted), 'pod') if result.evicted else 'No pod'} would be evicted."
+    if result.is_drain:
+        return join_sentences(_summarize_drain(result), stranded, evicted, result.budget_warning)
+    outages = _summarize_outages(result.outages)
+    return join_sentences(stranded, evicted, f"{outages}." if outages else "")
+
+
+def _summarize_drain(result: WhatIfResult) -> str:
+    """Says whether the drain finishes, and what goes down meanwhile."""
+    outages = _summarize_outages(result.outages)
+    if not result.obstacles and not result.unchecked_budgets:
+        if outages:
+            return f"The drain would finish, but {outages} meanwhile."
+        scope = f" in namespace {result.namespace}" if result.namespace else ""
+        return f"The drain would finish, and no service{scope} would go down."
+    return _summarize_stopped_drain(result, f", and {outages}" if outages else "")
+
+
+def _summarize_stopped_drain(result: WhatIfResult, outages: str) -> str:
+    obstacles = result.obstacles
+    flags = format_list(sorted({obstacle.flag for obstacle in obstacles if obstacle.flag}))
+    needs_flags = f"It needs {flags} to start." if flags else ""
+    if pods := {obstacle.pod for obstacle in obstacles if obstacle.is_certain and not obstacle.flag}:
+        return join_sentences(f"The drain would not finish{outages}. It would stop at {_name_pods(pods)}.", needs_flags)
+    if pods := {obstacle.pod for obstacle in obstacles if not obstacle.is_certain}:
+        return join_sentences(f"The drain may not finish{outages}. It may stop at {_name_pods(pods)}.", needs_flags)
+    if result.unchecked_budgets:
+        return join_sentences(f"The drain may not finish{outages}.", needs_flags)
+    return f"The drain would finish only with {flags}{outages}."
+
+
+def _name_pods(names: Collection[str]) -> str:
+    return f"pod {next(iter(names))}" if len(names) == 1 else format_count(len(names), "pod")
+
+
+def _summarize_outages(outages: Sequence[Outage]) -> str:
+    """A clause that names what goes down. Empty if nothing does."""
+    clauses = []
+    for is_certain, verb in ((True, "would"), (False, "may")):
+        if names := [_name_outage(outage) for outage in outages if outage.is_certain == is_certain]:
+            clauses.append(f"{format_list(names)} {verb} go down")
+    return ", and ".join(clauses)
+
+
+def _name_outage(outage: Outage) -> str:
+    return f"{outage.kind} {outage.namespace}/{outage.name}"
 
 
 def _build_change_blocks(result: WhatIfResult) -> list[Block]:
     unharmed = [workload for workload in result.workloads if _is_unharmed(workload)]
     return [
+        _list_outages(result),
         _list_obstacles(result),
         _build_eviction_table(result),
         workloads.build_workload_table(workload for workload in result.workloads if not _is_unharmed(workload)),
@@ -60,6 +106,11 @@ def _list_obstacles(result: WhatIfResult) -> LabelledList:
     rows = [(obstacle.pod, f"{obstacle.detail}.") for obstacle in result.obstacles]
     title = "What would stop the drain (the rest is as if it were forced)"
     return LabelledList(("Pod", "Why"), rows, title, preview_size=_PREVIEW_SIZE)
+
+
+def _list_outages(result: WhatIfResult) -> LabelledList:
+    rows = [(_name_outage(outage), f"{outage.detail}.") for outage in result.outages]
+    return LabelledList(("What", "Why"), rows, "What would go down", preview_size=_PREVIEW_SIZE)
 
 
 def _build_eviction_table(result: WhatIfResult) -> Table:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from unpend.diagnosis.findings import Finding
 from unpend.fixes.proposal import Proposal
+from unpend.forecasts.drain_obstacles import DrainObstacle
 from unpend.forecasts.forecast import WorkloadForecast
-from unpend.forecasts.node_disruption import DrainObstacle
+from unpend.forecasts.outages import Outage
 from unpend.text.english import join_sentences, lower_first
 from unpend.view import ClusterView
 
@@ -89,6 +90,8 @@ class WhatIfResult(NamedTuple):
     warnings: Sequence[str]
     # Why the disruption budgets of a drain could not be checked.
     unchecked_budgets: str | None = None
+    is_drain: bool = False
+    outages: Sequence[Outage] = ()
 
     @property
     def budget_warning(self) -> str:

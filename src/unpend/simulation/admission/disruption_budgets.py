@@ -1,5 +1,6 @@
-"""Which running pods may be made to leave their node."""
+"""Which running pods may be made to leave their node, as the eviction API decides it."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from unpend.cluster.cluster import Cluster
@@ -20,17 +21,46 @@ def explain_blocked_eviction(
             return f"{pod.full_name} would not be started again elsewhere"
         if cause := cluster.why_unread(PodDisruptionBudget, pod.namespace):
             return f"the disruption budgets are not known, because {cause}"
-        if len(find_disruption_budgets(cluster, pod)) > 1:
+        if len(find_deciding_budgets(cluster, pod)) > 1:
             return f"{pod.full_name} has two disruption budgets, and so cannot be evicted"
-    budgets = dict.fromkeys(budget for pod in pods for budget in find_disruption_budgets(cluster, pod))
-    for budget in budgets:
-        if sum(map(budget.selects, pods)) > budget.status.disruptions_allowed:
+    needed = Counter(
+        budget
+        for pod in pods
+        for budget in find_deciding_budgets(cluster, pod)
+        if needs_allowed_disruption(budget, pod)
+    )
+    for budget, count in needed.items():
+        if count > count_allowed_disruptions(budget):
             return f"the disruption budget {budget.full_name} does not allow it"
     return None
 
 
-def find_disruption_budgets(cluster: Cluster, pod: Pod) -> list[PodDisruptionBudget]:
+def find_deciding_budgets(cluster: Cluster, pod: Pod) -> list[PodDisruptionBudget]:
+    """The budgets that have a say in the pod's eviction. None has if the pod is Pending, finished or terminating."""
+    if pod.status.phase == "Pending" or not pod.is_active:
+        return []
     return [budget for budget in cluster.cached(_list_budgets, pod.namespace) if budget.selects(pod)]
+
+
+def needs_allowed_disruption(budget: PodDisruptionBudget, pod: Pod) -> bool:
+    """Whether the pod may go only if the budget has a disruption left.
+
+    By default an unready pod is exempt while the budget has the ready pods that it needs, but not if it needs none.
+    """
+    if pod.is_ready:
+        return True
+    if budget.spec.unhealthy_pod_eviction_policy == "AlwaysAllow":
+        return False
+    return not 0 < (budget.status.desired_healthy or 0) <= budget.status.current_healthy
+
+
+def count_allowed_disruptions(budget: PodDisruptionBudget) -> int:
+    return 0 if is_status_outdated(budget) else max(budget.status.disruptions_allowed, 0)
+
+
+def is_status_outdated(budget: PodDisruptionBudget) -> bool:
+    """Whether the budget has changed since its controller last counted. An older snapshot does not tell."""
+    return 0 < budget.status.observed_generation < budget.metadata.generation
 
 
 def _list_budgets(cluster: Cluster, namespace: str) -> list[PodDisruptionBudget]:
