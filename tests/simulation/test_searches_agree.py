@@ -132,7 +132,8 @@ def prepare(scenario):
     view = view_of(Cluster(inventory))
     written = list(map(decode, scenario.written))
     cluster = applied_objects.with_non_workload_objects(view.cluster, written)
-    return view, cluster, applied_objects.build_replica_group(cluster, written[-1], sets_replicas=True, at_max=False)
+    group = applied_objects.build_replica_group(cluster, written[-1], scenario.written[-1], at_max=False)
+    return view, cluster, group
 
 
 def explore_all(view, cluster, group):

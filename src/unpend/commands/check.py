@@ -154,8 +154,7 @@ def _build_group(
     try:
         if not from_document(value_at(manifest.manifest, (*template_path, "spec")) or {}, PodSpec).containers:
             raise InputError(f"{where} has no containers; is it a patch? Then use -k")
-        sets_replicas = value_at(manifest.manifest, ("spec", "replicas")) is not None
-        return applied_objects.build_replica_group(cluster, workload, sets_replicas=sets_replicas, at_max=at_max)
+        return applied_objects.build_replica_group(cluster, workload, manifest.manifest, at_max=at_max)
     except msgspec.ValidationError as error:
         raise InputError(f"{where}: its pod template is not valid: {error}") from None
     except AdmissionError as error:

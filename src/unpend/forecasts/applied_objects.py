@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from unpend.cluster.cluster import Cluster
 from unpend.forecasts.template_comparison import is_same_template
 from unpend.model.documents import from_document
-from unpend.model.meta import ApiObject
+from unpend.model.meta import ApiObject, Namespace
 from unpend.model.objects.pods import Pod, PodStatus
 from unpend.model.objects.policies import ResourceQuota
 from unpend.model.objects.storage import PersistentVolume, PersistentVolumeClaim
@@ -26,7 +26,7 @@ from unpend.model.patches import value_at
 from unpend.simulation import volumes
 from unpend.simulation.admission import quotas
 from unpend.simulation.admission.pods import admit_pod
-from unpend.simulation.controllers.fix_target import FixTarget
+from unpend.simulation.controllers.fix_target import FixTarget, RawObject
 from unpend.simulation.controllers.replica_counts import count_missing_pods
 from unpend.simulation.controllers.start_states import build_start_state
 from unpend.simulation.controllers.stateful_sets import creates_pods_in_order
@@ -55,6 +55,11 @@ def with_non_workload_objects(cluster: Cluster, objects: Sequence[ApiObject]) ->
                 stored.append(replace(item, status=replace(item.status, phase="Available")))
         elif isinstance(item, ResourceQuota):
             stored.append(quotas.with_recounted_usage(cluster, item))
+        elif isinstance(item, Namespace) and (live := cluster.get(Namespace, item.name)):
+            # Applying it keeps the labels and annotations that someone else has set.
+            labels = live.metadata.labels | item.metadata.labels
+            annotations = live.metadata.annotations | item.metadata.annotations
+            stored.append(replace(item, metadata=replace(item.metadata, labels=labels, annotations=annotations)))
         elif not isinstance(item, (PodController, CronJob, Pod)):
             stored.append(item)
     # The claims come last, since the input may hold their default class.
@@ -65,12 +70,12 @@ def with_non_workload_objects(cluster: Cluster, objects: Sequence[ApiObject]) ->
 
 
 def build_replica_group(
-    cluster: Cluster, written: PodController | CronJob | Pod, *, sets_replicas: bool, at_max: bool
+    cluster: Cluster, written: PodController | CronJob | Pod, manifest: RawObject, *, at_max: bool
 ) -> ReplicaGroup:
     """Takes the workload as an update if one of its name exists. Raises AdmissionError for a refused DaemonSet."""
     build_group = partial(ReplicaGroup, kind=written.kind, namespace=written.namespace, name=written.name)
     if isinstance(written, Pod):
-        return build_group(wanted=1, subject=written, build_start_state=partial(_build_pod_state, written))
+        return build_group(wanted=1, subject=written, build_start_state=partial(_build_pod_state, written, manifest))
     if isinstance(written, CronJob):
         workload: PodController = _build_job_for_one_run(written)
         live = None
@@ -78,6 +83,7 @@ def build_replica_group(
         workload = replace(written, status=PodControllerStatus())
         live = cluster.get(type(written), written.name, written.namespace)
 
+    sets_replicas = value_at(manifest, ("spec", "replicas")) is not None
     replicas = live.spec.replicas if live and not sets_replicas else workload.spec.replicas
     replicas = _apply_autoscaler_bounds(cluster, workload, replicas, at_max=at_max)
     workload = replace(workload, spec=replace(workload.spec, replicas=replicas))
@@ -98,15 +104,22 @@ def build_replica_group(
     return build_group(
         wanted=_count_wanted_pods(update, cluster),
         subject=workload,
-        build_start_state=partial(build_start_state, update),
+        build_start_state=partial(_build_workload_state, update),
         ordered=creates_pods_in_order(workload),
         unknown_reason=unknown_reason,
     )
 
 
-def _build_pod_state(written: Pod, cluster: Cluster) -> RolloutState:
+def _build_workload_state(update: WorkloadUpdate, cluster: Cluster) -> RolloutState:
+    state = build_start_state(update, cluster)
+    update.target.check_new_pods(state, update.updated)
+    return state
+
+
+def _build_pod_state(written: Pod, manifest: RawObject, cluster: Cluster) -> RolloutState:
     live = cluster.get(Pod, written.name, written.namespace)
     if live is None or live.is_finished:
+        FixTarget(cluster, written).check_pod_security(cluster, manifest)
         return RolloutState(cluster, not_created=(admit_pod(cluster, replace(written, status=PodStatus())),))
     if live.spec.node_name:
         return RolloutState(cluster)

@@ -43,7 +43,11 @@ class ClusterAfter:
             self._store_old_pods(group)
             if group not in self.undone:
                 deleted += state.deleted
-        self._stored += [group.subject for group in run.admission_errors if isinstance(group.subject, PodController)]
+        for group in run.admission_errors:
+            self._store_workload(group)
+            if group in self.undone and group.subject and group.kind in ("StatefulSet", "DaemonSet"):
+                # Its rollout deletes a pod before it meets the refusal.
+                deleted += self._before.pods_of(group.subject)[-1:]
         self._stored += self._list_daemon_pods_of_new_nodes()
         removed_nodes = {item.name for item in gone if isinstance(item, Node)}
         changed = run.cluster.list_changed_objects()

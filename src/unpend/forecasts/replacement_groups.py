@@ -10,7 +10,7 @@ from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import Deployment, Job, PodController, ReplicaSet, StatefulSet
 from unpend.simulation.admission import limit_ranges, quotas
 from unpend.simulation.controllers import deployments
-from unpend.simulation.controllers.fix_target import FixTarget, find_top_workload
+from unpend.simulation.controllers.fix_target import FixTarget, check_replacements, find_top_workload
 from unpend.simulation.controllers.replica_counts import count_missing_pods
 from unpend.simulation.controllers.start_states import build_start_state
 from unpend.simulation.controllers.stateful_sets import creates_pods_in_order
@@ -115,7 +115,8 @@ def _count_staying_pods(target: FixTarget, moving_pods: Sequence[Pod]) -> int:
 
 
 def _build_replacing_state(evictions: Sequence[tuple[Pod, Pod]], cluster: Cluster) -> RolloutState:
-    """A quota or a LimitRange that is younger than the evicted pods may refuse their replacements."""
+    """A quota, a LimitRange or a Pod Security level that is younger than the evicted pods may refuse new ones."""
+    check_replacements(cluster, (evicted for evicted, _ in evictions))
     replacements = tuple(replacement for _, replacement in evictions)
     for replacement in replacements:
         limit_ranges.check_limit_ranges(cluster, replacement)
@@ -123,6 +124,7 @@ def _build_replacing_state(evictions: Sequence[tuple[Pod, Pod]], cluster: Cluste
 
 
 def _build_creating_state(target: FixTarget, count: int, cluster: Cluster) -> RolloutState:
+    target.check_pod_security(cluster, target.template)
     pod = target.build_pod(cluster, target.template)
     pod = replace(pod, metadata=replace(pod.metadata, name=f"{target.subject.name}-new"))
     return RolloutState(cluster, pending=tuple(target.unscheduled_pods[:1]), not_created=(pod,) * count)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from unpend.model.meta import find_condition
-from unpend.model.objects.pods import Container, ContainerStatus, Pod, PodStatus, ResourceRequirements
+from unpend.model.objects.pods import Container, ContainerStatus, Pod, PodSpec, PodStatus, ResourceRequirements
 from unpend.model.quantities import parse_quantity, to_scheduler_units
 
 _STANDARD_RESOURCES = ("pods", "cpu", "memory", "ephemeral-storage")
@@ -86,6 +86,12 @@ def is_best_effort(pod: Pod) -> bool:
 def is_extended_resource(resource: str) -> bool:
     """Whether a device plugin or an operator, and not Kubernetes itself, offers the resource."""
     return "/" in resource and "kubernetes.io/" not in resource
+
+
+def list_extended_resources(spec: PodSpec) -> list[str]:
+    """Those that any container asks for, in order of name."""
+    containers = spec.containers + spec.init_containers
+    return sorted({name for item in containers for name in item.resources.requests if is_extended_resource(name)})
 
 
 def _is_scalar_resource(resource: str) -> bool:

@@ -6,6 +6,8 @@ Code that reads another one must add it here, or a snapshot gets a different ans
 from collections import defaultdict
 
 from unpend.agents.operators import find_operators
+from unpend.catalog import pod_security
+from unpend.catalog.admission_plugins import OPENSHIFT_UID_RANGE_ANNOTATION, PLACEMENT_ANNOTATIONS
 from unpend.catalog.node_labels import MACHINE_SET_ANNOTATION
 from unpend.delivery import managers
 from unpend.fixes.moves import making_room, nodes
@@ -13,8 +15,9 @@ from unpend.messages.parsing import parse_single_reason
 from unpend.model.csi_migration import MIGRATED_PLUGINS_ANNOTATION
 from unpend.model.meta import RELEASE_NAMESPACE_ANNOTATION
 from unpend.model.objects import storage
+from unpend.model.objects.autoscalers import VPA_UPDATES_ANNOTATION
 from unpend.model.objects.events import Event
-from unpend.model.objects.workloads import HELM_HOOK_ANNOTATION, REVISION_ANNOTATION
+from unpend.model.objects.workloads import HELM_HOOK_ANNOTATION, RESTARTED_AT_ANNOTATION, REVISION_ANNOTATION
 from unpend.pools import cluster_autoscaler
 from unpend.simulation.changes import POD_DELETION_COST_ANNOTATION
 from unpend.simulation.kubelet import MIRROR_POD_ANNOTATION
@@ -26,6 +29,10 @@ KEPT_ANNOTATIONS = frozenset(
         *storage.STORAGE_ANNOTATIONS,
         *managers.MANAGER_METADATA_KEYS,
         *making_room.DO_NOT_EVICT_ANNOTATIONS,
+        *PLACEMENT_ANNOTATIONS,
+        OPENSHIFT_UID_RANGE_ANNOTATION,
+        RESTARTED_AT_ANNOTATION,
+        VPA_UPDATES_ANNOTATION,
         RELEASE_NAMESPACE_ANNOTATION,
         nodes.MACHINE_CONFIG_STATE_ANNOTATION,
         POD_DELETION_COST_ANNOTATION,
@@ -36,6 +43,11 @@ KEPT_ANNOTATIONS = frozenset(
         REVISION_ANNOTATION,
     )
 )
+_KEPT_ANNOTATION_PREFIXES = (pod_security.APP_ARMOR_ANNOTATION_PREFIX, *pod_security.SECCOMP_ANNOTATION_PREFIXES)
+
+
+def is_kept_annotation(key: str) -> bool:
+    return key in KEPT_ANNOTATIONS or key.startswith(_KEPT_ANNOTATION_PREFIXES)
 
 
 def list_kept_flags(view: ClusterView) -> dict[str, set[str]]:

@@ -18,14 +18,13 @@ from unpend.fixes.moves.nodes import indicates_maintenance
 from unpend.messages.containers.container import list_pod_containers
 from unpend.messages.containers.restarts import START_ERROR_REASONS
 from unpend.model.kinds import ALL_KINDS
-from unpend.model.meta import ApiObject, ConfigMap
+from unpend.model.meta import RELEASE_NAME_ANNOTATION, ApiObject, ConfigMap, WorkloadMeta
 from unpend.model.objects.events import Event
 from unpend.model.objects.nodes import Node
 from unpend.model.objects.pods import CONTAINER_LISTS, Pod
-from unpend.model.objects.workloads import CronJob, Job
+from unpend.model.objects.workloads import ControllerRevision, CronJob, Job
 from unpend.model.patches import value_at
 from unpend.snapshots import kept_fields, kept_messages
-from unpend.snapshots.kept_fields import KEPT_ANNOTATIONS
 from unpend.text.credentials import hide_credentials
 from unpend.text.redacted import OMITTED_MESSAGE, REDACTED_PREFIX
 from unpend.text.secrets import HARMLESS_CLASS_PARAMETERS, LABEL_MAPS, SECRET_FIELDS, SecretPart, walk_scalars
@@ -58,12 +57,16 @@ class Redactor:
     def redact(self, api_object: ApiObject, document: Document) -> Document:
         """Redacts `document`, which is the whole JSON of `api_object`, in place, and returns it."""
         metadata = document["metadata"]
-        metadata.pop("managedFields", None)
+        managed_fields = metadata.pop("managedFields", None)
         # A ConfigMap's keys are left out along with their values.
         document.pop("binaryData", None)
         config_data = document.pop("data", None) or {}
         named_objects = self._find_named_objects(api_object, document)
         self._redact_within(document)
+        is_of_release = RELEASE_NAME_ANNOTATION in api_object.metadata.annotations
+        if managed_fields and is_of_release and isinstance(api_object.metadata, WorkloadMeta):
+            # They hold only names, and tell whether a direct patch would make Helm's next upgrade fail.
+            metadata["managedFields"] = managed_fields
         for container, names in named_objects:
             _note_named_objects(container, names)
         annotations = metadata.get("annotations") or {}
@@ -75,6 +78,8 @@ class Redactor:
             metadata["annotations"] = dict.fromkeys(maintenance_keys, "") | annotations
         elif isinstance(api_object, ConfigMap):
             document["data"] = self._select_kept_data(api_object, config_data)
+        elif isinstance(api_object, ControllerRevision):
+            document["data"] = self._select_template(config_data)
         elif isinstance(api_object, Pod):
             _store_last_words(api_object, document)
         elif isinstance(api_object, Event) and _may_quote_anything(api_object):
@@ -102,6 +107,14 @@ class Redactor:
             for key, text in config_data.items()
             if (config_map.namespace, config_map.name, key) in self._kept_config_map_keys
         }
+
+    def _select_template(self, revision_data: Document) -> Document:
+        """Keeps only a pod template, since other controllers store what they like in a ControllerRevision."""
+        template = value_at(revision_data, ("spec", "template"))
+        if not isinstance(template, dict):
+            return {}
+        self._redact_within(template)
+        return {"spec": {"template": template}}
 
     def _redact_within(self, parent: Document | list[Any]) -> None:
         """Redacts the secret fields at any depth, in place. This visits every value of the cluster."""
@@ -143,8 +156,8 @@ class Redactor:
 
     def _redact_annotations(self, annotations: Document) -> Document:
         """Keeps those that unpend reads. One placeholder stands for all others, since even a key may be secret."""
-        kept = {key: text for key, text in annotations.items() if key in KEPT_ANNOTATIONS}
-        omitted = {key: text for key, text in annotations.items() if key not in KEPT_ANNOTATIONS}
+        kept = {key: text for key, text in annotations.items() if kept_fields.is_kept_annotation(key)}
+        omitted = {key: text for key, text in annotations.items() if key not in kept}
         if omitted:
             kept[REDACTED_PREFIX] = self._make_placeholder("annotations", omitted)
         return kept

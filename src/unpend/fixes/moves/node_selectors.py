@@ -6,7 +6,7 @@ from functools import partial
 from unpend.cluster.node_sets import NodeIndex
 from unpend.diagnosis import typos
 from unpend.diagnosis.blocked_nodes import BlockedNodes
-from unpend.fixes.moves.move import ANY_MOVE_BOUND, LowerBound, Move, MoveKey, PatchBuilder, StuckPod
+from unpend.fixes.moves.move import ANY_MOVE_BOUND, Impact, LowerBound, Move, MoveKey, PatchBuilder, StuckPod
 from unpend.model.objects.nodes import CONTROL_PLANE_KEYS
 from unpend.model.objects.pods import PREFERRED_AFFINITY_FIELD, REQUIRED_AFFINITY_FIELD
 from unpend.model.patches import (
@@ -20,12 +20,15 @@ from unpend.model.patches import (
 from unpend.model.selectors import NodeSelector, Requirement
 from unpend.scheduling import blockers
 from unpend.simulation import pinning
+from unpend.simulation.admission.errors import NamespaceSelectorError
+from unpend.simulation.admission.pods import find_namespace_selector
 from unpend.simulation.controllers.fix_target import RawObject
 
 _CORRECT_TYPO_COST = 1
 _PREFER_REQUIREMENT_COST = 5
 _PREFER_ALL_TERMS_COST = 5.5
 _DROP_SELECTOR_COST = 6
+CONFLICT_BOUND = LowerBound("medium", _DROP_SELECTOR_COST, Impact.WEAKENS_GUARANTEE)
 
 HARDWARE_WORDS = ("gpu", "accelerator", "nvidia")
 # An image runs on one system and architecture, and may need its hardware. A rule on such a label is never given up.
@@ -45,7 +48,7 @@ def estimate_bound(stuck: StuckPod, blocker: blockers.NodeAffinityMismatch) -> L
     if not isinstance(blocker.wanted, Requirement):
         return ANY_MOVE_BOUND
     if stuck.cluster.nodes.match_requirement(blocker.wanted):
-        return LowerBound("medium", _PREFER_REQUIREMENT_COST)
+        return LowerBound("medium", _PREFER_REQUIREMENT_COST, Impact.WEAKENS_GUARANTEE)
     return LowerBound("low", _CORRECT_TYPO_COST)
 
 
@@ -65,6 +68,12 @@ def suggest_corrected_selector(
     guess = guess_intended_requirement(nodes, blocker)
     if not guess or not isinstance(wanted, Requirement) or not nodes.match_requirement(guess) & group.nodes:
         return
+    if _is_set_by_namespace(stuck, blocker):
+        from unpend.fixes.moves import namespace_selectors
+
+        write_selector = partial(_write_node_selector, wanted.key, guess)
+        yield from namespace_selectors.suggest_corrected_annotation(stuck.target, wanted, guess, write_selector)
+        return
     correct = _correct_node_selector if blocker.source == "nodeSelector" else _correct_node_affinity
     yield Move(
         key=_make_key(blocker),
@@ -73,6 +82,7 @@ def suggest_corrected_selector(
         cost=_CORRECT_TYPO_COST,
         build_patch=partial(correct, wanted, guess),
         opens_nodes=True,
+        impact=Impact.CORRECTION,
     )
 
 
@@ -82,7 +92,7 @@ def suggest_looser_selector(
     """Drops an entry of the nodeSelector, or makes a node affinity a preference."""
     wanted = blocker.wanted
     label_keys = _list_label_keys(wanted)
-    if any(word in key for key in label_keys for word in _ESSENTIAL_LABEL_WORDS):
+    if any(map(_is_essential_label, label_keys)) or _is_set_by_namespace(stuck, blocker):
         return
     pins_pod = isinstance(wanted, Requirement) and wanted.values == (pinning.pinned_node_of(stuck.pod),)
     if pins_pod and _needs_its_own_node(stuck):
@@ -97,7 +107,7 @@ def suggest_looser_selector(
     elif blocker.source == "nodeSelector":
         title = f"drop the nodeSelector {wanted}"
         cost = _DROP_SELECTOR_COST
-        build_patch = partial(_drop_from_node_selector, wanted)
+        build_patch = partial(_drop_from_node_selector, wanted.key)
     else:
         title = f"make the node affinity {wanted} a preference"
         cost = _PREFER_REQUIREMENT_COST
@@ -111,7 +121,36 @@ def suggest_looser_selector(
         side_effects=(f"It may then run on nodes without {wanted}.",),
         build_patch=build_patch,
         opens_nodes=True,
+        impact=Impact.WEAKENS_GUARANTEE,
     )
+
+
+def suggest_following_namespace(error: NamespaceSelectorError) -> Iterator[Move]:
+    """Drops the entry of the nodeSelector that conflicts with the namespace's."""
+    if _is_essential_label(error.key):
+        return
+    entry = f"{error.key}={error.value}"
+    yield Move(
+        key=("node selector", error.key),
+        title=f"drop the nodeSelector {entry}, and follow the namespace's",
+        risk=CONFLICT_BOUND.risk,
+        cost=CONFLICT_BOUND.cost,
+        side_effects=(f"It then runs on the nodes that the namespace selects, and not on those with {entry}.",),
+        build_patch=partial(_drop_from_node_selector, error.key),
+        opens_nodes=True,
+        impact=CONFLICT_BOUND.impact,
+    )
+
+
+def _is_essential_label(key: str) -> bool:
+    return any(word in key for word in _ESSENTIAL_LABEL_WORDS)
+
+
+def _is_set_by_namespace(stuck: StuckPod, blocker: blockers.NodeAffinityMismatch) -> bool:
+    """Whether the API server would put the entry back into any new pod."""
+    if blocker.source != "nodeSelector" or not isinstance(blocker.wanted, Requirement):
+        return False
+    return blocker.wanted.key in find_namespace_selector(stuck.cluster, stuck.pod.namespace)
 
 
 def _make_key(blocker: blockers.NodeAffinityMismatch) -> MoveKey:
@@ -133,8 +172,8 @@ def _needs_its_own_node(stuck: StuckPod) -> bool:
     return any(volume.host_path for volume in stuck.pod.spec.volumes)
 
 
-def _drop_from_node_selector(wanted: Requirement, document: RawObject, spec_path: FieldPath) -> list[PatchOperation]:
-    path = (*spec_path, "nodeSelector", wanted.key)
+def _drop_from_node_selector(key: str, document: RawObject, spec_path: FieldPath) -> list[PatchOperation]:
+    path = (*spec_path, "nodeSelector", key)
     if value_at(document, path) is None:
         return []
     return [make_remove_operation(path)]
@@ -143,12 +182,18 @@ def _drop_from_node_selector(wanted: Requirement, document: RawObject, spec_path
 def _correct_node_selector(
     wanted: Requirement, guess: Requirement, document: RawObject, spec_path: FieldPath
 ) -> list[PatchOperation]:
-    path = (*spec_path, "nodeSelector", wanted.key)
-    if value_at(document, path) is None:
+    if value_at(document, (*spec_path, "nodeSelector", wanted.key)) is None:
         return []
-    patch = [make_set_operation(document, (*spec_path, "nodeSelector", guess.key), guess.values[0])]
-    if guess.key != wanted.key:
-        patch.append(make_remove_operation(path))
+    return _write_node_selector(wanted.key, guess, document, spec_path)
+
+
+def _write_node_selector(
+    old_key: str, entry: Requirement, document: RawObject, spec_path: FieldPath
+) -> list[PatchOperation]:
+    """Puts the entry in the place of the one for `old_key`, if there is such a one."""
+    patch = [make_set_operation(document, (*spec_path, "nodeSelector", entry.key), entry.values[0])]
+    if entry.key != old_key:
+        patch += _drop_from_node_selector(old_key, document, spec_path)
     return patch
 
 

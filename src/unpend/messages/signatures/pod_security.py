@@ -6,43 +6,31 @@ A pod is refused until every objection is met, so none is ever left out.
 from itertools import filterfalse
 from typing import NamedTuple
 
+from unpend.catalog.pod_security import CHECKS, get_check
 from unpend.messages.signatures.inner_causes.inner_cause import Facts
 from unpend.messages.signatures.patterns import compile_pattern, quoted
 from unpend.text.english import format_list
 
 
-class _Check(NamedTuple):
-    # What the level forbids.
-    phrase: str
-    remedy: str
-    # Whether a pod that fails this check is likely to be a node agent, which cannot do without it.
-    is_host_access: bool = False
+class Objection(NamedTuple):
+    """One entry of Pod Security's list."""
+
+    # The key in `catalog.pod_security.CHECKS`, unless the check is newer than that table.
+    check: str
+    detail: str
+
+    @property
+    def containers(self) -> list[str]:
+        lists = compile_pattern(_CONTAINERS).findall(self.detail)
+        return [name.strip('" ') for names in lists for name in names.split(",")]
+
+    @property
+    def is_omission(self) -> bool:
+        """Whether the pod only lacks a field, and sets none that is forbidden."""
+        return " must set " in self.detail and " must not " not in self.detail
 
 
-# By the name that k8s.io/pod-security-admission gives each check, in lower case.
-_CHECKS = {
-    "host namespaces": _Check("host namespaces", "remove hostNetwork, hostPID and hostIPC", is_host_access=True),
-    "hostport": _Check("host ports", "remove each hostPort", is_host_access=True),
-    "hostpath volumes": _Check("hostPath volumes", "remove the hostPath volumes", is_host_access=True),
-    "hostprocess": _Check("host processes", "remove windowsOptions.hostProcess", is_host_access=True),
-    "privileged": _Check("privileged containers", "remove privileged: true", is_host_access=True),
-    "restricted volume types": _Check(
-        "some volume types", "replace those volumes by a claim, an emptyDir, a ConfigMap or a Secret"
-    ),
-    "allowprivilegeescalation != false": _Check("privilege escalation", "set allowPrivilegeEscalation: false"),
-    "non-default capabilities": _Check("added capabilities", "take those capabilities out of capabilities.add"),
-    "unrestricted capabilities": _Check(
-        "capabilities", "set capabilities.drop: [ALL], and add none but NET_BIND_SERVICE"
-    ),
-    "runasnonroot != true": _Check("a user that may be root", "set runAsNonRoot: true"),
-    "runasuser=0": _Check("user 0", "set a runAsUser other than 0"),
-    "seccompprofile": _Check("running without seccomp", "set seccompProfile.type: RuntimeDefault"),
-    "forbidden apparmor profile": _Check("its AppArmor profile", "use the AppArmor profile RuntimeDefault"),
-    "selinuxoptions": _Check("its SELinux options", "remove the type, user and role from seLinuxOptions"),
-    "procmount": _Check("an unmasked /proc", "remove procMount"),
-    "forbidden sysctls": _Check("unsafe sysctls", "remove those sysctls"),
-    "probe or lifecycle host": _Check("a host in a probe or hook", "remove host from the probes and hooks"),
-}
+_CONTAINERS = r'\bcontainers? ("[^"]{1,63}"(?:, "[^"]{1,63}"){0,100})'
 # An event is cut at 1,024 characters, so the last bracket may be missing.
 _OBJECTION = r"(?:^|(?<=\)), ?)(?P<check>[^(),]{1,64}?) ?\((?P<detail>[^()]*+)\)?"
 # The remedy says this once for all containers.
@@ -57,13 +45,20 @@ _ID_FIELDS = ("runAsUser", "fsGroup", "supplementalGroups")
 _GRANT = "a wider constraint to its service account, with oc adm policy add-scc-to-user"
 
 
-def describe_pod_security_objections(facts: Facts) -> Facts:
-    """Gives `objections` and `remedy`. A check that is newer than this table is quoted as it stands."""
-    phrases, checks = [], []
-    for match in compile_pattern(_OBJECTION).finditer(facts["cause"]):
+def parse_objections(text: str) -> list[Objection]:
+    objections = []
+    for match in compile_pattern(_OBJECTION).finditer(text):
         name = match["check"].lower().replace("apparmor profiles", "apparmor profile")
-        check = _CHECKS.get(name, _Check(match["check"], f"correct {match['check']}"))
-        detail = compile_pattern(_DEMAND).sub("", match["detail"]).replace("\\", "").replace('"', "")
+        objections.append(Objection(name if name in CHECKS else match["check"], match["detail"].replace("\\", "")))
+    return objections
+
+
+def describe_pod_security_objections(facts: Facts) -> Facts:
+    """Gives `objections` and `remedy`."""
+    phrases, checks = [], []
+    for objection in parse_objections(facts["cause"]):
+        check = get_check(objection.check)
+        detail = compile_pattern(_DEMAND).sub("", objection.detail).replace('"', "")
         phrases.append(f"{check.phrase} ({detail.removeprefix('pod or ')})")
         checks.append(check)
     opening = "Meet every objection, or it is refused again" if len(checks) > 1 else "Change the pod's template"

@@ -69,6 +69,33 @@ class Lifecycle(ApiStruct, frozen=True):
     post_start: ApiStruct | None = None
 
 
+class Capabilities(ApiStruct, frozen=True):
+    """The Linux capabilities that a container gains and gives up."""
+
+    add: tuple[str, ...] | None = None
+    drop: tuple[str, ...] | None = None
+
+
+class SecurityProfile(ApiStruct, frozen=True):
+    """A seccomp profile."""
+
+    type: str | None = None
+
+
+class SecurityContext(ApiStruct, frozen=True):
+    """A pod's or a container's, with the fields that Pod Security demands and those that it most often refuses.
+
+    A template has them all. These tell what a webhook has added to a pod, and whether a bare pod can be created again.
+    """
+
+    privileged: bool | None = None
+    allow_privilege_escalation: bool | None = None
+    capabilities: Capabilities | None = None
+    run_as_non_root: bool | None = None
+    run_as_user: int | None = None
+    seccomp_profile: SecurityProfile | None = None
+
+
 class Container(ApiStruct, frozen=True):
     """A container or an init container."""
 
@@ -82,6 +109,7 @@ class Container(ApiStruct, frozen=True):
     readiness_probe: Probe | None = None
     startup_probe: Probe | None = None
     lifecycle: Lifecycle | None = None
+    security_context: SecurityContext | None = None
 
     @property
     def is_sidecar(self) -> bool:
@@ -182,7 +210,10 @@ class PodSpec(ApiStruct, frozen=True):
     scheduler_name: str = DEFAULT_SCHEDULER
     scheduling_gates: tuple[SchedulingGate, ...] = ()
     host_network: bool = False
+    host_pid: bool = msgspec.field(default=False, name="hostPID")
+    host_ipc: bool = msgspec.field(default=False, name="hostIPC")
     host_users: bool = True
+    security_context: SecurityContext | None = None
     os: PodOS = PodOS()
     restart_policy: str = "Always"
     readiness_gates: tuple[ReadinessGate, ...] = ()

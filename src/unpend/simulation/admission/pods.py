@@ -1,8 +1,10 @@
-"""The pod that the API server stores for a template: defaults, then the default admission plugins."""
+"""The pod that the API server stores for a template: defaults, then the admission plugins that change it."""
 
 from msgspec.structs import replace
 
+from unpend.catalog.admission_plugins import PLACEMENT_ANNOTATIONS
 from unpend.cluster.cluster import Cluster
+from unpend.model.meta import Namespace
 from unpend.model.objects.nodes import Toleration
 from unpend.model.objects.pods import (
     Affinity,
@@ -15,7 +17,7 @@ from unpend.model.objects.pods import (
 )
 from unpend.model.objects.policies import PriorityClass, RuntimeClass
 from unpend.model.quantities import parse_quantity
-from unpend.model.requests import compute_request
+from unpend.model.requests import compute_request, list_extended_resources
 from unpend.model.selectors import Requirement
 from unpend.simulation.admission import limit_ranges
 from unpend.simulation.admission.errors import AdmissionError, MissingClassError
@@ -27,7 +29,9 @@ DEFAULT_TOLERATIONS = tuple(
 
 
 def admit_pod(cluster: Cluster, draft: Pod, *, like: Pod | None = None) -> Pod:
-    """Returns the pod as it would be stored, or raises AdmissionError. Quotas and webhooks are not applied.
+    """Returns the pod as it would be stored, or raises AdmissionError.
+
+    Quotas, Pod Security and webhooks are not applied.
 
     `like` is an existing pod of the workload. It stands in for a class that it names and that was not read.
     """
@@ -41,10 +45,39 @@ def admit_pod(cluster: Cluster, draft: Pod, *, like: Pod | None = None) -> Pod:
         tolerations=_with_default_tolerations(spec.tolerations),
         affinity=_with_label_keys_resolved(spec.affinity, draft.metadata.labels),
     )
+    spec = _with_optional_plugins(cluster, draft.namespace, spec)
     pod = Pod(draft.metadata, spec=spec)
     _validate_resources(pod)
     limit_ranges.check_limit_ranges(cluster, pod)
     return pod
+
+
+def find_namespace_selector(cluster: Cluster, namespace: str) -> dict[str, str]:
+    """What the namespace adds to the nodeSelector of each new pod."""
+    if not _has_placement_annotation(cluster, namespace):
+        return {}
+    from unpend.simulation.admission import namespace_rules
+
+    return {key: value for key, (value, _) in namespace_rules.find_node_selector(cluster, namespace).items()}
+
+
+def _has_placement_annotation(cluster: Cluster, name: str) -> bool:
+    namespace = cluster.get(Namespace, name)
+    return namespace is not None and not PLACEMENT_ANNOTATIONS.isdisjoint(namespace.metadata.annotations)
+
+
+def _with_optional_plugins(cluster: Cluster, namespace: str, spec: PodSpec) -> PodSpec:
+    """Applies the plugins that are off by default, if the cluster's pods show that they are on."""
+    if list_extended_resources(spec):
+        from unpend.simulation.admission import plugin_evidence
+
+        spec = plugin_evidence.with_resource_tolerations(cluster, spec)
+    if _has_placement_annotation(cluster, namespace):
+        from unpend.simulation.admission import namespace_rules
+
+        spec = namespace_rules.with_node_selector(cluster, namespace, spec)
+        spec = namespace_rules.with_tolerations(cluster, namespace, spec)
+    return spec
 
 
 def _with_container_defaults(spec: PodSpec) -> PodSpec:

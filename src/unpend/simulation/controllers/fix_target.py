@@ -1,8 +1,12 @@
 """The thing that a fix or an update is for: the topmost object that the user owns, with its pods."""
 
+from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
+from unpend.catalog.admission_plugins import ENFORCE_LABEL, POD_SECURITY_REFUSAL
 from unpend.cluster.cluster import Cluster
 from unpend.model.documents import to_document
 from unpend.model.kinds import kind_of_owner
@@ -10,10 +14,15 @@ from unpend.model.meta import ApiObject, OwnerReference
 from unpend.model.objects.pods import Pod, PodStatus
 from unpend.model.objects.workloads import CronJob, Deployment, Job, PodController, ReplicaSet
 from unpend.model.patches import FieldPath, value_at
-from unpend.simulation.admission.errors import AdmissionError
-from unpend.simulation.admission.pods import admit_pod
+from unpend.simulation import binding
+from unpend.simulation.admission.errors import AdmissionError, PodSecurityError, list_refusals
+from unpend.simulation.admission.pods import admit_pod, find_namespace_selector
 from unpend.simulation.controllers import pod_templates
-from unpend.simulation.controllers.revisions import list_revisions
+from unpend.simulation.controllers.revisions import drop_outdated_pods, list_revisions
+from unpend.simulation.state import RolloutState
+
+if TYPE_CHECKING:
+    from unpend.simulation.admission.pod_security_evidence import PodSecurityEvidence
 
 RawObject = dict[str, Any]
 
@@ -78,7 +87,11 @@ class FixTarget:
     @cached_property
     def observed_pod(self) -> Pod | None:
         """A pod that the present template really gave, and if possible one that waits for a node."""
-        pods = self.pods_owned_by(self.replica_sets[0]) if self.replica_sets else self.pods
+        pods = (
+            self.pods_owned_by(self.replica_sets[0])
+            if self.replica_sets
+            else drop_outdated_pods(self.cluster, self.subject, self.pods)
+        )
         return min(pods, key=lambda pod: bool(pod.spec.node_name), default=None)
 
     def build_pod(self, cluster: Cluster, template: RawObject, observed: Pod | None = None) -> Pod:
@@ -87,7 +100,44 @@ class FixTarget:
         pod = pod_templates.build_pod_from_template(cluster, template, self.subject.namespace, "new", observed)
         if observed is None:
             return pod
-        return pod_templates.with_observed_mutations(pod, self._unmutated_pod or observed, observed)
+        pod = pod_templates.with_observed_mutations(pod, self._unmutated_pod or observed, observed)
+        if selector := find_namespace_selector(cluster, pod.namespace):
+            # The observed pod may be older than the namespace's annotation.
+            return replace(pod, spec=replace(pod.spec, node_selector=pod.spec.node_selector | selector))
+        return pod
+
+    def build_replacement(self, cluster: Cluster, pod: Pod) -> Pod:
+        """Another pod like one of the present template. May raise AdmissionError."""
+        if find_namespace_selector(cluster, pod.namespace):
+            return self.build_pod(cluster, self.template, pod)
+        return binding.build_replacement_pod(pod)
+
+    def check_new_pods(self, state: RolloutState, updated: ApiObject) -> None:
+        """Raises PodSecurityError if the state calls for new pods of the `updated` subject, and they would be refused.
+
+        Pods that exist are never judged again, so a change that needs no new pod passes.
+        """
+        is_new_pod = isinstance(updated, Pod) and not self.cluster.get(Pod, updated.name, updated.namespace)
+        if (state.not_created or state.replacements or is_new_pod) and self._may_enforce_level(state.cluster):
+            self.check_pod_security(state.cluster, value_at(to_document(updated), self.template_path) or {})
+
+    def check_pod_security(self, cluster: Cluster, template: RawObject) -> None:
+        """Raises PodSecurityError if the namespace's level would refuse a pod of this template."""
+        if self._may_enforce_level(cluster):
+            self._pod_security_evidence.check(cluster, template)
+
+    def _may_enforce_level(self, cluster: Cluster) -> bool:
+        namespace = self.subject.namespace
+        if level := cluster.namespace_labels(namespace).get(ENFORCE_LABEL):
+            return level != "privileged"
+        return bool(list_refusals(cluster, namespace, POD_SECURITY_REFUSAL))
+
+    @cached_property
+    def _pod_security_evidence(self) -> "PodSecurityEvidence":
+        from unpend.simulation.admission.pod_security_evidence import PodSecurityEvidence
+
+        controller = self.replica_sets[0] if self.replica_sets else self.subject
+        return PodSecurityEvidence(self.cluster, controller, self.template, self.observed_pod)
 
     @cached_property
     def _unmutated_pod(self) -> Pod | None:
@@ -105,6 +155,22 @@ class FixTarget:
         admitted = admit_pod(cluster, pod, like=self.observed_pod)
         status = PodStatus(resource_claim_statuses=pod.status.resource_claim_statuses)
         return Pod(admitted.metadata, spec=admitted.spec, status=status)
+
+
+def check_replacements(cluster: Cluster, pods: Iterable[Pod]) -> None:
+    """Raises PodSecurityError if the controller of one of these pods could not create it again."""
+    for pod in {pod.controller: pod for pod in pods}.values():
+        target = FixTarget(cluster, find_top_workload(cluster, pod))
+        target.check_new_pods(RolloutState(cluster, not_created=(pod,)), target.subject)
+
+
+def check_displaced_pods(cluster: Cluster, pods: Iterable[Pod]) -> None:
+    """The same for the pods of other workloads, which no change of the target's template can help."""
+    for pod in pods:
+        try:
+            check_replacements(cluster, [pod])
+        except PodSecurityError as error:
+            raise AdmissionError(f"{pod.full_name} could not be created again, because {error}") from None
 
 
 def find_top_workload(cluster: Cluster, start: ApiObject) -> PodController | Pod:

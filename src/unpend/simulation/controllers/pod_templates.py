@@ -5,15 +5,17 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from unpend.catalog.admission_plugins import OPENSHIFT_UID_RANGE_ANNOTATION
 from unpend.cluster.cluster import Cluster
 from unpend.model.documents import from_document
-from unpend.model.meta import ApiStruct, ObjectMeta
+from unpend.model.meta import ApiStruct, Namespace, ObjectMeta
 from unpend.model.objects.pods import Affinity, Container, Pod, PodAffinity, PodSpec, ResourceRequirements
 from unpend.model.objects.workloads import PodController
+from unpend.model.patches import value_at
 from unpend.simulation import binding
 from unpend.simulation.admission import limit_ranges
 from unpend.simulation.admission.errors import AdmissionError
-from unpend.simulation.admission.pods import admit_pod
+from unpend.simulation.admission.pods import admit_pod, find_namespace_selector
 
 _REVISION_LABELS = ("pod-template-hash", "controller-revision-hash")
 
@@ -48,6 +50,18 @@ def build_readmitted_pod(cluster: Cluster, pod: Pod) -> Pod:
     names_node = isinstance(owner, PodController) and b'"nodeName"' in bytes(owner.spec.template)
     spec = pod.spec if names_node else replacement.spec
     return replace(replacement, spec=limit_ranges.with_limit_range_defaults(cluster, pod.namespace, spec))
+
+
+def as_seen_by_daemon_set(cluster: Cluster, pod: Pod, template: dict[str, Any]) -> Pod:
+    """Takes out the namespace's node selector. Only OpenShift's controller minds it when it chooses the nodes."""
+    namespace = cluster.get(Namespace, pod.namespace)
+    if namespace is None or OPENSHIFT_UID_RANGE_ANNOTATION in namespace.metadata.annotations:
+        return pod
+    unseen = find_namespace_selector(cluster, pod.namespace).keys() - (
+        value_at(template, ("spec", "nodeSelector")) or ()
+    )
+    selector = {key: value for key, value in pod.spec.node_selector.items() if key not in unseen}
+    return replace(pod, spec=replace(pod.spec, node_selector=selector))
 
 
 def with_observed_mutations(new: Pod, old: Pod, observed: Pod) -> Pod:
@@ -101,7 +115,7 @@ def _with_container_mutations(
         for resource, amount in observed_requests.get(container.name, {}).items():
             written = old_requests.get(container.name, {}).get(resource)
             # A request that something overrode will be overridden again. One that it only filled in will not.
-            if resource not in requests or (written is not None and amount > written):
+            if (written is None and resource not in requests) or (written is not None and amount > written):
                 requests[resource] = max(amount, requests.get(resource, amount))
         return replace(container, resources=ResourceRequirements(requests, container.resources.limits))
 

@@ -1,0 +1,148 @@
+"""The annotations by which a namespace places its pods: a node selector, default tolerations and allowed tolerations.
+
+They work only through the admission plugins PodNodeSelector and PodTolerationRestriction, which are off by default,
+or on OpenShift. The API does not say which plugins are on, so the pods have to show it. Where none does, an annotation
+is taken to work, since somebody has written it.
+"""
+
+from collections.abc import Iterable
+
+import msgspec
+from msgspec.structs import replace
+
+from unpend.catalog.admission_plugins import (
+    ALLOWED_TOLERATIONS_ANNOTATION,
+    DEFAULT_TOLERATIONS_ANNOTATION,
+    NODE_SELECTOR_ANNOTATIONS,
+)
+from unpend.cluster.cluster import Cluster
+from unpend.model.meta import Namespace
+from unpend.model.objects.nodes import Toleration
+from unpend.model.objects.pods import Pod, PodSpec
+from unpend.simulation.admission import plugin_evidence
+from unpend.simulation.admission.errors import AdmissionError, NamespaceSelectorError, list_refusals
+from unpend.text.english import format_quote
+
+# PodTolerationRestriction gives this to every pod that asks for CPU or memory, and so betrays itself.
+_MEMORY_PRESSURE = Toleration("node.kubernetes.io/memory-pressure", "Exists", effect="NoSchedule")
+_SELECTOR_REFUSAL = "node label selector"
+_TOLERATION_REFUSAL = "namespace whitelist"
+
+
+def parse_selector(text: str) -> dict[str, str]:
+    """Reads `team=a,tier=web`."""
+    entries = (entry.partition("=") for entry in text.split(","))
+    return {key.strip(): value.strip() for key, equals, value in entries if equals}
+
+
+def find_node_selector(cluster: Cluster, namespace: str) -> dict[str, tuple[str, str]]:
+    """What the namespace adds to the nodeSelector of new pods: by label, the value and the annotation that sets it."""
+    annotations = _get_annotations(cluster, namespace)
+    return {
+        key: (value, annotation)
+        for annotation in NODE_SELECTOR_ANNOTATIONS
+        if annotation in annotations and cluster.cached_as_read(_is_selector_enforced, annotation)
+        for key, value in parse_selector(annotations[annotation]).items()
+    }
+
+
+def with_node_selector(cluster: Cluster, namespace: str, spec: PodSpec) -> PodSpec:
+    """Raises NamespaceSelectorError if the pod wants another value for one of the labels."""
+    selector = find_node_selector(cluster, namespace)
+    for key, (value, annotation) in selector.items():
+        if spec.node_selector.get(key, value) != value:
+            own, imposed = format_quote(f"{key}={spec.node_selector[key]}"), format_quote(f"{key}={value}")
+            text = (
+                f"its nodeSelector {own} conflicts with {imposed}, which the namespace's annotation {annotation} sets"
+            )
+            raise NamespaceSelectorError(text, key, spec.node_selector[key])
+    return replace(spec, node_selector=spec.node_selector | {key: value for key, (value, _) in selector.items()})
+
+
+def with_tolerations(cluster: Cluster, namespace: str, spec: PodSpec) -> PodSpec:
+    """Adds the namespace's default tolerations. Raises AdmissionError if the pod then has one that is not allowed."""
+    annotations = _get_annotations(cluster, namespace)
+    defaults = _parse_tolerations(annotations.get(DEFAULT_TOLERATIONS_ANNOTATION, ""))
+    allowed = _parse_tolerations(annotations.get(ALLOWED_TOLERATIONS_ANNOTATION, ""))
+    if not (defaults or allowed) or not cluster.cached_as_read(_are_tolerations_restricted):
+        return spec
+    added = (*defaults, _MEMORY_PRESSURE) if _asks_for_resources(spec) else defaults
+    tolerations = tuple(dict.fromkeys(spec.tolerations + added))
+    for toleration in tolerations:
+        if allowed and not any(_covers(entry, toleration) for entry in allowed):
+            tolerated = format_quote(toleration.key or "every taint")
+            raise AdmissionError(
+                f"its toleration of {tolerated} is not in the namespace's annotation {ALLOWED_TOLERATIONS_ANNOTATION}"
+            )
+    return replace(spec, tolerations=tolerations)
+
+
+def _get_annotations(cluster: Cluster, name: str) -> dict[str, str]:
+    namespace = cluster.get(Namespace, name)
+    return namespace.metadata.annotations if namespace else {}
+
+
+def _parse_tolerations(text: str) -> tuple[Toleration, ...]:
+    try:
+        return msgspec.json.decode(text, type=tuple[Toleration, ...])
+    except msgspec.DecodeError:
+        return ()
+
+
+def _covers(entry: Toleration, toleration: Toleration) -> bool:
+    """Whether `entry` tolerates all that `toleration` does, and for as long."""
+    if entry == toleration:
+        return True
+    if entry.effect not in ("", toleration.effect):
+        return False
+    seconds, longest = toleration.toleration_seconds, entry.toleration_seconds
+    if entry.effect == "NoExecute" and longest is not None and (seconds is None or seconds > longest):
+        return False
+    if entry.operator == "Exists":
+        return entry.key in ("", toleration.key)
+    return (toleration.key, toleration.operator, toleration.value) == (entry.key, "Equal", entry.value)
+
+
+def _asks_for_resources(spec: PodSpec) -> bool:
+    containers = spec.containers + spec.init_containers
+    return any(container.resources.requests.get(name) for container in containers for name in ("cpu", "memory"))
+
+
+def _is_selector_enforced(cluster: Cluster, annotation: str) -> bool:
+    """An older pod may be older than the annotation too, so only a namespace's newest speaks against the plugin."""
+    selectors = {
+        namespace.name: selector
+        for namespace in cluster.inventory.all(Namespace)
+        if (selector := parse_selector(namespace.metadata.annotations.get(annotation, "")))
+    }
+    if _has_refused(cluster, selectors, _SELECTOR_REFUSAL):
+        return True
+    pods_by_namespace: dict[str, list[Pod]] = {}
+    for pod in cluster.pods:
+        if pod.metadata.namespace in selectors:
+            pods_by_namespace.setdefault(pod.namespace, []).append(pod)
+    is_missing_somewhere = False
+    for name, pods in pods_by_namespace.items():
+        pod = plugin_evidence.find_newest(pods)
+        written = plugin_evidence.read_template_spec(cluster, pod)
+        if written and selectors[name].keys() & pod.spec.node_selector.keys() - written.node_selector.keys():
+            return True
+        is_missing_somewhere |= not selectors[name].items() <= pod.spec.node_selector.items()
+    return not is_missing_somewhere
+
+
+def _are_tolerations_restricted(cluster: Cluster) -> bool:
+    if _has_refused(cluster, (namespace.name for namespace in cluster.inventory.all(Namespace)), _TOLERATION_REFUSAL):
+        return True
+    # A DaemonSet adds the same toleration by itself, and one of every taint leaves no need for it.
+    pods = [
+        pod
+        for pod in cluster.pods
+        if _asks_for_resources(pod.spec) and all(toleration.key for toleration in pod.spec.tolerations)
+        if not pod.controller or pod.controller.kind not in ("DaemonSet", "Node")
+    ]
+    return not pods or _MEMORY_PRESSURE in plugin_evidence.find_newest(pods).spec.tolerations
+
+
+def _has_refused(cluster: Cluster, namespaces: Iterable[str], words: str) -> bool:
+    return any(list_refusals(cluster, namespace, words) for namespace in namespaces)

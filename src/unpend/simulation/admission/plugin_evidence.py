@@ -1,0 +1,67 @@
+"""Tells whether an optional admission plugin is on, by what pods have and their templates lack."""
+
+from collections.abc import Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from unpend.catalog.admission_plugins import EXTENDED_RESOURCE_TOLERATION_SIGNS
+from unpend.cluster.cluster import Cluster
+from unpend.model.documents import from_document, to_document
+from unpend.model.objects.nodes import Node, Toleration
+from unpend.model.objects.pods import Pod, PodSpec
+from unpend.model.objects.workloads import PodController
+from unpend.model.patches import value_at
+from unpend.model.requests import list_extended_resources
+
+# Replicas all show the same, and a template is slow to decode.
+_MAX_TEMPLATES = 20
+
+
+def find_newest(pods: Sequence[Pod]) -> Pod:
+    return max(pods, key=_get_creation_time)
+
+
+def read_template_spec(cluster: Cluster, pod: Pod) -> PodSpec | None:
+    """The spec in the template of the pod's controller. None if that was not read."""
+    owner = cluster.find_owner(pod.controller, pod.namespace) if pod.controller else None
+    if not isinstance(owner, PodController):
+        return None
+    try:
+        spec = from_document(value_at(to_document(owner), ("spec", "template", "spec")) or {}, PodSpec)
+    except msgspec.ValidationError:
+        return None
+    return spec if spec.containers else None
+
+
+def with_resource_tolerations(cluster: Cluster, spec: PodSpec) -> PodSpec:
+    """Adds what ExtendedResourceToleration would, if it is on: a toleration of the taint named like each resource."""
+    if not cluster.cached_as_read(_are_extended_resources_tolerated):
+        return spec
+    return replace(spec, tolerations=tuple(dict.fromkeys((*spec.tolerations, *_list_resource_tolerations(spec)))))
+
+
+def _list_resource_tolerations(spec: PodSpec) -> list[Toleration]:
+    return [Toleration(name, "Exists", effect="NoSchedule") for name in list_extended_resources(spec)]
+
+
+def _are_extended_resources_tolerated(cluster: Cluster) -> bool:
+    """The newest pod that tells decides, and else the platform."""
+    pods = sorted((pod for pod in cluster.pods if list_extended_resources(pod.spec)), key=_get_creation_time)
+    newest_by_controller = {pod.controller: pod for pod in pods}
+    for pod in sorted(newest_by_controller.values(), key=_get_creation_time, reverse=True)[:_MAX_TEMPLATES]:
+        expected = set(_list_resource_tolerations(pod.spec))
+        if not expected <= set(pod.spec.tolerations):
+            return False
+        written = read_template_spec(cluster, pod)
+        if written and not expected <= set(written.tolerations):
+            return True
+    names = {cluster.inventory.server_version or ""}
+    for node in cluster.inventory.all(Node):
+        names.update(node.metadata.labels, [node.status.node_info.kubelet_version])
+    return any(sign in name for name in names for sign in EXTENDED_RESOURCE_TOLERATION_SIGNS)
+
+
+def _get_creation_time(pod: Pod) -> float:
+    created = pod.metadata.creation_timestamp
+    return created.timestamp() if created else 0

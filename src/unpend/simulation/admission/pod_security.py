@@ -1,0 +1,136 @@
+"""Holds a pod template against a level of the Pod Security Standards. The rules are in `catalog.pod_security`."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+from unpend.catalog.admission_plugins import ENFORCE_LABEL
+from unpend.catalog.pod_security import ENFORCE_VERSION_LABEL, LEVELS, RULES, WINDOWS, PodTrait, Rule, get_check
+from unpend.model.kube_versions import KubeVersion
+from unpend.model.objects.pods import CONTAINER_LISTS
+from unpend.model.patches import FieldPath, value_at
+from unpend.text.english import format_list, format_quote
+
+_CONTAINERS = rf"spec {'|'.join(CONTAINER_LISTS)}|ephemeralContainers \d+"
+
+
+class Policy(NamedTuple):
+    """A level, as one version of the standards defines it."""
+
+    level: str
+    # The minor number of the version.
+    version: int
+
+    @classmethod
+    def parse(cls, level: str, version: str, server: KubeVersion) -> Self:
+        """The server takes a level that it does not know for the strictest, and a version for its own."""
+        pinned = KubeVersion.parse(version) or server
+        return cls(level if level in LEVELS else LEVELS[-1], min(pinned.minor, server.minor))
+
+    @classmethod
+    def from_labels(cls, labels: Mapping[str, str], server: KubeVersion) -> Self:
+        return cls.parse(labels[ENFORCE_LABEL], labels.get(ENFORCE_VERSION_LABEL, ""), server)
+
+
+class Violation(NamedTuple):
+    """A field of a template that a level does not allow as it is."""
+
+    check: str
+    # Empty for a field of the pod, and then `subject` may name a volume, a field or a value.
+    container: str
+    subject: str = ""
+    # Within the template. Empty if only the server's message tells of the violation.
+    path: FieldPath = ()
+    # The rule whose `demands` would cure it, if written at `path`.
+    cure: Rule | None = None
+    # Whether the author has left the field out, and not asked for another value.
+    is_omission: bool = False
+
+
+def describe_violations(violations: Sequence[Violation]) -> str:
+    """Names every check, since a pod is refused until it meets them all."""
+    subjects: dict[str, list[str]] = {}
+    for violation in violations:
+        subject = f"container {violation.container}" if violation.container else violation.subject
+        subjects.setdefault(violation.check, []).append(format_quote(subject))
+    phrases = [f"{get_check(check).phrase} ({format_list(names)})" for check, names in subjects.items()]
+    return format_list(phrases, most=len(phrases))
+
+
+def find_violations(policy: Policy, template: Mapping[str, Any]) -> list[Violation]:
+    """Empty if the level admits the template's pods. A whole pod serves as a template too."""
+    rules = [rule for rule in RULES if _is_in_force(rule, policy, template)]
+    violations = []
+    for rule in rules:
+        if not any(other.replaces == rule.check and other is not rule for other in rules):
+            violations += _find_forbidden_values(rule, template)
+            violations += _find_omissions(rule, template)
+    if _has_trait(template, WINDOWS) and policy.version < WINDOWS.since:
+        # These versions demand fields that the server forbids in a Windows pod.
+        return [
+            item._replace(cure=None) if item.cure and item.cure.waived_for is WINDOWS else item for item in violations
+        ]
+    return violations
+
+
+def list_containers(template: Mapping[str, Any]) -> Iterator[tuple[FieldPath, str]]:
+    """Yields the path and the name of each container, of any type."""
+    for path, container in _find_fields(template, _CONTAINERS.split()):
+        yield path, str(value_at(container, ("name",)))
+
+
+def _is_in_force(rule: Rule, policy: Policy, template: Mapping[str, Any]) -> bool:
+    if LEVELS.index(rule.level) > LEVELS.index(policy.level) or not rule.since <= policy.version < rule.until:
+        return False
+    if rule.waived_for and policy.version >= rule.waived_for.since and _has_trait(template, rule.waived_for):
+        return False
+    return not rule.only_for or _has_trait(template, rule.only_for)
+
+
+def _has_trait(template: Mapping[str, Any], trait: PodTrait) -> bool:
+    return bool(value_at(template, ("spec", *trait.field.split())) == trait.value)
+
+
+def _find_forbidden_values(rule: Rule, template: Mapping[str, Any]) -> Iterator[Violation]:
+    places: list[tuple[FieldPath, str, str]] = [((), "", rule.pod_field)] if rule.pod_field else []
+    if rule.container_field:
+        places += [(path, name, rule.container_field) for path, name in list_containers(template)]
+    for start, container, field in places:
+        for path, value in _find_fields(value_at(template, start), field.split(), start):
+            if not re.fullmatch(rule.allowed, value if isinstance(value, str) else json.dumps(value)):
+                cure = rule if rule.demands else None
+                yield Violation(rule.check, container, _name_field(template, path, value), path, cure)
+
+
+def _find_omissions(rule: Rule, template: Mapping[str, Any]) -> Iterator[Violation]:
+    """Where the pod's own field can serve all containers, that is the one to set."""
+    pod_path = tuple(rule.pod_field.split())
+    if not rule.demands or (pod_path and value_at(template, pod_path) is not None):
+        return
+    for start, name in list_containers(template):
+        path = (*start, *rule.container_field.split())
+        value = value_at(template, path)
+        lacks_item = rule.demands.is_list_item and isinstance(value, list) and rule.demands.value not in value
+        if value is None or lacks_item:
+            yield Violation(rule.check, name, path=pod_path or path, cure=rule, is_omission=True)
+
+
+def _find_fields(value: object, steps: Sequence[str], path: FieldPath = ()) -> Iterator[tuple[FieldPath, object]]:
+    """Yields each field that is set, and whose path matches the patterns in `steps`."""
+    if value is None:
+        return
+    if not steps:
+        yield path, value
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            if re.fullmatch(steps[0], str(key)):
+                yield from _find_fields(item, steps[1:], (*path, key))
+
+
+def _name_field(template: Mapping[str, Any], path: FieldPath, value: object) -> str:
+    if path[:2] == ("spec", "volumes"):
+        return f"{path[-1]} volume {value_at(template, (*path[:3], 'name'))}"
+    if path[-1] == "name":
+        return str(value)
+    return ".".join(map(str, path[2:] or path[1:]))

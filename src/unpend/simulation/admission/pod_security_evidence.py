@@ -1,0 +1,164 @@
+"""Whether Pod Security would refuse a workload's new pods, where the namespace's label and the template do not tell.
+
+The server's default level and its exemptions cannot be read, and webhooks change a pod before it is judged. What the
+server did with earlier pods stands in for those:
+
+- A recorded refusal names the level of a namespace that has no label, or that was not read.
+- It also names what is wrong with a sidecar that no pod shows.
+- A pod of the workload shows the sidecars and volumes that are injected, and the fields that are filled in.
+- A pod that violates the level proves nothing by itself, as it may be older than the label. It does if it is newer
+  than a refusal.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from unpend.catalog.admission_plugins import ENFORCE_LABEL, OPENSHIFT_UID_RANGE_ANNOTATION, POD_SECURITY_REFUSAL
+from unpend.catalog.pod_security import RULES
+from unpend.cluster.cluster import Cluster
+from unpend.model.documents import normalize_document, to_document
+from unpend.model.meta import Namespace
+from unpend.model.objects.pods import CONTAINER_LISTS, Pod
+from unpend.model.objects.workloads import DaemonSet, PodController, StatefulSet
+from unpend.model.patches import apply_patch, make_append_operation, value_at
+from unpend.simulation.admission.errors import PodSecurityError, RecordedRefusal, list_refusals
+from unpend.simulation.admission.pod_security import (
+    Policy,
+    Violation,
+    describe_violations,
+    find_violations,
+    list_containers,
+)
+
+_Template = dict[str, Any]
+
+
+class PodSecurityEvidence:
+    """What is known about one workload, from the cluster as it was read."""
+
+    def __init__(
+        self, cluster: Cluster, controller: PodController | Pod, template: _Template, observed: Pod | None
+    ) -> None:
+        """`controller` is what creates the pods, such as a Deployment's newest ReplicaSet."""
+        self._cluster = cluster
+        self._controller = controller
+        self._template = template
+        self._observed = observed
+        self._refusals = list_refusals(cluster, controller.namespace, POD_SECURITY_REFUSAL)
+        self._admitted: _Template = {}
+        self._written: _Template = {}
+        if observed and (written := _find_template_of(cluster, observed)):
+            self._admitted, self._written = to_document(observed), written
+
+    def check(self, cluster: Cluster, template: _Template) -> None:
+        """Raises PodSecurityError if a pod of the template would be refused. `cluster` may have another label."""
+        policy = self._find_policy(cluster)
+        if policy is None or policy.level == "privileged":
+            return
+        own_containers = {name for _, name in list_containers(template)}
+        violations = []
+        for violation in find_violations(policy, self._with_injections(normalize_document(template))):
+            if self._is_filled_in(policy, violation):
+                continue
+            is_injected = violation.container not in own_containers and violation.path[1] in CONTAINER_LISTS
+            violations.append(violation._replace(cure=None) if is_injected else violation)
+        violations += self._list_unseen_violations(policy, template)
+        if violations and not self._is_exempt(policy, template):
+            objections, is_present = describe_violations(violations), template == self._template
+            raise PodSecurityError(policy.level, objections, violations, is_of_present_template=is_present)
+
+    def _find_policy(self, cluster: Cluster) -> Policy | None:
+        labels = cluster.namespace_labels(self._controller.namespace)
+        if ENFORCE_LABEL in labels:
+            return Policy.from_labels(labels, cluster.kube_version)
+        if not self._refusals:
+            return None
+        refusal = self._refusals[0]
+        policy = self._read_policy(refusal)
+        # A label that has been taken away leaves its refusals behind for an hour.
+        later_pods = refusal.list_later_pods(self._cluster)
+        return None if later_pods and find_violations(policy, to_document(later_pods[0])) else policy
+
+    def _read_policy(self, refusal: RecordedRefusal) -> Policy:
+        level, _, version = refusal.text.partition(POD_SECURITY_REFUSAL)[2].partition('"')[0].partition(":")
+        return Policy.parse(level, version, self._cluster.kube_version)
+
+    def _is_exempt(self, policy: Policy, template: _Template) -> bool:
+        """Whether a violating pod got in while the level was in force. A runtime class may be what is exempt."""
+        pod = self._observed
+        if pod is None or pod.spec.runtime_class_name != (value_at(template, ("spec", "runtimeClassName")) or ""):
+            return False
+        was_in_force = any(refusal.precedes(pod) and self._read_policy(refusal) == policy for refusal in self._refusals)
+        return was_in_force and bool(find_violations(policy, to_document(pod)))
+
+    def _with_injections(self, template: _Template) -> _Template:
+        """Appends the containers and volumes that the observed pod got on its way in."""
+        for field in (*CONTAINER_LISTS, "volumes"):
+            path = ("spec", field)
+            written = [*(value_at(self._written, path) or ()), *(value_at(template, path) or ())]
+            names = [value_at(item, ("name",)) for item in written]
+            for item in value_at(self._admitted, path) or ():
+                if item.get("name") not in names:
+                    template = apply_patch(template, [make_append_operation(template, path, item)])
+        return template
+
+    def _is_filled_in(self, policy: Policy, violation: Violation) -> bool:
+        """Whether something sets the field that the template leaves out, before Pod Security sees the pod."""
+        if not violation.is_omission:
+            return False
+        namespace = self._cluster.get(Namespace, self._controller.namespace)
+        if namespace and OPENSHIFT_UID_RANGE_ANNOTATION in namespace.metadata.annotations and not self._own_refusal:
+            return True
+        failed_as_written, failed_as_admitted = (
+            any(item.check == violation.check and item.is_omission for item in find_violations(policy, document))
+            for document in (self._written, self._admitted)
+        )
+        return failed_as_written and not failed_as_admitted
+
+    @property
+    def _own_refusal(self) -> RecordedRefusal | None:
+        """The controller's newest refusal, unless it has created a pod since."""
+        refusal = next((item for item in self._refusals if item.controller == self._controller.ref), None)
+        return None if refusal is None or refusal.list_later_pods(self._cluster) else refusal
+
+    def _list_unseen_violations(self, policy: Policy, template: _Template) -> Iterator[Violation]:
+        """Those objections of the server that the template does not account for. A webhook brought them about."""
+        refusal = self._own_refusal
+        if refusal is None:
+            return
+        from unpend.messages.signatures.pod_security import parse_objections
+
+        refused_by = self._read_policy(refusal)
+        seen_checks = {violation.check for violation in find_violations(refused_by, self._template)}
+        own_containers = {name for _, name in list_containers(self._template)}
+        for objection in parse_objections(refusal.text.partition(POD_SECURITY_REFUSAL)[2].partition(": ")[2]):
+            injected = [name for name in objection.containers if name not in own_containers]
+            if objection.check in seen_checks and not injected:
+                continue
+            if objection.is_omission and policy.level != "restricted":
+                continue
+            names = injected or objection.containers or [""]
+            yield from _restate(objection.check, names, template, is_omission=objection.is_omission)
+
+
+def _restate(check: str, containers: Sequence[str], template: _Template, *, is_omission: bool) -> Iterator[Violation]:
+    """Of an injected container's fields, the template can set only those that the container takes from the pod."""
+    cure = next((rule for rule in RULES if rule.check == check and rule.demands and rule.pod_field), None)
+    if cure is None or not is_omission:
+        yield from (Violation(check, name, "added by a webhook") for name in containers)
+    elif value_at(template, path := tuple(cure.pod_field.split())) is None:
+        yield from (Violation(check, name, path=path, cure=cure, is_omission=True) for name in containers)
+
+
+def _find_template_of(cluster: Cluster, pod: Pod) -> _Template | None:
+    """The template from which the pod was made. None if its controller may have another one by now."""
+    owner = cluster.find_owner(pod.controller, pod.namespace) if pod.controller else None
+    if not isinstance(owner, PodController):
+        return None
+    labels = pod.metadata.labels
+    if isinstance(owner, StatefulSet) and labels.get("controller-revision-hash") != owner.status.update_revision:
+        return None
+    if isinstance(owner, DaemonSet) and labels.get("pod-template-generation") != str(owner.metadata.generation):
+        return None
+    template: _Template | None = value_at(to_document(owner), ("spec", "template"))
+    return template
