@@ -6,8 +6,8 @@ from unpend.diagnosis.blocked_nodes import VOLUME_TOPOLOGY_BLOCKERS, group_block
 from unpend.diagnosis.unscheduled.pod_blockers import summarize_pod_blocker
 from unpend.diagnosis.unscheduled.summaries import name_blocker, summarize_unschedulable
 from unpend.fixes.moves.move import Move
+from unpend.fixes.moves.requests import find_vertical_autoscaler
 from unpend.fixes.search import FixAttempt, FixSearch
-from unpend.fixes.workload_autoscalers import find_vertical_autoscaler
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import DaemonSet, Job
 from unpend.model.requests import compute_requests

@@ -1,30 +1,31 @@
-"""What a workload's own autoscalers would make of a fix.
+"""What a workload's HorizontalPodAutoscaler would make of a fix.
 
-A HorizontalPodAutoscaler measures use as a share of the request, so a lower request makes it add replicas. It also
-undoes any other replica count. KEDA works through one. A VerticalPodAutoscaler overwrites the requests themselves.
+It measures use as a share of the request, so a lower request makes it add replicas. It also
+undoes any other replica count. KEDA works through one.
 """
 
 import math
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from unpend.cluster.cluster import Cluster
+from unpend.fixes.moves.move import Impact, Move
+from unpend.model.fixes import RISKS
 from unpend.model.meta import ApiObject
-from unpend.model.objects.autoscalers import VPA_UPDATES_ANNOTATION, MetricSpec, MetricValue, ResourceMetric
+from unpend.model.objects.autoscalers import MetricSpec, MetricValue, ResourceMetric
 from unpend.model.objects.pods import Pod, PodMetrics
 from unpend.model.objects.workloads import HorizontalPodAutoscaler, PodController
 from unpend.model.quantities import to_scheduler_units
 from unpend.simulation.controllers.fix_target import FixTarget
+from unpend.text.english import format_amount, format_resource
 
 # The controller leaves the count alone while the utilization is within this factor of its target.
 _TOLERANCE = 1.1
 # The API server gives this target to an autoscaler that names no metric.
 _DEFAULT_CPU_UTILIZATION = 80
-_VPA_UPDATE = re.compile(r"Pod resources updated by ([a-z0-9.-]{1,253}): (.*)")
 
 
-class Rescaling(NamedTuple):
+class _Rescaling(NamedTuple):
     """How a HorizontalPodAutoscaler answers a lower request."""
 
     autoscaler: HorizontalPodAutoscaler
@@ -47,14 +48,35 @@ def _index_autoscalers(cluster: Cluster) -> dict[tuple[str, str, str], Horizonta
     }
 
 
-def find_vertical_autoscaler(target: FixTarget, resource: str) -> str | None:
-    """The name of a VerticalPodAutoscaler that has set this request in the workload's pod."""
-    pod = target.observed_pod
-    update = _VPA_UPDATE.match(pod.metadata.annotations.get(VPA_UPDATES_ANNOTATION, "")) if pod else None
-    return update[1] if update and f"{resource} request" in update[2] else None
+def with_rescaling(move: Move, target: FixTarget, pod: Pod, resource: str, cuts: dict[str, int]) -> Move:
+    """The cut, with what the workload's HorizontalPodAutoscaler makes of it."""
+    rescaling = _predict_rescaling(target, pod, resource, cuts)
+    if rescaling is None:
+        return move
+    autoscaler = rescaling.autoscaler
+    text = (
+        f"HorizontalPodAutoscaler {autoscaler.name} aims for a utilization of {rescaling.target_utilization}% of the "
+        f"{format_resource(resource)} request"
+    )
+    if rescaling.replicas is None or rescaling.average_usage is None:
+        text += f", so it may add replicas, up to {autoscaler.spec.max_replicas}. Those were not simulated."
+        move = move._replace(risk=max(move.risk, "medium", key=RISKS.index), impact=Impact.WEAKENS_GUARANTEE)
+        return move._replace(side_effects=(*move.side_effects, text))
+
+    text += f". Its pods use {format_amount(resource, rescaling.average_usage, round_up=True)} on average, so it "
+    if isinstance(target.subject, PodController) and rescaling.replicas > target.subject.spec.replicas:
+        text += f"goes from {target.subject.spec.replicas} to {rescaling.replicas} replicas, which fit too."
+        move = move._replace(risk=max(move.risk, "medium", key=RISKS.index), autoscaled_replicas=rescaling.replicas)
+    elif rescaling.replicas >= autoscaler.spec.max_replicas:
+        text += f"stays at its maximum of {autoscaler.spec.max_replicas} replicas."
+    else:
+        text += "adds no replica now, but will do so sooner as the load grows."
+    if rescaling.exceeds_request:
+        move = move._replace(risk="high", impact=Impact.WEAKENS_GUARANTEE)
+    return move._replace(side_effects=(*move.side_effects, text))
 
 
-def predict_rescaling(target: FixTarget, pod: Pod, resource: str, cuts: dict[str, int]) -> Rescaling | None:
+def _predict_rescaling(target: FixTarget, pod: Pod, resource: str, cuts: dict[str, int]) -> _Rescaling | None:
     """Predicts the replicas once these containers have these requests. None if no autoscaler would notice."""
     workload = target.subject
     autoscaler = find_horizontal_autoscaler(target.cluster, workload)
@@ -69,12 +91,12 @@ def predict_rescaling(target: FixTarget, pod: Pod, resource: str, cuts: dict[str
             continue
         usage = _measure_average_usage(target.cluster, autoscaler, metric, running)
         if usage is None:
-            return Rescaling(autoscaler, utilization)
+            return _Rescaling(autoscaler, utilization)
         needed = usage * len(running) * 100 / (request * utilization)
         replicas = workload.spec.replicas
         if needed > replicas * _TOLERANCE:
             replicas = max(min(math.ceil(needed), autoscaler.spec.max_replicas), replicas)
-        rescalings.append(Rescaling(autoscaler, utilization, usage, replicas, exceeds_request=usage >= request))
+        rescalings.append(_Rescaling(autoscaler, utilization, usage, replicas, exceeds_request=usage >= request))
     return max(rescalings, key=lambda rescaling: rescaling.replicas or 0, default=None)
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.fixes.helpers import read_patch
-from tests.support.builders import api_object, container, node, owned_by, pod, workload
+from tests.support.builders import api_object, container, event, node, owned_by, pod, workload
 
 SMALL_NODE = node("a", allocatable={"cpu": "4", "memory": "15Gi", "ephemeral-storage": "80Gi"})
 LARGE_NODE = node("a", allocatable={"cpu": "96", "memory": "750Gi"})
@@ -83,13 +83,22 @@ def test_every_container_is_corrected_in_one_fix(titles):
     ]
 
 
+REFUSAL = event(
+    "FailedCreate",
+    "exceeded quota: team, requested: memory=512Gi, used: memory=0, limited: memory=20Gi",
+    ("ReplicaSet", "p-1"),
+)
+
+
 def quota(**hard):
     return api_object("ResourceQuota", "team", "shop", spec={"hard": hard}, status={"hard": hard, "used": {}})
 
 
 def test_a_quota_is_not_raised_for_a_slip_without_a_warning(entry):
     objects = deployment({"cpu": "250m", "memory": "512Gi"}, pending=0)
-    correction, *others = entry(LARGE_NODE, quota(memory="20Gi"), *objects)["fixes"]
+    reported = entry(LARGE_NODE, REFUSAL, quota(memory="20Gi"), *objects)
+    correction, *others = reported["fixes"]
+    assert "512Mi was probably meant" in str(reported["advice"])
     assert read_patch(correction) == {f"{RESOURCES}/requests/memory": "512Mi"}
     assert {fix["risk"] for fix in others} == {"high"}
 
@@ -102,6 +111,8 @@ def test_a_quota_is_not_raised_for_a_slip_without_a_warning(entry):
     ],
 )
 def test_a_refused_limit_is_corrected_by_its_request(entry, policy):
-    fix = entry(SMALL_NODE, policy, *deployment({"memory": "256Mi"}, {"memory": "512Gi"}, pending=0))["fixes"][0]
+    fix = entry(SMALL_NODE, REFUSAL, policy, *deployment({"memory": "256Mi"}, {"memory": "512Gi"}, pending=0))["fixes"][
+        0
+    ]
     assert read_patch(fix) == {f"{RESOURCES}/limits/memory": "512Mi"}
     assert "Container app is killed if it uses more than 512Mi of memory." in fix["sideEffects"]

@@ -11,7 +11,6 @@ from unpend.cluster.node_sets import positions_in, union
 from unpend.diagnosis.blocked_nodes import BlockedNodes
 from unpend.diagnosis.typos import find_similar_name
 from unpend.fixes.moves.move import Impact, LowerBound, Move, StuckPod
-from unpend.fixes.workload_autoscalers import find_horizontal_autoscaler
 from unpend.model.documents import to_document
 from unpend.model.fixes import Change, Reference, reference_to
 from unpend.model.objects.pods import Pod
@@ -191,6 +190,8 @@ def _find_neighbouring_deployment(stuck: StuckPod, pod: Pod) -> Deployment | Non
 
 
 def _can_scale_away(stuck: StuckPod, pod: Pod) -> bool:
+    from unpend.fixes.workload_autoscalers import find_horizontal_autoscaler
+
     if not _can_evict(stuck, pod):
         return False
     deployment = _find_neighbouring_deployment(stuck, pod)

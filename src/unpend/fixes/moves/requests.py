@@ -6,6 +6,7 @@ scheduler's units, which are millicores and bytes.
 """
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
@@ -18,10 +19,10 @@ from unpend.cluster.free_resources import FreeResources
 from unpend.cluster.node_sets import positions_in
 from unpend.diagnosis.blocked_nodes import BlockedNodes
 from unpend.fixes.moves.move import ANY_MOVE_BOUND, Impact, LowerBound, Move, StuckPod
-from unpend.fixes.workload_autoscalers import Rescaling, find_vertical_autoscaler, predict_rescaling
-from unpend.model.fixes import RISKS, Risk
+from unpend.model.fixes import Risk
+from unpend.model.objects.autoscalers import VPA_UPDATES_ANNOTATION
 from unpend.model.objects.pods import CONTAINER_LISTS, Container, Pod, PodMetrics, ResourceRequirements
-from unpend.model.objects.workloads import Deployment, PodController
+from unpend.model.objects.workloads import Deployment, HorizontalPodAutoscaler
 from unpend.model.patches import FieldPath, PatchOperation, apply_patch, make_set_operation, value_at
 from unpend.model.quantities import parse_quantity, to_scheduler_units
 from unpend.model.requests import compute_request
@@ -43,6 +44,7 @@ _SHARE_WITH_MARGIN = 0.9
 _MEBIBYTE = 1 << 20
 # Stands for the pod-level `spec.resources` among the names of containers.
 _WHOLE_POD = ""
+_VPA_UPDATE = r"Pod resources updated by ([a-z0-9.-]{1,253}): (.*)"
 
 # Requests for one resource, by the container's name.
 _Requests = dict[str, int]
@@ -172,33 +174,18 @@ def suggest_lower_request(target: FixTarget, pod: Pod, resource: str, allowed: i
         side_effects=tuple(_describe_side_effects(original_pod, resource, peaks)),
         build_patch=partial(_set_requests, resource, cuts),
     )
-    rescaling = predict_rescaling(target, original_pod, resource, cuts)
-    yield _with_rescaling(move, target, resource, rescaling) if rescaling else move
+    if target.cluster.all(HorizontalPodAutoscaler):
+        from unpend.fixes.workload_autoscalers import with_rescaling
+
+        move = with_rescaling(move, target, original_pod, resource, cuts)
+    yield move
 
 
-def _with_rescaling(move: Move, target: FixTarget, resource: str, rescaling: Rescaling) -> Move:
-    """The cut, with what the workload's HorizontalPodAutoscaler makes of it."""
-    autoscaler = rescaling.autoscaler
-    text = (
-        f"HorizontalPodAutoscaler {autoscaler.name} aims for a utilization of {rescaling.target_utilization}% of the "
-        f"{format_resource(resource)} request"
-    )
-    if rescaling.replicas is None or rescaling.average_usage is None:
-        text += f", so it may add replicas, up to {autoscaler.spec.max_replicas}. Those were not simulated."
-        move = move._replace(risk=max(move.risk, "medium", key=RISKS.index), impact=Impact.WEAKENS_GUARANTEE)
-        return move._replace(side_effects=(*move.side_effects, text))
-
-    text += f". Its pods use {format_amount(resource, rescaling.average_usage, round_up=True)} on average, so it "
-    if isinstance(target.subject, PodController) and rescaling.replicas > target.subject.spec.replicas:
-        text += f"goes from {target.subject.spec.replicas} to {rescaling.replicas} replicas, which fit too."
-        move = move._replace(risk=max(move.risk, "medium", key=RISKS.index), autoscaled_replicas=rescaling.replicas)
-    elif rescaling.replicas >= autoscaler.spec.max_replicas:
-        text += f"stays at its maximum of {autoscaler.spec.max_replicas} replicas."
-    else:
-        text += "adds no replica now, but will do so sooner as the load grows."
-    if rescaling.exceeds_request:
-        move = move._replace(risk="high", impact=Impact.WEAKENS_GUARANTEE)
-    return move._replace(side_effects=(*move.side_effects, text))
+def find_vertical_autoscaler(target: FixTarget, resource: str) -> str | None:
+    """The name of a VerticalPodAutoscaler that has set this request in the workload's pod."""
+    pod = target.observed_pod
+    update = re.match(_VPA_UPDATE, pod.metadata.annotations.get(VPA_UPDATES_ANNOTATION, "")) if pod else None
+    return update[1] if update and f"{resource} request" in update[2] else None
 
 
 def _read_editable_requests(target: FixTarget, pod: Pod, resource: str) -> _Requests:
