@@ -1,7 +1,7 @@
 """The Pod Security Standards: which values each level allows in which fields, and what each check is called.
 
 The rules follow kubernetes.io/docs/concepts/security/pod-security-standards, up to version 1.37.
-conformance/commands/test_admission.py holds them against the real API server.
+conformance/admission/test_pod_security.py holds them against the real API server.
 """
 
 from typing import NamedTuple

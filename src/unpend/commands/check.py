@@ -25,7 +25,7 @@ from unpend.forecasts.forecast import FEW_ORDERS_WARNING, Forecast, WorkloadFore
 from unpend.forecasts.stranded import diagnose_group
 from unpend.model.documents import from_document
 from unpend.model.fixes import reference_to
-from unpend.model.meta import ApiObject, ObjectMeta
+from unpend.model.meta import ApiObject, Namespace, ObjectMeta
 from unpend.model.objects.pods import Pod, PodSpec
 from unpend.model.objects.storage import DEFAULT_CLASS_ANNOTATION, StorageClass
 from unpend.model.objects.workloads import CronJob, PodController
@@ -111,10 +111,13 @@ def _complete_input(
     manifests = list(options.manifests)
     chart_input = None
     if files.chart:
+        from unpend.sources.helm.capabilities import read_capabilities
+
         release = HelmRelease(files.release or _guess_release_name(files.chart), namespace)
         values = read_user_values(files.values, options.helm_set_flags)
         chart_input = ChartInput(files.chart, files.version, release, values)
-        manifests += render_input_chart(chart_input, view.cluster.kube_version)
+        capabilities = view.cluster.cached(read_capabilities, view.origin.live_connection)
+        manifests += render_input_chart(chart_input, view.cluster.kube_version, capabilities.api_versions)
     if not manifests:
         raise InputError("the input holds no Kubernetes objects")
     return chart_input, manifests
@@ -265,6 +268,8 @@ def _judge_agent(finder: FixFinder, agent: OperatorAgent) -> WorkloadForecast:
 def _list_notes(view: ClusterView) -> Iterator[str]:
     if not view.cluster.why_unread(Pod) and (why_omitted := view.cluster.why_unread_or_omitted(Pod)):
         yield f"Every node was taken to be empty, because {why_omitted}."
+    if why_unread := view.cluster.why_unread_or_omitted(Namespace):
+        yield f"A namespace's Pod Security level and node selector are not checked, because {why_unread}."
     yield _WEBHOOKS_NOTE
 
 

@@ -40,15 +40,14 @@ def defer_pod_security_moves(target: FixTarget, error: PodSecurityError) -> Iter
 
 def suggest_security_settings(target: FixTarget, error: PodSecurityError) -> Iterator[Move]:
     """Sets what the level demands. It takes away no volume, host access, added capability or user."""
-    settings = {item.path: item.cure.demands for item in error.violations if item.cure and item.cure.demands}
     overruled = [violation for violation in error.violations if not violation.is_omission]
     yield Move(
         key="security context",
         title=f"set the securityContext that Pod Security level {error.level} demands",
         risk="high" if overruled else "medium",
         cost=_SETTINGS_BOUND.cost,
-        side_effects=tuple(_list_side_effects(target, error, settings, overruled)),
-        build_patch=partial(_write_settings, settings),
+        side_effects=tuple(_list_side_effects(target, error, overruled)),
+        build_patch=partial(build_security_patch, error.violations),
         impact=Impact.FREE if overruled else Impact.CORRECTION,
     )
 
@@ -75,20 +74,23 @@ def suggest_lower_level(target: FixTarget, error: PodSecurityError) -> Iterator[
         )
 
 
-def _write_settings(
-    settings: dict[FieldPath, Setting], document: RawObject, spec_path: FieldPath
+def build_security_patch(
+    violations: Sequence[Violation], document: RawObject, spec_path: FieldPath
 ) -> list[PatchOperation]:
     patch = []
-    for template_path, setting in settings.items():
+    for template_path, setting in _collect_settings(violations).items():
         make_operation = make_append_operation if setting.is_list_item else make_set_operation
         patch.append(make_operation(document, (*spec_path[:-1], *template_path), setting.value))
         document = apply_patch(document, patch[-1:])
     return patch
 
 
-def _list_side_effects(
-    target: FixTarget, error: PodSecurityError, settings: dict[FieldPath, Setting], overruled: Sequence[Violation]
-) -> Iterator[str]:
+def _collect_settings(violations: Sequence[Violation]) -> dict[FieldPath, Setting]:
+    return {item.path: item.cure.demands for item in violations if item.cure and item.cure.demands}
+
+
+def _list_side_effects(target: FixTarget, error: PodSecurityError, overruled: Sequence[Violation]) -> Iterator[str]:
+    settings = _collect_settings(error.violations)
     if target.pods and not error.is_of_present_template:
         yield f"The namespace enforces level {error.level} on new pods, unless the API server exempts them."
     demands = list(dict.fromkeys(setting.side_effect for setting in settings.values()))

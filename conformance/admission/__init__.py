@@ -1,0 +1,1 @@
+"""Holds the simulation of admission plugins against a real API server that has them."""
