@@ -60,6 +60,11 @@ class UnitSlip(NamedTuple):
         """The words with which a sentence about it begins."""
         return f"Container {self.container}" if self.container else "The pod"
 
+    def is_in(self, pod: Pod) -> bool:
+        """Whether the pod has the amount as it is written."""
+        resources = _list_resources(pod).get(self.container, ResourceRequirements())
+        return _read_amounts(resources, self.resource).get(self.field) == self.written[self.field]
+
     def describe(self) -> str:
         written, meant = self.written[self.field], self.meant[self.field]
         verb = "asks for" if self.field == "requests" else "is limited to"

@@ -245,7 +245,7 @@ class FixSearch:
         if self._unit_slips:
             from unpend.fixes.moves.unit_slips import warn_of_kept_slips
 
-            yield from warn_of_kept_slips(self._unit_slips, moves)
+            yield from warn_of_kept_slips(self._unit_slips, result.state)
 
     def _go_on_from(self, moves: tuple[Move, ...], result: SimulationResult) -> None:
         for deferred in list_next_moves(self._view, self._target, result, may_add_nodes=self._budget.may_add_nodes):

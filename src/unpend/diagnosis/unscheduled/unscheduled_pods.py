@@ -17,11 +17,13 @@ from unpend.diagnosis.unscheduled.summaries import (
     summarize_unschedulable,
 )
 from unpend.model.objects.storage import PersistentVolumeClaim
-from unpend.scheduling.blockers import ClaimUnbound, UncheckedRule, UntoleratedTaint
+from unpend.model.selectors import requirements_from_labels
+from unpend.scheduling.blockers import ClaimUnbound, NodeAffinityMismatch, UncheckedRule, UntoleratedTaint
 from unpend.scheduling.schedule_result import ScheduleOutcome, ScheduleResult
 from unpend.scheduling.scheduler_message import build_scheduler_message
 from unpend.scheduling.volume_claims import list_pod_claims
-from unpend.text.english import format_list
+from unpend.simulation.admission.pods import find_namespace_selector
+from unpend.text.english import format_list, join_sentences
 from unpend.text.notes import Note
 from unpend.view import ClusterView
 
@@ -178,6 +180,7 @@ def _explain_pod_blockers(result: ScheduleResult, groups: list[BlockedNodes]) ->
 def _explain_node_blockers(result: ScheduleResult, groups: list[BlockedNodes]) -> tuple[Cause, list[BlockedNodes]]:
     """Also gives the groups of nodes that the pod was meant for."""
     headline, detail, intended_nodes = summarize_unschedulable(result, groups)
+    detail = join_sentences(detail, _explain_namespace_selector(result, groups))
     closest = intended_nodes[0] if intended_nodes and intended_nodes[0].blockers else groups[0]
     code, brief = summarize_briefly(result.cluster, closest)
     key: Hashable = headline
@@ -196,3 +199,15 @@ def _explain_node_blockers(result: ScheduleResult, groups: list[BlockedNodes]) -
         code, brief = mismatch.code, f"no node matches its {selector}"
         shared = SharedCause(f"No node matches their {selector}.", is_complete=False)
     return Cause(headline, detail, key, shared, code, brief), intended_nodes
+
+
+def _explain_namespace_selector(result: ScheduleResult, groups: list[BlockedNodes]) -> str:
+    """Empty unless the part of the pod's nodeSelector that comes from its namespace rules out a node."""
+    imposed = requirements_from_labels(find_namespace_selector(result.cluster, result.pod.namespace))
+    if not imposed:
+        return ""
+    unmet = [
+        blocker.wanted for group in groups for blocker in group.blockers if isinstance(blocker, NodeAffinityMismatch)
+    ]
+    entries = [str(requirement) for requirement in imposed if requirement in unmet]
+    return f"The namespace's node-selector annotation gives every pod {format_list(entries)}." if entries else ""

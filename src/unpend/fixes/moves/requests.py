@@ -170,7 +170,7 @@ def suggest_lower_request(target: FixTarget, pod: Pod, resource: str, allowed: i
         title=_build_title(resource, cap, cuts, original),
         risk=risk,
         cost=SMALLEST_CUT_COST + _CUT_COST_RANGE * (1 - cap / max(largest, 1)),
-        impact=Impact.WEAKENS_GUARANTEE if risk == "high" or _loses_qos(original_pod, resource) else Impact.FREE,
+        impact=_assess_impact(original_pod, resource, risk, peaks),
         side_effects=tuple(_describe_side_effects(original_pod, resource, peaks)),
         build_patch=partial(_set_requests, resource, cuts),
     )
@@ -299,6 +299,14 @@ def _assess_risk(resource: str, cuts: _Requests, original: _Requests, peaks: dic
     if not covers_usage:
         return "high"
     return "medium" if unmeasured_risk == "high" else "low"
+
+
+def _assess_impact(pod: Pod, resource: str, risk: Risk, peaks: dict[str, int | None]) -> Impact:
+    """A cut is free unless the pods may use more than is left. One that keeps data gets less benefit of the doubt."""
+    is_measured = None not in peaks.values()
+    if risk == "high" or _loses_qos(pod, resource) or (risk == "medium" and pod.claim_names and not is_measured):
+        return Impact.WEAKENS_GUARANTEE
+    return Impact.FREE
 
 
 def _assess_unmeasured_cut(resource: str, kept: float) -> Risk:

@@ -8,6 +8,7 @@ from unpend.fixes.moves.move import Impact, Move
 from unpend.fixes.moves.requests import find_container_paths
 from unpend.model.patches import FieldPath, PatchOperation, make_set_operation
 from unpend.simulation.controllers.fix_target import RawObject
+from unpend.simulation.state import RolloutState
 from unpend.text.english import format_list, format_resource
 
 _CORRECT_UNIT_COST = 0.5
@@ -30,15 +31,15 @@ def suggest_corrected_units(slips: list[UnitSlip]) -> Iterator[Move]:
         )
 
 
-def warn_of_kept_slips(slips: list[UnitSlip], moves: tuple[Move, ...]) -> Iterator[Move]:
-    """Yields a warning if the moves make room for an amount that was probably never meant."""
-    if any(move.to_revision for move in moves):
-        return
-    keys = {move.key for move in moves}
-    kept = [slip for slip in slips if slip.is_impossible and ("request", slip.resource) not in keys]
+def warn_of_kept_slips(slips: list[UnitSlip], state: RolloutState) -> Iterator[Move]:
+    """Yields a warning if a fix gets pods placed with an amount that was probably never meant."""
+    placed = {pod for pod, _ in state.placements}
+    kept = [slip for slip in slips if slip.is_impossible and any(map(slip.is_in, placed))]
     if kept:
         amounts = format_list(dict.fromkeys(slip.written[slip.field].text for slip in kept))
-        yield Move("unit warning", "", "high", 0, (f"It makes room for {amounts}, so be sure that this is no slip.",))
+        yield Move(
+            ("warning", "unit"), "", "high", 0, (f"It makes room for {amounts}, so be sure that this is no slip.",)
+        )
 
 
 def _describe_correction(slip: UnitSlip, *, is_named: bool) -> str:
