@@ -20,7 +20,7 @@ _CONTAINER_FIELDS = ("image", "resources", "command", "args", "env")
 
 
 def merge_three_way(before: object, after: object, onto: object) -> Any:  # noqa: ANN401
-    """Changes `onto` as `before` was changed into `after`. The items of lists are matched by name, or else by position."""
+    """Changes `onto` as `before` was changed into `after`. Items of lists are matched by name, or by position."""
     if before == after:
         return onto
     if isinstance(after, dict):
