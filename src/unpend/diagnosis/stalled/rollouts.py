@@ -18,12 +18,12 @@ def with_rollout_state(view: ClusterView, finding: Finding, deployment: Deployme
     notes = []
     if has_timed_out(deployment) and not _is_of_earlier_revision(view.cluster, finding.subject, deployment):
         timeout = describe_timeout(view.cluster, deployment)
-        if has_several_revisions(view.cluster, deployment):
+        advice = advise_on_timeout(view, deployment)
+        if advice and has_several_revisions(view.cluster, deployment):
             # What they changed, and the way back, are told with the finding and among its fixes.
             notes.append(Note(timeout))
         else:
             # Where there is nothing to go back to, the time-out changes nothing for the reader.
-            advice = advise_on_timeout(view, deployment)
             notes += (Note(join_sentences(timeout, note.text), note.command) for note in advice)
     if deployment.spec.paused:
         notes.append(advise_resuming(view, deployment))

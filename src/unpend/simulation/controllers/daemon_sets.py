@@ -70,6 +70,7 @@ def build_start_state(update: WorkloadUpdate, cluster: Cluster, *, keeps_nodes: 
     written_pod = pod_templates.build_pod_from_template(
         cluster, template, daemon_set.namespace, "new", target.observed_pod
     )
+    written_pod = pod_templates.as_seen_by_daemon_set(cluster, written_pod, template)
     node_names: list[str | None] = [*cluster.nodes.names_of(find_daemon_nodes(written_pod, cluster.nodes))]
     pods_by_node: dict[str | None, list[Pod]] = {}
     for pod in target.pods:

@@ -1,0 +1,63 @@
+"""Rolling back, and deleting a leftover pod, where pods wait for a node."""
+
+import pytest
+
+from tests.fixes.helpers import list_actions, read_demo_entry
+from tests.support.container_builders import DAY, HOUR
+from tests.support.revision_builders import UNSCHEDULED, WELL, revision, rollout, without_kind
+
+TOO_LARGE = revision(UNSCHEDULED, memory="9Gi")
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet", "DaemonSet"])
+def test_a_rollback_comes_first_if_the_change_is_the_obstacle(entry, kind):
+    fix = entry(*rollout(kind, revision(WELL, WELL), TOO_LARGE))["fixes"][0]
+    assert (fix["title"], fix["risk"]) == ("Roll back to revision 1", "low")
+    undo, *deletions = fix["delivery"]["commands"]
+    assert undo == f"kubectl -n shop rollout undo {kind.lower()}/p --to-revision=1"
+    assert deletions == (["kubectl -n shop delete pod/p-2 --ignore-not-found"] if kind == "StatefulSet" else [])
+    assert not [effect for effect in fix["sideEffects"] if "replaces" in effect]
+
+
+def test_a_rollout_that_only_blocks_itself_keeps_its_change(unpend):
+    first, *_, last = read_demo_entry(unpend, "rollout-blocks-itself")["fixes"]
+    assert "maxUnavailable" in first["title"]
+    assert (last["title"], last["risk"]) == ("Roll back to revision 1", "medium")
+
+
+def test_a_rollback_names_what_else_it_takes_back(entry):
+    fix = entry(*rollout("Deployment", revision(WELL), revision(UNSCHEDULED, memory="9Gi", tag="2")))["fixes"][0]
+    assert fix["sideEffects"] == ["It also takes back the change of the image."]
+
+
+def test_a_paused_deployment_is_patched_and_resumed(entry):
+    fix = entry(*rollout("Deployment", revision(WELL), TOO_LARGE, paused=True))["fixes"][0]
+    assert fix["title"] == "Roll back to revision 1, and resume the rollout"
+    assert "rollout undo" not in str(fix["delivery"])
+
+
+@pytest.mark.parametrize("paused", [False, True])
+def test_a_rollback_of_a_credential_is_offered_only_as_an_undo(entry, paused):
+    old, new = ({"env": [{"name": "DB_PASSWORD", "value": value}]} for value in ("planted-old", "planted-new"))
+    objects = rollout("Deployment", revision(WELL, **old), revision(UNSCHEDULED, memory="9Gi", **new), paused=paused)
+    printed = str(entry(*objects))
+    assert ("Roll back" in printed, "planted" in printed) == (not paused, False)
+
+
+def test_a_rollback_drops_no_device(titles):
+    gpu = revision(UNSCHEDULED, resources={"limits": {"nvidia.com/gpu": "1"}})
+    assert "Roll back to revision 1" not in titles(*rollout("Deployment", revision(WELL), gpu))
+
+
+@pytest.mark.parametrize("strategy", ["RollingUpdate", "OnDelete"])
+@pytest.mark.parametrize("unread", ["", "ControllerRevision"])
+def test_a_leftover_pod_is_only_deleted(entry, strategy, unread):
+    revisions = revision(UNSCHEDULED, memory="9Gi", age=HOUR), revision(WELL, age=DAY)
+    objects = rollout("StatefulSet", *revisions, status={"currentRevision": "p-h2"}, updateStrategy={"type": strategy})
+    [fix] = entry(*without_kind(unread, objects))["fixes"]
+    assert list_actions(fix) == [("delete", "Pod", "p-0")]
+
+
+def test_a_leftover_pod_does_not_help_if_the_present_template_is_too_large_too(titles):
+    objects = rollout("StatefulSet", revision(WELL), revision(UNSCHEDULED, memory="9Gi"), revision(memory="8Gi"))
+    assert titles(*objects)[0] == "Roll back to revision 1"
