@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from unpend.catalog.template_fields import FIELD_NOUNS, KEY_NOUNS
 from unpend.diagnosis.changes.differences import Difference
 from unpend.diagnosis.changes.history import Revision
+from unpend.model.patches import value_at
 from unpend.text.english import format_list, format_quote, format_resource
 from unpend.text.redacted import REDACTED_PREFIX
 
@@ -43,9 +44,9 @@ def name_field(difference: Difference, *, names_container: bool) -> str:
 
 
 def has_several_containers(revision: Revision) -> bool:
-    spec = revision.template.get("spec")
-    if isinstance(spec, dict):
-        return bool(spec.get("initContainers")) or len(spec.get("containers") or ()) > 1
+    if revision.template:
+        paths = (("spec", "containers", 1), ("spec", "initContainers", 0))
+        return any(value_at(revision.template, path) for path in paths)
     return any(len(pod.spec.containers + pod.spec.init_containers) > 1 for pod in revision.pods[:1])
 
 

@@ -3,7 +3,7 @@
 from unpend.cluster.inventory import Inventory
 from unpend.model.kinds import CONTROLLER_REVISION_KIND
 from unpend.model.objects.pods import Pod
-from unpend.model.objects.workloads import DaemonSet, StatefulSet
+from unpend.model.objects.workloads import DaemonSet, PodController, StatefulSet
 from unpend.sources.api.client import ApiClient
 from unpend.sources.api.optional_resources import read_optional_kind
 
@@ -33,7 +33,7 @@ def read_controller_revisions(api: ApiClient, inventory: Inventory, namespace: s
         read_optional_kind(api, inventory, CONTROLLER_REVISION_KIND, name)
 
 
-def _lacks_ready_pods(workload: StatefulSet | DaemonSet) -> bool:
+def _lacks_ready_pods(workload: PodController) -> bool:
     if isinstance(workload, DaemonSet):
         return workload.status.number_ready < workload.status.desired_number_scheduled
     return workload.status.ready_replicas < workload.spec.replicas
