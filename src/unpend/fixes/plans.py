@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from unpend.fixes.moves.move import Move
+from unpend.fixes.moves.quotas import RETRY_DELAY
 from unpend.model.documents import normalize_document, to_document
 from unpend.model.fixes import Change, reference_to
 from unpend.model.meta import ApiObject
@@ -24,7 +25,6 @@ _STATEFUL_SET_FIRST = Note(
     "Change the StatefulSet before the nodes come, or its next pod is made from the old template."
 )
 _ADMISSION_KINDS = ("ResourceQuota", "LimitRange")
-_SLOW_RETRY = Note("The controller retries with a growing delay, so the pods can take up to 17 minutes to appear.")
 _RESTART_TO_RETRY = Note(
     "The controller gives up on a refused ReplicaSet after about 3 minutes. The restart makes it try again, so run "
     "both commands together."
@@ -76,7 +76,7 @@ def plan_changes(target: FixTarget, moves: Sequence[Move], *, any_nodes: bool = 
             changes.insert(0, Change("restart", reference_to(target.subject)))
             side_effects.append(_RESTART_TO_RETRY)
         else:
-            side_effects.append(_SLOW_RETRY)
+            side_effects.append(Note(RETRY_DELAY))
     plan = ChangePlan(changes, list(dict.fromkeys(side_effects)))
     return _with_pile_cleared(target, plan) if isinstance(target.subject, Job) and target.subject.controller else plan
 

@@ -23,7 +23,7 @@ from unpend.simulation import binding, volumes
 from unpend.simulation.admission import disruption_budgets, quotas
 from unpend.simulation.admission.errors import AdmissionError
 from unpend.simulation.controllers import daemon_sets, pod_templates
-from unpend.simulation.controllers.fix_target import FixTarget
+from unpend.simulation.controllers.fix_target import FixTarget, check_displaced_pods
 from unpend.simulation.controllers.start_states import admit_revision, build_start_state
 from unpend.simulation.controllers.workload_update import WorkloadUpdate
 from unpend.simulation.explore import SimulationResult, explore, list_volume_outcomes
@@ -47,6 +47,7 @@ def simulate_changes(
                 results.append(explore(state, scheduler, max_states))
                 if not results[-1].succeeded:
                     return results[-1]
+                check_displaced_pods(state.cluster, results[-1].state.preempted)
     except AdmissionError as error:
         # It comes with the error itself, since a further change may cure it.
         return SimulationResult(RolloutState(target.cluster, admission_error=error), failure_reason=str(error))
@@ -117,12 +118,14 @@ class _ChangedCluster:
             self._stored[key] = patched
 
     def _with_objects_counted(self) -> Cluster:
-        """A Job that is recreated needs room of its own: a quota takes a moment to notice that the old one has gone."""
+        """Even a Job that is only recreated is refused by a quota that is over its limit. Claims are counted later."""
         from unpend.simulation.admission.object_quotas import admit_objects, measure_object, release_objects
 
-        cluster = release_objects(self._cluster, (deleted for deleted in self._deleted if not isinstance(deleted, Pod)))
-        jobs = [stored for key, stored in self._stored.items() if key in self._recreated and isinstance(stored, Job)]
-        return admit_objects(cluster, self._target.subject.namespace, list(map(measure_object, jobs)))
+        recreated = [stored for key, stored in self._stored.items() if key in self._recreated]
+        originals = [self._before.get(type(stored), stored.name, stored.namespace) for stored in recreated]
+        released = [gone for gone in (*self._deleted, *originals) if gone and not isinstance(gone, Pod)]
+        jobs = [measure_object(stored) for stored in recreated if isinstance(stored, Job)]
+        return admit_objects(release_objects(self._cluster, released), self._target.subject.namespace, jobs)
 
     def _find_scaled_away_pods(self) -> Iterator[Pod]:
         """A Deployment that is scaled down deletes the pods that the fix has marked as the cheapest."""
@@ -141,6 +144,7 @@ class _ChangedCluster:
         cluster = self._cluster
         if self._evicted or self._scaled_away:
             cluster = cluster.with_pods(terminating, self._evicted + self._scaled_away)
+        check_displaced_pods(cluster, self._evicted)
         displaced = tuple(map(binding.build_replacement_pod, self._evicted))
         for count, pod in enumerate(displaced):
             quotas.check_quotas(cluster, pod, displaced[:count])
@@ -161,12 +165,15 @@ class _ChangedCluster:
         updated = self._stored.get(key, target.subject)
         cluster = cluster.without_nominations_of(target.unscheduled_pods)
         if target.cron_job and target.subject in self._deleted:
-            yield _build_next_run(cluster, target.cron_job)
+            yield _build_next_run(cluster, target, target.cron_job)
         elif isinstance(updated, Pod) and key in self._recreated:
             state = RolloutState(cluster, not_created=(target.build_recreated_pod(cluster, updated),))
+            target.check_new_pods(state, updated)
             yield state.with_pods_deleted(target.unscheduled_pods[:1])
         elif isinstance(updated, Pod):
-            yield RolloutState(cluster, pending=(updated,))
+            state = RolloutState(cluster, pending=(updated,))
+            target.check_new_pods(state, updated)
+            yield state
         elif isinstance(updated, PodController):
             deleted_pods = [deleted for deleted in self._deleted if isinstance(deleted, Pod)]
             if isinstance(updated, Job) and key in self._recreated:
@@ -176,7 +183,9 @@ class _ChangedCluster:
             if isinstance(updated, DaemonSet):
                 yield from _list_daemon_set_states(update, admit_revision(update, cluster))
             else:
-                yield build_start_state(update, cluster)
+                state = build_start_state(update, cluster)
+                target.check_new_pods(state, updated)
+                yield state
 
     def _with_competing_pods(self, scheduler: Scheduler, state: RolloutState) -> RolloutState:
         """Any waiting pod may be first to a node that the changes open, or on which they free resources."""
@@ -200,11 +209,13 @@ class _ChangedCluster:
         return state._replace(competing_pods=(*state.competing_pods, *filter(may_compete, others)))
 
 
-def _build_next_run(cluster: Cluster, cron_job: CronJob) -> RolloutState:
+def _build_next_run(cluster: Cluster, target: FixTarget, cron_job: CronJob) -> RolloutState:
     """A fix that deletes a CronJob's Job is judged by the first pod of the next one."""
     from unpend.simulation.controllers.cron_jobs import read_next_template
 
-    pod = pod_templates.build_pod_from_template(cluster, read_next_template(cron_job), cron_job.namespace, "new")
+    template = read_next_template(cron_job)
+    target.check_pod_security(cluster, template)
+    pod = pod_templates.build_pod_from_template(cluster, template, cron_job.namespace, "new")
     return RolloutState(cluster, not_created=(pod,))
 
 
@@ -212,6 +223,7 @@ def _list_daemon_set_states(update: WorkloadUpdate, cluster: Cluster) -> Iterato
     """Each pod is pinned to its own node, so the running ones are explored apart, and not in every order."""
     # It is no fix to take a node's pod away.
     state = daemon_sets.build_start_state(update, cluster, keeps_nodes=True)
+    update.target.check_new_pods(state, update.updated)
     # The first state has what each node has to spare at the tightest moment, when it holds both of its pods.
     yield state._replace(replacements=(), superseded=())
     for replacement in state.replacements:

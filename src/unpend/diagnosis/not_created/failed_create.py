@@ -28,10 +28,18 @@ from unpend.model.objects.workloads import (
 )
 from unpend.model.patches import value_at
 from unpend.simulation.admission import quotas
-from unpend.simulation.admission.errors import AdmissionError, MissingClassError, QuotaError, QuotaExceededError
+from unpend.simulation.admission.errors import (
+    AdmissionError,
+    MissingClassError,
+    NamespaceSelectorError,
+    PodSecurityError,
+    QuotaError,
+    QuotaExceededError,
+)
 from unpend.simulation.admission.limit_ranges import LimitRangeError
 from unpend.simulation.controllers import pod_templates
 from unpend.simulation.controllers.deployments import find_revision_refusal
+from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.simulation.controllers.replica_counts import count_missing_pods
 from unpend.text.english import format_count, join_sentences
 from unpend.text.notes import Note, NoteKind
@@ -41,6 +49,7 @@ from unpend.view import ClusterView
 _CONTROLLER_KINDS = (ReplicaSet, ReplicationController, StatefulSet, DaemonSet, Job, Deployment)
 _SERVICE_ACCOUNT_MISSING = "service-account-missing"
 _FAILURE_REASONS = ("FailedCreate", "ReplicaSetCreateError")
+_POD_SECURITY = "pod-security"
 _QUOTA_EXCEEDED = "quota-exceeded"
 _QUOTA_AND_LIMIT_CAUSES = (_QUOTA_EXCEEDED, "quota-needs-resources", "limit-range", "request-above-limit")
 _RETRY_ANNOTATION = "unpend/retried-at"
@@ -177,6 +186,7 @@ def _try_admission(cluster: Cluster, workload: PodController) -> MessageReason |
     sibling = next(iter(cluster.pods_of(workload)), None)
     new_pod = None
     try:
+        FixTarget(cluster, workload).check_pod_security(cluster, template)
         new_pod = pod_templates.build_pod_from_template(cluster, template, workload.namespace, "new", sibling)
         quotas.check_quotas(cluster, new_pod)
     except AdmissionError as error:
@@ -196,6 +206,10 @@ def _convert_admission_error(error: AdmissionError, clause: str) -> MessageReaso
         facts = {"cause_code": "quota-needs-resources", "brief": "a quota requires requests or limits"}
     elif isinstance(error, LimitRangeError):
         facts = {"cause_code": "limit-range", "brief": "a LimitRange refuses its requests or limits"}
+    elif isinstance(error, PodSecurityError):
+        facts = {"cause_code": _POD_SECURITY, "brief": f"Pod Security level {error.level} refuses its pods"}
+    elif isinstance(error, NamespaceSelectorError):
+        facts = {"cause_code": "namespace-placement-rule", "brief": "its namespace forbids its selector"}
     elif isinstance(error, MissingClassError):
         cause_code = "priority-class-missing" if error.kind is PriorityClass else "runtime-class-missing"
         facts = {"cause_code": cause_code, "brief": str(error)}
@@ -275,7 +289,9 @@ def _advise_on_refusal(view: ClusterView, workload: ApiObject, meaning: Meaning)
         text = join_sentences(meaning.advice, "A new one has no rights until a RoleBinding gives it some:")
         yield Note(text, view.origin.build_kubectl_command(*arguments, namespace=workload.namespace))
     elif meaning.advice:
-        yield Note(meaning.advice)
+        yield Note(
+            meaning.advice, kind=NoteKind.UNCHECKED_FIX if meaning.cause_code == _POD_SECURITY else NoteKind.GENERAL
+        )
 
 
 def _explain_refusal(reason: MessageReason) -> Meaning:

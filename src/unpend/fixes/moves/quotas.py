@@ -19,6 +19,8 @@ from unpend.simulation.explore import SimulationResult
 from unpend.simulation.state import RolloutState
 from unpend.text.english import format_count, format_list, format_quantity
 
+RETRY_DELAY = "The controller retries with a growing delay, so the pods can take up to 17 minutes to appear."
+
 _RAISE_QUOTA_COST = 2
 _DELETE_HISTORY_COST = 3
 _QUOTA_BOUND = LowerBound("low", 0, Impact.FREE)

@@ -19,6 +19,7 @@ from unpend.model.objects.policies import LimitRange, LimitRangeItem, ResourceQu
 from unpend.model.patches import FieldPath, PatchOperation, apply_patch, make_set_operation
 from unpend.model.quantities import to_scheduler_units
 from unpend.simulation.admission import limit_ranges, quotas
+from unpend.simulation.admission.errors import AdmissionError
 from unpend.simulation.admission.limit_ranges import LimitRangeError
 from unpend.simulation.controllers.fix_target import FixTarget, RawObject
 from unpend.simulation.controllers.replica_counts import count_wanted_pods
@@ -231,6 +232,9 @@ def suggest_wider_limit_range(target: FixTarget, error: LimitRangeError) -> Iter
     field, resource, needed, _ = error.bound
     if limit_range is None or not needed:
         return
+    # A bound that only another move of the fix breaks is a reason not to make that move.
+    if error.item_type != "PersistentVolumeClaim" and not _is_refused_as_it_is(target):
+        return
     # A LimitRange has at most one item of each type.
     position = [item.type for item in limit_range.spec.limits].index(error.item_type)
     value = str(needed) if field == "maxLimitRequestRatio" else _format_value(resource, needed)
@@ -244,3 +248,11 @@ def suggest_wider_limit_range(target: FixTarget, error: LimitRangeError) -> Iter
         changes_before=[Change("patch", reference_to(limit_range), [operation])],
         impact=Impact.WEAKENS_GUARANTEE,
     )
+
+
+def _is_refused_as_it_is(target: FixTarget) -> bool:
+    try:
+        target.build_pod(target.cluster, target.template)
+    except AdmissionError as error:
+        return isinstance(error, LimitRangeError)
+    return False

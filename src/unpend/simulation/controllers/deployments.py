@@ -29,6 +29,7 @@ def build_start_state(update: WorkloadUpdate, cluster: Cluster) -> RolloutState:
     current_pods = target.pods_owned_by(revision) if revision else []
     old_pods = [pod for pod in target.pods if pod not in current_pods]
     surplus = scale_down.list_surplus_claim_users(update, current_pods)
+    surplus = [*surplus, *(pod for pod in current_pods if pod in update.deleted_pods and pod not in surplus)]
     current_pods = [pod for pod in current_pods if pod not in surplus]
 
     pending = tuple(pod for pod in current_pods if not pod.spec.node_name)
@@ -41,7 +42,8 @@ def build_start_state(update: WorkloadUpdate, cluster: Cluster) -> RolloutState:
     ).with_pods_deleted(surplus)
     missing_count = deployment.spec.replicas - len(current_pods)
     if missing_count > 0:
-        pod = binding.build_replacement_pod(current_pods[0]) if current_pods else _build_new_pod(update, cluster)
+        goes_back = current_pods and update.new_template
+        pod = binding.build_replacement_pod(current_pods[0]) if goes_back else _build_new_pod(update, cluster)
         state = state._replace(not_created=(limit_ranges.with_defaults(cluster, pod),) * missing_count)
     if deployment.spec.strategy.type == "Recreate":
         return state.with_pods_deleted(old_pods)

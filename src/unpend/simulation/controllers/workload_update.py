@@ -8,7 +8,6 @@ from unpend.model.documents import to_document
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import PodController
 from unpend.model.patches import value_at
-from unpend.simulation import binding
 from unpend.simulation.admission import limit_ranges
 from unpend.simulation.controllers.fix_target import FixTarget, RawObject
 
@@ -42,5 +41,5 @@ class WorkloadUpdate(NamedTuple):
     def build_old_pod(self, cluster: Cluster) -> Pod:
         """A pod of the template as it is. Raises AdmissionError if it would be refused."""
         if observed := self.target.observed_pod:
-            return limit_ranges.with_defaults(cluster, binding.build_replacement_pod(observed))
+            return limit_ranges.with_defaults(cluster, self.target.build_replacement(cluster, observed))
         return self.target.build_pod(cluster, self.target.template)
