@@ -25,6 +25,10 @@ RESTART_FIELD = "restartedAt"
 VERSION_LABELS = ("helm.sh/chart", "chart", "app.kubernetes.io/version", "version")
 # In the key of an annotation that holds a hash of a ConfigMap or a Secret.
 CHECKSUM_WORDS = ("checksum", "hash", "sha256")
+# Fields of a container that play no part in whether its pod gets a node.
+UNSEEN_BY_SCHEDULER = frozenset(
+    ("image", "command", "args", "env", "envFrom", "lifecycle", "livenessProbe", "readinessProbe", "startupProbe")
+)
 
 _ADDED_CONTAINER = (Suspect("containers", "raised"), Suspect("initContainers", "raised"))
 _IMAGE = (Suspect("image"), *_ADDED_CONTAINER)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from unpend.catalog.template_fields import CHECKSUM_FIELD, RESTART_FIELD
+from unpend.catalog.template_fields import CHECKSUM_FIELD, RESTART_FIELD, UNSEEN_BY_SCHEDULER
 from unpend.cluster.cluster import Cluster
 from unpend.diagnosis.changes import phrases
 from unpend.diagnosis.changes.differences import Difference
@@ -24,8 +24,7 @@ def with_revision_change(view: ClusterView, finding: Finding, workload: PodContr
     obstacles = select_obstacles(comparison.differences, list_suspects(finding))
     others = [difference for difference in comparison.differences if difference not in obstacles]
     differences = sorted(obstacles + others, key=lambda difference: difference.is_incidental)
-    # Only the scheduler's reasons are known well enough to clear a change.
-    is_cleared = not obstacles and finding.verdict == "unschedulable"
+    is_cleared = finding.verdict == "unschedulable" and _is_unseen_by_scheduler(differences)
     change = RevisionChange(
         summary=join_sentences(
             _describe_change(cluster, workload, comparison, differences, is_cleared=is_cleared),
@@ -41,6 +40,10 @@ def with_revision_change(view: ClusterView, finding: Finding, workload: PodContr
     arguments = ("rollout", "history", f"{workload.kind.lower()}/{workload.name}")
     command = view.origin.build_kubectl_command(*arguments, namespace=workload.namespace)
     return finding.with_notes([Note("To go back with kubectl rollout undo, look up the revision's number:", command)])
+
+
+def _is_unseen_by_scheduler(differences: list[Difference]) -> bool:
+    return all(difference.is_incidental or difference.keys[0] in UNSEEN_BY_SCHEDULER for difference in differences)
 
 
 def _to_changed_field(difference: Difference) -> ChangedField:
@@ -97,8 +100,8 @@ def _describe_good_revision(cluster: Cluster, workload: PodController, compariso
     good = comparison.good
     pods = format_count(len(good.well_pods), "pod")
     if good is list_history(cluster, workload)[0]:
-        rolled_back = f"The template has been rolled back since, as {phrases.name_revision(good, 'a new revision')}"
-        return f"{rolled_back}, which runs well on {pods}." if good.well_pods else f"{rolled_back}."
+        rolled_back = "The template has since been rolled back"
+        return f"{rolled_back}, and runs well on {pods}." if good.well_pods else f"{rolled_back}."
     name = upper_first(phrases.name_revision(good, "the revision before"))
     if good.well_pods:
         return f"{name} still runs well on {pods}."
