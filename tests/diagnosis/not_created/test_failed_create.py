@@ -84,9 +84,7 @@ def test_a_refusal_is_worked_out_once_its_event_has_expired(ask):
     ]
     assert ask(*objects) is None
     assert ask(*objects, quota)["cause"]["code"] == "quota-exceeded"
-    assert ask(*objects, quota)["blockers"] == [
-        {"code": "quota", "detail": "the API server refuses it: quota q has no room in cpu"}
-    ]
+    assert "quota q has no room in cpu (500m of 1 is used, and it needs 1)" in ask(*objects, quota)["summary"]
 
 
 def test_a_cron_job_is_reported_when_its_job_is_refused(ask):
@@ -150,15 +148,15 @@ def test_a_quota_that_has_been_raised_since_is_not_to_be_raised_again(ask, hard,
     template = {"spec": {"containers": [container(requests={"cpu": "1"})]}}
     replica_set = api_object("ReplicaSet", "p", "shop", spec={"template": template})
     entry = ask(node("a"), quota, replica_set, event("FailedCreate", QUOTA_REFUSAL, ("ReplicaSet", "p")))
-    assert ("has room now" in str(entry["advice"]), bool(entry["fixes"])) == (has_room, not has_room)
+    assert ("has room now" in entry["summary"], bool(entry["fixes"])) == (has_room, not has_room)
     assert "Raise the quota" not in str(entry["advice"])
 
 
 def test_advice_on_a_refusal_is_not_followed_by_a_search_that_tried_nothing(ask):
     quota = api_object("ResourceQuota", "q", "shop", spec={"hard": {"requests.cpu": "1"}})
-    message = 'pods "p-0" is forbidden: failed quota: q: must specify requests.cpu'
+    message = 'pods "p-0" is forbidden: failed quota: q: must specify requests.cpu for: injected-sidecar'
     refusal = event("FailedCreate", message, ("StatefulSet", "p"))
-    entry = ask(node("a"), quota, *workload("StatefulSet", pending=0), refusal)
+    entry = ask(node("a"), quota, *workload("StatefulSet", pending=0, requests={"cpu": "1"}), refusal)
     assert entry["advice"] == [
         "Set those values in the pod template, or give the namespace a LimitRange with defaults."
     ]

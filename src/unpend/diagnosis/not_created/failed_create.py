@@ -42,7 +42,7 @@ from unpend.simulation.controllers.deployments import find_revision_refusal
 from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.simulation.controllers.replica_counts import count_missing_pods
 from unpend.text.english import format_count, join_sentences
-from unpend.text.notes import Note, NoteKind
+from unpend.text.notes import Note, NoteKind, to_compact_json
 from unpend.view import ClusterView
 
 # A Deployment comes after its ReplicaSets, whose failure it only repeats.
@@ -105,7 +105,7 @@ def diagnose_missing_pods(view: ClusterView, workload: PodController) -> Finding
     cluster = view.cluster
     if cluster.get(type(workload), workload.name, workload.namespace) is None:
         return _diagnose_unread_workload(view, workload)
-    if finding := _diagnose_refused_revision(view, workload):
+    if finding := _diagnose_refused_revision(view, workload) or _diagnose_unstored_template(view, workload):
         return finding
     return _diagnose_refused_pods(view, workload)
 
@@ -148,6 +148,29 @@ def _diagnose_refused_revision(view: ClusterView, workload: PodController) -> Fi
         return None
     finding = _diagnose_recorded_refusal(view, workload, "Its new ReplicaSet", message)
     return finding.with_opening(finding.cause.headline, "So its rollout cannot start.") if finding.blockers else finding
+
+
+def _diagnose_unstored_template(view: ClusterView, workload: PodController) -> Finding | None:
+    """A StatefulSet or a DaemonSet whose ControllerRevision is refused gets no event, and its status stays as it was."""
+    cluster = view.cluster
+    is_unobserved = workload.status.observed_generation < workload.metadata.generation
+    if not (is_unobserved and isinstance(workload, (StatefulSet, DaemonSet))):
+        return None
+    from unpend.diagnosis.not_created.present_quotas import describe_refusal, find_revision_refusal_by_quota
+
+    error = find_revision_refusal_by_quota(cluster, workload)
+    if error is None:
+        return None
+    reason = _convert_admission_error(error, describe_refusal(error, None))
+    meaning = _explain_refusal(reason)._replace(clause=reason.detail)
+    finding = _make_not_created_finding(view, workload, "Its new ControllerRevision", reason, meaning)
+    patch = to_compact_json({"spec": {"hard": {name: str(total) for name, total in error.totals.items()}}})
+    arguments = ("patch", f"resourcequota/{error.quota.name}", "--type=merge", "-p", patch)
+    text = "Raise the quota. The controller's next try may then be 17 minutes away, and it rolls the template out:"
+    note = Note(
+        text, view.origin.build_kubectl_command(*arguments, namespace=workload.namespace), NoteKind.UNCHECKED_FIX
+    )
+    return finding.with_opening(finding.cause.headline, "So its controller does nothing for it.").with_notes([note])
 
 
 def _find_refusal_message(cluster: Cluster, workload: PodController) -> str | None:

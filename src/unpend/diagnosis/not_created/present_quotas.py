@@ -16,9 +16,10 @@ from unpend.model.objects.policies import LimitRange, ResourceQuota
 from unpend.model.objects.workloads import PodController
 from unpend.model.quantities import parse_quantity, to_scheduler_units
 from unpend.simulation import steps
-from unpend.simulation.admission import limit_ranges, quotas
+from unpend.simulation.admission import limit_ranges, object_quotas, quotas
 from unpend.simulation.admission.errors import AdmissionError, QuotaError, QuotaExceededError
 from unpend.simulation.controllers.fix_target import FixTarget
+from unpend.simulation.controllers.revisions import find_hash_of_template
 from unpend.simulation.controllers.start_states import build_start_state
 from unpend.simulation.controllers.workload_update import WorkloadUpdate
 from unpend.text.english import format_list, format_quantity
@@ -65,6 +66,14 @@ def reassess_refusal(cluster: Cluster, workload: ApiObject, reason: MessageReaso
     if change is None:
         return None
     return _simulate_next_try(cluster, workload) or PresentState(change, is_over=True)
+
+
+def find_revision_refusal_by_quota(cluster: Cluster, workload: PodController) -> quotas.ObjectQuotaError | None:
+    """The refusal that a ControllerRevision for the present template meets, unless there is one already."""
+    error = object_quotas.find_refusal(cluster, workload.namespace, [object_quotas.Usage({quotas.REVISION_COUNT: 1})])
+    if error is None or find_hash_of_template(cluster, workload, FixTarget(cluster, workload).template):
+        return None
+    return error
 
 
 def describe_refusal(error: AdmissionError, pod: Pod | None) -> str:

@@ -11,6 +11,7 @@ from unpend.model.quantities import parse_quantity, to_scheduler_units
 from unpend.model.requests import compute_limit, compute_request, is_best_effort
 from unpend.model.selectors import Requirement
 from unpend.simulation.admission.errors import QuotaError, QuotaExceededError
+from unpend.text.english import format_list, format_quantity
 
 REPLICA_SET_COUNT = "count/replicasets.apps"
 REVISION_COUNT = "count/controllerrevisions.apps"
@@ -25,6 +26,10 @@ class ObjectQuotaError(QuotaExceededError):
         super().__init__(quota, sorted(totals))
         # What each exceeded entry would come to with all the objects.
         self.totals = totals
+
+    def __str__(self) -> str:
+        needed = (format_quantity(find_unit(name), self.totals[name], round_up=True) for name in self.resources)
+        return f"{super().__str__()}, which would have to be {format_list(needed)}"
 
 
 def list_quotas(cluster: Cluster, namespace: str) -> list[ResourceQuota]:
