@@ -61,3 +61,10 @@ def test_a_leftover_pod_is_only_deleted(entry, strategy, unread):
 def test_a_leftover_pod_does_not_help_if_the_present_template_is_too_large_too(titles):
     objects = rollout("StatefulSet", revision(WELL), revision(UNSCHEDULED, memory="9Gi"), revision(memory="8Gi"))
     assert titles(*objects)[0] == "Roll back to revision 1"
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet", "DaemonSet"])
+def test_a_change_that_is_only_checked_has_no_way_back_and_no_leftover(unpend, dump, kind):
+    cluster = dump(*rollout(kind, revision(WELL, WELL)))
+    manifest = dump(rollout(kind, revision(WELL, WELL, memory="9Gi"))[0], name="manifest.json")
+    assert "Lower the memory request from 9Gi" in unpend("check", "--from", cluster, "-f", manifest).out

@@ -96,13 +96,16 @@ def suggest_deleting_leftovers(target: FixTarget, workload: PodController, stuck
         title, side_effect = f"delete the leftover pods {names}", "The pods come back from the present template"
     if any(pod.claim_names for pod in leftovers):
         side_effect += ", with the same claims"
+    side_effects = [f"{side_effect}."]
+    if preparations := list(_plan_explicit_partition(target, workload)):
+        side_effects.append("It first sets the partition to 0, without which the old template may be used again.")
     yield Move(
         key="leftover pods",
         title=title,
         risk="low",
         cost=0.5,
-        side_effects=(f"{side_effect}.",),
-        changes_before=list(_plan_explicit_partition(target, workload)),
+        side_effects=tuple(side_effects),
+        changes_before=preparations,
         changes_after=[Change("delete", reference_to(pod)) for pod in leftovers],
         # Any change of the template deletes the waiting pods too.
         is_final=True,

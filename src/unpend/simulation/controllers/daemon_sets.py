@@ -10,7 +10,7 @@ from unpend.model.objects.workloads import PodController
 from unpend.model.selectors import NodeSelector, NodeSelectorTerm, Requirement
 from unpend.scheduling.node_selection import find_nodes_selected_by
 from unpend.simulation.controllers import pod_templates
-from unpend.simulation.controllers.revisions import find_hash_of_template, read_pod_hash
+from unpend.simulation.controllers.revisions import SIMULATED_HASH, find_hash_of_template, read_pod_hash
 from unpend.simulation.controllers.workload_update import WorkloadUpdate
 from unpend.simulation.pinning import pinned_node_of
 from unpend.simulation.rollout_limits import count_concurrent_daemon_updates
@@ -68,7 +68,7 @@ def build_start_state(update: WorkloadUpdate, cluster: Cluster, *, keeps_nodes: 
     target, daemon_set = update.target, update.updated
     template = update.new_template or target.template
     written_pod = pod_templates.build_pod_from_template(
-        cluster, template, daemon_set.namespace, "new", target.observed_pod
+        cluster, template, daemon_set.namespace, SIMULATED_HASH, target.observed_pod
     )
     written_pod = pod_templates.as_seen_by_daemon_set(cluster, written_pod, template)
     node_names: list[str | None] = [*cluster.nodes.names_of(find_daemon_nodes(written_pod, cluster.nodes))]

@@ -27,6 +27,10 @@ from unpend.model.objects.workloads import (
 from unpend.model.patches import value_at
 from unpend.model.selectors import parse_int64
 
+# What stands for the hash of a template that is only simulated, and for its number, which is higher than any real one.
+SIMULATED_HASH = "new"
+SIMULATED_REVISION = 2**31
+
 
 def list_revisions(cluster: Cluster, deployment: Deployment) -> list[ReplicaSet]:
     """The Deployment's ReplicaSets, the newest first."""
@@ -87,6 +91,9 @@ def find_newest_hash(cluster: Cluster, workload: ApiObject) -> str:
     """The hash of a StatefulSet's or a DaemonSet's present template. Empty if it is not known."""
     if not isinstance(workload, StatefulSet | DaemonSet):
         return ""
+    # In a forecast, neither the status nor a ControllerRevision knows of the new template.
+    if SIMULATED_HASH in map(read_pod_hash, cluster.pods_of(workload)):
+        return SIMULATED_HASH
     names = (revision.name for revision in list_controller_revisions(cluster, workload))
     return read_hash(workload.status.update_revision or next(names, ""))
 
@@ -105,16 +112,20 @@ def find_hash_of_template(cluster: Cluster, workload: PodController, template: d
 
 
 def has_several_revisions(cluster: Cluster, workload: ApiObject) -> bool:
-    """A quick test of whether anything is known of another template than the present one."""
+    """A quick test of whether anything is known of another template than the present one.
+
+    It is false for a change that is only forecast, since there is nothing to go back from yet.
+    """
     if isinstance(workload, Deployment):
-        return len(list_revisions(cluster, workload)) > 1
-    return isinstance(workload, StatefulSet | DaemonSet) and cluster.cached(_count_hashes, workload) > 1
+        revisions = list_revisions(cluster, workload)
+        return len(revisions) > 1 and read_revision(revisions[0]) != SIMULATED_REVISION
+    return isinstance(workload, StatefulSet | DaemonSet) and cluster.cached(_count_real_hashes, workload) > 1
 
 
-def _count_hashes(cluster: Cluster, workload: PodController) -> int:
+def _count_real_hashes(cluster: Cluster, workload: PodController) -> int:
     hashes = {read_hash(revision.name) for revision in list_controller_revisions(cluster, workload)}
     hashes.update(map(read_pod_hash, cluster.pods_of(workload)), [find_newest_hash(cluster, workload)])
-    return len(hashes - {""})
+    return 0 if SIMULATED_HASH in hashes else len(hashes - {""})
 
 
 def _group_controller_revisions(cluster: Cluster) -> dict[tuple[str, str], list[ControllerRevision]]:
