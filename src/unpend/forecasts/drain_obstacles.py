@@ -43,7 +43,7 @@ def find_drain_obstacles(
     view: ClusterView, drained_pods: Sequence[Pod], missing: MissingReplacements
 ) -> list[DrainObstacle]:
     silent_nodes = find_silent_node_names(view.cluster)
-    obstacles = []
+    obstacles: list[DrainObstacle] = []
     pods_by_budget: dict[PodDisruptionBudget, list[Pod]] = {}
     for pod in drained_pods:
         obstacles += _find_needed_flags(pod)

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from unpend.catalog.machine_labels import ARCH_LABEL as ARCH_LABEL  # noqa: PLC0414
 from unpend.catalog.machine_labels import with_labels_of_type
 from unpend.catalog.node_labels import INSTANCE_TYPE_LABEL, PROVIDER_POOL_LABELS
 from unpend.catalog.platforms import SIMULATED_NODE_ANNOTATION

@@ -174,6 +174,17 @@ class Obstacle(msgspec.Struct):
     code: str
     pod: str
     detail: str
+    certain: bool
+
+
+class OutageEntry(msgspec.Struct):
+    """A workload or a Service that would lose all its ready pods."""
+
+    kind: str
+    namespace: str
+    name: str
+    certain: bool
+    detail: str
 
 
 class OutputDocument(msgspec.Struct, rename="camel", kw_only=True):
@@ -250,6 +261,7 @@ class WhatIfDocument(PodsDocument, kw_only=True):
     workloads: list[WorkloadEntry]
     evicted: list[Relocation]
     obstacles: list[Obstacle]
+    outages: list[OutageEntry]
     failures: list[Loss]
 
 

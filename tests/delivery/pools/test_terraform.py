@@ -226,3 +226,16 @@ def test_without_a_diff_the_instructions_say_what_to_set_and_why(change_pool, te
     assert (instructions.kind, instructions.edits) == ("manual", ())
     assert 'set instance_types = ["large"]' in instructions.where
     assert reason in instructions.where
+
+
+@pytest.mark.parametrize(("text", "setting"), [(GKE, 'node_locations = ["west-3"]'), (AKS, 'zones = ["3"]')])
+def test_a_copy_gets_its_own_zone(change_pool, text, setting):
+    _, edited_text = change_pool(text, copy_as="w3", zone="west-3", count=2)
+    assert edited_text.startswith(text.partition("variable")[0])
+    assert setting in " ".join(edited_text.split())
+
+
+def test_the_subnet_of_another_zone_is_left_to_the_user(change_pool):
+    instructions, edited_text = change_pool(EKS, copy_as="w-1c", zone="eu-west-1c", count=1)
+    assert edited_text is None
+    assert "set subnet_ids to a subnet in eu-west-1c" in instructions.where

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
+from unpend.catalog.machine_labels import ARCH_LABEL
 from unpend.cluster.cluster import Cluster
 from unpend.diagnosis.findings import is_recent
 from unpend.diagnosis.running.ages import get_reliable_time
@@ -12,7 +13,6 @@ from unpend.messages.containers.restarts import keeps_ending
 from unpend.model.objects.nodes import ZONE_LABEL, Node
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import REVISION_ANNOTATION
-from unpend.pools.node_templates import ARCH_LABEL
 from unpend.simulation.controllers.fix_target import find_top_workload
 from unpend.simulation.controllers.revisions import has_several_revisions
 from unpend.text.english import format_count, format_list

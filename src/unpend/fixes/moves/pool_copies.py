@@ -1,4 +1,4 @@
-"""A new pool beside an old one: in the zone of a volume, or with machines so large that only this pod needs them.
+"""A new pool beside an old one: in the zone of a volume, or with larger machines that only this pod needs.
 
 The node groups of EKS and AKS cannot gain a zone, and a pool that spans zones may replace a node in another one. So a
 volume's zone gets a pool of its own. `pools.py` makes the moves from these edits.
@@ -13,7 +13,7 @@ from unpend.catalog.pool_definitions import MANAGED_CLOUDS, PoolChange
 from unpend.diagnosis.unscheduled.scale_up import ScaleUpOption
 from unpend.diagnosis.volumes.unreachable import list_wanted_zones
 from unpend.fixes.moves.move import StuckPod
-from unpend.fixes.moves.pool_edits import PoolEdit, does_platform_choose_machines
+from unpend.fixes.moves.pool_edits import PoolEdit, does_platform_choose_machines, would_strand_pods
 from unpend.model.objects.nodes import REGION_LABEL, ZONE_LABEL
 from unpend.pools import node_templates
 from unpend.pools.node_pools import NodePools, PoolStatus
@@ -23,9 +23,9 @@ _COPY_COST = 4.8
 
 
 def list_copies(
-    stuck: StuckPod, option: ScaleUpOption, edits: Sequence[PoolEdit], missing_zones: Sequence[str]
+    stuck: StuckPod, option: ScaleUpOption, edits: Sequence[PoolEdit], options: Sequence[ScaleUpOption]
 ) -> Iterator[PoolEdit]:
-    """Yields copies of the pool that may take the pod. `edits` are those of the pool itself."""
+    """Yields copies of the pool that may take the pod. `edits` are its own, and `options` those of all pools."""
     pools, pool = stuck.view.pools, option.pool_status
     if (
         pool.spec.platform not in MANAGED_CLOUDS
@@ -33,29 +33,18 @@ def list_copies(
         or does_platform_choose_machines(pools, pool)
     ):
         return
-    if edits and edits[0].is_far_larger and pool.nodes:
+    if edits and pool.nodes and (edits[0].is_far_larger or would_strand_pods(pools, pool, edits[0])):
         yield _build_copy(pools, pool, edits[0], "large")
     size = option.machine_choice.size
-    if size is None:
+    if size is None or any(not other.node_blockers and not other.doubts for other in options):
         return
+    own_zones = {node.metadata.labels.get(ZONE_LABEL) for node in option.machine_choice.nodes}
     region = option.new_nodes[0].metadata.labels.get(REGION_LABEL) or pool.spec.location
-    for zone in missing_zones:
+    for zone in sorted({zone for blocker in option.filter_blockers for zone in list_wanted_zones(blocker)}):
         # A volume in another region is out of reach of the whole cluster.
-        if zone.startswith(region):
+        if zone.startswith(region) and zone not in own_zones:
             edit = PoolEdit(PoolChange(pool.spec, zone=zone), size, [], [], 0)
             yield _build_copy(pools, pool, edit, zone.rpartition("-")[2])
-
-
-def find_zones_without_pool(options: Sequence[ScaleUpOption]) -> list[str]:
-    """The zones that the pod's volumes ask for, if those keep it off the new nodes of every pool."""
-    zones: set[str] = set()
-    for option in options:
-        wanted = [zone for blocker in option.filter_blockers for zone in list_wanted_zones(blocker)]
-        if not wanted:
-            return []
-        zones.update(wanted)
-    new_nodes = (node for option in options for node in option.machine_choice.nodes)
-    return sorted(zones - {node.metadata.labels.get(ZONE_LABEL) for node in new_nodes})
 
 
 def _build_copy(pools: NodePools, pool: PoolStatus, edit: PoolEdit, suffix: str) -> PoolEdit:

@@ -165,16 +165,19 @@ def _find_smallest_type_that_fits(pools: NodePools, pool: PoolStatus, pod: Pod, 
         larger_node = replace(new_node, status=replace(new_node.status, allocatable=safe_size.allocatable))
         if not bin_packing.can_fit_pod(bin_packing.compute_free_on_new_node(pools.cluster, larger_node), pod):
             continue
-        if _keeps_selectors_met([pod], new_node, larger) and pools.cluster.cached(
-            _suits_pool, pools, pool, larger.name
-        ):
+        if _keeps_selectors_met([pod], new_node, larger):
             growth = max(larger.cpu / machine.cpu, larger.memory / machine.memory)
             return _LargerType(larger.name, larger.memory, safe_size, growth > _MAX_USUAL_GROWTH)
     return None
 
 
+def would_strand_pods(pools: NodePools, pool: PoolStatus, edit: PoolEdit) -> bool:
+    """Whether a pod that runs in the pool selects its nodes by a label that the edit's machine type changes."""
+    type_name = edit.change.machine_type
+    return bool(type_name) and not pools.cluster.cached(_suits_pool, pools, pool, type_name)
+
+
 def _suits_pool(cluster: Cluster, pools: NodePools, pool: PoolStatus, type_name: str) -> bool:
-    """Whether the pods that run in the pool would still select its nodes, if those were of this type."""
     machine = pools.catalog.find(type_name)
     return machine is not None and all(
         _keeps_selectors_met(cluster.assigned_pods.on_node(node), cluster.nodes[node], machine)

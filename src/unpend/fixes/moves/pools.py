@@ -16,7 +16,13 @@ from unpend.diagnosis.unscheduled.autoscaler_events import find_autoscaler_event
 from unpend.diagnosis.unscheduled.scale_up import ScaleUpOption, list_scale_up_options
 from unpend.fixes.moves import pool_growth
 from unpend.fixes.moves.move import Impact, LowerBound, Move, StuckPod
-from unpend.fixes.moves.pool_edits import PoolEdit, change_existing_nodes, list_pool_edits, list_pool_nodes
+from unpend.fixes.moves.pool_edits import (
+    PoolEdit,
+    change_existing_nodes,
+    list_pool_edits,
+    list_pool_nodes,
+    would_strand_pods,
+)
 from unpend.model.documents import to_document
 from unpend.model.fixes import Change, reference_to
 from unpend.model.objects.nodes import ZONE_LABEL, Node
@@ -66,7 +72,7 @@ def suggest_pool_changes(stuck: StuckPod, *, autoscaled: bool) -> Iterator[Move]
         edits = list(list_pool_edits(stuck, option))
         for edit in edits:
             yield from _suggest_moves_with_edit(stuck, option, edit)
-        if stuck.may_add_nodes and (stuck.pod.claim_names or any(edit.is_far_larger for edit in edits)):
+        if stuck.may_add_nodes and (stuck.pod.claim_names or any(edit.change.machine_type for edit in edits)):
             yield from _suggest_copies(stuck, option, edits, options)
 
 
@@ -88,7 +94,7 @@ def _list_distinct_options(options: Sequence[ScaleUpOption], *, autoscaled: bool
 def _suggest_moves_with_edit(stuck: StuckPod, option: ScaleUpOption, edit: PoolEdit) -> Iterator[Move]:
     pool = option.pool_status
     edit = _without_lost_zones(stuck, edit)
-    if not edit.new_nodes:
+    if not edit.new_nodes or would_strand_pods(stuck.view.pools, pool, edit):
         return
     node_changes = change_existing_nodes(stuck.view.pools, pool, edit)
     if pool.spec.control_plane:
@@ -114,7 +120,7 @@ def _suggest_copies(
 ) -> Iterator[Move]:
     from unpend.fixes.moves import pool_copies
 
-    for copy in pool_copies.list_copies(stuck, option, edits, pool_copies.find_zones_without_pool(options)):
+    for copy in pool_copies.list_copies(stuck, option, edits, options):
         edit = _without_lost_zones(stuck, copy)
         if not edit.new_nodes:
             continue

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from unpend.catalog.machine_labels import ARCH_LABEL
 from unpend.diagnosis.running import replicas
 from unpend.fixes.moves.move import Impact, Move
 from unpend.fixes.suggestions.suggestion import FailingWorkload, Suggestion, set_fields
 from unpend.model.objects.workloads import DaemonSet
 from unpend.model.patches import value_at
-from unpend.pools.node_templates import ARCH_LABEL
 
 # Pod Security allows it at every level.
 _FIRST_UNPRIVILEGED_PORT = "net.ipv4.ip_unprivileged_port_start"
