@@ -70,6 +70,10 @@ rules:
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     verbs: [list]
+  # To say what changed in a StatefulSet or a DaemonSet, and to roll it back:
+  - apiGroups: [apps]
+    resources: [controllerrevisions]
+    verbs: [list]
   # To follow an Ingress to its Services:
   - apiGroups: [networking.k8s.io]
     resources: [ingresses]
@@ -78,7 +82,8 @@ rules:
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
-  # To say that an operator has refused its resource. Leave out the operators that you do not run.
+  # To say that an operator has refused its resource, and to give a fix as a patch of that resource.
+  # Leave out the operators that you do not run.
   - {apiGroups: [acid.zalan.do], resources: [postgresqls], verbs: [list]}
   - {apiGroups: [actions.github.com], resources: [ephemeralrunners], verbs: [list]}
   - {apiGroups: [actions.summerwind.dev], resources: [runners], verbs: [list]}
@@ -95,7 +100,9 @@ rules:
   - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [list]}
   - {apiGroups: [k8s.keycloak.org], resources: [keycloaks], verbs: [list]}
   - {apiGroups: [k8s.mariadb.com], resources: [mariadbs], verbs: [list]}
-  - {apiGroups: [kafka.strimzi.io], resources: [kafkabridges, kafkaconnects, kafkamirrormaker2s, kafkas], verbs: [list]}
+  - apiGroups: [kafka.strimzi.io]
+    resources: [kafkabridges, kafkaconnects, kafkamirrormaker2s, kafkanodepools, kafkas]
+    verbs: [list]
   - {apiGroups: [keda.sh], resources: [scaledjobs], verbs: [list]}
   - {apiGroups: [kibana.k8s.elastic.co], resources: [kibanas], verbs: [list]}
   - {apiGroups: [kubeflow.org], resources: [mpijobs, pytorchjobs, tfjobs], verbs: [list]}
@@ -104,10 +111,10 @@ rules:
   - {apiGroups: [loki.grafana.com], resources: [lokistacks], verbs: [list]}
   - {apiGroups: [minio.min.io], resources: [tenants], verbs: [list]}
   - {apiGroups: [mongodbcommunity.mongodb.com], resources: [mongodbcommunity], verbs: [list]}
-  - {apiGroups: [monitoring.coreos.com], resources: [alertmanagers, prometheuses, thanosrulers], verbs: [list]}
+  - {apiGroups: [monitoring.coreos.com], resources: [alertmanagers, prometheusagents, prometheuses, thanosrulers], verbs: [list]}
   - {apiGroups: [operator.victoriametrics.com], resources: [vmagents, vmclusters, vmsingles], verbs: [list]}
   - {apiGroups: [postgres-operator.crunchydata.com], resources: [postgresclusters], verbs: [list]}
-  - {apiGroups: [postgresql.cnpg.io], resources: [clusters], verbs: [list]}
+  - {apiGroups: [postgresql.cnpg.io], resources: [clusters, poolers], verbs: [list]}
   - {apiGroups: [psmdb.percona.com], resources: [perconaservermongodbs], verbs: [list]}
   - {apiGroups: [pxc.percona.com], resources: [perconaxtradbclusters], verbs: [list]}
   - {apiGroups: [rabbitmq.com], resources: [rabbitmqclusters], verbs: [list]}

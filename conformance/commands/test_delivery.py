@@ -242,7 +242,7 @@ def test_a_policy_changes_an_operators_pods_and_no_others(sandbox):
         (spec | {"topologySpreadConstraints": [spread[0] | {"maxSkew": 1}]}, labels, owners),
     ]
     before = [admit(sandbox, *other) for other in others]
-    [result] = deliver_changes(pod, [make_change("recreate", pod, patch)], sandbox.flags, policy_api=POLICY_API)
+    _, result = deliver_changes(pod, [make_change("recreate", pod, patch)], sandbox.flags, policy_api=POLICY_API)
     assert sandbox.paste(result.fix.delivery.commands).stderr == ""
     assert not sandbox.has(pod)
     expected = with_patch(pod, patch)["spec"] | {"priority": 9}

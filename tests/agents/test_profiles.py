@@ -248,7 +248,7 @@ def test_a_pod_with_the_same_label_elsewhere_is_not_the_agents(eraser, agents):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("profileVersion: 1", "profileVersion: 2", "needs a newer unpend"),
+        ("profileVersion: 1", "profileVersion: 3", "needs a newer unpend"),
         ("profileVersion: 1", "kind: Pod", "is not a profile"),
         ("namePrefix", "prefix", "unknown field `prefix`"),
         ("cpu: 500m", "cpu: lots", "not a quantity"),

@@ -12,7 +12,6 @@ from tests.support.proposals import CPU_PATH, LOWER_CPU, deliver, deployment, ma
 from unpend.delivery.dispatch import deliver_fix
 from unpend.delivery.kubectl.command_lines import build_kubectl_commands
 from unpend.model.fixes import Change, Reference, compute_fix_id
-from unpend.model.patches import apply_patch
 from unpend.model.server_fields import without_server_fields
 from unpend.sources.config_files import ConfigFiles
 
@@ -111,7 +110,6 @@ def test_a_pod_keeps_label_keys_that_were_not_merged():
         ({"labels": {"eks.amazonaws.com/component": "coredns"}}, "EKS add-on coredns"),
         ({"labels": {MANAGED_BY: "prometheus-operator"}}, "prometheus-operator"),
         ({"labels": {MANAGED_BY: "kustomize"}}, None),
-        (owned_by("Kafka", "events"), "the operator of Kafka events"),
         ({}, None),
     ],
 )
@@ -144,7 +142,8 @@ def test_an_operators_pods_get_a_policy_for_them_alone():
     pods = [operator_pod(), operator_pod("events-1")]
     view = make_view(*pods, policy_api=POLICY_API)
     proposal = make_proposal(view, pods[0], [make_change(member, POD_CPU, "recreate") for member in pods], waiting=pods)
-    [result] = deliver_fix(proposal, view, ConfigFiles())
+    by_hand, result = deliver_fix(proposal, view, ConfigFiles())
+    assert (by_hand.fix.delivery.kind, result.covers_future_pods) == ("manual", True)
     assert [(change.action, change.object.kind) for change in result.fix.changes] == [
         ("create", "MutatingAdmissionPolicy"),
         ("create", "MutatingAdmissionPolicyBinding"),
@@ -158,13 +157,13 @@ def test_an_operators_pods_get_a_policy_for_them_alone():
 
 
 def test_kyverno_is_required_where_policies_are_not_served():
-    [result] = deliver([operator_pod()], [make_change(operator_pod(), POD_CPU, "recreate")])
+    _, result = deliver([operator_pod()], [make_change(operator_pod(), POD_CPU, "recreate")])
     policy = result.fix.changes[0].manifest
-    [rule] = policy["spec"]["rules"]
-    assert (result.fix.requires, policy["kind"], policy["metadata"]["namespace"]) == (["Kyverno"], "Policy", "shop")
-    assert json.loads(rule["mutate"]["patchesJson6902"]) == POD_CPU
-    conditions = [condition["key"] for condition in rule["preconditions"]["all"]]
-    assert '{{ request.object."metadata"."ownerReferences"[0]."name" == `"events"` }}' in conditions
+    assert (result.fix.requires, policy["metadata"]["namespace"]) == (["Kyverno"], "shop")
+    assert (policy["apiVersion"], policy["kind"]) == ("policies.kyverno.io/v1", "NamespacedMutatingPolicy")
+    assert POD_CPU[0]["path"] in policy["spec"]["mutations"][0]["jsonPatch"]["expression"]
+    assert '[?"name"].orValue(dyn(null)) == "events"' in policy["spec"]["matchConditions"][0]["expression"]
+    assert any("Kyverno 1.17 or later" in effect for effect in result.fix.side_effects)
 
 
 def operator_job(labels):
@@ -194,9 +193,8 @@ def test_a_policy_keeps_the_default_tolerations():
     job, toleration = operator_job({"task": "scan"}), {"key": "gpu", "operator": "Exists"}
     patch = [{"op": "add", "path": "/spec/template/spec/tolerations", "value": [toleration]}]
     _, lasting = deliver([job], [make_change(job, patch, "recreate")])
-    mutation = json.loads(lasting.fix.changes[0].manifest["spec"]["rules"][0]["mutate"]["patchesJson6902"])
-    admitted = pod(tolerations=[{"key": "node.kubernetes.io/not-ready"}])
-    assert apply_patch(admitted, mutation)["spec"]["tolerations"] == [*admitted["spec"]["tolerations"], toleration]
+    [mutation] = lasting.fix.changes[0].manifest["spec"]["mutations"]
+    assert 'op: "add", path: "/spec/tolerations/-", value: {"key": dyn("gpu")' in mutation["jsonPatch"]["expression"]
 
 
 def test_delivery_by_kubectl_imports_no_file_editing():

@@ -105,6 +105,8 @@ def search_gap_fix(coverage: Coverage, agent: Agent) -> GapFix:
     for _ in range(_MAX_ROUNDS):
         template = _apply_moves(agent.fix_target.template, moves)
         try:
+            if isinstance(agent, DaemonSetAgent):
+                agent.fix_target.check_pod_security(agent.cluster, template)
             pod = agent.build_pod(template)
         except AdmissionError as error:
             return GapFix(moves, template, _describe_refusal(error))

@@ -7,10 +7,12 @@ from typing import Any
 import msgspec
 
 from unpend.catalog.operator_profiles import AgentSpec, OperatorProfile, OperatorSetting, parse_product_version
+from unpend.catalog.platforms import find_service_proxy
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.containers import find_pods_by_image, read_flag_values, split_image
 from unpend.model.documents import to_document
-from unpend.model.meta import ConfigMap
+from unpend.model.kinds import kind_of_owner
+from unpend.model.meta import ApiObject, ConfigMap
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import Deployment, PodController, StatefulSet
 from unpend.model.patches import value_at
@@ -91,6 +93,14 @@ class Operator:
         if not values:
             return None
         return values if setting.field == "filterSelectors" else values[-1]
+
+
+def may_come_from_resource(cluster: Cluster, subject: ApiObject, profiles: Sequence[OperatorProfile]) -> bool:
+    """Whether a custom resource owns it, or one of its labels may name the resource from which it is made."""
+    owner = cluster.top_owner_of(subject)
+    if (owner and not kind_of_owner(owner)) or find_service_proxy(subject.metadata.labels):
+        return True
+    return any(spec.name_label for profile in profiles for spec in profile.resources)
 
 
 def find_operators(cluster: Cluster, profiles: Sequence[OperatorProfile], parse: SettingParser) -> list[Operator]:

@@ -11,6 +11,9 @@ _VersionText = Annotated[str, msgspec.Meta(pattern=f"^{_VERSION.pattern}$")]
 _Name = Annotated[str, msgspec.Meta(pattern=r"^[a-z0-9][-a-z0-9.]{0,62}$")]
 _POD_FIELDS = r"(requests|limits)\.[-a-z0-9./]+|tolerations|nodeSelector|affinity|priorityClassName"
 _Field = Annotated[str, msgspec.Meta(pattern=f"^({_POD_FIELDS}|enabled|slots|filterMode|filterSelectors|skipLabels)$")]
+# See `field_patterns`. It is empty where there is no such field.
+_Path = Annotated[str, msgspec.Meta(pattern=r'^([\w-]+(\.[\w-]+|\[[\w.-]*\]|\["[^"]+"\])*)?$')]
+PROFILE_VERSION = 2
 
 
 def parse_product_version(text: str) -> ProductVersion | None:
@@ -97,13 +100,71 @@ class AgentSpec(_ProfileStruct, frozen=True):
         return next((setting for setting in self.settings if setting.field == field and not setting.container), None)
 
 
+class ItemSelector(_ProfileStruct, frozen=True):
+    """Picks the item of a resource's list that a pod comes from: the one whose `key` has the value of a pod's label."""
+
+    key: str
+    label: str
+    # What the label has in front of that value. `{name}` stands for the resource's name.
+    prefix: str = ""
+
+
+class AntiAffinitySwitch(_ProfileStruct, frozen=True):
+    """A field that chooses whether the anti-affinity that the operator writes is required or preferred."""
+
+    path: _Path
+    required: str | bool
+    preferred: str | bool
+
+
+class ResourceSpec(_ProfileStruct, frozen=True):
+    """Where a kind of resource holds the settings of its pods, or of one sort of them."""
+
+    # Only the group has to match.
+    api_version: str
+    kind: str
+    # A whole pod template; or, by field of the pod's spec, the field of the resource that sets it.
+    template: _Path = ""
+    fields: dict[_Path, _Path] = {}
+    replicas: _Path = ""
+    # A reference to a workload, whose template is used if the reference is there.
+    workload_ref: _Path = ""
+    item: ItemSelector | None = None
+    anti_affinity_switch: AntiAffinitySwitch | None = None
+
+    # The entry is for the pods that have these labels, and for a resource that has this field.
+    pod_labels: dict[str, str] = {}
+    only_if: _Path = ""
+    # The labels of a pod that name the resource. Without them, it is found among the pod's owners.
+    name_label: str = ""
+    namespace_label: str = ""
+
+    # Whether the operator lays the resource's containers over its own by name, so that one may be added to change it.
+    merges_containers: bool = False
+    # The fields whose whole default is lost once a part of them is set.
+    replaces_defaults: tuple[Literal["resources", "affinity"], ...] = ()
+    # With `ignores`, the resource does not pass a change on to the resource that it has made.
+    on_change: Literal["keepsPods", "replacesPods", "ignores"] = "keepsPods"
+    # Whether no patch can make the change.
+    manual: bool = False
+    # Shown with each fix, and with each that the user has to make by hand.
+    note: str = ""
+    manual_note: str = ""
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+
 class OperatorProfile(_ProfileStruct, frozen=True):
     """One product: how to recognise its operator, and the pods that the operator makes."""
 
-    profile_version: Literal[1]
+    profile_version: Literal[1, 2]
     product: _Name
     # The operator's image, without registry, path and tag.
-    images: Annotated[list[_Name], msgspec.Meta(min_length=1)]
-    agents: list[AgentSpec]
+    images: list[_Name] = []
+    agents: list[AgentSpec] = []
     # Its chart, as `helm upgrade` usually names it.
     chart: str = ""
+    # Of several entries that have a field for a change, the first counts.
+    resources: tuple[ResourceSpec, ...] = ()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from unpend.agents.operators import find_operators
+from unpend.agents.operators import find_operators, may_come_from_resource
 from unpend.catalog.operator_profiles import OperatorProfile
 from unpend.catalog.pool_definitions import MachineType, PoolDefinitions
 from unpend.cluster.cluster import Cluster
@@ -17,6 +17,8 @@ from unpend.errors import InputError
 from unpend.model.connection_flags import ConnectionFlags
 from unpend.model.kinds import HPA_KIND
 from unpend.model.kube_versions import KubeVersion
+from unpend.model.objects.pods import Pod
+from unpend.model.objects.workloads import DaemonSet, Job, PodController, ReplicaSet, StatefulSet
 from unpend.pools.cluster_autoscaler import AUTOSCALER_IMAGE, ClusterAutoscaler
 from unpend.pools.node_pools import NodePools
 from unpend.pools.node_sizes import reservations_match_live_nodes
@@ -114,6 +116,7 @@ def load_with_client(
     else:
         client, origin, cluster = _read_live(source, origin, progress, originals, kube_version)
         _read_optional_objects(client, cluster, origin.namespace, operator_profiles, with_hpas=source.with_hpas)
+        _read_owners(client, cluster, origin.namespace, operator_profiles)
 
     if not source.with_logs:
         cluster.inventory.read_log = None
@@ -157,6 +160,7 @@ def _read_live(
     from unpend.commands.root_cause_objects import read_root_cause_objects
     from unpend.sources.api.cluster_reader import PodsForbiddenError, read_live_cluster
     from unpend.sources.api.connection import connect_to_cluster
+    from unpend.sources.api.controller_revisions import read_controller_revisions
     from unpend.sources.api.logs import make_log_reader
 
     client = connect_to_cluster(source.connection)
@@ -174,6 +178,7 @@ def _read_live(
             namespace = own_namespace
             inventory = read_live_cluster(client, namespace, on_progress)
     read_root_cause_objects(client, inventory, namespace)
+    read_controller_revisions(client, inventory, namespace)
     inventory.read_log = make_log_reader(client)
     cluster = Cluster(inventory, kube_version)
     if live_target:
@@ -208,6 +213,28 @@ def _read_pool_files(source: Source) -> tuple[list[PoolDefinitions], tuple[Machi
     from unpend.sources.pools.pool_files import read_pool_files
 
     return read_pool_files(source.pool_files, source.module_version)
+
+
+def _read_owners(
+    client: "ApiClient", cluster: Cluster, namespace: str | None, operator_profiles: tuple[OperatorProfile, ...]
+) -> None:
+    """Adds the resources from which operators make the pods that are not well, or the workloads that lack pods."""
+    workloads = (workload for kind in (ReplicaSet, StatefulSet, DaemonSet, Job) for workload in cluster.all(kind))
+    subjects = [
+        subject
+        for subject in (*cluster.pods_in_doubt, *workloads)
+        if namespace in (None, subject.namespace)
+        and may_come_from_resource(cluster, subject, operator_profiles)
+        and (isinstance(subject, Pod) or _lacks_pods(cluster, subject))
+    ]
+    if subjects:
+        from unpend.commands.owner_objects import read_owner_objects
+
+        read_owner_objects(client, cluster, subjects, operator_profiles)
+
+
+def _lacks_pods(cluster: Cluster, workload: PodController) -> bool:
+    return any(event.reason == "FailedCreate" for event in cluster.events_of(workload))
 
 
 def _read_optional_objects(

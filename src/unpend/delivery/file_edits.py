@@ -1,5 +1,7 @@
 """Delivers a fix as edits of the files that -f or -k names: of the object itself, or of the values that make it."""
 
+import msgspec
+
 from unpend.cluster.cluster import Cluster
 from unpend.delivery.editing.errors import UneditableError
 from unpend.delivery.gitops.deliver import deliver_in_embedded_values
@@ -10,7 +12,7 @@ from unpend.delivery.manifests.kustomization import Kustomization
 from unpend.delivery.manifests.plain_files import PlainManifests
 from unpend.fixes.plans import collect_patch
 from unpend.fixes.proposal import Proposal
-from unpend.model.fixes import reference_to
+from unpend.model.fixes import Reference, reference_to
 from unpend.model.meta import ApiObject
 from unpend.model.patches import PatchError
 from unpend.sources.config_files import ConfigFiles
@@ -28,10 +30,24 @@ def is_defined_in_files(subject: ApiObject, view: ClusterView, config_files: Con
         return True
 
 
+def read_resource_from_files(target: Reference, view: ClusterView, config_files: ConfigFiles) -> ApiObject | None:
+    """A custom resource as the files have it, if they have it once."""
+    from unpend.sources.formats.custom_resources import decode_custom_resource
+
+    try:
+        written = view.cluster.cached(_read_files, config_files).find_object(target)
+    except UneditableError:
+        return None
+    if written is None:
+        return None
+    manifest = written.manifest | {"metadata": written.manifest["metadata"] | {"namespace": target.namespace}}
+    return decode_custom_resource(msgspec.json.encode(manifest), target.kind, str(written.get_field("apiVersion")))
+
+
 def deliver_by_file_edits(proposal: Proposal, view: ClusterView, config_files: ConfigFiles) -> Proposal:
     """If the files cannot carry the fix, it is delivered by kubectl, with the reason."""
     files = view.cluster.cached(_read_files, config_files)
-    subject = proposal.subject
+    subject = proposal.configured_object
     try:
         is_written = files.find_object(reference_to(subject))
         if not is_written and collect_patch(proposal.changes, subject):

@@ -1,11 +1,12 @@
 """Reads the profiles that describe known operators: the bundled ones, and the user's."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 import msgspec
 
-from unpend.catalog.operator_profiles import AgentSpec, OperatorProfile
+from unpend.catalog.operator_profiles import PROFILE_VERSION, AgentSpec, OperatorProfile, ResourceSpec
 from unpend.errors import InputError
 from unpend.model import selectors
 from unpend.model.documents import from_document, normalize_document
@@ -18,12 +19,25 @@ _BUNDLED_PROFILES = Path(__file__).parent.parent / "profiles"
 
 def read_operator_profiles(paths: Sequence[str]) -> list[OperatorProfile]:
     """Reads the bundled profiles and those at `paths`. A user's profile replaces a bundled one for the same product."""
-    bundled_paths = sorted(str(path) for path in _BUNDLED_PROFILES.iterdir())
+    bundled_paths = sorted(str(path) for path in _BUNDLED_PROFILES.glob("*.yaml"))
     profiles_by_product = {}
     for path in (*bundled_paths, *paths):
         for profile in _parse_profiles(read_input(path)):
             profiles_by_product[profile.product] = profile
     return list(profiles_by_product.values())
+
+
+def list_resource_specs(profiles: Sequence[OperatorProfile]) -> list[ResourceSpec]:
+    """The resources of these profiles, and then the bundled ones of any other product."""
+    products = {profile.product for profile in profiles if profile.resources}
+    bundled = [profile for profile in _read_bundled_resources() if profile.product not in products]
+    return [spec for profile in (*profiles, *bundled) for spec in profile.resources]
+
+
+@cache
+def _read_bundled_resources() -> list[OperatorProfile]:
+    """Few runs need these, so they are not read with the other profiles."""
+    return _parse_profiles(read_input(str(_BUNDLED_PROFILES / "resources" / "operators.yaml")))
 
 
 def parse_config_map_value(text: str) -> object:
@@ -41,8 +55,7 @@ def _parse_profiles(content: InputContent) -> list[OperatorProfile]:
     try:
         profiles = [msgspec.convert(normalize_document(document), OperatorProfile) for document in documents]
         for profile in profiles:
-            for agent in profile.agents:
-                _check_agent(agent)
+            _check_profile(profile)
     except (msgspec.ValidationError, InputError) as error:
         raise InputError(make_printable(f"{content.name}: {error}")) from None
     return profiles
@@ -51,10 +64,22 @@ def _parse_profiles(content: InputContent) -> list[OperatorProfile]:
 def _check_profile_versions(documents: list[object], file_name: str) -> None:
     versions = [document.get("profileVersion") if isinstance(document, dict) else None for document in documents]
     if not versions or None in versions:
-        raise InputError(f"{file_name}: is not a profile, which starts with profileVersion: 1")
+        raise InputError(f"{file_name}: is not a profile, which starts with profileVersion: {PROFILE_VERSION}")
     for version in versions:
-        if isinstance(version, int) and version > 1:
+        if isinstance(version, int) and version > PROFILE_VERSION:
             raise InputError(f"{file_name}: has profileVersion {version}, which needs a newer unpend")
+
+
+def _check_profile(profile: OperatorProfile) -> None:
+    if not profile.images and (profile.agents or not profile.resources):
+        raise InputError(f"product {profile.product} needs `images` with `agents`, or `resources`")
+    for agent in profile.agents:
+        _check_agent(agent)
+    for spec in profile.resources:
+        if not (spec.template or spec.fields) or not all((*spec.fields, *spec.fields.values())):
+            raise InputError(f"resource {spec.kind} needs a `template`, or `fields` with a path on each side")
+        if "[]" in spec.template and not spec.item:
+            raise InputError(f"resource {spec.kind} has [] in its template, and no `item` that says which is meant")
 
 
 def _check_agent(agent: AgentSpec) -> None:

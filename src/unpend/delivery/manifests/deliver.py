@@ -18,7 +18,7 @@ from unpend.delivery.manifests.plain_files import PlainManifests
 from unpend.delivery.manifests.rebase import predict_apply_result, rebase_patch
 from unpend.fixes.proposal import FileEdit, Proposal
 from unpend.model.documents import to_document
-from unpend.model.fixes import Change, Delivery
+from unpend.model.fixes import Change, Delivery, reference_to
 from unpend.model.patches import PatchOperation, apply_patch, compute_patch
 from unpend.sources.manifests.files import ManifestObject
 from unpend.text.english import format_list
@@ -43,7 +43,7 @@ class _Step(NamedTuple):
 
 def deliver_in_manifests(proposal: Proposal, files: EditableManifests, view: ClusterView) -> Proposal:
     """Edits the objects that the files hold, and changes the others by kubectl. Raises UneditableError."""
-    steps = [_plan_step(change, files, view) for change in proposal.changes]
+    steps = [_plan_step(change, proposal, files, view) for change in proposal.changes]
     patches = [(step.written, list(step.patch)) for step in steps if step.written and step.patch]
     direct_changes = [step.change for step in steps if not step.written]
     missing_notes = _describe_missing_objects(direct_changes, files, view)
@@ -92,8 +92,11 @@ def format_commit_command(edits: Sequence[FileEdit], message: str) -> str:
     return f"{add} && {commit}"
 
 
-def _plan_step(change: Change, files: EditableManifests, view: ClusterView) -> _Step:
+def _plan_step(change: Change, proposal: Proposal, files: EditableManifests, view: ClusterView) -> _Step:
     live = find_patched_object(view.cluster, change)
+    if not live and change.patch and change.object == reference_to(proposal.configured_object):
+        # A custom resource that is known from its manifest alone.
+        live = proposal.configured_object
     written = files.find_object(change.object) if live else None
     if not live or not written:
         return _Step(change, effect=change)

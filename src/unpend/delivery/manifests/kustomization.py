@@ -4,17 +4,18 @@ import hashlib
 import os
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from unpend.delivery.editing.errors import UneditableError
 from unpend.delivery.editing.yaml_format import to_block_yaml
 from unpend.delivery.manifests.plain_files import start_file_edit, with_manifest_patch
+from unpend.delivery.manifests.rebase import list_name_tests
 from unpend.errors import InputError
 from unpend.fixes.proposal import FileEdit
 from unpend.model.fixes import Reference
-from unpend.model.patches import PatchOperation, apply_patch, make_append_operation, parse_json_pointer, to_json_pointer
+from unpend.model.patches import PatchOperation, apply_patch, make_append_operation
 from unpend.sources.formats.content import InputContent, read_input
 from unpend.sources.formats.json_or_yaml import parse_documents
 from unpend.sources.manifests.files import ManifestObject, find_matching_manifests
@@ -59,7 +60,7 @@ class Kustomization:
         return ["apply", "-k", self.name], self.objects
 
     def _make_patch_file(self, built: ManifestObject, patch: list[PatchOperation]) -> FileEdit:
-        content = (to_block_yaml([*_list_name_tests(built, patch), *patch]) + "\n").encode()
+        content = (to_block_yaml([*list_name_tests(built.manifest, patch), *patch]) + "\n").encode()
         stem = re.sub(r"[^a-z0-9]+", "-", f"{built.kind}-{built.name}".lower())[:_MAX_STEM_LENGTH]
         path = Path(self.name, f"{stem}-{hashlib.sha256(content).hexdigest()[:6]}.patch.yaml")
         if os.path.lexists(path):
@@ -99,12 +100,3 @@ def _link_missing_entries(original: Path, mirror: Path) -> None:
     for entry in original.iterdir():
         if not (mirror / entry.name).exists():
             (mirror / entry.name).symlink_to(entry)
-
-
-def _list_name_tests(built: ManifestObject, patch: Sequence[PatchOperation]) -> Iterator[PatchOperation]:
-    """Yields tests that make the build fail, rather than patch another container, if the base is reordered."""
-    paths = [parse_json_pointer(operation["path"]) for operation in patch]
-    item_paths = (path[: depth + 1] for path in paths for depth, step in enumerate(path) if step.isdecimal())
-    for item_path in dict.fromkeys(item_paths):
-        if name := built.get_field(*item_path, "name"):
-            yield {"op": "test", "path": to_json_pointer((*item_path, "name")), "value": name}

@@ -24,6 +24,7 @@ from unpend.model.quantities import parse_quantity
 
 # The server fills these in, so a manifest need not have them for a fix to remove them.
 _DEFAULTED_FIELDS = ("rollingUpdate", "priority", "preemptionPolicy")
+_NAME_KEYS = ("name", "groupName")
 
 
 def rebase_patch(patch: Sequence[PatchOperation], live: object, manifest: object) -> list[PatchOperation]:
@@ -38,6 +39,16 @@ def rebase_patch(patch: Sequence[PatchOperation], live: object, manifest: object
     return rebased
 
 
+def list_name_tests(document: object, patch: Sequence[PatchOperation]) -> Iterator[PatchOperation]:
+    """Yields tests that make the patch fail, rather than change another item, if a list has been reordered."""
+    paths = [parse_json_pointer(operation["path"]) for operation in patch]
+    item_paths = (path[: depth + 1] for path in paths for depth, step in enumerate(path) if step.isdecimal())
+    for item_path in dict.fromkeys(item_paths):
+        if key := find_name_key(value_at(document, item_path)):
+            name_path = (*item_path, key)
+            yield {"op": "test", "path": to_json_pointer(name_path), "value": value_at(document, name_path)}
+
+
 def predict_apply_result(live: Any, written: Any) -> Any:  # noqa: ANN401
     """What applying the written value would make of the live one."""
     if isinstance(live, dict) and isinstance(written, dict):
@@ -46,7 +57,7 @@ def predict_apply_result(live: Any, written: Any) -> Any:  # noqa: ANN401
         }
     if isinstance(live, list) and isinstance(written, list):
         return _predict_list(live, written)
-    return live if _is_contained_in(written, live) else written
+    return live if is_contained_in(written, live) else written
 
 
 def _predict_list(live: list[object], written: list[object]) -> list[object]:
@@ -123,18 +134,24 @@ def _find_positions(written_items: object, live_item: object) -> list[int]:
     return [position for position, item in enumerate(written_items) if _is_same_item(item, live_item)]
 
 
+def find_name_key(item: object) -> str | None:
+    """The key whose value tells an item of a list from the others."""
+    return next((key for key in _NAME_KEYS if value_at(item, (key,))), None)
+
+
 def _is_same_item(written: object, live: object) -> bool:
-    if name := value_at(written, ("name",)):
-        return bool(name == value_at(live, ("name",)))
+    if key := find_name_key(written):
+        return bool(value_at(written, (key,)) == value_at(live, (key,)))
     # unpend reads only part of a pod, so either may have more than the other.
-    return _is_contained_in(written, live) or _is_contained_in(live, written)
+    return is_contained_in(written, live) or is_contained_in(live, written)
 
 
-def _is_contained_in(part: object, whole: object) -> bool:
+def is_contained_in(part: object, whole: object) -> bool:
+    """Whether `whole` is `part` as a server may store it, with more keys."""
     if isinstance(part, dict) and isinstance(whole, dict):
-        return all(_is_contained_in(value, whole.get(key)) for key, value in part.items())
+        return all(is_contained_in(value, whole.get(key)) for key, value in part.items())
     if isinstance(part, list) and isinstance(whole, list):
-        return len(part) == len(whole) and all(map(_is_contained_in, part, whole))
+        return len(part) == len(whole) and all(map(is_contained_in, part, whole))
     # The server drops empty values, and respells quantities.
     if part == whole or not (part or whole):
         return True

@@ -1,6 +1,12 @@
-"""Delivers fixes for the pods that an operator makes, where the user has no template to change.
+"""Delivers fixes for the pods that an operator makes, where a change of the workload would be undone.
 
-If a profile describes the operator, `agents.operator_fixes` finds a change of its settings, an upgrade or a policy,
-and `deliver` gives the commands for those; start there. For any other operator, `policy_fixes` offers an admission
-policy that patches its pods as they are created. `admission_policies` writes that policy.
+Most come from a custom resource. Start at `resource_fixes`, which makes a fix into one of that resource.
+`resource_owners` finds the resource, `resource_plans` chooses among several, and `resource_edits` carries the change
+over to its fields, which a profile names or `inferred_fields` guesses.
+
+A per-node agent has no such resource. For one that a profile describes, `agents.operator_fixes` finds a change of the
+operator's settings, an upgrade or a policy, and `deliver` gives the commands for those.
+
+Where nothing else is known, `policy_fixes` offers an admission policy that patches the pods as they are created, and
+`admission_policies` writes it.
 """

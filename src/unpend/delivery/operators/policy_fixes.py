@@ -6,11 +6,16 @@ from typing import Any
 
 from unpend.cluster.cluster import Cluster
 from unpend.delivery.managers import ObjectManager
-from unpend.delivery.operators.admission_policies import build_kyverno_policy, build_mutating_admission_policy
+from unpend.delivery.operators.admission_policies import (
+    FIRST_KYVERNO_RELEASE,
+    build_kyverno_policy,
+    build_mutating_admission_policy,
+)
+from unpend.fixes.plans import collect_patch
 from unpend.fixes.pod_mutation import PodMutation, build_pod_mutation
 from unpend.fixes.proposal import Proposal
 from unpend.model.documents import to_document
-from unpend.model.fixes import Change, reference_to
+from unpend.model.fixes import Change, Risk, reference_to
 from unpend.model.meta import MANAGED_BY_LABEL
 from unpend.model.patches import FieldPath, PatchError, parse_json_pointer, value_at
 from unpend.text.notes import NoteKind
@@ -27,26 +32,17 @@ _SHARED_LABELS = {MANAGED_BY_LABEL, "app.kubernetes.io/part-of"}
 
 
 def offer_policy_fixes(proposal: Proposal, view: ClusterView, operator: ObjectManager) -> list[Proposal]:
-    """Returns the forms of a fix that are worth offering.
-
-    A pod that its controller would replace gets a policy in place of the change. Any other change holds once, and is
-    followed by a form with a policy.
-    """
+    """Returns the forms of a direct change of an operator's pod or Job: as it is, for once, and with a policy."""
     subject = proposal.subject
-    change = next(
-        (change for change in proposal.changes if change.patch and change.object == reference_to(subject)), None
-    )
-    if change is None:
+    if not collect_patch(proposal.changes, subject):
         return [proposal]
-    if subject.kind == "Pod" and subject.controller and change.action == "recreate":
-        return [_convert_to_policy(proposal, change, view) or proposal]
     once = proposal.with_side_effects(
         f"This lasts only until the {subject.kind} is replaced: {operator.title} makes the next as before."
     )
     # Nothing would replace a pod that has no controller.
     has_successor = subject.kind == "Job" or subject.controller
-    if has_successor and (lasting := _convert_to_policy(proposal, change, view)):
-        return [once, replace(lasting, covers_future_pods=True)]
+    if has_successor and (lasting := convert_to_policy(proposal, view)):
+        return [once, lasting]
     return [once]
 
 
@@ -58,6 +54,7 @@ def with_admission_policy(proposal: Proposal, mutation: PodMutation, view: Clust
     else:
         creations = build_kyverno_policy(mutation)
         proposal = replace(proposal, requires=[*proposal.requires, "Kyverno"])
+        proposal = proposal.with_side_effects(f"This kind of policy needs Kyverno {FIRST_KYVERNO_RELEASE} or later.")
     proposal = proposal.with_side_effects(
         f"Until it is deleted, {creations[0].object} changes each new pod in {mutation.namespace} "
         f"that has {_describe_scope(mutation)}."
@@ -89,8 +86,10 @@ def _describe_scope(mutation: PodMutation) -> str:
     return " and ".join(parts)
 
 
-def _convert_to_policy(proposal: Proposal, change: Change, view: ClusterView) -> Proposal | None:
-    """Returns None if no policy can make the subject's change."""
+def convert_to_policy(proposal: Proposal, view: ClusterView) -> Proposal | None:
+    """The fix of a pod or Job with a policy for the later ones. Returns None if no policy can make the change."""
+    subject = reference_to(proposal.subject)
+    change = next(change for change in proposal.changes if change.patch and change.object == subject)
     mutation = _build_mutation(proposal, change)
     if mutation is None:
         return None
@@ -101,7 +100,9 @@ def _convert_to_policy(proposal: Proposal, change: Change, view: ClusterView) ->
         proposal = proposal.with_changes([*others, *(Change("delete", pod) for pod in waiting)])
         proposal = proposal.without_side_effects(NoteKind.RECREATION)
         proposal = proposal.with_side_effects("The pod is deleted, to be made again.")
-    return with_admission_policy(proposal, mutation, view)
+    # It changes pods behind their operator's back.
+    risk: Risk = "high" if proposal.risk == "high" else "medium"
+    return replace(with_admission_policy(proposal, mutation, view), risk=risk, covers_future_pods=True)
 
 
 def _build_mutation(proposal: Proposal, change: Change) -> PodMutation | None:

@@ -8,6 +8,7 @@ from unpend.diagnosis.blocked_nodes import BlockedNodes
 from unpend.diagnosis.unscheduled.blocked_rollouts import find_rollout_holding_port
 from unpend.fixes.moves.move import Impact, Move, StuckPod
 from unpend.model.objects.pods import CONTAINER_LISTS
+from unpend.model.objects.workloads import DaemonSet
 from unpend.model.patches import FieldPath, PatchOperation, make_remove_operation, make_set_operation, value_at
 from unpend.scheduling import blockers
 from unpend.simulation.controllers.fix_target import RawObject
@@ -23,25 +24,29 @@ def suggest_host_port_changes(stuck: StuckPod, _group: BlockedNodes, blocker: bl
     if stuck.pod.spec.host_network:
         # The program itself binds the port, so no change of the spec would help.
         return
-    if find_service_proxy(stuck.pod.metadata.labels):
-        # The ports are its Service's, and would be written back.
+    # Such a pod takes the ports of its Service, so the fix is made there.
+    serves_service = find_service_proxy(stuck.pod.metadata.labels) is not None
+    if serves_service and not isinstance(stuck.target.subject, DaemonSet):
         return
     if find_rollout_holding_port(stuck.cluster, stuck.pod, blocker):
         # The next rollout would clash on the new port. The diagnosis advises another strategy.
         return
     port = blocker.port.host_port
     free_port = _find_next_free_port(stuck, port)
+    setting = "its Service's port" if serves_service else "the hostPort"
     # Its own replicas would clash on any port.
     if free_port and not _is_held_by_own_replica(stuck, blocker):
         yield Move(
             key=("host port", port),
-            title=f"change the hostPort from {port} to {free_port}",
+            title=f"change {setting} from {port} to {free_port}",
             risk="high",
             cost=_CHANGE_PORT_COST,
             impact=Impact.WEAKENS_GUARANTEE,
             side_effects=(f"Whatever reaches it on port {port} of its node must use {free_port}.",),
             build_patch=partial(_change_port, port, free_port),
         )
+    if serves_service:
+        return
     yield Move(
         key=("host port", port),
         title=f"drop the hostPort {port}",

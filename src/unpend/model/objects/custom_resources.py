@@ -1,6 +1,8 @@
-"""Objects of kinds that unpend has no model for, reduced to what their statuses have in common."""
+"""Objects of kinds that unpend has no model for: their specs as they are, and what their statuses have in common."""
 
 from typing import NamedTuple
+
+import msgspec
 
 from unpend.model.meta import ApiObject, ApiStruct, Condition
 
@@ -53,6 +55,8 @@ class CustomResource(ApiObject):
     """An object of any such kind. It is kept apart from the objects of known kinds, whose names it may share."""
 
     kind_name: str = ""
+    # Decoded only for a fix. It is null if it is not known, and a snapshot has only a part of it.
+    spec: msgspec.Raw = msgspec.Raw(b"null")
     status: CustomStatus = CustomStatus()
     # Whether its spec asks for nothing to run: it is suspended, say, or has no replicas.
     is_switched_off: bool = False

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import Any, TypeVar
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from unpend.catalog import ingresses
 from unpend.catalog.status_conventions import MESSAGE_PATHS, PHASE_PATHS
 from unpend.model.documents import normalize_document
-from unpend.model.meta import ObjectMeta
+from unpend.model.meta import RELEASE_NAME_ANNOTATION, ObjectMeta, WorkloadMeta
 from unpend.model.objects.custom_resources import CustomCondition, CustomResource, CustomStatus
 from unpend.model.patches import value_at
 from unpend.model.selectors import parse_int64
@@ -21,6 +21,26 @@ _NOT_A_MAPPING = list[msgspec.Raw] | str | float | bool | None
 
 # A status can be large, so only these of its fields are decoded.
 _STATUS_FIELDS = {"conditions", "observedGeneration", *(path[0] for path in PHASE_PATHS + MESSAGE_PATHS)}
+_MAX_KEPT_DEPTH = 32
+_UNKNOWN_SPEC = msgspec.Raw(b"null")
+# All that older snapshots kept of a spec.
+_OUTLINED_SPECS = (b"{}", b'{"suspend":true}', b'{"containers":[{}]}', b'{"suspend":true,"containers":[{}]}')
+# These tell who manages the object. Other annotations may hold a copy of all of it.
+_KEPT_ANNOTATION_PARTS = ("helm.sh/", "argocd.argoproj.io/tracking-id", "fluxcd.io/reconcile")
+# What a snapshot keeps of a spec, wherever in it they stand: the fields that bear on scheduling, with all below them,
+_KEPT_SECTIONS = frozenset(
+    (
+        *("affinity", "nodeSelector", "tolerations", "topologySpreadConstraints", "requests", "limits"),
+        *("workloadRef", "controlledResources", "capabilities", "seccompProfile"),
+    )
+)
+# and single values that name an item or a target, or say whether and how pods run.
+_KEPT_VALUES = frozenset(
+    (
+        *("name", "groupName", "kind", "containerName", "image", "imageName", "priorityClassName", "storageClassName"),
+        *("replicas", "suspend", "running", "mode", "updateMode"),
+    )
+)
 
 
 class _Spec(msgspec.Struct, rename="camel", gc=False):
@@ -40,17 +60,19 @@ class _Spec(msgspec.Struct, rename="camel", gc=False):
 
 class _Outline(msgspec.Struct, gc=False):
     metadata: Any = None
-    spec: _Spec | _NOT_A_MAPPING = None
+    spec: msgspec.Raw = _UNKNOWN_SPEC
     status: dict[str, msgspec.Raw] | _NOT_A_MAPPING = None
 
 
 _DECODER = msgspec.json.Decoder(_Outline)
+_SPEC_DECODER: msgspec.json.Decoder[object] = msgspec.json.Decoder(_Spec | _NOT_A_MAPPING)
 
 
 def decode_custom_resource(text: JsonBytes, kind: str, api_version: str) -> CustomResource | None:
     """Returns None for a value that is no named object. A field of an unexpected type counts as absent."""
     try:
         outline = _DECODER.decode(text)
+        spec = _SPEC_DECODER.decode(outline.spec)
         fields = outline.status if isinstance(outline.status, dict) else {}
         status = {name: msgspec.json.decode(fields[name]) for name in fields.keys() & _STATUS_FIELDS}
     except (msgspec.DecodeError, UnicodeError, RecursionError):
@@ -58,23 +80,34 @@ def decode_custom_resource(text: JsonBytes, kind: str, api_version: str) -> Cust
     metadata = _convert_valid_fields(outline.metadata, ObjectMeta)
     if not metadata.name:
         return None
-    # Only Helm's are read, and others may hold a copy of the whole object.
-    annotations = {key: value for key, value in metadata.annotations.items() if "helm.sh/" in key}
+    annotations = {
+        key: value for key, value in metadata.annotations.items() if any(part in key for part in _KEPT_ANNOTATION_PARTS)
+    }
     if (kind, api_version) == (ingresses.INGRESS_KIND.kind, f"{ingresses.INGRESS_KIND.group}/v1"):
         return _decode_ingress(text, replace(metadata, annotations=annotations), api_version)
-    spec = outline.spec if isinstance(outline.spec, _Spec) else _Spec()
+    is_spec_known = isinstance(spec, _Spec) and bytes(outline.spec) not in _OUTLINED_SPECS
+    spec = spec if isinstance(spec, _Spec) else _Spec()
     return CustomResource(
-        replace(metadata, annotations=annotations),
+        _with_managed_fields(replace(metadata, annotations=annotations), outline.metadata),
         api_version,
         kind_name=kind,
+        # A copy, so that the text of the whole dump can be freed.
+        spec=outline.spec.copy() if is_spec_known else _UNKNOWN_SPEC,
         status=_convert_status(status),
         is_switched_off=spec.replicas == 0 or spec.suspend is True or spec.running is False,
         has_pod_template=spec.has_containers,
     )
 
 
+def _with_managed_fields(metadata: ObjectMeta, written: dict[str, Any]) -> ObjectMeta:
+    """They tell whether Helm's next upgrade would conflict with an edit, so only a release's objects keep them."""
+    if RELEASE_NAME_ANNOTATION not in metadata.annotations or not written.get("managedFields"):
+        return metadata
+    return WorkloadMeta(**asdict(metadata), managed_fields=msgspec.Raw(msgspec.json.encode(written["managedFields"])))
+
+
 def encode_custom_resource(resource: CustomResource) -> bytes:
-    """Writes all that was read of the object, less credentials, as JSON that decodes to the same."""
+    """Writes what was read of the object as JSON, less credentials and the values of its spec that no fix needs."""
     status = resource.status
     conditions = tuple(replace(item, message=hide_credentials(item.message)) for item in status.conditions)
     spec: dict[str, object] = {"suspend": True} if resource.is_switched_off else {}
@@ -85,10 +118,34 @@ def encode_custom_resource(resource: CustomResource) -> bytes:
             "apiVersion": resource.api_version,
             "kind": resource.kind,
             "metadata": resource.metadata,
-            "spec": spec,
+            "spec": _redact_spec(decode_spec(resource)) or spec,
             "status": replace(status, conditions=conditions, message=hide_credentials(status.message)),
         }
     )
+
+
+def decode_spec(resource: CustomResource) -> object:
+    """None if the spec is not known, or is too odd to decode."""
+    try:
+        return msgspec.json.decode(resource.spec)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return None
+
+
+def _redact_spec(value: object, *, is_kept: bool = False, depth: int = 0) -> object:
+    """Every mapping and list keeps its place, so that a patch that is made from a snapshot overwrites none of them."""
+    if isinstance(value, list):
+        items = value if depth < _MAX_KEPT_DEPTH else []
+        return [_redact_spec(item, is_kept=is_kept, depth=depth + 1) for item in items]
+    if not isinstance(value, dict):
+        return value if is_kept else None
+    redacted = {}
+    for key, member in value.items() if depth < _MAX_KEPT_DEPTH else ():
+        if isinstance(member, (dict, list)):
+            redacted[key] = _redact_spec(member, is_kept=is_kept or key in _KEPT_SECTIONS, depth=depth + 1)
+        elif is_kept or key in _KEPT_VALUES:
+            redacted[key] = member
+    return redacted
 
 
 def _decode_ingress(text: JsonBytes, metadata: ObjectMeta, api_version: str) -> ingresses.Ingress | None:
