@@ -1,0 +1,165 @@
+"""Finds what else stands on a changed line of YAML, JSON or Terraform, and shortens the line if that may be secret.
+
+A password can look like anything, so a value that the edit leaves alone is shown only under a key that is known to
+hold none. The text is not parsed, because a line may be a piece of anything, such as of YAML inside a JSON string.
+"""
+
+import difflib
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain, groupby
+
+from unpend.text.secrets import LABEL_MAPS, SECRET_FIELDS, shows_sign_of_credential
+
+_GAP = "..."
+_COMMA, _LINE_END, _ESCAPED_LINE_END = ",", "\n", r"\n"
+_WORD = re.compile(r"""[^\s"'{}\[\](),:=\\]+""")
+_TOKEN = re.compile(rf"{_WORD.pattern}|\\.|\s+|.", re.DOTALL)
+_STRING_OR_COMMENT = re.compile(
+    r""""(?:\\.|[^"\\])*+"|(?<!\w)'[^']*+'|(?P<comment>(?<!\S)(?:\#|//).*|/\*.*?(?:\*/|$))"""
+)
+_QUANTITY = r"\d{1,5}(?:\.\d{1,3})?(?:[mkKMGT%]i?)?"
+_PLAIN_VALUE = re.compile(rf"{_QUANTITY}|true|false|null|[-|>&~]|&\w+")
+_PROSE = re.compile(rf"(?:[A-Z]?[a-z]{{1,16}}|[A-Z]{{1,5}}|{_QUANTITY}|[-#/*]+)?[.;]?")
+# All below these keys is about placement or size.
+_PLAIN_SECTIONS = LABEL_MAPS | {
+    *("affinity", "nodeAffinity", "podAffinity", "podAntiAffinity", "matchExpressions", "requirements"),
+    *("tolerations", "taints", "topologySpreadConstraints", "requests", "limits", "ports", "strategy"),
+}
+_PLAIN_KEYS = frozenset(
+    (
+        *("apiVersion", "kind", "name", "namespace", "image", "tag", "priorityClassName", "storageClassName"),
+        *("key", "operator", "effect", "topologyKey", "whenUnsatisfiable", "matchLabelKeys", "type"),
+        *("cpu", "memory", "storage", "protocol", "accessModes", "restartPolicy", "groupName"),
+        *("server_type", "location", "instance_types", "instanceType", "instanceTypes", "machine_type", "vm_size"),
+    )
+)
+# With one of these on its line, `value` or `values` is that of a taint, a toleration or a selector.
+_TAINT_KEYS = frozenset({"effect", "operator"})
+_MAX_ALIGNED_TOKENS = 2000
+
+
+class ChangedLines:
+    """All the lines that one edit removes and adds."""
+
+    def __init__(self, removed: Sequence[str], added: Sequence[str]) -> None:
+        old, new = (Counter(chain.from_iterable(map(_split_tokens, lines))) for lines in (removed, added))
+        self._shared = {token for token in old.keys() & new.keys() if _WORD.fullmatch(token)}
+        self._unchanged = {word for word in self._shared if old[word] == new[word]}
+
+    def may_hold_secret(self, line: str) -> bool:
+        """Whether it has a comment that is not plain prose, or a value that stays and is not known to be plain."""
+        comments = (match["comment"] for match in _STRING_OR_COMMENT.finditer(line) if match["comment"])
+        if not all(map(_is_plain_comment, comments)):
+            return True
+        tokens = _split_tokens(line)
+        if _ESCAPED_LINE_END in tokens:
+            # The line holds a whole document as a string.
+            return not self._shared.isdisjoint(tokens)
+        is_of_taint = not _TAINT_KEYS.isdisjoint(tokens)
+        return any(
+            word in self._shared and not _is_plain(word, keys, is_key=is_key, is_of_taint=is_of_taint)
+            for word, keys, is_key in _list_words(tokens)
+        )
+
+    def shorten(self, removed: Sequence[str], added: Sequence[str]) -> tuple[list[str], list[str]]:
+        """The lines of a hunk with only what changes in them, each part after its key."""
+        old, new = (
+            [token for line in lines for token in (*_split_tokens(line), _LINE_END)] for lines in (removed, added)
+        )
+        old_changes, new_changes = _find_changed_positions(old, new)
+        return self._format_parts(old, old_changes), self._format_parts(new, new_changes)
+
+    def _format_parts(self, tokens: list[str], changed: set[int]) -> list[str]:
+        shown = {position for position in changed if tokens[position] not in self._unchanged}
+        for position in changed:
+            if position - 1 not in changed:
+                shown.update(_find_key_before(tokens, position))
+            if tokens[position + 1 : position + 2] == ['"']:
+                shown.add(position + 1)
+        parts = (token if position in shown or token == _LINE_END else None for position, token in enumerate(tokens))
+        runs = groupby(parts, key=lambda part: part is None)
+        text = "".join(f" {_GAP} " if is_hidden else "".join(filter(None, run)) for is_hidden, run in runs)
+        return [line.rstrip() for line in text.split(_LINE_END)[:-1]]
+
+
+def _split_tokens(line: str) -> list[str]:
+    """The words, spaces and punctuation of a line, without its comments."""
+    code = _STRING_OR_COMMENT.sub(lambda match: "" if match["comment"] else match[0], line)
+    return _TOKEN.findall(code.rstrip())
+
+
+def _is_plain_comment(comment: str) -> bool:
+    words = re.split(r"[\s,()']+", comment)
+    return not shows_sign_of_credential(comment) and all(map(_PROSE.fullmatch, words))
+
+
+def _list_words(tokens: list[str]) -> Iterator[tuple[str, list[str], bool]]:
+    """Yields each word, the keys on the line under which it stands, and whether it is a key itself."""
+    significant = [token for token in tokens if token.strip(" \t\"'")]
+    outer_keys: list[str] = []
+    key = ""
+    for token, following in zip(significant, [*significant[1:], ""], strict=True):
+        if token in ("{", "["):
+            outer_keys, key = [*outer_keys, key], ""
+        elif token in ("}", "]"):
+            outer_keys, key = outer_keys[:-1], ""
+        elif token == _COMMA:
+            key = ""
+        elif _WORD.fullmatch(token):
+            is_key = not key and following in (":", "=")
+            yield token, [name for name in (*outer_keys, key) if name], is_key
+            key = token if is_key else key
+
+
+def _is_plain(word: str, keys: list[str], *, is_key: bool, is_of_taint: bool) -> bool:
+    if not SECRET_FIELDS.keys().isdisjoint(keys) and LABEL_MAPS.isdisjoint(keys):
+        return False
+    if not _PLAIN_SECTIONS.isdisjoint(keys):
+        return True
+    if word not in _PLAIN_KEYS and shows_sign_of_credential(word):
+        return False
+    if is_key or _PLAIN_VALUE.fullmatch(word):
+        return True
+    return (
+        bool(keys)
+        and "@" not in word
+        and (keys[-1] in _PLAIN_KEYS or (keys[-1] in ("value", "values") and is_of_taint))
+    )
+
+
+def _find_changed_positions(old: list[str], new: list[str]) -> tuple[set[int], set[int]]:
+    # Pieces of up to a comma are aligned first: there are fewer of them than tokens, and fewer are alike.
+    old_pieces, new_pieces = _split_at_commas(old), _split_at_commas(new)
+    matcher = difflib.SequenceMatcher(None, list(old_pieces.values()), list(new_pieces.values()))
+    old_starts, new_starts = [*old_pieces, len(old)], [*new_pieces, len(new)]
+    old_changes: set[int] = set()
+    new_changes: set[int] = set()
+    for verb, old_from, old_to, new_from, new_to in matcher.get_opcodes():
+        if verb == "equal":
+            continue
+        old_start, new_start = old_starts[old_from], new_starts[new_from]
+        old_part, new_part = old[old_start : old_starts[old_to]], new[new_start : new_starts[new_to]]
+        is_long = len(new_part) > _MAX_ALIGNED_TOKENS
+        for step, *ends in difflib.SequenceMatcher(None, old_part, new_part, autojunk=is_long).get_opcodes():
+            if step != "equal":
+                old_changes.update(range(old_start + ends[0], old_start + ends[1]))
+                new_changes.update(range(new_start + ends[2], new_start + ends[3]))
+    return old_changes, new_changes
+
+
+def _split_at_commas(tokens: list[str]) -> dict[int, tuple[str, ...]]:
+    starts = [0, *(position + 1 for position, token in enumerate(tokens) if token == _COMMA)]
+    return {start: tuple(tokens[start:end]) for start, end in zip(starts, [*starts[1:], len(tokens)], strict=True)}
+
+
+def _find_key_before(tokens: list[str], position: int) -> range:
+    """The positions of the key whose value starts here, with what stands between them. Empty if there is none."""
+    start = position
+    while start and tokens[start - 1] != _LINE_END and not tokens[start - 1].strip(" \"':="):
+        start -= 1
+    if not start or not _WORD.fullmatch(tokens[start - 1]) or {":", "="}.isdisjoint(tokens[start:position]):
+        return range(0)
+    is_quoted = tokens[start - 2 : start - 1] == ['"']
+    return range(start - 1 - is_quoted, position)
