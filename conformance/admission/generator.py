@@ -101,7 +101,7 @@ def _draw_shared_context(dice: Dice, care: float) -> dict:
 
 
 def _draw_container_context(dice: Dice, *, has_user_namespace: bool) -> dict:
-    capabilities = dice.maybe(0.9, {"drop": dice.weighted({("ALL",): 12, ("NET_RAW",): 1, ("all",): 1})})
+    capabilities = dice.maybe(0.9, {"drop": [dice.weighted({"ALL": 12, "NET_RAW": 1, "all": 1})]})
     capabilities |= dice.maybe(
         0.15, {"add": dice.some(("NET_BIND_SERVICE", "CHOWN", "SETUID", "NET_ADMIN", "NET_RAW"))}
     )

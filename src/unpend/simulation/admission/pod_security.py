@@ -130,7 +130,7 @@ def _find_fields(value: object, steps: Sequence[str], path: FieldPath = ()) -> I
 
 def _name_field(template: Mapping[str, Any], path: FieldPath, value: object) -> str:
     if path[:2] == ("spec", "volumes"):
-        return f"{path[-1]} volume {value_at(template, (*path[:3], 'name'))}"
+        return f"volume {value_at(template, (*path[:3], 'name'))}"
     if path[-1] == "name":
         return str(value)
     return ".".join(map(str, path[2:] or path[1:]))
