@@ -6,7 +6,7 @@ ENFORCE = "pod-security.kubernetes.io/enforce"
 SELECTOR = "scheduler.alpha.kubernetes.io/node-selector"
 POD_CONTEXT = {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}}
 CONTAINER_CONTEXT = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
-NO_ESCALATION = (
+_NO_ESCALATION = (
     'allowPrivilegeEscalation != false (container "{}" must set securityContext.allowPrivilegeEscalation=false)'
 )
 
@@ -23,7 +23,8 @@ def restricted_spec(requests=None, **context):
     return {"securityContext": POD_CONTEXT, "containers": containers}
 
 
-def refusal(objections=NO_ESCALATION.format("app"), about=("ReplicaSet", "p-1"), level="restricted", minute=0):
+def refusal(container_name="app", about=("ReplicaSet", "p-1"), level="restricted", minute=0):
+    objections = _NO_ESCALATION.format(container_name)
     text = f'Error creating: pods "p-1-x" is forbidden: violates PodSecurity "{level}:latest": {objections}'
     return event("FailedCreate", text, about, minute)
 

@@ -13,13 +13,10 @@ from unpend.model.objects.policies import ResourceQuota
 from unpend.model.objects.workloads import REVISION_ANNOTATION, Deployment, PodController, ReplicaSet
 from unpend.simulation import binding
 from unpend.simulation.admission import quotas
-from unpend.simulation.controllers.revisions import list_revisions
+from unpend.simulation.controllers.revisions import SIMULATED_REVISION, list_revisions
 from unpend.simulation.replica_group import ReplicaGroup
 from unpend.simulation.sample import SampledRun
 from unpend.view import ClusterView
-
-# Higher than any real revision.
-_NEW_REVISION = str(2**31)
 
 
 class ClusterAfter:
@@ -110,7 +107,7 @@ class ClusterAfter:
         metadata = ObjectMeta(
             f"{workload.name}-new",
             workload.namespace,
-            annotations={REVISION_ANNOTATION: _NEW_REVISION},
+            annotations={REVISION_ANNOTATION: str(SIMULATED_REVISION)},
             owner_references=workload.references_as_owner,
         )
         replica_set = ReplicaSet(metadata, spec=workload.spec)

@@ -6,7 +6,6 @@ import pytest
 
 from tests.support.admission_builders import (
     CONTAINER_CONTEXT,
-    NO_ESCALATION,
     POD_CONTEXT,
     list_titles,
     namespace,
@@ -68,8 +67,7 @@ def test_overruling_the_author_is_said(fix):
 def test_what_the_pod_needs_is_never_removed(fix, spec, level):
     spec = {"containers": [container()]} | spec
     spec["containers"] = [*spec["containers"], container("plain")]
-    objections = NO_ESCALATION.format("plain")
-    [only] = fix(namespace("restricted"), node("a"), *refused(spec), refusal(objections))["fixes"]
+    [only] = fix(namespace("restricted"), node("a"), *refused(spec), refusal("plain"))["fixes"]
     assert (only["title"], only["risk"]) == (LOWER + level, "high")
 
 
@@ -129,7 +127,7 @@ def test_an_injected_sidecar_is_judged_too(fix, context, is_patched):
 
 
 def test_no_patch_helps_a_sidecar_that_only_the_refusal_shows(fix):
-    entry = fix(namespace("restricted"), node("a"), *refused(), refusal(NO_ESCALATION.format("proxy")))
+    entry = fix(namespace("restricted"), node("a"), *refused(), refusal("proxy"))
     assert list_titles(entry) == [f"{LOWER}baseline"]
 
 

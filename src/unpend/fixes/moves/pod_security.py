@@ -9,6 +9,7 @@ from unpend.fixes.moves.move import DeferredMoves, Impact, LowerBound, Move, def
 from unpend.model.documents import to_document
 from unpend.model.fixes import Change, reference_to
 from unpend.model.meta import Namespace
+from unpend.model.objects.pods import Pod
 from unpend.model.patches import (
     FieldPath,
     PatchOperation,
@@ -100,6 +101,8 @@ def _list_side_effects(target: FixTarget, error: PodSecurityError, overruled: Se
         yield f"It overrules {fields}, which the author may have set for a reason."
     if any(path[-1] == _NON_ROOT_FIELD for path in settings):
         yield from _warn_of_root(target.template)
+    if isinstance(target.subject, Pod):
+        yield "Of a bare pod, not every field was checked: an NFS volume or an unsafe sysctl would still be refused."
 
 
 def _name_overruled_field(violation: Violation) -> str:

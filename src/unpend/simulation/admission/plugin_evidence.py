@@ -14,7 +14,7 @@ from unpend.model.objects.workloads import PodController
 from unpend.model.patches import value_at
 from unpend.model.requests import list_extended_resources
 
-# Replicas all show the same, and a template is slow to decode.
+# A template is slow to decode.
 _MAX_TEMPLATES = 20
 
 
@@ -47,9 +47,10 @@ def _list_resource_tolerations(spec: PodSpec) -> list[Toleration]:
 
 def _are_extended_resources_tolerated(cluster: Cluster) -> bool:
     """The newest pod that tells decides, and else the platform."""
-    pods = sorted((pod for pod in cluster.pods if list_extended_resources(pod.spec)), key=_get_creation_time)
-    newest_by_controller = {pod.controller: pod for pod in pods}
-    for pod in sorted(newest_by_controller.values(), key=_get_creation_time, reverse=True)[:_MAX_TEMPLATES]:
+    # One pod speaks for its controller's, which spares a look at all the others.
+    candidates = [*(pods[-1] for pods in cluster.pods_by_controller.values()), *cluster.pods_in_doubt]
+    pods = [pod for pod in candidates if list_extended_resources(pod.spec)]
+    for pod in sorted(pods, key=_get_creation_time, reverse=True)[:_MAX_TEMPLATES]:
         expected = set(_list_resource_tolerations(pod.spec))
         if not expected <= set(pod.spec.tolerations):
             return False

@@ -63,9 +63,15 @@ class PodSecurityEvidence:
             is_injected = violation.container not in own_containers and violation.path[1] in CONTAINER_LISTS
             violations.append(violation._replace(cure=None) if is_injected else violation)
         violations += self._list_unseen_violations(policy, template)
-        if violations and not self._is_exempt(policy, template):
-            objections, is_present = describe_violations(violations), template == self._template
-            raise PodSecurityError(policy.level, objections, violations, is_of_present_template=is_present)
+        if not violations:
+            return
+        objections = describe_violations(violations)
+        if (pod := self._observed) and find_violations(policy, to_document(pod)):
+            if self._is_exempt(policy, pod, template):
+                return
+            if not self._refusals and pod.spec.node_name:
+                objections += "; its running pods are older than that label, or else exempt"
+        raise PodSecurityError(policy.level, objections, violations, is_of_present_template=template == self._template)
 
     def _find_policy(self, cluster: Cluster) -> Policy | None:
         labels = cluster.namespace_labels(self._controller.namespace)
@@ -83,13 +89,11 @@ class PodSecurityEvidence:
         level, _, version = refusal.text.partition(POD_SECURITY_REFUSAL)[2].partition('"')[0].partition(":")
         return Policy.parse(level, version, self._cluster.kube_version)
 
-    def _is_exempt(self, policy: Policy, template: _Template) -> bool:
-        """Whether a violating pod got in while the level was in force. A runtime class may be what is exempt."""
-        pod = self._observed
-        if pod is None or pod.spec.runtime_class_name != (value_at(template, ("spec", "runtimeClassName")) or ""):
+    def _is_exempt(self, policy: Policy, pod: Pod, template: _Template) -> bool:
+        """Whether the violating pod got in while the level was in force. Its runtime class may be what is exempt."""
+        if pod.spec.runtime_class_name != (value_at(template, ("spec", "runtimeClassName")) or ""):
             return False
-        was_in_force = any(refusal.precedes(pod) and self._read_policy(refusal) == policy for refusal in self._refusals)
-        return was_in_force and bool(find_violations(policy, to_document(pod)))
+        return any(refusal.precedes(pod) and self._read_policy(refusal) == policy for refusal in self._refusals)
 
     def _with_injections(self, template: _Template) -> _Template:
         """Appends the containers and volumes that the observed pod got on its way in."""

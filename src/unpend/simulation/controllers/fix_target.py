@@ -18,7 +18,7 @@ from unpend.simulation import binding
 from unpend.simulation.admission.errors import AdmissionError, PodSecurityError, list_refusals
 from unpend.simulation.admission.pods import admit_pod, find_namespace_selector
 from unpend.simulation.controllers import pod_templates
-from unpend.simulation.controllers.revisions import drop_outdated_pods, list_revisions
+from unpend.simulation.controllers.revisions import SIMULATED_HASH, drop_outdated_pods, list_revisions
 from unpend.simulation.state import RolloutState
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ class FixTarget:
     def build_pod(self, cluster: Cluster, template: RawObject, observed: Pod | None = None) -> Pod:
         """What a changed template would give, with all that was added to the present pods. May raise AdmissionError."""
         observed = observed or self.observed_pod
-        pod = pod_templates.build_pod_from_template(cluster, template, self.subject.namespace, "new", observed)
+        pod = pod_templates.build_pod_from_template(cluster, template, self.subject.namespace, SIMULATED_HASH, observed)
         if observed is None:
             return pod
         pod = pod_templates.with_observed_mutations(pod, self._unmutated_pod or observed, observed)

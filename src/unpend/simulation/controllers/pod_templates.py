@@ -11,7 +11,6 @@ from unpend.model.documents import from_document
 from unpend.model.meta import ApiStruct, Namespace, ObjectMeta
 from unpend.model.objects.pods import Affinity, Container, Pod, PodAffinity, PodSpec, ResourceRequirements
 from unpend.model.objects.workloads import PodController
-from unpend.model.patches import value_at
 from unpend.simulation import binding
 from unpend.simulation.admission import limit_ranges
 from unpend.simulation.admission.errors import AdmissionError
@@ -53,15 +52,16 @@ def build_readmitted_pod(cluster: Cluster, pod: Pod) -> Pod:
 
 
 def as_seen_by_daemon_set(cluster: Cluster, pod: Pod, template: dict[str, Any]) -> Pod:
-    """Takes out the namespace's node selector. Only OpenShift's controller minds it when it chooses the nodes."""
+    """Takes out the tolerations and the selector that admission added, as the controller picks nodes without them.
+
+    Only OpenShift's controller minds the namespace's selector.
+    """
+    written = from_document(template, _PodTemplate).spec
     namespace = cluster.get(Namespace, pod.namespace)
-    if namespace is None or OPENSHIFT_UID_RANGE_ANNOTATION in namespace.metadata.annotations:
-        return pod
-    unseen = find_namespace_selector(cluster, pod.namespace).keys() - (
-        value_at(template, ("spec", "nodeSelector")) or ()
-    )
-    selector = {key: value for key, value in pod.spec.node_selector.items() if key not in unseen}
-    return replace(pod, spec=replace(pod.spec, node_selector=selector))
+    selector = written.node_selector
+    if namespace and OPENSHIFT_UID_RANGE_ANNOTATION in namespace.metadata.annotations:
+        selector = selector | find_namespace_selector(cluster, pod.namespace)
+    return replace(pod, spec=replace(pod.spec, node_selector=selector, tolerations=written.tolerations))
 
 
 def with_observed_mutations(new: Pod, old: Pod, observed: Pod) -> Pod:
