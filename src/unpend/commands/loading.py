@@ -17,8 +17,9 @@ from unpend.errors import InputError
 from unpend.model.connection_flags import ConnectionFlags
 from unpend.model.kinds import HPA_KIND
 from unpend.model.kube_versions import KubeVersion
+from unpend.model.meta import ApiObject
 from unpend.model.objects.pods import Pod
-from unpend.model.objects.workloads import DaemonSet, Job, PodController, ReplicaSet, StatefulSet
+from unpend.model.objects.workloads import DaemonSet, Job, ReplicaSet, StatefulSet
 from unpend.pools.cluster_autoscaler import AUTOSCALER_IMAGE, ClusterAutoscaler
 from unpend.pools.node_pools import NodePools
 from unpend.pools.node_sizes import reservations_match_live_nodes
@@ -233,7 +234,7 @@ def _read_owners(
         read_owner_objects(client, cluster, subjects, operator_profiles)
 
 
-def _lacks_pods(cluster: Cluster, workload: PodController) -> bool:
+def _lacks_pods(cluster: Cluster, workload: ApiObject) -> bool:
     return any(event.reason == "FailedCreate" for event in cluster.events_of(workload))
 
 

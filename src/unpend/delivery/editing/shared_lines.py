@@ -19,6 +19,7 @@ _TOKEN = re.compile(rf"{_WORD.pattern}|\\.|\s+|.", re.DOTALL)
 _STRING_OR_COMMENT = re.compile(
     r""""(?:\\.|[^"\\])*+"|(?<!\w)'[^']*+'|(?P<comment>(?<!\S)(?:\#|//).*|/\*.*?(?:\*/|$))"""
 )
+_OPENING_KEY = re.compile(r" *(?:- )?[A-Za-z_]+(?::| +=)(?= )")
 _QUANTITY = r"\d{1,5}(?:\.\d{1,3})?(?:[mkKMGT%]i?)?"
 _PLAIN_VALUE = re.compile(rf"{_QUANTITY}|true|false|null|[-|>&~]|&\w+")
 _PROSE = re.compile(rf"(?:[A-Z]?[a-z]{{1,16}}|[A-Z]{{1,5}}|{_QUANTITY}|[-#/*]+)?[.;]?")
@@ -73,6 +74,9 @@ class ChangedLines:
 
     def _format_parts(self, tokens: list[str], changed: set[int]) -> list[str]:
         shown = {position for position in changed if tokens[position] not in self._unchanged}
+        # A line's first key tells where in the file the change is.
+        for start in (0, *(position + 1 for position, token in enumerate(tokens) if token == _LINE_END)):
+            shown.update(_find_opening_key(tokens, start))
         for position in changed:
             if position - 1 not in changed:
                 shown.update(_find_key_before(tokens, position))
@@ -152,6 +156,12 @@ def _find_changed_positions(old: list[str], new: list[str]) -> tuple[set[int], s
 def _split_at_commas(tokens: list[str]) -> dict[int, tuple[str, ...]]:
     starts = [0, *(position + 1 for position, token in enumerate(tokens) if token == _COMMA)]
     return {start: tuple(tokens[start:end]) for start, end in zip(starts, [*starts[1:], len(tokens)], strict=True)}
+
+
+def _find_opening_key(tokens: list[str], start: int) -> range:
+    """The positions of the indentation and the key with which a line of YAML or Terraform starts."""
+    opening = _OPENING_KEY.match("".join(tokens[start : start + 8]))
+    return range(start, start + len(_TOKEN.findall(opening[0]))) if opening else range(0)
 
 
 def _find_key_before(tokens: list[str], position: int) -> range:

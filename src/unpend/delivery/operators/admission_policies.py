@@ -28,7 +28,7 @@ def build_kyverno_policy(mutation: PodMutation) -> list[Change]:
     """The change that creates a NamespacedMutatingPolicy in the pods' namespace."""
     policy = Reference("policies.kyverno.io/v1", "NamespacedMutatingPolicy", mutation.namespace, mutation.name)
     # Kyverno would otherwise apply it to workloads too, where the patch's paths lead nowhere.
-    spec = _build_policy_spec(mutation) | {"autogen": {"podControllers": {"controllers": []}}}
+    spec: dict[str, Any] = _build_policy_spec(mutation) | {"autogen": {"podControllers": {"controllers": []}}}
     return [_build_creation(policy, spec)]
 
 

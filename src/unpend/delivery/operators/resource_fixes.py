@@ -46,6 +46,8 @@ def move_to_resource(proposal: Proposal, view: ClusterView, find: ObjectFinder) 
         return []
     change = resource_plans.build_workload_change(subject, patch)
     fix = _ResourceFix(proposal, view, change)
+    if proposal.holds_secret:
+        return [fix.describe_rollback(described[0].target if described else owners[-1])]
     if described:
         plan = resource_plans.plan_described_edits(described, change, find)
         if plan.is_complete:
@@ -111,7 +113,7 @@ class _ResourceFix:
     def explain_missing_field(self, target: Reference, rest: WorkloadChange) -> Proposal:
         """A fix that nobody can make in the resource. It is kept, since it shows what stands in the way."""
         if self._original.to_revision is not None:
-            return self._describe_rollback(target)
+            return self.describe_rollback(target)
         fields = format_list(edit.field for edit in self._list_pod_edits(rest))
         note = (
             f"No field of {target} is known to make this change of {fields}, and the operator would undo a direct edit."
@@ -122,7 +124,7 @@ class _ResourceFix:
     def describe_for_unknown_operator(self, target: Reference, find: ObjectFinder) -> Proposal:
         """Names the change in the pod's terms, since the resource's field could not be inferred."""
         if self._original.to_revision is not None:
-            return self._describe_rollback(target)
+            return self.describe_rollback(target)
         resource, document = resource_plans.read_resource(target, find)
         edits = self._list_pod_edits(self._change)
         if resource is None:
@@ -161,7 +163,8 @@ class _ResourceFix:
             self._deliver_by_hand(proposal, assumptions, " ".join(sentences)), follow_ups
         )
 
-    def _describe_rollback(self, target: Reference) -> Proposal:
+    def describe_rollback(self, target: Reference) -> Proposal:
+        """For a rollback that cannot be given field by field."""
         note = f"The operator would undo a rollback of {reference_to(self._subject)} itself."
         lead_in = f"Take back the last change of {target}, or of the operator's version or settings."
         proposal = self._deliver_by_hand(self._proposal.with_side_effects(note), [Change("assume", target)], lead_in)
