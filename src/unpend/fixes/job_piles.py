@@ -1,10 +1,12 @@
 """What a fix does about the other Jobs that a CronJob has piled up: it deletes them, so that one run starts at most."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from unpend.fixes.moves.move import DeferredMoves, Impact, LowerBound, Move, defer
 from unpend.model.fixes import Change, reference_to
 from unpend.model.objects.workloads import Job
+from unpend.simulation.admission import quotas
 from unpend.simulation.controllers import cron_jobs
 from unpend.simulation.controllers.cron_jobs import JobPile
 from unpend.simulation.controllers.fix_target import FixTarget
@@ -14,7 +16,7 @@ _MAX_NAMED_JOBS = 3
 
 
 def defer_clearing(target: FixTarget) -> DeferredMoves:
-    return defer(LowerBound("low", 0), _suggest_clearing(target))
+    return defer(LowerBound("low", 0), chain(_suggest_clearing(target), _suggest_deleting_older_jobs(target)))
 
 
 def _suggest_clearing(target: FixTarget) -> Iterator[Move]:
@@ -40,6 +42,17 @@ def _suggest_clearing(target: FixTarget) -> Iterator[Move]:
         is_final=True,
         impact=Impact.CORRECTION,
     )
+
+
+def _suggest_deleting_older_jobs(target: FixTarget) -> Iterator[Move]:
+    """Every plan has these deletions. As a move they are tried by themselves, since they free the pods' quota."""
+    pile = cron_jobs.find_pile(target.cluster, target.subject)
+    if pile and len(pile.jobs) > 1 and quotas.list_quotas(target.cluster, target.subject.namespace):
+        yield Move("older jobs", name_older_deletions(pile), "low", 0, impact=Impact.CORRECTION)
+
+
+def name_older_deletions(pile: JobPile) -> str:
+    return f"delete {format_count(len(pile.jobs) - 1, 'older stuck Job')}"
 
 
 def describe_dropped_runs(target: FixTarget, pile: JobPile, *, keeps_newest: bool) -> Iterator[str]:

@@ -78,10 +78,14 @@ def plan_changes(target: FixTarget, moves: Sequence[Move], *, any_nodes: bool = 
         else:
             side_effects.append(Note(RETRY_DELAY))
     plan = ChangePlan(changes, list(dict.fromkeys(side_effects)))
-    return _with_pile_cleared(target, plan) if isinstance(target.subject, Job) and target.subject.controller else plan
+    return (
+        _with_pile_cleared(target, plan, moves)
+        if isinstance(target.subject, Job) and target.subject.controller
+        else plan
+    )
 
 
-def _with_pile_cleared(target: FixTarget, plan: ChangePlan) -> ChangePlan:
+def _with_pile_cleared(target: FixTarget, plan: ChangePlan, moves: Sequence[Move]) -> ChangePlan:
     """Deletes a CronJob's older stuck Jobs. That comes first, since a new node or label would start them all."""
     from unpend.fixes import job_piles
     from unpend.simulation.controllers.cron_jobs import find_pile
@@ -98,10 +102,12 @@ def _with_pile_cleared(target: FixTarget, plan: ChangePlan) -> ChangePlan:
         *job_piles.describe_dropped_runs(target, pile, keeps_newest=keeps_newest),
         *job_piles.describe_other_jobs(target, pile, changes_template=bool(own_actions)),
     )
+    title = job_piles.name_older_deletions(pile)
+    needs_title = deletions and keeps_newest and all(move.title != title for move in moves)
     return ChangePlan(
         [*plan.changes[:position], *deletions, *plan.changes[position:]],
         [*map(Note, sentences), *plan.side_effects],
-        f"delete {format_count(len(deletions), 'older stuck Job')}" if deletions and keeps_newest else "",
+        title if needs_title else "",
     )
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.builders import node, workload
+from tests.support.builders import api_object, claim, node, workload
 from tests.support.quota_builders import exceeded, limit_range, quota, refusal
 
 OBJECTS = (node("a"), *workload("Deployment", replicas=2, on=["a"], pending=0, requests={"cpu": "500m"}))
@@ -59,3 +59,18 @@ def test_a_refused_controller_revision_shows_only_in_an_unobserved_change(ask, o
     stateful_set["status"] = {"observedGeneration": observed, "replicas": 1, "readyReplicas": 1}
     entry = ask(node("a"), quota({"count/controllerrevisions.apps": (1, hard)}), stateful_set, running)
     assert ("Its new ControllerRevision cannot be created" in str(entry)) == is_refused
+
+
+def test_a_quota_that_was_raised_too_little(ask):
+    objects = workload("Deployment", replicas=4, on=["a"], pending=0)
+    entry = ask(node("a"), *objects, quota({"pods": (1, 2)}), refusal(exceeded("pods")))
+    assert "has room for only 1 in pods (1 of 2 is used" in entry["summary"]
+    assert entry["fixes"][0]["title"] == "Raise quota q: pods from 2 to 4"
+
+
+def test_a_refused_claim_is_worked_out_without_its_event(ask):
+    templates = [{"metadata": {"name": "data"}, "spec": claim()["spec"]}]
+    stateful_set, *_ = workload("StatefulSet", volumeClaimTemplates=templates)
+    stateful_set["status"] = {"observedGeneration": 1}
+    others = api_object("PriorityClass", "any", value=1), claim(), quota({"persistentvolumeclaims": (1, 1)})
+    assert "no room in persistentvolumeclaims (1 of 1" in ask(node("a"), stateful_set, *others)["summary"]

@@ -110,7 +110,7 @@ def test_check_counts_the_claims_of_all_its_workloads(unpend, dump):
     stateful_sets = [workload("StatefulSet", name, 2, volumeClaimTemplates=CLAIM_TEMPLATES)[0] for name in "pr"]
     ran = unpend("check", "-f", dump(*stateful_sets, name="new.json"), "--from", cluster, "-o", "json")
     assert outcomes(ran) == {"p": (2, 2, "tight"), "r": (1, 2, "no")}
-    assert "requests.storage from 3Gi to 4Gi" in ran.out
+    assert "requests.storage, which would have to be 4Gi" in ran.out
 
 
 def test_check_counts_the_replica_set_of_an_update(unpend, dump):

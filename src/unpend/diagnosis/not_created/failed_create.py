@@ -16,6 +16,7 @@ from unpend.model.kinds import REQUIRED_KINDS
 from unpend.model.meta import ApiObject, find_condition
 from unpend.model.objects.events import Event
 from unpend.model.objects.policies import PriorityClass, ResourceQuota
+from unpend.model.objects.storage import PersistentVolumeClaim
 from unpend.model.objects.workloads import (
     CronJob,
     DaemonSet,
@@ -151,7 +152,7 @@ def _diagnose_refused_revision(view: ClusterView, workload: PodController) -> Fi
 
 
 def _diagnose_unstored_template(view: ClusterView, workload: PodController) -> Finding | None:
-    """A StatefulSet or a DaemonSet whose ControllerRevision is refused gets no event, and its status stays as it was."""
+    """A StatefulSet or a DaemonSet whose ControllerRevision is refused gets no event, and keeps its status."""
     cluster = view.cluster
     is_unobserved = workload.status.observed_generation < workload.metadata.generation
     if not (is_unobserved and isinstance(workload, (StatefulSet, DaemonSet))):
@@ -216,7 +217,19 @@ def _try_admission(cluster: Cluster, workload: PodController) -> MessageReason |
         from unpend.diagnosis.not_created.present_quotas import describe_refusal
 
         return _convert_admission_error(error, describe_refusal(error, new_pod))
-    return None
+    return _try_next_claims(cluster, workload)
+
+
+def _try_next_claims(cluster: Cluster, workload: PodController) -> MessageReason | None:
+    """A StatefulSet creates a pod's claims before the pod."""
+    if not isinstance(workload, StatefulSet) or not quotas.list_quotas(cluster, workload.namespace):
+        return None
+    if cluster.why_unread_or_omitted(PersistentVolumeClaim, workload.namespace):
+        return None
+    from unpend.diagnosis.not_created.present_quotas import simulate_next_try
+
+    present = simulate_next_try(cluster, workload)
+    return _convert_admission_error(present.error, present.clause) if present and present.error else None
 
 
 def _convert_admission_error(error: AdmissionError, clause: str) -> MessageReason:

@@ -65,7 +65,7 @@ def reassess_refusal(cluster: Cluster, workload: ApiObject, reason: MessageReaso
         change = _describe_met_demand(cluster, quota)
     if change is None:
         return None
-    return _simulate_next_try(cluster, workload) or PresentState(change, is_over=True)
+    return simulate_next_try(cluster, workload) or PresentState(change, is_over=True)
 
 
 def find_revision_refusal_by_quota(cluster: Cluster, workload: PodController) -> quotas.ObjectQuotaError | None:
@@ -78,13 +78,15 @@ def find_revision_refusal_by_quota(cluster: Cluster, workload: PodController) ->
 
 def describe_refusal(error: AdmissionError, pod: Pod | None) -> str:
     """The error as a clause, with a quota's figures. `pod` is the one that was refused."""
-    if isinstance(error, quotas.ObjectQuotaError):
-        needed = {name: total - quotas.read_used(error.quota, name) for name, total in error.totals.items()}
-        return _describe_shortfall(error.quota, needed)
-    if isinstance(error, QuotaExceededError) and pod:
-        needed = {name: quotas.sum_quota_usage(error.quota, name, [pod]) for name in error.resources}
-        return _describe_shortfall(error.quota, needed)
+    if isinstance(error, QuotaExceededError):
+        return _describe_shortfall(error.quota, _measure_need(error, pod))
     return str(error)
+
+
+def _measure_need(error: QuotaExceededError, pod: Pod | None) -> dict[str, int]:
+    if isinstance(error, quotas.ObjectQuotaError):
+        return {name: total - quotas.read_used(error.quota, name) for name, total in error.totals.items()}
+    return {name: quotas.sum_quota_usage(error.quota, name, [pod] if pod else []) for name in error.resources}
 
 
 def _read_requested(reason: MessageReason) -> dict[str, int]:
@@ -152,19 +154,23 @@ def _describe_changed_limit_range(cluster: Cluster, namespace: str, message: str
     return f"the LimitRange that refused has been {'changed' if items else 'deleted'}"
 
 
-def _simulate_next_try(cluster: Cluster, workload: ApiObject) -> PresentState | None:
-    """None unless a quota or a LimitRange would refuse the controller's very next pod."""
+def simulate_next_try(cluster: Cluster, workload: ApiObject) -> PresentState | None:
+    """None unless a quota or a LimitRange would refuse one of the pods that are due."""
     if not isinstance(workload, PodController) or not workload.template_spec.containers:
         return None
     error: AdmissionError | None
     pod = None
+    admitted_count = 0
     try:
         start = build_start_state(WorkloadUpdate(FixTarget(cluster, workload), workload), cluster)
         state = steps.reconcile(steps.prepare_volumes(start, cluster)[0])
-        error = None if state.created else state.admission_error
+        error, admitted_count = state.admission_error, len(state.created)
         pod = next(iter(state.not_created), None)
     except AdmissionError as refusal:
         error = refusal
     if not isinstance(error, (QuotaError, limit_ranges.LimitRangeError)):
         return None
+    if admitted_count and isinstance(error, QuotaExceededError):
+        usage = _describe_usage(error.quota, _measure_need(error, pod))
+        return PresentState(f"quota {error.quota.name} has room for only {admitted_count} in {usage}", error=error)
     return PresentState(describe_refusal(error, pod), error=error)

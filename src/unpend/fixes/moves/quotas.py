@@ -57,7 +57,6 @@ def _suggest_quota_moves(target: FixTarget, state: RolloutState, error: QuotaExc
         totals = {name: quotas.compute_quota_used(quota, name, new_pods, state.deleted) for name in names}
         # An entry that is over its limit refuses only the pods that add to it.
         totals = {name: total for name, total in totals.items() if quotas.sum_quota_usage(quota, name, new_pods)}
-        yield from _suggest_smaller_pile(target)
         if len(error.resources) == 1 and state.not_created:
             yield from _suggest_request_within_quota(target, state, quota, error.resources[0])
     if original := target.cluster.get(ResourceQuota, quota.name, quota.namespace):
@@ -73,12 +72,6 @@ def _suggest_request_within_quota(
     used = quotas.compute_quota_used(quota, limit_name, state.created, state.deleted)
     unused = quotas.read_hard(quota, limit_name) - used
     yield from requests.suggest_lower_request(target, state.not_created[0], resource, unused // len(state.not_created))
-
-
-def _suggest_smaller_pile(target: FixTarget) -> Iterator[Move]:
-    """Every fix for a CronJob's Job deletes the older stuck ones, and the quota that their pods free may be enough."""
-    if target.cron_job:
-        yield Move("older jobs", "", "low", 0)
 
 
 def _suggest_deleting_history(target: FixTarget, error: ObjectQuotaError) -> Iterator[Move]:

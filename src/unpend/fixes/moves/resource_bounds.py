@@ -99,9 +99,14 @@ def _list_edits(target: FixTarget, spec: PodSpec, resource: str) -> Iterator[_Ed
     pairs = zip(spec.containers + spec.init_containers, defaulted.containers + defaulted.init_containers, strict=True)
     present = {written.name: _read_amounts(written, filled, resource) for written, filled in pairs}
     peaks = {name: requests.find_peak_usage(target, name, resource) or 0 for name in present}
-    room = _find_room_for_limit(target, applying, resource)
+    room = _find_room(target, applying, (f"limits.{resource}",))
+    first_request = _choose_first_request(target, applying, resource, list(present.values()))
+    started = dict(present)
+    for name, amounts in present.items():
+        if not amounts.request and (bounds.needs_request or bounds.needs_limit):
+            started[name] = amounts._replace(request=max(_round_up(resource, peaks[name]), first_request))
     for factor in _LIMIT_FACTORS:
-        chosen = {name: _choose_amounts(present[name], bounds, resource, peaks[name], factor) for name in present}
+        chosen = {name: _choose_amounts(started[name], bounds, resource, peaks[name], factor) for name in present}
         if sum(amounts.limit for amounts in chosen.values()) <= room:
             break
     for name, (request, limit) in chosen.items():
@@ -143,13 +148,25 @@ def _collect_bounds(items: Sequence[LimitRangeItem], applying: Sequence[Resource
     )
 
 
-def _find_room_for_limit(target: FixTarget, applying: Sequence[ResourceQuota], resource: str) -> float:
-    """The limit that each pod may have, with room for one more pod so that a later rollout can start."""
-    name = f"limits.{resource}"
+def _choose_first_request(
+    target: FixTarget, applying: Sequence[ResourceQuota], resource: str, present: Sequence[_Amounts]
+) -> int:
+    """For the containers that have none. It is halved up to twice if the quota has room only for that."""
+    room = _find_room(target, applying, (resource, f"requests.{resource}", f"limits.{resource}"))
+    usual = _FIRST_REQUESTS[resource]
+    for request in (usual, usual // 2, usual // 4):
+        if sum(amounts.request or request for amounts in present) <= room:
+            return request
+    return usual
+
+
+def _find_room(target: FixTarget, applying: Sequence[ResourceQuota], names: Sequence[str]) -> float:
+    """What each pod may have of these entries, with room for one more pod so that a later rollout can start."""
     pod_count = 1 if isinstance(target.subject, Pod) else count_wanted_pods(target.subject) + 1
     unused = (
         quotas.read_hard(quota, name) - quotas.compute_quota_used(quota, name, (), target.pods)
         for quota in applying
+        for name in names
         if name in quota.hard
     )
     return min(unused, default=math.inf) / max(pod_count, 1)
@@ -157,8 +174,6 @@ def _find_room_for_limit(target: FixTarget, applying: Sequence[ResourceQuota], r
 
 def _choose_amounts(present: _Amounts, bounds: _Bounds, resource: str, peak: int, factor: int) -> _Amounts:
     request, limit = present
-    if not request and (bounds.needs_request or bounds.needs_limit):
-        request = max(_round_up(resource, peak), _FIRST_REQUESTS[resource])
     request = int(min(max(request, bounds.minimum), bounds.maximum))
     if not limit and bounds.needs_limit:
         limit = int(min(factor * max(request, _round_up(resource, peak)), request * bounds.ratio))
@@ -206,10 +221,10 @@ def _build_title(edits: Sequence[_Edit], container_count: int) -> str:
         was = f" (now {_format_value(edit.resource, edit.before)})" if edit.before not in (0, edit.after) else ""
         value = f"{edit.field}.{edit.resource}={_format_value(edit.resource, edit.after)}{was}"
         values.setdefault(edit.container, []).append(value)
-    if container_count == 1:
-        return f"set {format_list(*values.values())}"
     if len(values) == 1:
-        return f"set {format_list(*values.values())} for container {edits[0].container}"
+        name = edits[0].container
+        title = f"set {format_list(values[name])}"
+        return title if container_count == 1 else f"{title} for container {name}"
     fields = dict.fromkeys(f"{edit.field}.{edit.resource}" for edit in edits)
     return f"set {format_list(fields)} for containers {format_list(values)}"
 
