@@ -65,6 +65,8 @@ def test_a_deployment_with_an_autoscaler_is_not_scaled_down(titles):
     objects = (node("a"), *neighbour, pod(requests=ONE_CPU))
     assert titles(*objects) == ["Scale down Deployment search from 2 to 1"]
     assert titles(*objects, autoscaler("search")) == []
+    scaled_object = api_object("ScaledObject", "queue", "shop", spec={"scaleTargetRef": {"name": "search"}})
+    assert titles(*objects, scaled_object | {"apiVersion": "keda.sh/v1alpha1"}) == []
 
 
 def test_a_request_that_a_vertical_autoscaler_sets_is_not_cut(entry):
@@ -72,3 +74,19 @@ def test_a_request_that_a_vertical_autoscaler_sets_is_not_cut(entry):
     reported = entry(node("a"), pod(requests={"cpu": "2100m"}, meta={"annotations": mark}))
     assert reported["fixes"] == []
     assert "VerticalPodAutoscaler sizer sets its CPU request" in str(reported["advice"])
+
+
+@pytest.mark.parametrize(
+    ("policy", "is_cut"),
+    [
+        ({}, False),
+        ({"updatePolicy": {"updateMode": "Off"}}, True),
+        ({"resourcePolicy": {"containerPolicies": [{"containerName": "*", "controlledResources": ["memory"]}]}}, True),
+        ({"resourcePolicy": {"containerPolicies": [{"containerName": "app", "mode": "Off"}]}}, True),
+    ],
+)
+def test_a_vertical_autoscaler_in_a_dump_counts_if_it_controls_the_request(titles, policy, is_cut):
+    vpa = api_object(
+        "VerticalPodAutoscaler", "v", "shop", spec={"targetRef": {"kind": "Deployment", "name": "p"}, **policy}
+    )
+    assert bool(titles(*WEB, vpa | {"apiVersion": "autoscaling.k8s.io/v1"})) == is_cut

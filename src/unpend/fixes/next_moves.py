@@ -64,7 +64,7 @@ _MAX_COMBINATIONS_FOR_A_GROUP = 12
 
 _MAX_UNAVAILABLE_BOUND = LowerBound("low", 1)
 _RECREATE_BOUND = LowerBound("medium", 1)
-_RESUME_BOUND = LowerBound("medium", 1)
+_RESUME_BOUND = LowerBound("medium", 1, Impact.FREE)
 
 
 def list_next_moves(

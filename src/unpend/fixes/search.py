@@ -234,9 +234,8 @@ class FixSearch:
         if not replicas:
             return None
         patch = [make_set_operation(self._target.document, ("spec", "replicas"), replicas)]
-        if self._simulate_changes(
-            [*plan.changes, Change("patch", reference_to(self._target.subject), patch)]
-        ).succeeded:
+        scale_up = Change("patch", reference_to(self._target.subject), patch)
+        if self._simulate_changes([*plan.changes, scale_up]).succeeded:
             return None
         return f"its HorizontalPodAutoscaler would want {replicas} replicas, and they would not all get a node"
 

@@ -1,17 +1,20 @@
-"""What a workload's HorizontalPodAutoscaler would make of a fix.
+"""What a workload's autoscalers would make of a fix.
 
-It measures use as a share of the request, so a lower request makes it add replicas. It also
-undoes any other replica count. KEDA works through one.
+A HorizontalPodAutoscaler measures use as a share of the request, so a lower request makes it add replicas. It also
+undoes any other replica count. KEDA works through one. A VerticalPodAutoscaler overwrites the requests themselves.
 """
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
+
+import msgspec
 
 from unpend.cluster.cluster import Cluster
 from unpend.fixes.moves.move import Impact, Move
 from unpend.model.fixes import RISKS
-from unpend.model.meta import ApiObject
+from unpend.model.meta import ApiObject, ApiStruct, OwnerReference
 from unpend.model.objects.autoscalers import MetricSpec, MetricValue, ResourceMetric
 from unpend.model.objects.pods import Pod, PodMetrics
 from unpend.model.objects.workloads import HorizontalPodAutoscaler, PodController
@@ -37,7 +40,68 @@ class _Rescaling(NamedTuple):
     exceeds_request: bool = False
 
 
-def find_horizontal_autoscaler(cluster: Cluster, workload: ApiObject) -> HorizontalPodAutoscaler | None:
+class _ContainerPolicy(ApiStruct, frozen=True):
+    container_name: str = "*"
+    mode: str = "Auto"
+    controlled_resources: tuple[str, ...] = ("cpu", "memory")
+
+
+class _ResourcePolicy(ApiStruct, frozen=True):
+    container_policies: tuple[_ContainerPolicy, ...] = ()
+
+
+class _UpdatePolicy(ApiStruct, frozen=True):
+    update_mode: str = "Auto"
+
+
+class _CustomAutoscalerSpec(ApiStruct, frozen=True):
+    """The spec fields of a VerticalPodAutoscaler and of KEDA's ScaledObject together."""
+
+    target_ref: OwnerReference | None = None
+    update_policy: _UpdatePolicy = _UpdatePolicy()
+    resource_policy: _ResourcePolicy = _ResourcePolicy()
+    scale_target_ref: OwnerReference | None = None
+
+
+def has_autoscaled_replicas(cluster: Cluster, workload: ApiObject) -> bool:
+    """Whether something would undo a change of the workload's replicas."""
+    return bool(_find_horizontal_autoscaler(cluster, workload) or _find_custom(cluster, "ScaledObject", workload))
+
+
+def find_vertical_autoscaler_object(target: FixTarget, resource: str) -> str | None:
+    """The name of a VerticalPodAutoscaler that was read, and that sets this request in the workload's new pods."""
+    found, pod = _find_custom(target.cluster, "VerticalPodAutoscaler", target.subject), target.observed_pod
+    if found is None or pod is None:
+        return None
+    name, spec = found
+    if spec.update_policy.update_mode == "Off":
+        return None
+    policies = {policy.container_name: policy for policy in spec.resource_policy.container_policies}
+    for container in pod.spec.containers:
+        policy = policies.get(container.name) or policies.get("*") or _ContainerPolicy()
+        if policy.mode != "Off" and resource in policy.controlled_resources:
+            return name
+    return None
+
+
+def _find_custom(cluster: Cluster, kind: str, workload: ApiObject) -> tuple[str, _CustomAutoscalerSpec] | None:
+    """The name and the spec of the workload's autoscaler of this kind."""
+    return cluster.cached(_index_custom, kind).get((workload.namespace, workload.kind, workload.name))
+
+
+def _index_custom(cluster: Cluster, kind: str) -> dict[tuple[str, str, str], tuple[str, _CustomAutoscalerSpec]]:
+    index = {}
+    for resource in cluster.inventory.custom_resources:
+        if resource.kind != kind:
+            continue
+        with suppress(msgspec.DecodeError, UnicodeError):
+            spec = msgspec.json.decode(resource.spec, type=_CustomAutoscalerSpec)
+            if scaled := spec.target_ref or spec.scale_target_ref:
+                index[resource.namespace, scaled.kind or "Deployment", scaled.name] = resource.name, spec
+    return index
+
+
+def _find_horizontal_autoscaler(cluster: Cluster, workload: ApiObject) -> HorizontalPodAutoscaler | None:
     return cluster.cached(_index_autoscalers).get((workload.namespace, workload.kind, workload.name))
 
 
@@ -79,7 +143,7 @@ def with_rescaling(move: Move, target: FixTarget, pod: Pod, resource: str, cuts:
 def _predict_rescaling(target: FixTarget, pod: Pod, resource: str, cuts: dict[str, int]) -> _Rescaling | None:
     """Predicts the replicas once these containers have these requests. None if no autoscaler would notice."""
     workload = target.subject
-    autoscaler = find_horizontal_autoscaler(target.cluster, workload)
+    autoscaler = _find_horizontal_autoscaler(target.cluster, workload)
     if autoscaler is None or not isinstance(workload, PodController):
         return None
     running = [pod for pod in target.pods if pod.spec.node_name]

@@ -190,14 +190,14 @@ def _find_neighbouring_deployment(stuck: StuckPod, pod: Pod) -> Deployment | Non
 
 
 def _can_scale_away(stuck: StuckPod, pod: Pod) -> bool:
-    from unpend.fixes.workload_autoscalers import find_horizontal_autoscaler
+    from unpend.fixes.workload_autoscalers import has_autoscaled_replicas
 
     if not _can_evict(stuck, pod):
         return False
     deployment = _find_neighbouring_deployment(stuck, pod)
     if deployment is None or deployment.spec.replicas < 2:
         return False
-    if find_horizontal_autoscaler(stuck.target.cluster, deployment):
+    if has_autoscaled_replicas(stuck.target.cluster, deployment):
         # It would scale the Deployment up again.
         return False
     # Its controller deletes by cost only among ready pods of one revision.

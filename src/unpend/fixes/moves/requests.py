@@ -182,10 +182,16 @@ def suggest_lower_request(target: FixTarget, pod: Pod, resource: str, allowed: i
 
 
 def find_vertical_autoscaler(target: FixTarget, resource: str) -> str | None:
-    """The name of a VerticalPodAutoscaler that has set this request in the workload's pod."""
+    """The name of a VerticalPodAutoscaler that sets this request, from its mark on a pod or from its own spec."""
     pod = target.observed_pod
     update = re.match(_VPA_UPDATE, pod.metadata.annotations.get(VPA_UPDATES_ANNOTATION, "")) if pod else None
-    return update[1] if update and f"{resource} request" in update[2] else None
+    if update and f"{resource} request" in update[2]:
+        return update[1]
+    if not target.cluster.inventory.custom_resources:
+        return None
+    from unpend.fixes.workload_autoscalers import find_vertical_autoscaler_object
+
+    return find_vertical_autoscaler_object(target, resource)
 
 
 def _read_editable_requests(target: FixTarget, pod: Pod, resource: str) -> _Requests:
