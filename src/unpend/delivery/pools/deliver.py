@@ -38,14 +38,19 @@ def deliver_pool_change(
     if adds_nodes and proposal.subject.kind == "StatefulSet":
         # It would otherwise make its next pod from the old template.
         commands = [*base.delivery.commands, *pool_commands]
+        all_changes = [*base.changes, *changes]
     else:
         commands = [*pool_commands, *base.delivery.commands]
+        all_changes = [*changes, *base.changes]
+    # Delivery may have rewritten the workload's changes, as into a patch of its custom resource.
+    if not workload_part or list(workload_part.changes) == without_pool_changes(proposal).changes:
+        all_changes = list(proposal.changes)
     kind = base.delivery.kind if instructions.kind == "manual" else instructions.kind
     diff = "".join(map(format_unified_diff, instructions.edits)) + (base.delivery.diff or "")
     whole = replace(
         base,
         id=proposal.id,
-        changes=proposal.changes,
+        changes=all_changes,
         delivery=Delivery(kind, commands, base.delivery.values, diff or None),
         lead_in=join_sentences(instructions.where, base.lead_in),
         edits=[*instructions.edits, *base.edits],
