@@ -15,6 +15,7 @@ from unpend.cluster.cluster import Cluster
 from unpend.cluster.inventory import Inventory
 from unpend.delivery.dispatch import deliver_fix
 from unpend.delivery.kubectl.command_lines import build_kubectl_commands
+from unpend.delivery.kubectl.server_fields import without_server_fields
 from unpend.errors import UnpendError
 from unpend.fixes.proposal import Proposal
 from unpend.model.connection_flags import ConnectionFlags
@@ -23,7 +24,6 @@ from unpend.model.fixes import Change, Reference, compute_fix_id
 from unpend.model.kinds import REQUIRED_KINDS
 from unpend.model.objects.nodes import Node
 from unpend.model.objects.pods import Pod
-from unpend.model.server_fields import without_server_fields
 from unpend.sources.api.client import ApiStatusError
 from unpend.sources.api.cluster_reader import read_live_cluster
 from unpend.sources.api.connection import connect_to_cluster
@@ -45,6 +45,7 @@ __all__ = [
     "make_change",
     "read_dumps",
     "send_patch",
+    "skip_retry_pauses",
     "without_server_fields",
 ]
 
@@ -80,6 +81,14 @@ def apply_changes(kubeconfig, subject, changes, after_reading):
         return apply_chosen_fix([[proposal]], view, api, pick=None, yes=True, force=False), ""
     except UnpendError as error:
         return error.exit_code, str(error)
+    except KeyboardInterrupt:
+        return 130, ""
+
+
+def skip_retry_pauses(monkeypatch):
+    """Lets a request that fails be sent again at once."""
+    monkeypatch.setattr("unpend.sources.api.client.sleep", lambda _seconds: None)
+    monkeypatch.setattr("unpend.applying.writes.sleep", lambda _seconds: None)
 
 
 def send_patch(kubeconfig, change, resource_version):

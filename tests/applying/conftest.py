@@ -4,7 +4,7 @@ import pytest
 
 from tests.applying.fake_cluster import FakeCluster
 from tests.support.fake_api import FakeApi
-from unpend.applying import polling
+from unpend.applying import polling, writes
 
 
 class FakeClock:
@@ -31,5 +31,7 @@ def cluster(tmp_path, monkeypatch, capsys):
     clock = FakeClock()
     monkeypatch.setattr(polling, "monotonic", clock.monotonic)
     monkeypatch.setattr(polling, "sleep", clock.sleep)
+    monkeypatch.setattr(writes, "sleep", clock.sleep)
+    monkeypatch.setattr("unpend.sources.api.client.sleep", clock.sleep)
     with FakeApi() as server:
         yield FakeCluster(server, tmp_path / "config", capsys)

@@ -60,3 +60,11 @@ def test_values_of_a_release_are_only_printed(cluster):
     code, printed = cluster.choose_and_apply([[proposal]], force=True)
     assert (code, cluster.sent_methods) == (1, [])
     assert "  helm upgrade web\n" in printed
+
+
+def test_a_suggestion_is_not_taken_unasked(cluster):
+    suggestion = cluster.build_proposal(PATCH_DEPLOYMENT, is_suggestion=True)
+    code, printed = cluster.choose_and_apply([[suggestion]], force=True)
+    assert (code, cluster.sent_methods) == (1, [])
+    assert "there are only suggestions" in printed
+    assert f"--pick {suggestion.id}" in printed

@@ -39,7 +39,7 @@ def test_nothing_is_deleted_if_it_cannot_be_saved(cluster, tmp_path):
     assert (cluster.apply(RECREATE_JOB, subject=JOB).code, cluster.server.writes) == (2, [])
 
 
-def test_a_failure_between_deleting_and_creating_says_how_to_restore(cluster):
+def test_a_failure_between_deleting_and_creating_says_how_to_go_on_or_back(cluster):
     cluster.server.faults[f"POST {JOBS_PATH}"].append(failure(403, "denied by a webhook"))
     code, printed = cluster.apply(RECREATE_JOB, PATCH_DEPLOYMENT, subject=JOB)
     assert code == 3
@@ -49,6 +49,8 @@ def test_a_failure_between_deleting_and_creating_says_how_to_restore(cluster):
     restorable = json.loads(backup.read_text())
     assert restorable["spec"]["template"]["spec"]["nodeSelector"] == {"pool": "Memory"}
     assert "uid" not in restorable["metadata"]
+    fixed = Path(re.search(r"To finish the fix:\n  kubectl .* create -f (.*)\n  kubectl .* patch ", printed)[1])
+    assert json.loads(fixed.read_text())["spec"]["template"]["spec"]["nodeSelector"] == {"pool": "memory"}
 
 
 def test_an_interruption_says_how_far_it_got(cluster, monkeypatch):
@@ -59,7 +61,7 @@ def test_an_interruption_says_how_far_it_got(cluster, monkeypatch):
     cluster.server.faults[f"DELETE {JOBS_PATH}/report"].append(reply(200, {}))  # as if a finalizer held it
     code, printed = cluster.apply(RECREATE_JOB, subject=JOB)
     assert code == 130
-    assert re.search(r"done: +delete Job shop/report\n  not done: +create Job shop/report again\n\nTo undo:", printed)
+    assert re.search(r"done: +delete Job shop/report\n  not done: +create Job shop/report again\n\nTo finish", printed)
 
 
 def test_a_job_whose_pod_has_started_is_not_recreated(cluster):

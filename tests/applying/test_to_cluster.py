@@ -15,7 +15,7 @@ from tests.applying.fake_cluster import (
     SECRET,
     SELECTOR_PATCH,
 )
-from tests.support.fake_api import failure, hang_up, reply
+from tests.support.fake_api import failure, reply
 from unpend.model.fixes import Change, Reference
 
 
@@ -93,14 +93,6 @@ def test_every_dry_run_comes_before_any_write(cluster):
     assert (code, cluster.server.writes) == (3, [])
     assert 'refused to recreate Job shop/report (422): env: Invalid value: "(hidden)"' in printed
     assert "\x1b" not in printed
-
-
-@pytest.mark.parametrize("fault", [hang_up, reply(503, "busy", Retry_After=0)])
-def test_a_write_that_may_have_arrived_is_not_sent_again(cluster, fault):
-    cluster.server.faults[f"PATCH {DEPLOYMENT_PATH}"].append(fault)
-    code, printed = cluster.apply(PATCH_DEPLOYMENT)
-    assert (code, len(cluster.server.writes)) == (3, 1)
-    assert re.search(r"unknown: +patch Deployment shop/web\n\nTo undo:", printed)
 
 
 def test_a_time_out_says_what_was_seen(cluster):

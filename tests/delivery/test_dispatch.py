@@ -11,8 +11,8 @@ from tests.support.builders import api_object, container, node, owned_by, pod
 from tests.support.proposals import CPU_PATH, LOWER_CPU, deliver, deployment, make_change, make_proposal, make_view
 from unpend.delivery.dispatch import deliver_fix
 from unpend.delivery.kubectl.command_lines import build_kubectl_commands
+from unpend.delivery.kubectl.server_fields import without_server_fields
 from unpend.model.fixes import Change, Reference, compute_fix_id
-from unpend.model.server_fields import without_server_fields
 from unpend.sources.config_files import ConfigFiles
 
 POLICY_API = "admissionregistration.k8s.io/v1beta1"

@@ -3,15 +3,17 @@
 from collections.abc import Callable
 from http import HTTPStatus
 
-from unpend.applying import change_detection, polling
+from unpend.applying import change_detection, console, polling
 from unpend.applying.change_detection import ObjectChangedError
 from unpend.applying.journal import Journal
 from unpend.applying.object_client import Document, ObjectClient
+from unpend.applying.object_diff import hide_quoted_secrets
 from unpend.delivery.kubectl.command_lines import build_kubectl_commands, find_live_object, format_kubectl
 from unpend.errors import ClusterError
 from unpend.model.fixes import Change, Reference
 from unpend.model.patches import PatchOperation
 from unpend.sources.api.client import ApiClient, ApiStatusError
+from unpend.text.english import to_safe_line
 from unpend.view import ClusterView
 
 _CONFLICT_SECONDS = 5
@@ -21,10 +23,14 @@ class ApplyContext:
     """The clients and the journal for one fix, and what is known of each object that the fix touches."""
 
     def __init__(self, view: ClusterView, api: ApiClient) -> None:
-        self._view = view
+        self.view = view
         self.timeout = polling.read_apply_timeout()
-        self.client = ObjectClient(api)
-        self.dry_run_client = ObjectClient(api, dry_run=True)
+        self.client = ObjectClient(api, self._show_warning)
+        self.dry_run_client = ObjectClient(api, self._show_warning, dry_run=True)
+        # For dry runs of objects that are no part of the fix, whose warnings would mislead.
+        self.probe_client = ObjectClient(api, dry_run=True)
+        # Every warning of the server, in order and with its repetitions.
+        self.warnings: list[str] = []
         self.journal = Journal()
         # Each object as it was shown to the user, or as the latest step left it.
         self.last_seen: dict[Reference, Document] = {}
@@ -44,7 +50,7 @@ class ApplyContext:
         live = self.client.fetch(target)
         if live is None:
             raise ObjectChangedError(target, "been deleted")
-        simulated = find_live_object(self._view.cluster, target)
+        simulated = find_live_object(self.view.cluster, target)
         if simulated and not change_detection.matches_simulated_object(live, simulated):
             raise ObjectChangedError(target)
         return live
@@ -58,7 +64,7 @@ class ApplyContext:
             try:
                 write(self.client.fetch(target))
             except ApiStatusError as error:
-                if error.status != HTTPStatus.CONFLICT:
+                if error.status not in (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND):
                     raise
             else:
                 return
@@ -72,8 +78,17 @@ class ApplyContext:
             raise ObjectChangedError(target)
         return live
 
+    def hide_secrets(self, server_text: str) -> str:
+        """Hides what the server's text quotes of the secrets in the fix's objects."""
+        return hide_quoted_secrets(server_text, [*self.last_seen.values(), *self.planned_objects.values()])
+
+    def _show_warning(self, warning: str) -> None:
+        if warning not in self.warnings:
+            console.print_lines(f"The server warns: {to_safe_line(self.hide_secrets(warning))}.")
+        self.warnings.append(warning)
+
     def format_kubectl(self, target: Reference, *arguments: str) -> str:
-        return format_kubectl(self._view, *arguments, namespace=target.namespace)
+        return format_kubectl(self.view, *arguments, namespace=target.namespace)
 
     def format_change_commands(self, change: Change) -> list[str]:
-        return build_kubectl_commands([change], self._view)
+        return build_kubectl_commands([change], self.view)

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from unpend.applying.object_client import Document
+from unpend.applying.object_client import FIELD_MANAGER, Document
 from unpend.errors import ClusterError
 from unpend.model.documents import from_document, to_document
 from unpend.model.fixes import Reference
@@ -50,6 +50,12 @@ def is_gone(live: Document | None, earlier: Document) -> bool:
 
 def is_being_deleted(live: Document) -> bool:
     return "deletionTimestamp" in live["metadata"]
+
+
+def was_written_by_unpend(live: Document) -> bool:
+    """Tells an object that `--apply` created from one that a controller made under the same name."""
+    managers = {entry.get("manager") for entry in live["metadata"].get("managedFields") or ()}
+    return not managers or FIELD_MANAGER in managers
 
 
 def was_scheduled_since(live: Document, earlier: Document) -> bool:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import click
 
-from unpend.model.fixes import Fix
+from unpend.fixes.proposal import Proposal
 from unpend.report.terminal import escape_unprintable
 
 
@@ -20,8 +20,10 @@ def print_indented(lines: Iterable[str]) -> None:
     print_lines(*(f"  {line}" for line in lines))
 
 
-def print_fix_preview(fix: Fix, diff: Iterable[str]) -> None:
-    print_lines("", f"Fix {fix.id} ({fix.risk} risk): {fix.title}", "")
+def print_fix_preview(proposal: Proposal, diff: Iterable[str]) -> None:
+    fix = proposal.fix
+    noun = "Suggestion" if proposal.is_suggestion else "Fix"
+    print_lines("", f"{noun} {fix.id} ({fix.risk} risk): {fix.title}", "")
     print_indented(diff)
     print_lines("", *fix.side_effects, *(f"It requires {requirement}." for requirement in fix.requires))
 

@@ -10,13 +10,14 @@ from unpend.text.english import format_list
 def choose_fix(proposals: Sequence[Sequence[Proposal]], pick: str | None) -> Proposal | None:
     """Returns the fix whose id is `pick`, or else the best one, or None if the workload has no fix.
 
-    `proposals` has a list for each stuck workload. It is an error if there are several.
+    `proposals` has a list for each stuck workload. It is an error if there are several. A suggestion is taken only by
+    its id.
     """
     if len(proposals) > 1:
         example = _format_example_workload(proposals)
         raise InputError(f"--apply acts on one workload, and {len(proposals)} are stuck; name one{example}")
     if pick is None:
-        return next(iter(proposals[0]), None)
+        return next((proposal for proposal in proposals[0] if not proposal.is_suggestion), None)
     for proposal in proposals[0]:
         if proposal.fix.id == pick:
             return proposal
@@ -47,4 +48,4 @@ def _list_reasons_for_force(proposal: Proposal) -> Iterator[str]:
     if in_other_namespaces:
         yield f"it reaches into another namespace ({format_list(in_other_namespaces, 3)})"
     if proposal.reconciler and not proposal.edits:
-        yield f"{proposal.reconciler} would undo it"
+        yield f"{proposal.reconciler} would undo it, or fail on it"

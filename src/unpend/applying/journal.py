@@ -1,8 +1,9 @@
 """Keeps track of which writes have been made and how to undo them, and saves the copies that undoing needs."""
 
 import os
+import signal
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import Literal
 
 from unpend.applying import console
+from unpend.applying.change_detection import ObjectChangedError
 from unpend.errors import InputError
 from unpend.sources.api.client import ApiStatusError
 
@@ -44,6 +46,13 @@ class JournalEntry:
             # A file is replaced in one move, so it is as it was.
             self.state = "not done"
             raise
+        self.mark_done()
+
+    @property
+    def is_outstanding(self) -> bool:
+        return self.state in ("not done", "unknown")
+
+    def mark_done(self) -> None:
         self.state = "done"
         console.print_lines(f"Done: {self.description}")
 
@@ -90,15 +99,23 @@ class Journal:
         return Path(tempfile.mkdtemp(prefix=f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-", dir=parent))
 
     @contextmanager
-    def report_on_exit(self) -> Iterator[None]:
-        """Tells the user what the block changed and how to undo it, also after an error or Ctrl-C."""
+    def report_on_exit(self, list_remaining_commands: Callable[[], Sequence[str]] = tuple) -> Iterator[None]:
+        """Tells the user what the block changed and how to undo it, also after an error, Ctrl-C or SIGTERM.
+
+        If it was stopped halfway, the user also gets the commands that finish the fix.
+        """
+        earlier_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             yield
-        except BaseException:
+        except BaseException as error:
             self._print_progress()
+            # The rest of the fix may be wrong for an object that someone else has changed.
+            if self.attempted_writes and not isinstance(error, ObjectChangedError):
+                _print_way_forward(list_remaining_commands)
             raise
         finally:
             self._print_undo()
+            signal.signal(signal.SIGTERM, earlier_handler)
 
     def _print_progress(self) -> None:
         if not self.attempted_writes:
@@ -114,6 +131,17 @@ class Journal:
         if commands := [command for entry in latest_first for command in entry.undo_commands]:
             console.print_lines("", "To undo:")
             console.print_indented(commands)
+
+
+def _print_way_forward(list_remaining_commands: Callable[[], Sequence[str]]) -> None:
+    try:
+        commands = list_remaining_commands()
+    except InputError as error:
+        console.print_lines("", f"There are no commands to finish the fix: {error}.")
+        return
+    if commands:
+        console.print_lines("", "To finish the fix:")
+        console.print_indented(commands)
 
 
 def _open_privately(path: str, flags: int) -> int:

@@ -1,6 +1,6 @@
 """Reads whole objects of any kind from the API server, and sends every request that changes one."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -8,22 +8,31 @@ from urllib.parse import quote, urlencode
 import msgspec
 
 from unpend.errors import ClusterError
+from unpend.model.documents import from_document
 from unpend.model.fixes import Reference
 from unpend.model.kinds import REQUIRED_KINDS
+from unpend.model.objects.pods import Pod
 from unpend.model.patches import PatchOperation
-from unpend.sources.api.client import ApiClient, ApiStatusError
+from unpend.sources.api.client import JSON_TYPE, ApiClient, ApiStatusError
 from unpend.sources.api.paged_lists import PAGE_SIZE
 
 Document = dict[str, Any]
+
+FIELD_MANAGER = "unpend"
+# A read that fails between a deletion and a creation would leave the object deleted.
+_BUSY_RETRIES = 3
 
 
 class ObjectClient:
     """Reads and writes objects. With `dry_run`, the server checks each write in full and stores nothing."""
 
-    def __init__(self, api: ApiClient, *, dry_run: bool = False) -> None:
+    def __init__(
+        self, api: ApiClient, on_warning: Callable[[str], None] | None = None, *, dry_run: bool = False
+    ) -> None:
         self._api = api
+        self._on_warning = on_warning
         self._dry_run = dry_run
-        self._write_query = "?fieldManager=unpend&fieldValidation=Strict"
+        self._write_query = f"?fieldManager={FIELD_MANAGER}&fieldValidation=Strict"
         if dry_run:
             self._write_query += "&dryRun=All"
 
@@ -31,8 +40,12 @@ class ObjectClient:
         """Returns None if there is no such object."""
         return self._get_if_present(self._find_object_path(target))
 
-    def list_pods(self, namespace: str, labels: Mapping[str, str]) -> Iterator[Document]:
-        path = self._find_collection_path(Reference("v1", "Pod", namespace, ""))
+    def list_pods(self, namespace: str, labels: Mapping[str, str]) -> list[Pod]:
+        return [from_document(pod, Pod) for pod in self.list_objects(Reference("v1", "Pod", namespace, ""), labels)]
+
+    def list_objects(self, example: Reference, labels: Mapping[str, str]) -> Iterator[Document]:
+        """Yields the objects that have these labels, and the example's kind and namespace."""
+        path = self._find_collection_path(example)
         query = {"limit": PAGE_SIZE, "labelSelector": ",".join(f"{key}={value}" for key, value in labels.items())}
         while True:
             page = self._get(f"{path}?{urlencode(query)}")
@@ -49,17 +62,17 @@ class ObjectClient:
             # A `test` would not do: the server answers its failure as it does any bad patch.
             operations.insert(0, {"op": "replace", "path": "/metadata/resourceVersion", "value": resource_version})
         path = self._find_object_path(target) + self._write_query
-        return self._decode(self._api.mutate("PATCH", path, operations, "application/json-patch+json"))
+        return self._decode(self._write("PATCH", path, operations, "application/json-patch+json"))
 
     def create(self, target: Reference, manifest: Document) -> Document:
         path = self._find_collection_path(target) + self._write_query
-        return self._decode(self._api.mutate("POST", path, manifest))
+        return self._decode(self._write("POST", path, manifest))
 
     def delete(self, target: Reference, preconditions: Mapping[str, str]) -> None:
         options = self._build_delete_options(preconditions)
         # A StatefulSet's pods run on, and its replacement adopts them.
         options["propagationPolicy"] = "Orphan" if target.kind == "StatefulSet" else "Background"
-        self._api.mutate("DELETE", self._find_object_path(target), options)
+        self._write("DELETE", self._find_object_path(target), options)
 
     def evict(self, target: Reference, preconditions: Mapping[str, str]) -> None:
         eviction = {
@@ -68,7 +81,22 @@ class ObjectClient:
             "metadata": {"name": target.name, "namespace": target.namespace},
             "deleteOptions": self._build_delete_options(preconditions),
         }
-        self._api.mutate("POST", f"{self._find_object_path(target)}/eviction{self._write_query}", eviction)
+        self._write("POST", f"{self._find_object_path(target)}/eviction{self._write_query}", eviction)
+
+    def _write(self, method: str, path: str, body: object, content_type: str = JSON_TYPE) -> bytes:
+        try:
+            response = self._api.mutate(method, path, body, content_type, is_dry_run=self._dry_run)
+        except ApiStatusError as refusal:
+            # The dry run of a recreated object always ends as "already exists".
+            self._pass_on_warnings(refusal.warnings)
+            raise
+        self._pass_on_warnings(response.warnings)
+        return response.body
+
+    def _pass_on_warnings(self, warnings: Sequence[str]) -> None:
+        if self._on_warning:
+            for warning in warnings:
+                self._on_warning(warning)
 
     def _build_delete_options(self, preconditions: Mapping[str, str]) -> Document:
         options: Document = {"preconditions": preconditions}
@@ -108,7 +136,7 @@ class ObjectClient:
         return None
 
     def _get(self, path: str) -> Document:
-        return self._decode(self._api.get(path))
+        return self._decode(self._api.get(path, busy_retries=_BUSY_RETRIES))
 
     def _decode(self, body: bytes) -> Document:
         try:

@@ -19,7 +19,7 @@ def apply_to_files(proposal: Proposal, *, yes: bool) -> int:
     """Returns the exit code. Every file is checked before the first is written."""
     edits = proposal.edits
     diff = "".join(format_unified_diff(edit) for edit in edits)
-    console.print_fix_preview(proposal.fix, diff.splitlines())
+    console.print_fix_preview(proposal, diff.splitlines())
     if not console.ask_to_confirm(f"Edit {format_list(edit.path for edit in edits)}?", yes=yes):
         return 1
     journal = Journal()

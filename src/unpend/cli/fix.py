@@ -20,7 +20,7 @@ Examples:
 @click.command("fix", epilog=_EPILOG)
 @add_common_options("[POD | KIND/NAME]")
 @add_finding_options
-@click.option("--pick", metavar="ID", help="Only the fix with this id. Default: all, and for --apply the first.")
+@click.option("--pick", metavar="ID", help="Only the fix with this id. Default: all, and for --apply the first fix.")
 @click.option("--apply", "should_apply", is_flag=True, help="Make the change, after showing it and asking.")
 @click.option("--yes", is_flag=True, help="Do not ask.")
 @click.option("--force", is_flag=True, help="Allow high risk, another namespace, or what a reconciler would undo.")
@@ -49,4 +49,5 @@ def command(*, pick: str | None, should_apply: bool, yes: bool, force: bool, **o
     from unpend.applying.apply_command import apply_chosen_fix
 
     proposals = result.list_fixes_by_workload()
-    return apply_chosen_fix(proposals, result.view, client, pick=pick, yes=yes, force=force)
+    kind = result.target.kind if result.target.name else None
+    return apply_chosen_fix(proposals, result.view, client, pick=pick, yes=yes, force=force, asked_kind=kind)

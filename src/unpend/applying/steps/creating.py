@@ -28,10 +28,13 @@ class CreateStep(ApplyStep):
                 raise
 
     def perform(self) -> None:
-        with self._entry.track_attempt():
-            self.context.last_seen[self.target] = self.context.client.create(self.target, self._manifest)
+        self.send_creation(self._entry, self._manifest)
         if self.target.kind in POLICY_ACTIVATING_KINDS:
             sleep(min(POLICY_LOADING_SECONDS, self.context.timeout))
+
+    def list_remaining_commands(self) -> list[str]:
+        [command] = self.context.format_change_commands(self.change)
+        return self.list_creation_commands(self._entry, command)
 
     def _is_resolved_by_earlier_step(self, refusal: ApiStatusError) -> bool:
         if refusal.status == HTTPStatus.CONFLICT:

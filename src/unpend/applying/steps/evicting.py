@@ -1,9 +1,11 @@
 """The step that evicts a running pod."""
 
+from functools import partial
 from http import HTTPStatus
 
 from unpend.applying import change_detection, console, polling
 from unpend.applying.steps.step import ApplyStep, build_preconditions
+from unpend.applying.writes import send_write
 from unpend.sources.api.client import ApiStatusError
 
 
@@ -19,14 +21,14 @@ class EvictStep(ApplyStep):
         self.context.dry_run_client.evict(self.target, self._preconditions)
 
     def perform(self) -> None:
+        evict = partial(self.context.client.evict, self.target, self._preconditions)
         for attempt, is_last_try in enumerate(polling.poll_with_backoff(self.context.timeout)):
             live = self.context.client.fetch(self.target)
             if change_detection.is_gone(live, self.context.last_seen[self.target]):
                 self._entry.skip("which has been deleted already")
                 return
             try:
-                with self._entry.track_attempt():
-                    self.context.client.evict(self.target, self._preconditions)
+                send_write(self._entry, evict, self.is_gone_or_going)
             except ApiStatusError as refusal:
                 # The budget may be spent until the pod that was evicted before this one is back.
                 if is_last_try or refusal.status != HTTPStatus.TOO_MANY_REQUESTS:
@@ -35,3 +37,9 @@ class EvictStep(ApplyStep):
                     console.print_lines(f"Waiting to evict {self.target}: {refusal.server_message}")
             else:
                 return
+
+    def list_remaining_commands(self) -> list[str]:
+        if not self._entry.is_outstanding:
+            return []
+        [command] = self.context.format_change_commands(self.change)
+        return [self.format_if_same_object(command, unless_terminating=True)]

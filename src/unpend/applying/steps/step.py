@@ -5,9 +5,13 @@ from collections.abc import Sequence
 
 import msgspec
 
+from unpend.applying import change_detection, guarded_commands
 from unpend.applying.apply_context import ApplyContext
+from unpend.applying.journal import JournalEntry
 from unpend.applying.object_client import Document
 from unpend.applying.object_diff import diff_objects
+from unpend.applying.writes import send_write
+from unpend.delivery.kubectl.command_lines import to_kubectl_name
 from unpend.errors import ClusterError
 from unpend.model import patches
 from unpend.model.fixes import Change
@@ -38,19 +42,52 @@ class ApplyStep(ABC):
     def perform(self) -> None:
         """Makes the writes, once the user has agreed."""
 
+    @abstractmethod
+    def list_remaining_commands(self) -> list[str]:
+        """Returns the commands that do what the step has not done, or may not have done, when the fix is stopped."""
+
     @property
     def kubectl_name(self) -> str:
-        """The object as kubectl names it. The group is included, since two groups may have a kind of one name."""
-        group = self.target.api_version.rpartition("/")[0]
-        kind = self.target.kind.lower()
-        if group:
-            return f"{kind}.{group}/{self.target.name}"
-        return f"{kind}/{self.target.name}"
+        return to_kubectl_name(self.target)
 
     def format_delete_command(self, *flags: str) -> str:
         """Returns the command that undoes creating the object."""
         arguments = ("delete", self.kubectl_name, "--ignore-not-found", *flags)
         return self.context.format_kubectl(self.target, *arguments)
+
+    def format_if_same_object(self, command: str, *, unless_terminating: bool = False) -> str:
+        """Guards a command, so that it acts only on the object that was last seen, and not on its successor."""
+        uid = self.context.last_seen[self.target]["metadata"]["uid"]
+        return guarded_commands.format_if_uid(
+            self.context.view, self.target, uid, command, unless_terminating=unless_terminating
+        )
+
+    def is_gone_or_going(self) -> bool:
+        """Asks the server whether a deletion or an eviction has arrived."""
+        live = self.context.client.fetch(self.target)
+        earlier = self.context.last_seen[self.target]
+        return live is None or change_detection.is_gone(live, earlier) or change_detection.is_being_deleted(live)
+
+    def send_creation(self, entry: JournalEntry, manifest: Document) -> None:
+        context = self.context
+
+        def create() -> None:
+            context.last_seen[self.target] = context.client.create(self.target, manifest)
+
+        def has_arrived() -> bool:
+            live = context.client.fetch(self.target)
+            if live is None or not change_detection.was_written_by_unpend(live):
+                return False
+            context.last_seen[self.target] = live
+            return True
+
+        send_write(entry, create, has_arrived)
+
+    def list_creation_commands(self, entry: JournalEntry, command: str) -> list[str]:
+        """Returns the command that creates the object, as far as that is still to be done."""
+        if entry.state == "unknown":
+            return [guarded_commands.format_if_absent(self.context.view, self.target, command)]
+        return [command] if entry.is_outstanding else []
 
     def plan_patch(self, patch: Sequence[PatchOperation]) -> Document:
         """Returns the patched object, and records it for the diff and for later steps."""

@@ -1,37 +1,29 @@
 """Writes changes as kubectl commands that can be pasted into a POSIX shell."""
 
-import re
 import shlex
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import partial
 from itertools import groupby
-from typing import Any
 from urllib.parse import quote
 
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.references import find_object
-from unpend.model.documents import to_document
 from unpend.model.fixes import Change, Reference
 from unpend.model.kinds import ALL_KINDS
 from unpend.model.meta import ApiObject
 from unpend.model.objects.workloads import Deployment
-from unpend.model.patches import PatchError, PatchOperation, apply_patch, make_remove_operation, parse_json_pointer
-from unpend.model.server_fields import list_server_fields
+from unpend.model.patches import PatchOperation, parse_json_pointer
 from unpend.text.notes import to_compact_json
 from unpend.view import ClusterView
 
-# Creating one of these puts an admission policy into force. The last two are Kyverno's.
-POLICY_ACTIVATING_KINDS = ("MutatingAdmissionPolicyBinding", "NamespacedMutatingPolicy", "Policy")
+# Creating one of these puts an admission policy into force. The second is Kyverno's.
+POLICY_ACTIVATING_KINDS = ("MutatingAdmissionPolicyBinding", "NamespacedMutatingPolicy")
 # The pause after that. A pod that is made before the policy has been loaded would pass unchanged.
 POLICY_LOADING_SECONDS = 5
 
 _CLAIM = "PersistentVolumeClaim"
 _KINDS_WITH_REVISIONS = ("Deployment", "StatefulSet", "DaemonSet")
 _METADATA_VERBS: dict[tuple[str, ...], str] = {("metadata", "labels"): "label", ("metadata", "annotations"): "annotate"}
-# unpend does not read an affinity term's merged label keys, so no patch can name them. kubectl prints them this deep.
-_DROP_AFFINITY_KEYS = shlex.join(["sed", r'/^ \{24,\}"m[a-z]*LabelKeys": \[$/,/\],$/d'])
-_MAX_FILE_NAME_LENGTH = 200
 
 # From kubectl's arguments, a whole command with the flags for the cluster and the namespace.
 _CommandFormatter = Callable[..., str]
@@ -138,9 +130,13 @@ def _format_change(change: Change, cluster: Cluster, kubectl: _CommandFormatter)
         case "evict":
             return _format_eviction(change.object, kubectl)
         case "delete":
-            return _format_deletion(change.object, kubectl)
+            return format_deletion(change.object, kubectl)
         case "recreate":
-            return _format_recreation(change, cluster, kubectl)
+            from unpend.delivery.kubectl.recreation import format_recreation
+
+            return format_recreation(
+                change, cluster, kubectl, name=name, cascade_flags=list_cascade_flags(change.object)
+            )
     return kubectl("rollout", "restart", name)
 
 
@@ -180,54 +176,14 @@ def _format_eviction(pod: Reference, kubectl: _CommandFormatter) -> str:
     return f"{_format_printf(eviction)} | {kubectl('create', '--raw', url, '-f', '-')}"
 
 
-def _format_deletion(target: Reference, kubectl: _CommandFormatter) -> str:
+def format_deletion(target: Reference, kubectl: _CommandFormatter, *flags: str) -> str:
+    """A claim is deleted only if it is still unbound."""
     name = to_kubectl_name(target)
-    delete = kubectl("delete", name, "--ignore-not-found")
+    delete = kubectl("delete", name, "--ignore-not-found", *flags)
     if target.kind != _CLAIM:
         return delete
     check_still_unbound = kubectl("wait", name, "--for=jsonpath={.status.phase}=Pending", "--timeout=0")
     return f"{check_still_unbound} && {delete}"
-
-
-def _format_recreation(change: Change, cluster: Cluster, kubectl: _CommandFormatter) -> str:
-    """Saves the object to a file, rewrites that in a pipeline, and replaces the object with the result."""
-    target = change.object
-    stem = re.sub(r"[^\w.-]", "_", f"{target.kind.lower()}-{target.name}", flags=re.ASCII)[:_MAX_FILE_NAME_LENGTH]
-    get = kubectl("get", to_kubectl_name(target), "-o", "json")
-    # A new file each time: a second paste after a failure must not empty the only copy.
-    save = f'saved=$(mktemp ./{stem}.json.XXXXXX) && {get} > "$saved"'
-    replace = kubectl("replace", "--force", *list_cascade_flags(target), "-f", "-")
-    return f"{save} && {' | '.join([*_list_rewriting_stages(change, cluster), replace])}"
-
-
-def _list_rewriting_stages(change: Change, cluster: Cluster) -> list[str]:
-    """The stages of a pipeline that turns the saved object into its new manifest."""
-    kind = change.object.kind
-    patch = list(change.patch or ())
-    document: dict[str, Any] = {"kind": kind}
-    if live := find_live_object(cluster, change.object):
-        document = to_document(live)
-        with suppress(PatchError):
-            document = apply_patch(document, patch)
-    if kind == _CLAIM:
-        patch.insert(0, {"op": "test", "path": "/status/phase", "value": "Pending"})
-    # Unlike `remove`, a null in a merge patch does not mind that the field is absent. It cannot reach into a list.
-    nulls: dict[Any, Any] = {}
-    for path in list_server_fields(document):
-        if any(isinstance(step, int) for step in path):
-            patch.append(make_remove_operation(path))
-            continue
-        parent = nulls
-        for step in path[:-1]:
-            parent = parent.setdefault(step, {})
-        parent[path[-1]] = None
-    stages = [
-        f'kubectl patch --local -o json -f "$saved" --type=json -p {shlex.quote(to_compact_json(patch))}',
-        f"kubectl patch --local -o json -f - --type=merge -p {shlex.quote(to_compact_json(nulls))}",
-    ]
-    if kind == "Pod":
-        stages.append(_DROP_AFFINITY_KEYS)
-    return stages
 
 
 def _format_printf(document: object) -> str:

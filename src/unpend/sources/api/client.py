@@ -1,5 +1,6 @@
-"""Makes requests to the API server. Reads are retried as client-go retries them; writes are not."""
+"""Makes requests to the API server. Reads and dry runs are retried as client-go retries them; writes are not."""
 
+import re
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,6 +9,7 @@ from email.utils import parsedate_to_datetime
 from functools import partial
 from http import HTTPStatus
 from time import sleep
+from typing import NamedTuple
 
 import msgspec
 
@@ -23,15 +25,27 @@ THROTTLED_RETRIES = 10
 CONNECTION_LOST_RETRIES = 3
 MAX_RETRY_AFTER_SECONDS = 60
 _BUSY_STATUSES = (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE)
+# A Warning header is a code, an agent and a quoted text. A proxy may join several with commas.
+_WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
 
 
 class ApiStatusError(ClusterError):
     """The server answered with a status other than success. To some callers a 403 or a 404 is a fact, not a failure."""
 
-    def __init__(self, text: str, status: int, server_message: str) -> None:
+    def __init__(self, text: str, response: HttpResponse, server_message: str) -> None:
         super().__init__(text)
-        self.status = status
+        self.status = response.status
         self.server_message = server_message
+        # The seconds after which the server asks for the request to be sent again, if it does.
+        self.retry_after = _parse_retry_after(response)
+        self.warnings = _parse_warnings(response)
+
+
+class WriteResponse(NamedTuple):
+    """The body of the answer to a write, and the texts of its Warning headers."""
+
+    body: bytes
+    warnings: list[str]
 
 
 class _Status(msgspec.Struct):
@@ -88,16 +102,19 @@ class ApiClient:
         self._check_status(request, response, (HTTPStatus.OK,))
         return response.body
 
-    def mutate(self, method: str, path: str, body: object, content_type: str = JSON_TYPE) -> bytes:
-        """Sends a write, and returns the body of the response. Only `applying` may call this.
+    def mutate(
+        self, method: str, path: str, body: object, content_type: str = JSON_TYPE, *, is_dry_run: bool = False
+    ) -> WriteResponse:
+        """Sends a write. Only `applying` may call this.
 
-        The write is sent again only after a 401, since after any other failure it may have taken effect.
+        Unless it is a dry run, it is sent again only after a 401. Only the caller can find out whether a write that
+        failed in another way has taken effect.
         """
         headers = [*self._headers, ("Accept", JSON_TYPE), ("Content-Type", content_type)]
         request = HttpRequest(method, path, headers, msgspec.json.encode(body))
-        response = self._send_authenticated(request, HttpSession.send)
+        response = self._send_authenticated(request, _send_with_retries if is_dry_run else HttpSession.send)
         self._check_status(request, response, (HTTPStatus.OK, HTTPStatus.CREATED, HTTPStatus.ACCEPTED))
-        return response.body
+        return WriteResponse(response.body, _parse_warnings(response))
 
     def _load_sendable_credential(self) -> Credential:
         """Loads the user's credential, or gives an empty one if it would cross a network in the clear."""
@@ -147,10 +164,10 @@ class ApiClient:
         path = request.path.partition("?")[0]
         server_message = _extract_server_message(response)
         text = f"{self._endpoint} answered {response.status} to {request.method} {path}: {server_message}"
-        raise ApiStatusError(text, response.status, server_message)
+        raise ApiStatusError(text, response, server_message)
 
 
-def _send_with_retries(session: HttpSession, request: HttpRequest, *, busy_retries: int) -> HttpResponse:
+def _send_with_retries(session: HttpSession, request: HttpRequest, *, busy_retries: int = 0) -> HttpResponse:
     """Sends the request, and again if the connection is lost or the server asks for that with Retry-After."""
     times_lost = 0
     times_throttled = 0
@@ -185,6 +202,12 @@ def _parse_retry_after(response: HttpResponse) -> int | None:
     except (KeyError, ValueError):
         return None
     return seconds if 0 <= seconds <= MAX_RETRY_AFTER_SECONDS else None
+
+
+def _parse_warnings(response: HttpResponse) -> list[str]:
+    # The server writes UTF-8, and http.client reads every header as Latin-1.
+    headers = response.headers.get("Warning", "").encode("latin-1").decode(errors="replace")
+    return [re.sub(r"\\(.)", r"\1", text) for text in _WARNING.findall(headers)]
 
 
 def _extract_server_message(response: HttpResponse) -> str:

@@ -90,7 +90,7 @@ def _read_kind(api: ApiClient, kind: KindInfo, namespace: str | None, progress: 
 
 def _is_failure_of_one_kind(status: int) -> bool:
     """A gateway may pass only some paths, and in an outage one list may fail while the others are served."""
-    return status == HTTPStatus.NOT_FOUND or status >= HTTPStatus.INTERNAL_SERVER_ERROR
+    return status in (HTTPStatus.NOT_FOUND, HTTPStatus.TOO_MANY_REQUESTS) or status >= HTTPStatus.INTERNAL_SERVER_ERROR
 
 
 def _choose_scopes(kind: KindInfo, namespace: str | None) -> list[str | None]:

@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 import msgspec
 
+from unpend.catalog.kueue import KUEUE_WORKLOAD_ANNOTATION
 from unpend.cluster.inventory import Inventory, UnreadKind
 from unpend.errors import ClusterError
 from unpend.model.kinds import CONFIG_MAP_KIND, HPA_KIND, KARPENTER_KINDS, POD_METRICS_KIND, REQUIRED_KINDS, KindInfo
@@ -41,6 +42,7 @@ def read_optional_resources(
         read_optional_kind(api, inventory, HPA_KIND, namespace)
     if pending_namespaces or operator_config_maps:
         _read_mutating_policy_api(api, inventory)
+    _read_kueue_workloads(api, inventory, namespace)
 
 
 def read_config_maps(api: ApiClient, inventory: Inventory, names: set[tuple[str, str]]) -> None:
@@ -116,6 +118,20 @@ def _read_pod_metrics(api: ApiClient, inventory: Inventory, namespaces: set[str]
     with suppress(ClusterError):
         for namespace in sorted(namespaces)[:_MAX_METRICS_NAMESPACES]:
             _add_objects(api, inventory, POD_METRICS_KIND, namespace)
+
+
+def _read_kueue_workloads(api: ApiClient, inventory: Inventory, namespace: str | None) -> None:
+    names = {
+        (pod.namespace, name)
+        for pod in inventory.all(Pod)
+        if (name := pod.metadata.annotations.get(KUEUE_WORKLOAD_ANNOTATION))
+        and namespace in (None, pod.namespace)
+        and not (pod.is_plainly_well or pod.is_finished)
+    }
+    if names:
+        from unpend.sources.api.kueue_workloads import read_kueue_workloads
+
+        read_kueue_workloads(api, inventory, names)
 
 
 def _read_mutating_policy_api(api: ApiClient, inventory: Inventory) -> None:
