@@ -62,3 +62,10 @@ def test_the_quota_that_the_pile_holds_need_not_be_raised(entry):
     objects = [*build_run("p-1", 1), *build_run("p-2", 2), *build_run("p", 3, pending=0)]
     fix = entry(NODE, build_cron_job(), quota({"pods": (2, 2)}), refusal(exceeded("pods"), "Job"), *objects)["fixes"][0]
     assert list_actions(fix) == [*CLEARING, ("recreate", "Job", "p")]
+
+
+@pytest.mark.parametrize(("policy", "action"), [("Allow", "recreate"), ("Forbid", "delete")])
+def test_a_single_job_of_a_mended_cron_job_runs_again_unless_it_blocks_the_next(entry, policy, action):
+    cron_job = build_cron_job({"nodeSelector": {"tier": "web"}})
+    cron_job["spec"]["concurrencyPolicy"] = policy
+    assert list_actions(entry(NODE, cron_job, *build_run("p", 1))["fixes"][0]) == [(action, "Job", "p")]

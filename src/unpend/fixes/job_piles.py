@@ -24,15 +24,19 @@ def _suggest_clearing(target: FixTarget) -> Iterator[Move]:
     pile, cron_job = cron_jobs.find_pile(target.cluster, target.subject), target.cron_job
     if pile is None or cron_job is None or cron_jobs.has_started(target.cluster, pile.jobs[-1]):
         return
-    # A single run is worth keeping, unless a later one has taken its place.
-    if len(pile.jobs) == 1 and not pile.has_later_run:
+    # A single run is worth keeping, unless a later one has taken its place or waits for it to end.
+    blocks_later_runs = cron_job.spec.concurrency_policy == "Forbid"
+    if len(pile.jobs) == 1 and not (pile.has_later_run or blocks_later_runs):
         return
     if cron_jobs.read_next_template(cron_job).get("spec") == target.template.get("spec"):
         return
-    next_run = "once it is no longer suspended" if cron_job.spec.suspend else "on its schedule"
+    next_run = "at once if it is overdue" if blocks_later_runs else "on its schedule"
+    if cron_job.spec.suspend:
+        next_run = "once it is no longer suspended"
+    jobs = f"{len(pile.jobs)} stuck Jobs" if len(pile.jobs) > 1 else f"stuck Job {target.subject.name}"
     yield Move(
         key="clear pile",
-        title=f"delete the {format_count(len(pile.jobs), 'stuck Job')} of CronJob {cron_job.name}",
+        title=f"delete the {jobs} of CronJob {cron_job.name}",
         risk="low",
         cost=0,
         side_effects=(
