@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from unpend.messages.containers.remedies import Remedy
+from unpend.catalog.causes.remedies import Remedy
 from unpend.text.credentials import hide_credentials_in_log
 from unpend.text.english import format_quote
 from unpend.text.redacted import OMITTED_MESSAGE

@@ -6,6 +6,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from unpend.catalog.causes import containers as causes
+from unpend.catalog.causes.remedies import Remedy
 from unpend.catalog.machine_labels import ARCH_LABEL
 from unpend.cluster.cluster import Cluster
 from unpend.diagnosis.causes import Cause, DescribedBlocker
@@ -14,7 +15,6 @@ from unpend.diagnosis.running import logs, replicas
 from unpend.diagnosis.running.ages import get_reliable_time
 from unpend.messages.containers.container import ContainerFailure, FailingContainer, PodContainer
 from unpend.messages.containers.endings import explain_ending, list_last_words
-from unpend.messages.containers.remedies import Remedy
 from unpend.text.english import format_count, format_duration, join_sentences, upper_first
 from unpend.text.notes import Note, NoteKind
 from unpend.view import ClusterView

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from unpend.catalog.causes.remedies import Remedy
 from unpend.diagnosis.findings import Finding
 from unpend.fixes.moves.move import Move
 from unpend.fixes.plans import replaces_waiting_pods
@@ -11,7 +12,6 @@ from unpend.fixes.propose import build_proposal, explain_missing_data
 from unpend.fixes.search import FixSearch, SearchBudget
 from unpend.fixes.suggestions import memory, pod_settings, probes
 from unpend.fixes.suggestions.suggestion import FailingWorkload, Suggestion
-from unpend.messages.containers.remedies import Remedy
 from unpend.model.fixes import Change, reference_to
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import Job

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Literal, NamedTuple
 
-from unpend.messages.containers.remedies import Remedy
+from unpend.catalog.causes.remedies import Remedy
 from unpend.model.objects.events import Event
 from unpend.model.objects.pods import Container, ContainerStateTerminated, ContainerStatus, Pod
 

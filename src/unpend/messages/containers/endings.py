@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from unpend.catalog.causes import containers as causes
+from unpend.catalog.causes.remedies import Remedy
 from unpend.messages.containers import kubelet_kills
 from unpend.messages.containers.container import ContainerFailure, PodContainer
 from unpend.messages.containers.exit_codes import LOST_REASONS, SIGKILL, SIGTERM, explain_exit_code, format_exit_code
 from unpend.messages.containers.last_words import LastWords, find_last_words_row, match_last_words
-from unpend.messages.containers.remedies import Remedy
 from unpend.messages.containers.restarts import START_ERROR_REASONS
 from unpend.messages.parsing import parse_single_reason
 from unpend.messages.signatures.running import PROCESS_START

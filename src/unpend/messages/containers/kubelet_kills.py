@@ -8,6 +8,7 @@ import re
 from datetime import timedelta
 
 from unpend.catalog.causes import containers as causes
+from unpend.catalog.causes.remedies import Remedy
 from unpend.messages.containers.container import ContainerFailure, PodContainer, ProbeKind
 from unpend.messages.containers.exit_codes import SIGKILL, SIGTERM, STOPPED_CODES, format_exit_code
 from unpend.messages.containers.probes import (
@@ -16,7 +17,6 @@ from unpend.messages.containers.probes import (
     list_probe_failures,
     report_on_probe,
 )
-from unpend.messages.containers.remedies import Remedy
 from unpend.messages.containers.restarts import BACK_OFF_RESET, HOOK_ERROR_REASON
 from unpend.model.objects.events import Event
 from unpend.model.objects.pods import ContainerStateTerminated

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from unpend.catalog.causes import containers as causes
 from unpend.catalog.causes.cause_code import CauseCode
-from unpend.messages.containers.remedies import Remedy
+from unpend.catalog.causes.remedies import Remedy
 
 # An error further up than this is one that the program lived through. The frames of a stack trace are not counted.
 _LINES_SEARCHED = 8

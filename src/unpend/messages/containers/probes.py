@@ -4,8 +4,8 @@ import re
 from datetime import timedelta
 from typing import NamedTuple
 
+from unpend.catalog.causes.remedies import Remedy
 from unpend.messages.containers.container import PodContainer, ProbeKind
-from unpend.messages.containers.remedies import Remedy
 from unpend.messages.probe_results import explain_probe_output
 from unpend.model.objects.events import Event
 from unpend.model.objects.pods import Probe
