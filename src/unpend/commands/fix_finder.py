@@ -21,7 +21,7 @@ from unpend.agents.coverage import Coverage, parse_ignore_rule
 from unpend.agents.operators import Operator
 from unpend.cluster.node_sets import union
 from unpend.commands.query import Query
-from unpend.delivery.kubectl.deliver import deliver_by_kubectl
+from unpend.delivery.dispatch import deliver_fix
 from unpend.delivery.operators.deliver import deliver_operator_fix
 from unpend.diagnosis.causes import Cause
 from unpend.diagnosis.findings import Finding, Verdict, make_workload_finding
@@ -287,8 +287,8 @@ class FixFinder:
     def _deliver(self, proposal: Proposal) -> list[Proposal]:
         """A fix may change a node pool, a workload or both, and each is configured in a place of its own."""
         if proposal.holds_secret:
-            # A diff, Helm values or a patch of a custom resource would show it.
-            return [deliver_by_kubectl(proposal, self._view)]
+            # Whatever else would deliver it, such as to the input of `check`, would show the secret.
+            return deliver_fix(proposal, self._view, ConfigFiles())
         if proposal.pool_change is None:
             return self._deliver_to_workload(proposal)
         from unpend.delivery.pools import deliver as pool_delivery
@@ -303,7 +303,6 @@ class FixFinder:
     def _deliver_as_managed(self, proposal: Proposal) -> list[Proposal]:
         if agent := self._find_creator(proposal.subject):
             return self._deliver_to_operator(proposal, agent)
-        from unpend.delivery.dispatch import deliver_fix
         from unpend.delivery.pools import deliver as pool_delivery
 
         delivered = deliver_fix(proposal, self._view, self._query.config_files)
@@ -313,8 +312,6 @@ class FixFinder:
         """A change of one of the agent's Jobs or pods becomes a change of settings, where it has such settings."""
         values = operator_fixes.find_equivalent_settings(proposal, agent)
         if not values:
-            from unpend.delivery.dispatch import deliver_fix
-
             # The user's files configure the operator, and not what it makes.
             return deliver_fix(proposal, self._view, ConfigFiles())
         fix = operator_fixes.convert_to_settings_fix(proposal, values, self.coverage_of(agent), agent)

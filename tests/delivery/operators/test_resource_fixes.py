@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from tests.support.builders import HOST, affinity_term, api_object, container, node, pod, pod_anti_affinity, workload
+from tests.support.container_builders import backing_off, ended, ready_node, started_pod
 from tests.support.operator_builders import (
     NODES,
     OPEN_NODES,
@@ -19,6 +20,7 @@ from tests.support.operator_builders import (
     prometheus,
 )
 from tests.support.paths import DATA
+from tests.support.revision_builders import CRASHING, WELL, revision, rollout
 from unpend.model.patches import apply_patch
 
 TYPO, MEANT = {"pool": "dataa"}, {"pool": "data"}
@@ -305,3 +307,35 @@ def test_a_resource_of_an_odd_shape_is_survived(fixes, odd):
         custom_resource("kibana.k8s.elastic.co/v1", "Kibana", podTemplate=odd),
     ):
         assert fixes(*NODES, resource, *made_by(resource, "StatefulSet", **made))
+
+
+@pytest.mark.parametrize(
+    ("broken", "action"),
+    [
+        ({"tag": "2"}, "patch"),
+        ({"command": ["run", "--fast"]}, "assume"),
+    ],
+)
+def test_a_rollback_is_made_in_the_resource(fixes, broken, action):
+    resource = custom_resource(GAMES, "GameRoom", image="example.invalid/app:2")
+    made = rollout("Deployment", revision(WELL), revision(CRASHING, **broken), meta=controlled_by(resource))
+    fix = fixes(resource, *made)[0]
+    assert list_actions(fix) == [(action, "GameRoom")]
+    assert "rollout undo" not in str(fix["delivery"])
+    if action == "patch":
+        assert patch_spec(resource, fix) == {"image": "example.invalid/app:1"}
+
+
+def test_a_manual_rollback_deletes_no_pod_before_the_edit(fixes):
+    resource = custom_resource(GAMES, "GameRoom", size=1)
+    made = rollout("StatefulSet", revision(WELL), revision(CRASHING, tag="2"), meta=controlled_by(resource))
+    assert fixes(resource, *made)[0]["delivery"]["commands"] == []
+
+
+def test_a_suggestion_is_made_in_the_resource_and_ends_no_running_pod(unpend, dump):
+    resource = postgres(resources={"limits": {"memory": "256Mi"}})
+    killed = backing_off(ended(137, reason="OOMKilled"))
+    made = started_pod(killed, app={"resources": resource["spec"]["resources"]}, meta=controlled_by(resource))
+    [suggestion] = unpend("fix", "--from", dump(ready_node(), resource, made), "-o", "json").pods["p"]["suggestions"]
+    assert list_actions(suggestion) == [("patch", "Cluster")]
+    assert patch_spec(resource, suggestion)["resources"]["limits"] == {"memory": "512Mi"}

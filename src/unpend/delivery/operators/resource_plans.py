@@ -1,6 +1,6 @@
 """Decides in which resources a change of an operator's pod or workload has to be made."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -79,17 +79,18 @@ def plan_described_edits(
     return ResourcePlan(edits, change.without_empty_mappings())
 
 
-def list_inferred_plans(
-    owners: Sequence[Reference], change: WorkloadChange, find: ObjectFinder
-) -> Iterator[ResourcePlan]:
-    """Yields a plan for each owner that was read, the topmost first."""
+def plan_inferred_edit(owners: Sequence[Reference], change: WorkloadChange, find: ObjectFinder) -> ResourcePlan:
+    """Edits the topmost owner in which a field can be inferred for all of the change."""
     for owner in reversed(owners):
         resource, document = read_resource(owner, find)
         if resource is None:
             continue
         spec, links = ResourceSpec(owner.api_version, owner.kind), infer_links(document, change)
         edit = ResourceEdit(reference_to(resource), spec, resource, document, document, links, is_inferred=True)
-        yield ResourcePlan([edit], edit.carry(change).without_empty_mappings())
+        plan = ResourcePlan([edit], edit.carry(change).without_empty_mappings())
+        if plan.is_complete:
+            return plan
+    return ResourcePlan([], change)
 
 
 def read_resource(target: Reference, find: ObjectFinder) -> tuple[ApiObject | None, Document]:
