@@ -56,10 +56,12 @@ class Setting(NamedTuple):
     """A value that a fix may write to meet a rule."""
 
     value: object
-    # What the program must then bear, as a clause.
-    side_effect: str
+    # What the program must then do without.
+    takes_away: str
     # Whether the field is a list that must hold the value.
     is_list_item: bool = False
+    # The server finds the value invalid in a pod that breaks this rule.
+    only_if: "Rule | None" = None
 
 
 class PodTrait(NamedTuple):
@@ -131,6 +133,11 @@ def _limit_sysctls(until: int) -> Rule:
 
 
 _SECCOMP = _limit_security_context("seccompprofile", "seccompProfile type", _PROFILE_TYPES)._replace(since=19)
+_SECCOMP_ANNOTATIONS = Rule(
+    "seccompprofile",
+    f"metadata annotations ({'|'.join(SECCOMP_ANNOTATION_PREFIXES)}).*",
+    allowed="runtime/default|docker/default",
+)
 _PROC_MOUNT = Rule("procmount", container_field="securityContext procMount", allowed="Default")
 _ADDED_CAPABILITIES = r"securityContext capabilities add \d+"
 
@@ -156,12 +163,7 @@ RULES = (
     _limit_security_context("selinuxoptions", "seLinuxOptions type", f"{_SELINUX_TYPES}|container_engine_t"),
     _PROC_MOUNT._replace(waived_for=_USER_NAMESPACE),
     _SECCOMP,
-    Rule(
-        "seccompprofile",
-        f"metadata annotations ({'|'.join(SECCOMP_ANNOTATION_PREFIXES)}).*",
-        allowed="runtime/default|docker/default|localhost/.*",
-        until=19,
-    ),
+    _SECCOMP_ANNOTATIONS._replace(allowed=f"{_SECCOMP_ANNOTATIONS.allowed}|localhost/.*", until=19),
     *map(_limit_sysctls, (27, 29, 32, 37, 1000)),
     _PROC_MOUNT._replace(level="restricted", since=35),
     Rule(
@@ -170,13 +172,21 @@ RULES = (
         level="restricted",
         replaces="hostpath volumes",
     ),
+    _limit_security_context("runasnonroot != true", "runAsNonRoot", "true")._replace(
+        level="restricted",
+        demands=Setting(value=True, takes_away="root"),
+        waived_for=_USER_NAMESPACE,
+    ),
+    _limit_security_context("runasuser=0", "runAsUser", "(?!0$).*")._replace(
+        level="restricted", since=23, waived_for=_USER_NAMESPACE
+    ),
     Rule(
         "allowprivilegeescalation != false",
         container_field="securityContext allowPrivilegeEscalation",
         allowed="false",
         level="restricted",
         since=8,
-        demands=Setting(value=False, side_effect="run no setuid program, such as sudo"),
+        demands=Setting(value=False, takes_away="setuid programs such as sudo"),
         waived_for=WINDOWS,
     ),
     Rule(
@@ -194,20 +204,12 @@ RULES = (
         allowed=".*",
         level="restricted",
         since=22,
-        demands=Setting("ALL", "do without Linux capabilities, such as CHOWN", is_list_item=True),
+        demands=Setting("ALL", "capabilities such as CHOWN", is_list_item=True),
         waived_for=WINDOWS,
-    ),
-    _limit_security_context("runasnonroot != true", "runAsNonRoot", "true")._replace(
-        level="restricted",
-        demands=Setting(value=True, side_effect="not need root"),
-        waived_for=_USER_NAMESPACE,
-    ),
-    _limit_security_context("runasuser=0", "runAsUser", "(?!0$).*")._replace(
-        level="restricted", since=23, waived_for=_USER_NAMESPACE
     ),
     _SECCOMP._replace(
         level="restricted",
-        demands=Setting("RuntimeDefault", "make only the system calls that the runtime's default profile allows"),
+        demands=Setting("RuntimeDefault", "system calls that seccomp blocks by default", only_if=_SECCOMP_ANNOTATIONS),
         waived_for=WINDOWS,
         replaces="seccompprofile",
     ),

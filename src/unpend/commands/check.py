@@ -224,9 +224,8 @@ def _find_fixes(
     # Each of these pods may fit when it is judged alone. It is all of them together that do not.
     verdicts = (*FIXABLE_VERDICTS, "fits", "preempts")
     options = finder.find_options([finding for group in failing for finding in findings[group]], verdicts)
-    return {
-        group: options[findings[group][0]] for group in failing if findings[group] and findings[group][0] in options
-    }
+    # The first of a group's findings that has options wins.
+    return {group: options[finding] for group in failing for finding in reversed(findings[group]) if finding in options}
 
 
 def _check_operator_agents(

@@ -6,6 +6,7 @@ from functools import partial
 from unpend.catalog.admission_plugins import ENFORCE_LABEL
 from unpend.catalog.pod_security import LEVELS, Setting, get_check
 from unpend.fixes.moves.move import DeferredMoves, Impact, LowerBound, Move, defer
+from unpend.fixes.moves.quotas import RETRY_DELAY
 from unpend.model.documents import to_document
 from unpend.model.fixes import Change, reference_to
 from unpend.model.meta import Namespace
@@ -58,11 +59,14 @@ def suggest_lower_level(target: FixTarget, error: PodSecurityError) -> Iterator[
     namespace = target.cluster.get(Namespace, target.subject.namespace)
     if namespace is None:
         return
-    remedies = [get_check(violation.check).remedy for violation in error.violations if not violation.cure]
+    remedies = [get_check(violation.check).remedy for violation in error.violations]
+    is_curable = all(violation.cure for violation in error.violations)
     for steps_down, level in enumerate(reversed(LEVELS[: LEVELS.index(error.level)])):
         side_effects = [f"Any pod in namespace {namespace.name} may then {_LOWER_LEVELS[level]}."]
-        if remedies:
+        if not is_curable:
             side_effects.append(f"To keep the level instead: {'; '.join(dict.fromkeys(remedies))}.")
+        if not target.unscheduled_pods:
+            side_effects.append(RETRY_DELAY)
         label = make_set_operation(to_document(namespace), ("metadata", "labels", ENFORCE_LABEL), level)
         yield Move(
             key="pod security level",
@@ -94,8 +98,7 @@ def _list_side_effects(target: FixTarget, error: PodSecurityError, overruled: Se
     settings = _collect_settings(error.violations)
     if target.pods and not error.is_of_present_template:
         yield f"The namespace enforces level {error.level} on new pods, unless the API server exempts them."
-    demands = list(dict.fromkeys(setting.side_effect for setting in settings.values()))
-    yield f"The program must {'; '.join(demands[:-1])}{'; and ' if demands[1:] else ''}{demands[-1]}."
+    yield f"The image must not need {format_list((setting.takes_away for setting in settings.values()), last='or')}."
     if overruled:
         fields = format_list(_name_overruled_field(violation) for violation in overruled)
         yield f"It overrules {fields}, which the author may have set for a reason."

@@ -18,6 +18,8 @@ class Objection(NamedTuple):
     # The key in `catalog.pod_security.CHECKS`, unless the check is newer than that table.
     check: str
     detail: str
+    # Whether the message ends within it.
+    is_cut: bool = False
 
     @property
     def containers(self) -> list[str]:
@@ -49,7 +51,8 @@ def parse_objections(text: str) -> list[Objection]:
     objections = []
     for match in compile_pattern(_OBJECTION).finditer(text):
         name = match["check"].lower().replace("apparmor profiles", "apparmor profile")
-        objections.append(Objection(name if name in CHECKS else match["check"], match["detail"].replace("\\", "")))
+        detail, is_cut = match["detail"].replace("\\", ""), not match[0].endswith(")")
+        objections.append(Objection(name if name in CHECKS else match["check"], detail, is_cut))
     return objections
 
 
@@ -59,7 +62,10 @@ def describe_pod_security_objections(facts: Facts) -> Facts:
     for objection in parse_objections(facts["cause"]):
         check = get_check(objection.check)
         detail = compile_pattern(_DEMAND).sub("", objection.detail).replace('"', "")
-        phrases.append(f"{check.phrase} ({detail.removeprefix('pod or ')})")
+        if objection.is_cut:
+            phrases += [check.phrase, "maybe more, as the message is cut short"]
+        else:
+            phrases.append(f"{check.phrase} ({detail.removeprefix('pod or ')})")
         checks.append(check)
     opening = "Meet every objection, or it is refused again" if len(checks) > 1 else "Change the pod's template"
     remedy = f"{opening}: {'; '.join(check.remedy for check in checks) or 'correct its securityContext'}."

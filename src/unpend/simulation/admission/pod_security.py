@@ -13,6 +13,8 @@ from unpend.model.patches import FieldPath, value_at
 from unpend.text.english import format_list, format_quote
 
 _CONTAINERS = rf"spec {'|'.join(CONTAINER_LISTS)}|ephemeralContainers \d+"
+# The path and the name of each.
+_Containers = Sequence[tuple[FieldPath, str]]
 
 
 class Policy(NamedTuple):
@@ -61,16 +63,15 @@ def describe_violations(violations: Sequence[Violation]) -> str:
 def find_violations(policy: Policy, template: Mapping[str, Any]) -> list[Violation]:
     """Empty if the level admits the template's pods. A whole pod serves as a template too."""
     rules = [rule for rule in RULES if _is_in_force(rule, policy, template)]
+    replaced = {rule.replaces for rule in rules}
+    containers = list(list_containers(template))
     violations = []
     for rule in rules:
-        if not any(other.replaces == rule.check and other is not rule for other in rules):
-            violations += _find_forbidden_values(rule, template)
-            violations += _find_omissions(rule, template)
-    if _has_trait(template, WINDOWS) and policy.version < WINDOWS.since:
-        # These versions demand fields that the server forbids in a Windows pod.
-        return [
-            item._replace(cure=None) if item.cure and item.cure.waived_for is WINDOWS else item for item in violations
-        ]
+        if rule.check in replaced and not rule.replaces:
+            continue
+        found = [*_find_forbidden_values(rule, template, containers), *_find_omissions(rule, template, containers)]
+        cure = rule if found and _can_meet(rule, template) else None
+        violations += [violation._replace(cure=cure) for violation in found]
     return violations
 
 
@@ -88,32 +89,39 @@ def _is_in_force(rule: Rule, policy: Policy, template: Mapping[str, Any]) -> boo
     return not rule.only_for or _has_trait(template, rule.only_for)
 
 
+def _can_meet(rule: Rule, template: Mapping[str, Any]) -> bool:
+    """Whether the rule has a value to write that the server would find valid."""
+    # Old versions of the standards demand fields that a Windows pod may not have.
+    if not rule.demands or (rule.waived_for is WINDOWS and _has_trait(template, WINDOWS)):
+        return False
+    return not (rule.demands.only_if and any(_find_forbidden_values(rule.demands.only_if, template, ())))
+
+
 def _has_trait(template: Mapping[str, Any], trait: PodTrait) -> bool:
     return bool(value_at(template, ("spec", *trait.field.split())) == trait.value)
 
 
-def _find_forbidden_values(rule: Rule, template: Mapping[str, Any]) -> Iterator[Violation]:
+def _find_forbidden_values(rule: Rule, template: Mapping[str, Any], containers: _Containers) -> Iterator[Violation]:
     places: list[tuple[FieldPath, str, str]] = [((), "", rule.pod_field)] if rule.pod_field else []
     if rule.container_field:
-        places += [(path, name, rule.container_field) for path, name in list_containers(template)]
+        places += [(path, name, rule.container_field) for path, name in containers]
     for start, container, field in places:
         for path, value in _find_fields(value_at(template, start), field.split(), start):
             if not re.fullmatch(rule.allowed, value if isinstance(value, str) else json.dumps(value)):
-                cure = rule if rule.demands else None
-                yield Violation(rule.check, container, _name_field(template, path, value), path, cure)
+                yield Violation(rule.check, container, _name_field(template, path, value), path)
 
 
-def _find_omissions(rule: Rule, template: Mapping[str, Any]) -> Iterator[Violation]:
+def _find_omissions(rule: Rule, template: Mapping[str, Any], containers: _Containers) -> Iterator[Violation]:
     """Where the pod's own field can serve all containers, that is the one to set."""
     pod_path = tuple(rule.pod_field.split())
     if not rule.demands or (pod_path and value_at(template, pod_path) is not None):
         return
-    for start, name in list_containers(template):
+    for start, name in containers:
         path = (*start, *rule.container_field.split())
         value = value_at(template, path)
         lacks_item = rule.demands.is_list_item and isinstance(value, list) and rule.demands.value not in value
         if value is None or lacks_item:
-            yield Violation(rule.check, name, path=pod_path or path, cure=rule, is_omission=True)
+            yield Violation(rule.check, name, path=pod_path or path, is_omission=True)
 
 
 def _find_fields(value: object, steps: Sequence[str], path: FieldPath = ()) -> Iterator[tuple[FieldPath, object]]:
@@ -122,6 +130,8 @@ def _find_fields(value: object, steps: Sequence[str], path: FieldPath = ()) -> I
         return
     if not steps:
         yield path, value
+    elif steps[0].isalpha():
+        yield from _find_fields(value_at(value, (steps[0],)), steps[1:], (*path, steps[0]))
     elif isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             if re.fullmatch(steps[0], str(key)):

@@ -11,6 +11,7 @@ server did with earlier pods stands in for those:
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 from unpend.catalog.admission_plugins import ENFORCE_LABEL, OPENSHIFT_UID_RANGE_ANNOTATION, POD_SECURITY_REFUSAL
@@ -56,9 +57,11 @@ class PodSecurityEvidence:
         if policy is None or policy.level == "privileged":
             return
         own_containers = {name for _, name in list_containers(template)}
+        found = find_violations(policy, self._with_injections(normalize_document(template)))
+        filled_in = self._find_filled_in_checks(policy) if found else ()
         violations = []
-        for violation in find_violations(policy, self._with_injections(normalize_document(template))):
-            if self._is_filled_in(policy, violation):
+        for violation in found:
+            if violation.is_omission and violation.check in filled_in:
                 continue
             is_injected = violation.container not in own_containers and violation.path[1] in CONTAINER_LISTS
             violations.append(violation._replace(cure=None) if is_injected else violation)
@@ -106,20 +109,20 @@ class PodSecurityEvidence:
                     template = apply_patch(template, [make_append_operation(template, path, item)])
         return template
 
-    def _is_filled_in(self, policy: Policy, violation: Violation) -> bool:
-        """Whether something sets the field that the template leaves out, before Pod Security sees the pod."""
-        if not violation.is_omission:
-            return False
+    def _find_filled_in_checks(self, policy: Policy) -> set[str]:
+        """The checks whose fields something sets before Pod Security sees the pod, if the template leaves them out."""
         namespace = self._cluster.get(Namespace, self._controller.namespace)
         if namespace and OPENSHIFT_UID_RANGE_ANNOTATION in namespace.metadata.annotations and not self._own_refusal:
-            return True
-        failed_as_written, failed_as_admitted = (
-            any(item.check == violation.check and item.is_omission for item in find_violations(policy, document))
+            return {rule.check for rule in RULES}
+        if not self._admitted:
+            return set()
+        as_written, as_admitted = (
+            {violation.check for violation in find_violations(policy, document) if violation.is_omission}
             for document in (self._written, self._admitted)
         )
-        return failed_as_written and not failed_as_admitted
+        return as_written - as_admitted
 
-    @property
+    @cached_property
     def _own_refusal(self) -> RecordedRefusal | None:
         """The controller's newest refusal, unless it has created a pod since."""
         refusal = next((item for item in self._refusals if item.controller == self._controller.ref), None)

@@ -160,7 +160,7 @@ class FixTarget:
 def check_replacements(cluster: Cluster, pods: Iterable[Pod]) -> None:
     """Raises PodSecurityError if the controller of one of these pods could not create it again."""
     for pod in {pod.controller: pod for pod in pods}.values():
-        target = FixTarget(cluster, find_top_workload(cluster, pod))
+        target = cluster.cached(FixTarget, find_top_workload(cluster, pod))
         target.check_new_pods(RolloutState(cluster, not_created=(pod,)), target.subject)
 
 
