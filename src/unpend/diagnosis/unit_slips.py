@@ -20,7 +20,7 @@ from unpend.model.quantities import Quantity, parse_quantity, to_scheduler_units
 from unpend.model.requests import SMALLEST_SLIPS, TOO_LITTLE_MEMORY
 from unpend.simulation.admission import quotas
 from unpend.simulation.controllers.fix_target import FixTarget, find_top_workload
-from unpend.text.english import format_quantity, format_resource
+from unpend.text.english import format_quantity
 
 _CORE = 1000
 _MEBIBYTE = parse_quantity("1Mi")
@@ -81,7 +81,8 @@ class UnitSlip(NamedTuple):
     def summarize(self) -> str:
         """A few words for a table."""
         written, meant = self.written[self.field], self.meant[self.field]
-        return f"asks for {written.text} of {format_resource(self.resource)}; {meant.text} was meant"
+        amount = f"{written // _CORE} CPUs" if self.resource == "cpu" else f"{written.text} of {self.resource}"
+        return f"asks for {amount}; {meant.text} was meant"
 
 
 def find_unit_slips(cluster: Cluster, pod: Pod, workload: PodController | Pod | None = None) -> list[UnitSlip]:

@@ -103,6 +103,9 @@ def _defer_scheduling_moves(stuck: StuckPod) -> Iterator[DeferredMoves]:
         yield defer(pools.MANUAL_POOL_BOUND, pools.suggest_pool_changes(stuck, autoscaled=False))
     for group in group_blocked_nodes(stuck.schedule_result)[:_MAX_NODE_GROUPS]:
         to_remove = [blocker for blocker in group.blockers if not _goes_with_another_blocker(group, blocker)]
+        if not to_remove:
+            # Only a rule that cannot be checked stands in the way there.
+            continue
         yield DeferredMoves(_estimate_bound(stuck, group, to_remove), _combine_moves(stuck, group, to_remove))
         if _can_moving_pods_help(stuck, group, to_remove):
             yield from _defer_making_room(stuck, group, to_remove)

@@ -34,8 +34,9 @@ def test_a_request_that_comes_from_a_limit_is_set_and_respects_the_limit_range(e
     [operation] = entry(node("a"), *objects)["fixes"][0]["changes"][0]["patch"]
     assert (operation["path"].rpartition("/")[2], operation["value"]) == ("requests", {"cpu": "1800m"})
     floor = api_object("LimitRange", "floor", "shop", spec={"limits": [{"type": "Container", "min": {"cpu": "2100m"}}]})
-    [fix] = entry(node("a"), floor, *objects)["fixes"]
-    assert fix["title"].endswith("in LimitRange floor")
+    refused = entry(node("a"), floor, *objects)
+    assert refused["fixes"] == []
+    assert "LimitRange floor allows no less than 2100m cpu" in refused["advice"][-1]
 
 
 def test_an_injected_sidecar_is_counted_and_not_edited(titles):

@@ -69,7 +69,9 @@ def suggest_evictions(stuck: StuckPod, group: BlockedNodes) -> Iterator[Move]:
     for node_name, victims in _find_victims(stuck, group, _can_evict):
         victim_names = format_list(pod.full_name for pod in victims)
         cluster = stuck.target.cluster
-        interrupts_work = any(_is_only_running_pod(cluster, pod) or _belongs_to_job(pod) for pod in victims)
+        interrupts_work = any(
+            pod.claim_names or _belongs_to_job(pod) or _is_only_running_pod(cluster, pod) for pod in victims
+        )
         yield Move(
             key=("eviction", node_name),
             title=f"move {victim_names} off {node_name}",
