@@ -1,13 +1,18 @@
 """Reads why a controller could not create its pods: from its events and conditions, or else by trying admission."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from unpend.cluster.cluster import Cluster
-from unpend.diagnosis import queues, typos
+from unpend.diagnosis import queues
 from unpend.diagnosis.causes import Cause, DescribedBlocker, SharedCause
 from unpend.diagnosis.findings import Finding, make_workload_finding
-from unpend.diagnosis.templates import read_template_pod
+from unpend.diagnosis.not_created.refusal_advice import (
+    POD_SECURITY,
+    QUOTA_AND_LIMIT_CAUSES,
+    QUOTA_EXCEEDED,
+    advise_on_refusal,
+    advise_on_retry,
+)
 from unpend.messages.parsed import MessageReason
 from unpend.messages.parsing import parse_single_reason
 from unpend.messages.signatures.signature import Meaning
@@ -15,7 +20,7 @@ from unpend.model.documents import to_document
 from unpend.model.kinds import REQUIRED_KINDS
 from unpend.model.meta import ApiObject, find_condition
 from unpend.model.objects.events import Event
-from unpend.model.objects.policies import PriorityClass, ResourceQuota
+from unpend.model.objects.policies import PriorityClass
 from unpend.model.objects.storage import PersistentVolumeClaim
 from unpend.model.objects.workloads import (
     CronJob,
@@ -42,39 +47,13 @@ from unpend.simulation.controllers import pod_templates
 from unpend.simulation.controllers.deployments import find_revision_refusal
 from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.simulation.controllers.replica_counts import count_missing_pods
-from unpend.text.english import format_count, join_sentences
+from unpend.text.english import format_count
 from unpend.text.notes import Note, NoteKind, to_compact_json
 from unpend.view import ClusterView
 
 # A Deployment comes after its ReplicaSets, whose failure it only repeats.
 _CONTROLLER_KINDS = (ReplicaSet, ReplicationController, StatefulSet, DaemonSet, Job, Deployment)
-_SERVICE_ACCOUNT_MISSING = "service-account-missing"
 _FAILURE_REASONS = ("FailedCreate", "ReplicaSetCreateError")
-_POD_SECURITY = "pod-security"
-_QUOTA_EXCEEDED = "quota-exceeded"
-_QUOTA_AND_LIMIT_CAUSES = (_QUOTA_EXCEEDED, "quota-needs-resources", "limit-range", "request-above-limit")
-_RETRY_ANNOTATION = "unpend/retried-at"
-
-
-class _KindMade(NamedTuple):
-    """What a controller makes in place of pods, and the advice when a quota has no room for one more."""
-
-    resource: str
-    advice: str
-
-
-_KINDS_MADE = {
-    "Deployment": _KindMade(
-        "replicasets",
-        "Raise the quota, or delete ReplicaSets that want no pods and that you will not roll back to. A lower "
-        "revisionHistoryLimit keeps fewer of them. To list them:",
-    ),
-    "CronJob": _KindMade(
-        "jobs",
-        "Raise the quota, or delete Jobs that have finished or are stuck. Lower history limits keep fewer finished "
-        "ones. To list them:",
-    ),
-}
 
 
 def list_pod_controllers(cluster: Cluster) -> Iterator[PodController]:
@@ -237,13 +216,13 @@ def _convert_admission_error(error: AdmissionError, clause: str) -> MessageReaso
     facts = {}
     if isinstance(error, QuotaExceededError):
         quota = error.quota.name
-        facts = {"quota": quota, "cause_code": _QUOTA_EXCEEDED, "brief": f"quota {quota} is used up"}
+        facts = {"quota": quota, "cause_code": QUOTA_EXCEEDED, "brief": f"quota {quota} is used up"}
     elif isinstance(error, QuotaError):
         facts = {"cause_code": "quota-needs-resources", "brief": "a quota requires requests or limits"}
     elif isinstance(error, LimitRangeError):
         facts = {"cause_code": "limit-range", "brief": "a LimitRange refuses its requests or limits"}
     elif isinstance(error, PodSecurityError):
-        facts = {"cause_code": _POD_SECURITY, "brief": f"Pod Security level {error.level} refuses its pods"}
+        facts = {"cause_code": POD_SECURITY, "brief": f"Pod Security level {error.level} refuses its pods"}
     elif isinstance(error, NamespaceSelectorError):
         facts = {"cause_code": "namespace-placement-rule", "brief": "its namespace forbids its selector"}
     elif isinstance(error, MissingClassError):
@@ -256,7 +235,7 @@ def _diagnose_recorded_refusal(view: ClusterView, workload: ApiObject, missing: 
     """The figures and the verdict are those of today's quotas and LimitRanges, where these were read."""
     reason = _parse_refusal(message)
     meaning = _explain_refusal(reason)
-    if meaning.cause_code not in _QUOTA_AND_LIMIT_CAUSES:
+    if meaning.cause_code not in QUOTA_AND_LIMIT_CAUSES:
         return _make_not_created_finding(view, workload, missing, reason, meaning)
     from unpend.diagnosis.not_created.present_quotas import reassess_refusal
 
@@ -267,7 +246,7 @@ def _diagnose_recorded_refusal(view: ClusterView, workload: ApiObject, missing: 
         sentence = f"{missing} could not be created at the last try, but {present.clause}."
         cause = Cause.from_sentence(sentence, meaning.cause_code, "only the controller's next try is awaited")
         finding = make_workload_finding(view.cluster, workload, "not-created", cause)
-        return finding.with_notes([_advise_on_retry(view, workload)])
+        return finding.with_notes([advise_on_retry(view, workload)])
     if present.error:
         reason = _convert_admission_error(present.error, present.clause)
         meaning = _explain_refusal(reason)
@@ -284,50 +263,7 @@ def _make_not_created_finding(
     cause = Cause.from_sentence(sentence, meaning.cause_code, meaning.brief)._replace(shared=shared)
     blocker = DescribedBlocker("quota" if reason.code == "quota" else "admission", meaning.clause)
     finding = make_workload_finding(view.cluster, workload, "not-created", cause).with_blockers([blocker])
-    if meaning.cause_code in _QUOTA_AND_LIMIT_CAUSES:
-        return finding.with_notes(_advise_on_quota_or_limit(view, workload, reason, meaning))
-    return finding.with_notes(_advise_on_refusal(view, workload, meaning))
-
-
-def _advise_on_quota_or_limit(
-    view: ClusterView, workload: ApiObject, reason: MessageReason, meaning: Meaning
-) -> Iterator[Note]:
-    """The search for fixes gives the same remedies with their figures, and then they are left out."""
-    cluster = view.cluster
-    if isinstance(workload, PodController):
-        yield from typos.explain_quantity_typos(cluster, read_template_pod(workload), workload)
-    is_used_up = meaning.cause_code == _QUOTA_EXCEEDED
-    if is_used_up and (why_unread := cluster.why_unread_or_omitted(ResourceQuota, workload.namespace)):
-        yield Note(f"That is how the quota stood at the last try. It may have changed since, but {why_unread}.")
-    if is_used_up and (kind := _KINDS_MADE.get(workload.kind)):
-        command = view.origin.build_kubectl_command("get", kind.resource, namespace=workload.namespace)
-        yield Note(kind.advice, command, NoteKind.UNCHECKED_FIX)
-    elif is_used_up and cluster.get(ResourceQuota, reason.facts["quota"], workload.namespace):
-        # Where the search finds nothing, it says what stands in the way of raising the quota.
-        return
-    elif meaning.advice:
-        yield Note(meaning.advice, kind=NoteKind.UNCHECKED_FIX)
-
-
-def _advise_on_retry(view: ClusterView, workload: ApiObject) -> Note:
-    """Any change of an object makes its controller look at it at once. One outside its template restarts nothing."""
-    text = "Wait for the controller's next try, which may be 17 minutes away, or prompt it. This restarts no pod:"
-    if isinstance(workload, Deployment):
-        text = "The controller stops trying after about 3 minutes. This prompts it, and the rollout then starts:"
-    mark = f"{_RETRY_ANNOTATION}={view.cluster.now:%Y%m%dT%H%M%S}" if view.cluster.now else f"{_RETRY_ANNOTATION}=1"
-    arguments = ("annotate", "--overwrite", f"{workload.kind.lower()}/{workload.name}", mark)
-    return Note(text, view.origin.build_kubectl_command(*arguments, namespace=workload.namespace))
-
-
-def _advise_on_refusal(view: ClusterView, workload: ApiObject, meaning: Meaning) -> Iterator[Note]:
-    if meaning.cause_code == _SERVICE_ACCOUNT_MISSING:
-        arguments = ("create", "serviceaccount", meaning.facts["name"])
-        text = join_sentences(meaning.advice, "A new one has no rights until a RoleBinding gives it some:")
-        yield Note(text, view.origin.build_kubectl_command(*arguments, namespace=workload.namespace))
-    elif meaning.advice:
-        yield Note(
-            meaning.advice, kind=NoteKind.UNCHECKED_FIX if meaning.cause_code == _POD_SECURITY else NoteKind.GENERAL
-        )
+    return finding.with_notes(advise_on_refusal(view, workload, reason, meaning))
 
 
 def _explain_refusal(reason: MessageReason) -> Meaning:
