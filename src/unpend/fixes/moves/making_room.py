@@ -192,7 +192,7 @@ def _find_neighbouring_deployment(stuck: StuckPod, pod: Pod) -> Deployment | Non
 
 
 def _can_scale_away(stuck: StuckPod, pod: Pod) -> bool:
-    from unpend.fixes.workload_autoscalers import has_autoscaled_replicas
+    from unpend.fixes.moves.workload_autoscalers import has_autoscaled_replicas
 
     if not _can_evict(stuck, pod):
         return False

@@ -175,7 +175,7 @@ def suggest_lower_request(target: FixTarget, pod: Pod, resource: str, allowed: i
         build_patch=partial(_set_requests, resource, cuts),
     )
     if target.cluster.all(HorizontalPodAutoscaler):
-        from unpend.fixes.workload_autoscalers import with_rescaling
+        from unpend.fixes.moves.workload_autoscalers import with_rescaling
 
         move = with_rescaling(move, target, original_pod, resource, cuts)
     yield move
@@ -189,7 +189,7 @@ def find_vertical_autoscaler(target: FixTarget, resource: str) -> str | None:
         return update[1]
     if not target.cluster.inventory.custom_resources:
         return None
-    from unpend.fixes.workload_autoscalers import find_vertical_autoscaler_object
+    from unpend.fixes.moves.workload_autoscalers import find_vertical_autoscaler_object
 
     return find_vertical_autoscaler_object(target, resource)
 
