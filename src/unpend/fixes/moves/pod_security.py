@@ -32,16 +32,16 @@ _LOWER_LEVELS = {"baseline": "run as root", "privileged": "take over its node"}
 
 
 def defer_pod_security_moves(target: FixTarget, error: PodSecurityError) -> Iterator[DeferredMoves]:
-    is_curable = all(violation.cure for violation in error.violations)
-    if is_curable:
-        yield defer(_SETTINGS_BOUND, suggest_security_settings(target, error))
+    yield defer(_SETTINGS_BOUND, suggest_security_settings(target, error))
     # Beside another change, it would only repeat each fix in a worse form.
-    if error.is_of_present_template or not is_curable:
+    if error.is_of_present_template or not error.is_curable:
         yield defer(_LOWER_LEVEL_BOUND, suggest_lower_level(target, error))
 
 
 def suggest_security_settings(target: FixTarget, error: PodSecurityError) -> Iterator[Move]:
     """Sets what the level demands. It takes away no volume, host access, added capability or user."""
+    if not error.is_curable:
+        return
     overruled = [violation for violation in error.violations if not violation.is_omission]
     yield Move(
         key="security context",
@@ -60,10 +60,9 @@ def suggest_lower_level(target: FixTarget, error: PodSecurityError) -> Iterator[
     if namespace is None:
         return
     remedies = [get_check(violation.check).remedy for violation in error.violations]
-    is_curable = all(violation.cure for violation in error.violations)
     for steps_down, level in enumerate(reversed(LEVELS[: LEVELS.index(error.level)])):
         side_effects = [f"Any pod in namespace {namespace.name} may then {_LOWER_LEVELS[level]}."]
-        if not is_curable:
+        if not error.is_curable:
             side_effects.append(f"To keep the level instead: {'; '.join(dict.fromkeys(remedies))}.")
         if not target.unscheduled_pods:
             side_effects.append(RETRY_DELAY)

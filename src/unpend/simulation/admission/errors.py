@@ -68,6 +68,8 @@ class PodSecurityError(AdmissionError):
         super().__init__(f"the namespace enforces the Pod Security level {level}, which forbids {objections}")
         self.level = level
         self.violations = violations
+        # Whether settings alone would do, with nothing taken out of the template.
+        self.is_curable = all(violation.cure for violation in violations)
         # False if it is a change of the template that calls for new pods.
         self.is_of_present_template = is_of_present_template
 
