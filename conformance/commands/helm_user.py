@@ -35,12 +35,14 @@ class User(Shell):
     def run_fix(self, *flags, code=1):
         return self.check_output(*self.fix_command, *flags, code=code)
 
-    def find_fix(self, field, *flags):
-        """Returns the best fix that changes this field."""
+    def list_fixes(self, *flags):
         report = self.run_fix(*flags, "-o", "json")
         assert PASSWORD not in report
-        pod = next(pod for pod in json.loads(report)["pods"] if pod["verdict"] == "unschedulable")
-        return next(fix for fix in pod["fixes"] if field in json.dumps(fix["changes"]))
+        return next(pod["fixes"] for pod in json.loads(report)["pods"] if pod["verdict"] == "unschedulable")
+
+    def find_fix(self, field, *flags):
+        """Returns the best fix that changes this field."""
+        return next(fix for fix in self.list_fixes(*flags) if field in json.dumps(fix["changes"]))
 
     def carry_out(self, fix):
         """Runs the fix's commands, after which every pod must run."""

@@ -1,6 +1,5 @@
 """With Helm 3 and 4, a printed command changes what the fix says and nothing else, whatever state the release is in."""
 
-import json
 import shutil
 import subprocess
 
@@ -104,7 +103,8 @@ def tell(fix):
 def test_an_upgrade_keeps_all_that_a_failed_one_set(user):
     user.fail_upgrade()
     values = user.read_values()
-    fix = user.find_fix('"web"', *CHART_FLAGS)
+    fix, rollback = user.list_fixes(*CHART_FLAGS)[:2]
+    assert rollback["delivery"]["commands"][0].startswith("helm rollback farm 1 ")
     assert "Revision 2 of Helm release farm failed" in tell(fix)
     assert "also changes" not in tell(fix)
 
@@ -139,8 +139,6 @@ def test_a_rollback_names_the_revision_of_the_release(user):
 def test_a_field_that_a_failed_upgrade_added_is_removed(user):
     user.fail_upgrade()
     (user.folder / "prod.yaml").write_text("nodeSelector: {tier: Web}\n")
-    assert user.find_fix("1.0.0", *CHART_FLAGS)["delivery"]["commands"][0].startswith("helm rollback farm 1 ")
-
     fix = user.find_fix("1.0.0", "--chart", "./stall", "--values", "prod.yaml")
     assert "+tag: 1.0.0" in fix["delivery"]["diff"].replace('"', "")
     user.carry_out(fix)
@@ -164,9 +162,7 @@ def test_an_upgrade_overwrites_a_direct_edit(user):
     user.kubectl("set", "resources", "deployment/farm", "--requests=cpu=6")
     user.wait_until_refused()
 
-    report = json.loads(user.run_fix(*CHART_FLAGS, "-o", "json"))
-    fixes = [fix for pod in report["pods"] for fix in pod["fixes"]]
-    fix = next(fix for fix in fixes if fix["delivery"]["values"] is not None)
+    fix = user.list_fixes(*CHART_FLAGS)[0]
     assert ("--force-conflicts" in fix["delivery"]["commands"][-1]) == user.has_helm_4
     user.carry_out(fix)
 

@@ -15,13 +15,13 @@ from unpend.view import Origin
 HINT_START = "unpend fix deployment/web --chart CHART --release web"
 
 
-def find_hint(source):
+def find_hint(source, *query_flags, version=None):
     """Returns the command that is suggested for a release in a cluster that was read from this source."""
     installed = deployment({"annotations": {"meta.helm.sh/release-name": "web"}})
-    origin = Origin(source.kind, source.connection, flags=source.list_flags())
+    origin = Origin(source.kind, source.connection, flags=(*source.list_flags(), *query_flags))
     view = replace(make_view(installed), origin=origin)
     proposal = make_proposal(view, installed, [make_change(installed, LOWER_CPU)])
-    [delivered] = deliver_fix(proposal, view, ConfigFiles())
+    [delivered] = deliver_fix(proposal, view, ConfigFiles(version=version))
     [command] = delivered.fix.delivery.commands
     return command
 
@@ -50,3 +50,8 @@ def test_the_hint_asks_the_same_question_as_the_same_user():
         f"{HINT_START} --context prod -n shop --pools kube.tf --module-version 2.18.0 --as alice --as-group dev "
         "--as-group 'on call' --kube-version 1.33.4 --scheduler-config scheduler.yaml --profile scanner.yaml"
     )
+
+
+def test_the_hint_keeps_the_version_and_the_accepted_gaps():
+    hint = find_hint(Source(), "--ignore", "agent@pool=a", version="1.2.3")
+    assert hint == f"{HINT_START} --version 1.2.3 -n shop --ignore agent@pool=a"

@@ -13,7 +13,7 @@ template has `resources: {{ toYaml .Values.worker.size }}`.
    changes nothing else, and goes back to step 2 with wider guesses if none works. It repeats this for each field.
 5. `verification` takes all that the new values change, in every object, and simulates it as it did the fix.
 
-`with_chart` runs these steps, and writes the result as values, a diff (`values_edit`) and a `helm upgrade`
-(`upgrade_commands`). Where no value reaches the field, it gives a `post_renderer`. Start at `deliver`, which also
-answers when no chart was named.
+`upgrade` runs these steps, and writes the result as values, a diff (`values_edit`) and a `helm upgrade`
+(`command_lines`), with its `side_effects`. Where no value reaches the field, it gives a `post_renderer`. A `rollback`
+needs no chart, only the release's history. Start at `deliver`, which also answers when no chart was named.
 """

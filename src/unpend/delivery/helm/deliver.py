@@ -50,11 +50,11 @@ def _deliver_with_named_chart(proposal: Proposal, view: ClusterView, config_file
 def _deliver_rollback(
     proposal: Proposal, release: HelmRelease, view: ClusterView, config_files: ConfigFiles
 ) -> Proposal:
-    """Whoever names a values file gets the way back as an edit of it, since that outlasts the next upgrade."""
+    """Prefers `helm rollback`, unless a values file is named: an edit of that outlasts the next upgrade."""
     from unpend.delivery.helm.rollback import deliver_helm_rollback
 
     rollback = deliver_helm_rollback(proposal, release, view)
-    if rollback and not config_files.values:
+    if rollback and rollback.delivery.kind == "helm" and not config_files.values:
         return rollback
     upgrade = _deliver_with_named_chart(proposal, view, config_files)
     if upgrade and upgrade.delivery.values is not None:

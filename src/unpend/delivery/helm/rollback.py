@@ -24,6 +24,7 @@ from unpend.model.documents import to_document
 from unpend.model.fixes import Change, Delivery, reference_to
 from unpend.model.patches import apply_patch, compute_patch, parse_json_pointer, value_at
 from unpend.sources.helm.comparison import find_differing_paths, flatten_for_comparison
+from unpend.sources.helm.field_owners import is_applied_server_side
 from unpend.sources.helm.history import read_release_history
 from unpend.sources.helm.manifests import RenderedObjectKey, RenderedObjects
 from unpend.sources.helm.releases import HelmRelease
@@ -76,9 +77,7 @@ class _ReleaseRollback:
             return None
         last = self._read_revision(revisions[0])
         if self._is_direct_edit(last):
-            commands = build_kubectl_commands(self._proposal.changes, self._view, self._proposal.to_revision)
-            lead_in = f"The change was not made through {self._release}, which still has the earlier template:"
-            return replace(self._proposal, delivery=Delivery("kubectl", commands), lead_in=lead_in)
+            return self._deliver_by_kubectl()
         for revision in revisions[1:]:
             target = self._read_revision(revision)
             if self._restores_template(last, target) and self._fits_replicas(target):
@@ -109,8 +108,9 @@ class _ReleaseRollback:
         # The template's annotations are left aside, since `kubectl rollout restart` writes one.
         for operation in compute_patch(current.get("spec"), earlier.get("spec"), ("spec",)):
             path = parse_json_pointer(operation["path"])
-            values = [flatten_for_comparison(value_at(document, path)) for document in (current, earlier, result)]
-            if values[2] == values[0] != values[1] and path[-1] != "imagePullPolicy":
+            now, wanted, made = (flatten_for_comparison(value_at(side, path)) for side in (current, earlier, result))
+            # The server chooses the pull policy by the image's tag.
+            if made == now != wanted and path[-1] != "imagePullPolicy":
                 return False
         return True
 
@@ -122,6 +122,19 @@ class _ReleaseRollback:
         scaling = [{"op": "add", "path": "/spec/replicas", "value": replicas}]
         subject = reference_to(self._proposal.subject)
         return self._proposal.passes_simulation([*self._proposal.changes, Change("patch", subject, scaling)])
+
+    def _deliver_by_kubectl(self) -> Proposal:
+        """It restores what the release has, so Helm will not undo it."""
+        proposal = self._proposal
+        if is_applied_server_side(proposal.subject):
+            proposal = proposal.with_side_effects(
+                f"Helm 4 has lost the edited fields, so an upgrade that changes them will need {FORCE_CONFLICTS}."
+            )
+        return replace(
+            proposal,
+            delivery=Delivery("kubectl", build_kubectl_commands(proposal.changes, self._view, proposal.to_revision)),
+            lead_in=f"The change was not made through {self._release}, which still has the earlier template:",
+        )
 
     def _deliver_revision(self, revision: int, last: RenderedObjects, target: RenderedObjects) -> Proposal:
         proposal, release, view = self._proposal, self._release, self._view

@@ -46,16 +46,17 @@ class ReleaseUpgrade:
     def deliver(self, proposal: Proposal) -> Proposal:
         proposal = replace(proposal, reconciler=str(self._release))
         values = self._search.find_values(self._desired)
+        objection = self._object_to_values(proposal, values)
         rendering = self._renderer.baseline | self._desired
-        if values is not None and self._passes_simulation(proposal, self._renderer.render(values)):
+        if values is not None and not objection:
             rendering = self._renderer.render(values)
             proposal = self._deliver_as_values(proposal, values)
         elif not self._passes_simulation(proposal, rendering):
             return self._deliver_unproven(proposal)
         elif self._renderer.helm_version < (4, 0) and any(map(list_hook_events, self._desired.values())):
-            proposal = self._deliver_as_template_edit(proposal, found_values=values is not None)
+            proposal = self._deliver_as_template_edit(proposal, objection)
         else:
-            proposal = self._deliver_as_post_renderer(proposal, found_values=values is not None)
+            proposal = self._deliver_as_post_renderer(proposal, objection)
         proposal = proposal.with_side_effects(
             *side_effects.describe_installation(self._installation, self._view.origin.connection),
             *self._describe_overwritten_fields(rendering),
@@ -63,11 +64,27 @@ class ReleaseUpgrade:
         other_changes = [change for change in proposal.changes if change not in self._chart_changes]
         return with_manager_warnings(proposal, self._view, other_changes)
 
+    def _object_to_values(self, proposal: Proposal, values: HelmValues | None) -> str:
+        """A clause on why the fix cannot be given as these values. Empty if it can."""
+        changed_fields = (
+            field
+            for key, desired in self._desired.items()
+            for field in list_changed_fields(self._renderer.baseline[key], desired)
+        )
+        fields = format_list(sorted({str(field[-1]) for field in changed_fields}))
+        if values is None:
+            return f"No value of chart {self._renderer.chart.name} was found that makes this change of {fields}"
+        rendering = self._renderer.render(values)
+        if verification.shows_secret(values, rendering, self._desired):
+            return f"The value that sets {fields} may hold a secret too, so it is not printed"
+        if not self._passes_simulation(proposal, rendering):
+            return f"The values that set {fields} change more, and then fail the simulation"
+        return ""
+
     def _passes_simulation(self, proposal: Proposal, rendering: RenderedObjects) -> bool:
         def passes(*, overwrites_drift: bool) -> bool:
-            return verification.passes_upgrade_simulation(
-                proposal, self._renderer, self._view.cluster, rendering, overwrites_drift=overwrites_drift
-            )
+            planned = verification.PlannedUpgrade(rendering, self._installation.stored_objects, overwrites_drift)
+            return verification.passes_upgrade_simulation(proposal, self._renderer, self._view.cluster, planned)
 
         if self._drift and self._installation.stored_release:
             return passes(overwrites_drift=True)
@@ -103,7 +120,7 @@ class ReleaseUpgrade:
             )
         return sorted(names)
 
-    def _deliver_as_post_renderer(self, proposal: Proposal, *, found_values: bool) -> Proposal:
+    def _deliver_as_post_renderer(self, proposal: Proposal, objection: str) -> Proposal:
         renderer = self._renderer
         kustomization = post_renderer.build_kustomization(renderer.baseline, self._desired)
         folder = f"post-renderers/{self._release.name}-{proposal.id}"
@@ -112,14 +129,13 @@ class ReleaseUpgrade:
         for entry in kustomization["patches"]:
             heading = f"The patch of {entry['target']['kind']} {entry['target']['name']}:"
             proposal = proposal.with_extra_block(heading, to_block_yaml(json.loads(entry["patch"])))
-        cause = self._explain_lack_of_values(found_values=found_values)
         return replace(
             proposal.with_side_effects(_POST_RENDERER_STAYS),
             delivery=Delivery("helm", [*setup_commands, *self._list_commands(proposal, upgrade)]),
-            lead_in=f"{cause}. Patch {self._release} with a kustomize post-renderer:",
+            lead_in=f"{objection}. Patch {self._release} with a kustomize post-renderer:",
         )
 
-    def _deliver_as_template_edit(self, proposal: Proposal, *, found_values: bool) -> Proposal:
+    def _deliver_as_template_edit(self, proposal: Proposal, objection: str) -> Proposal:
         """The upgrade is not among the commands, since without the edit it would only make the same hook again."""
         renderer = self._renderer
         paths = format_list(format_quote(renderer.template_paths[key]) for key in self._desired)
@@ -134,19 +150,8 @@ class ReleaseUpgrade:
                 f"Helm 3 gives no hook to a post-renderer, so you must edit the template {paths}."
             ),
             delivery=Delivery("manual"),
-            lead_in=f"{self._explain_lack_of_values(found_values=found_values)}.",
+            lead_in=f"{objection}.",
         )
-
-    def _explain_lack_of_values(self, *, found_values: bool) -> str:
-        changed_fields = (
-            field
-            for key, desired in self._desired.items()
-            for field in list_changed_fields(self._renderer.baseline[key], desired)
-        )
-        fields = format_list(sorted({str(field[-1]) for field in changed_fields}))
-        if found_values:
-            return f"The values that set {fields} change more, and then fail the simulation"
-        return f"No value of chart {self._renderer.chart.name} was found that makes this change of {fields}"
 
     def _deliver_unproven(self, proposal: Proposal) -> Proposal:
         advice = "give all its --values, or --release"

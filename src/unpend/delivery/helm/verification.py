@@ -1,6 +1,7 @@
 """Turns a fix into what the chart should render, and what it does render into changes that can be simulated."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from unpend.cluster.cluster import Cluster
 from unpend.delivery.helm.documents import find_drifted_fields, merge_three_way, name_field, undo_random_changes
@@ -14,7 +15,8 @@ from unpend.model.patches import apply_patch, compute_patch
 from unpend.sources.helm.comparison import ObjectDocument
 from unpend.sources.helm.manifests import RenderedObjectKey, RenderedObjects, list_hook_events
 from unpend.sources.helm.renderer import ChartRenderer
-from unpend.sources.helm.values import with_value_at
+from unpend.sources.helm.values import HelmValues, with_value_at
+from unpend.text.secrets import find_secrets, is_plain_setting, walk_scalars
 
 
 def list_chart_changes(proposal: Proposal, renderer: ChartRenderer, cluster: Cluster) -> list[Change]:
@@ -44,13 +46,20 @@ def build_desired_objects(chart_changes: list[Change], renderer: ChartRenderer, 
     return desired
 
 
-def passes_upgrade_simulation(
-    proposal: Proposal, renderer: ChartRenderer, cluster: Cluster, rendering: RenderedObjects, *, overwrites_drift: bool
-) -> bool:
-    """Simulates the fix with all that an upgrade to this rendering does, in place of its changes to the chart.
+class PlannedUpgrade(NamedTuple):
+    """The objects that an upgrade applies, and what it does with those that are there."""
 
-    With `overwrites_drift`, the upgrade also resets the fields in which a live object differs from the chart.
-    """
+    rendering: RenderedObjects
+    # What the last revision applied, where that is known. Helm removes a field that only this has.
+    installed: RenderedObjects
+    # Whether it also resets the fields in which a live object differs from the chart.
+    overwrites_drift: bool
+
+
+def passes_upgrade_simulation(
+    proposal: Proposal, renderer: ChartRenderer, cluster: Cluster, planned: PlannedUpgrade
+) -> bool:
+    """Simulates the fix with all that the upgrade does, in place of its changes to the chart."""
     chart_changes = list_chart_changes(proposal, renderer, cluster)
     recreated = {change.object for change in chart_changes if change.action == "recreate"}
     changed = {change.object for change in chart_changes}
@@ -63,11 +72,11 @@ def passes_upgrade_simulation(
         # Helm patches no hook. What is left of an earlier run bears on nothing, unless the fix is for it.
         if list_hook_events(renderer.baseline[key]) and target not in changed:
             continue
-        if key not in rendering:
+        if key not in planned.rendering:
             upgrade.append(Change("delete", target))
             continue
         document = to_document(live)
-        upgraded = _predict_upgraded_object(renderer, key, rendering[key], document, overwrites_drift=overwrites_drift)
+        upgraded = _predict_upgraded_object(renderer, key, planned, document)
         if patch := list(compute_patch(document, upgraded)):
             upgrade.append(Change("recreate" if target in recreated else "patch", target, patch))
     before, after = split_around(proposal.changes, chart_changes)
@@ -75,21 +84,29 @@ def passes_upgrade_simulation(
 
 
 def _predict_upgraded_object(
-    renderer: ChartRenderer,
-    key: RenderedObjectKey,
-    rendered: ObjectDocument,
-    live: ObjectDocument,
-    *,
-    overwrites_drift: bool,
+    renderer: ChartRenderer, key: RenderedObjectKey, planned: PlannedUpgrade, live: ObjectDocument
 ) -> ObjectDocument:
     baseline = renderer.baseline[key]
-    if rendered != baseline:
-        rendered = undo_random_changes(rendered, baseline, renderer.second_baseline.get(key, baseline))
-    upgraded: ObjectDocument = merge_three_way(baseline, rendered, live)
-    if overwrites_drift:
+    installed, rendered = planned.installed.get(key, baseline), planned.rendering[key]
+    if not installed == rendered == baseline:
+        second_baseline = renderer.second_baseline.get(key, baseline)
+        installed = undo_random_changes(installed, baseline, second_baseline)
+        rendered = undo_random_changes(rendered, baseline, second_baseline)
+    upgraded: ObjectDocument = merge_three_way(installed, rendered, live)
+    if planned.overwrites_drift:
         for path, value in find_drifted_fields(rendered, upgraded):
             upgraded = with_value_at(upgraded, path, value)
     return upgraded
+
+
+def shows_secret(values: HelmValues, rendering: RenderedObjects, keys: Iterable[RenderedObjectKey]) -> bool:
+    """Whether the values repeat a secret of these objects, as a list of variables does that must be given whole."""
+    printed = {scalar for _, scalar in walk_scalars(values) if scalar != ""}
+    return any(
+        secret in printed and not is_plain_setting(rendering[key], path)
+        for key in keys
+        for path, secret in find_secrets(rendering[key])
+    )
 
 
 def describe_release_drift(renderer: ChartRenderer, cluster: Cluster) -> list[str]:

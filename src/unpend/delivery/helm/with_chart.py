@@ -68,11 +68,15 @@ def find_values_for_fix(proposal: Proposal, view: ClusterView, chart_input: Char
     search = cluster.cached(_start_search, chart, version, release, msgspec.json.encode(values), capabilities)
     renderer = search.renderer
     chart_changes = verification.list_chart_changes(proposal, renderer, cluster)
-    overlay = search.find_values(verification.build_desired_objects(chart_changes, renderer, cluster))
+    desired = verification.build_desired_objects(chart_changes, renderer, cluster)
+    overlay = search.find_values(desired)
     if not overlay:
         return None
     rendering = renderer.render(overlay)
-    if not verification.passes_upgrade_simulation(proposal, renderer, cluster, rendering, overwrites_drift=True):
+    if verification.shows_secret(overlay, rendering, desired):
+        return None
+    planned = verification.PlannedUpgrade(rendering, installed={}, overwrites_drift=True)
+    if not verification.passes_upgrade_simulation(proposal, renderer, cluster, planned):
         return None
     return renderer.build_overlay(overlay)
 

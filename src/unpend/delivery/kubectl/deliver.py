@@ -25,10 +25,19 @@ def with_manager_warnings(proposal: Proposal, view: ClusterView, direct_changes:
         # An operator makes another Job or pod, but leaves this one alone.
         if not live or not manager or (manager.category == "operator" and change.object.kind in ("Job", "Pod")):
             continue
+        if _is_owner_patched(live, proposal.changes):
+            continue
         is_rollback = proposal.to_revision is not None and change.object == reference_to(proposal.subject)
         warning = _warn_of_manager(change, live, manager, is_rollback=is_rollback)
         proposal = replace(proposal.with_side_effects(warning), reconciler=proposal.reconciler or manager.title)
     return proposal
+
+
+def _is_owner_patched(live: ApiObject, changes: Sequence[Change]) -> bool:
+    """An owner that gets the same change has nothing to undo, as with a RayJob and its RayCluster."""
+    owner = live.controller
+    patched = {(change.object.kind, change.object.name) for change in changes if change.patch}
+    return owner is not None and (owner.kind, owner.name) in patched
 
 
 def _warn_of_manager(change: Change, live: ApiObject, manager: ObjectManager, *, is_rollback: bool) -> str:

@@ -50,7 +50,8 @@ def load_helm_installation(
     The printed upgrade starts from the values that the cluster stores, so these are read wherever that is possible.
     Only --release makes it an error if they cannot be.
     """
-    stored, stored_objects = None, {}
+    stored = None
+    stored_objects: RenderedObjects = {}
     if live_connection is not None:
         with nullcontext() if config_files.release else suppress(HelmError):
             stored, stored_objects = _read_last_revision(release, live_connection)
