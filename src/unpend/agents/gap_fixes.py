@@ -32,7 +32,7 @@ from unpend.model.patches import (
 from unpend.model.requests import compute_requests
 from unpend.scheduling.blockers import InsufficientResource, ReportedBlocker, TolerationExpires, UntoleratedTaint
 from unpend.simulation.admission import quotas
-from unpend.simulation.admission.errors import AdmissionError
+from unpend.simulation.admission.errors import AdmissionError, PodSecurityError
 from unpend.simulation.controllers import daemon_sets
 from unpend.simulation.controllers.fix_target import RawObject
 from unpend.text.english import format_count, lower_first, upper_first
@@ -51,6 +51,8 @@ class GapFix(NamedTuple):
     remaining_problem: str
     # The nodes that it does not get onto.
     missed: NodeSet = 0
+    # Whether the problem is that the API server would refuse the pods.
+    is_refused: bool = False
 
     @property
     def title(self) -> str:
@@ -109,7 +111,12 @@ def search_gap_fix(coverage: Coverage, agent: Agent) -> GapFix:
                 agent.fix_target.check_pod_security(agent.cluster, template)
             pod = agent.build_pod(template)
         except AdmissionError as error:
-            return GapFix(moves, template, _describe_refusal(error))
+            gap_fix = GapFix(moves, template, _describe_refusal(error), is_refused=True)
+            cures = _suggest_admission_moves(agent, error)
+            if not cures:
+                break
+            moves += cures
+            continue
         missed = union(group.nodes for group in _group_missed_nodes(coverage, pod))
         gap_fix = GapFix(moves, template, describe_remaining_problem(coverage, pod), missed)
         if not gap_fix.remaining_problem:
@@ -120,6 +127,15 @@ def search_gap_fix(coverage: Coverage, agent: Agent) -> GapFix:
         by_key = {move.key: move for move in (*moves, *further_moves)}
         moves = tuple(sorted(by_key.values(), key=lambda move: move.cost))
     return gap_fix
+
+
+def _suggest_admission_moves(agent: Agent, error: AdmissionError) -> tuple[Move, ...]:
+    """An operator's agent has no setting for its securityContext."""
+    if not isinstance(error, PodSecurityError) or not isinstance(agent, DaemonSetAgent):
+        return ()
+    from unpend.fixes.moves.pod_security import suggest_security_settings
+
+    return tuple(suggest_security_settings(agent.fix_target, error))
 
 
 def _apply_moves(template: RawObject, moves: Sequence[Move]) -> RawObject:
@@ -290,6 +306,8 @@ def find_request_limits(coverage: Coverage) -> dict[str, int]:
 def explain_failed_search(coverage: Coverage, gap_fix: GapFix) -> list[Note]:
     if not gap_fix.remaining_problem:
         return []
+    if not gap_fix.moves and gap_fix.is_refused:
+        return [Note(gap_fix.remaining_problem)]
     if not gap_fix.moves:
         # Nobody expects a toleration to fix an image or a refusal.
         if all(isinstance(blocker, ReportedBlocker) for group in coverage.gap_groups for blocker in group.blockers):

@@ -117,13 +117,15 @@ def _list_cautions(fix: WorkloadFix, edit: ResourceEdit) -> Iterator[str]:
 
 
 def _describe_follow_ups(fix: WorkloadFix, edit: ResourceEdit, follow_ups: Sequence[Change]) -> Iterator[str]:
-    other_count = len(fix.list_siblings(edit)) - 1
-    if other_count > 0:
-        yield f"It is also for {format_count(other_count, 'other pod')}, which the simulation left unchanged."
+    siblings = fix.list_siblings(edit)
+    if len(siblings) > 1:
+        yield f"It is also for {format_count(len(siblings) - 1, 'other pod')}, which the simulation left unchanged."
     if not any(change.action == "delete" for change in follow_ups):
         return
     if isinstance(fix.subject, Pod):
         yield "The operator may leave a waiting pod as it is, so the pod is deleted, to be made again."
+        if any(not pod.spec.node_name for pod in siblings[len(follow_ups) :][:1]):
+            yield "Too many of the other pods wait to list them here, so delete those yourself."
     else:
         yield (
             f"The {fix.subject.kind} may leave a stuck pod as it is, so the pod is deleted. "
