@@ -86,3 +86,8 @@ def test_under_gitops_a_rollback_is_a_revert(label):
     (warning,) = roll_back(RELEASE | {"labels": {label: "shop"}}).fix.side_effects
     assert "revert the commit" in warning
     assert "An edit lasts until" in warning
+
+
+def test_a_hook_comes_back_as_its_chart_has_it():
+    (result,) = deliver([deployment({"annotations": {"helm.sh/hook": "pre-upgrade"}})])
+    assert result.fix.side_effects[0].startswith("Helm makes the hook Deployment shop/web anew")

@@ -18,6 +18,9 @@ from unpend.sources.helm.user_values import ValuesFiles
 from unpend.sources.helm.values import HelmValues, build_set_flags, list_assignments
 from unpend.text.notes import NoteKind
 
+# A workload's files seldom hold these, so a change of one is made to the cluster.
+_CLUSTER_KINDS = ("Namespace", "Node", "Pod")
+
 
 def deliver_to_input(
     proposal: Proposal, after: ClusterAfter, config_files: ConfigFiles, chart_input: ChartInput | None
@@ -77,7 +80,7 @@ def changes_simulated_pods(proposal: Proposal, after: ClusterAfter) -> bool:
 
 def _list_input_changes(proposal: Proposal) -> list[Change]:
     """The changes that belong in the input. The others are made to the cluster."""
-    patches = [change for change in proposal.changes if change.patch and change.object.kind not in ("Node", "Pod")]
+    patches = [change for change in proposal.changes if change.patch and change.object.kind not in _CLUSTER_KINDS]
     return patches or [
         change for change in proposal.changes if change.object == reference_to(proposal.configured_object)
     ]
@@ -91,19 +94,25 @@ def _with_set_flags(proposal: Proposal, values: HelmValues) -> Proposal:
 def _adapt_to_new_objects(proposal: Proposal, after: ClusterAfter) -> Proposal:
     """What does not exist yet need not be deleted or recreated. It does exist in the simulation, which still must."""
     of_new_objects = [change for change in proposal.changes if after.is_new(change.object)]
-    deletions = [change for change in of_new_objects if change.action == "delete"]
+    # The Job that stands for a CronJob's next run is in no input, and in no cluster.
+    is_for_cron_job = any(change.object.kind == "CronJob" for change in proposal.changes)
+    simulated_only = [
+        change
+        for change in of_new_objects
+        if change.action == "delete" or (is_for_cron_job and change.object.kind == "Job")
+    ]
     recreated = {change.object for change in of_new_objects if change.action == "recreate"}
 
     def passes_simulation(changes: Sequence[Change]) -> bool:
         simulated = [
             structs.replace(change, action="recreate") if change.object in recreated else change for change in changes
         ]
-        return proposal.passes_simulation([*simulated, *deletions])
+        return proposal.passes_simulation([*simulated, *simulated_only])
 
     changes = [
         structs.replace(change, action="patch") if change.object in recreated else change
         for change in proposal.changes
-        if change not in deletions
+        if change not in simulated_only
     ]
     adapted = replace(proposal.with_changes(changes), passes_simulation=passes_simulation)
     return adapted.without_side_effects(NoteKind.RECREATION) if recreated else adapted

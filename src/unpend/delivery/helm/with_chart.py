@@ -51,7 +51,7 @@ def deliver_with_chart(proposal: Proposal, view: ClusterView, config_files: Conf
     for key in (renderer.key_of(change.object) for change in chart_changes):
         events = list_hook_events(renderer.baseline[key])
         if events and not is_upgrade_hook(renderer.baseline[key]):
-            reason = f"{key} is a {format_list(events)} hook, which no upgrade makes again. Correct the chart too"
+            reason = f"{key} is a {format_list(events)} hook, which no upgrade makes again"
             return _deliver_directly(proposal, view, reason)
     return ReleaseUpgrade(installation, search, view, chart_changes).deliver(proposal)
 

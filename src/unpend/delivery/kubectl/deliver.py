@@ -8,6 +8,7 @@ from unpend.delivery.managers import ObjectManager, find_manager
 from unpend.fixes.proposal import Proposal
 from unpend.model.fixes import Change, Delivery, reference_to
 from unpend.model.meta import ApiObject
+from unpend.model.objects.workloads import HELM_HOOK_ANNOTATION
 from unpend.view import ClusterView
 
 
@@ -22,6 +23,10 @@ def with_manager_warnings(proposal: Proposal, view: ClusterView, direct_changes:
     for change in direct_changes:
         live = find_patched_object(view.cluster, change)
         manager = find_manager(view.cluster, live) if live else None
+        if live and not manager and HELM_HOOK_ANNOTATION in live.metadata.annotations:
+            proposal = proposal.with_side_effects(
+                f"Helm makes the hook {change.object} anew from its chart, so correct the chart or its values too."
+            )
         # An operator makes another Job or pod, but leaves this one alone.
         if not live or not manager or (manager.category == "operator" and change.object.kind in ("Job", "Pod")):
             continue
