@@ -191,6 +191,7 @@ def test_the_resource_above_a_ray_cluster_is_patched(fixes, kind, field, expecte
     cluster = custom_resource(RAY, "RayCluster", meta=controlled_by(top), **ray_cluster_spec())
     fix = fixes(*OPEN_NODES, top, cluster, *made_by(cluster, "Pod", labels=WORKER, nodeSelector=TYPO))[0]
     assert list_actions(fix) == expected
+    assert not mentions(fix, "undo")
 
 
 def test_service_lb_gets_another_port_in_its_service(fixes):
