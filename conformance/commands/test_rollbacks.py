@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import time
 
 import pytest
 
@@ -121,6 +122,27 @@ def test_a_rollback_passes_over_a_revision_that_never_ran_and_shows_no_secret(pl
     rollout.break_by(BAD_IMAGE)
     rollout.change("set env", "DB_PASSWORD=planted-new")
     assert rollout.run_best_fix()["delivery"]["commands"][0].endswith("--to-revision=1")
+
+
+def test_apply_restores_a_secret_without_showing_it(plane, tmp_path):
+    rollout = Rollout(plane, tmp_path, "StatefulSet")
+    rollout.break_by(BAD_IMAGE)
+    rollout.wait_until_stuck()
+    rollout.change("set env", "DB_PASSWORD=planted-new")
+    applied = rollout.shell.run(*UNPEND, "fix", rollout.name, "--apply", "--yes")
+    assert applied.returncode == 0, applied.stdout + applied.stderr
+    assert "planted" not in applied.stdout + applied.stderr
+    rollout.wait_until_well()
+    assert "planted-new" not in str(rollout.list_pods())
+
+
+def test_a_revision_that_recreate_has_stopped_comes_back(plane, tmp_path):
+    rollout = Rollout(plane, tmp_path, "Deployment", strategy={"type": "Recreate"})
+    # The API's times are in whole seconds, and the revision must be seen to have been available.
+    time.sleep(3)
+    rollout.break_by(TOO_MUCH_MEMORY)
+    fix = rollout.run_best_fix()
+    assert (fix["title"], fix["risk"]) == ("Roll back to revision 1", "medium")
 
 
 def test_a_snapshot_gives_the_rollback(plane, tmp_path):
