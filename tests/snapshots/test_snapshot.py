@@ -119,8 +119,8 @@ def test_only_the_flags_that_are_read_stay(take_snapshot):
     ]
 
 
-@pytest.mark.parametrize(("old_value", "offered"), [("same", True), ("other", False)])
-def test_a_rollback_never_writes_a_placeholder(unpend, take_snapshot, old_value, offered):
+@pytest.mark.parametrize("old_value", ["same", "other"])
+def test_a_rollback_never_writes_a_placeholder(unpend, take_snapshot, old_value):
     def build_spec(cpu, value):
         return {"containers": [container(requests={"cpu": cpu}, env=[{"name": "LEVEL", "value": value}])]}
 
@@ -132,7 +132,8 @@ def test_a_rollback_never_writes_a_placeholder(unpend, take_snapshot, old_value,
     printed = unpend(
         "fix", "--from", take_snapshot(node("a"), deployment, new, waiting, old, running), "-o", "json"
     ).out
-    assert ("Roll back to revision 1" in printed, "redacted" in printed) == (offered, False)
+    assert "rollout undo" in printed
+    assert "redacted" not in printed
 
 
 @pytest.mark.parametrize(("image", "outcome"), [("app:1", "unknown"), ("app:2", "no")])
@@ -175,7 +176,7 @@ def test_a_user_of_one_namespace_gets_a_snapshot_of_it_and_no_verdict_on_others(
 
 def test_check_says_that_it_lacks_the_horizontal_pod_autoscalers(unpend, server, tmp_path, dump):
     server.forbids = lambda resource, _namespace: resource == "horizontalpodautoscalers"
-    assert "horizontalpodautoscalers could not be read" in unpend("snapshot", tmp_path / "s.json").err
+    assert "you may not list horizontalpodautoscalers" in unpend("snapshot", tmp_path / "s.json").err
     assert (
         "HorizontalPodAutoscalers were not read"
         in unpend("check", "-f", dump(pod()), "--from", tmp_path / "s.json").err
