@@ -65,6 +65,8 @@ def _build_script(kinds: set[str]) -> list[str]:
         "set -e",
         "work=$(mktemp -d)",
         'trap "rm -r \\"$work\\"" EXIT',
+        # The folder holds the release's Secrets, and after a signal some shells run no EXIT trap.
+        'trap "exit 1" HUP INT TERM',
         'cp "$(dirname "$0")/kustomization.yaml" "$work"',
         'cd "$work"',
         'awk "/^---$/ { close(part); n++; next } { part = (10000 + n) \\".part\\"; print > part }"',

@@ -1,0 +1,13 @@
+"""The commands of `check`'s fixes name only objects that exist."""
+
+import json
+
+from tests.support.builders import api_object, node, taint, workload
+
+
+def test_a_cron_jobs_simulated_run_gets_no_command(unpend, dump, tmp_path):
+    job_spec = workload("Job", "nightly")[0]["spec"]
+    path = tmp_path / "app.json"
+    path.write_text(json.dumps(api_object("CronJob", "nightly", "shop", spec={"jobTemplate": {"spec": job_spec}})))
+    report = unpend("check", "-f", path, "--from", dump(node("a", taints=[taint("t")])), "-o", "json").report
+    assert [change["object"]["kind"] for change in report["pods"][0]["fixes"][0]["changes"]] == ["CronJob"]
