@@ -131,18 +131,18 @@ def create_class_and_use_it(sandbox, name):
 class Interruption:
     """Stops `--apply` at one request, before or after the server has acted on it. All later requests fail too."""
 
-    def __init__(self, number, how, *, is_after):
+    def __init__(self, number, how, *, is_after, counts_reads):
         self.request = None
+        self._counts_reads = counts_reads
         self._numbers = itertools.count(-number)
         self._how = how
         self._is_after = is_after
 
     def answer(self, request):
-        position = next(self._numbers)
-        if position < 0:
-            return request.forward()
-        if position > 0:
+        if self.request:
             return Answer(503)
+        if not (self._counts_reads or request.is_write) or next(self._numbers) < 0:
+            return request.forward()
         self.request = request
         if self._is_after:
             request.forward()
@@ -152,18 +152,18 @@ class Interruption:
         return Answer(500)
 
 
-def interrupt_at_each_request(sandbox, proxy, make_scenario):
+def interrupt_at_each_request(sandbox, proxy, make_scenario, *, write_count=None):
     """Yields each scenario whose fix was stopped after a write, with what was printed.
 
-    It ends with the first request of the wait for the pods.
+    It ends with the first request of the wait for the pods. With `write_count`, only the writes are interrupted.
     """
     scenarios = (make_scenario(sandbox, f"n{number}") for number in itertools.count())
     scenario = next(scenarios)
     subject = sandbox.add("Pod", "subject", **sandbox.make_pod_spec("1m"))
     kubeconfig = sandbox.shell.kubeconfig
-    for number in range(100):
+    for number in range(write_count or 100):
         for is_after, how in itertools.product((False, True), ("failure", "ctrl-c")):
-            interruption = Interruption(number, how, is_after=is_after)
+            interruption = Interruption(number, how, is_after=is_after, counts_reads=not write_count)
             proxy.answer = lambda request: request.forward()
             applied = sandbox.apply(
                 subject,
@@ -185,7 +185,7 @@ def interrupt_at_each_request(sandbox, proxy, make_scenario):
                 break
         if "Waiting up to" in applied.output:
             return
-    pytest.fail("the fix never got as far as the wait")
+    assert write_count, "the fix never got as far as the wait"
 
 
 @pytest.mark.parametrize(
@@ -212,10 +212,10 @@ def test_the_way_forward_works_wherever_it_stops(make_scenario, sandbox, proxy, 
     assert finished_by_hand >= 4
 
 
-@pytest.mark.parametrize("make_scenario", [patch_deployment, recreate_job])
-def test_the_way_back_works_wherever_it_stops(make_scenario, sandbox, proxy, monkeypatch):
+@pytest.mark.parametrize(("make_scenario", "write_count"), [(patch_deployment, 1), (recreate_job, 2)])
+def test_the_way_back_works_whether_or_not_a_write_arrived(make_scenario, write_count, sandbox, proxy, monkeypatch):
     skip_retry_pauses(monkeypatch)
-    for scenario, applied in interrupt_at_each_request(sandbox, proxy, make_scenario):
+    for scenario, applied in interrupt_at_each_request(sandbox, proxy, make_scenario, write_count=write_count):
         sandbox.undo(applied)
         live = sandbox.api.get(scenario.original)
         assert live["spec"]["template"]["spec"] == scenario.original["spec"]["template"]["spec"]
@@ -272,10 +272,12 @@ def add_cron_job_with_three_jobs(sandbox):
     return jobs
 
 
-def test_no_pod_of_a_cron_job_is_left_waiting(sandbox):
+def test_no_pod_of_a_cron_job_is_left_waiting_and_the_undo_brings_all_jobs_back(sandbox):
     add_cron_job_with_three_jobs(sandbox)
     applied = sandbox.run_fix("cronjob/send")
     assert (applied.code, len(sandbox.placed_pods()), sandbox.waiting_pods()) == (0, 1, [])
+    sandbox.undo(applied)
+    sandbox.wait_for_pods(waiting=3)
 
 
 def test_the_pods_of_a_cron_job_that_a_fix_leaves_are_named(sandbox, monkeypatch):

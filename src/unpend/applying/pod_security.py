@@ -44,7 +44,7 @@ def require_acceptable_pods(context: ApplyContext, target: Reference, warnings: 
         return
     if not is_accepted:
         _require_laxer_enforcement(context, target, warning["level"])
-    console.print_lines(f"Namespace {target.namespace} only warns of that, and does not refuse the pods for it.")
+    console.print_lines(f"That is only a warning: namespace {target.namespace} does not refuse the pods for it.")
 
 
 def _try_pod(context: ApplyContext, target: Reference) -> bool:

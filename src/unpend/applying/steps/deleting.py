@@ -11,7 +11,6 @@ Every deletion is sent by `_DeletingStep._save_and_delete`, which holds to these
 Before it recreates an object, `RecreateStep` also has the server accept the replacement in a dry run, and saves it.
 """
 
-from abc import abstractmethod
 from functools import partial
 from http import HTTPStatus
 
@@ -40,6 +39,7 @@ class _DeletingStep(ApplyStep):
     def _plan_deletion(self) -> None:
         self._require_deletable(self.context.load_planned_object(self.target))
         self._deletion = self.context.journal.add_entry(f"delete {self.target}")
+        self._undo_once_gone: list[str] = []
 
     def _dry_run_deletion(self) -> None:
         self.context.dry_run_client.delete(self.target, build_preconditions(self._last_seen, "uid"))
@@ -74,14 +74,22 @@ class _DeletingStep(ApplyStep):
         restorable_path = journal.save_backup(self._deletion, f"{self.kubectl_name}.restore.json", restorable)
         return self.context.format_kubectl(self.target, "create", "-f", restorable_path)
 
-    @abstractmethod
     def _record_undo(self, restore_command: str) -> None:
         """Enters in the journal how to take the deletion back."""
+        view = self.context.view
+        wait_until_gone = self.format_delete_command(*list_cascade_flags(self.target))
+        # Until the original is seen to be gone, it may be terminating, or may not have been deleted at all.
+        self._deletion.undo_commands = [
+            guarded_commands.format_if_terminating(view, self.target, wait_until_gone),
+            guarded_commands.format_if_absent(view, self.target, restore_command),
+        ]
+        self._undo_once_gone = [restore_command]
 
     def _wait_until_gone(self) -> None:
         for _ in polling.poll_with_backoff(self.context.timeout):
             if change_detection.is_gone(self.context.client.fetch(self.target), self._last_seen):
                 self._is_seen_gone = True
+                self._deletion.undo_commands = self._undo_once_gone
                 return
         raise ClusterError(f"{self.target} is still there after {self.context.timeout:g}s; a finalizer may hold it")
 
@@ -121,7 +129,10 @@ class DeleteStep(_DeletingStep):
 
     def _record_undo(self, restore_command: str) -> None:
         owners = value_at(self._last_seen, ("metadata", "ownerReferences")) or ()
-        if not any(owner.get("controller") for owner in owners):
+        if self.target.kind == "Job":
+            # A CronJob never makes a run again.
+            super()._record_undo(restore_command)
+        elif not any(owner.get("controller") for owner in owners):
             self._deletion.undo_warning = (
                 f"Unless a controller has made {self.target} again, this restores it: {restore_command}"
             )
@@ -152,7 +163,6 @@ class RecreateStep(_DeletingStep):
         self._wait_until_accepted(self._build_replacement(self._last_seen))
         self.context.retry_on_conflict(self.target, self._save_and_delete)
         self._wait_until_gone()
-        self._deletion.undo_commands = [self._restore_command]
         self._create(self._build_replacement(self._last_seen))
 
     def list_remaining_commands(self) -> list[str]:
@@ -183,14 +193,7 @@ class RecreateStep(_DeletingStep):
     def _record_undo(self, restore_command: str) -> None:
         """Also saves the replacement, so that the fix can be finished whatever becomes of this process."""
         self._creation_command = self._save_replacement(self._last_seen)
-        self._restore_command = restore_command
-        view = self.context.view
-        wait_until_gone = self.format_delete_command(*list_cascade_flags(self.target))
-        # Until the original is seen to be gone, it may be terminating, or may not have been deleted at all.
-        self._deletion.undo_commands = [
-            guarded_commands.format_if_terminating(view, self.target, wait_until_gone),
-            guarded_commands.format_if_absent(view, self.target, restore_command),
-        ]
+        super()._record_undo(restore_command)
 
     def _create(self, replacement: Document) -> None:
         for is_last_try in polling.poll_with_backoff(self.context.timeout):
