@@ -43,7 +43,8 @@ def plane():
         running.start_scheduler()
         for name in ("a", "b"):
             running.api.create(make_node(name))
-        with PullingKubelet(running, shutdown_seconds=0):
+        # `kubectl delete` can miss a deletion that ends at once, and then waits for the pod's successor of that name.
+        with PullingKubelet(running, shutdown_seconds=1):
             yield running
 
 

@@ -10,6 +10,7 @@ for the stage at which it is stuck:
 - `stalled/`: its node is lost, it does not finish terminating, or its controller has given up.
 
 Each gives a `Finding`, a frozen value with the cause in words and the evidence as data. `named/` does the same for the
-targets that make no pods themselves, such as a Service. `links/` then gives findings their root causes. `volumes/` and
-the modules beside `dispatch.py` are what the stages share. Fixes are not looked for here.
+targets that make no pods themselves, such as a Service. `changes/` then adds what a revision changed, and `links/`
+the root causes. `volumes/` and the modules beside `dispatch.py` are what the stages share. Fixes are not looked for
+here.
 """
