@@ -279,7 +279,7 @@ class FixFinder:
     def _deliver_all(self, options: FixOptions) -> FixOptions:
         delivered = [form for proposal in options.proposals for form in self._deliver(proposal)]
         direct = [proposal for proposal in delivered if not proposal.covers_future_pods]
-        direct.sort(key=lambda proposal: (proposal.is_suggestion, proposal.is_last_resort))
+        direct.sort(key=_rank_by_delivery)
         policies = [proposal for proposal in delivered if proposal.covers_future_pods]
         # An operator's pod gets one admission policy at most, as its last option.
         return options._replace(proposals=direct + policies[:1])
@@ -287,7 +287,7 @@ class FixFinder:
     def _deliver(self, proposal: Proposal) -> list[Proposal]:
         """A fix may change a node pool, a workload or both, and each is configured in a place of its own."""
         if proposal.holds_secret:
-            # Whatever else would deliver it, such as to the input of `check`, would show the secret.
+            # A diff or Helm values would show the secret. `rollout undo` and `helm rollback` do not.
             return deliver_fix(proposal, self._view, ConfigFiles())
         if proposal.pool_change is None:
             return self._deliver_to_workload(proposal)
@@ -328,6 +328,11 @@ def _with_advice(finding: Finding, options: FixOptions) -> Finding:
     if finding.root_cause or any(note.kind in (NoteKind.REPAIR, NoteKind.UNCHECKED_FIX) for note in finding.notes):
         return finding
     return finding.with_notes(options.advice)
+
+
+def _rank_by_delivery(proposal: Proposal) -> tuple[bool, ...]:
+    """What only delivery shows. A fix with no values to set is one that the user has made in their chart already."""
+    return proposal.is_suggestion, proposal.delivery.values != {}, proposal.is_last_resort
 
 
 def _would_a_new_node_help(findings: Sequence[Finding]) -> bool:

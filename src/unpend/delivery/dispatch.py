@@ -24,9 +24,6 @@ def deliver_fix(proposal: Proposal, view: ClusterView, config_files: ConfigFiles
 
         if forms := move_to_resource(proposal, view, partial(_find_resource, view, config_files)):
             return [_deliver_patch_of_resource(form, view, config_files) for form in forms]
-    if proposal.holds_secret:
-        # A diff or Helm values would show it, and `rollout undo` does not.
-        return [deliver_by_kubectl(proposal, view)]
     return _deliver_to_configured_object(proposal, view, config_files)
 
 
