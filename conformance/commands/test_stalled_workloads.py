@@ -105,7 +105,7 @@ def test_a_kept_pod_comes_back_from_the_new_template(plane, namespace, shell):
     entry = ask(shell)
     assert entry["summary"].startswith("Pod db-0 is from an older revision")
     assert "1 later pod" in entry["summary"]
-    shell.check_output("sh", "-c", find_command(entry, "kubectl delete"))
+    shell.run_fix_commands(entry["fixes"][0])
     assert wait_for_pod(plane, namespace, besides=broken)["spec"]["containers"][0]["image"] == "example.com/app:2.0"
 
 

@@ -125,7 +125,7 @@ def test_a_secret_is_in_no_report_diff_or_snapshot(unpend, dump, tmp_path, field
     ]
     assert all(shown)
     assert [text for text in shown if "planted" in text] == []
-    assert (ROLLBACK in fixes) == (difference == "unchanged")
+    assert ROLLBACK in fixes
 
     undo_patch = list(compute_patch(old_spec, new_spec))
     assert any(find_secrets_in_patch(undo_patch)) == ("planted" in str(undo_patch))
@@ -142,7 +142,7 @@ def test_a_secret_is_in_no_html_report(unpend, dump, difference):
 
 
 @pytest.mark.parametrize(
-    ("annotation", "old_value", "offered"),
+    ("annotation", "old_value", "is_shown"),
     [
         ("checksum/secret", "9f86d081884c7d65", True),
         ("kubectl.kubernetes.io/restartedAt", "2026-01-01T10:00:00+01:00", True),
@@ -150,15 +150,15 @@ def test_a_secret_is_in_no_html_report(unpend, dump, difference):
         ("example.invalid/api-key", "9f86d081884c7d65", False),
     ],
 )
-def test_a_rollback_restores_an_annotation_that_is_no_credential(unpend, dump, annotation, old_value, offered):
+def test_a_rollback_shows_an_annotation_that_is_no_credential(unpend, dump, annotation, old_value, is_shown):
     objects = build_stuck_rollout(build_spec("1"), build_spec("3"))
     objects[2]["spec"]["template"]["metadata"]["annotations"] = {annotation: old_value}
     fixes = unpend("fix", "--from", dump(*objects), "-o", "json").out
-    assert (ROLLBACK in fixes, old_value in fixes) == (offered, offered)
+    assert (ROLLBACK in fixes, old_value in fixes) == (True, is_shown)
 
 
 @pytest.mark.parametrize(
-    ("build_fields", "offered"),
+    ("build_fields", "is_shown"),
     [
         (lambda value: {"env": [{"name": "LOG_LEVEL", "value": value}]}, True),
         (lambda value: {"env": [{"name": "DB_PASSWORD", "value": value}]}, False),
@@ -171,20 +171,20 @@ def test_a_rollback_restores_an_annotation_that_is_no_credential(unpend, dump, a
         (lambda value: {"command": ["run", f"--api-key={value}"]}, False),
     ],
 )
-def test_a_rollback_restores_a_plain_setting_but_no_credential(unpend, dump, build_fields, offered):
+def test_a_rollback_shows_a_plain_setting_but_no_credential(unpend, dump, build_fields, is_shown):
     old_spec, new_spec = build_spec("1"), build_spec("3")
     old_spec["containers"][0] |= build_fields(OLD_VALUE)
     new_spec["containers"][0] |= build_fields(NEW_VALUE)
     fixes = unpend("fix", "--from", dump(*build_stuck_rollout(old_spec, new_spec)), "-o", "json").out
-    assert (ROLLBACK in fixes, OLD_VALUE in fixes) == (offered, offered)
+    assert (ROLLBACK in fixes, OLD_VALUE in fixes) == (True, is_shown)
 
 
-def test_a_rollback_does_not_write_a_whole_list_that_names_a_credential(unpend, dump):
+def test_a_rollback_does_not_show_a_whole_list_that_names_a_credential(unpend, dump):
     password = {"name": "DB_PASSWORD", "valueFrom": {"secretKeyRef": {"name": "db", "key": "url"}}}
     old_spec, new_spec = build_spec("1"), build_spec("3")
     old_spec["containers"][0]["env"] = [password, {"name": "LICENSE", "value": OLD_VALUE}]
     fixes = unpend("fix", "--from", dump(*build_stuck_rollout(old_spec, new_spec)), "-o", "json").out
-    assert (ROLLBACK in fixes, OLD_VALUE in fixes) == (False, False)
+    assert (ROLLBACK in fixes, OLD_VALUE in fixes) == (True, False)
 
 
 @pytest.mark.parametrize(

@@ -22,8 +22,8 @@ _EARLY_CODES = list(FILTER_CODES)[: list(FILTER_CODES).index("node-affinity") + 
 # For these, the scheduler's own words say more than the table's phrase.
 _QUOTED_CODES = ("node-name", "volume-conflict", "volume-claim-missing", "volume-unbound-immediate", "device-claim")
 _DUMP_KINDS = (
-    "nodes,ns,pods,events,deploy,rs,sts,ds,jobs,cronjobs,svc,endpointslices,pdb,quota,limits,pc,runtimeclasses,"
-    "pvc,pv,sc,csinodes,csidrivers,csistoragecapacities,volumeattachments"
+    "nodes,ns,pods,events,deploy,rs,sts,ds,controllerrevisions,jobs,cronjobs,svc,endpointslices,pdb,quota,limits,"
+    "pc,runtimeclasses,pvc,pv,sc,csinodes,csidrivers,csistoragecapacities,volumeattachments"
 )
 _DEVICE_KINDS = "resourceclaims,deviceclasses,resourceslices"
 
