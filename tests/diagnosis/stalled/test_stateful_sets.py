@@ -42,7 +42,8 @@ def test_a_pod_of_an_abandoned_revision_has_to_be_deleted(ask_about_first_pod, s
     entry = ask_about_first_pod(broken_pod("second"), **spec)
     assert entry["summary"].startswith("Pod db-0 is from an older revision")
     assert expected in entry["summary"]
-    assert entry["fixes"][0]["title"] == "Delete the leftover pod db-0"
+    is_fix = [fix["title"] for fix in entry["fixes"]] == ["Delete the leftover pod db-0"]
+    assert is_fix != (DELETE in join_advice(entry))
 
 
 def test_the_revision_comes_first_only_if_the_change_may_bear_on_the_failure(ask_about_first_pod):
