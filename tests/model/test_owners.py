@@ -43,7 +43,8 @@ def test_a_fix_changes_the_job_that_owns_the_pod(ask, owner_fields):
 def test_a_fix_leaves_a_job_alone_that_only_shares_the_owners_name(ask, owner_fields):
     entry = ask(*build_cluster(**owner_fields))
     assert entry["verdict"] == "unschedulable"
-    assert "Job" not in list_changed_kinds(entry)
+    changed = [change["object"] for fix in entry["fixes"] for change in fix["changes"]]
+    assert "batch/v1" not in {reference["apiVersion"] for reference in changed}
 
 
 def test_a_reference_from_before_the_apps_group_still_matches(ask):
