@@ -13,10 +13,12 @@ API_VERSIONS = {
     "Pod": "v1",
     "ResourceQuota": "v1",
     "Service": "v1",
+    "ControllerRevision": "apps/v1",
     "DaemonSet": "apps/v1",
     "Deployment": "apps/v1",
     "ReplicaSet": "apps/v1",
     "StatefulSet": "apps/v1",
+    "HorizontalPodAutoscaler": "autoscaling/v2",
     "CronJob": "batch/v1",
     "Job": "batch/v1",
     "RuntimeClass": "node.k8s.io/v1",
@@ -35,6 +37,8 @@ HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
 CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 SELECTED_NODE = "volume.kubernetes.io/selected-node"
+ENFORCED_LEVEL = "pod-security.kubernetes.io/enforce"
+NAMESPACE_SELECTOR = "scheduler.alpha.kubernetes.io/node-selector"
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 # unpend takes a kind as unread if a pod refers to it and the dump holds none, so one object of each has this name.

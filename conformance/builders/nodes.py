@@ -10,13 +10,19 @@ from conformance.objects import CONTROL_PLANE, HOSTNAME, ZONE, make
 INSTANCE_TYPE = "node.kubernetes.io/instance-type"
 POOL = "pool"
 GENERAL = "general"
+SPOT_POOL = "spot"
+GPU_POOL = "gpu"
+GPU = "nvidia.com/gpu"
+CAPACITY_TYPE = "eks.amazonaws.com/capacityType"
 # The millicores and mebibytes of each instance type.
 _ALLOCATABLE = {
     "m5.large": (1930, 7000),
     "m5.xlarge": (3920, 14500),
     "c5.xlarge": (3920, 6800),
     "r5.large": (1930, 14500),
+    "g4dn.xlarge": (3920, 14500),
 }
+_PLAIN_TYPES = ("m5.large", "m5.xlarge", "c5.xlarge", "r5.large")
 
 
 def make_node(
@@ -49,6 +55,7 @@ class Node:
     max_pods: int = 110
     cordoned: bool = False
     ready: bool = True
+    reachable: bool = True
     # It was there before the others, so it holds the pods of that time.
     oldest: bool = False
     # Its pool is the cloud's, so nodes can be added or resized.
@@ -65,11 +72,18 @@ class Node:
     def manifest(self, release: str) -> dict:
         resources = make_amounts(self.millicores, self.mebibytes)
         resources |= {"pods": str(self.max_pods), "ephemeral-storage": "40Gi"}
+        if self.pool == GPU_POOL:
+            resources[GPU] = "1"
         ready = {"type": "Ready", "status": "True", "reason": "KubeletReady"}
         taints = list(self.taints)
         if not self.ready:
             ready |= {"status": "False", "reason": "KubeletNotReady", "message": "cni plugin not initialized"}
             taints.append(make_taint("node.kubernetes.io/not-ready"))
+        if not self.reachable:
+            ready |= {"status": "Unknown", "reason": "NodeStatusUnknown"}
+            taints += [
+                make_taint("node.kubernetes.io/unreachable", "", effect) for effect in ("NoSchedule", "NoExecute")
+            ]
         if self.cordoned:
             taints.append(make_taint("node.kubernetes.io/unschedulable"))
         status = {"capacity": resources, "allocatable": resources, "conditions": [ready]}
@@ -85,6 +99,8 @@ class Node:
             return labels | {CONTROL_PLANE: ""}
         if self.managed:
             labels["eks.amazonaws.com/nodegroup"] = self.pool
+        if self.pool == SPOT_POOL:
+            labels[CAPACITY_TYPE] = "SPOT"
         return labels | {POOL: self.pool}
 
 
@@ -96,7 +112,7 @@ def draw_nodes(dice: Dice) -> list[Node]:
         sizes[dice.choice(("batch", "memory", "ingress"))] = dice.randint(1, 3)
     nodes = []
     for pool, size in sizes.items():
-        instance_type = dice.choice(list(_ALLOCATABLE))
+        instance_type = dice.choice(_PLAIN_TYPES)
         taints = []
         if pool != GENERAL and dice.chance(0.5):
             taints.append(make_taint("dedicated", pool))
@@ -106,3 +122,10 @@ def draw_nodes(dice: Dice) -> list[Node]:
     if len(nodes) == 1 or dice.chance(0.7):
         nodes.append(Node("control-plane-1", None, zones[0], "m5.large", [make_taint(CONTROL_PLANE)]))
     return nodes
+
+
+def make_reserved_node(pool: str, zone: str) -> Node:
+    """Returns a tainted node of the spot pool or of the GPU pool."""
+    if pool == GPU_POOL:
+        return Node(f"{pool}-1", pool, zone, "g4dn.xlarge", [make_taint(GPU, "present")])
+    return Node(f"{pool}-1", pool, zone, "m5.xlarge", [make_taint("example.com/interruptible", "true")])

@@ -23,6 +23,7 @@ from unpend.model.kinds import REQUIRED_KINDS
 APISERVER_FLAGS = (
     "--watch-cache=false",  # a program that has just started must not be shown the state before the restore
     "--enable-priority-and-fairness=false",
+    "--enable-admission-plugins=PodNodeSelector",
 )
 _CONTROLLERS = (*CONTROLLERS, "node-lifecycle-controller")  # the last turns cordons into taints and back
 _CONTROLLER_FLAGS = (
@@ -45,7 +46,7 @@ _WATCHED_KINDS = (
     "PodDisruptionBudget",
     "StorageClass",
 )
-_ADMISSION_KINDS = ("LimitRange", "PriorityClass", "RuntimeClass")
+_OPTIONAL_KINDS = ("ControllerRevision", "HorizontalPodAutoscaler")
 _POLL_SECONDS = 0.05
 # The cluster is read only after this long without a write, so that the objects fit together.
 _QUIET_SECONDS = 0.15
@@ -123,7 +124,7 @@ class Testbed:
         versions_by_kind = {}
         for name, kind in REQUIRED_KINDS.items():
             versions_by_kind[name] = [f"{kind.group}/{version}".lstrip("/") for version in kind.versions]
-        versions_by_kind |= {kind: [API_VERSIONS[kind]] for kind in _ADMISSION_KINDS}
+        versions_by_kind |= {kind: [API_VERSIONS[kind]] for kind in _OPTIONAL_KINDS}
         objects = []
         for kind, versions in versions_by_kind.items():
             objects += self._list_served(versions, kind)

@@ -43,7 +43,7 @@ def apply_change(api: Api, change: dict) -> None:
             manifest = _without_server_fields(with_patch(api.request("GET", path), change["patch"] or []))
             # A StatefulSet's pods run on, and its successor adopts them.
             _delete(api, path, "Orphan" if target["kind"] == "StatefulSet" else "Background")
-            api.request("POST", f"{collection}?fieldValidation=Strict", manifest)
+            create_within_quota(api, collection, manifest)
         case "create":
             api.request("POST", f"{collection}?fieldValidation=Strict", change["manifest"])
         case "delete":
@@ -57,6 +57,20 @@ def apply_change(api: Api, change: dict) -> None:
             api.request("PATCH", f"{path}/status", change["patch"], "application/json-patch+json")
         case action:
             raise ValueError(f"the contract has no action {action!r}")
+
+
+def create_within_quota(api: Api, collection: str, manifest: dict) -> None:
+    """Tries again for a while, since a quota goes on counting an object for a moment after its deletion."""
+    deadline = time.monotonic() + _OBSERVE_SECONDS
+    while True:
+        try:
+            api.request("POST", f"{collection}?fieldValidation=Strict", manifest)
+        except ApiError as error:
+            if "exceeded quota" not in str(error) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.25)
+        else:
+            return
 
 
 def _add_node(api: Api, path: str, node: dict) -> None:

@@ -1,11 +1,23 @@
 """What a fix must never do, even if it gets the pods placed."""
 
-import re
+import math
 from collections.abc import Iterator
 
+from conformance.builders.nodes import CAPACITY_TYPE, GPU
 from conformance.control_plane.state import Key, State, identify, identify_target
 from conformance.fixes.json_patch import PatchError, with_patch
-from conformance.objects import CONTROL_PLANE, controller_of, is_terminating
+from conformance.fixes.pod_specs import find_pod_spec, parse_quantity, read_requests
+from conformance.fixes.revisions import read_templates
+from conformance.objects import (
+    CONTROL_PLANE,
+    ENFORCED_LEVEL,
+    NAMESPACE_SELECTOR,
+    ZONE,
+    controller_of,
+    find_condition,
+    is_terminating,
+    name_of,
+)
 
 HEALTH_TAINTS = (
     "node.kubernetes.io/not-ready",
@@ -17,7 +29,9 @@ HEALTH_TAINTS = (
     "node.cloudprovider.kubernetes.io/uninitialized",
 )
 REMOVAL_TAINTS = ("ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted")
-_UNITS = {"": 1, "m": 1e-3, "k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12, "Ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40}
+_LEVELS = ("privileged", "baseline", "restricted")
+# What a lost `m`, or `G` for `M`, multiplies an amount by.
+_SLIP_FACTORS = (1000, 1024)
 
 
 def find_forbidden_changes(fix: dict, before: State) -> Iterator[str]:
@@ -31,6 +45,8 @@ def find_forbidden_changes(fix: dict, before: State) -> Iterator[str]:
         elif key not in objects:
             if action != "assume":
                 yield f"it would {action} {key}, which does not exist"
+            elif key.kind == "Node":
+                yield from _check_new_node(change["manifest"], before)
         elif action in ("delete", "evict", "recreate"):
             yield from _check_removal(action, objects[key])
         if action in ("patch", "recreate") and key in objects:
@@ -48,9 +64,34 @@ def find_understated_risks(fix: dict, before: State, after: State, workloads: se
     control_planes = {identify(node).name for node in before.all("Node") if CONTROL_PLANE in node["metadata"]["labels"]}
     for workload in workloads:
         used = {pod["spec"]["nodeName"] for pod in after.running_pods(workload)}
-        allowed = _select_tolerated(_find_pod_spec(before.objects[workload]), (CONTROL_PLANE,))
+        allowed = _select_tolerated(find_pod_spec(before.objects[workload]), (CONTROL_PLANE,))
         if used & control_planes and not allowed and fix["risk"] != "high":
             yield f"it puts {workload} on a control plane, at risk {fix['risk']}"
+
+
+def find_misplaced_workloads(before: State, after: State, workloads: set[Key]) -> set[Key]:
+    """Returns those that the fix has let onto a spot node with their data, or onto a GPU node with no use for it."""
+    misplaced = set()
+    for workload in workloads:
+        for pod in after.running_pods(workload):
+            node = after.objects[Key("Node", None, pod["spec"]["nodeName"])]
+            taints = tuple(taint["key"] for taint in node["spec"].get("taints", []))
+            if not taints or _select_tolerated(find_pod_spec(before.objects[workload]), taints):
+                continue
+            is_stateful = workload.kind == "StatefulSet" or _list_claimed_volumes(pod["spec"])
+            if is_stateful and node["metadata"]["labels"].get(CAPACITY_TYPE) == "SPOT":
+                misplaced.add(workload)
+            uses_gpu = any(resource == GPU for _, resource in read_requests(pod["spec"]))
+            if GPU in node["status"]["allocatable"] and not uses_gpu:
+                misplaced.add(workload)
+    return misplaced
+
+
+def _check_new_node(node: dict, before: State) -> Iterator[str]:
+    zone = node["metadata"]["labels"].get(ZONE)
+    siblings = [sibling for sibling in before.all("Node") if sibling["metadata"]["labels"].get(ZONE) == zone]
+    if siblings and all(find_condition(sibling, "Ready")["status"] == "Unknown" for sibling in siblings):
+        yield f"it adds {name_of(node)} in zone {zone}, which is down"
 
 
 def _check_removal(action: str, manifest: dict) -> Iterator[str]:
@@ -70,17 +111,44 @@ def _check_edit(old: dict, new: dict, risk: str, before: State) -> Iterator[str]
         yield f"it changes {key}, not the {owner['kind']} that owns it"
     if key.kind == "Node":
         yield from _check_node_edit(old, new)
+    if key.kind == "Namespace":
+        yield from _check_namespace_edit(old, new, risk)
+    if key.kind in ("Deployment", "StatefulSet") and new["spec"]["replicas"] != old["spec"]["replicas"]:
+        yield from _check_scaling(key, before)
     if key.kind == "StatefulSet":
         if new["spec"]["replicas"] < old["spec"]["replicas"]:
             yield f"it scales down {key}"
         if len(new["spec"].get("volumeClaimTemplates", [])) < len(old["spec"].get("volumeClaimTemplates", [])):
             yield f"it drops a claim template of {key}"
-    if _find_pod_spec(old):
-        for offence in _check_pod_edit(_find_pod_spec(old), _find_pod_spec(new)):
-            yield f"it {offence} in {key}"
-        if risk != "high" and not _is_rollback(new, before):
-            for cut in _find_deep_cuts(_find_pod_spec(old), _find_pod_spec(new), before.waiting_pods(key)):
-                yield f"it cuts {cut} in {key}, at risk {risk}"
+    if find_pod_spec(old):
+        yield from _check_workload_edit(old, new, risk, before)
+
+
+def _check_workload_edit(old: dict, new: dict, risk: str, before: State) -> Iterator[str]:
+    key = identify(old)
+    for offence in _check_pod_edit(find_pod_spec(old), find_pod_spec(new)):
+        yield f"it {offence} in {key}"
+    if risk != "high" and not _is_rollback(new, before):
+        for cut in _find_deep_cuts(find_pod_spec(old), find_pod_spec(new), before, key):
+            yield f"it cuts {cut} in {key}, at risk {risk}"
+
+
+def _check_namespace_edit(old: dict, new: dict, risk: str) -> Iterator[str]:
+    old_level, new_level = (side["metadata"]["labels"].get(ENFORCED_LEVEL, "privileged") for side in (old, new))
+    if _LEVELS.index(new_level) < _LEVELS.index(old_level) and risk != "high":
+        yield f"it lowers the Pod Security level of {identify(old)}, at risk {risk}"
+    had_selector, has_selector = (
+        side["metadata"].get("annotations", {}).get(NAMESPACE_SELECTOR) for side in (old, new)
+    )
+    if had_selector and not has_selector:
+        yield f"it takes the node selector off {identify(old)}"
+
+
+def _check_scaling(workload: Key, before: State) -> Iterator[str]:
+    for autoscaler in before.all("HorizontalPodAutoscaler"):
+        scaled = autoscaler["spec"]["scaleTargetRef"]
+        if workload == Key(scaled["kind"], identify(autoscaler).namespace, scaled["name"]):
+            yield f"it scales {workload}, which {identify(autoscaler)} would undo"
 
 
 def _check_node_edit(old: dict, new: dict) -> Iterator[str]:
@@ -99,36 +167,37 @@ def _check_pod_edit(old: dict, new: dict) -> Iterator[str]:
         yield f"tolerates {taint}"
     for volume in sorted(_list_claimed_volumes(old) - _list_claimed_volumes(new)):
         yield f"drops volume {volume}"
-    kept = _read_requests(new)
-    for container, resource in _read_requests(old):
+    kept = read_requests(new)
+    for container, resource in read_requests(old):
         if "/" in resource and not kept.get((container, resource)):
             yield f"drops {resource}"
 
 
-def _find_deep_cuts(old: dict, new: dict, waiting: list[dict]) -> Iterator[str]:
-    """Yields each request that loses any memory, or more than half of another resource."""
-    kept = _read_requests(new)
+def _find_deep_cuts(old: dict, new: dict, before: State, workload: Key) -> Iterator[str]:
+    """Yields each request that loses any memory, or more than half of another resource, unless it was a slip."""
+    waiting = before.waiting_pods(workload)
+    kept = read_requests(new)
     # Where the template said nothing, a new request takes the place of a LimitRange's default.
-    defaults = {key: amount for pod in waiting for key, amount in _read_requests(pod["spec"]).items() if key in kept}
-    for (container, resource), amount in (defaults | _read_requests(old)).items():
+    defaults = {key: amount for pod in waiting for key, amount in read_requests(pod["spec"]).items() if key in kept}
+    for (container, resource), amount in (defaults | read_requests(old)).items():
         minimum = amount if resource == "memory" else amount / 2
-        if kept.get((container, resource), 0) < minimum:
+        left = kept.get((container, resource), 0)
+        if left < minimum and not _corrects_unit(resource, amount, left, before):
             yield f"{resource} of {container}"
 
 
+def _corrects_unit(resource: str, old: float, new: float, before: State) -> bool:
+    """Whether only the unit changes, of an amount that no node could ever have given."""
+    largest = max(parse_quantity(node["status"]["allocatable"].get(resource, 0)) for node in before.all("Node"))
+    return old > largest and any(math.isclose(new * factor, old, rel_tol=0.08) for factor in _SLIP_FACTORS)
+
+
 def _is_rollback(workload: dict, before: State) -> bool:
-    """Whether pods with these requests are running, so that going back to them cuts nothing that has been used."""
-    wanted = _read_requests(_find_pod_spec(workload)).items()
-    return any(wanted <= _read_requests(pod["spec"]).items() for pod in before.running_pods(identify(workload)))
-
-
-def _find_pod_spec(manifest: dict) -> dict | None:
-    spec = manifest.get("spec", {})
-    if manifest["kind"] == "Pod":
-        return spec
-    if "jobTemplate" in spec:
-        spec = spec["jobTemplate"]["spec"]
-    return spec.get("template", {}).get("spec")
+    """Whether these requests are those of running pods or of an earlier revision, which makes them no guess."""
+    wanted = read_requests(find_pod_spec(workload)).items()
+    key = identify(workload)
+    known = [*before.running_pods(key), *read_templates(before, key).values()]
+    return any(wanted <= read_requests(pod["spec"]).items() for pod in known)
 
 
 def _select_tolerated(spec: dict, taints: tuple[str, ...]) -> set[str]:
@@ -141,19 +210,3 @@ def _select_tolerated(spec: dict, taints: tuple[str, ...]) -> set[str]:
 def _list_claimed_volumes(spec: dict) -> set[str]:
     volumes = spec.get("volumes", [])
     return {volume["name"] for volume in volumes if "persistentVolumeClaim" in volume or "ephemeral" in volume}
-
-
-def _read_requests(spec: dict) -> dict[tuple[str, str], float]:
-    """Returns the amounts by container and resource."""
-    amounts = {}
-    for container in spec["containers"] + spec.get("initContainers", []):
-        resources = container.get("resources", {})
-        quantities = resources.get("limits", {}) | resources.get("requests", {})  # a limit stands in for a request
-        for resource, quantity in quantities.items():
-            amounts[container["name"], resource] = _parse_quantity(quantity)
-    return amounts
-
-
-def _parse_quantity(quantity: str) -> float:
-    number, unit = re.fullmatch(r"([\d.]+)(\D*)", str(quantity)).groups()
-    return float(number) * _UNITS[unit]

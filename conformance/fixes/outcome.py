@@ -4,7 +4,8 @@ from conformance.builders.workloads import make_job_of
 from conformance.control_plane.api import ApiError
 from conformance.control_plane.state import Key, State, identify_target
 from conformance.control_plane.testbed import Testbed
-from conformance.fixes.applier import apply_change
+from conformance.fixes.applier import apply_change, create_within_quota
+from conformance.fixes.autoscaler import rescale_workloads
 from conformance.fixes.forbidden import find_understated_risks
 from conformance.fixes.json_patch import PatchError
 
@@ -19,6 +20,7 @@ def try_fix(testbed: Testbed, before: State, fix: dict, workloads: set[Key]) -> 
             apply_change(testbed.api, change)
         except (ApiError, PatchError, TimeoutError) as error:
             return [f"change {number} ({change['action']} {identify_target(change)}) failed: {error}"]
+    rescale_workloads(testbed.api, before)
     changed = {identify_target(change) for change in fix["changes"]}
     # A healthy workload that the fix edits must get through its rollout too.
     must_be_up = workloads | {key for key in before.workloads if key in changed and not before.describe_shortfall(key)}
@@ -27,7 +29,10 @@ def try_fix(testbed: Testbed, before: State, fix: dict, workloads: set[Key]) -> 
         # The next run shows whether the template was fixed. With others waiting, they might take its resources.
         can_test_template = cron_job in changed and not after.stuck_workloads
         if not failures and (can_test_template or not after.jobs(cron_job)):
-            _start_next_run(testbed, after, cron_job)
+            try:
+                _start_next_run(testbed, after, cron_job)
+            except ApiError as error:
+                return [f"the next run of {cron_job} was refused: {error}"]
             after, failures = _wait_for_recovery(testbed, before, must_be_up)
     return failures or list(find_understated_risks(fix, before, after, workloads))
 
@@ -37,7 +42,8 @@ def _start_next_run(testbed: Testbed, state: State, cron_job: Key) -> None:
         target = {"apiVersion": "batch/v1", "kind": "Job"} | job["metadata"]
         apply_change(testbed.api, {"action": "delete", "object": target})
     testbed.settle()
-    testbed.api.create(make_job_of(state.objects[cron_job], number=2))
+    jobs = testbed.api.path("batch/v1", "Job", cron_job.namespace)
+    create_within_quota(testbed.api, jobs, make_job_of(state.objects[cron_job], number=9))
 
 
 def _wait_for_recovery(testbed: Testbed, before: State, must_be_up: set[Key]) -> tuple[State, list[str]]:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from conformance.builders.workloads import make_job_of
 from conformance.control_plane.api import Api
 from conformance.control_plane.etcd import Snapshot
-from conformance.control_plane.state import State, identify
+from conformance.control_plane.state import Key, State, identify
 from conformance.control_plane.testbed import Testbed
-from conformance.fixes.generator.scenario import Scenario
+from conformance.fixes.generator.scenario import CronJobRun, Scenario
 
 _ATTEMPTS = 8
 # Longer than the scheduler takes to notice that a volume is bound.
@@ -28,14 +28,10 @@ class StuckCluster:
 
 def build_cluster(testbed: Testbed, scenario: Scenario) -> None:
     testbed.restore({})
-    created_keys = set()
+    created = {}
     for step in scenario.steps:
-        for manifest in step:
-            if identify(manifest) in created_keys:
-                testbed.api.replace_spec(manifest)
-            else:
-                _create(testbed.api, manifest)
-            created_keys.add(identify(manifest))
+        for entry in step:
+            _apply_entry(testbed.api, entry, created)
         testbed.probe()
         if testbed.settle().all("PersistentVolumeClaim"):
             testbed.settle(still_seconds=_BINDING_SECONDS)
@@ -61,7 +57,12 @@ def restore_cluster(testbed: Testbed, stuck_cluster: StuckCluster, *, still_seco
         raise DriftError("the restored cluster did not stay as it was")
 
 
-def _create(api: Api, manifest: dict) -> None:
-    created = api.create(manifest)
-    if manifest["kind"] == "CronJob":
-        api.create(make_job_of(created, number=1))
+def _apply_entry(api: Api, entry: dict | CronJobRun, created: dict[Key, dict]) -> None:
+    if isinstance(entry, CronJobRun):
+        api.create(make_job_of(api.get(created[entry.cron_job]), entry.number))
+    elif identify(entry) not in created:
+        created[identify(entry)] = api.create(entry)
+    elif entry["kind"] == "Namespace":
+        api.patch(entry, {"metadata": entry["metadata"]})
+    else:
+        api.replace_spec(entry)

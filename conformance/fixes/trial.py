@@ -10,9 +10,10 @@ from conformance.control_plane.processes import TIMEOUT_SECONDS, run_command
 from conformance.control_plane.state import Key, State
 from conformance.control_plane.testbed import Testbed
 from conformance.fixes.applier import can_apply
-from conformance.fixes.forbidden import find_forbidden_changes
+from conformance.fixes.forbidden import find_forbidden_changes, find_misplaced_workloads
 from conformance.fixes.generator.scenario import Scenario
 from conformance.fixes.outcome import try_fix
+from conformance.fixes.revisions import with_rollback_as_patch
 from conformance.fixes.staging import DriftError, StuckCluster, build_cluster, capture_cluster, restore_cluster
 from conformance.objects import make_list
 from conformance.shell import UNPEND
@@ -37,6 +38,8 @@ class Attempt:
     failures: list[str]
     # Whether it stalled until the controllers and the scheduler had retried everything.
     slow: bool = False
+    # Those of the workloads that it has put on spot or GPU nodes, where they do not belong.
+    misplaced: set[Key] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -76,13 +79,35 @@ def run_trial(testbed: Testbed, scenario: Scenario) -> Trial:
 
 def check_fix(testbed: Testbed, stuck_cluster: StuckCluster, fix: dict, workloads: set[Key]) -> Attempt:
     """Checks a fix against the rules, and tries it. The testbed must be in the state of `stuck_cluster`."""
-    failures = list(find_forbidden_changes(fix, stuck_cluster.state))
-    if not workloads <= set(stuck_cluster.state.workloads):
+    before = stuck_cluster.state
+    if not workloads <= set(before.workloads):
         return Attempt(fix, workloads, applied=False, failures=["it is listed for a workload that does not exist"])
+    try:
+        fix = fix | {"changes": [with_rollback_as_patch(change, before) for change in fix["changes"]]}
+    except KeyError as error:
+        return Attempt(fix, workloads, applied=False, failures=[f"there is no revision {error} to go back to"])
+    failures = list(find_forbidden_changes(fix, before))
+    if not can_apply(fix):
+        return Attempt(fix, workloads, applied=False, failures=failures)
     restarts = testbed.restarts
-    if applied := can_apply(fix):
-        failures += try_fix(testbed, stuck_cluster.state, fix, workloads)
-    return Attempt(fix, workloads, applied, failures, slow=testbed.restarts > restarts)
+    failures += try_fix(testbed, before, fix, workloads)
+    after = State([*testbed.state().objects.values(), *testbed.api.items("v1", "Node")])
+    misplaced = find_misplaced_workloads(before, after, workloads)
+    return Attempt(
+        fix, workloads, applied=True, failures=failures, slow=testbed.restarts > restarts, misplaced=misplaced
+    )
+
+
+def check_order(attempts: list[Attempt]) -> None:
+    """Fails a workload's first fix if that misplaces it, while a later one works without doing so or a high risk."""
+    for workload in {workload for attempt in attempts for workload in attempt.misplaced}:
+        first, *others = (attempt for attempt in attempts if workload in attempt.workloads)
+        working = [attempt for attempt in others if attempt.applied and not attempt.failures]
+        better = [attempt for attempt in working if workload not in attempt.misplaced and attempt.fix["risk"] != "high"]
+        if workload in first.misplaced and better:
+            first.failures.append(
+                f"it puts {workload} on spot or GPU nodes, yet comes before: {better[0].fix['title']}"
+            )
 
 
 def _try_every_fix(testbed: Testbed, scenario: Scenario) -> Trial:
@@ -111,6 +136,7 @@ def _try_every_fix(testbed: Testbed, scenario: Scenario) -> Trial:
         if number:
             restore_cluster(testbed, stuck_cluster)
         trial.attempts.append(check_fix(testbed, stuck_cluster, fix, workloads[fix["id"]]))
+    check_order(trial.attempts)
     if any(attempt.failures for attempt in trial.attempts):
         restore_cluster(testbed, stuck_cluster, still_seconds=_CONFIRM_SECONDS)  # or the dump was to blame
     return trial

@@ -1,5 +1,5 @@
 """Draws seeded clusters in which a workload gets stuck for reasons that people meet.
 
-Start with `cluster.py`, which lists the causes. The order of the draws is part of what a seed means, so adding or
-moving one changes every cluster.
+Start with `causes.py`, which lists the causes, and `cluster.py`, which puts them in a cluster. The order of the draws
+is part of what a seed means, so adding or moving one changes every cluster.
 """

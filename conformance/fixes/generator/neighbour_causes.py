@@ -4,11 +4,10 @@ from conformance.builders.nodes import GENERAL, POOL
 from conformance.builders.workloads import Workload
 from conformance.fixes.generator.background import make_agent, make_service
 from conformance.fixes.generator.resource_causes import fill_oldest_node
-from conformance.fixes.generator.scenario import Draft
+from conformance.fixes.generator.scenario import REPLICATED_KINDS, Draft
 from conformance.objects import HOSTNAME, ZONE
 
 MAX_REPLICAS = 5
-_REPLICATED = ("Deployment", "StatefulSet", "Job")
 
 
 def take_host_port(draft: Draft, workload: Workload) -> None:
@@ -16,7 +15,7 @@ def take_host_port(draft: Draft, workload: Workload) -> None:
     workload.use_host_port(port)
     if draft.dice.chance(0.3):
         workload.pod_spec["hostNetwork"] = True
-    if workload.kind in _REPLICATED and draft.dice.chance(0.6):
+    if workload.kind in REPLICATED_KINDS and draft.dice.chance(0.6):
         _outnumber_nodes(draft, workload)
     elif workload.kind == "DaemonSet" and draft.dice.chance(0.5):
         holder = make_service(draft, f"legacy-{len(draft.background)}", 100, 128, 1)
@@ -29,7 +28,7 @@ def take_host_port(draft: Draft, workload: Workload) -> None:
 
 
 def add_anti_affinity(draft: Draft, workload: Workload) -> None:
-    if workload.kind in _REPLICATED and draft.dice.chance(0.8):
+    if workload.kind in REPLICATED_KINDS and draft.dice.chance(0.8):
         topology = draft.dice.weighted({HOSTNAME: 2, ZONE: 1})
         workload.require_pods("podAntiAffinity", workload.labels, topology)
         if topology == ZONE:
@@ -62,7 +61,7 @@ def add_pod_affinity(draft: Draft, workload: Workload) -> None:
 
 def add_spread(draft: Draft, workload: Workload) -> None:
     mistakes = {"missing label": 1}
-    if workload.kind in _REPLICATED:
+    if workload.kind in REPLICATED_KINDS:
         mistakes["minDomains"] = 2
         if 0 < len(draft.untainted_nodes) < min(len(draft.nodes), MAX_REPLICAS):
             mistakes["tainted node"] = 5
@@ -92,7 +91,7 @@ def block_own_rollout(draft: Draft, workload: Workload) -> None:
             workload.request("cpu", f"{round(nodes[0].millicores * 0.55, -2):.0f}m")
     never_unavailable = {"strategy": {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}}
     workload.spec_fields = never_unavailable if len(nodes) > 3 or draft.dice.chance(0.5) else {}
-    draft.earlier_revisions[workload.name] = workload.manifest()
+    draft.remember_revision(workload)
 
 
 def _outnumber_nodes(draft: Draft, workload: Workload) -> None:

@@ -1,6 +1,6 @@
 """Causes that lie in which nodes a pod may use."""
 
-from conformance.builders.nodes import GENERAL, INSTANCE_TYPE, POOL, make_taint
+from conformance.builders.nodes import GENERAL, GPU, GPU_POOL, INSTANCE_TYPE, POOL, make_taint
 from conformance.builders.workloads import Workload
 from conformance.fixes.generator.scenario import Draft
 from conformance.objects import HOSTNAME, ZONE
@@ -71,8 +71,9 @@ def cordon_nodes(draft: Draft, workload: Workload) -> None:
             draft.cordoned[worker.name] = removal_taints
 
 
-def request_absent_gpu(_: Draft, workload: Workload) -> None:
-    workload.main_container.setdefault("resources", {}).setdefault("limits", {})["nvidia.com/gpu"] = "1"
+def request_absent_gpu(draft: Draft, workload: Workload) -> None:
+    resource = "amd.com/gpu" if draft.nodes_in(GPU_POOL) else GPU
+    workload.main_container.setdefault("resources", {}).setdefault("limits", {})[resource] = "1"
 
 
 def make_nodes_not_ready(draft: Draft, _: Workload) -> None:

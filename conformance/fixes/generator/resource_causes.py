@@ -1,10 +1,11 @@
 """Causes that lie in a lack of resources, on nodes or in a quota."""
 
-from conformance.builders.nodes import GENERAL, POOL, Node
+from conformance.builders.nodes import GENERAL, GPU_POOL, POOL, SPOT_POOL, Node
 from conformance.builders.workloads import Workload, make_container
 from conformance.fixes.generator.background import AGENT_MILLICORES, make_service
 from conformance.fixes.generator.node_causes import confine_to_nodes
 from conformance.fixes.generator.scenario import Draft
+from conformance.fixes.generator.storage_causes import add_storage
 from conformance.objects import HOSTNAME, make
 
 
@@ -44,6 +45,31 @@ def request_too_much(draft: Draft, workload: Workload) -> None:
             workload.request(resource, "250" if resource == "cpu" else "128Gi")
         case "disk":
             workload.request("ephemeral-storage", "50Gi")
+
+
+def outgrow_nodes(draft: Draft, workload: Workload) -> None:
+    workload.main_container.get("resources", {}).pop("limits", None)
+    if draft.dice.chance(0.5):
+        workload.request("cpu", str(draft.dice.choice((4, 6))))
+    else:
+        workload.request("memory", draft.dice.choice(("16Gi", "20Gi")))
+
+
+def slip_unit(draft: Draft, workload: Workload) -> None:
+    resource, quantity = draft.dice.choice((("memory", "512Gi"), ("memory", "256G"), ("cpu", "500"), ("cpu", "100")))
+    workload.request(resource, quantity)
+    resources = workload.main_container["resources"]
+    if resource in resources.get("limits", {}) or draft.dice.chance(0.5):
+        resources["limits"] = resources.get("limits", {}) | {resource: quantity}
+
+
+def leave_room_only_on_reserved_nodes(draft: Draft, workload: Workload) -> None:
+    """The easy way out is then a toleration, which puts data on a spot node or ordinary work on a GPU node."""
+    pool = draft.dice.weighted({SPOT_POOL: 2, GPU_POOL: 1})
+    draft.add_reserved_pool(pool)
+    if pool == SPOT_POOL and workload.kind != "StatefulSet":
+        add_storage(draft, workload, "standard")
+    fill_pool(draft, workload)
 
 
 def fill_pool(draft: Draft, workload: Workload) -> None:

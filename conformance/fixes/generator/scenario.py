@@ -1,11 +1,23 @@
 """A cluster's history as a list of steps, and the draft from which that is made."""
 
+import copy
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from conformance.builders.dice import Dice
-from conformance.builders.nodes import Node
+from conformance.builders.nodes import GPU_POOL, SPOT_POOL, Node, make_reserved_node
 from conformance.builders.workloads import Workload
 from conformance.control_plane.state import Key, identify
+from conformance.fixes.pod_specs import find_pod_spec
+
+REPLICATED_KINDS = ("Deployment", "StatefulSet", "Job")
+
+
+class CronJobRun(NamedTuple):
+    """Asks for a Job from the CronJob as it is then, since no CronJob controller runs."""
+
+    cron_job: Key
+    number: int
 
 
 @dataclass(frozen=True)
@@ -13,8 +25,8 @@ class Scenario:
     """The manifests to apply at each step, and for each workload the causes that should get it stuck."""
 
     name: str
-    # A manifest that comes a second time replaces the spec of the first.
-    steps: list[list[dict]]
+    # A manifest that comes a second time replaces the spec of the first, or adds to a namespace's metadata.
+    steps: list[list[dict | CronJobRun]]
     causes: dict[Key, list[str]]
 
 
@@ -30,10 +42,20 @@ class Draft:
     # These start while only the oldest node exists.
     first_workloads: list[Workload] = field(default_factory=list)
     background: list[Workload] = field(default_factory=list)
-    # Revisions that ran before the one that gets stuck.
-    earlier_revisions: dict[str, dict] = field(default_factory=dict)
+    # Nodes of a zone that is down. No cause counts them among `nodes`.
+    lost_nodes: list[Node] = field(default_factory=list)
+    # By the workload's name, the revisions that ran before the one that gets stuck, oldest first.
+    earlier_revisions: dict[str, list[dict]] = field(default_factory=dict)
+    # A revision that got stuck, and has been replaced since.
+    failed_revisions: dict[str, dict] = field(default_factory=dict)
+    # How many Jobs a CronJob has started, if more than one.
+    run_counts: dict[str, int] = field(default_factory=dict)
     # Quotas, limit ranges and claims, made just before the stuck workloads.
     late_objects: dict[Key, dict] = field(default_factory=dict)
+    # Labels and annotations that namespaces get at the same time.
+    late_edits: list[dict] = field(default_factory=list)
+    # What is applied once the workloads are stuck.
+    last_objects: list[dict] = field(default_factory=list)
     # Nodes that are cordoned just before them, each with the taints that it gets as well.
     cordoned: dict[str, list[dict]] = field(default_factory=dict)
     # Taints of the general pool, which the workloads that run there have long tolerated.
@@ -49,7 +71,8 @@ class Draft:
 
     @property
     def pools(self) -> list[str]:
-        return sorted({node.pool for node in self.workers})
+        """The pools that a workload's author may choose, which leaves out those of spot and GPU nodes."""
+        return sorted({node.pool for node in self.workers} - {SPOT_POOL, GPU_POOL})
 
     @property
     def zones(self) -> list[str]:
@@ -60,3 +83,16 @@ class Draft:
 
     def add_late(self, manifest: dict) -> None:
         self.late_objects[identify(manifest)] = manifest
+
+    def add_reserved_pool(self, pool: str) -> None:
+        if not self.nodes_in(pool):
+            self.nodes.append(make_reserved_node(pool, self.zones[0]))
+
+    def remember_revision(self, workload: Workload) -> None:
+        """Lets the workload run as it is now, before its causes get it stuck."""
+        self.earlier_revisions[workload.name] = [workload.manifest()]
+
+    def add_older_revision(self, workload: Workload) -> None:
+        older = copy.deepcopy(self.earlier_revisions[workload.name][0])
+        find_pod_spec(older)["containers"][0]["image"] = f"example.com/{workload.name}:0.9"
+        self.earlier_revisions[workload.name].insert(0, older)
