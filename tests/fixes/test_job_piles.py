@@ -3,7 +3,7 @@
 import pytest
 
 from tests.fixes.helpers import list_actions
-from tests.support.builders import api_object, container, node, owned_by, timestamp, workload
+from tests.support.builders import HOST, api_object, container, node, owned_by, timestamp, workload
 from tests.support.quota_builders import exceeded, quota, refusal
 
 NODE = node("a", {"tier": "web"})
@@ -69,3 +69,12 @@ def test_a_single_job_of_a_mended_cron_job_runs_again_unless_it_blocks_the_next(
     cron_job = build_cron_job({"nodeSelector": {"tier": "web"}})
     cron_job["spec"]["concurrencyPolicy"] = policy
     assert list_actions(entry(NODE, cron_job, *build_run("p", 1))["fixes"][0]) == [(action, "Job", "p")]
+
+
+@pytest.mark.parametrize(("owner", "unpinned"), [({}, True), (owned_by("Backup", "nightly"), False)])
+def test_a_cron_job_is_unpinned_unless_an_operator_made_it(entry, owner, unpinned):
+    pinned = {"nodeSelector": {HOST: "retired"}}
+    cron_job = build_cron_job(pinned)
+    cron_job["metadata"] |= owner
+    fixes = entry(node("a"), cron_job, *build_run("p", 1, pinned))["fixes"]
+    assert any("Drop the nodeSelector" in fix["title"] for fix in fixes) is unpinned

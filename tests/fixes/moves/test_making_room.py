@@ -66,3 +66,19 @@ def test_a_misspelt_priority_class_is_corrected(titles):
 def test_a_deployment_may_be_scaled_down_and_a_stateful_set_may_not(titles, kind, offered):
     neighbours = workload(kind, "n", replicas=2, on=["a", "a"], requests=ONE_CPU)
     assert titles(node("a"), *neighbours, pod(requests=ONE_CPU)) == offered
+
+
+def test_room_is_made_for_each_replica(titles):
+    neighbours = workload("Deployment", "n", replicas=2, on=["a", "a"], requests=ONE_CPU)
+    stuck = workload("Deployment", replicas=2, requests=ONE_CPU, pod_spec=PINNED)
+    [title] = [title for title in titles(node("a"), node("b"), *neighbours, *stuck) if title.startswith("Move")]
+    assert "shop/n-0" in title
+    assert "shop/n-1" in title
+
+
+def test_a_priority_that_does_not_help_is_not_raised_again_and_again(titles):
+    neighbours = workload("Deployment", "n", replicas=2, on=["a", "a"], requests=ONE_CPU)
+    stuck = workload("Deployment", replicas=2, requests={"memory": "1Mi"}, pod_spec=PINNED)
+    full = node("a")
+    full["status"]["allocatable"]["pods"] = "2"
+    assert f"Drop the nodeSelector {HOST}=a" in titles(full, node("b"), *neighbours, make_budget(1), *stuck)

@@ -66,7 +66,11 @@ def is_beyond_making_room(stuck: StuckPod, group: BlockedNodes, blocker: blocker
 
 def suggest_evictions(stuck: StuckPod, group: BlockedNodes) -> Iterator[Move]:
     """Evicts a few pods from one node. The simulation tells whether they find another."""
-    for node_name, victims in _find_victims(stuck, group, _can_evict):
+    for node_name, further_victims in _find_victims(stuck, group, _can_evict):
+        # This move takes the place of the one that made room for an earlier replica.
+        victims = [*_list_moved_pods(stuck, node_name), *further_victims]
+        if len(victims) > _MAX_PODS_TO_MOVE:
+            continue
         victim_names = format_list(pod.full_name for pod in victims)
         cluster = stuck.target.cluster
         interrupts_work = any(
@@ -81,6 +85,17 @@ def suggest_evictions(stuck: StuckPod, group: BlockedNodes) -> Iterator[Move]:
             side_effects=tuple(_describe_eviction(cluster, victims)),
             changes_after=[Change("evict", reference_to(pod)) for pod in victims],
         )
+
+
+def _list_moved_pods(stuck: StuckPod, node_name: str) -> list[Pod]:
+    """The pods that the simulated moves have evicted from this node."""
+    cluster, state = stuck.target.cluster, stuck.state
+    if node_name not in cluster.nodes.position:
+        return []
+    # A pod's replacement has its name.
+    moved = {pod.full_name for pod, _ in state.placements} - {pod.full_name for pod in state.preempted}
+    pods = cluster.assigned_pods.on_node(cluster.nodes.position[node_name])
+    return [pod for pod in pods if pod.full_name in moved and pod not in stuck.target.pods]
 
 
 def _describe_eviction(cluster: Cluster, victims: list[Pod]) -> Iterator[str]:
@@ -243,7 +258,11 @@ def suggest_higher_priority(stuck: StuckPod, group: BlockedNodes) -> Iterator[Mo
     _, victims = next(_find_victims(stuck, group, _can_evict), ("", []))
     if not victims or cluster.why_unread(PriorityClass):
         return
-    priority_to_beat = max(pod.spec.priority for pod in (stuck.pod, *victims))
+    priority_to_beat = max(pod.spec.priority for pod in victims)
+    if stuck.pod.spec.priority > priority_to_beat and stuck.pod.spec.preemption_policy != "Never":
+        # It outranks them already, and a higher class would fail in the same way.
+        return
+    priority_to_beat = max(priority_to_beat, stuck.pod.spec.priority)
     side_effects = ("From now on it evicts pods of lower priority whenever it finds no room.",)
 
     existing = _find_lowest_preempting_class(cluster, priority_to_beat)

@@ -167,7 +167,8 @@ def _needs_its_own_node(stuck: StuckPod) -> bool:
     """Whether a pinned pod would do the wrong work elsewhere, as it reads its host or an operator pinned it there."""
     subject = stuck.target.subject
     manager = subject.metadata.labels.get("app.kubernetes.io/managed-by")
-    if subject.controller or manager not in (None, "Helm"):
+    owner = stuck.target.cron_job or subject
+    if owner.controller or manager not in (None, "Helm"):
         return True
     return any(volume.host_path for volume in stuck.pod.spec.volumes)
 
