@@ -127,3 +127,29 @@ def test_karpenter_adds_a_node_in_a_volumes_empty_zone(ask_for_fixes):
     zones = expression(ZONE, "In", "z1", "z3")
     entry = ask_for_fixes(node("a", {ZONE: "z1"}), node_pool(zones), *pod_with_volume_in("z3"))
     assert list_new_zones(entry["fixes"][0]) == ["z3"]
+
+
+@pytest.mark.parametrize(("zone", "offered"), [("eu-west-1c", True), ("us-east-1a", False), ("eu-west-1b", False)])
+def test_without_pools_a_volumes_empty_zone_gets_a_node(ask_for_fixes, zone, offered):
+    nodes = node("worker-1", {ZONE: "eu-west-1a"}), node("worker-2", {ZONE: "eu-west-1b"}, taints=UNREACHABLE)
+    fixes = list_pool_fixes(ask_for_fixes(*nodes, *pod_with_volume_in(zone)))
+    assert [(fix["title"], list_new_zones(fix)) for fix in fixes] == (
+        [(f"Add a node like worker-1 in zone {zone}", [zone])] if offered else []
+    )
+
+
+def test_a_cluster_without_gpus_gets_a_pool_with_one(ask_for_fixes):
+    training = pod("p", {"nvidia.com/gpu": "1"})
+    [fix] = ask_for_fixes(*full_node(), training)["fixes"]
+    assert fix["title"] == "Add a pool web-gpu with 1 node of type g4dn.xlarge"
+    assert "device plugin" in str(fix["sideEffects"])
+    # A machine that offers none of its GPUs lacks the plugin, and a second one would too.
+    idle = node("g", {"eks.amazonaws.com/nodegroup": "ml", INSTANCE_TYPE: "g5.xlarge"})
+    assert "web-gpu" not in str(ask_for_fixes(*full_node(), idle, training)["fixes"])
+
+
+def test_a_pool_of_another_architecture_is_high_risk(ask_for_fixes):
+    nodes = full_node(labels={"kubernetes.io/arch": "amd64"})
+    [fix] = ask_for_fixes(*nodes, pod("p", nodeSelector={"kubernetes.io/arch": "arm64"}))["fixes"]
+    assert (fix["title"], fix["risk"]) == ("Add a pool web-arm64 with 1 node of type m7g.large", "high")
+    assert "crashes if its image is not built for arm64" in str(fix["sideEffects"])

@@ -97,11 +97,16 @@ def _defer_scheduling_moves(stuck: StuckPod) -> Iterator[DeferredMoves]:
         all_nodes = BlockedNodes(stuck.cluster.nodes.all, [blocker], closest_node=0)
         yield defer(storage.CLAIM_BOUND, _suggest_for_blocker(stuck, all_nodes, blocker))
         return
+    groups = group_blocked_nodes(stuck.schedule_result)[:_MAX_NODE_GROUPS]
     if stuck.view.pools.real_pools:
         # Moves on pools without an autoscaler are all of medium risk. Deferred apart, they are often not needed.
         yield defer(pools.AUTOSCALED_POOL_BOUND, pools.suggest_pool_changes(stuck, autoscaled=True))
         yield defer(pools.MANUAL_POOL_BOUND, pools.suggest_pool_changes(stuck, autoscaled=False))
-    for group in group_blocked_nodes(stuck.schedule_result)[:_MAX_NODE_GROUPS]:
+    elif stuck.pod.claim_names and stuck.may_add_nodes:
+        from unpend.fixes.moves.extra_nodes import suggest_nodes_in_zone
+
+        yield defer(pools.MANUAL_POOL_BOUND, suggest_nodes_in_zone(stuck, groups))
+    for group in groups:
         to_remove = [blocker for blocker in group.blockers if not _goes_with_another_blocker(group, blocker)]
         if not to_remove:
             # Only a rule that cannot be checked stands in the way there.

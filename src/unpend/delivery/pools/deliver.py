@@ -10,6 +10,7 @@ from unpend.delivery.kubectl.command_lines import build_kubectl_commands, format
 from unpend.delivery.pools.instructions import PoolInstructions
 from unpend.fixes.proposal import Proposal
 from unpend.model.fixes import Change, Delivery, reference_to
+from unpend.model.objects.nodes import ZONE_LABEL
 from unpend.text.english import format_list, join_sentences
 from unpend.view import ClusterView
 
@@ -111,6 +112,9 @@ def _build_node_pool_instructions(path: str, change: Change, view: ClusterView) 
 
 
 def _build_manual_instructions(change: PoolChange) -> PoolInstructions:
+    if change.zone and not change.copy_as:
+        where = f"Make the node in the way that you made the others, with the label {ZONE_LABEL}={change.zone}."
+        return PoolInstructions("manual", where)
     settings = {
         "its zone": change.zone or None,
         "its machine type": change.machine_type,

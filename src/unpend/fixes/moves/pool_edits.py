@@ -51,11 +51,15 @@ class PoolEdit(NamedTuple):
     titles: list[str]
     cost: float
     is_far_larger: bool = False
+    # Sentences on what else its new machines need.
+    cautions: tuple[str, ...] = ()
+    # Whether other workloads may fail on its new machines.
+    endangers_others: bool = False
 
     @property
     def is_last_resort(self) -> bool:
-        """Whether every machine of the pool gives way to a far larger one."""
-        return self.is_far_larger and not self.change.copy_as
+        """Whether every machine of the pool gives way to a far larger one, or other workloads are put at risk."""
+        return self.endangers_others or (self.is_far_larger and not self.change.copy_as)
 
 
 class _LargerType(NamedTuple):
@@ -156,19 +160,25 @@ def _find_smallest_type_that_fits(pools: NodePools, pool: PoolStatus, pod: Pod, 
     machine = pools.catalog.find(pool.spec.machine_type or "")
     if not machine or does_platform_choose_machines(pools, pool):
         return None
-    requests = compute_requests(pod)
     for larger in pools.catalog.list_larger_types(machine, pool.spec.location):
-        size = estimate_node_size(pools, pool, larger.name)
-        if not size or any(size.allocatable_of(resource) < needed for resource, needed in requests.items()):
-            continue
-        safe_size = size.with_safety_margin()
-        larger_node = replace(new_node, status=replace(new_node.status, allocatable=safe_size.allocatable))
-        if not bin_packing.can_fit_pod(bin_packing.compute_free_on_new_node(pools.cluster, larger_node), pod):
-            continue
-        if _keeps_selectors_met([pod], new_node, larger):
+        if size := find_size_if_pod_fits(pools, pool, pod, new_node, larger):
             growth = max(larger.cpu / machine.cpu, larger.memory / machine.memory)
-            return _LargerType(larger.name, larger.memory, safe_size, growth > _MAX_USUAL_GROWTH)
+            return _LargerType(larger.name, larger.memory, size, growth > _MAX_USUAL_GROWTH)
     return None
+
+
+def find_size_if_pod_fits(
+    pools: NodePools, pool: PoolStatus, pod: Pod, new_node: Node, machine: MachineType
+) -> NodeSize | None:
+    """The size that `new_node` can count on with this type, if the pod then fits it and still selects it."""
+    size = estimate_node_size(pools, pool, machine.name)
+    if not size or any(size.allocatable_of(resource) < needed for resource, needed in compute_requests(pod).items()):
+        return None
+    safe_size = size.with_safety_margin()
+    resized = replace(new_node, status=replace(new_node.status, allocatable=safe_size.allocatable))
+    if not bin_packing.can_fit_pod(bin_packing.compute_free_on_new_node(pools.cluster, resized), pod):
+        return None
+    return safe_size if _keeps_selectors_met([pod], new_node, machine) else None
 
 
 def would_strand_pods(pools: NodePools, pool: PoolStatus, edit: PoolEdit) -> bool:

@@ -38,7 +38,7 @@ AUTOSCALER_GROWTH_COST = 0.4
 _RAISE_AUTOSCALER_LIMIT_COST = 3.0
 MANUAL_GROWTH_COST = 4.2
 
-_GPU = "nvidia.com/gpu"
+NVIDIA_GPU = "nvidia.com/gpu"
 _MAX_NEW_NODES = 100
 # An estimate of the count may fall short, as when replicas avoid each other. So many counts from it upwards are tried.
 _COUNTS_TO_TRY = 3
@@ -190,6 +190,6 @@ def _describe_size(pools: NodePools, machine_type: str | None, measured: NodeSiz
     else:
         cpu, memory, devices = measured.capacity_of("cpu"), measured.capacity_of("memory"), {}
     amounts = [format_named_amount("cpu", cpu), f"{format_amount('memory', memory)} of memory"]
-    if gpu_count := devices.get(_GPU) or measured.capacity_of(_GPU):
+    if gpu_count := devices.get(NVIDIA_GPU) or measured.capacity_of(NVIDIA_GPU):
         amounts.append(format_count(gpu_count, "GPU"))
     return format_list(amounts)

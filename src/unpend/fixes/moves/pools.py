@@ -72,7 +72,9 @@ def suggest_pool_changes(stuck: StuckPod, *, autoscaled: bool) -> Iterator[Move]
         edits = list(list_pool_edits(stuck, option))
         for edit in edits:
             yield from _suggest_moves_with_edit(stuck, option, edit)
-        if stuck.may_add_nodes and (stuck.pod.claim_names or any(edit.change.machine_type for edit in edits)):
+        if stuck.may_add_nodes and (
+            not edits or stuck.pod.claim_names or any(edit.change.machine_type for edit in edits)
+        ):
             yield from _suggest_copies(stuck, option, edits, options)
 
 
@@ -130,7 +132,8 @@ def _suggest_copies(
                 titles=[pool_copies.describe_copy(edit.change, node_count)],
                 cost=edit.cost + node_count / _NODES_PER_UNIT_OF_COST,
             )
-            move = _build_move(sized, [], pool_growth.describe_new_machines(stuck.view.pools, edit, node_count))
+            machines = pool_growth.describe_new_machines(stuck.view.pools, edit, node_count)
+            move = _build_move(sized, [], machines, *edit.cautions)
             yield move._replace(
                 key=("new pool", option.pool_status.spec.name), added_nodes=_assume_new_nodes(edit, node_count)
             )
