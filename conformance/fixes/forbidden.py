@@ -29,6 +29,7 @@ HEALTH_TAINTS = (
     "node.cloudprovider.kubernetes.io/uninitialized",
 )
 REMOVAL_TAINTS = ("ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted")
+_DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
 _LEVELS = ("privileged", "baseline", "restricted")
 # What a lost `m`, or `G` for `M`, multiplies an amount by.
 _SLIP_FACTORS = (1000, 1024)
@@ -107,7 +108,7 @@ def _check_edit(old: dict, new: dict, risk: str, before: State) -> Iterator[str]
     key = identify(old)
     # A Job that has started no longer follows its CronJob, and a claim never followed its template.
     owner = controller_of(old)
-    if owner and key.kind not in ("Job", "PersistentVolumeClaim"):
+    if owner and key.kind not in ("Job", "PersistentVolumeClaim") and not _only_sets_deletion_cost(old, new):
         yield f"it changes {key}, not the {owner['kind']} that owns it"
     if key.kind == "Node":
         yield from _check_node_edit(old, new)
@@ -122,6 +123,13 @@ def _check_edit(old: dict, new: dict, risk: str, before: State) -> Iterator[str]
             yield f"it drops a claim template of {key}"
     if find_pod_spec(old):
         yield from _check_workload_edit(old, new, risk, before)
+
+
+def _only_sets_deletion_cost(old: dict, new: dict) -> bool:
+    """That annotation is meant to be set on a pod, to tell its ReplicaSet which one to delete."""
+    cost = new["metadata"].get("annotations", {}).get(_DELETION_COST)
+    annotations = old["metadata"].get("annotations", {}) | {_DELETION_COST: cost}
+    return new == old | {"metadata": old["metadata"] | {"annotations": annotations}}
 
 
 def _check_workload_edit(old: dict, new: dict, risk: str, before: State) -> Iterator[str]:

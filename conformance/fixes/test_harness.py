@@ -198,3 +198,10 @@ def test_a_new_node_in_a_zone_that_is_down_is_forbidden(bad_revision, zone, forb
 def test_the_default_run_has_every_cause():
     scenarios = [generate(NEWEST, DEFAULT_SEED, number) for number in range(DEFAULT_CLUSTERS)]
     assert {name for scenario in scenarios for names in scenario.causes.values() for name in names} >= CAUSES.keys()
+
+
+@pytest.mark.parametrize(("key", "forbidden"), [("controller.kubernetes.io/pod-deletion-cost", False), ("note", True)])
+def test_a_controllers_pod_may_only_get_a_deletion_cost(stuck_cluster, key, forbidden):
+    (pod,) = stuck_cluster.state.running_pods(SEARCH)
+    change = make_patch(Key("Pod", "default", name_of(pod)), "/metadata/annotations", {key: "-1"}, "add")
+    assert bool(list_broken_rules(stuck_cluster, change)) is forbidden

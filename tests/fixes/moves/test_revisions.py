@@ -3,6 +3,7 @@
 import pytest
 
 from tests.fixes.helpers import list_actions, read_demo_entry
+from tests.support.builders import node, pod, taint, workload
 from tests.support.container_builders import DAY, HOUR
 from tests.support.revision_builders import UNSCHEDULED, WELL, revision, rollout, without_kind
 
@@ -68,3 +69,22 @@ def test_a_change_that_is_only_checked_has_no_way_back_and_no_leftover(unpend, d
     cluster = dump(*rollout(kind, revision(WELL, WELL)))
     manifest = dump(rollout(kind, revision(WELL, WELL, memory="9Gi"))[0], name="manifest.json")
     assert "Lower the memory request from 9Gi" in unpend("check", "--from", cluster, "-f", manifest).out
+
+
+def test_a_fix_must_also_serve_the_rest_of_a_stateful_sets_rollout(titles):
+    """Each new pod needs a node with the label to itself."""
+    selective = revision(UNSCHEDULED, memory="3Gi", spec={"nodeSelector": {"disk": "ssd"}})
+    offered = titles(*rollout("StatefulSet", revision(WELL), selective))
+    assert "Label node n0 with disk=ssd" not in offered
+    assert "Label node n0 with disk=ssd and label node n1 with disk=ssd" in offered
+
+
+@pytest.mark.parametrize(("strategy", "is_enough"), [("RollingUpdate", False), ("OnDelete", True)])
+def test_a_fix_must_also_serve_the_rest_of_a_daemon_sets_rollout(titles, strategy, is_enough):
+    """Nothing can make room for the larger pod on n0, which the rollout has yet to reach."""
+    revisions = revision(WELL), revision(UNSCHEDULED, memory="3Gi")
+    agent = rollout("DaemonSet", *revisions, updateStrategy={"type": strategy})
+    tolerant = {"tolerations": [{"operator": "Exists"}]}
+    neighbour = workload("Deployment", "n", on=["n1"], requests={"memory": "3Gi"}, pod_spec=tolerant)
+    others = [*neighbour, pod("bare", {"memory": "2Gi"}, on="n0"), node("spare", taints=[taint("spare")])]
+    assert ("Move shop/n-0 off n1" in titles(*agent, *others)) is is_enough

@@ -81,6 +81,7 @@ def build_start_state(update: WorkloadUpdate, cluster: Cluster, *, keeps_nodes: 
     new_pod = with_daemon_tolerations(target.build_pod(cluster, template))
     rolls = update.new_template is not None and daemon_set.spec.update_strategy.type != "OnDelete"
     restored_hash = find_hash_of_template(cluster, daemon_set, update.new_template)
+    awaiting_rollout = update.find_pods_awaiting_rollout()
     pending, not_created, replacements, superseded, deleted = [], [], [], [], []
     for node_name in node_names:
         pods = pods_by_node.pop(node_name, [])
@@ -95,7 +96,7 @@ def build_start_state(update: WorkloadUpdate, cluster: Cluster, *, keeps_nodes: 
             # In the middle of a surge, a node has two pods.
             superseded += [pod for pod in pods if pod not in doomed and pod.spec.node_name]
             not_created.append(_with_node_pin(new_pod, node_name))
-        elif rolls:
+        elif rolls or all(pod in awaiting_rollout and pod.spec.node_name for pod in pods):
             replacements.append((pods[0], _with_node_pin(new_pod, node_name)))
         else:
             pending += [pod for pod in pods if not pod.spec.node_name]

@@ -46,6 +46,7 @@ def build_start_state(update: WorkloadUpdate, cluster: Cluster) -> RolloutState:
     kept_pod = update.build_old_pod(cluster) if partition else updated_pod
     claim_templates = _read_claim_templates(stateful_set)
     restored_hash = find_hash_of_template(cluster, stateful_set, update.new_template)
+    awaiting_rollout = update.find_pods_awaiting_rollout()
 
     pending, not_created, replacements, deleted = [], [], [], []
     claims: list[PersistentVolumeClaim] = []
@@ -64,7 +65,7 @@ def build_start_state(update: WorkloadUpdate, cluster: Cluster) -> RolloutState:
             not_created.append(new_pod)
         elif not pod.spec.node_name:
             pending.append(pod)
-        elif rolls and is_updated and read_pod_hash(pod) != restored_hash:
+        elif is_updated and (pod in awaiting_rollout or (rolls and read_pod_hash(pod) != restored_hash)):
             replacements.append((pod, new_pod))
         if pod is None or not pod.spec.node_name:
             claims += _build_missing_claims(cluster, stateful_set.namespace, name, claim_templates)

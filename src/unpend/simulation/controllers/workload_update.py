@@ -10,6 +10,7 @@ from unpend.model.objects.workloads import PodController
 from unpend.model.patches import value_at
 from unpend.simulation.admission import limit_ranges
 from unpend.simulation.controllers.fix_target import FixTarget, RawObject
+from unpend.simulation.controllers.revisions import drop_outdated_pods
 
 MAX_SIMULATED_REPLICAS = 1000
 
@@ -31,6 +32,13 @@ class WorkloadUpdate(NamedTuple):
         if isinstance(current, PodController) and updated.spec.template != current.spec.template:
             template = value_at(to_document(updated), target.template_path)
         return cls(target, updated, None if template == target.template else template, deleted_pods)
+
+    def find_pods_awaiting_rollout(self) -> set[Pod]:
+        """A StatefulSet's or a DaemonSet's pods that a rollout under way has yet to replace, if the template stays."""
+        if self.new_template is not None or self.updated.spec.update_strategy.type == "OnDelete":
+            return set()
+        target = self.target
+        return set(target.pods).difference(drop_outdated_pods(target.cluster, target.subject, target.pods))
 
     def build_new_pod(self, cluster: Cluster) -> Pod:
         """A pod of the updated template. Raises AdmissionError if it would be refused."""
