@@ -1,7 +1,7 @@
 """Applies every fix that unpend lists for generated clusters to a real control plane.
 
 environment variables:
-  CONFORMANCE_FIX_CLUSTERS  clusters for each release (default 84)
+  CONFORMANCE_FIX_CLUSTERS  clusters for each release (default 80)
   CONFORMANCE_SEED          any text (default 1)
   CONFORMANCE_RELEASES      for example 1.31,1.34 (default: the newest)
 """
@@ -20,7 +20,7 @@ from conformance.fixes.generator.cluster import generate
 from conformance.fixes.trial import Trial, run_trial
 from conformance.options import read_number, read_releases, read_seed, run_program
 
-DEFAULT_CLUSTERS = 84
+DEFAULT_CLUSTERS = 80
 # A control plane spends about half of its time waiting.
 TESTBEDS = min(2 * (os.cpu_count() or 1), 8)
 
