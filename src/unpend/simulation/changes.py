@@ -16,7 +16,7 @@ from unpend.model.objects.nodes import Node
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.storage import PersistentVolumeClaim, StorageClass
 from unpend.model.objects.workloads import CronJob, DaemonSet, Job, PodController, PodControllerStatus
-from unpend.model.patches import PatchError
+from unpend.model.patches import PatchError, compute_patch
 from unpend.scheduling.schedule_result import ScheduleResult
 from unpend.scheduling.scheduler import Scheduler
 from unpend.simulation import binding, volumes
@@ -166,14 +166,8 @@ class _ChangedCluster:
         cluster = cluster.without_nominations_of(target.unscheduled_pods)
         if target.cron_job and target.subject in self._deleted:
             yield _build_next_run(cluster, target, target.cron_job)
-        elif isinstance(updated, Pod) and key in self._recreated:
-            state = RolloutState(cluster, not_created=(target.build_recreated_pod(cluster, updated),))
-            target.check_new_pods(state, updated)
-            yield state.with_pods_deleted(target.unscheduled_pods[:1])
         elif isinstance(updated, Pod):
-            state = RolloutState(cluster, pending=(updated,))
-            target.check_new_pods(state, updated)
-            yield state
+            yield _build_bare_pod_state(cluster, target, updated, is_recreated=key in self._recreated)
         elif isinstance(updated, PodController):
             deleted_pods = [deleted for deleted in self._deleted if isinstance(deleted, Pod)]
             if isinstance(updated, Job) and key in self._recreated:
@@ -207,6 +201,19 @@ class _ChangedCluster:
         own_pods = {*self._target.unscheduled_pods, *self._pods_of_deleted_jobs}
         others = [pod for pod in scheduler.unschedulable_pods if pod not in own_pods]
         return state._replace(competing_pods=(*state.competing_pods, *filter(may_compete, others)))
+
+
+def _build_bare_pod_state(cluster: Cluster, target: FixTarget, updated: Pod, *, is_recreated: bool) -> RolloutState:
+    """An operator's other waiting pods, if the target has any, get the same change as its subject."""
+    others = target.unscheduled_pods[1:]
+    patch = list(compute_patch(target.document, to_document(updated))) if others else []
+    pods = (updated, *(with_patch(pod, patch) if patch else pod for pod in others))
+    if is_recreated:
+        state = RolloutState(cluster, not_created=tuple(target.build_recreated_pod(cluster, pod) for pod in pods))
+    else:
+        state = RolloutState(cluster, pending=pods)
+    target.check_new_pods(state, updated)
+    return state.with_pods_deleted(target.unscheduled_pods) if is_recreated else state
 
 
 def _build_next_run(cluster: Cluster, target: FixTarget, cron_job: CronJob) -> RolloutState:
