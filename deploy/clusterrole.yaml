@@ -60,7 +60,7 @@ rules:
     verbs: [list]
 
   # The rest is optional, and is read only when a question needs it.
-  # To say why a Service has no ready endpoints, and to follow a webhook to its pods:
+  # To say why a Service has no ready endpoints or would lose them in a drain, and to follow a webhook to its pods:
   - apiGroups: [""]
     resources: [endpoints, services]
     verbs: [list]
@@ -78,6 +78,10 @@ rules:
   - apiGroups: [networking.k8s.io]
     resources: [ingresses]
     verbs: [list]
+  # To recreate a Job that Kueue has admitted, without what Kueue added to it:
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads]
+    verbs: [get]
   # To show the last lines of a crashed container. It reveals whatever any container logs.
   - apiGroups: [""]
     resources: [pods/log]

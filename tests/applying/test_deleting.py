@@ -49,7 +49,7 @@ def test_a_failure_between_deleting_and_creating_says_how_to_go_on_or_back(clust
     restorable = json.loads(backup.read_text())
     assert restorable["spec"]["template"]["spec"]["nodeSelector"] == {"pool": "Memory"}
     assert "uid" not in restorable["metadata"]
-    fixed = Path(re.search(r"To finish the fix:\n  kubectl .* create -f (.*)\n  kubectl .* patch ", printed)[1])
+    fixed = Path(re.search(r"To finish the fix:\n  kubectl .* create -f (\S*) && kubectl .* patch ", printed)[1])
     assert json.loads(fixed.read_text())["spec"]["template"]["spec"]["nodeSelector"] == {"pool": "memory"}
 
 

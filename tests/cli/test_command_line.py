@@ -15,7 +15,7 @@ from unpend.report.schema import build_json_schema
 
 TOO_MUCH_CPU = {"cpu": "3"}
 WEB_PODS = ["web-1-0", "web-1-1", "web-1-2"]
-COMMAND_PREFIXES = ("kubectl ", "unpend ", "helm ", "printf ")
+COMMAND_PREFIXES = ("(values=", "kubectl ", "unpend ", "helm ", "printf ")
 
 
 @pytest.fixture

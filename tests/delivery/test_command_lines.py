@@ -16,7 +16,7 @@ def test_a_rollback_is_an_undo_and_its_other_changes_stay(kind):
     changes = [make_change(workload, LOWER_CPU), make_change(pod("web-1"), action="delete")]
     assert build_kubectl_commands(changes, make_view(workload), to_revision=13) == [
         f"kubectl -n shop rollout undo {kind.lower()}/web --to-revision=13",
-        "kubectl -n shop delete pod/web-1 --ignore-not-found",
+        "kubectl -n shop delete pod/web-1 --ignore-not-found --wait=false",
     ]
 
 

@@ -152,7 +152,8 @@ def test_pools_shows_the_machine_types_and_the_diff(page, unpend):
 
 def test_whatif_draws_the_cluster_after_the_change(page):
     parsed = page("whatif", "--drain", "worker-2", "--from", TRIVY)
-    assert parsed.texts("h1") == ["1 workload would be stranded. 3 pods would be evicted."]
+    [headline] = parsed.texts("h1")
+    assert headline.endswith("would go down meanwhile. 1 workload would be stranded. 3 pods would be evicted.")
     assert parsed.texts("li", "health") == ["worker-2"]
     assert "nowhere" in parsed.texts("td")
 

@@ -82,7 +82,7 @@ def test_a_shared_cause_is_told_once(report, dump):
 
 def test_a_drain_that_would_be_stopped_is_said_first(report, dump):
     path = dump(node("a"), node("b"), pod(on="a"), *workload("Deployment", "web", 1, ["a"]))
-    assert "would stop the drain" in report("whatif", "--drain", "a", "--from", path).split("\n\n")[1]
+    assert "would finish only with --force" in report("whatif", "--drain", "a", "--from", path).split("\n\n")[1]
 
 
 def test_coverage_has_its_grid(report):

@@ -39,7 +39,7 @@ def apply_chosen_fix(  # noqa: PLR0913 - the command's flags
     if delivery.kind == "helm" and delivery.values is not None:
         console.print_lines(*proposal.fix.side_effects)
         console.print_lines("Nothing was changed: this fix is made through Helm, and no values file was edited. Run:")
-        console.print_indented(delivery.commands)
+        console.print_commands(delivery.commands)
         return 1
     if api is None:
         raise InputError("with --from, --apply may only edit files; name them with --values, -f or -k, or drop --from")

@@ -8,6 +8,7 @@ import click
 
 from unpend.fixes.proposal import Proposal
 from unpend.report.terminal import escape_unprintable
+from unpend.text.shell import chain_commands
 
 
 def print_lines(*lines: str, end: str = "\n") -> None:
@@ -18,6 +19,10 @@ def print_lines(*lines: str, end: str = "\n") -> None:
 
 def print_indented(lines: Iterable[str]) -> None:
     print_lines(*(f"  {line}" for line in lines))
+
+
+def print_commands(commands: Iterable[str]) -> None:
+    print_indented(chain_commands(commands).split("\n"))
 
 
 def print_fix_preview(proposal: Proposal, diff: Iterable[str]) -> None:

@@ -141,7 +141,7 @@ def _print_way_forward(list_remaining_commands: Callable[[], Sequence[str]]) -> 
         return
     if commands:
         console.print_lines("", "To finish the fix:")
-        console.print_indented(commands)
+        console.print_indented([" && ".join(commands)])
 
 
 def _open_privately(path: str, flags: int) -> int:

@@ -72,6 +72,6 @@ def _save_and_replace(edit: FileEdit, entry: JournalEntry, journal: Journal) -> 
 def _print_deploy_commands(commands: Sequence[str]) -> None:
     if commands:
         console.print_lines("", "The cluster has not been changed. To change it, run:")
-        console.print_indented(commands)
+        console.print_commands(commands)
     else:
         console.print_lines("", "The cluster has not been changed.")

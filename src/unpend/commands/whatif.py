@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from unpend.commands.fix_finder import FixFinder
+from unpend.commands.loading import ProgressFactory, Source, load_with_client
 from unpend.commands.query import Query, start_question, with_conservative_sizes
 from unpend.commands.whatif_flags import WhatIfOptions, parse_node_changes
 from unpend.delivery import unapplied
@@ -19,6 +20,7 @@ from unpend.forecasts.forecast import FEW_ORDERS_WARNING, MAX_SAMPLED_PLACEMENTS
 from unpend.forecasts.node_disruption import NodeChanges
 from unpend.forecasts.outages import OutageFinder
 from unpend.forecasts.stranded import diagnose_group, diagnose_lost_pod
+from unpend.model.kinds import SERVICE_KIND
 from unpend.model.objects.nodes import ZONE_LABEL
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.policies import PodDisruptionBudget
@@ -30,6 +32,16 @@ from unpend.view import ClusterView
 _MAX_EXPLAINED_LOSSES = 5
 _MAX_EXPLAINED_WORKLOADS_PER_LOSS = 50
 _MAX_FIXED_WORKLOADS = 20
+
+
+def load_with_services(source: Source, progress: ProgressFactory) -> ClusterView:
+    """Reads every namespace of the cluster. Of all commands, only `whatif` needs the Services of healthy pods."""
+    view, client = load_with_client(source._replace(all_namespaces=True), progress)
+    if client:
+        from unpend.sources.api.optional_resources import read_optional_kind
+
+        read_optional_kind(client, view.cluster.inventory, SERVICE_KIND, source.namespace)
+    return view
 
 
 def whatif(view: ClusterView, query: Query, options: WhatIfOptions) -> WhatIfResult:

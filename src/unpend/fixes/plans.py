@@ -56,33 +56,42 @@ def plan_changes(target: FixTarget, moves: Sequence[Move], *, any_nodes: bool = 
         workload_changes = list(_list_workload_changes(target, patch))
         side_effects += _list_side_effects(target, patch)
 
-    preparations = [change for move in moves for change in move.changes_before]
-    early = [change for change in preparations if change.action != "delete"]
-    # A claim is deleted once the template that would make it again has changed.
-    late = [change for change in preparations if change.action == "delete"]
+    plan = _put_in_order(target, moves, workload_changes)
+    plan = plan._replace(side_effects=list(dict.fromkeys([*side_effects, *plan.side_effects])))
+    if isinstance(target.subject, Job) and target.subject.controller:
+        return _with_pile_cleared(target, plan, moves)
+    return plan
+
+
+def _put_in_order(target: FixTarget, moves: Sequence[Move], workload_changes: list[Change]) -> ChangePlan:
+    """Puts the moves' other changes around those of the workload. The side effects are only those of the order."""
     added_nodes = [change for move in moves for change in move.added_nodes]
-    if added_nodes and workload_changes and isinstance(target.subject, StatefulSet):
-        # Given space first, it would make its next pod from the old template, and never replace it while that waits.
-        late = [*added_nodes, *(change for change in early if change.action == "evict"), *late]
-        early = [change for change in early if change.action != "evict"]
-        side_effects.append(_STATEFUL_SET_FIRST)
-    else:
-        early = [*added_nodes, *early]
+    preparations = [*added_nodes, *(change for move in moves for change in move.changes_before)]
+    side_effects = []
+    postponed = []
+    if workload_changes and isinstance(target.subject, StatefulSet):
+        # Given space or admitted first, it would make its next pod from the old template, and never replace that.
+        if added_nodes:
+            postponed += [*added_nodes, *(change for change in preparations if change.action == "evict")]
+            side_effects.append(_STATEFUL_SET_FIRST)
+        if not target.unscheduled_pods:
+            postponed += [change for change in preparations if change.object.kind in (*_ADMISSION_KINDS, "Namespace")]
+    # A claim is deleted once the template that would make it again has changed.
+    postponed += [change for change in preparations if change.action == "delete"]
+    early = [change for change in preparations if change not in postponed]
     last = [change for move in moves for change in move.changes_after]
-    changes = [*early, *workload_changes[:1], *late, *workload_changes[1:], *last]
-    if not workload_changes and any(change.object.kind in _ADMISSION_KINDS for change in early):
+    changes = [*early, *workload_changes[:1], *postponed, *workload_changes[1:], *last]
+
+    # Only a change of its workload makes a controller try again at once.
+    after_workload = postponed if workload_changes else early
+    if any(change.object.kind in _ADMISSION_KINDS for change in after_workload):
         if find_revision_refusal(target.subject):
             # It comes first: afterwards it could find the new room taken by the ReplicaSet that was refused.
             changes.insert(0, Change("restart", reference_to(target.subject)))
             side_effects.append(_RESTART_TO_RETRY)
         else:
             side_effects.append(Note(RETRY_DELAY))
-    plan = ChangePlan(changes, list(dict.fromkeys(side_effects)))
-    return (
-        _with_pile_cleared(target, plan, moves)
-        if isinstance(target.subject, Job) and target.subject.controller
-        else plan
-    )
+    return ChangePlan(changes, side_effects)
 
 
 def _with_pile_cleared(target: FixTarget, plan: ChangePlan, moves: Sequence[Move]) -> ChangePlan:

@@ -16,7 +16,9 @@ def test_a_rollback_comes_first_if_the_change_is_the_obstacle(entry, kind):
     assert (fix["title"], fix["risk"]) == ("Roll back to revision 1", "low")
     undo, *deletions = fix["delivery"]["commands"]
     assert undo == f"kubectl -n shop rollout undo {kind.lower()}/p --to-revision=1"
-    assert deletions == (["kubectl -n shop delete pod/p-2 --ignore-not-found"] if kind == "StatefulSet" else [])
+    assert deletions == (
+        ["kubectl -n shop delete pod/p-2 --ignore-not-found --wait=false"] if kind == "StatefulSet" else []
+    )
     assert not [effect for effect in fix["sideEffects"] if "replaces" in effect]
 
 

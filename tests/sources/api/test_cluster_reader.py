@@ -144,7 +144,7 @@ def test_the_shipped_role_grants_exactly_what_is_read():
         granted += itertools.product(rule["apiGroups"], rule["resources"], rule["verbs"])
     needed = [(kind.group, kind.resource, "get" if kind == CONFIG_MAP_KIND else "list") for kind in ALL_KINDS.values()]
     needed += [(kind.group, kind.plural, "list") for kind in (*OPERATOR_KINDS.values(), INGRESS_KIND)]
-    needed.append(("", "pods/log", "get"))
+    needed += [("", "pods/log", "get"), ("kueue.x-k8s.io", "workloads", "get")]
     assert sorted(granted) == sorted(needed)
 
     agents = [agent for profile in read_operator_profiles([]) for agent in profile.agents]

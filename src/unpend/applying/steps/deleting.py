@@ -19,7 +19,7 @@ from unpend.applying.change_detection import ObjectChangedError
 from unpend.applying.object_client import Document, ObjectClient
 from unpend.applying.steps.step import ApplyStep, build_preconditions, encode_backup
 from unpend.applying.writes import send_write
-from unpend.delivery.kubectl.command_lines import format_deletion, list_cascade_flags
+from unpend.delivery.kubectl.command_lines import format_deletion, list_cascade_flags, list_wait_flags
 from unpend.delivery.kubectl.server_fields import without_server_fields
 from unpend.errors import ClusterError
 from unpend.model.patches import value_at
@@ -94,7 +94,7 @@ class _DeletingStep(ApplyStep):
         raise ClusterError(f"{self.target} is still there after {self.context.timeout:g}s; a finalizer may hold it")
 
     def _list_deletion_commands(self, *flags: str) -> list[str]:
-        """Returns the command that deletes the original if it is still there, and waits until it has gone."""
+        """Returns the command that deletes the original if it is still there."""
         if self._is_seen_gone or self._deletion.state == "not needed":
             return []
         kubectl = partial(self.context.format_kubectl, self.target)
@@ -116,7 +116,7 @@ class DeleteStep(_DeletingStep):
             self._wait_until_gone()
 
     def list_remaining_commands(self) -> list[str]:
-        return self._list_deletion_commands()
+        return self._list_deletion_commands(*list_wait_flags(self.target))
 
     def _delete_if_needed(self, live: Document | None) -> None:
         if live is None or change_detection.is_gone(live, self._last_seen) or change_detection.is_being_deleted(live):

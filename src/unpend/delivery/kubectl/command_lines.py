@@ -89,6 +89,14 @@ def list_cascade_flags(target: Reference) -> list[str]:
     return ["--cascade=orphan"] if target.kind == "StatefulSet" else []
 
 
+def list_wait_flags(target: Reference) -> list[str]:
+    """The flags for deleting an object that a controller makes again.
+
+    kubectl waits for a pod by its name. If a StatefulSet's next pod is there first, it waits for that one to go.
+    """
+    return ["--wait=false"] if target.kind == "Pod" else []
+
+
 def _classify_change(change: Change) -> tuple[bool, str | None]:
     """Whether it deletes a Job, of which a CronJob may have piled up hundreds, and in which namespace it acts."""
     return change.action == "delete" and change.object.kind == "Job", change.object.namespace
@@ -130,7 +138,7 @@ def _format_change(change: Change, cluster: Cluster, kubectl: _CommandFormatter)
         case "evict":
             return _format_eviction(change.object, kubectl)
         case "delete":
-            return format_deletion(change.object, kubectl)
+            return format_deletion(change.object, kubectl, *list_wait_flags(change.object))
         case "recreate":
             from unpend.delivery.kubectl.recreation import format_recreation
 
