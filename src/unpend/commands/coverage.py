@@ -31,7 +31,7 @@ def coverage(view: ClusterView, query: Query) -> CoverageResult:
         raise error(f"coverage needs the nodes, but {cluster.why_nodes_unknown}")
     operators = find_operators(cluster, view.operator_profiles, parse_config_map_value)
     finder = FixFinder(with_conservative_sizes(view), query, operators)
-    if target.name and not finder.agents:
+    if target.name and not finder.gaps.agents:
         raise targets.make_no_agent_error(cluster, target, live=view.origin.is_live)
 
     incomplete_reason = None
@@ -42,17 +42,17 @@ def coverage(view: ClusterView, query: Query) -> CoverageResult:
             or explain_unseen_pods(cluster, target.namespace)
         )
     warnings = list_report_warnings(view, target.namespace, told=incomplete_reason)
-    for text, rule in zip(query.ignored_gaps, finder.ignore_rules, strict=True):
+    for text, rule in zip(query.ignored_gaps, finder.gaps.ignore_rules, strict=True):
         if not rule.nodes:
             warnings.append(f"--ignore {text} matches no node here.")
-        elif not any(map(rule.applies_to, finder.agents)):
+        elif not any(map(rule.applies_to, finder.gaps.agents)):
             warnings.append(f"--ignore {text} matches no agent here.")
-    agents = [_examine_agent(view, finder, agent) for agent in finder.agents]
+    agents = [_examine_agent(view, finder, agent) for agent in finder.gaps.agents]
     return CoverageResult(view, target, agents, warnings, incomplete_reason)
 
 
 def _examine_agent(view: ClusterView, finder: FixFinder, agent: Agent) -> AgentResult:
-    agent_coverage = finder.coverage_of(agent)
+    agent_coverage = finder.gaps.coverage_of(agent)
     waiting, options = [], FixOptions([], [])
     if agent_coverage.blocked:
         waiting = _diagnose_waiting_pods(view, agent)

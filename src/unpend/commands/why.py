@@ -33,9 +33,10 @@ def why(view: ClusterView, query: Query) -> WhyResult:
         from unpend.commands.fix_finder import FixFinder
 
         finder = FixFinder(with_conservative_sizes(view), query, operators)
-        findings = [*finder.diagnose_named_agents(findings), *findings]
+        if operators or query.target.name or query.ignored_gaps:
+            findings = [*finder.gaps.diagnose_named_agents(findings), *findings]
+            gap_notes = list(finder.gaps.describe_unseen_gaps(findings))
         pods = finder.add_fixes(findings)
-        gap_notes = list(finder.describe_unseen_gaps(findings))
     unseen = explain_incomplete_answer(view.cluster, query.target)
     is_all_well = not (findings or gap_notes or unseen)
     warnings = list_report_warnings(view, query.target.namespace, findings, is_all_well=is_all_well, told=unseen)
