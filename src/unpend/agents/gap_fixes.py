@@ -87,8 +87,9 @@ def _closes_gaps(coverage: Coverage, changes: Sequence[Change]) -> bool:
     target = coverage.agent.fix_target
     try:
         document = apply_patch(target.document, collect_patch(changes, target.subject))
-        pod = coverage.agent.build_pod(value_at(document, target.template_path))
-        return not describe_remaining_problem(coverage, pod)
+        template = value_at(document, target.template_path)
+        _check_pod_security(coverage.agent, template)
+        return not describe_remaining_problem(coverage, coverage.agent.build_pod(template))
     except (AdmissionError, PatchError):
         return False
 
@@ -107,8 +108,7 @@ def search_gap_fix(coverage: Coverage, agent: Agent) -> GapFix:
     for _ in range(_MAX_ROUNDS):
         template = _apply_moves(agent.fix_target.template, moves)
         try:
-            if isinstance(agent, DaemonSetAgent):
-                agent.fix_target.check_pod_security(agent.cluster, template)
+            _check_pod_security(agent, template)
             pod = agent.build_pod(template)
         except AdmissionError as error:
             gap_fix = GapFix(moves, template, _describe_refusal(error), is_refused=True)
@@ -130,8 +130,7 @@ def search_gap_fix(coverage: Coverage, agent: Agent) -> GapFix:
 
 
 def _suggest_admission_moves(agent: Agent, error: AdmissionError) -> tuple[Move, ...]:
-    """An operator's agent has no setting for its securityContext."""
-    if not isinstance(error, PodSecurityError) or not isinstance(agent, DaemonSetAgent):
+    if not isinstance(error, PodSecurityError):
         return ()
     from unpend.fixes.moves.pod_security import suggest_security_settings
 
@@ -182,14 +181,29 @@ def _group_missed_nodes(coverage: Coverage, pod: Pod) -> list[BlockedNodes]:
     # With maxSurge, a DaemonSet's new pod has to fit beside its old one.
     has_surge = isinstance(subject, DaemonSet) and daemon_sets.has_max_surge(subject)
     failures = coverage.find_failures(pod, preempting=coverage.covered, cluster=coverage.cluster if has_surge else None)
-    # No move removes a reported failure, other than a quota's, which is checked anew.
+    # No move removes a reported failure, other than a quota's or Pod Security's, which are checked anew.
+    rechecked = ("quota", "admission") if _is_refused_by_pod_security(coverage.agent) else ("quota",)
     failures += [
         failure
         for failure in coverage.failures
-        if isinstance(failure.blocker, ReportedBlocker) and failure.blocker.code != "quota"
+        if isinstance(failure.blocker, ReportedBlocker) and failure.blocker.code not in rechecked
     ]
     missed = needed & union(failure.nodes for failure in failures)
     return group_by_failures(coverage.cluster, missed, failures, missed)
+
+
+def _is_refused_by_pod_security(agent: Agent) -> bool:
+    try:
+        _check_pod_security(agent, agent.fix_target.template)
+    except PodSecurityError:
+        return True
+    return False
+
+
+def _check_pod_security(agent: Agent, template: RawObject) -> None:
+    """Only a DaemonSet's template is known whole."""
+    if isinstance(agent, DaemonSetAgent):
+        agent.fix_target.check_pod_security(agent.cluster, template)
 
 
 def _suggest_moves(coverage: Coverage, agent: Agent, pod: Pod) -> Iterator[Move]:
@@ -303,11 +317,15 @@ def find_request_limits(coverage: Coverage) -> dict[str, int]:
     return limits
 
 
+def _shows_refusal(coverage: Coverage) -> bool:
+    return any(blocker.code == "admission" for group in coverage.gap_groups for blocker in group.blockers)
+
+
 def explain_failed_search(coverage: Coverage, gap_fix: GapFix) -> list[Note]:
     if not gap_fix.remaining_problem:
         return []
     if not gap_fix.moves and gap_fix.is_refused:
-        return [Note(gap_fix.remaining_problem)]
+        return [] if _shows_refusal(coverage) else [Note(gap_fix.remaining_problem)]
     if not gap_fix.moves:
         # Nobody expects a toleration to fix an image or a refusal.
         if all(isinstance(blocker, ReportedBlocker) for group in coverage.gap_groups for blocker in group.blockers):

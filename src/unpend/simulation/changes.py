@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from functools import cache, partial
 
 import msgspec
 from msgspec.structs import replace
@@ -22,6 +23,7 @@ from unpend.scheduling.scheduler import Scheduler
 from unpend.simulation import binding, volumes
 from unpend.simulation.admission import disruption_budgets, quotas
 from unpend.simulation.admission.errors import AdmissionError
+from unpend.simulation.admission.pods import with_doubtful_selector
 from unpend.simulation.controllers import daemon_sets, pod_templates
 from unpend.simulation.controllers.fix_target import FixTarget, check_displaced_pods
 from unpend.simulation.controllers.start_states import admit_revision, build_start_state
@@ -43,7 +45,7 @@ def simulate_changes(
     results = []
     try:
         for start in _ChangedCluster(target, changes).list_start_states(scheduler):
-            for state in list_volume_outcomes(_without_gates(start), target.cluster):
+            for state in list_volume_outcomes(_without_gates(_with_doubtful_selector(start)), target.cluster):
                 results.append(explore(state, scheduler, max_states))
                 if not results[-1].succeeded:
                     return results[-1]
@@ -165,9 +167,15 @@ class _ChangedCluster:
         updated = self._stored.get(key, target.subject)
         cluster = cluster.without_nominations_of(target.unscheduled_pods)
         if target.cron_job and target.subject in self._deleted:
-            yield _build_next_run(cluster, target, target.cron_job)
+            cron_job = cluster.get(CronJob, target.cron_job.name, target.cron_job.namespace)
+            yield _build_next_run(cluster, target, cron_job or target.cron_job)
         elif isinstance(updated, Pod):
-            yield _build_bare_pod_state(cluster, target, updated, is_recreated=key in self._recreated)
+            is_recreated = key in self._recreated
+            if is_recreated and updated.spec.node_name and updated.status.container_statuses:
+                # A pod that ran does not show whether its author chose the node, so it must start either way.
+                unpinned = replace(updated, spec=replace(updated.spec, node_name=""))
+                yield _build_bare_pod_state(cluster, target, unpinned, is_recreated=True)
+            yield _build_bare_pod_state(cluster, target, updated, is_recreated=is_recreated)
         elif isinstance(updated, PodController):
             deleted_pods = [deleted for deleted in self._deleted if isinstance(deleted, Pod)]
             if isinstance(updated, Job) and key in self._recreated:
@@ -213,7 +221,7 @@ def _build_bare_pod_state(cluster: Cluster, target: FixTarget, updated: Pod, *, 
     else:
         state = RolloutState(cluster, pending=pods)
     target.check_new_pods(state, updated)
-    return state.with_pods_deleted(target.unscheduled_pods) if is_recreated else state
+    return state.with_pods_deleted([pod for pod in target.pods if pod.is_active]) if is_recreated else state
 
 
 def _build_next_run(cluster: Cluster, target: FixTarget, cron_job: CronJob) -> RolloutState:
@@ -235,6 +243,16 @@ def _list_daemon_set_states(update: WorkloadUpdate, cluster: Cluster) -> Iterato
     yield state._replace(replacements=(), superseded=())
     for replacement in state.replacements:
         yield RolloutState(cluster, replacements=(replacement,), uses_surge=state.uses_surge)
+
+
+def _with_doubtful_selector(state: RolloutState) -> RolloutState:
+    """A fix must also work if the namespace's node selector turns out to be in force."""
+    # Replicas may be one and the same object, by which the exploration knows them to be alike.
+    admit = cache(partial(with_doubtful_selector, state.cluster))
+    return state._replace(
+        not_created=tuple(map(admit, state.not_created)),
+        replacements=tuple((old_pod, admit(successor)) for old_pod, successor in state.replacements),
+    )
 
 
 def _without_gates(state: RolloutState) -> RolloutState:

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.admission_builders import SELECTOR, list_titles, namespace
 from tests.support.builders import event, node, outcomes, pod, taint, workload
+from tests.support.quota_builders import exceeded, quota, refusal
 
 TEAM_B = {"nodeSelector": {"team": "b"}}
 NODES = [node("a", {"team": "b"}, {"cpu": "500m"}), node("b", {"team": "shared"})]
@@ -74,8 +75,8 @@ def test_pods_that_are_older_than_the_correction_are_created_again(fix):
 def test_a_conflicting_selector_gives_way(fix):
     text = 'pods "p" is forbidden: pod node label selector conflicts with its namespace node label selector'
     objects = workload("Deployment", pod_spec={"nodeSelector": {"team": "shared"}}, pending=0)
-    refusal = event("FailedCreate", text, ("ReplicaSet", "p-1"))
-    entry = fix(namespace(annotations={SELECTOR: "team=b"}), *NODES, pod("old", on="b"), *objects, refusal)
+    conflict = event("FailedCreate", text, ("ReplicaSet", "p-1"))
+    entry = fix(namespace(annotations={SELECTOR: "team=b"}), *NODES, pod("old", on="b"), *objects, conflict)
     assert list_titles(entry) == ["Drop the nodeSelector team=shared, and follow the namespace's"]
 
 
@@ -103,3 +104,11 @@ def test_a_gpu_toleration_is_added_if_pods_or_the_platform_say_so(check, kubelet
     other = workload("Deployment", "other", on=["a"], requests={GPU: "1"}, pod_spec={"tolerations": written})
     manifest = workload("Deployment", requests={GPU: "1"})[0]
     assert check(manifest, gpu_node, *with_admitted_pod(other, tolerations=admitted)) == outcome
+
+
+@pytest.mark.parametrize(("selector", "is_listed"), [("team=b", False), ("team=none", True)])
+def test_a_fix_works_with_a_selector_that_may_be_newer_than_the_pods(fix, selector, is_listed):
+    objects = workload("Deployment", requests={"cpu": "1"}, pending=0)
+    rules = quota({"pods": (1, 1)}), refusal(exceeded("pods"))
+    entry = fix(namespace(annotations={SELECTOR: selector}), *NODES, pod("old", on="b"), *objects, *rules)
+    assert ("Raise quota q: pods from 1 to 2" in list_titles(entry)) == is_listed

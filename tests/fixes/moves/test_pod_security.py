@@ -165,3 +165,10 @@ def test_whatif_foresees_the_refusal_from_a_snapshot_too(unpend, dump, tmp_path)
         ran = unpend("whatif", "--drain", "a", "--from", path, "-o", "json")
         assert outcomes(ran)["p"] == (0, 1, "no")
         assert "AppArmor" in ran.out
+
+
+def test_a_refused_daemon_set_gets_the_patch_in_coverage(agents):
+    objects = workload("DaemonSet", pending=0)
+    objects[0]["status"] = {"desiredNumberScheduled": 1, "observedGeneration": 1}
+    agent = agents(namespace("restricted"), node("a"), *objects, refusal(about=("DaemonSet", "p")))["p"]
+    assert list_titles(agent) == [f"Set {SETTINGS}"]

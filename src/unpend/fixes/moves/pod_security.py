@@ -43,6 +43,10 @@ def suggest_security_settings(target: FixTarget, error: PodSecurityError) -> Ite
     if not error.is_curable:
         return
     overruled = [violation for violation in error.violations if not violation.is_omission]
+    impact = Impact.FREE if overruled else Impact.CORRECTION
+    if not error.is_of_present_template and any(pod.is_ready for pod in target.pods):
+        # An image that runs well now may no longer start.
+        impact = Impact.WEAKENS_GUARANTEE
     yield Move(
         key="security context",
         title=f"set the securityContext that Pod Security level {error.level} demands",
@@ -50,7 +54,7 @@ def suggest_security_settings(target: FixTarget, error: PodSecurityError) -> Ite
         cost=_SETTINGS_BOUND.cost,
         side_effects=tuple(_list_side_effects(target, error, overruled)),
         build_patch=partial(build_security_patch, error.violations),
-        impact=Impact.FREE if overruled else Impact.CORRECTION,
+        impact=impact,
     )
 
 

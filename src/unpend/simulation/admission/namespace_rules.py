@@ -2,7 +2,8 @@
 
 They work only through the admission plugins PodNodeSelector and PodTolerationRestriction, which are off by default,
 or on OpenShift. The API does not say which plugins are on, so the pods have to show it. Where none does, an annotation
-is taken to work, since somebody has written it.
+is taken to work, since somebody has written it. Running pods that lack a selector leave a doubt, as they may be older
+than the annotation: a forecast then goes without the selector, and a fix must work with it.
 """
 
 from collections.abc import Iterable
@@ -17,7 +18,7 @@ from unpend.catalog.admission_plugins import (
 )
 from unpend.cluster.cluster import Cluster
 from unpend.model.meta import Namespace
-from unpend.model.objects.nodes import Toleration
+from unpend.model.objects.nodes import Node, Toleration
 from unpend.model.objects.pods import Pod, PodSpec
 from unpend.simulation.admission import plugin_evidence
 from unpend.simulation.admission.errors import AdmissionError, NamespaceSelectorError, list_refusals
@@ -35,20 +36,24 @@ def parse_selector(text: str) -> dict[str, str]:
     return {key.strip(): value.strip() for key, equals, value in entries if equals}
 
 
-def find_node_selector(cluster: Cluster, namespace: str) -> dict[str, tuple[str, str]]:
-    """What the namespace adds to the nodeSelector of new pods: by label, the value and the annotation that sets it."""
+def find_node_selector(cluster: Cluster, namespace: str, *, in_doubt: bool = False) -> dict[str, tuple[str, str]]:
+    """What the namespace adds to the nodeSelector of new pods: by label, the value and the annotation that sets it.
+
+    With `in_doubt`, it gives what may be added or not, as far as the pods show.
+    """
     annotations = _get_annotations(cluster, namespace)
+    wanted_verdict = None if in_doubt else True
     return {
         key: (value, annotation)
         for annotation in NODE_SELECTOR_ANNOTATIONS
-        if annotation in annotations and cluster.cached_as_read(_is_selector_enforced, annotation)
+        if annotation in annotations and cluster.cached_as_read(_is_selector_enforced, annotation) is wanted_verdict
         for key, value in parse_selector(annotations[annotation]).items()
     }
 
 
-def with_node_selector(cluster: Cluster, namespace: str, spec: PodSpec) -> PodSpec:
+def with_node_selector(cluster: Cluster, namespace: str, spec: PodSpec, *, in_doubt: bool = False) -> PodSpec:
     """Raises NamespaceSelectorError if the pod wants another value for one of the labels."""
-    selector = find_node_selector(cluster, namespace)
+    selector = find_node_selector(cluster, namespace, in_doubt=in_doubt)
     for key, (value, annotation) in selector.items():
         if spec.node_selector.get(key, value) != value:
             own, imposed = format_quote(f"{key}={spec.node_selector[key]}"), format_quote(f"{key}={value}")
@@ -108,8 +113,8 @@ def _asks_for_resources(spec: PodSpec) -> bool:
     return any(container.resources.requests.get(name) for container in containers for name in ("cpu", "memory"))
 
 
-def _is_selector_enforced(cluster: Cluster, annotation: str) -> bool:
-    """An older pod may be older than the annotation too, so only a namespace's newest speaks against the plugin."""
+def _is_selector_enforced(cluster: Cluster, annotation: str) -> bool | None:
+    """Goes by each namespace's newest pod. None if only pods that may be older than the annotation lack it."""
     selectors = {
         namespace.name: selector
         for namespace in cluster.inventory.all(Namespace)
@@ -121,14 +126,23 @@ def _is_selector_enforced(cluster: Cluster, annotation: str) -> bool:
     for pod in cluster.pods:
         if pod.metadata.namespace in selectors:
             pods_by_namespace.setdefault(pod.namespace, []).append(pod)
-    is_missing_somewhere = False
+    lacking = []
     for name, pods in pods_by_namespace.items():
         pod = plugin_evidence.find_newest(pods)
         written = plugin_evidence.read_template_spec(cluster, pod)
         if written and selectors[name].keys() & pod.spec.node_selector.keys() - written.node_selector.keys():
             return True
-        is_missing_somewhere |= not selectors[name].items() <= pod.spec.node_selector.items()
-    return not is_missing_somewhere
+        if not selectors[name].items() <= pod.spec.node_selector.items():
+            lacking.append(pod)
+    if not lacking:
+        return True
+    nodes = cluster.inventory.all(Node)
+    for pod in lacking:
+        # A selector that no node matches would have stopped every new pod, and somebody would have noticed.
+        is_usable = any(selectors[pod.namespace].items() <= node.metadata.labels.items() for node in nodes)
+        if not (pod.spec.node_name and is_usable):
+            return False
+    return None
 
 
 def _are_tolerations_restricted(cluster: Cluster) -> bool:

@@ -61,6 +61,16 @@ def find_namespace_selector(cluster: Cluster, namespace: str) -> dict[str, str]:
     return {key: value for key, (value, _) in namespace_rules.find_node_selector(cluster, namespace).items()}
 
 
+def with_doubtful_selector(cluster: Cluster, pod: Pod) -> Pod:
+    """Adds the namespace's selector that `admit_pod` leaves out for doubt. May raise AdmissionError."""
+    if not _has_placement_annotation(cluster, pod.namespace):
+        return pod
+    from unpend.simulation.admission import namespace_rules
+
+    spec = namespace_rules.with_node_selector(cluster, pod.namespace, pod.spec, in_doubt=True)
+    return pod if spec == pod.spec else replace(pod, spec=spec)
+
+
 def _has_placement_annotation(cluster: Cluster, name: str) -> bool:
     namespace = cluster.get(Namespace, name)
     return namespace is not None and not PLACEMENT_ANNOTATIONS.isdisjoint(namespace.metadata.annotations)
