@@ -152,6 +152,20 @@ def test_apply_patches_the_resource_and_says_that_no_pod_has_come(user):
     assert user.api.get(cluster)["spec"]["affinity"] == {"tolerations": [TOLERATION]}
 
 
+def test_a_kustomization_gets_a_patch_of_the_resource(user, tmp_path):
+    folder = tmp_path / "database"
+    folder.mkdir()
+    (folder / "cluster.yaml").write_text(yaml.safe_dump(user.describe(POSTGRES) | {"spec": {"instances": 1}}))
+    (folder / "kustomization.yaml").write_text("resources: [cluster.yaml]\n")
+    user.check_output("kubectl", "apply", "-k", folder)
+    user.add_pod(user.api.get(user.describe(POSTGRES)))
+    commands = user.find_commands("-k", folder)
+    assert user.run_fix("-k", folder, "--apply", "--yes").returncode == 0
+    user.check_output("sh", "-ec", commands)
+    assert user.api.get(user.describe(POSTGRES))["spec"] == {"instances": 1, "affinity": {"tolerations": [TOLERATION]}}
+    assert user.api.items("v1", "Pod", user.namespace) == []
+
+
 def test_the_fix_is_carried_on_to_the_helm_value(user, tmp_path):
     chart = tmp_path / "stack"
     (chart / "templates").mkdir(parents=True)

@@ -142,7 +142,9 @@ class ResourceSpec(_ProfileStruct, frozen=True):
     # Whether the operator lays the resource's containers over its own by name, so that one may be added to change it.
     merges_containers: bool = False
     # The fields whose whole default is lost once a part of them is set.
-    replaces_defaults: tuple[Literal["resources", "affinity"], ...] = ()
+    replaces_defaults: tuple[Literal["resources", "affinity", "securityContext", "readinessProbe"], ...] = ()
+    # The container whose resources an init container gets if it has none of its own.
+    resources_inherited_from: str = ""
     # With `ignores`, the resource does not pass a change on to the resource that it has made.
     on_change: Literal["keepsPods", "replacesPods", "ignores"] = "keepsPods"
     # Whether no patch can make the change.

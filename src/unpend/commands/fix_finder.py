@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from unpend.agents.operators import Operator
+from unpend.agents.operators import Operator, may_come_from_resource
 from unpend.commands.fix_delivery import DeliverFunction, FixDelivery
 from unpend.commands.query import Query
 from unpend.diagnosis.findings import Finding, Verdict
@@ -50,6 +50,8 @@ class FixFinder:
         self._cluster = view.cluster
         self._query = query
         self._operators = operators
+        self._has_own_delivery = deliver is not None
+        self._pod_groups: dict[Pod, FixTarget] = {}
         self._delivery = FixDelivery(view, query.config_files, self.gaps if operators else None, deliver)
 
     @cached_property
@@ -162,7 +164,17 @@ class FixFinder:
             from unpend.simulation.controllers.cron_jobs import find_newest_of_pile
 
             workload = find_newest_of_pile(self._cluster, workload)
-        return FixTarget(self._cluster, workload)
+        return self._find_pod_group(workload) or FixTarget(self._cluster, workload)
+
+    def _find_pod_group(self, pod: Pod | PodController) -> FixTarget | None:
+        """Only the usual delivery makes the change in a resource, where it reaches the pod's siblings."""
+        if not isinstance(pod, Pod) or not pod.is_waiting_for_scheduler or self._has_own_delivery:
+            return None
+        if pod not in self._pod_groups and may_come_from_resource(self._cluster, pod, self._view.operator_profiles):
+            from unpend.commands.pod_groups import group_waiting_siblings
+
+            self._pod_groups |= group_waiting_siblings(self._view, pod)
+        return self._pod_groups.get(pod)
 
     def _limit_requests(self, target: FixTarget) -> None:
         """One setting shapes the pods of an operator's agent for all nodes."""

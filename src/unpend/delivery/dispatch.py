@@ -20,8 +20,9 @@ from unpend.view import ClusterView
 def deliver_fix(proposal: Proposal, view: ClusterView, config_files: ConfigFiles) -> list[Proposal]:
     """Gives a fix its delivery. A fix of an operator's Job or pod may come back twice: for once, and for good."""
     if may_come_from_resource(view.cluster, proposal.subject, view.operator_profiles):
-        from unpend.delivery.operators.resource_fixes import move_to_resource
+        from unpend.delivery.operators.resource_fixes import move_to_resource, with_claim_warning
 
+        proposal = with_claim_warning(proposal, view)
         if forms := move_to_resource(proposal, view, partial(_find_resource, view, config_files)):
             return [_deliver_patch_of_resource(form, view, config_files) for form in forms]
     return _deliver_to_configured_object(proposal, view, config_files)

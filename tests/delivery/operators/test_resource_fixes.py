@@ -6,7 +6,20 @@ from copy import deepcopy
 import pytest
 import yaml
 
-from tests.support.builders import HOST, affinity_term, api_object, container, node, pod, pod_anti_affinity, workload
+from tests.support.builders import (
+    HOST,
+    affinity_term,
+    api_object,
+    claim,
+    claim_volumes,
+    container,
+    event,
+    node,
+    pod,
+    pod_anti_affinity,
+    storage_class,
+    workload,
+)
 from tests.support.container_builders import backing_off, ended, ready_node, started_pod
 from tests.support.operator_builders import (
     NODES,
@@ -27,6 +40,7 @@ TYPO, MEANT = {"pool": "dataa"}, {"pool": "data"}
 STRIMZI, RAY, GAMES = "kafka.strimzi.io/v1", "ray.io/v1", "games.example.com/v1"
 BROKER = {"strimzi.io/cluster": "main", "strimzi.io/pool-name": "brokers", "strimzi.io/component-type": "kafka"}
 WORKER = {"ray.io/node-type": "worker", "ray.io/group": "large"}
+KIBANA = "kibana.k8s.elastic.co/v1", "Kibana"
 SECRET = "made-up-51c7"
 
 
@@ -149,6 +163,78 @@ def test_eck_gets_the_right_node_set_and_keeps_its_default_resources(fixes):
     assert fix["changes"][0]["patch"][0] == {"op": "test", "path": "/spec/nodeSets/1/name", "value": "hot"}
     [field] = fixes(*OPEN_NODES, *made)[0]["changes"][0]["manifest"]
     assert field == "spec.nodeSets[name=hot].podTemplate.spec.containers[name=elasticsearch].resources.requests.cpu"
+
+
+@pytest.mark.parametrize("init_resources", [None, {"requests": {"cpu": "3"}}])
+def test_an_init_container_goes_on_inheriting_its_resources(fixes, init_resources):
+    main, init = (container(name, {"cpu": "3"}) for name in ("kibana", "prepare"))
+    written = {"containers": [main], "initContainers": [{"name": "prepare", "resources": init_resources}]}
+    resource = custom_resource(*KIBANA, podTemplate={"spec": written})
+    fix = fixes(*OPEN_NODES, resource, *made_by(resource, "Deployment", containers=[main], initContainers=[init]))[0]
+    patched = patch_spec(resource, fix)["podTemplate"]["spec"]
+    lowered = {"requests": {"cpu": "1800m"}}
+    assert patched["containers"][0]["resources"] == lowered
+    assert patched["initContainers"][0]["resources"] == (init_resources and lowered)
+
+
+def test_a_pod_security_patch_keeps_the_default_that_it_replaces(fixes):
+    resource = custom_resource(*KIBANA, count=1)
+    confined = container(securityContext={"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}})
+    made = made_by(resource, "StatefulSet", containers=[confined], securityContext={"fsGroup": 1000})[0]
+    namespace = api_object("Namespace", "shop", meta={"labels": {"pod-security.kubernetes.io/enforce": "restricted"}})
+    message = 'pods "p-0" is forbidden: violates PodSecurity "restricted:latest": runAsNonRoot != true (pod)'
+    refusal = event("FailedCreate", message, ("StatefulSet", "p"))
+    fix = fixes(*OPEN_NODES, namespace, resource, made | {"status": {"replicas": 0}}, refusal)[0]
+    assert patch_spec(resource, fix)["podTemplate"]["spec"]["securityContext"] == {
+        "fsGroup": 1000,
+        "runAsNonRoot": True,
+        "seccompProfile": {"type": "RuntimeDefault"},
+    }
+
+
+def test_a_first_template_has_the_containers_that_its_schema_demands(fixes):
+    resource = custom_resource("postgresql.cnpg.io/v1", "Pooler", instances=1)
+    fix = fixes(*NODES, resource, *made_by(resource, "Deployment"))[0]
+    assert patch_spec(resource, fix)["template"] == {"spec": {"containers": [], "tolerations": [TOLERATION]}}
+
+
+def test_a_container_that_overrides_the_resources_gets_the_change(fixes):
+    main = container("prometheus", {"cpu": "3"})
+    resource = prometheus(containers=[main])
+    fix = fixes(*OPEN_NODES, resource, *made_by(resource, "StatefulSet", containers=[main]))[0]
+    assert patch_spec(resource, fix) == {"replicas": 1, "containers": [container("prometheus", {"cpu": "1800m"})]}
+
+
+def test_a_paused_resource_is_pointed_out(fixes):
+    resource = prometheus(paused=True)
+    assert mentions(fixes(*NODES, resource, *made_by(resource, "StatefulSet"))[0], "is paused")
+
+
+def test_the_fix_of_a_claim_names_the_resource_that_made_it(fixes):
+    resource = custom_resource(STRIMZI, "KafkaNodePool", "brokers", replicas=1)
+    made = made_by(resource, "Pod", labels=BROKER, volumes=claim_volumes("data"))
+    fix = fixes(*OPEN_NODES, resource, *made, claim(storageClassName="diskk"), storage_class())[0]
+    assert list_actions(fix) == [("recreate", "PersistentVolumeClaim")]
+    assert mentions(fix, "Set the class in KafkaNodePool shop/brokers too")
+
+
+def test_the_waiting_pods_of_one_field_share_a_fix_that_places_them_all(unpend, dump, fixes):
+    resource = custom_resource(STRIMZI, "KafkaNodePool", "brokers", resources={"requests": {"cpu": "3"}})
+    containers = [container("kafka", {"cpu": "3"})]
+    pods = [made_by(resource, "Pod", name, BROKER, containers=containers)[0] for name in "pq"]
+    entries = unpend("fix", "-A", "--from", dump(*OPEN_NODES, resource, *pods), "-o", "json").pods
+    fix = entries["p"]["fixes"][0]
+    assert patch_spec(resource, fix)["resources"] == {"requests": {"cpu": "900m"}}
+    assert entries["q"]["fixes"][0] == fix == fixes(*OPEN_NODES, resource, *pods, flags=("q", "-n", "shop"))[0]
+
+
+def test_a_patch_of_the_resource_is_joined_with_a_new_node(fixes):
+    resource = postgres(affinity={"nodeSelector": TYPO})
+    labels = MEANT | {"eks.amazonaws.com/nodegroup": "data", "node.kubernetes.io/instance-type": "m5.large"}
+    made = made_by(resource, "Pod", nodeSelector=TYPO, containers=[container(requests={"cpu": "1"})])
+    fix = fixes(node("a", labels), pod("full", {"cpu": "2"}, on="a"), resource, *made)[0]
+    assert list_actions(fix) == [("assume", "Node"), ("patch", "Cluster"), ("delete", "Pod")]
+    assert patch_spec(resource, fix)["affinity"] == {"nodeSelector": MEANT}
 
 
 def test_a_rollout_is_patched_or_the_deployment_that_it_refers_to(fixes):
@@ -305,7 +391,7 @@ def test_a_resource_of_an_odd_shape_is_survived(fixes, odd):
     made = {"containers": [container(requests={"cpu": "3"})]}
     for resource in (
         prometheus(tolerations=odd, containers=odd, resources=odd),
-        custom_resource("kibana.k8s.elastic.co/v1", "Kibana", podTemplate=odd),
+        custom_resource(*KIBANA, podTemplate=odd),
     ):
         assert fixes(*NODES, resource, *made_by(resource, "StatefulSet", **made))
 
@@ -325,6 +411,20 @@ def test_a_rollback_is_made_in_the_resource(fixes, broken, action):
     assert "rollout undo" not in str(fix["delivery"])
     if action == "patch":
         assert patch_spec(resource, fix) == {"image": "example.invalid/app:1"}
+
+
+@pytest.mark.parametrize(
+    ("spec", "action"), [({"image": "example.invalid/app:2"}, "patch"), ({"version": "2"}, "assume")]
+)
+def test_a_rollback_pins_no_image_that_comes_from_a_version(fixes, spec, action):
+    resource = prometheus(**spec)
+    revisions = revision(WELL), revision(CRASHING, tag="2")
+    for entry in revisions:
+        entry.template["spec"]["containers"][0]["name"] = "prometheus"
+    made = deepcopy(rollout("Deployment", *revisions, meta=controlled_by(resource)))
+    for status in (status for item in made for status in item.get("status", {}).get("containerStatuses", ())):
+        status["name"] = "prometheus"
+    assert list_actions(fixes(resource, *made)[0]) == [(action, "Prometheus")]
 
 
 def test_a_manual_rollback_deletes_no_pod_before_the_edit(fixes):

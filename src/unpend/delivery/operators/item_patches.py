@@ -23,6 +23,7 @@ from unpend.text.english import format_quote
 class FieldEdit(NamedTuple):
     """One thing that a patch does, for a person to do."""
 
+    path: FieldPath
     # Such as `spec.nodeSets[name=hot].count`.
     field: str
     # None if it is removed. For a list, the items to add.
@@ -86,13 +87,13 @@ def list_field_edits(before: object, after: object) -> Iterator[FieldEdit]:
             yield from _describe_addition(before, path, value)
         elif operation["op"] == "replace":
             field, old = format_field(before, path), _quote(value_at(before, path))
-            yield FieldEdit(field, value, f"change {field} from {old} to {_quote(value)}")
+            yield FieldEdit(path, field, value, f"change {field} from {old} to {_quote(value)}")
         elif isinstance(value_at(before, path[:-1]), list):
             field = format_field(before, path[:-1])
-            yield FieldEdit(field, None, f"remove {_quote(value_at(before, path))} from {field}")
+            yield FieldEdit(path[:-1], field, None, f"remove {_quote(value_at(before, path))} from {field}")
         else:
             field = format_field(before, path)
-            yield FieldEdit(field, None, f"remove {field}")
+            yield FieldEdit(path, field, None, f"remove {field}")
 
 
 def _describe_addition(document: object, path: FieldPath, value: object) -> Iterator[FieldEdit]:
@@ -101,9 +102,9 @@ def _describe_addition(document: object, path: FieldPath, value: object) -> Iter
         for key, member in value.items():
             yield from _describe_addition(document, (*path, key), member)
     elif isinstance(value, list):
-        yield FieldEdit(field, value, f"add {' and '.join(map(_quote, value))} to {field}")
+        yield FieldEdit(path, field, value, f"add {' and '.join(map(_quote, value))} to {field}")
     else:
-        yield FieldEdit(field, value, f"set {field} to {_quote(value)}")
+        yield FieldEdit(path, field, value, f"set {field} to {_quote(value)}")
 
 
 def format_field(document: object, path: FieldPath) -> str:

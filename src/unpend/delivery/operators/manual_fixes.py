@@ -18,6 +18,7 @@ from unpend.model.fixes import Change, Reference, reference_to
 from unpend.model.patches import value_at
 from unpend.sources.helm.releases import find_helm_release
 from unpend.text.english import format_list
+from unpend.text.shell import chain_commands
 
 _MAX_LISTED_EDITS = 12
 
@@ -31,9 +32,15 @@ def describe_edits(fix: WorkloadFix, edits: Sequence[ResourceEdit], find: Object
         sentences.append(f"In {edit.target}, {_join_instructions(field_edits)}.")
         notes += [edit.spec.note, edit.spec.manual_note, *_list_manager_notes(fix, edit.target, find)]
         if not edit.resource and not edit.spec.manual:
-            notes.append("No patch is given, because a resource of the operator was not read.")
+            notes.append(_explain_missing_patch(fix))
     proposal = _deliver_by_hand(fix, assumptions, " ".join(sentences)).with_side_effects(*filter(None, notes))
     return _with_follow_ups(fix, _with_edit_commands(fix, proposal, assumptions), fix.list_follow_ups(edits[-1]))
+
+
+def _explain_missing_patch(fix: WorkloadFix) -> str:
+    if fix.view.origin.is_live:
+        return "For a patch or a Helm value, unpend must be allowed to get the operator's resources."
+    return "For a patch or a Helm value, add the operator's resources to the dump."
 
 
 def describe_unknown_field(fix: WorkloadFix, target: Reference, find: ObjectFinder) -> Proposal:
@@ -107,8 +114,9 @@ def _with_follow_ups(fix: WorkloadFix, proposal: Proposal, follow_ups: Sequence[
     if not follow_ups:
         return proposal
     kind = "Job" if fix.subject.kind == "Job" else "pod"
-    proposal = proposal.with_side_effects(f"The stuck {kind} may keep its old spec until it is replaced.")
-    return proposal.with_extra_block("Afterwards:", "\n".join(build_kubectl_commands(follow_ups, fix.view)))
+    if fix.proposal.to_revision is None:
+        proposal = proposal.with_side_effects(f"The stuck {kind} may keep its old spec until it is replaced.")
+    return proposal.with_extra_block("Afterwards:", chain_commands(build_kubectl_commands(follow_ups, fix.view)))
 
 
 def _list_manager_notes(fix: WorkloadFix, target: Reference, find: ObjectFinder) -> Iterator[str]:

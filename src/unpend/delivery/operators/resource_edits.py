@@ -19,6 +19,7 @@ from unpend.model.fixes import Reference
 from unpend.model.meta import ApiObject
 from unpend.model.objects.pods import CONTAINER_LISTS
 from unpend.model.patches import FieldPath, PatchError, PatchOperation, apply_patch, parse_json_pointer, value_at
+from unpend.text.secrets import find_secrets
 
 Document = dict[str, Any]
 
@@ -77,12 +78,16 @@ class ResourceEdit:
         if self.resource is None:
             # The rule is more often the operator's own than one that the user added.
             change = self._flip_anti_affinity(change)
+        change = self._without_inherited_resources(change)
         for link in self.links:
             if value_at(change.before, link.workload_path) == value_at(change.after, link.workload_path):
+                continue
+            if self._is_set_in_container_list(link.workload_path, change):
                 continue
             with suppress(UneditableError, PatchError):
                 self.after = with_field(self.after, link.resource_path, self._compute_value(link, change))
                 change = change.without(link.workload_path)
+        self._complete_new_template(change)
         return self._flip_anti_affinity(change)
 
     def carry_back(self, edited: Document, workload: Document) -> Document:
@@ -110,6 +115,46 @@ class ResourceEdit:
                 if not is_contained_in(old, value_at(carried, path)):
                     yield (*resource_path, *path)
 
+    def _is_set_in_container_list(self, path: FieldPath, change: WorkloadChange) -> bool:
+        """Whether the resource's own list of containers sets this field of a container, which beats any other place."""
+        list_path = path[:-2]
+        if not self.spec.merges_containers or not list_path or list_path[-1] not in CONTAINER_LISTS:
+            return False
+        name = ListItem(str(value_at(change.before, (*path[:-1], "name"))))
+        return any(
+            value_at(self.before, written)
+            for workload_path, resource_path in self.links
+            if list_path[: len(workload_path)] == workload_path
+            for written in expand_field_pattern(
+                self.before, (name, str(path[-1])), (*resource_path, *list_path[len(workload_path) :])
+            )
+        )
+
+    def _without_inherited_resources(self, change: WorkloadChange) -> WorkloadChange:
+        """An init container that was given resources of its own would no longer follow the main container."""
+        if not self.spec.resources_inherited_from:
+            return change
+
+        def read_sides(path: FieldPath) -> tuple[object, object]:
+            return value_at(change.before, path), value_at(change.after, path)
+
+        main, others = (
+            list(expand_field_pattern(change.before, (key, ListItem(name), "resources"), change.pod_spec_path))
+            for key, name in (("containers", self.spec.resources_inherited_from), ("initContainers", ""))
+        )
+        rest = change
+        for path in others:
+            if read_sides(path) in map(read_sides, main) and not self._is_set_in_container_list(path, change):
+                rest = rest.without(path)
+        return rest
+
+    def _complete_new_template(self, change: WorkloadChange) -> None:
+        """A CRD that embeds the schema of a pod refuses a spec without `containers`."""
+        for workload_path, path in self.links:
+            is_new = self.resource and value_at(self.before, path) is None and value_at(self.after, path)
+            if workload_path == change.pod_spec_path and is_new and not value_at(self.after, (*path, "containers")):
+                self.after = with_field(self.after, (*path, "containers"), [])
+
     def _compute_value(self, link: FieldLink, change: WorkloadChange) -> object:
         old, new = value_at(change.before, link.workload_path), value_at(change.after, link.workload_path)
         held = value_at(self.after, link.resource_path)
@@ -122,6 +167,8 @@ class ResourceEdit:
         if old == new or not old or not new:
             return held
         if field in self.spec.replaces_defaults:
+            if not held and any(find_secrets(old)):
+                raise UneditableError(f"the whole {field} would have to be printed")
             return held or old
         if field in CONTAINER_LISTS and self.spec.merges_containers and isinstance(held or [], list):
             return self._with_changed_containers(held or [], old, new)

@@ -45,8 +45,19 @@ resources:
     mergesContainers: true
   - apiVersion: postgresql.cnpg.io/v1
     kind: Cluster
+    onlyIf: spec.postgresql.parameters.shared_buffers
+    fields: &postgres-resources
+      # The container of a Job that sets up an instance is named for its task.
+      containers[].resources: spec.resources
+      initContainers[bootstrap-controller].resources: spec.resources
+    note: >-
+      CloudNativePG refuses a memory request below the Cluster's shared_buffers. It restarts the running instances to
+      give them new resources, the primary last.
+  - apiVersion: postgresql.cnpg.io/v1
+    kind: Cluster
     replicas: spec.instances
     fields:
+      <<: *postgres-resources
       nodeSelector: spec.affinity.nodeSelector
       tolerations: spec.affinity.tolerations
       affinity.nodeAffinity: spec.affinity.nodeAffinity
@@ -54,9 +65,6 @@ resources:
       affinity.podAntiAffinity: spec.affinity.additionalPodAntiAffinity
       topologySpreadConstraints: spec.topologySpreadConstraints
       priorityClassName: spec.priorityClassName
-      # The container of a Job that sets up an instance is named for its task.
-      containers[].resources: spec.resources
-      initContainers[bootstrap-controller].resources: spec.resources
       containers[postgres].image: spec.imageName
     antiAffinitySwitch: {path: spec.affinity.podAntiAffinityType, required: required, preferred: preferred}
     note: CloudNativePG restarts the running instances to give them the change, the primary last.
@@ -70,6 +78,7 @@ resources:
     kind: KafkaNodePool
     nameLabel: strimzi.io/pool-name
     onlyIf: spec.template.pod
+    replacesDefaults: &strimzi-defaults [resources, securityContext]
     onChange: replacesPods
     fields: &strimzi-fields
       tolerations: spec.template.pod.tolerations
@@ -85,6 +94,7 @@ resources:
     nameLabel: strimzi.io/cluster
     podLabels: {strimzi.io/component-type: kafka}
     onlyIf: spec.kafka.template.pod
+    replacesDefaults: *strimzi-defaults
     onChange: replacesPods
     fields:
       tolerations: spec.kafka.template.pod.tolerations
@@ -103,6 +113,7 @@ resources:
       containers[kafka].resources: spec.resources
       initContainers[kafka-init].resources: spec.resources
       containers[kafka].securityContext: spec.template.kafkaContainer.securityContext
+      initContainers[kafka-init].securityContext: spec.template.initContainer.securityContext
     manualNote: >-
       A node pool's template.pod hides all of spec.kafka.template.pod in its Kafka. If only the Kafka has one, make the
       change there.
@@ -138,13 +149,18 @@ resources:
     replicas: spec.nodeSets[].count
     item: {key: name, label: elasticsearch.k8s.elastic.co/statefulset-name, prefix: "{name}-es-"}
     mergesContainers: true
-    replacesDefaults: [resources, affinity]
+    replacesDefaults: &eck-defaults [resources, affinity, securityContext, readinessProbe]
+    resourcesInheritedFrom: elasticsearch
+    manualNote: &eck-note >-
+      Setting a part of resources, affinity or securityContext drops ECK's default for it, so copy the rest from the pod.
   - apiVersion: kibana.k8s.elastic.co/v1
     kind: Kibana
     template: spec.podTemplate
     replicas: spec.count
     mergesContainers: true
-    replacesDefaults: [resources, affinity]
+    replacesDefaults: *eck-defaults
+    resourcesInheritedFrom: kibana
+    manualNote: *eck-note
 ---
 profileVersion: 2
 product: argo-rollouts
