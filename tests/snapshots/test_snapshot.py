@@ -70,7 +70,20 @@ def build_objects_with_secrets():
     template = {"metadata": annotated, "spec": spec}
     terminated_status = {"name": "app", "lastState": {"terminated": {"message": SECRET}}}
     failed_hook_status = {"name": "app", "state": {"waiting": {"reason": "PostStartHookError", "message": SECRET}}}
+    owned = {"f:metadata": {"f:annotations": {f"f:{SECRET}": {}}}, "f:spec": {"f:hosts": {f'v:"{SECRET}"': {}}}}
+    release = {"annotations": {"meta.helm.sh/release-name": "r"}, "managedFields": [{"fieldsV1": owned}]}
+    machine = {"spec": {"volumes": [{"cloudInitNoCloud": {"userData": SECRET}}]}}
+    probe = {
+        "requests": [{"headers": {"X-Key": SECRET}}],
+        "limits": {"token": SECRET, "cpu": SECRET},
+        "capabilities": {"key": SECRET},
+        "image": f"https://me:{SECRET}@example.invalid/disk",
+    }
     return [
+        api_object("StatefulSet", "s", "shop", release),
+        api_object("ControllerRevision", "pods", "shop", data={"spec": {"template": template}}),
+        api_object("ControllerRevision", "machine", "shop", data={"spec": {"template": machine}}),
+        api_object("Probe", "p", "shop", release, spec=probe) | {"apiVersion": "probes.example/v1"},
         pod("hooked", status={"containerStatuses": [failed_hook_status]}),
         api_object("VolumeAttachment", "v", status={"attachmentMetadata": {"x": SECRET}}),
         api_object("ResourceClaim", "r", "shop", status={"devices": [{"data": {"x": SECRET}}]}),

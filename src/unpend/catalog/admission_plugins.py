@@ -6,6 +6,7 @@ POD_SECURITY_REFUSAL = 'violates PodSecurity "'
 
 # Every namespace on OpenShift has it. Its security context constraints fill in the fields that a level demands.
 OPENSHIFT_UID_RANGE_ANNOTATION = "openshift.io/sa.scc.uid-range"
+OPENSHIFT_NODE_LABEL = "node.openshift.io/os_id"
 
 # Of PodNodeSelector, and of OpenShift's counterpart.
 NODE_SELECTOR_ANNOTATIONS = ("scheduler.alpha.kubernetes.io/node-selector", "openshift.io/node-selector")

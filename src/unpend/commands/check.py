@@ -31,7 +31,7 @@ from unpend.model.objects.storage import DEFAULT_CLASS_ANNOTATION, StorageClass
 from unpend.model.objects.workloads import CronJob, PodController
 from unpend.model.patches import value_at
 from unpend.report.results.forecasts import CheckResult, UncheckedObject, WorkloadResult
-from unpend.simulation.admission.errors import AdmissionError, MissingClassError
+from unpend.simulation.admission.errors import AdmissionError, MissingClassError, PodSecurityError
 from unpend.simulation.controllers.workload_update import MAX_SIMULATED_REPLICAS
 from unpend.simulation.replica_group import ReplicaGroup
 from unpend.simulation.state import RolloutState
@@ -189,6 +189,8 @@ def _judge_group(forecast: Forecast, group: ReplicaGroup, cluster: Cluster) -> W
     why_unread = cluster.why_unread_or_omitted(error.kind) if isinstance(error, MissingClassError) else None
     if why_unread or (error and group.wanted > MAX_SIMULATED_REPLICAS):
         return outcome._replace(outcome="unknown", summary=f"It cannot be checked, because {why_unread or error}.")
+    if doubt := _explain_doubtful_refusal(cluster, group, error):
+        return outcome._replace(outcome="unknown", summary=doubt)
     if why_unseen := _explain_unseen_predecessor(cluster, group):
         summary = f"It would replace pods that are running, and how is unknown, because {why_unseen}."
         return outcome._replace(outcome="unknown", summary=summary)
@@ -196,6 +198,16 @@ def _judge_group(forecast: Forecast, group: ReplicaGroup, cluster: Cluster) -> W
     if state and not state.placements and not outcome.is_short:
         return outcome  # nothing changes, so no pod has to be admitted
     return outcome.with_unseen_admission(explain_unseen_admission(cluster, group.namespace))
+
+
+def _explain_doubtful_refusal(cluster: Cluster, group: ReplicaGroup, error: AdmissionError | None) -> str | None:
+    if not isinstance(error, PodSecurityError):
+        return None
+    from unpend.simulation.admission.pod_security_evidence import find_filled_in_pod
+
+    if pod := find_filled_in_pod(cluster, group.namespace, error):
+        return f"Pod Security refuses it, unless a webhook fills in its securityContext, as one did for pod {pod.name}."
+    return None
 
 
 def _explain_unseen_predecessor(cluster: Cluster, group: ReplicaGroup) -> str | None:
@@ -240,8 +252,8 @@ def _check_operator_agents(
         if (operator.workload.kind, operator.namespace, operator.workload.name) in locations
     ]
     finder = FixFinder(view, query, operators)
-    for agent in finder.per_node_operator_agents:
-        pods = finder.add_fixes([finder.diagnose_gaps(agent)]) if finder.coverage_of(agent).fixable else []
+    for agent in finder.gaps.per_node_operator_agents:
+        pods = finder.add_fixes([finder.gaps.diagnose_gaps(agent)]) if finder.gaps.coverage_of(agent).fixable else []
         proposals = pods[0].proposals if pods else []
         if after.is_new(reference_to(agent.owner)):
             proposals = list(map(unapplied.to_install_values, proposals))
@@ -250,7 +262,7 @@ def _check_operator_agents(
 
 
 def _judge_agent(finder: FixFinder, agent: OperatorAgent) -> WorkloadForecast:
-    coverage = finder.coverage_of(agent)
+    coverage = finder.gaps.coverage_of(agent)
     outcome: WorkloadOutcome = "fits"
     summary = ""
     if coverage.fixable:
@@ -267,7 +279,7 @@ def _judge_agent(finder: FixFinder, agent: OperatorAgent) -> WorkloadForecast:
 def _list_notes(view: ClusterView) -> Iterator[str]:
     if not view.cluster.why_unread(Pod) and (why_omitted := view.cluster.why_unread_or_omitted(Pod)):
         yield f"Every node was taken to be empty, because {why_omitted}."
-    if why_unread := view.cluster.why_unread_or_omitted(Namespace):
+    if view.origin.kind != "definitions" and (why_unread := view.cluster.why_unread_or_omitted(Namespace)):
         yield f"A namespace's Pod Security level and node selector are not checked, because {why_unread}."
     yield _WEBHOOKS_NOTE
 

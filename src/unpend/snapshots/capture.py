@@ -12,12 +12,12 @@ from unpend.diagnosis.targets import QueryTarget
 from unpend.errors import InputError
 from unpend.model.kinds import ALL_KINDS, ON_DEMAND_KINDS, REQUIRED_KINDS
 from unpend.model.meta import ApiObject
+from unpend.snapshots.custom_resources import encode_custom_resource
 from unpend.snapshots.redaction import Redactor
 from unpend.sources.api.cluster_reader import PodsForbiddenError
 from unpend.sources.api.optional_resources import read_optional_kind
 from unpend.sources.dumps.snapshot_header import SNAPSHOT_VERSION, SnapshotHeader, UnreadKindRecord
 from unpend.sources.formats.api_objects import OriginalJson
-from unpend.sources.formats.custom_resources import encode_custom_resource
 from unpend.version import __version__
 from unpend.view import ClusterView
 

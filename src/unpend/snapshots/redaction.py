@@ -65,8 +65,8 @@ class Redactor:
         self._redact_within(document)
         is_of_release = RELEASE_NAME_ANNOTATION in api_object.metadata.annotations
         if managed_fields and is_of_release and isinstance(api_object.metadata, WorkloadMeta):
-            # They hold only names, and tell whether a direct patch would make Helm's next upgrade fail.
-            metadata["managedFields"] = managed_fields
+            # They tell whether a direct patch would make Helm's next upgrade fail.
+            metadata["managedFields"] = redact_managed_fields(managed_fields)
         for container, names in named_objects:
             _note_named_objects(container, names)
         annotations = metadata.get("annotations") or {}
@@ -109,9 +109,9 @@ class Redactor:
         }
 
     def _select_template(self, revision_data: Document) -> Document:
-        """Keeps only a pod template, since other controllers store what they like in a ControllerRevision."""
+        """Keeps only a pod template, since other controllers store what they like, such as a virtual machine's."""
         template = value_at(revision_data, ("spec", "template"))
-        if not isinstance(template, dict):
+        if not value_at(template, ("spec", "containers")):
             return {}
         self._redact_within(template)
         return {"spec": {"template": template}}
@@ -204,6 +204,17 @@ class Redactor:
         numbers = self._placeholder_numbers[name]
         number = numbers.setdefault(msgspec.json.encode(value, order="sorted"), len(numbers) + 1)
         return f"{REDACTED_PREFIX} {number}"
+
+
+def redact_managed_fields(value: object) -> object:
+    """Leaves only the names of managers and fields. An annotation's key may be secret, and `v:` precedes a value."""
+    if isinstance(value, list):
+        return list(map(redact_managed_fields, value))
+    if not isinstance(value, dict):
+        return value
+    kept = {key: item for key, item in value.items() if key != "f:annotations" and not key.startswith("v:")}
+    # An empty set would say that the manager owns the field whole.
+    return {key: redacted for key, item in kept.items() if (redacted := redact_managed_fields(item)) or not item}
 
 
 def _store_last_words(pod: Pod, document: Document) -> None:

@@ -172,3 +172,22 @@ def test_a_refused_daemon_set_gets_the_patch_in_coverage(agents):
     objects[0]["status"] = {"desiredNumberScheduled": 1, "observedGeneration": 1}
     agent = agents(namespace("restricted"), node("a"), *objects, refusal(about=("DaemonSet", "p")))["p"]
     assert list_titles(agent) == [f"Set {SETTINGS}"]
+
+
+def test_a_live_bare_pod_is_judged_by_its_volumes_too(fix):
+    waiting = pod(volumes=[{"name": "share", "nfs": {"server": "nfs.example.invalid"}}], **restricted_spec(), **TYPO)
+    titles = list_titles(fix(namespace("restricted"), WEB_NODE, waiting))
+    assert titles
+    assert "Correct the nodeSelector tier=Web to tier=web" not in titles
+
+
+@pytest.mark.parametrize(
+    ("labels", "template", "outcome"),
+    [({}, {}, "unknown"), ({}, restricted_spec(), "no"), ({"node.openshift.io/os_id": "rhcos"}, {}, "fits")],
+)
+def test_check_minds_what_fills_in_the_fields_of_other_pods(unpend, dump, labels, template, outcome):
+    other = workload("Deployment", "other", on=["a"], pod_spec=template)
+    other[-1]["spec"] |= restricted_spec()
+    cluster = dump(namespace("restricted"), node("a", labels), *other)
+    ran = unpend("check", "-f", dump(workload("Deployment")[0], name="app.json"), "--from", cluster, "-o", "json")
+    assert outcomes(ran)["p"][2] == outcome

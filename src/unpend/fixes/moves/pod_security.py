@@ -108,7 +108,7 @@ def _list_side_effects(target: FixTarget, error: PodSecurityError, overruled: Se
     if any(path[-1] == _NON_ROOT_FIELD for path in settings):
         yield from _warn_of_root(target.template)
     if isinstance(target.subject, Pod):
-        yield "Of a bare pod, not every field was checked: an NFS volume or an unsafe sysctl would still be refused."
+        yield "Of a bare pod, not every field was checked: an unsafe sysctl, for one, would still be refused."
 
 
 def _name_overruled_field(violation: Violation) -> str:

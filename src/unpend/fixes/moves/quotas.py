@@ -125,8 +125,8 @@ def _suggest_higher_quota(original: ResourceQuota, simulated: ResourceQuota, tot
 
 def _describe_higher_quota(quota: ResourceQuota, new_limits: dict[str, str], *, only_counts: bool) -> Iterator[str]:
     if not only_counts:
-        yield f"Namespace {quota.namespace} may then take more of the cluster. The quota is used up again at once."
-    elif new_limits.keys() - _HISTORY_NOUNS.keys():
+        yield f"Namespace {quota.namespace} may then take more of the cluster."
+    if new_limits.keys() - _HISTORY_NOUNS.keys():
         yield "That is the least that works, so the quota leaves no room to spare."
     for name in sorted(new_limits.keys() & _HISTORY_NOUNS.keys()):
         yield (

@@ -72,6 +72,8 @@ class Volume(InTreeDiskSources, frozen=True):
     ephemeral: EphemeralVolumeSource | None = None
     empty_dir: ApiStruct | None = None
     host_path: HostPathVolumeSource | None = None
+    # Only Pod Security asks for it.
+    nfs: ApiStruct | None = None
 
     @property
     def exclusive_disk(self) -> InTreeDisk | None:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple, Self
 
 from unpend.catalog.admission_plugins import ENFORCE_LABEL
@@ -12,9 +13,10 @@ from unpend.model.objects.pods import CONTAINER_LISTS
 from unpend.model.patches import FieldPath, value_at
 from unpend.text.english import format_list, format_quote
 
-_CONTAINERS = rf"spec {'|'.join(CONTAINER_LISTS)}|ephemeralContainers \d+"
-# The path and the name of each.
-_Containers = Sequence[tuple[FieldPath, str]]
+_CONTAINERS = ("spec", "|".join((*CONTAINER_LISTS, "ephemeralContainers")), r"\d+")
+_TRAITS = {trait for rule in RULES for trait in (rule.only_for, rule.waived_for) if trait}
+# The path and the content of each.
+_Containers = Sequence[tuple[FieldPath, object]]
 
 
 class Policy(NamedTuple):
@@ -62,31 +64,40 @@ def describe_violations(violations: Sequence[Violation]) -> str:
 
 def find_violations(policy: Policy, template: Mapping[str, Any]) -> list[Violation]:
     """Empty if the level admits the template's pods. A whole pod serves as a template too."""
-    rules = [rule for rule in RULES if _is_in_force(rule, policy, template)]
-    replaced = {rule.replaces for rule in rules}
-    containers = list(list_containers(template))
+    traits = frozenset(trait for trait in _TRAITS if _has_trait(template, trait))
+    containers = list(_find_fields(template, _CONTAINERS))
     violations = []
-    for rule in rules:
-        if rule.check in replaced and not rule.replaces:
-            continue
+    for rule in _select_rules(policy, traits):
         found = [*_find_forbidden_values(rule, template, containers), *_find_omissions(rule, template, containers)]
-        cure = rule if found and _can_meet(rule, template) else None
-        violations += [violation._replace(cure=cure) for violation in found]
+        if found and _can_meet(rule, template):
+            found = [violation._replace(cure=rule) for violation in found]
+        violations += found
     return violations
 
 
 def list_containers(template: Mapping[str, Any]) -> Iterator[tuple[FieldPath, str]]:
     """Yields the path and the name of each container, of any type."""
-    for path, container in _find_fields(template, _CONTAINERS.split()):
-        yield path, str(value_at(container, ("name",)))
+    for path, container in _find_fields(template, _CONTAINERS):
+        yield path, _get_name(container)
 
 
-def _is_in_force(rule: Rule, policy: Policy, template: Mapping[str, Any]) -> bool:
+def _get_name(container: object) -> str:
+    return str(value_at(container, ("name",)))
+
+
+@cache
+def _select_rules(policy: Policy, traits: frozenset[PodTrait]) -> list[Rule]:
+    rules = [rule for rule in RULES if _is_in_force(rule, policy, traits)]
+    replaced = {rule.replaces for rule in rules}
+    return [rule for rule in rules if rule.replaces or rule.check not in replaced]
+
+
+def _is_in_force(rule: Rule, policy: Policy, traits: frozenset[PodTrait]) -> bool:
     if LEVELS.index(rule.level) > LEVELS.index(policy.level) or not rule.since <= policy.version < rule.until:
         return False
-    if rule.waived_for and policy.version >= rule.waived_for.since and _has_trait(template, rule.waived_for):
+    if rule.waived_for and policy.version >= rule.waived_for.since and rule.waived_for in traits:
         return False
-    return not rule.only_for or _has_trait(template, rule.only_for)
+    return not rule.only_for or rule.only_for in traits
 
 
 def _can_meet(rule: Rule, template: Mapping[str, Any]) -> bool:
@@ -102,40 +113,44 @@ def _has_trait(template: Mapping[str, Any], trait: PodTrait) -> bool:
 
 
 def _find_forbidden_values(rule: Rule, template: Mapping[str, Any], containers: _Containers) -> Iterator[Violation]:
-    places: list[tuple[FieldPath, str, str]] = [((), "", rule.pod_field)] if rule.pod_field else []
+    places: list[tuple[FieldPath, object, str]] = [((), template, rule.pod_field)] if rule.pod_field else []
     if rule.container_field:
-        places += [(path, name, rule.container_field) for path, name in containers]
-    for start, container, field in places:
-        for path, value in _find_fields(value_at(template, start), field.split(), start):
+        places += [(start, container, rule.container_field) for start, container in containers]
+    for start, content, field in places:
+        for path, value in _find_fields(content, field.split(), start):
             if not re.fullmatch(rule.allowed, value if isinstance(value, str) else json.dumps(value)):
-                yield Violation(rule.check, container, _name_field(template, path, value), path)
+                yield Violation(
+                    rule.check, _get_name(content) if start else "", _name_field(template, path, value), path
+                )
 
 
 def _find_omissions(rule: Rule, template: Mapping[str, Any], containers: _Containers) -> Iterator[Violation]:
     """Where the pod's own field can serve all containers, that is the one to set."""
-    pod_path = tuple(rule.pod_field.split())
-    if not rule.demands or (pod_path and value_at(template, pod_path) is not None):
+    if not rule.demands:
         return
-    for start, name in containers:
-        path = (*start, *rule.container_field.split())
-        value = value_at(template, path)
+    pod_path, field = tuple(rule.pod_field.split()), tuple(rule.container_field.split())
+    if pod_path and value_at(template, pod_path) is not None:
+        return
+    for start, container in containers:
+        value = value_at(container, field)
         lacks_item = rule.demands.is_list_item and isinstance(value, list) and rule.demands.value not in value
         if value is None or lacks_item:
-            yield Violation(rule.check, name, path=pod_path or path, is_omission=True)
+            yield Violation(rule.check, _get_name(container), path=pod_path or (*start, *field), is_omission=True)
 
 
-def _find_fields(value: object, steps: Sequence[str], path: FieldPath = ()) -> Iterator[tuple[FieldPath, object]]:
-    """Yields each field that is set, and whose path matches the patterns in `steps`."""
-    if value is None:
-        return
-    if not steps:
-        yield path, value
-    elif steps[0].isalpha():
-        yield from _find_fields(value_at(value, (steps[0],)), steps[1:], (*path, steps[0]))
-    elif isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            if re.fullmatch(steps[0], str(key)):
-                yield from _find_fields(item, steps[1:], (*path, key))
+def _find_fields(value: object, steps: Sequence[str], path: FieldPath = ()) -> list[tuple[FieldPath, object]]:
+    """Lists each field that is set, and whose path matches the patterns in `steps`."""
+    for position, step in enumerate(steps):
+        if not isinstance(value, (dict, list)):
+            return []
+        if not step.isalpha():
+            members = value.items() if isinstance(value, dict) else enumerate(value)
+            matching = ((key, member) for key, member in members if re.fullmatch(step, str(key)))
+            rest = steps[position + 1 :]
+            return [found for key, member in matching for found in _find_fields(member, rest, (*path, key))]
+        value = value.get(step) if isinstance(value, dict) else None
+        path = (*path, step)
+    return [] if value is None else [(path, value)]
 
 
 def _name_field(template: Mapping[str, Any], path: FieldPath, value: object) -> str:

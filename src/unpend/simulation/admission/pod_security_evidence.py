@@ -6,6 +6,7 @@ server did with earlier pods stands in for those:
 - A recorded refusal names the level of a namespace that has no label, or that was not read.
 - It also names what is wrong with a sidecar that no pod shows.
 - A pod of the workload shows the sidecars and volumes that are injected, and the fields that are filled in.
+- Another workload's pod shows only that fields may be filled in, since a webhook may select its pods.
 - A pod that violates the level proves nothing by itself, as it may be older than the label. It does if it is newer
   than a refusal.
 """
@@ -14,7 +15,12 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from unpend.catalog.admission_plugins import ENFORCE_LABEL, OPENSHIFT_UID_RANGE_ANNOTATION, POD_SECURITY_REFUSAL
+from unpend.catalog.admission_plugins import (
+    ENFORCE_LABEL,
+    OPENSHIFT_NODE_LABEL,
+    OPENSHIFT_UID_RANGE_ANNOTATION,
+    POD_SECURITY_REFUSAL,
+)
 from unpend.catalog.pod_security import RULES
 from unpend.cluster.cluster import Cluster
 from unpend.model.documents import normalize_document, to_document
@@ -23,6 +29,7 @@ from unpend.model.objects.pods import CONTAINER_LISTS, Pod
 from unpend.model.objects.workloads import DaemonSet, PodController, StatefulSet
 from unpend.model.patches import apply_patch, make_append_operation, value_at
 from unpend.simulation.admission.errors import PodSecurityError, RecordedRefusal, list_refusals
+from unpend.simulation.admission.plugin_evidence import find_newest
 from unpend.simulation.admission.pod_security import (
     Policy,
     Violation,
@@ -32,6 +39,8 @@ from unpend.simulation.admission.pod_security import (
 )
 
 _Template = dict[str, Any]
+# A template is slow to decode.
+_MAX_OTHER_WORKLOADS = 20
 
 
 class PodSecurityEvidence:
@@ -69,10 +78,11 @@ class PodSecurityEvidence:
         if not violations:
             return
         objections = describe_violations(violations)
-        if (pod := self._observed) and find_violations(policy, to_document(pod)):
+        pod = self._observed
+        if pod and (self._refusals or pod.spec.node_name) and find_violations(policy, to_document(pod)):
             if self._is_exempt(policy, pod, template):
                 return
-            if not self._refusals and pod.spec.node_name:
+            if not self._refusals:
                 objections += "; its running pods are older than that label, or else exempt"
         raise PodSecurityError(policy.level, objections, violations, is_of_present_template=template == self._template)
 
@@ -111,16 +121,9 @@ class PodSecurityEvidence:
 
     def _find_filled_in_checks(self, policy: Policy) -> set[str]:
         """The checks whose fields something sets before Pod Security sees the pod, if the template leaves them out."""
-        namespace = self._cluster.get(Namespace, self._controller.namespace)
-        if namespace and OPENSHIFT_UID_RANGE_ANNOTATION in namespace.metadata.annotations and not self._own_refusal:
+        if _is_on_openshift(self._cluster, self._controller.namespace) and not self._own_refusal:
             return {rule.check for rule in RULES}
-        if not self._admitted:
-            return set()
-        as_written, as_admitted = (
-            {violation.check for violation in find_violations(policy, document) if violation.is_omission}
-            for document in (self._written, self._admitted)
-        )
-        return as_written - as_admitted
+        return _compare_omissions(policy, self._written, self._admitted) if self._admitted else set()
 
     @cached_property
     def _own_refusal(self) -> RecordedRefusal | None:
@@ -146,6 +149,39 @@ class PodSecurityEvidence:
                 continue
             names = injected or objection.containers or [""]
             yield from _restate(objection.check, names, template, is_omission=objection.is_omission)
+
+
+def find_filled_in_pod(cluster: Cluster, namespace: str, error: PodSecurityError) -> Pod | None:
+    """A pod of the namespace in which something has filled in all the fields that the refused template lacks."""
+    labels = cluster.namespace_labels(namespace)
+    if ENFORCE_LABEL not in labels or not all(violation.is_omission for violation in error.violations):
+        return None
+    missing = {violation.check for violation in error.violations}
+    policy = Policy.from_labels(labels, cluster.kube_version)
+    groups = [pods for (place, _, _), pods in cluster.pods_by_controller.items() if place == namespace]
+    for pod in map(find_newest, groups[:_MAX_OTHER_WORKLOADS]):
+        written = _find_template_of(cluster, pod)
+        if written and missing <= _compare_omissions(policy, written, to_document(pod)):
+            return pod
+    return None
+
+
+def _compare_omissions(policy: Policy, written: _Template, admitted: _Template) -> set[str]:
+    """The checks whose fields the template leaves out, and that its pod has."""
+
+    def list_omitted(document: _Template) -> set[str]:
+        return {violation.check for violation in find_violations(policy, document) if violation.is_omission}
+
+    omitted = list_omitted(written)
+    return omitted and omitted - list_omitted(admitted)
+
+
+def _is_on_openshift(cluster: Cluster, name: str) -> bool:
+    """An older snapshot lacks the annotation, and has the label."""
+    namespace = cluster.get(Namespace, name)
+    if namespace and OPENSHIFT_UID_RANGE_ANNOTATION in namespace.metadata.annotations:
+        return True
+    return bool(cluster.nodes.by_label(OPENSHIFT_NODE_LABEL).domains)
 
 
 def _restate(check: str, containers: Sequence[str], template: _Template, *, is_omission: bool) -> Iterator[Violation]:

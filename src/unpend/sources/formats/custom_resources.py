@@ -14,33 +14,17 @@ from unpend.model.objects.custom_resources import CustomCondition, CustomResourc
 from unpend.model.patches import value_at
 from unpend.model.selectors import parse_int64
 from unpend.sources.formats.json_or_yaml import JsonBytes
-from unpend.text.credentials import hide_credentials
 
 _Struct = TypeVar("_Struct", bound=msgspec.Struct)
 _NOT_A_MAPPING = list[msgspec.Raw] | str | float | bool | None
 
 # A status can be large, so only these of its fields are decoded.
 _STATUS_FIELDS = {"conditions", "observedGeneration", *(path[0] for path in PHASE_PATHS + MESSAGE_PATHS)}
-_MAX_KEPT_DEPTH = 32
 _UNKNOWN_SPEC = msgspec.Raw(b"null")
 # All that older snapshots kept of a spec.
 _OUTLINED_SPECS = (b"{}", b'{"suspend":true}', b'{"containers":[{}]}', b'{"suspend":true,"containers":[{}]}')
 # These tell who manages the object. Other annotations may hold a copy of all of it.
 _KEPT_ANNOTATION_PARTS = ("helm.sh/", "argocd.argoproj.io/tracking-id", "fluxcd.io/reconcile")
-# What a snapshot keeps of a spec, wherever in it they stand: the fields that bear on scheduling, with all below them,
-_KEPT_SECTIONS = frozenset(
-    (
-        *("affinity", "nodeSelector", "tolerations", "topologySpreadConstraints", "requests", "limits"),
-        *("workloadRef", "controlledResources", "capabilities", "seccompProfile"),
-    )
-)
-# and single values that name an item or a target, or say whether and how pods run.
-_KEPT_VALUES = frozenset(
-    (
-        *("name", "groupName", "kind", "containerName", "image", "imageName", "priorityClassName", "storageClassName"),
-        *("replicas", "suspend", "running", "mode", "updateMode"),
-    )
-)
 
 
 class _Spec(msgspec.Struct, rename="camel", gc=False):
@@ -106,46 +90,12 @@ def _with_managed_fields(metadata: ObjectMeta, written: dict[str, Any]) -> Objec
     return WorkloadMeta(**asdict(metadata), managed_fields=msgspec.Raw(msgspec.json.encode(written["managedFields"])))
 
 
-def encode_custom_resource(resource: CustomResource) -> bytes:
-    """Writes what was read of the object as JSON, less credentials and the values of its spec that no fix needs."""
-    status = resource.status
-    conditions = tuple(replace(item, message=hide_credentials(item.message)) for item in status.conditions)
-    spec: dict[str, object] = {"suspend": True} if resource.is_switched_off else {}
-    if resource.has_pod_template:
-        spec["containers"] = [{}]
-    return msgspec.json.encode(
-        {
-            "apiVersion": resource.api_version,
-            "kind": resource.kind,
-            "metadata": resource.metadata,
-            "spec": _redact_spec(decode_spec(resource)) or spec,
-            "status": replace(status, conditions=conditions, message=hide_credentials(status.message)),
-        }
-    )
-
-
 def decode_spec(resource: CustomResource) -> object:
     """None if the spec is not known, or is too odd to decode."""
     try:
         return msgspec.json.decode(resource.spec)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         return None
-
-
-def _redact_spec(value: object, *, is_kept: bool = False, depth: int = 0) -> object:
-    """Every mapping and list keeps its place, so that a patch that is made from a snapshot overwrites none of them."""
-    if isinstance(value, list):
-        items = value if depth < _MAX_KEPT_DEPTH else []
-        return [_redact_spec(item, is_kept=is_kept, depth=depth + 1) for item in items]
-    if not isinstance(value, dict):
-        return value if is_kept else None
-    redacted = {}
-    for key, member in value.items() if depth < _MAX_KEPT_DEPTH else ():
-        if isinstance(member, (dict, list)):
-            redacted[key] = _redact_spec(member, is_kept=is_kept or key in _KEPT_SECTIONS, depth=depth + 1)
-        elif is_kept or key in _KEPT_VALUES:
-            redacted[key] = member
-    return redacted
 
 
 def _decode_ingress(text: JsonBytes, metadata: ObjectMeta, api_version: str) -> ingresses.Ingress | None:
