@@ -7,8 +7,9 @@ hold none. The text is not parsed, because a line may be a piece of anything, su
 import difflib
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import chain, groupby
+from typing import NamedTuple
 
 from unpend.text.secrets import LABEL_MAPS, SECRET_FIELDS, shows_sign_of_credential
 
@@ -31,13 +32,15 @@ _PLAIN_SECTIONS = LABEL_MAPS | {
 _PLAIN_KEYS = frozenset(
     (
         *("apiVersion", "kind", "name", "namespace", "image", "tag", "priorityClassName", "storageClassName"),
-        *("key", "operator", "effect", "topologyKey", "whenUnsatisfiable", "matchLabelKeys", "type"),
+        *("operator", "effect", "topologyKey", "whenUnsatisfiable", "matchLabelKeys", "type"),
         *("cpu", "memory", "storage", "protocol", "accessModes", "restartPolicy", "groupName"),
         *("server_type", "location", "instance_types", "instanceType", "instanceTypes", "machine_type", "vm_size"),
     )
 )
-# With one of these on its line, `value` or `values` is that of a taint, a toleration or a selector.
+# A mapping with one of these keys is a taint, a toleration or a selector, whose other parts are plain too.
 _TAINT_KEYS = frozenset({"effect", "operator"})
+_TAINT_PARTS = frozenset({"key", "value", "values"})
+_KNOWN_KEYS = _PLAIN_KEYS | _TAINT_PARTS
 _MAX_ALIGNED_TOKENS = 2000
 
 
@@ -58,11 +61,7 @@ class ChangedLines:
         if _ESCAPED_LINE_END in tokens:
             # The line holds a whole document as a string.
             return not self._shared.isdisjoint(tokens)
-        is_of_taint = not _TAINT_KEYS.isdisjoint(tokens)
-        return any(
-            word in self._shared and not _is_plain(word, keys, is_key=is_key, is_of_taint=is_of_taint)
-            for word, keys, is_key in _list_words(tokens)
-        )
+        return any(word.text in self._shared and not _is_plain(word) for word in _list_words(tokens))
 
     def shorten(self, removed: Sequence[str], added: Sequence[str]) -> tuple[list[str], list[str]]:
         """The lines of a hunk with only what changes in them, each part after its key."""
@@ -99,38 +98,57 @@ def _is_plain_comment(comment: str) -> bool:
     return not shows_sign_of_credential(comment) and all(map(_PROSE.fullmatch, words))
 
 
-def _list_words(tokens: list[str]) -> Iterator[tuple[str, list[str], bool]]:
-    """Yields each word, the keys on the line under which it stands, and whether it is a key itself."""
+class _Word(NamedTuple):
+    """A key or a value, and where on its line it stands."""
+
+    text: str
+    is_key: bool
+    # The keys under which it stands, the outermost first.
+    keys: list[str]
+    # All the keys of the mapping that holds it, or that holds its list.
+    sibling_keys: set[str]
+
+
+def _list_words(tokens: list[str]) -> list[_Word]:
     significant = [token for token in tokens if token.strip(" \t\"'")]
-    outer_keys: list[str] = []
-    key = ""
-    for token, following in zip(significant, [*significant[1:], ""], strict=True):
+    words = []
+    # For each open bracket, the key before it and the keys beside that.
+    outer: list[tuple[str, set[str]]] = []
+    key, sibling_keys = "", set[str]()
+    for position, token in enumerate(significant):
         if token in ("{", "["):
-            outer_keys, key = [*outer_keys, key], ""
+            outer.append((key, sibling_keys))
+            key, sibling_keys = "", set() if token == "{" else sibling_keys  # noqa: S105
         elif token in ("}", "]"):
-            outer_keys, key = outer_keys[:-1], ""
+            key, sibling_keys = "", outer.pop()[1] if outer else set()
         elif token == _COMMA:
             key = ""
         elif _WORD.fullmatch(token):
-            is_key = not key and following in (":", "=")
-            yield token, [name for name in (*outer_keys, key) if name], is_key
-            key = token if is_key else key
+            is_key = not key and _starts_value(significant[position + 1 : position + 3])
+            words.append(_Word(token, is_key, [name for name, _ in (*outer, (key, None)) if name], sibling_keys))
+            if is_key:
+                key = token
+                sibling_keys.add(key)
+    return words
 
 
-def _is_plain(word: str, keys: list[str], *, is_key: bool, is_of_taint: bool) -> bool:
+def _starts_value(following: list[str]) -> bool:
+    """An equals sign with nothing after it is the padding of base64."""
+    sign, value = [*following, "", ""][:2]
+    return sign == ":" or (sign == "=" and value not in ("", "=", ",", "]", "}"))
+
+
+def _is_plain(word: _Word) -> bool:
+    keys, own_key = word.keys, "".join(word.keys[-1:])
     if not SECRET_FIELDS.keys().isdisjoint(keys) and LABEL_MAPS.isdisjoint(keys):
         return False
-    if not _PLAIN_SECTIONS.isdisjoint(keys):
-        return True
-    if word not in _PLAIN_KEYS and shows_sign_of_credential(word):
+    if word.text not in _KNOWN_KEYS and word.is_key and shows_sign_of_credential(word.text):
         return False
-    if is_key or _PLAIN_VALUE.fullmatch(word):
+    if not _PLAIN_SECTIONS.isdisjoint(keys) or word.is_key or _PLAIN_VALUE.fullmatch(word.text):
         return True
-    return (
-        bool(keys)
-        and "@" not in word
-        and (keys[-1] in _PLAIN_KEYS or (keys[-1] in ("value", "values") and is_of_taint))
-    )
+    if "@" in word.text or shows_sign_of_credential(word.text):
+        return False
+    return own_key in _PLAIN_KEYS or (own_key in _TAINT_PARTS and not _TAINT_KEYS.isdisjoint(word.sibling_keys))
 
 
 def _find_changed_positions(old: list[str], new: list[str]) -> tuple[set[int], set[int]]:
