@@ -17,6 +17,9 @@ from conformance.control_plane.kubelet import Kubelet
 from conformance.control_plane.plane import ControlPlane
 from conformance.paths import ORCHARD, RIGID
 
+# For a test that runs no printed helm command.
+with_one_helm = pytest.mark.parametrize("user", programs.HELM_RELEASES[-1:], indirect=True)
+
 
 @pytest.fixture(scope="module")
 def plane():
@@ -115,6 +118,7 @@ def test_a_strategy_is_set_through_a_helper_that_drops_unknown_keys(user):
     assert user.read_specs() == expected
 
 
+@with_one_helm
 def test_without_the_chart_the_command_that_traces_is_given(user):
     user.install(ORCHARD, "--set", "basket.appetite.millicores=4100")
 
@@ -127,6 +131,7 @@ def test_without_the_chart_the_command_that_traces_is_given(user):
     assert 2050 <= millicores < 4000
 
 
+@with_one_helm
 def test_a_key_is_deleted_from_a_flux_release(user):
     user.install(RIGID, "--set", "site.soil=clay")
     user.check_output("kubectl", "label", "-n", user.namespace, "deployment/farm", "helm.toolkit.fluxcd.io/name=farm")

@@ -28,6 +28,12 @@ WIDGETS = {
         ],
     },
 }
+CLAIM = """
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: cache}
+spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
+"""
 HOOK_JOB = """
 apiVersion: batch/v1
 kind: Job
@@ -136,6 +142,27 @@ def test_a_rollback_names_the_revision_of_the_release(user):
     assert user.read_spec() == expected
 
 
+def test_a_rollback_shows_no_secret_and_warns_of_a_claim_that_it_deletes(user):
+    user.edit("templates/app.yaml", "LOG_LEVEL", "DB_PASSWORD")
+    # The server drops this, so no ReplicaSet has it.
+    user.edit("templates/app.yaml", "      containers:", "      hostIPC: false\n      containers:")
+    user.helm("install", "farm", "./stall", "--set", f"logLevel={PASSWORD}-1")
+    user.wait_until_running()
+    expected = user.read_spec()
+    (user.chart / "templates/claim.yaml").write_text(CLAIM)
+    (user.folder / "prod.yaml").write_text(f"logLevel: {PASSWORD}-2\nnodeSelector: {{tier: Web}}\n")
+    user.helm("upgrade", "farm", "./stall", "-f", "prod.yaml")
+    user.wait_until_refused()
+
+    fixes = user.list_fixes("--chart", "./stall", "--values", "prod.yaml")
+    (fix,) = (fix for fix in fixes if fix["title"].startswith("Roll back"))
+    assert fix["delivery"]["commands"][0].startswith("helm rollback farm 1 ")
+    assert fix["risk"] == "high"
+    assert "It deletes PersistentVolumeClaim cache, with the data there." in tell(fix)
+    user.carry_out(fix)
+    assert user.read_spec() == expected
+
+
 def test_a_field_that_a_failed_upgrade_added_is_removed(user):
     user.fail_upgrade()
     (user.folder / "prod.yaml").write_text("nodeSelector: {tier: Web}\n")
@@ -148,12 +175,26 @@ def test_a_field_that_a_failed_upgrade_added_is_removed(user):
 def test_a_corrected_chart_is_applied_and_its_other_edits_are_told(user):
     user.edit("values.yaml", "nodeSelector: {}", "nodeSelector: {tier: Web}")
     user.install("./stall")
-    user.edit("values.yaml", "tier: Web", "tier: web")
+    user.edit("values.yaml", "{tier: Web}", "{}")
     user.edit("values.yaml", "password: none", "password: other")
 
-    fix = user.find_fix('"web"', *CHART_FLAGS)
+    # Without the edit, correcting the selector would come before removing it.
+    fix = user.list_fixes(*CHART_FLAGS)[0]
+    assert fix["delivery"]["values"] == {}
     assert "The upgrade also changes Secret farm," in tell(fix)
+    expected = user.read_spec()
+    user.carry_out(fix)
+    del expected["template"]["spec"]["nodeSelector"]
+    assert user.read_spec() == expected
+
+
+def test_a_long_number_from_a_flag_is_rendered_as_before(user):
+    user.install("./stall", "--set", "tag=20240101,password=12345678", *MISSPELT)
+    fix = user.find_fix('"web"', *CHART_FLAGS)
+    assert "12345678" not in str(fix)
+    assert "also changes" not in tell(fix)
     user.assert_only_selector_is_corrected(fix)
+    assert 'password: "12345678"' in user.helm("get", "manifest", "farm")
 
 
 def test_an_upgrade_overwrites_a_direct_edit(user):

@@ -9,7 +9,7 @@ import pytest
 from tests.support.paths import ROOT
 from tests.support.proposals import deliver, deployment
 from unpend.delivery.helm.candidate_keys import CandidateKeys
-from unpend.delivery.helm.documents import find_drifted_fields, merge_three_way, undo_random_changes
+from unpend.delivery.helm.documents import find_drifted_fields, is_contained, merge_three_way, undo_random_changes
 from unpend.errors import InputError
 from unpend.sources.config_files import ConfigFiles
 from unpend.sources.formats.content import InputContent
@@ -69,6 +69,13 @@ def test_an_error_of_helm_loses_its_warnings_and_logins():
 def test_an_error_of_helm_loses_a_login_of_any_length():
     error = HelmError("pull it", f"Error: oci://AWS:{'x' * 2000}@localhost/x: denied")
     assert str(error) == "helm cannot pull it: oci://localhost/x: denied"
+
+
+def test_a_zero_that_the_server_drops_is_no_difference():
+    live = {"containers": [{"name": "app", "livenessProbe": {"periodSeconds": 5}}]}
+    probe = {"periodSeconds": 5, "initialDelaySeconds": 0}
+    assert is_contained({"hostIPC": False, "containers": [{"name": "app", "livenessProbe": probe}]}, live)
+    assert not is_contained({"automountServiceAccountToken": False}, live)
 
 
 def test_maps_merge_lists_replace_and_a_null_stays():

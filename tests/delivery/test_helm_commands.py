@@ -1,5 +1,6 @@
 """What a shell does with a printed upgrade. `helm` is a script that records its arguments and its input."""
 
+import json
 import subprocess
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from unpend.delivery.helm.command_lines import HelmUpgrade, format_upgrade
 from unpend.delivery.helm.verification import shows_secret
 from unpend.model.connection_flags import ConnectionFlags
+from unpend.sources.helm.large_numbers import quote_numbers
 from unpend.sources.helm.releases import HelmRelease
 from unpend.sources.helm.values import ValuesOverlay
 
@@ -15,6 +17,7 @@ RECORDING_HELM = """#!/bin/sh
 echo "$*" >> calls
 if [ "$1" = get ]; then printf %s "$STORED"; exit "$GET_CODE"; fi
 cat > input
+case "$*" in *--dry-run*) exit "$DRY_RUN_CODE";; esac
 """
 
 
@@ -24,9 +27,10 @@ def paste(tmp_path):
     (tmp_path / "helm").chmod(0o700)
     (tmp_path / "calls").touch()
 
-    def run(upgrade, connection=None, stored="null", get_code=0):
+    def run(upgrade, connection=None, stored="null", get_code=0, dry_run_code=0):
         command = format_upgrade(upgrade, connection or ConnectionFlags())
         environment = {"PATH": f"{tmp_path}:/usr/bin:/bin", "STORED": stored, "GET_CODE": str(get_code)}
+        environment["DRY_RUN_CODE"] = str(dry_run_code)
         subprocess.run(["sh", "-c", command], cwd=tmp_path, env=environment, stdin=subprocess.DEVNULL, check=False)
         return (tmp_path / "calls").read_text().splitlines()
 
@@ -48,6 +52,23 @@ def test_both_sides_of_the_pipe_reach_the_same_cluster(paste, tmp_path):
 )
 def test_nothing_is_upgraded_without_the_values_the_chart_and_its_version(paste, upgrade, get_code):
     assert [call.split()[0] for call in paste(upgrade, get_code=get_code)] == ["get"]
+
+
+@pytest.mark.parametrize(
+    ("chart", "dry_run_code", "calls"),
+    [("./web", 0, ["get", "upgrade", "deleted", "upgrade"]), ("./web", 1, ["get", "upgrade"]), (None, 0, ["get"])],
+)
+def test_nothing_is_deleted_for_an_upgrade_that_helm_refuses(paste, chart, dry_run_code, calls):
+    upgrade = UPGRADE._replace(chart=chart, preparations=["echo deleted >> calls"])
+    assert [call.split()[0] for call in paste(upgrade, dry_run_code=dry_run_code)] == calls
+
+
+def test_the_shell_quotes_the_same_numbers_as_the_rendering_did(paste, tmp_path):
+    stored = r'{"a":{"tag":20240101},"pin":1234567,"tag":7,"uid":1000680000,"text":"{\"tag\":20240101}"}'
+    paste(UPGRADE._replace(quoted_keys=["tag", "pin"]), stored=stored)
+    expected = json.loads(stored) | {"a": {"tag": "20240101"}, "pin": "1234567"}
+    assert json.loads((tmp_path / "input").read_text()) == expected
+    assert quote_numbers(json.loads(stored), ["tag", "pin"]) == expected
 
 
 def test_a_key_is_deleted_by_setting_its_mapping_again(paste):

@@ -89,11 +89,11 @@ class Proposal:
             checked=self.checked,
             requires=list(self.requires),
             side_effects=[str(note) for note in self.side_effects],
-            changes=self._list_printable_changes(),
+            changes=self.list_printable_changes(),
             delivery=self.delivery,
         )
 
-    def _list_printable_changes(self) -> list[Change]:
+    def list_printable_changes(self) -> list[Change]:
         """A patch that holds a secret becomes a step that is left to the command."""
         if not self.holds_secret:
             return list(self.changes)
@@ -101,8 +101,12 @@ class Proposal:
         return [undo if change.object == undo.object else change for change in self.changes]
 
     def with_changes(self, changes: Sequence[Change]) -> Self:
-        """With these changes in place of its own, and the id that goes with them."""
-        return replace(self, id=compute_fix_id(changes), changes=changes)
+        """With these changes in place of its own, and the id that goes with them.
+
+        The id covers only what may be printed, since a weak password could be guessed from its hash.
+        """
+        changed = replace(self, changes=changes)
+        return replace(changed, id=compute_fix_id(changed.list_printable_changes()))
 
     def with_side_effects(self, *side_effects: Note | str) -> Self:
         """With further side effects, none of them twice."""

@@ -44,12 +44,13 @@ def test_the_same_meaning_is_no_difference(before, after):
 @pytest.mark.parametrize(
     ("before", "after", "clause"),
     [
-        (app(image="r:5000/a:1"), app(image="r:5000/a:2"), "changed the image from 1 to 2"),
+        (app(image="r:5000/a:1"), app(image="r:5000/a:2"), "changed the image from a:1 to a:2"),
+        (app(image="r:5000/a:1.9"), app(image="r:5000/a:2.0"), "changed the image from 1.9 to 2.0"),
         (app(image="r:5000/a"), app(image="r:5000/b"), "changed the image from r:5000/a to r:5000/b"),
         (app(), limited("1Gi"), "set the memory limit to 1Gi"),
         (app(requests={"cpu": "1"}), app(), "removed the CPU request, which was 1"),
         (app(env=variables(A="1")), app(env=variables(B="2", A="1")), "added variable B"),
-        (app(env=variables(A="1")), app(env=variables(A="2")), "changed variable A"),
+        (app(env=variables(A="1")), app(env=variables(A="2")), "changed variable A from 1 to 2"),
         (app(env=from_secret("a")), app(env=from_secret("b")), "changed the Secret of variable DB from a to b"),
         (app(args=["-v"]), app(args=["-q"]), "changed the arguments"),
         (app(), template(container(), nodeSelector={"a.b/c": "d"}), "set the node selector a.b/c to d"),

@@ -12,12 +12,14 @@ from typing import NamedTuple
 from unpend.model.connection_flags import ConnectionFlags
 from unpend.model.patches import FieldPath, value_at
 from unpend.sources.helm.chart_folders import is_local_chart
+from unpend.sources.helm.large_numbers import format_quoting_command
 from unpend.sources.helm.program import quote_chart_reference
 from unpend.sources.helm.releases import HelmRelease
 from unpend.sources.helm.values import HelmValues, ValuesOverlay, build_set_flags, list_assignments
 
 FORCE_CONFLICTS = "--force-conflicts"
 _UNKNOWN_VERSION = '"${VERSION:?set it to the installed version}"'
+_PRINT_VALUES = 'printf %s "$values"'
 
 
 class HelmUpgrade(NamedTuple):
@@ -35,6 +37,10 @@ class HelmUpgrade(NamedTuple):
     forces_conflicts: bool = False
     # Shell text, which may bring in a post-renderer.
     program: str = "helm upgrade"
+    # The keys of the kept values whose numbers must become strings.
+    quoted_keys: Sequence[str] = ()
+    # Commands that clear the way, such as a deletion. They run only if a dry run of the upgrade passes.
+    preparations: Sequence[str] = ()
 
 
 def format_upgrade(upgrade: HelmUpgrade, connection: ConnectionFlags) -> str:
@@ -49,7 +55,15 @@ def format_upgrade(upgrade: HelmUpgrade, connection: ConnectionFlags) -> str:
         return command
     # In a plain pipe, a failed `helm get` would give the upgrade no values, and so reset them all. The variable ends
     # with the subshell, and printf is built in, so the values are in no file and in no list of processes.
-    return f'(values=$(helm get values {name} {connection_flags} -o json) && printf %s "$values" | {command})'
+    steps = [f"values=$(helm get values {name} {connection_flags} -o json)"]
+    if upgrade.quoted_keys:
+        steps.append(f"values=$({_PRINT_VALUES} | {format_quoting_command(upgrade.quoted_keys)})")
+    command = f"{_PRINT_VALUES} | {command}"
+    if not upgrade.preparations:
+        return f"({' && '.join([*steps, command])})"
+    # A dry run prints the release's Secrets.
+    steps += ["upgrade --dry-run=server >/dev/null", *upgrade.preparations, "upgrade"]
+    return f'(upgrade() {{ {command} "$@"; }}; {" && ".join(steps)})'
 
 
 def _list_flags(upgrade: HelmUpgrade) -> list[str]:

@@ -21,7 +21,7 @@ from unpend.fixes.plans import collect_patch
 from unpend.fixes.proposal import Proposal
 from unpend.model.connection_flags import ConnectionFlags
 from unpend.model.documents import to_document
-from unpend.model.fixes import Change, Delivery, reference_to
+from unpend.model.fixes import RISKS, Change, Delivery, Risk, reference_to
 from unpend.model.patches import apply_patch, compute_patch, parse_json_pointer, value_at
 from unpend.sources.helm.comparison import find_differing_paths, flatten_for_comparison
 from unpend.sources.helm.field_owners import is_applied_server_side
@@ -35,7 +35,10 @@ from unpend.view import ClusterView
 # As many as Helm keeps by default. Each takes a run of helm.
 _MAX_REVISIONS_READ = 10
 _TEMPLATE = ("spec", "template")
+_POD_SPEC = (*_TEMPLATE, "spec")
 _REPLICAS = ("spec", "replicas")
+_RESOURCE_POLICY = ("metadata", "annotations", "helm.sh/resource-policy")
+_KINDS_THAT_HOLD_DATA = ("PersistentVolumeClaim", "PersistentVolume", "Namespace", "CustomResourceDefinition")
 
 
 def deliver_helm_rollback(proposal: Proposal, release: HelmRelease, view: ClusterView) -> Proposal | None:
@@ -56,6 +59,13 @@ def _list_revisions(_cluster: Cluster, release: HelmRelease, connection: Connect
 
 def _read_objects(_cluster: Cluster, release: HelmRelease, revision: int, flags: ConnectionFlags) -> RenderedObjects:
     return read_stored_objects(release, flags, revision)
+
+
+def _describe_deletions(deleted: list[RenderedObjectKey]) -> Iterator[str]:
+    if holders := [str(key) for key in deleted if key.kind in _KINDS_THAT_HOLD_DATA]:
+        yield f"It deletes {format_list(holders)}, with the data there. Make sure of a backup first."
+    if others := [str(key) for key in deleted if key.kind not in _KINDS_THAT_HOLD_DATA]:
+        yield f"It deletes {format_list(others)}, which a later revision added."
 
 
 class _ReleaseRollback:
@@ -138,7 +148,8 @@ class _ReleaseRollback:
 
     def _deliver_revision(self, revision: int, last: RenderedObjects, target: RenderedObjects) -> Proposal:
         proposal, release, view = self._proposal, self._release, self._view
-        notes = list(self._describe_other_changes(revision, last, target))
+        deleted = [key for key in last if key not in target and value_at(last[key], _RESOURCE_POLICY) != "keep"]
+        notes = [*_describe_deletions(deleted), *self._describe_other_changes(revision, last, target)]
         words = ["helm", "rollback", release.name, str(revision), *release.build_connection_flags(self._connection)]
         installed, restored = (read_stored_release(release, self._connection, number) for number in (None, revision))
         if installed.version != restored.version:
@@ -161,11 +172,23 @@ class _ReleaseRollback:
             delivery=Delivery("helm", [*before, shlex.join(words), *after]),
             lead_in=f"Revision {revision} of {release} holds that template:",
             reconciler=str(release),
+            risk=max(proposal.risk, self._judge_risk(deleted, last, target), key=RISKS.index),
         )
+
+    def _judge_risk(self, deleted: list[RenderedObjectKey], last: RenderedObjects, target: RenderedObjects) -> Risk:
+        """Of all that goes back, only this workload was simulated."""
+        if any(key.kind in _KINDS_THAT_HOLD_DATA for key in deleted):
+            return "high"
+        restarts_others = any(
+            find_differing_paths(value_at(last.get(key), _POD_SPEC), value_at(target[key], _POD_SPEC))
+            for key in target
+            if key != self._key
+        )
+        return "medium" if deleted or restarts_others else "low"
 
     def _describe_other_changes(self, revision: int, last: RenderedObjects, target: RenderedObjects) -> Iterator[str]:
         names = []
-        for key in last | target:
+        for key in target:
             differing = find_differing_paths(last.get(key), target.get(key))
             # The fix tells of the template itself, and the labels of every object follow the chart's version.
             told = {_TEMPLATE, ("metadata", "labels")} if key == self._key else {("metadata", "labels")}

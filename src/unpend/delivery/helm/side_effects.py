@@ -67,6 +67,8 @@ def describe_installation(installation: HelmInstallation, connection: Connection
     chart, stored = installation.renderer.chart, installation.stored_release
     if stored:
         yield from _describe_status(installation, stored, connection)
+    if keys := format_list(installation.quoted_keys):
+        yield f"The command quotes the number in {keys}, which Helm would otherwise render in the form 1e+07."
     if not installation.chart_reference:
         yield f"The cluster does not record where chart {chart.name} came from: set CHART to it."
     if installation.installed_version not in (None, chart.version):

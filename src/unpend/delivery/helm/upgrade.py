@@ -176,6 +176,7 @@ class ReleaseUpgrade:
             self._renderer.user_values,
             self._installation.values_files.paths,
             forces_conflicts=bool(self._find_conflicts(rendering)),
+            quoted_keys=self._installation.quoted_keys,
         )
 
     def _is_server_side(self) -> bool | None:
@@ -194,14 +195,18 @@ class ReleaseUpgrade:
     def _list_commands(self, proposal: Proposal, upgrade: HelmUpgrade) -> list[str]:
         """The commands for all the fix's changes, among which the upgrade takes the place of the chart's."""
         before, after = verification.split_around(proposal.changes, self._chart_changes)
-        commands = build_kubectl_commands(before, self._view)
+        preparations = []
         for change in self._chart_changes:
             if self._would_stay_behind(change):
-                commands += build_kubectl_commands([change], self._view)
+                preparations += build_kubectl_commands([change], self._view)
             else:
-                commands += build_pre_upgrade_commands(change, self._view)
-        upgrade_command = format_upgrade(upgrade, self._view.origin.connection)
-        return [*commands, upgrade_command, *build_kubectl_commands(after, self._view)]
+                preparations += build_pre_upgrade_commands(change, self._view)
+        upgrade_command = format_upgrade(upgrade._replace(preparations=preparations), self._view.origin.connection)
+        return [
+            *build_kubectl_commands(before, self._view),
+            upgrade_command,
+            *build_kubectl_commands(after, self._view),
+        ]
 
     def _would_stay_behind(self, change: Change) -> bool:
         """Whether the change removes a field that the upgrade is known to leave in place.

@@ -1,5 +1,6 @@
 """Compares two pod templates by meaning: list items by name, and amounts by value."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ from unpend.model.objects.pods import CONTAINER_LISTS, Pod
 from unpend.model.objects.workloads import RESTARTED_AT_ANNOTATION
 from unpend.model.quantities import parse_quantity
 from unpend.text.credentials import hide_credentials
-from unpend.text.secrets import is_secret, walk_scalars
+from unpend.text.secrets import is_secret, shows_sign_of_credential, walk_scalars
 
 # The field by which the items of each list are matched.
 _ITEM_KEYS = {
@@ -36,6 +37,10 @@ _OPEN_MAPS = frozenset(
 # The API server keeps it equal to serviceAccountName.
 _MIRRORED_FIELD = "serviceAccount"
 _SHOWN_IN_PODS = ("nodeSelector", "tolerations", "priorityClassName", "runtimeClassName")
+# A password can look like anything else, so only these values of a variable are shown: a switch, a log level, a size.
+_PLAIN_VALUE = re.compile(
+    r"(?i)true|false|yes|no|on|off|trace|debug|info|warn|warning|error|\d{1,5}(?:m?s|[kmg]i?b?|h)?"
+)
 
 
 class Difference(NamedTuple):
@@ -70,6 +75,8 @@ class Difference(NamedTuple):
 
     @property
     def may_be_secret(self) -> bool:
+        if self.field == "env.value" and not shows_sign_of_credential(self.item):
+            return not all(value is None or _PLAIN_VALUE.fullmatch(str(value)) for value in (self.before, self.after))
         scalars = (*walk_scalars(self.before, self.keys), *walk_scalars(self.after, self.keys))
         return any(is_secret(path, value) or hide_credentials(str(value)) != str(value) for path, value in scalars)
 

@@ -36,8 +36,8 @@ class Revision:
 
     # The name of its ReplicaSet, or the hash of its ControllerRevision.
     key: str
-    # None if only its pods tell of it.
-    record: ReplicaSet | ControllerRevision | None
+    # None if only its pods tell of it. The Deployment itself, if the ReplicaSet for its template was refused.
+    record: ReplicaSet | ControllerRevision | Deployment | None
     pods: Sequence[Pod]
     well_pods: Sequence[Pod]
 
@@ -46,7 +46,7 @@ class Revision:
         """0 if it is not known."""
         if isinstance(self.record, ControllerRevision):
             return self.record.revision
-        return revisions.read_revision(self.record) if self.record else 0
+        return revisions.read_revision(self.record) if isinstance(self.record, ReplicaSet) else 0
 
     @cached_property
     def template(self) -> dict[str, Any]:
@@ -58,7 +58,7 @@ class Revision:
     @cached_property
     def created(self) -> datetime | None:
         """When its template was first used. Going back to a revision renumbers it, and leaves this as it was."""
-        if self.record:
+        if isinstance(self.record, ReplicaSet | ControllerRevision):
             return self.record.metadata.creation_timestamp
         return min(filter(None, (pod.metadata.creation_timestamp for pod in self.pods)), default=None)
 
@@ -112,7 +112,10 @@ def _build_history(cluster: Cluster, workload: PodController) -> list[Revision]:
 
     if isinstance(workload, Deployment):
         replica_sets = revisions.list_revisions(cluster, workload)
-        return [build(replica_set.name, replica_set, cluster.pods_of(replica_set)) for replica_set in replica_sets]
+        history = [build(replica_set.name, replica_set, cluster.pods_of(replica_set)) for replica_set in replica_sets]
+        if revisions.find_revision_refusal(workload):
+            return [Revision("", workload, (), ()), *history]
+        return history
     pods_by_hash = defaultdict(list)
     for pod in sorted(cluster.pods_of(workload), key=_get_creation_time, reverse=True):
         pods_by_hash[revisions.read_pod_hash(pod)].append(pod)

@@ -67,10 +67,14 @@ def _find_noun(difference: Difference) -> str:
 
 
 def _shorten_images(before: str, after: str) -> tuple[str, str]:
-    """Gives only the tags, if the rest is the same."""
+    """Gives only the tags, if the rest is the same. Tags such as `2` or `main` keep the image's short name."""
     (old_name, _, old_tag), (new_name, _, new_tag) = before.rpartition(":"), after.rpartition(":")
     are_tags = old_name and old_name == new_name and "@" not in old_name and "/" not in old_tag + new_tag
-    return (old_tag, new_tag) if are_tags else (before, after)
+    if not are_tags:
+        return before, after
+    if "." in old_tag and "." in new_tag:
+        return old_tag, new_tag
+    return before.rpartition("/")[2], after.rpartition("/")[2]
 
 
 def _format_value(value: object) -> str:

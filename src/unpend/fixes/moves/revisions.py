@@ -186,8 +186,8 @@ def _warn_of_rollback(
         )
     if CHECKSUM_FIELD in {difference.field for difference in obstacles}:
         yield (
-            "Going back to a template does not restore a ConfigMap or Secret. Unless you restore that too, a pod of "
-            "the older revision reads the new content when it next starts."
+            "The ConfigMap or Secret must go back too, or a pod of the older revision reads the new content when it "
+            "next starts. helm rollback restores it, and kubectl does not."
         )
     if workload.spec.paused:
         yield "Someone has paused the Deployment, so ask them first."

@@ -6,15 +6,14 @@ from msgspec.structs import replace
 
 from unpend.cluster.cluster import Cluster
 from unpend.model.documents import normalize_document
-from unpend.model.meta import find_condition
 from unpend.model.objects.pods import Pod
-from unpend.model.objects.workloads import Deployment, PodController, ReplicaSet
+from unpend.model.objects.workloads import Deployment, ReplicaSet
 from unpend.simulation import binding, volumes
 from unpend.simulation.admission import limit_ranges
 from unpend.simulation.admission.errors import AdmissionError, RolloutPausedError
 from unpend.simulation.controllers import pod_templates, scale_down
 from unpend.simulation.controllers.fix_target import FixTarget
-from unpend.simulation.controllers.revisions import read_deployment_template
+from unpend.simulation.controllers.revisions import find_revision_refusal, read_deployment_template
 from unpend.simulation.controllers.workload_update import MAX_SIMULATED_REPLICAS, WorkloadUpdate
 from unpend.simulation.rollout_limits import RolloutLimits
 from unpend.simulation.state import RolloutState
@@ -69,12 +68,6 @@ def find_wanted_revision(update: WorkloadUpdate) -> ReplicaSet | None:
         revisions = revisions[1:]
     template = normalize_document(update.new_template or update.target.template)
     return next((revision for revision in revisions if read_deployment_template(revision) == template), None)
-
-
-def find_revision_refusal(workload: PodController | Pod) -> str | None:
-    """The API server's message, if it has refused the ReplicaSet for a Deployment's present template."""
-    condition = find_condition(workload.status.conditions, "Progressing", "False")
-    return condition.message if condition and condition.reason == "ReplicaSetCreateError" else None
 
 
 def _build_new_pod(update: WorkloadUpdate, cluster: Cluster) -> Pod:

@@ -12,7 +12,7 @@ import msgspec
 from unpend.cluster.cluster import Cluster
 from unpend.model.documents import normalize_document
 from unpend.model.kinds import refers_to
-from unpend.model.meta import ApiObject
+from unpend.model.meta import ApiObject, find_condition
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import (
     REVISION_ANNOTATION,
@@ -53,9 +53,15 @@ def read_revision(workload: ApiObject) -> int:
     return parse_int64(workload.metadata.annotations.get(REVISION_ANNOTATION)) or 0
 
 
-def read_deployment_template(replica_set: ReplicaSet) -> dict[str, Any]:
+def find_revision_refusal(workload: PodController | Pod) -> str | None:
+    """The API server's message, if it has refused the ReplicaSet for a Deployment's present template."""
+    condition = find_condition(workload.status.conditions, "Progressing", "False")
+    return condition.message if condition and condition.reason == "ReplicaSetCreateError" else None
+
+
+def read_deployment_template(workload: ReplicaSet | Deployment) -> dict[str, Any]:
     """The template as its Deployment had it, without the label that tells the revisions apart."""
-    template: dict[str, Any] = normalize_document(msgspec.json.decode(replica_set.spec.template)) or {}
+    template: dict[str, Any] = normalize_document(msgspec.json.decode(workload.spec.template)) or {}
     labels = value_at(template, ("metadata", "labels"))
     if isinstance(labels, dict):
         labels.pop("pod-template-hash", None)
@@ -118,7 +124,8 @@ def has_several_revisions(cluster: Cluster, workload: ApiObject) -> bool:
     """
     if isinstance(workload, Deployment):
         revisions = list_revisions(cluster, workload)
-        return len(revisions) > 1 and read_revision(revisions[0]) != SIMULATED_REVISION
+        count = len(revisions) + bool(find_revision_refusal(workload))
+        return count > 1 and read_revision(revisions[0]) != SIMULATED_REVISION
     return isinstance(workload, StatefulSet | DaemonSet) and cluster.cached(_count_real_hashes, workload) > 1
 
 

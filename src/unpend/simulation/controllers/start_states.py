@@ -6,7 +6,7 @@ from unpend.simulation.admission import quotas
 from unpend.simulation.admission.errors import AdmissionError
 from unpend.simulation.controllers import daemon_sets, deployments, scale_down, stateful_sets
 from unpend.simulation.controllers.replica_counts import count_missing_pods
-from unpend.simulation.controllers.revisions import find_hash_of_template
+from unpend.simulation.controllers.revisions import find_hash_of_template, find_revision_refusal
 from unpend.simulation.controllers.workload_update import MAX_SIMULATED_REPLICAS, WorkloadUpdate
 from unpend.simulation.state import RolloutState
 
@@ -39,7 +39,7 @@ def admit_revision(update: WorkloadUpdate, cluster: Cluster) -> Cluster:
     is_new = update.target.cluster.get(type(workload), workload.name, workload.namespace) is None
     created = [measure_object(workload)] if is_new else []
     if isinstance(workload, Deployment):
-        lacks_revision = is_new or update.new_template or deployments.find_revision_refusal(update.target.subject)
+        lacks_revision = is_new or update.new_template or find_revision_refusal(update.target.subject)
         if lacks_revision and not workload.spec.paused and not deployments.find_wanted_revision(update):
             created.append(Usage({quotas.REPLICA_SET_COUNT: 1}))
     if isinstance(workload, (StatefulSet, DaemonSet)):

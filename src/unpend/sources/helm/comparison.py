@@ -12,7 +12,13 @@ ObjectDocument = dict[str, Any]
 _QUANTITY_MAPS = {"requests", "limits", "hard"}
 # In these, an empty string is a value like any other.
 _LABEL_MAPS = {"nodeSelector", "matchLabels"}
-_SERVER_DEFAULTS = (("operator", "Equal"), ("type", "RollingUpdate"))
+# The server fills in the first two. The others it drops, and charts often write them out.
+_SERVER_DEFAULTS = (
+    ("operator", "Equal"),
+    ("type", "RollingUpdate"),
+    *((field, 0) for field in ("initialDelaySeconds", "hostPort", "minReadySeconds")),
+    *((field, False) for field in ("hostIPC", "hostNetwork", "hostPID", "readOnly", "stdin", "stdinOnce", "tty")),
+)
 
 
 def find_differing_paths(first: object, second: object) -> set[FieldPath]:

@@ -14,6 +14,7 @@ from unpend.sources.formats.content import make_printable
 from unpend.sources.helm.capabilities import read_capabilities
 from unpend.sources.helm.chart import read_chart
 from unpend.sources.helm.chart_folders import TemporaryChartFolder, fetch_chart, is_local_chart
+from unpend.sources.helm.large_numbers import find_keys_to_quote, quote_numbers
 from unpend.sources.helm.manifests import RenderedObjects
 from unpend.sources.helm.program import HelmError, UnrenderableChartError, strip_url_credentials
 from unpend.sources.helm.releases import HelmRelease, read_release_metadata
@@ -25,7 +26,7 @@ from unpend.sources.helm.stored_release import (
     read_stored_release,
 )
 from unpend.sources.helm.user_values import ValuesFiles
-from unpend.sources.helm.values import merge_values, parse_values
+from unpend.sources.helm.values import diff_values, merge_values, parse_values
 
 
 class HelmInstallation(NamedTuple):
@@ -40,6 +41,8 @@ class HelmInstallation(NamedTuple):
     # What its last revision applied. Empty unless it was read.
     stored_objects: RenderedObjects
     installed_version: str | None
+    # The keys of the stored values whose numbers an upgrade must turn into strings. The renderer has them so.
+    quoted_keys: list[str]
 
 
 def load_helm_installation(
@@ -56,7 +59,8 @@ def load_helm_installation(
         with nullcontext() if config_files.release else suppress(HelmError):
             stored, stored_objects = _read_last_revision(release, live_connection)
     values_files = ValuesFiles(config_files.values)
-    values = merge_values(stored.values if stored else {}, *map(parse_values, values_files.contents))
+    stored_values = stored.values if stored else {}
+    file_values = merge_values(*map(parse_values, values_files.contents))
 
     def find_installed_version(chart_name: str) -> str | None:
         return stored.version if stored else _find_labelled_version(release, chart_name, cluster)
@@ -71,9 +75,16 @@ def load_helm_installation(
         raise UnrenderableChartError("no --chart was given")
     capabilities = cluster.cached(read_capabilities, live_connection)._replace(is_upgrade=True)
     with blaming_chart(chart):
-        renderer = ChartRenderer(chart, release, values, capabilities, defaults)
+        renderer = ChartRenderer(chart, release, merge_values(stored_values, file_values), capabilities, defaults)
+        # A number in a file wins over the stored one, whatever is done to that.
+        kept_values = diff_values(file_values, renderer.user_values)
+        if quoted_keys := find_keys_to_quote(renderer, kept_values, stored_objects):
+            values = merge_values(quote_numbers(stored_values, quoted_keys), file_values)
+            renderer = ChartRenderer(chart, release, values, capabilities, defaults)
     installed_version = find_installed_version(renderer.chart.name)
-    return HelmInstallation(renderer, config_files.chart, values_files, stored, stored_objects, installed_version)
+    return HelmInstallation(
+        renderer, config_files.chart, values_files, stored, stored_objects, installed_version, quoted_keys
+    )
 
 
 @contextmanager
