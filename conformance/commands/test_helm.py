@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 import sys
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -15,7 +16,7 @@ from conformance.commands.helm_user import PASSWORD, User
 from conformance.control_plane import programs
 from conformance.control_plane.kubelet import Kubelet
 from conformance.control_plane.plane import ControlPlane
-from conformance.paths import ORCHARD, RIGID
+from conformance.paths import ORCHARD, RIGID, ROOT
 
 # For a test that runs no printed helm command.
 with_one_helm = pytest.mark.parametrize("user", programs.HELM_RELEASES[-1:], indirect=True)
@@ -142,6 +143,18 @@ def test_a_key_is_deleted_from_a_flux_release(user):
     flags = ("-f", file.name, "--chart", RIGID)
     user.run_fix(*flags, "--pick", user.find_fix("nodeSelector", *flags)["id"], "--apply", "--yes", "--force", code=0)
     assert yaml.safe_load(file.read_text())["spec"]["values"] == {"site": {}}
+
+
+@with_one_helm
+def test_a_fix_that_the_user_has_made_in_the_chart_comes_first(user):
+    defaults = shutil.copytree(ROOT / "conformance/charts/stall", user.folder / "stall") / "values.yaml"
+    corrected = defaults.read_text()
+    defaults.write_text(corrected.replace("nodeSelector: {}", "nodeSelector: {pool: kept}"))
+    user.install("./stall")
+    defaults.write_text(corrected)
+
+    first, second = user.list_fixes("--chart", "./stall")[:2]
+    assert (first["delivery"]["values"], first["risk"], second["risk"]) == ({}, "medium", "low")
 
 
 def test_a_post_renderer_reaches_what_no_value_does(user):

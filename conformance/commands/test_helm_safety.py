@@ -175,17 +175,12 @@ def test_a_field_that_a_failed_upgrade_added_is_removed(user):
 def test_a_corrected_chart_is_applied_and_its_other_edits_are_told(user):
     user.edit("values.yaml", "nodeSelector: {}", "nodeSelector: {tier: Web}")
     user.install("./stall")
-    user.edit("values.yaml", "{tier: Web}", "{}")
+    user.edit("values.yaml", "tier: Web", "tier: web")
     user.edit("values.yaml", "password: none", "password: other")
 
-    # Without the edit, correcting the selector would come before removing it.
-    fix = user.list_fixes(*CHART_FLAGS)[0]
-    assert fix["delivery"]["values"] == {}
+    fix = user.find_fix('"web"', *CHART_FLAGS)
     assert "The upgrade also changes Secret farm," in tell(fix)
-    expected = user.read_spec()
-    user.carry_out(fix)
-    del expected["template"]["spec"]["nodeSelector"]
-    assert user.read_spec() == expected
+    user.assert_only_selector_is_corrected(fix)
 
 
 def test_a_long_number_from_a_flag_is_rendered_as_before(user):
