@@ -21,6 +21,7 @@ from unpend.model.requests import SMALLEST_SLIPS, TOO_LITTLE_MEMORY, is_extended
 from unpend.model.selectors import Requirement
 from unpend.text.english import format_list
 from unpend.text.notes import Note
+from unpend.view import ClusterView
 
 if TYPE_CHECKING:
     from unpend.diagnosis.unit_slips import UnitSlip
@@ -90,7 +91,16 @@ def find_similar_name(text: str, others: Iterable[str]) -> str | None:
     prefix, _, name = text.rpartition("/")
     names = {other.rpartition("/")[2]: other for other in sorted(others) if other.rpartition("/")[0] == prefix}
     alike = [other for other in names if _has_same_words(name, other)]
-    return next((names[match] for match in get_close_matches(name, alike, 1, 0.75)), None)
+    matches = get_close_matches(name, alike, 1, 0.75) or [swap for swap in _swap_letters(name) if swap in names]
+    return names[matches[0]] if matches else None
+
+
+def _swap_letters(name: str) -> Iterator[str]:
+    """Yields the name with each pair of neighbouring letters exchanged. In a short name, difflib sees no likeness."""
+    for position in range(1, len(name) - 1):
+        pair = name[position : position + 2]
+        if pair.isalpha() and pair[0] != pair[1]:
+            yield name[:position] + pair[::-1] + name[position + 2 :]
 
 
 def _has_same_words(name: str, other_name: str) -> bool:
@@ -123,7 +133,7 @@ def explain_absent_resource(cluster: Cluster, resource: str) -> str | None:
     return f"No node offers {resource}: install or repair its device plugin, or add a node that has the hardware."
 
 
-def list_unit_slips(cluster: Cluster, pod: Pod, workload: PodController | Pod | None = None) -> "list[UnitSlip]":
+def list_unit_slips(view: ClusterView, pod: Pod, workload: PodController | Pod | None = None) -> "list[UnitSlip]":
     """Finds amounts in the wrong unit. `pod` may be a template, if `workload` says whose.
 
     Nearly every pod has only usual amounts, and the rule is not even imported for those.
@@ -134,7 +144,7 @@ def list_unit_slips(cluster: Cluster, pod: Pod, workload: PodController | Pod | 
             if _is_unusual(resource, amount):
                 from unpend.diagnosis.unit_slips import find_unit_slips
 
-                return find_unit_slips(cluster, pod, workload)
+                return find_unit_slips(view, pod, workload)
     return []
 
 
@@ -144,5 +154,10 @@ def _is_unusual(resource: str, amount: int) -> bool:
     return resource in SMALLEST_SLIPS and amount >= SMALLEST_SLIPS[resource]
 
 
-def explain_quantity_typos(cluster: Cluster, pod: Pod, workload: PodController | None = None) -> list[Note]:
-    return [Note(slip.describe()) for slip in list_unit_slips(cluster, pod, workload)]
+def explain_quantity_typos(view: ClusterView, pod: Pod, workload: PodController | None = None) -> list[Note]:
+    slips = list_unit_slips(view, pod, workload)
+    if not slips:
+        return []
+    from unpend.diagnosis.unit_slips import group_equal_slips, name_containers
+
+    return [Note(slip.describe(name_containers(names))) for slip, names in group_equal_slips(slips)]

@@ -3,28 +3,35 @@
 The advice and the fix both come from `find_unit_slips`. A large amount is no slip by itself. It takes one of these:
 
 - The workload had about the smaller amount before.
-- No node or quota has that much, and the container's other values belong to a small program.
+- It is more than a quota allows, or than any node for the pod has, and the container's other values are small.
 
 Quantities are in thousandths, as the model has them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from unpend.cluster.cluster import Cluster
+from unpend.cluster.node_sets import NodeIndex, NodeSet, union
 from unpend.diagnosis.templates import read_template_pod
 from unpend.model.objects.pods import Pod, ResourceRequirements
 from unpend.model.objects.policies import LimitRange
 from unpend.model.objects.workloads import PodController
 from unpend.model.quantities import Quantity, parse_quantity, to_scheduler_units
 from unpend.model.requests import SMALLEST_SLIPS, TOO_LITTLE_MEMORY
+from unpend.pools.node_pools import NodePools
+from unpend.pools.node_sizes import estimate_node_size
+from unpend.pools.node_templates import build_template_nodes
+from unpend.scheduling.node_selection import find_nodes_selected_by
 from unpend.simulation.admission import quotas
 from unpend.simulation.controllers.fix_target import FixTarget, find_top_workload
-from unpend.text.english import format_quantity
+from unpend.text.english import format_list, format_quantity
+from unpend.view import ClusterView
 
 _CORE = 1000
 _MEBIBYTE = parse_quantity("1Mi")
 _GIBIBYTE = parse_quantity("1Gi")
+_GIGABYTE = parse_quantity("1G")
 # An amount within this factor of another is of the same order.
 _SAME_ORDER = 8
 # How many times larger than the largest node an amount must be, if nothing else speaks for a slip.
@@ -32,7 +39,8 @@ _FAR_TOO_LARGE = 3
 # No machine that can be rented has more or less memory than this for each core.
 _MOST_BYTES_PER_CORE = 64 * _GIBIBYTE
 _LEAST_BYTES_PER_CORE = 128 * _MEBIBYTE
-# The bytes for each core, multiplied by how many times too large they are, from which on a slip is likelier than not.
+# The bytes for each core from which on a slip is likelier than not. A figure that is usual for mebibytes reaches this
+# sooner: it is multiplied by how many times too large it is.
 _IMPLAUSIBLE_BYTES = 1024 * _GIBIBYTE
 
 
@@ -56,20 +64,19 @@ class UnitSlip(NamedTuple):
         return next(iter(self.written))
 
     @property
-    def subject(self) -> str:
-        """The words with which a sentence about it begins."""
-        return f"Container {self.container}" if self.container else "The pod"
+    def is_too_small(self) -> bool:
+        return self.written[self.field] < self.meant[self.field]
 
     def is_in(self, pod: Pod) -> bool:
         """Whether the pod has the amount as it is written."""
         resources = _list_resources(pod).get(self.container, ResourceRequirements())
         return _read_amounts(resources, self.resource).get(self.field) == self.written[self.field]
 
-    def describe(self) -> str:
+    def describe(self, subject: str) -> str:
         written, meant = self.written[self.field], self.meant[self.field]
         verb = "asks for" if self.field == "requests" else "is limited to"
-        text = f"{self.subject} {verb} {self.resource} {written.text}"
-        if written < meant:
+        text = f"{subject} {verb} {self.resource} {written.text}"
+        if self.is_too_small:
             size = "half a byte" if 400 <= written <= 600 else f"{written / 1000:g} bytes"
             text += f", which is {size}" + (": m means thousandths" if written.text.endswith("m") else "")
         elif self.resource == "cpu":
@@ -85,7 +92,22 @@ class UnitSlip(NamedTuple):
         return f"asks for {amount}; {meant.text} was meant"
 
 
-def find_unit_slips(cluster: Cluster, pod: Pod, workload: PodController | Pod | None = None) -> list[UnitSlip]:
+def group_equal_slips(slips: Iterable[UnitSlip]) -> list[tuple[UnitSlip, list[str]]]:
+    """Each different slip once, with the containers that have it. An operator often gives all of them one value."""
+    groups: dict[Hashable, tuple[UnitSlip, list[str]]] = {}
+    for slip in slips:
+        groups.setdefault((slip.resource, *slip.written.items()), (slip, []))[1].append(slip.container)
+    return list(groups.values())
+
+
+def name_containers(names: list[str]) -> str:
+    """The subject of a sentence, in the singular."""
+    if "" in names:
+        return "The pod"
+    return f"Container {names[0]}" if len(names) == 1 else f"Each of the containers {format_list(names)}"
+
+
+def find_unit_slips(view: ClusterView, pod: Pod, workload: PodController | Pod | None = None) -> list[UnitSlip]:
     """`pod` may be a template, if `workload` says whose."""
     slips = []
     for name, resources in _list_resources(pod).items():
@@ -94,8 +116,8 @@ def find_unit_slips(cluster: Cluster, pod: Pod, workload: PodController | Pod | 
             if resource == "memory" and (slip := _find_missing_mebibytes(name, written)):
                 slips.append(slip)
             elif any(amount >= SMALLEST_SLIPS[resource] for amount in written.values()):
-                target = FixTarget(cluster, workload or find_top_workload(cluster, pod))
-                slips += _find_excess(target, pod, name, resource)
+                target = FixTarget(view.cluster, workload or find_top_workload(view.cluster, pod))
+                slips += _find_excess(view, target, pod, name, resource)
     return slips
 
 
@@ -126,7 +148,7 @@ def _find_missing_mebibytes(container: str, written: dict[str, Quantity]) -> Uni
     return UnitSlip(container, "memory", slipped, meant) if slipped else None
 
 
-def _find_excess(target: FixTarget, pod: Pod, container: str, resource: str) -> Iterator[UnitSlip]:
+def _find_excess(view: ClusterView, target: FixTarget, pod: Pod, container: str, resource: str) -> Iterator[UnitSlip]:
     """Yields the slip, if the request or the limit is a thousand times what was meant."""
     resources = _list_resources(pod)[container]
     written = _read_amounts(resources, resource)
@@ -139,7 +161,7 @@ def _find_excess(target: FixTarget, pod: Pod, container: str, resource: str) -> 
         templates = [read_template_pod(replica_set) for replica_set in target.replica_sets[1:2]]
         before = running + _list_requests(templates, container, resource)
         earlier = next((amount for amount in before if amount / 2 <= meant[field] <= amount * _SAME_ORDER), None)
-        excess = _measure_excess(request, _list_ceilings(target.cluster, pod, resource, "requests"))
+        excess = _measure_excess(request, _list_ceilings(view, pod, resource, "requests"))
         if earlier or (excess > 1 and _is_out_of_proportion(resources, resource, request, excess)):
             yield UnitSlip(container, resource, written, meant, excess > 1, earlier)
             return
@@ -148,7 +170,7 @@ def _find_excess(target: FixTarget, pod: Pod, container: str, resource: str) -> 
     limit = written.get("limits")
     if not limit or limit < SMALLEST_SLIPS[resource] or not request <= meant["limits"] <= request * _SAME_ORDER * 2:
         return
-    if _measure_excess(limit, _list_ceilings(target.cluster, pod, resource, "limits")) >= _FAR_TOO_LARGE:
+    if _measure_excess(limit, _list_ceilings(view, pod, resource, "limits")) >= _FAR_TOO_LARGE:
         yield UnitSlip(container, resource, {"limits": limit}, {"limits": meant["limits"]}, is_impossible=True)
 
 
@@ -169,20 +191,38 @@ def _list_requests(pods: list[Pod], container: str, resource: str) -> list[Quant
     return list(filter(None, (_read_request(resources, resource) for resources in namesakes)))
 
 
-def _list_ceilings(cluster: Cluster, pod: Pod, resource: str, field: str) -> list[int]:
+def _list_ceilings(view: ClusterView, pod: Pod, resource: str, field: str) -> list[int]:
     """The most that each quota and LimitRange allows and, for a request, the largest node. Zero stands for none."""
+    cluster = view.cluster
     limit_ranges = (limit_range for limit_range in cluster.all(LimitRange) if limit_range.namespace == pod.namespace)
     ceilings: list[int] = [item.max.get(resource, 0) for bounds in limit_ranges for item in bounds.spec.limits]
     names = [f"limits.{resource}"]
     if field == "requests":
-        ceilings.append(cluster.cached(_find_largest_allocatable, resource))
+        ceilings.append(_find_largest_usable_node(view, pod, resource))
         names += [resource, f"requests.{resource}"]
     in_scope = (quota for quota in quotas.list_quotas(cluster, pod.namespace) if quotas.is_in_quota_scope(quota, pod))
     return ceilings + [quota.spec.hard.get(name, 0) for quota in in_scope for name in names]
 
 
-def _find_largest_allocatable(cluster: Cluster, resource: str) -> int:
-    return max((node.status.allocatable.get(resource, 0) for node in cluster.nodes), default=0)
+def _find_largest_usable_node(view: ClusterView, pod: Pod, resource: str) -> int:
+    """The most that a node has which the pod is meant for. A large GPU node says nothing about an ordinary pod."""
+    nodes = view.cluster.cached(_list_present_and_possible_nodes, view.pools)
+    selected = find_nodes_selected_by(pod, nodes)
+    tainted = union(group for group, _ in nodes.group_by_untolerated_taints(pod.spec.tolerations))
+    return view.cluster.cached(_find_most_allocatable, nodes, selected & ~tainted or selected or nodes.all, resource)
+
+
+def _list_present_and_possible_nodes(cluster: Cluster, pools: NodePools) -> NodeIndex:
+    """The cluster's nodes, and a new one for each pool that is scaled to zero. Karpenter's have no one size."""
+    new_nodes = []
+    for pool in pools.real_pools:
+        if not pool.nodes and not pool.karpenter_pool:
+            new_nodes += build_template_nodes(pools, pool, estimate_node_size(pools, pool, pool.spec.machine_type))
+    return NodeIndex([*cluster.nodes, *new_nodes]) if new_nodes else cluster.nodes
+
+
+def _find_most_allocatable(_cluster: Cluster, nodes: NodeIndex, among: NodeSet, resource: str) -> int:
+    return max((node.status.allocatable.get(resource, 0) for node in nodes.list_nodes(among)), default=0)
 
 
 def _measure_excess(amount: int, ceilings: list[int]) -> float:
@@ -198,8 +238,15 @@ def _is_out_of_proportion(resources: ResourceRequirements, resource: str, reques
     if _looks_like_millicores(millicores, request, _FAR_TOO_LARGE):
         millicores //= _CORE
     bytes_per_core = request * _CORE / max(millicores, 1)
-    is_lopsided = bytes_per_core > _MOST_BYTES_PER_CORE and bytes_per_core * excess >= _IMPLAUSIBLE_BYTES
-    return is_lopsided and excess >= _FAR_TOO_LARGE
+    if excess < _FAR_TOO_LARGE or bytes_per_core <= _MOST_BYTES_PER_CORE:
+        return False
+    return bytes_per_core * (excess if _looks_like_mebibytes(request) else 1) >= _IMPLAUSIBLE_BYTES
+
+
+def _looks_like_mebibytes(amount: Quantity) -> bool:
+    """People write mebibytes as 64, 128, 200 or 750. An amount such as 90Gi or 150Gi was more likely measured."""
+    figure = amount / (_GIBIBYTE if amount.text.endswith("i") else _GIGABYTE)
+    return figure >= 250 or figure % 32 == 0 or figure % 100 == 0
 
 
 def _looks_like_millicores(millicores: int, memory: int, excess: float) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from unpend.diagnosis.blocked_nodes import VOLUME_TOPOLOGY_BLOCKERS, group_blocked_nodes
+from unpend.diagnosis.templates import read_template_pod
 from unpend.diagnosis.unscheduled.pod_blockers import summarize_pod_blocker
 from unpend.diagnosis.unscheduled.summaries import name_blocker, summarize_unschedulable
 from unpend.fixes.moves.move import Move
@@ -44,10 +45,10 @@ def list_side_effects(target: FixTarget, attempt: FixAttempt, competitors: Seque
         yield from move.side_effects
     replaces_all = isinstance(target.subject, DaemonSet) and any(move.build_patch for move in attempt.moves)
     replaced_pods = target.pods if replaces_all else state.deleted
-    running_count = sum(bool(pod.spec.node_name) for pod in replaced_pods)
+    running_count = sum(bool(pod.spec.node_name) and pod.is_ready for pod in replaced_pods)
     # A rollback says itself which pods it replaces.
     is_rollback = any(move.to_revision for move in attempt.moves)
-    if running_count and not is_rollback and not isinstance(target.subject, Job):
+    if running_count and not is_rollback and not isinstance(target.subject, Job | Pod):
         yield describe_replaced_pods(running_count)
     if state.preempted:
         yield f"It evicts {format_list(pod.full_name for pod in state.preempted)}, for which there is room elsewhere."
@@ -61,11 +62,13 @@ def describe_replaced_pods(running_count: int) -> str:
     return f"The rollout replaces its {format_count(running_count, 'running pod')}."
 
 
-def describe_success(result: SimulationResult) -> str:
+def describe_success(target: FixTarget, result: SimulationResult) -> str:
     """Says where the pods go in a simulation that succeeded, and how much is left free."""
     state = result.state
     placements = [
-        (pod, node) for pod, node in state.placements if not pod.spec.node_name and state.possible_nodes >> node & 1
+        (pod, node)
+        for pod, node in state.placements
+        if (not pod.spec.node_name or isinstance(target.subject, Pod)) and state.possible_nodes >> node & 1
     ]
     if not placements and not state.limits and any(pod.status.phase == "Running" for pod in state.deleted):
         return "the old pods stop, and the new ones can then start on the nodes that they have"
@@ -74,7 +77,7 @@ def describe_success(result: SimulationResult) -> str:
     text = _describe_placements(state, len(placements))
     if state.limits and any(pod.spec.node_name for pod in state.deleted):
         text += ", and the rollout finishes"
-    if tightest := _describe_tightest_resource(state, placements):
+    if tightest := _describe_tightest_resource(state, placements, _find_present_pod(target)):
         text += f"; {tightest}"
     if not result.exhaustive:
         text += "; a sample of the possible orders was tried"
@@ -90,8 +93,12 @@ def _describe_placements(state: RolloutState, pod_count: int) -> str:
     return f"{how_many} {which} pods are placed"
 
 
-def _describe_tightest_resource(state: RolloutState, placements: list[tuple[Pod, int]]) -> str | None:
-    """Names the resource of which least is left, measured against what the pod requests."""
+def _describe_tightest_resource(state: RolloutState, placements: list[tuple[Pod, int]], old_pod: Pod) -> str | None:
+    """Names the resource of which least is left, measured against what the pod requests.
+
+    If the fix changes the amounts of some resources, it is one of those.
+    """
+    changed = _list_changed_resources(old_pod, placements[0][0])
     free = state.cluster.assigned_pods.free_resources
     margins = [
         (free.amount_on(resource, node) / requested, resource, node)
@@ -101,8 +108,24 @@ def _describe_tightest_resource(state: RolloutState, placements: list[tuple[Pod,
     ]
     if not margins:
         return None
-    _, resource, node = min(margins)
+    _, resource, node = min([margin for margin in margins if margin[1] in changed] or margins)
     return describe_spare_amount(resource, free.amount_on(resource, node), state.cluster.nodes[node].name)
+
+
+def _find_present_pod(target: FixTarget) -> Pod:
+    subject = target.subject
+    return subject if isinstance(subject, Pod) else target.observed_pod or read_template_pod(subject)
+
+
+def _list_changed_resources(old_pod: Pod, new_pod: Pod) -> set[str]:
+    def list_amounts(pod: Pod) -> set[tuple[str, int, int]]:
+        return {
+            (resource, request, (container.resources.limits or {}).get(resource, 0))
+            for container in pod.spec.containers
+            for resource, request in container.resources.requests.items()
+        }
+
+    return {resource for resource, _, _ in list_amounts(old_pod) ^ list_amounts(new_pod)}
 
 
 def describe_spare_amount(resource: str, amount: int, node_name: str) -> str:
@@ -154,7 +177,8 @@ def _explain_failed_search(search: FixSearch) -> str:
     opening = "No fix works in simulation."
     if search.cut_short:
         opening = "The search for a fix was cut short, and found none."
-    if closest := min(search.failed_attempts, key=_measure_distance_from_success, default=None):
+    titled = [attempt for attempt in search.failed_attempts if join_titles(attempt.moves)]
+    if closest := min(titled, key=_measure_distance_from_success, default=None):
         return f"{opening} The closest is to {join_titles(closest.moves)}, but then {_describe_failure(closest.result)}"
     if search.baseline.failure_reason:
         return f"No fix can be tried: {search.baseline.failure_reason}."

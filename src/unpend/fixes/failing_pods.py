@@ -29,13 +29,14 @@ def propose_for_failing_pods(
 
             rollbacks = propose_rollback(view, target, workload_findings)
         for alike in _group_by_cause(workload_findings):
-            suggestions = []
+            changes = []
             # A change of the victim's own spec would only hide what is broken elsewhere.
-            if alike[0].cause.failing and not any(finding.root_cause for finding in alike):
-                from unpend.fixes.suggestions.propose import propose_suggestions
+            if not any(finding.root_cause for finding in alike):
+                from unpend.fixes.suggestions.propose import propose_spec_changes
 
-                suggestions = propose_suggestions(view, target, alike, budget)
-            yield alike, [*rollbacks, *suggestions]
+                changes = propose_spec_changes(view, target, alike, budget)
+            corrections = [change for change in changes if not change.is_suggestion]
+            yield alike, [*corrections, *rollbacks, *(change for change in changes if change.is_suggestion)]
 
 
 def _group_by_cause(findings: Sequence[Finding]) -> list[list[Finding]]:

@@ -118,7 +118,7 @@ def build_proposal(
         id=compute_fix_id(attempt.plan.changes),
         title=upper_first(descriptions.join_titles(attempt.moves, first=attempt.plan.title)),
         risk=get_highest_risk(attempt.moves),
-        checked=descriptions.describe_success(attempt.result),
+        checked=descriptions.describe_success(target, attempt.result),
         changes=attempt.plan.changes,
         side_effects=attempt.plan.side_effects,
         subject=target.subject,
@@ -128,4 +128,6 @@ def build_proposal(
         pool_change=next((move.pool_change for move in attempt.moves if move.pool_change), None),
         to_revision=next((move.to_revision for move in attempt.moves if move.to_revision), None),
     )
+    # The id of a rollback must not be the hash of a secret.
+    proposal = proposal.with_changes(proposal.changes)
     return proposal.with_side_effects(*descriptions.list_side_effects(target, attempt, competitors))

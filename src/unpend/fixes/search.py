@@ -129,7 +129,7 @@ class FixSearch:
     def _unit_slips(self) -> "list[UnitSlip]":
         workload = self._target.subject
         template = workload if isinstance(workload, Pod) else read_template_pod(workload)
-        return list_unit_slips(self._target.cluster, template, workload)
+        return list_unit_slips(self._view, template, workload)
 
     def run(self) -> Self:
         if self.baseline.succeeded:
@@ -160,8 +160,10 @@ class FixSearch:
     def _advance(self, candidate: _Candidate) -> None:
         """Takes the best candidate one stage further: it is worked out, then simulated, and then listed."""
         if candidate.deferred:
+            excluded_keys = {key for move in candidate.moves for key in move.excluded_keys}
             for further_moves in candidate.deferred.move_sets:
-                self._enqueue(_merge_moves(candidate.moves, further_moves))
+                if not any(move.key in excluded_keys for move in further_moves):
+                    self._enqueue(_merge_moves(candidate.moves, further_moves))
             return
         if self._contains_known_fix(candidate.moves):
             return

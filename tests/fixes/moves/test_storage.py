@@ -51,6 +51,15 @@ def test_a_class_for_the_pods_own_zone_is_offered(entry):
     assert best["title"] == "Recreate claim data with class disk"
 
 
+@pytest.mark.parametrize(("written", "verb"), [("dsik", "Recreate"), ("disk2", "Create")])
+def test_a_misspelt_class_is_corrected_before_a_class_of_that_name_is_made(titles, written, verb):
+    template = {"metadata": {"name": "data"}, "spec": claim(storageClassName=written)["spec"]}
+    stateful_set, replica = workload("StatefulSet", volumeClaimTemplates=[template])
+    replica["spec"] |= {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data-p-0"}}]}
+    objects = node("a"), storage_class(), claim("data-p-0", storageClassName=written), stateful_set, replica
+    assert titles(*objects)[0].startswith(verb)
+
+
 @pytest.mark.parametrize(
     ("mounted", "offered"), [("upload-1", ["Mount claim uploads-1 in place of upload-1"]), ("uploads-2", [])]
 )

@@ -1,9 +1,11 @@
 """Amounts in the wrong unit: which are corrected, and which are taken as meant."""
 
+import json
+
 import pytest
 
 from tests.fixes.helpers import read_patch
-from tests.support.builders import api_object, container, event, node, owned_by, pod, workload
+from tests.support.builders import api_object, container, event, node, owned_by, pod, taint, workload
 
 SMALL_NODE = node("a", allocatable={"cpu": "4", "memory": "15Gi", "ephemeral-storage": "80Gi"})
 LARGE_NODE = node("a", allocatable={"cpu": "96", "memory": "750Gi"})
@@ -26,6 +28,7 @@ def deployment(requests=None, limits=None, **fields):
     [
         ({"cpu": "500m", "memory": "512Gi"}, {}, {"requests/memory": "512Mi"}),
         ({"cpu": "100m", "memory": "64Gi"}, {}, {"requests/memory": "64Mi"}),
+        ({"cpu": "10m", "memory": "50Gi"}, {}, {"requests/memory": "50Mi"}),
         ({"memory": "500G"}, {}, {"requests/memory": "500M"}),
         ({"cpu": "2", "memory": "2Ti"}, {}, {"requests/memory": "2Gi"}),
         ({"memory": "1536Gi"}, {}, {"requests/memory": "1536Mi"}),
@@ -48,6 +51,7 @@ def test_the_advice_and_the_first_fix_name_what_was_meant(entry, requests, limit
     [
         (SMALL_NODE, {"cpu": "32", "memory": "512Gi"}),
         (SMALL_NODE, {"cpu": "500m", "memory": "64Gi"}),
+        (SMALL_NODE, {"cpu": "200m", "memory": "150Gi"}),
         (SMALL_NODE, {"cpu": "64", "memory": "256Mi"}),
         (SMALL_NODE, {"cpu": "128", "memory": "512Gi"}),
         (LARGE_NODE, {"cpu": "1", "memory": "1Ti"}),
@@ -61,6 +65,32 @@ def test_a_large_job_is_no_slip(entry, machine, requests):
 def test_a_job_that_waits_for_a_large_machine_is_no_slip(entry):
     other = pod("other", {"memory": "512Gi"}, on="a")
     assert "meant" not in str(entry(LARGE_NODE, other, *deployment({"memory": "512Gi"}))["advice"])
+
+
+def test_a_large_node_that_is_set_aside_hides_no_slip(titles):
+    reserved = node("b", allocatable={"cpu": "96", "memory": "750Gi"}, taints=[taint("dedicated", "training")])
+    objects = deployment({"cpu": "500m", "memory": "512Gi"})
+    assert titles(SMALL_NODE, reserved, *objects)[0] == "Correct the unit of the memory request from 512Gi to 512Mi"
+
+
+def test_an_amount_that_suits_a_pool_without_nodes_is_no_slip(unpend, dump, tmp_path):
+    group = {"name": "large", "instanceType": "r6i.24xlarge", "desiredCapacity": 0, "minSize": 0, "maxSize": 2}
+    config = {"apiVersion": "eksctl.io/v1alpha5", "kind": "ClusterConfig", "managedNodeGroups": [group]}
+    path = tmp_path / "cluster.yaml"
+    path.write_text(json.dumps(config | {"metadata": {"name": "prod", "region": "eu-west-1"}}))
+    objects = dump(SMALL_NODE, *deployment({"cpu": "500m", "memory": "512Gi"}))
+    reported = unpend("fix", "--from", objects, "--pools", path, "-o", "json").pods["p-0"]
+    assert (reported["fixes"][0]["title"], reported["fixes"][0]["risk"]) == ("Add 1 node to pool large", "medium")
+
+
+def test_a_slip_that_all_containers_share_is_told_once(entry):
+    spec = {"containers": [container(name, {"memory": "512Gi"}) for name in ("app", "proxy")]}
+    reported = entry(SMALL_NODE, *workload("Deployment", pod_spec=spec))
+    assert reported["advice"] == [
+        "Each of the containers app and proxy asks for memory 512Gi. 512Mi was probably meant."
+    ]
+    assert reported["fixes"][0]["title"] == "Correct the unit of the memory request from 512Gi to 512Mi"
+    assert list(read_patch(reported["fixes"][0]).values()) == ["512Mi", "512Mi"]
 
 
 def test_the_revision_that_runs_shows_a_slip_that_a_node_could_hold(entry):

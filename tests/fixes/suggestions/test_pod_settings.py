@@ -58,3 +58,8 @@ def test_the_architecture_on_which_other_replicas_run_is_selected(unpend, dump):
     nodes = ready_node("a", {ARCH: "arm64"}), ready_node("b", {ARCH: "amd64"})
     (suggestion,) = list_suggestions(unpend, dump(*nodes, *controllers, failing, well))
     assert patch_pod_spec(controllers, suggestion)["nodeSelector"] == {ARCH: "amd64"}
+
+
+def test_the_security_context_of_a_bare_pod_is_not_replaced(unpend, dump):
+    bare = started_pod(backing_off(ended(message=PORT_DENIED)), securityContext={"runAsUser": 1000})
+    assert list_suggestions(unpend, dump(ready_node(), bare)) == []

@@ -4,11 +4,13 @@ import pytest
 
 from tests.support.container_builders import (
     HOUR,
+    backing_off,
     container_event,
     ended,
     http_probe,
     ready_node,
     running,
+    started_pod,
     status_of,
 )
 from tests.support.suggestion_builders import failing_workload, list_suggestions, patch_pod_spec
@@ -88,3 +90,23 @@ def test_more_time_is_not_suggested_for_a_wrong_path(suggest):
 )
 def test_nothing_is_suggested_for_a_template_that_has_been_changed_since(suggest, template_app):
     assert suggest({"livenessProbe": http_probe()}, REFUSED, template_app=template_app) == []
+
+
+def test_the_probe_of_a_bare_pod_is_not_copied_since_it_is_read_only_in_part(unpend, dump):
+    app = {"livenessProbe": {"exec": {"command": ["check"]}, "periodSeconds": 5}}
+    killing = container_event("Killing", "Container app failed liveness probe, will be restarted")
+    objects = ready_node(), killing, started_pod(backing_off(ended(137, after=15)), app=app)
+    (suggestion,) = list_suggestions(unpend, dump(*objects))
+    assert suggestion["title"] == "Raise the initialDelaySeconds of the liveness probe to 300"
+    assert suggestion["checked"].startswith("the pod then fits a")
+
+
+def test_only_the_advice_that_no_suggestion_follows_is_kept(unpend, dump):
+    events = [
+        container_event("Unhealthy", f"Liveness probe failed: {REFUSED}"),
+        container_event("Killing", "Container app failed liveness probe, will be restarted"),
+    ]
+    objects = failing_workload(ended(137, after=40), {"livenessProbe": http_probe()})
+    advice = str(unpend("fix", "-A", "--from", dump(ready_node(), *objects, *events), "-o", "json").pods["p"]["advice"])
+    assert "listens on that port" in advice
+    assert "startup probe" not in advice

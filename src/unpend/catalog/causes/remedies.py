@@ -7,6 +7,8 @@ class Remedy(Enum):
     """Whether one helps depends on the program in the container, so each is only ever a suggestion."""
 
     MORE_MEMORY = auto()
+    MORE_DISK = auto()
+    LARGER_EMPTY_DIR = auto()
     MORE_TIME_TO_START = auto()
     MORE_PROBE_FAILURES = auto()
     LONGER_PROBE_TIMEOUT = auto()

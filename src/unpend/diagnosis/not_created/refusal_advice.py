@@ -51,7 +51,7 @@ def _advise_on_quota_or_limit(
     """The search for fixes gives the same remedies with their figures, and then they are left out."""
     cluster = view.cluster
     if isinstance(workload, PodController):
-        yield from typos.explain_quantity_typos(cluster, read_template_pod(workload), workload)
+        yield from typos.explain_quantity_typos(view, read_template_pod(workload), workload)
     is_used_up = meaning.cause_code == QUOTA_EXCEEDED
     if is_used_up and (why_unread := cluster.why_unread_or_omitted(ResourceQuota, workload.namespace)):
         yield Note(f"That is how the quota stood at the last try. It may have changed since, but {why_unread}.")

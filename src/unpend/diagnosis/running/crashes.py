@@ -16,7 +16,6 @@ from unpend.diagnosis.running.ages import get_reliable_time
 from unpend.messages.containers.container import ContainerFailure, FailingContainer, PodContainer
 from unpend.messages.containers.endings import explain_ending, list_last_words
 from unpend.text.english import format_count, format_duration, join_sentences, upper_first
-from unpend.text.notes import Note, NoteKind
 from unpend.view import ClusterView
 
 # How a runtime or a shell ends when it cannot execute a binary at all, and how soon.
@@ -54,9 +53,7 @@ def make_crash_finding(
         brief=failure.brief,
         failing=FailingContainer(container, failure),
     )
-    # The advice on a probe goes beyond its suggestions.
-    kind = NoteKind.UNCHECKED_SUGGESTION if failure.remedies and not failure.probe else NoteKind.GENERAL
-    notes = [Note(failure.advice, kind=kind)] if failure.advice else []
+    notes = failure.list_notes()
     notes += filter(None, (logs.advise_on_log(view, crash.container, crash.failure) for crash in crashes))
     messages = (logs.make_container_log(crash.container.name, list_last_words(crash.container)) for crash in crashes)
     finding = make_finding(cluster, pod, verdict, cause).with_notes(notes)

@@ -131,7 +131,7 @@ def _make_unready_finding(cluster: Cluster, pod: Pod, failure: ContainerFailure,
     key = (failure.code, container_name)
     cause = Cause(f"{upper_first(failure.clause)}.", failure.detail, key, code=failure.code, brief=failure.brief)
     finding = make_finding(cluster, pod, "unready", cause).with_blockers([DescribedBlocker("other", failure.clause)])
-    return finding.with_notes([Note(failure.advice)] if failure.advice else [])
+    return finding.with_notes(failure.list_notes())
 
 
 def _judge_age(cluster: Cluster, finding: Finding, failure: ContainerFailure, due: datetime | None) -> Finding:

@@ -15,7 +15,7 @@ from unpend.model.meta import ApiObject, Condition
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import HELM_HOOK_ANNOTATION, CronJob, Job
 from unpend.text.english import format_count, format_duration, format_quote, join_sentences, to_clause
-from unpend.text.notes import Note
+from unpend.text.notes import Note, NoteKind
 from unpend.view import ClusterView
 
 _MAX_JOB_NAME_LENGTH = 63
@@ -137,13 +137,15 @@ def _advise_on_rerun(view: ClusterView, job: Job) -> Note:
         name = job.name[: _MAX_JOB_NAME_LENGTH - len(_RETRY_SUFFIX)] + _RETRY_SUFFIX
         arguments = ("create", "job", name, f"--from=cronjob/{owner.name}")
         text = f"No later run of CronJob {owner.name} has succeeded. If it is safe to run outside its schedule:"
-        return Note(text, view.origin.build_kubectl_command(*arguments, namespace=job.namespace))
+        command = view.origin.build_kubectl_command(*arguments, namespace=job.namespace)
+        return Note(text, command, NoteKind.UNCHECKED_SUGGESTION)
     if owner:
         return Note(f"The Job does not run again by itself. It is up to {owner.kind} {owner.name} to make a new one.")
     # No command: a deletion by itself would lose the logs, and perhaps the only copy of the Job.
     return Note(
         "The Job does not run again by itself. Once the cause is repaired, apply its manifest under a new name, or "
-        "delete the Job first, which deletes its logs too."
+        "delete the Job first, which deletes its logs too.",
+        kind=NoteKind.UNCHECKED_SUGGESTION,
     )
 
 
@@ -180,7 +182,9 @@ def _with_pod_failure(cause: Cause, pod: Pod, ended: Finding | None) -> Cause:
         ending = (
             f"Its pod {pod.name} was ended ({format_quote(pod.status.reason)}): {format_quote(pod.status.message)}."
         )
-        return cause._replace(detail=join_sentences(ending, cause.detail))
+        return cause._replace(
+            detail=join_sentences(ending, cause.detail), failing=ended.cause.failing if ended else None
+        )
     if ended is None:
         return cause
     headline = f"In pod {pod.name}, {to_clause(ended.cause.headline)}."

@@ -49,7 +49,10 @@ def diagnose_starting_pod(view: ClusterView, pod: Pod) -> Finding | None:
         brief=main.brief,
     )
     blockers = dict.fromkeys(DescribedBlocker(failure.code, failure.clause) for failure in failures)
-    notes = [*typos.explain_quantity_typos(cluster, pod), *(failure.advice for failure in failures if failure.advice)]
+    slips = typos.explain_quantity_typos(view, pod)
+    # The advice on a limit that is too low is about its unit too, but has no figures.
+    advised = [failure for failure in failures if not (slips and failure.cause_code == "memory-limit-too-low")]
+    notes = [*slips, *(failure.advice for failure in advised if failure.advice)]
     return make_finding(cluster, pod, "starting", cause).with_blockers(blockers).with_notes(dict.fromkeys(notes))
 
 

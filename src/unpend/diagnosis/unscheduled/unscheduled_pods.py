@@ -41,7 +41,7 @@ def diagnose_unscheduled_pod(view: ClusterView, result: ScheduleResult) -> Findi
         finding = _diagnose_unschedulable_pod(view, result, groups)
 
     scheduler_message = build_scheduler_message(result)
-    notes = [*finding.notes, *typos.explain_quantity_typos(cluster, pod)]
+    notes = [*finding.notes, *typos.explain_quantity_typos(view, pod)]
     disagreement = recorded and failed_scheduling.explain_disagreement(view, result, scheduler_message, recorded)
     if disagreement:
         notes.append(Note(disagreement))
@@ -144,7 +144,7 @@ def _diagnose_unschedulable_pod(view: ClusterView, result: ScheduleResult, group
     if result.prefilter_blockers:
         cause, intended_nodes = _explain_pod_blockers(result, groups), groups[:1]
     else:
-        cause, intended_nodes = _explain_node_blockers(result, groups)
+        cause, intended_nodes = _explain_node_blockers(view, result, groups)
     notes = list(blocker_advice.advise_on_blockers(view, result, intended_nodes))
     notes += [
         Note(f"Not checked, and possibly a further obstacle: {rule.rule}, because {rule.cause}.")
@@ -177,7 +177,9 @@ def _explain_pod_blockers(result: ScheduleResult, groups: list[BlockedNodes]) ->
     return Cause(headline, detail, key, shared, code=blockers[0].code)
 
 
-def _explain_node_blockers(result: ScheduleResult, groups: list[BlockedNodes]) -> tuple[Cause, list[BlockedNodes]]:
+def _explain_node_blockers(
+    view: ClusterView, result: ScheduleResult, groups: list[BlockedNodes]
+) -> tuple[Cause, list[BlockedNodes]]:
     """Also gives the groups of nodes that the pod was meant for."""
     headline, detail, intended_nodes = summarize_unschedulable(result, groups)
     detail = join_sentences(detail, _explain_namespace_selector(result, groups))
@@ -191,7 +193,7 @@ def _explain_node_blockers(result: ScheduleResult, groups: list[BlockedNodes]) -
             for blocker in intended_nodes[0].blockers
         )
         shared = blocker_advice.find_shared_cause(result.cluster, intended_nodes)
-    slips = [slip for slip in typos.list_unit_slips(result.cluster, result.pod) if slip.is_impossible]
+    slips = [slip for slip in typos.list_unit_slips(view, result.pod) if slip.is_impossible]
     if slips and slips[0].field == "requests":
         brief, shared = slips[0].summarize(), None
     if mismatch := find_unmet_requirement(groups):

@@ -8,6 +8,7 @@ from unpend.model.objects.pods import Pod
 from unpend.model.selectors import NodeSelector, Requirement
 from unpend.scheduling.blockers import Blocker, VolumeInOtherZone, VolumeNodeAffinityMismatch
 from unpend.text.english import format_list
+from unpend.text.notes import NoteKind
 
 _TopologyBlocker = VolumeNodeAffinityMismatch | VolumeInOtherZone
 # Drivers have labels of their own for a zone or a node, such as topology.ebs.csi.aws.com/zone.
@@ -77,15 +78,13 @@ def _explain_empty_zone(cluster: Cluster, opening: str, blocker: _TopologyBlocke
     zone = format_list(rule.values, last="or")
     others = format_list(sorted(cluster.nodes.by_label(rule.key).domains))
     where = f"zone {zone}, where the cluster has no node" + (f" (its nodes are in {others})" if others else "")
-    advice = (
-        f"Add a node in zone {zone}, best from a pool of that zone alone, so that it is replaced there. "
-        "A volume cannot leave its zone: to run elsewhere, restore a snapshot of it into a new claim."
-    )
+    add_node = f"Add a node in zone {zone}, best from a pool of that zone alone, so that it is replaced there."
+    restore = "A volume cannot leave its zone: to run elsewhere, restore a snapshot of it into a new claim."
     return VolumeProblem(
         f"{opening} in {where}",
         blocker.code,
         f"its volume is in {zone}, which has no node",
-        (Remedy(advice),),
+        (Remedy(add_node, kind=NoteKind.UNCHECKED_FIX), Remedy(restore)),
         SharedCause(f"Their volumes are in {where}."),
     )
 

@@ -62,6 +62,8 @@ class Move(NamedTuple):
     opens_nodes: bool = False
     # Whether the search must not add further moves, if it does not work as it is.
     is_final: bool = False
+    # The keys of moves that the search must not add, since they would undo this one.
+    excluded_keys: tuple[MoveKey, ...] = ()
     # Whether no further fix is worth listing, if it works.
     ends_search: bool = False
     impact: Impact = Impact.FREE

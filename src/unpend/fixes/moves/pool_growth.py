@@ -169,7 +169,7 @@ def describe_new_machines(pools: NodePools, edit: PoolEdit, node_count: int) -> 
     machine_type = edit.new_nodes[0].metadata.labels.get(INSTANCE_TYPE_LABEL)
     machines = format_count(node_count, f"{format_quote(machine_type)} machine" if machine_type else "machine")
     each = " each" if node_count > 1 else ""
-    return f"It adds {machines} with {_describe_size(pools, machine_type, edit.size)}{each}."
+    return f"It adds {machines} with {format_list(_list_amounts(pools, machine_type, edit.size))}{each}."
 
 
 def describe_resize(pools: NodePools, pool: PoolStatus, edit: PoolEdit) -> str:
@@ -177,13 +177,17 @@ def describe_resize(pools: NodePools, pool: PoolStatus, edit: PoolEdit) -> str:
     old_type, new_type = pool.spec.machine_type, edit.change.machine_type
     if not new_type or not pool.nodes:
         return ""
-    sizes = f"from {_describe_size(pools, old_type, edit.size)} to {_describe_size(pools, new_type, edit.size)}"
+    old, new = _list_amounts(pools, old_type, edit.size), _list_amounts(pools, new_type, edit.size)
+    lost, gained = [amount for amount in old if amount not in new], [amount for amount in new if amount not in old]
+    if not lost or not gained:
+        lost, gained = old, new
+    sizes = f"from {format_list(lost)} to {format_list(gained)}"
     node_count = pool.nodes.bit_count()
     subject = f"Each of the pool's {node_count} machines" if node_count > 1 else "The pool's machine"
     return f"{subject} grows {sizes}."
 
 
-def _describe_size(pools: NodePools, machine_type: str | None, measured: NodeSize) -> str:
+def _list_amounts(pools: NodePools, machine_type: str | None, measured: NodeSize) -> list[str]:
     """Gives the size under which the type is sold or, for a type that is not known, what a node reports."""
     if machine := pools.catalog.find(machine_type or ""):
         cpu, memory, devices = machine.cpu, machine.memory, machine.devices
@@ -192,4 +196,4 @@ def _describe_size(pools: NodePools, machine_type: str | None, measured: NodeSiz
     amounts = [format_named_amount("cpu", cpu), f"{format_amount('memory', memory)} of memory"]
     if gpu_count := devices.get(NVIDIA_GPU) or measured.capacity_of(NVIDIA_GPU):
         amounts.append(format_count(gpu_count, "GPU"))
-    return format_list(amounts)
+    return amounts

@@ -53,9 +53,7 @@ _CLAIM_TEMPLATES_PATH = ("spec", "volumeClaimTemplates")
 def suggest_similar_claim(stuck: StuckPod, _group: BlockedNodes, blocker: blockers.ClaimMissing) -> Iterator[Move]:
     """Mounts an unused claim whose name is almost the missing one's."""
     missing_name = blocker.claim
-    # Claims that differ by a number are different replicas' data, not misspellings.
-    candidates = [name for name in _list_unused_claims(stuck) if _extract_digits(name) == _extract_digits(missing_name)]
-    intended_name = find_similar_name(missing_name, candidates)
+    intended_name = _find_misspelt_name(missing_name, _list_unused_claims(stuck))
     if intended_name:
         yield Move(
             key=("mount", missing_name),
@@ -75,6 +73,11 @@ def _list_unused_claims(stuck: StuckPod) -> list[str]:
     used_names = {name for pod in pods for name in pod.claim_names}
     names = (claim.name for claim in stuck.cluster.all(PersistentVolumeClaim) if claim.namespace == namespace)
     return sorted(name for name in names if name not in used_names)
+
+
+def _find_misspelt_name(written: str, names: list[str]) -> str | None:
+    """Names that differ by a number are no misspellings: they are another replica's claim, or another type of disk."""
+    return find_similar_name(written, [name for name in names if _extract_digits(name) == _extract_digits(written)])
 
 
 def _extract_digits(name: str) -> str:
@@ -234,10 +237,12 @@ def _suggest_ways_to_use_class(
     template_name = _find_claim_template(target, claim)
     # The simulation makes and changes claims too, and no command could reach those.
     is_as_in_cluster = claim is target.cluster.get(PersistentVolumeClaim, claim.name, claim.namespace)
+    is_misspelt = is_class_missing and _find_misspelt_name(claim.class_name, [storage_class.name])
+    impact = Impact.CORRECTION if is_misspelt else Impact.FREE
     if template_name is not None:
-        yield _build_claim_template_move(target, template_name, storage_class)
+        yield _build_claim_template_move(target, template_name, storage_class)._replace(impact=impact)
     elif is_as_in_cluster and not claim.controller:
-        yield _build_claim_move(claim, storage_class)
+        yield _build_claim_move(claim, storage_class)._replace(impact=impact)
 
 
 def _can_be_printed(storage_class: StorageClass) -> bool:

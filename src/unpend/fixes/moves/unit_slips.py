@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from unpend.diagnosis.unit_slips import UnitSlip
+from unpend.diagnosis.unit_slips import UnitSlip, group_equal_slips, name_containers
 from unpend.fixes.moves.move import Impact, Move
 from unpend.fixes.moves.requests import find_container_paths
 from unpend.model.patches import FieldPath, PatchOperation, make_set_operation
@@ -19,7 +19,8 @@ def suggest_corrected_units(slips: list[UnitSlip]) -> Iterator[Move]:
     """Yields one move for each resource. They belong together, and a later cut of a request takes its move's place."""
     for resource in dict.fromkeys(slip.resource for slip in slips):
         of_resource = [slip for slip in slips if slip.resource == resource]
-        corrections = format_list(_describe_correction(slip, is_named=len(of_resource) > 1) for slip in of_resource)
+        groups = group_equal_slips(of_resource)
+        corrections = format_list(_describe_correction(slip, names if groups[1:] else []) for slip, names in groups)
         yield Move(
             key=("request", resource),
             title=f"correct the unit of {corrections}",
@@ -42,8 +43,8 @@ def warn_of_kept_slips(slips: list[UnitSlip], state: RolloutState) -> Iterator[M
         )
 
 
-def _describe_correction(slip: UnitSlip, *, is_named: bool) -> str:
-    owner = f"{slip.container or 'the pod'}'s" if is_named else "the"
+def _describe_correction(slip: UnitSlip, containers: list[str]) -> str:
+    owner = format_list(f"{name or 'the pod'}'s" for name in containers) or "the"
     fields = " and ".join(_FIELD_NAMES[field] for field in slip.written)
     written, meant = (
         " and ".join(dict.fromkeys(amount.text for amount in amounts.values()))
@@ -53,14 +54,14 @@ def _describe_correction(slip: UnitSlip, *, is_named: bool) -> str:
 
 
 def _describe_memory_risks(slips: list[UnitSlip]) -> Iterator[str]:
-    for slip in slips:
-        limit = slip.meant.get("limits")
-        if slip.resource != "memory" or slip.written[slip.field] < slip.meant[slip.field]:
+    for slip, containers in group_equal_slips(slips):
+        subject, limit = name_containers(containers), slip.meant.get("limits")
+        if slip.resource != "memory" or slip.is_too_small:
             continue
         if limit:
-            yield f"{slip.subject} is killed if it uses more than {limit.text} of memory."
+            yield f"{subject} is killed if it uses more than {limit.text} of memory."
         elif not slip.earlier:
-            yield f"{slip.subject} may be evicted if it really needs much more than {slip.meant['requests'].text}."
+            yield f"{subject} may be evicted if it really needs much more than {slip.meant['requests'].text}."
 
 
 def _set_meant_amounts(slips: list[UnitSlip], document: RawObject, spec_path: FieldPath) -> list[PatchOperation]:

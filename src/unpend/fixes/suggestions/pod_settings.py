@@ -40,7 +40,7 @@ def suggest_unprivileged_ports(failing: FailingWorkload) -> Iterator[Suggestion]
     path = ("securityContext", "sysctls")
     sysctls = value_at(failing.template_spec, path) or []
     is_set = any(sysctl.get("name") == _FIRST_UNPRIVILEGED_PORT for sysctl in sysctls)
-    if is_set or failing.template_spec.get("hostNetwork"):
+    if is_set or failing.is_bare_pod or failing.template_spec.get("hostNetwork"):
         return
     side_effect = "Any process in the pod may then listen on the pod's ports below 1024."
     patch = set_fields({path: [*sysctls, {"name": _FIRST_UNPRIVILEGED_PORT, "value": "0"}]})

@@ -47,7 +47,7 @@ def suggest_more_time_to_start(failing: FailingWorkload) -> Iterator[Suggestion]
         tries = math.ceil((seconds - probe.initial_delay_seconds) / max(probe.period_seconds, 1))
         title = f"raise the failureThreshold of {written.title} to {tries}, which allows {duration} to start"
         values = {(*written.path, "failureThreshold"): tries}
-    elif _can_be_copied(written.document):
+    elif not failing.is_bare_pod and _can_be_copied(written.document):
         copied = {field: written.document[field] for field in _COPIED_FIELDS if field in written.document}
         period = Probe().period_seconds
         startup_probe = copied | {"periodSeconds": period, "failureThreshold": math.ceil(seconds / period)}
@@ -124,7 +124,7 @@ def _find_probe(failing: FailingWorkload) -> _WrittenProbe | None:
         return None
     path = (*container_path, f"{kind}Probe")
     document, running = value_at(failing.template_spec, path), get_probe(failing.container, kind)
-    if not document or running is None:
+    if document is None or running is None:
         return None
     probe = from_document(document, Probe)
     has_new_startup_probe = value_at(failing.template_spec, (*container_path, "startupProbe")) and (

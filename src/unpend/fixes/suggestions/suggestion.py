@@ -5,6 +5,7 @@ from typing import NamedTuple
 from unpend.fixes.moves.move import Move, PatchBuilder
 from unpend.fixes.moves.requests import find_container_paths
 from unpend.messages.containers.container import ContainerFailure, PodContainer
+from unpend.model.objects.pods import Pod
 from unpend.model.patches import FieldPath, PatchOperation, apply_patch, make_set_operation, value_at
 from unpend.simulation.controllers.fix_target import FixTarget, RawObject
 
@@ -19,6 +20,11 @@ class FailingWorkload(NamedTuple):
     @property
     def template_spec(self) -> RawObject:
         return value_at(self.target.template, ("spec",)) or {}
+
+    @property
+    def is_bare_pod(self) -> bool:
+        """Only part of a pod is read, so a change must not copy or replace a whole field of one."""
+        return isinstance(self.target.subject, Pod)
 
     @property
     def container_path(self) -> FieldPath | None:

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from unpend.catalog.causes.remedies import Remedy
 from unpend.model.objects.events import Event
 from unpend.model.objects.pods import Container, ContainerStateTerminated, ContainerStatus, Pod
+from unpend.text.notes import Note, NoteKind
 
 ProbeKind = Literal["liveness", "readiness", "startup"]
 
@@ -27,6 +28,12 @@ class ContainerFailure(NamedTuple):
     # The likeliest first, and the probe that they are about.
     remedies: tuple[Remedy, ...] = ()
     probe: ProbeKind | None = None
+    # What to look at before any remedy. Unlike `advice`, it is still worth saying beside a suggestion.
+    first_check: str = ""
+
+    def list_notes(self) -> list[Note]:
+        kind = NoteKind.UNCHECKED_SUGGESTION if self.remedies else NoteKind.GENERAL
+        return [note for note in (Note(self.first_check), Note(self.advice, kind=kind)) if note.text]
 
 
 class PodContainer(NamedTuple):

@@ -153,14 +153,17 @@ def _describe_probe_kill(
     else:
         sentences.append(f"{exit_code} fits such a kill.")
     killed = "probably killed" if is_guess else "killed"
+    # Where more time is the only remedy, the rest of the advice is about another cause.
+    first_check = report.advice if report.may_be_slow and not report.remedies else ""
     return ContainerFailure(
         (causes.STARTUP_PROBE if kind == "startup" else causes.LIVENESS_PROBE).code,
         f"{container.title} is {killed} because its {kind} probe fails",
         f"{container.name} is {killed} by its {kind} probe",
-        join_sentences(report.advice, _advise_more_time(container, kind)),
+        join_sentences("" if first_check else report.advice, _advise_more_time(container, kind)),
         join_sentences(*sentences),
         remedies=(*report.remedies, more_time) if report.may_be_slow else report.remedies,
         probe=kind,
+        first_check=first_check,
     )
 
 

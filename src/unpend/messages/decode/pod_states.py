@@ -101,7 +101,7 @@ def _explain_failure(container: PodContainer, failure: ContainerFailure) -> Expl
         proven.append(f"It has been restarted {format_count(restarts, 'time')}.")
     if (length := container.last_run_length) and failure.verdict == "crashing":
         proven.append(f"Its last run took {format_duration(length)}.")
-    advice = [Note(failure.advice)] if failure.advice else []
+    advice = failure.list_notes()
     if failure.log:
         name = None if container.name == UNNAMED_CONTAINER else container.name
         advice.append(advise_reading_log(pod.namespace, pod.name, name, is_previous=failure.log == "previous"))

@@ -58,15 +58,8 @@ def parse_objections(text: str) -> list[Objection]:
 
 def describe_pod_security_objections(facts: Facts) -> Facts:
     """Gives `objections` and `remedy`."""
-    phrases, checks = [], []
-    for objection in parse_objections(facts["cause"]):
-        check = get_check(objection.check)
-        detail = compile_pattern(_DEMAND).sub("", objection.detail).replace('"', "")
-        if objection.is_cut:
-            phrases += [check.phrase, "maybe more, as the message is cut short"]
-        else:
-            phrases.append(f"{check.phrase} ({detail.removeprefix('pod or ')})")
-        checks.append(check)
+    objections = parse_objections(facts["cause"])
+    checks = [get_check(objection.check) for objection in objections]
     opening = "Meet every objection, or it is refused again" if len(checks) > 1 else "Change the pod's template"
     remedy = f"{opening}: {'; '.join(check.remedy for check in checks) or 'correct its securityContext'}."
     if any(check.is_host_access for check in checks) or "hostpath" in facts["cause"].lower():
@@ -74,7 +67,22 @@ def describe_pod_security_objections(facts: Facts) -> Facts:
             " A node agent that needs the host belongs in a namespace labelled "
             "pod-security.kubernetes.io/enforce=privileged, which lifts the checks for all pods there."
         )
-    return {"objections": format_list(phrases, most=len(phrases)) or facts["cause"], "remedy": remedy}
+    return {"objections": _list_objections(objections) or facts["cause"], "remedy": remedy}
+
+
+def _list_objections(objections: list[Objection]) -> str:
+    """Each with what it is about, which is said once if it is the same for all."""
+    names = [get_check(objection.check).phrase for objection in objections]
+    details = [
+        compile_pattern(_DEMAND).sub("", objection.detail).replace('"', "").removeprefix("pod or ")
+        for objection in objections
+    ]
+    if len(objections) > 1 and len(set(details)) == 1 and not objections[-1].is_cut:
+        return f"{format_list(names, most=len(names))} (all in {details[0]})"
+    phrases = []
+    for objection, name, detail in zip(objections, names, details, strict=True):
+        phrases += [name, "maybe more, as the message is cut short"] if objection.is_cut else [f"{name} ({detail})"]
+    return format_list(phrases, most=len(phrases))
 
 
 def describe_constraint_objections(facts: Facts) -> Facts:

@@ -186,7 +186,8 @@ def _describe_revision(cluster: Cluster, finding: Finding) -> str:
     if change is None or not change.revision:
         return ""
     age = time_since(cluster, change.since)
-    return f"revision {change.revision} since {format_duration(age)} ago" if age else f"revision {change.revision}"
+    since = f" since {format_duration(age)} ago" if age and age.total_seconds() >= 1 else ""
+    return f"revision {change.revision}{since}"
 
 
 def _describe_owner(cluster: Cluster, finding: Finding) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from unpend.report.pages.elements import Badge, CodeBlock, FixDetails, FixList, FixTitle, Paragraph, Tone
+from unpend.text.shell import chain_commands
 from unpend.view import Origin
 
 if TYPE_CHECKING:
@@ -57,6 +58,7 @@ def _list_instructions(proposal: "Proposal") -> list[CodeBlock]:
         from unpend.report.encoding import encode_yaml
 
         blocks.append(CodeBlock(encode_yaml(delivery.values).decode(), "yaml"))
-    blocks += [CodeBlock(command) for command in delivery.commands]
+    if delivery.commands:
+        blocks.append(CodeBlock(chain_commands(delivery.commands)))
     blocks += [CodeBlock(text, "text", heading) for heading, text in proposal.extra_blocks]
     return blocks

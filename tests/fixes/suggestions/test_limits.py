@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.builders import api_object, container, node, owned_by, pod
-from tests.support.container_builders import ago, ended, ready_node, started_pod, status_of
+from tests.support.container_builders import ago, backing_off, ended, ready_node, started_pod, status_of, waiting
 from tests.support.suggestion_builders import failing_workload, list_suggestions, patch_pod_spec
 
 KILLED = ended(137, reason="OOMKilled")
@@ -91,3 +91,61 @@ def test_the_text_sets_a_suggestion_apart_from_a_fix(unpend, dump):
     assert "Try (low risk): Raise the memory limit from 256Mi to 512Mi." in result.out
     assert "Fix" not in result.out
     assert "make the program use less" not in result.out
+
+
+def test_no_request_is_cut_to_make_room_for_more_memory(unpend, dump):
+    objects = failing_workload(KILLED, memory("1Gi"))
+    neighbour = pod("other", {"memory": "3Gi"}, on="a", namespace="team")
+    assert list_suggestions(unpend, dump(ready_node(), neighbour, *objects)) == []
+
+
+def test_the_check_gives_the_spare_memory_and_a_crashing_pod_is_not_called_running(unpend, dump):
+    app = {"resources": {"requests": {"cpu": "1500m", "memory": "256Mi"}, "limits": {"memory": "256Mi"}}}
+    (suggestion,) = list_suggestions(unpend, dump(ready_node(), *failing_workload(KILLED, app, kind="StatefulSet")))
+    assert "3584Mi memory to spare on a" in suggestion["checked"]
+    assert suggestion["sideEffects"] == ["If the program leaks memory, it is only killed later."]
+
+
+@pytest.mark.parametrize("status", [backing_off(KILLED), status_of(waiting("ContainerCreating"))])
+def test_a_limit_in_thousandths_of_a_byte_gets_a_fix(unpend, dump, status):
+    objects = failing_workload(None, memory("512m", "512m"), status=status)
+    objects[-1]["status"]["phase"] = "Running" if status["restartCount"] else "Pending"
+    (entry,) = unpend("fix", "-A", "--from", dump(ready_node(), *objects), "-o", "json").report["pods"]
+    (fix,) = entry["fixes"]
+    assert patch_pod_spec(objects, fix)["containers"][0]["resources"] == memory("512Mi", "512Mi")["resources"]
+    assert entry["suggestions"] == []
+
+
+@pytest.mark.parametrize(
+    ("message", "title"),
+    [
+        (
+            "Pod ephemeral local storage usage exceeds the total limit of containers 1Gi. ",
+            "Raise the ephemeral storage request and limit from 1Gi to 2Gi",
+        ),
+        (
+            'Usage of EmptyDir volume "cache" exceeds the limit "200Mi". ',
+            "Raise the sizeLimit of volume cache from 200Mi to 400Mi",
+        ),
+    ],
+)
+def test_a_job_that_is_evicted_at_a_disk_limit_gets_twice_as_much(unpend, dump, message, title):
+    disk = {"ephemeral-storage": "1Gi"}
+    volumes = [
+        {"name": "other", "emptyDir": {"sizeLimit": "1Mi"}},
+        {"name": "cache", "emptyDir": {"sizeLimit": "200Mi"}},
+    ]
+    app = {"resources": {"requests": disk, "limits": disk}}
+    job, evicted = failing_workload(None, app, kind="Job", status=status_of(ended(137)), volumes=volumes)
+    evicted["status"] |= {"phase": "Failed", "reason": "Evicted", "message": message}
+    job["status"] = {"conditions": [{"type": "Failed", "status": "True", "reason": "BackoffLimitExceeded"}]}
+    job["metadata"]["creationTimestamp"] = ago(600)
+    machine = ready_node()
+    machine["status"]["allocatable"]["ephemeral-storage"] = "80Gi"
+    (entry,) = unpend("fix", "-A", "--from", dump(machine, job, evicted), "-o", "json").report["pods"]
+    (suggestion,) = entry["suggestions"]
+    assert (suggestion["title"], suggestion["risk"]) == (title, "medium")
+    assert "so read the logs first" in suggestion["sideEffects"][-1]
+    # Neither the advice on exit code 137, nor another way to run the Job again.
+    (advice,) = entry["advice"]
+    assert "kubectl logs" in advice
