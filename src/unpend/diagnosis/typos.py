@@ -91,7 +91,7 @@ def find_similar_name(text: str, others: Iterable[str]) -> str | None:
     prefix, _, name = text.rpartition("/")
     names = {other.rpartition("/")[2]: other for other in sorted(others) if other.rpartition("/")[0] == prefix}
     alike = [other for other in names if _has_same_words(name, other)]
-    matches = get_close_matches(name, alike, 1, 0.75) or [swap for swap in _swap_letters(name) if swap in names]
+    matches = [swap for swap in _swap_letters(name) if swap in names] or get_close_matches(name, alike, 1, 0.75)
     return names[matches[0]] if matches else None
 
 
