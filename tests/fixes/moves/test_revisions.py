@@ -47,6 +47,15 @@ def test_a_rollback_of_a_credential_is_offered_only_as_an_undo(entry, paused):
     assert ("Roll back" in printed, "planted" in printed) == (not paused, False)
 
 
+def test_the_id_of_a_rollback_tells_nothing_of_a_credential(entry):
+    def find_id(password):
+        old, new = ({"env": [{"name": "DB_PASSWORD", "value": value}]} for value in (password, "other"))
+        objects = rollout("Deployment", revision(WELL, **old), revision(UNSCHEDULED, memory="9Gi", **new))
+        return next(fix["id"] for fix in entry(*objects)["fixes"] if fix["title"].startswith("Roll back"))
+
+    assert find_id("summer") == find_id("winter")
+
+
 def test_a_rollback_drops_no_device(titles):
     gpu = revision(UNSCHEDULED, resources={"limits": {"nvidia.com/gpu": "1"}})
     assert "Roll back to revision 1" not in titles(*rollout("Deployment", revision(WELL), gpu))

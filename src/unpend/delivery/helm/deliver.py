@@ -10,6 +10,7 @@ from unpend.model.fixes import Change, Delivery
 from unpend.model.meta import ApiObject
 from unpend.sources.config_files import ConfigFiles
 from unpend.sources.helm.releases import HelmRelease, find_helm_release, read_release_metadata
+from unpend.text.shell import chain_commands
 from unpend.view import ClusterView, Origin
 
 # The flags that change who asks, or what is simulated. The suggested command repeats those that were given.
@@ -91,7 +92,7 @@ def _with_direct_commands(
 ) -> Proposal:
     """Delivers a command that only leads on, with kubectl commands for those who cannot wait."""
     proposal = replace(proposal, delivery=Delivery("helm", [command]), lead_in=lead_in, reconciler=str(release))
-    direct_commands = "\n".join(build_kubectl_commands(proposal.changes, view, proposal.to_revision))
+    direct_commands = chain_commands(build_kubectl_commands(proposal.changes, view, proposal.to_revision))
     proposal = proposal.with_extra_block("Or change it directly:", direct_commands)
     return with_manager_warnings(proposal, view, proposal.changes)
 

@@ -21,6 +21,7 @@ from unpend.sources.helm.installation import HelmInstallation
 from unpend.sources.helm.manifests import RenderedObjects, list_hook_events
 from unpend.sources.helm.values import HelmValues, ValuesOverlay, to_dotted_key
 from unpend.text.english import format_list, format_quote
+from unpend.text.shell import chain_commands
 from unpend.view import ClusterView
 
 _POST_RENDERER_STAYS = (
@@ -146,7 +147,7 @@ class ReleaseUpgrade:
             proposal, self._plan_upgrade(ValuesOverlay({}), renderer.baseline | self._desired)
         )
         return replace(
-            proposal.with_extra_block("Once the template is edited:", "\n".join(commands)).with_side_effects(
+            proposal.with_extra_block("Once the template is edited:", chain_commands(commands)).with_side_effects(
                 f"Helm 3 gives no hook to a post-renderer, so you must edit the template {paths}."
             ),
             delivery=Delivery("manual"),
@@ -159,7 +160,7 @@ class ReleaseUpgrade:
             advice = "check the chart and its version"
         if self._drift:
             proposal = proposal.with_side_effects(f"The rendered chart differs in {format_list(self._drift)}.")
-        commands = "\n".join(build_kubectl_commands(proposal.changes, self._view, proposal.to_revision))
+        commands = chain_commands(build_kubectl_commands(proposal.changes, self._view, proposal.to_revision))
         proposal = proposal.with_extra_block("To change it directly:", commands)
         return replace(
             with_manager_warnings(proposal, self._view, proposal.changes),

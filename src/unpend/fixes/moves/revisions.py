@@ -51,8 +51,8 @@ def suggest_rollback(
     if not patch:
         return
     title = f"roll back to {phrases.name_revision(good, 'the revision before')}"
-    # kubectl undoes only to a number, not while a Deployment is paused, and in vain under an operator.
-    can_undo = good.number and not workload.spec.paused and not workload.controller
+    # kubectl undoes only to a number, and not while a Deployment is paused.
+    can_undo = good.number and not workload.spec.paused
     if not can_undo and would_show_secret(workload, [Change("patch", reference_to(workload), patch)]):
         return
     if workload.spec.paused:
