@@ -14,6 +14,7 @@ from unpend.cluster.cluster import Cluster
 from unpend.commands.fix_finder import FIXABLE_VERDICTS, FixFinder
 from unpend.commands.query import Query, start_question, with_conservative_sizes
 from unpend.delivery import unapplied
+from unpend.diagnosis.not_created.refusal_advice import advise_on_object_quota
 from unpend.diagnosis.report_warnings import list_report_warnings
 from unpend.diagnosis.targets import QueryTarget
 from unpend.diagnosis.visibility import explain_unread_kinds, explain_unseen_admission
@@ -32,6 +33,7 @@ from unpend.model.objects.workloads import CronJob, PodController
 from unpend.model.patches import value_at
 from unpend.report.results.forecasts import CheckResult, UncheckedObject, WorkloadResult
 from unpend.simulation.admission.errors import AdmissionError, MissingClassError, PodSecurityError
+from unpend.simulation.admission.quotas import ObjectQuotaError
 from unpend.simulation.controllers.workload_update import MAX_SIMULATED_REPLICAS
 from unpend.simulation.replica_group import ReplicaGroup
 from unpend.simulation.state import RolloutState
@@ -39,6 +41,7 @@ from unpend.sources.helm.releases import ChartInput, HelmRelease
 from unpend.sources.helm.user_values import read_user_values
 from unpend.sources.manifests.check_input import InputManifest, render_input_chart
 from unpend.sources.operator_profiles import parse_config_map_value
+from unpend.text.notes import Note
 from unpend.view import ClusterView
 
 _WEBHOOKS_NOTE = (
@@ -87,6 +90,8 @@ def check(view: ClusterView, query: Query, options: CheckOptions) -> CheckResult
     workloads = []
     for group, outcome in outcomes.items():
         proposals, advice = fixes.get(group, FixOptions([], []))
+        if not proposals:
+            advice = _advise_on_refused_object(after, group, objects) or advice
         findings = [finding.with_notes(advice) for finding in diagnose_group(after, group)] if outcome.is_short else []
         workloads.append(WorkloadResult(outcome, findings, proposals, *groups[group].location))
     workloads += _check_operator_agents(query, after, manifest_of)
@@ -238,6 +243,16 @@ def _find_fixes(
     options = finder.find_options([finding for group in failing for finding in findings[group]], verdicts)
     # The first of a group's findings that has options wins.
     return {group: options[finding] for group in failing for finding in reversed(findings[group]) if finding in options}
+
+
+def _advise_on_refused_object(after: ClusterAfter, group: ReplicaGroup, objects: Sequence[ApiObject]) -> list[Note]:
+    """The search for fixes takes the input to be stored, so it misses a refusal of a ReplicaSet or a claim."""
+    error = after.run.find_admission_error(group)
+    if not isinstance(error, ObjectQuotaError):
+        return []
+    if any(item.ref == error.quota.ref for item in objects):
+        return [Note(f"Raise quota {error.quota.name} in the input.")]
+    return [advise_on_object_quota(after.view, error, "Raise the quota first, and then check again:")]
 
 
 def _check_operator_agents(

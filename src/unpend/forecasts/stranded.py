@@ -91,9 +91,7 @@ def _describe_holder(after: ClusterAfter, holder: Pod) -> str:
 
 def _diagnose_missing_pods(after: ClusterAfter, group: ReplicaGroup) -> Finding | None:
     state = after.run.states.get(group)
-    error = after.run.admission_errors.get(group)
-    if error is None and state and state.not_created:
-        error = state.admission_error
+    error = after.run.find_admission_error(group)
     subject = group.subject or next((evicted for evicted, _ in group.evictions), None)
     if error is None or subject is None:
         return None

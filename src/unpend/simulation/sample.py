@@ -102,6 +102,11 @@ class SampledRun:
             if self._is_quota_race(group.namespace):
                 self._store(group, self._catch_up(group))
 
+    def find_admission_error(self, group: ReplicaGroup) -> AdmissionError | None:
+        """Why the group's pods are not all created, if they are refused."""
+        state = self.states.get(group)
+        return self.admission_errors.get(group) or (state.admission_error if state and state.not_created else None)
+
     def count_placed(self, group: ReplicaGroup) -> int:
         """How many of the wanted pods have a node on which they can start."""
         state = self.states.get(group)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.builders import api_object, claim, node, workload
+from tests.support.builders import api_object, claim, event, node, workload
 from tests.support.quota_builders import exceeded, limit_range, quota, refusal
 
 OBJECTS = (node("a"), *workload("Deployment", replicas=2, on=["a"], pending=0, requests={"cpu": "500m"}))
@@ -74,3 +74,21 @@ def test_a_refused_claim_is_worked_out_without_its_event(ask):
     stateful_set["status"] = {"observedGeneration": 1}
     others = api_object("PriorityClass", "any", value=1), claim(), quota({"persistentvolumeclaims": (1, 1)})
     assert "no room in persistentvolumeclaims (1 of 1" in ask(node("a"), stateful_set, *others)["summary"]
+
+
+@pytest.mark.parametrize("is_recorded", [True, False])
+def test_a_limit_that_is_only_a_default_is_traced_to_its_limit_range(ask, is_recorded):
+    message = 'Pod "p-x" is invalid: spec.containers[0].resources.requests: Invalid value: "1": must be less than or '
+    events = [event("FailedCreate", f"{message}equal to cpu limit of 200m", ("ReplicaSet", "p-1"))] * is_recorded
+    objects = workload("Deployment", requests={"cpu": "1"}, pending=0)
+    objects[1]["status"] = {"observedGeneration": 1}
+    rules = limit_range(default={"cpu": "200m"}), api_object("PriorityClass", "any", value=1)
+    assert "limit of 200m, the default of LimitRange bounds" in ask(node("a"), *objects, *rules, *events)["summary"]
+
+
+def test_check_says_how_far_to_raise_a_quota_that_refuses_a_replica_set(unpend, dump):
+    cluster = dump(node("a"), *workload("Deployment", on=["a"]), quota({"count/replicasets.apps": ("1", "1")}))
+    written = dump(workload("Deployment", requests={"cpu": "100m"})[0], name="app.json")
+    ran = unpend("check", "-f", written, "--from", cluster)
+    assert ran.code == 1
+    assert """patch resourcequota/q --type=merge -p '{"spec":{"hard":{"count/replicasets.apps":"2"}}}'""" in ran.out

@@ -10,6 +10,7 @@ from unpend.diagnosis.not_created.refusal_advice import (
     POD_SECURITY,
     QUOTA_AND_LIMIT_CAUSES,
     QUOTA_EXCEEDED,
+    advise_on_object_quota,
     advise_on_refusal,
     advise_on_retry,
 )
@@ -48,7 +49,6 @@ from unpend.simulation.controllers.deployments import find_revision_refusal
 from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.simulation.controllers.replica_counts import count_missing_pods
 from unpend.text.english import format_count
-from unpend.text.notes import Note, NoteKind, to_compact_json
 from unpend.view import ClusterView
 
 # A Deployment comes after its ReplicaSets, whose failure it only repeats.
@@ -144,12 +144,8 @@ def _diagnose_unstored_template(view: ClusterView, workload: PodController) -> F
     reason = _convert_admission_error(error, describe_refusal(error, None))
     meaning = _explain_refusal(reason)._replace(clause=reason.detail)
     finding = _make_not_created_finding(view, workload, "Its new ControllerRevision", reason, meaning)
-    patch = to_compact_json({"spec": {"hard": {name: str(total) for name, total in error.totals.items()}}})
-    arguments = ("patch", f"resourcequota/{error.quota.name}", "--type=merge", "-p", patch)
     text = "Raise the quota. The controller's next try may then be 17 minutes away, and it rolls the template out:"
-    note = Note(
-        text, view.origin.build_kubectl_command(*arguments, namespace=workload.namespace), NoteKind.UNCHECKED_FIX
-    )
+    note = advise_on_object_quota(view, error, text)
     return finding.with_opening(finding.cause.headline, "So its controller does nothing for it.").with_notes([note])
 
 

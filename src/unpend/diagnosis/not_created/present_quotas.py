@@ -35,6 +35,7 @@ _QUOTED_BOUNDS = {
     ),
     "default": re.compile(rf"less than or equal to {_RESOURCE} limit of {_BOUND}"),
 }
+_REQUEST_ABOVE_LIMIT = re.compile(rf'"(?P<request>[\w.]{{1,32}})": must be {_QUOTED_BOUNDS["default"].pattern}')
 
 
 class PresentState(NamedTuple):
@@ -54,6 +55,8 @@ def reassess_refusal(cluster: Cluster, workload: ApiObject, reason: MessageReaso
         return None
     if reason.code != "quota":
         change = _describe_changed_limit_range(cluster, namespace, reason.detail)
+        if change is None:
+            return _explain_default_limit(cluster, namespace, reason.detail)
     elif (quota := cluster.get(ResourceQuota, reason.facts["quota"], namespace)) is None:
         change = f"quota {reason.facts['quota']} has been deleted"
     elif code == "quota-exceeded":
@@ -152,6 +155,18 @@ def _describe_changed_limit_range(cluster: Cluster, namespace: str, message: str
     if not are_kept or any(are_kept):
         return None
     return f"the LimitRange that refused has been {'changed' if items else 'deleted'}"
+
+
+def _explain_default_limit(cluster: Cluster, namespace: str, message: str) -> PresentState | None:
+    """The server's message does not say that the limit which a request exceeds is a LimitRange's."""
+    match = _REQUEST_ABOVE_LIMIT.search(message)
+    if match is None:
+        return None
+    request, resource, bound = match.group("request", "resource", "bound")
+    limit = limit_ranges.describe_limit(cluster, namespace, resource, bound)
+    if limit == bound:
+        return None
+    return PresentState(f"a container's {resource} request of {request} is above its limit of {limit}")
 
 
 def simulate_next_try(cluster: Cluster, workload: ApiObject) -> PresentState | None:

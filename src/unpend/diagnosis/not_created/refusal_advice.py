@@ -9,12 +9,10 @@ from unpend.messages.parsed import MessageReason
 from unpend.messages.signatures.signature import Meaning
 from unpend.model.meta import ApiObject
 from unpend.model.objects.policies import ResourceQuota
-from unpend.model.objects.workloads import (
-    Deployment,
-    PodController,
-)
-from unpend.text.english import join_sentences
-from unpend.text.notes import Note, NoteKind
+from unpend.model.objects.workloads import Deployment, PodController
+from unpend.simulation.admission.quotas import ObjectQuotaError, find_unit
+from unpend.text.english import format_quantity, join_sentences
+from unpend.text.notes import Note, NoteKind, to_compact_json
 from unpend.view import ClusterView
 
 _SERVICE_ACCOUNT_MISSING = "service-account-missing"
@@ -63,6 +61,15 @@ def _advise_on_quota_or_limit(
         return
     elif meaning.advice:
         yield Note(meaning.advice, kind=NoteKind.UNCHECKED_FIX)
+
+
+def advise_on_object_quota(view: ClusterView, error: ObjectQuotaError, text: str) -> Note:
+    """Gives the command that raises the quota by just enough, after the text."""
+    hard = {name: format_quantity(find_unit(name), total, round_up=True) for name, total in error.totals.items()}
+    patch = to_compact_json({"spec": {"hard": hard}})
+    arguments = ("patch", f"resourcequota/{error.quota.name}", "--type=merge", "-p", patch)
+    command = view.origin.build_kubectl_command(*arguments, namespace=error.quota.namespace)
+    return Note(text, command, NoteKind.UNCHECKED_FIX)
 
 
 def advise_on_retry(view: ClusterView, workload: ApiObject) -> Note:

@@ -70,6 +70,15 @@ def find_limit_range_minimum(cluster: Cluster, namespace: str, resource: str) ->
     return max((to_scheduler_units(resource, item.min.get(resource, 0)) for _, item in items), default=0)
 
 
+def describe_limit(cluster: Cluster, namespace: str, resource: str, limit: str) -> str:
+    """Names the LimitRange whose default a container's limit is, since the template then does not show it."""
+    for name, item in cluster.cached(_list_items, namespace):
+        default = (item.max | item.default).get(resource)
+        if item.type == "Container" and default is not None and default.text == limit:
+            return f"{limit}, the default of LimitRange {name}"
+    return limit
+
+
 def check_limit_ranges(cluster: Cluster, pod: Pod) -> None:
     """Raises AdmissionError if the pod, or one of its containers, is out of bounds."""
     for name, item in cluster.cached(_list_items, pod.namespace):

@@ -47,7 +47,7 @@ def admit_pod(cluster: Cluster, draft: Pod, *, like: Pod | None = None) -> Pod:
     )
     spec = _with_optional_plugins(cluster, draft.namespace, spec)
     pod = Pod(draft.metadata, spec=spec)
-    _validate_resources(pod)
+    _validate_resources(cluster, pod)
     limit_ranges.check_limit_ranges(cluster, pod)
     return pod
 
@@ -199,7 +199,7 @@ def _with_label_keys_resolved(affinity: Affinity, labels: dict[str, str]) -> Aff
     )
 
 
-def _validate_resources(pod: Pod) -> None:
+def _validate_resources(cluster: Cluster, pod: Pod) -> None:
     for container in pod.spec.containers + pod.spec.init_containers:
         requests = container.resources.requests
         limits = container.resources.limits or {}
@@ -208,7 +208,8 @@ def _validate_resources(pod: Pod) -> None:
                 raise AdmissionError(f"container {container.name} has a negative amount of {name}")
         for name, limit in limits.items():
             if requests.get(name, 0) > limit:
-                raise AdmissionError(f"container {container.name} asks for more {name} than its limit of {limit.text}")
+                described = limit_ranges.describe_limit(cluster, pod.namespace, name, limit.text)
+                raise AdmissionError(f"container {container.name} asks for more {name} than its limit of {described}")
     if pod.spec.resources:
         without_overhead = Pod(pod.metadata, spec=replace(pod.spec, overhead=None))
         for name in pod.spec.resources.requests:
