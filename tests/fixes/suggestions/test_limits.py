@@ -103,7 +103,10 @@ def test_the_check_gives_the_spare_memory_and_a_crashing_pod_is_not_called_runni
     app = {"resources": {"requests": {"cpu": "1500m", "memory": "256Mi"}, "limits": {"memory": "256Mi"}}}
     (suggestion,) = list_suggestions(unpend, dump(ready_node(), *failing_workload(KILLED, app, kind="StatefulSet")))
     assert "3584Mi memory to spare on a" in suggestion["checked"]
-    assert suggestion["sideEffects"] == ["If the program leaks memory, it is only killed later."]
+    assert suggestion["sideEffects"] == [
+        "If the program leaks memory, it is only killed later.",
+        "It deletes web-0, which the StatefulSet would not replace by itself.",
+    ]
 
 
 @pytest.mark.parametrize("status", [backing_off(KILLED), status_of(waiting("ContainerCreating"))])

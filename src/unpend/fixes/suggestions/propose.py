@@ -22,7 +22,7 @@ from unpend.model.fixes import RISKS, Change, reference_to
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import Job
 from unpend.simulation.controllers.fix_target import FixTarget
-from unpend.text.english import upper_first
+from unpend.text.english import format_list, upper_first
 from unpend.text.notes import Note, NoteKind
 from unpend.view import ClusterView
 
@@ -103,4 +103,10 @@ def _with_pods_replaced(move: Move, target: FixTarget, findings: Sequence[Findin
     if isinstance(workload, Pod | Job) or replaces_waiting_pods(workload):
         return move
     pods = [finding.subject for finding in findings if isinstance(finding.subject, Pod)]
-    return move._replace(changes_after=[Change("delete", reference_to(pod)) for pod in pods if not pod.is_ready])
+    unready = [pod for pod in pods if not pod.is_ready]
+    if not unready:
+        return move
+    names = format_list(pod.name for pod in unready)
+    side_effect = f"It deletes {names}, which the {workload.kind} would not replace by itself."
+    deletions = [Change("delete", reference_to(pod)) for pod in unready]
+    return move._replace(changes_after=deletions, side_effects=(*move.side_effects, side_effect))
