@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.builders import HOST, ZONE, node, pod, taint
+from unpend.diagnosis.typos import find_similar_name
 
 
 @pytest.mark.parametrize(
@@ -49,3 +50,8 @@ def test_a_near_miss_gets_a_hint(ask, objects, advice):
 
 def test_the_stored_form_of_1_2_gi_is_no_slip(ask):
     assert ask(node("a"), pod(requests={"memory": "1288490188800m"}))["advice"] == []
+
+
+@pytest.mark.parametrize(("written", "meant"), [("pya", "pay"), ("wbe", "web"), ("day", None), ("ap", None)])
+def test_two_exchanged_letters_are_a_misspelling_even_in_a_short_name(written, meant):
+    assert find_similar_name(written, ["pay", "web", "pa"]) == meant

@@ -39,6 +39,8 @@ _FAR_TOO_LARGE = 3
 # No machine that can be rented has more or less memory than this for each core.
 _MOST_BYTES_PER_CORE = 64 * _GIBIBYTE
 _LEAST_BYTES_PER_CORE = 128 * _MEBIBYTE
+# No program that keeps a core busy asks for less than this beside it.
+_TINY_BYTES_PER_CORE = 16 * _MEBIBYTE
 # The bytes for each core from which on a slip is likelier than not. A figure that is usual for mebibytes reaches this
 # sooner: it is multiplied by how many times too large it is.
 _IMPLAUSIBLE_BYTES = 1024 * _GIBIBYTE
@@ -209,7 +211,7 @@ def _find_largest_usable_node(view: ClusterView, pod: Pod, resource: str) -> int
     nodes = view.cluster.cached(_list_present_and_possible_nodes, view.pools)
     selected = find_nodes_selected_by(pod, nodes)
     tainted = union(group for group, _ in nodes.group_by_untolerated_taints(pod.spec.tolerations))
-    return view.cluster.cached(_find_most_allocatable, nodes, selected & ~tainted or selected or nodes.all, resource)
+    return view.cluster.cached(find_most_allocatable, nodes, selected & ~tainted or selected or nodes.all, resource)
 
 
 def _list_present_and_possible_nodes(cluster: Cluster, pools: NodePools) -> NodeIndex:
@@ -221,7 +223,8 @@ def _list_present_and_possible_nodes(cluster: Cluster, pools: NodePools) -> Node
     return NodeIndex([*cluster.nodes, *new_nodes]) if new_nodes else cluster.nodes
 
 
-def _find_most_allocatable(_cluster: Cluster, nodes: NodeIndex, among: NodeSet, resource: str) -> int:
+def find_most_allocatable(_cluster: Cluster, nodes: NodeIndex, among: NodeSet, resource: str) -> int:
+    """The most that one of these nodes has. It takes a cluster so that it can be cached on one."""
     return max((node.status.allocatable.get(resource, 0) for node in nodes.list_nodes(among)), default=0)
 
 
@@ -250,10 +253,12 @@ def _looks_like_mebibytes(amount: Quantity) -> bool:
 
 
 def _looks_like_millicores(millicores: int, memory: int, excess: float) -> bool:
-    """People write millicores as 50, 100 or 250, and real cores as 16, 64 or 96."""
+    """People write millicores as 20, 100 or 250, and real cores as 16, 64 or 96."""
     cores, fraction = divmod(millicores, _CORE)
-    if fraction or cores < 50:
+    if fraction:
         return False
+    if cores < 50:
+        return cores % 10 == 0 and 0 < memory < cores * _TINY_BYTES_PER_CORE
     if memory < cores * _LEAST_BYTES_PER_CORE:
         return cores >= 100 or cores % 25 == 0
     return cores >= 100 and cores % 25 == 0 and excess >= _FAR_TOO_LARGE

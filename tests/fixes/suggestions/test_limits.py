@@ -105,7 +105,7 @@ def test_the_check_gives_the_spare_memory_and_a_crashing_pod_is_not_called_runni
     assert "3584Mi memory to spare on a" in suggestion["checked"]
     assert suggestion["sideEffects"] == [
         "If the program leaks memory, it is only killed later.",
-        "It deletes web-0, which the StatefulSet would not replace by itself.",
+        "It deletes web-0, to be made again with the change.",
     ]
 
 

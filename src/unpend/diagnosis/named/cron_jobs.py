@@ -152,7 +152,10 @@ def _make_blocked_finding(
     ]
     brief = f"waits for Job {name}"
     finding = make_object_finding(cron_job, "not-created", causes.CRON_JOB_BLOCKED, sentence, brief, *notes)
-    if elapsed and elapsed <= 2 * _find_longest_run(cluster, cron_job) and not common.has_stuck(run_findings):
+    if common.has_stuck(run_findings):
+        # The next run would be stuck in the same way, so it is no help to end this one.
+        return replace(finding, notes=())
+    if elapsed and elapsed <= 2 * _find_longest_run(cluster, cron_job):
         return replace(finding, is_stuck=False, notes=(Note("Earlier runs took about as long."),))
     return finding
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from unpend.cluster.cluster import Cluster
+from unpend.diagnosis.unit_slips import find_most_allocatable
 from unpend.fixes.moves.move import Impact, Move
 from unpend.fixes.suggestions.suggestion import FailingWorkload, Suggestion, set_fields
 from unpend.messages.parsing import parse_single_reason
@@ -40,7 +40,10 @@ def suggest_more(resource: str, failing: FailingWorkload) -> Iterator[Suggestion
     if _read_limit(written, resource) not in (0, limit) or _read_request(written, resource) not in (0, request):
         return
     new_amount = _GROWTH * (limit or request)
-    if not new_amount or new_amount > failing.target.cluster.cached(_find_most_allocatable, resource):
+    cluster = failing.target.cluster
+    most = cluster.cached(find_most_allocatable, cluster.nodes, cluster.nodes.all, resource)
+    # A limit above what the largest node has would never be reached: the node would run out first.
+    if not new_amount or new_amount > to_scheduler_units(resource, most):
         return
 
     old, new = format_amount(resource, limit or request), format_amount(resource, new_amount)
@@ -99,9 +102,3 @@ def _read_limit(resources: ResourceRequirements | None, resource: str) -> int:
 
 def _read_request(resources: ResourceRequirements, resource: str) -> int:
     return to_scheduler_units(resource, resources.requests.get(resource, 0))
-
-
-def _find_most_allocatable(cluster: Cluster, resource: str) -> int:
-    """A limit above what the largest node has would never be reached: the node would run out first."""
-    amounts = (node.status.allocatable.get(resource, 0) for node in cluster.nodes)
-    return to_scheduler_units(resource, max(amounts, default=0))

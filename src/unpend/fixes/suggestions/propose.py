@@ -107,6 +107,6 @@ def _with_pods_replaced(move: Move, target: FixTarget, findings: Sequence[Findin
     if not unready:
         return move
     names = format_list(pod.name for pod in unready)
-    side_effect = f"It deletes {names}, which the {workload.kind} would not replace by itself."
+    side_effect = f"It deletes {names}, to be made again with the change."
     deletions = [Change("delete", reference_to(pod)) for pod in unready]
     return move._replace(changes_after=deletions, side_effects=(*move.side_effects, side_effect))

@@ -91,4 +91,9 @@ class WhyResult(NamedTuple):
 
     def list_fixes_by_workload(self) -> "list[Sequence[Proposal]]":
         """Has an entry for each stuck workload, also for one that has no fix."""
-        return list({pod.finding.workload_key: pod.proposals for pod in self.pods if pod.finding.is_stuck}.values())
+        fixes: dict[object, Sequence[Proposal]] = {}
+        for pod in self.pods:
+            if pod.finding.is_stuck:
+                # A CronJob that waits for its stuck Job has a finding too, but only the Job's has the fixes.
+                fixes[pod.finding.workload_key] = pod.proposals or fixes.get(pod.finding.workload_key, ())
+        return list(fixes.values())
