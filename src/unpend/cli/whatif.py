@@ -26,8 +26,7 @@ NODES is a node's name or a label selector. Examples:
 @add_common_options(None)
 def command(*, failing_outcomes: set[str], **options: Any) -> int:  # noqa: ANN401
     """Say what a drain, a lost node or a taint would strand."""
-    from unpend.commands.loading import load
-    from unpend.commands.whatif import whatif
+    from unpend.commands.whatif import load_with_services, whatif
     from unpend.commands.whatif_flags import WhatIfOptions
 
     whatif_options = WhatIfOptions(*(options[name] for name in WhatIfOptions._fields))
@@ -35,7 +34,7 @@ def command(*, failing_outcomes: set[str], **options: Any) -> int:  # noqa: ANN4
         raise click.UsageError("whatif takes no -l; give a selector of nodes to --drain or --remove")
     if not any(whatif_options):
         raise click.UsageError("say what to try, with --drain, --remove, --taint, --add or --each")
-    view = load(build_source(options, None)._replace(all_namespaces=True), show_progress_bar)
+    view = load_with_services(build_source(options, None), show_progress_bar)
     result = whatif(view, build_query(options), whatif_options)
     output.print_result(result, options["output_format"], all_nodes=options["all_nodes"])
     return int(any(workload.forecast.outcome in failing_outcomes for workload in result.workloads))
