@@ -162,7 +162,8 @@ def interrupt_at_each_request(sandbox, proxy, make_scenario, *, write_count=None
     subject = sandbox.add("Pod", "subject", **sandbox.make_pod_spec("1m"))
     kubeconfig = sandbox.shell.kubeconfig
     for number in range(write_count or 100):
-        for is_after, how in itertools.product((False, True), ("failure", "ctrl-c")):
+        ways = ("failure", "ctrl-c") if number % 2 else ("ctrl-c", "failure")
+        for is_after, how in itertools.product((False, True), ways):
             interruption = Interruption(number, how, is_after=is_after, counts_reads=not write_count)
             proxy.answer = lambda request: request.forward()
             applied = sandbox.apply(
@@ -180,8 +181,8 @@ def interrupt_at_each_request(sandbox, proxy, make_scenario, *, write_count=None
             else:
                 yield scenario, applied
                 scenario = next(scenarios)
-            # For a read or a dry run, after is the same as before.
-            if how == "ctrl-c" and not interruption.request.is_write:
+            # However a read or a dry run is stopped, it leaves the same behind. So the ways take turns.
+            if not interruption.request.is_write:
                 break
         if "Waiting up to" in applied.output:
             return
@@ -189,22 +190,23 @@ def interrupt_at_each_request(sandbox, proxy, make_scenario, *, write_count=None
 
 
 @pytest.mark.parametrize(
-    "make_scenario",
+    ("make_scenario", "write_count"),
     [
-        patch_deployment,
-        recreate_job,
-        recreate_pod,
-        recreate_stateful_set,
-        recreate_claim,
-        evict_pod,
-        delete_pod,
-        create_class_and_use_it,
+        (patch_deployment, None),
+        (recreate_job, None),
+        (evict_pod, None),
+        (delete_pod, None),
+        (create_class_and_use_it, None),
+        # These make the same requests as a Job's recreation. Only the command that deletes differs.
+        (recreate_pod, 1),
+        (recreate_stateful_set, 1),
+        (recreate_claim, 1),
     ],
 )
-def test_the_way_forward_works_wherever_it_stops(make_scenario, sandbox, proxy, monkeypatch):
+def test_the_way_forward_works_wherever_it_stops(make_scenario, write_count, sandbox, proxy, monkeypatch):
     skip_retry_pauses(monkeypatch)
     finished_by_hand = 0
-    for scenario, applied in interrupt_at_each_request(sandbox, proxy, make_scenario):
+    for scenario, applied in interrupt_at_each_request(sandbox, proxy, make_scenario, write_count=write_count):
         commands = applied.list_commands("To finish the fix")
         sandbox.paste(commands)
         assert scenario.is_fixed(find(sandbox, scenario.original)), applied.output
@@ -252,16 +254,19 @@ def test_a_throttled_creation_is_sent_again(sandbox, proxy):
     assert (applied.code, refusals, len(sandbox.placed_pods()), sandbox.waiting_pods()) == (0, [], 1, [])
 
 
-@pytest.mark.parametrize("resource", ["resourceslices", "csistoragecapacities", "volumeattachments", "events"])
-def test_a_kind_that_is_unavailable_is_only_unseen(resource, sandbox, proxy):
+def test_a_kind_that_is_unavailable_is_only_unseen(sandbox, proxy):
+    resources = ("resourceslices", "csistoragecapacities", "volumeattachments", "events")
     sandbox.add("Pod", "p", **sandbox.make_pod_spec(misspelt=True))
     sandbox.wait_for_pods(waiting=1)
-    proxy.answer = lambda request: Answer(503) if f"/{resource}?" in request.path else request.forward()
+    proxy.answer = lambda request: (
+        Answer(503) if request.path.partition("?")[0].endswith(resources) else request.forward()
+    )
     proxy.kubeconfig(sandbox.shell.kubeconfig)
     report = json.loads(sandbox.shell.check_output(*UNPEND, "-n", sandbox.name, "-o", "json", code=1))
     [pod] = report["pods"]
     assert (pod["verdict"], bool(pod["fixes"])) == ("unschedulable", True)
-    assert any(resource in warning and "503" in warning for warning in report["warnings"])
+    for resource in resources:
+        assert any(resource in warning and "503" in warning for warning in report["warnings"])
 
 
 def add_cron_job_with_three_jobs(sandbox):
@@ -382,6 +387,20 @@ def test_the_printed_command_deletes_nothing_that_it_could_not_create(sandbox):
     patch = [{"op": "replace", "path": f"{TEMPLATE}/spec/nodeSelector/sandbox", "value": "not a label"}]
     [command] = build_commands([make_change("recreate", job, patch)], [job], ConnectionFlags())
     sandbox.shell.log_in(sandbox.plane)
-    result = sandbox.shell.run("sh", "-c", command)
-    assert (result.returncode, "not a label" in result.stderr) == (1, True)
-    assert read_uid(sandbox.api.get(job)) == read_uid(job)
+    for shell in (("sh",), ("bash", "-o", "pipefail")):
+        result = sandbox.shell.run(*shell, "-c", command)
+        assert (result.returncode, "not a label" in result.stderr) == (1, True)
+        assert read_uid(sandbox.api.get(job)) == read_uid(job)
+
+
+def test_the_printed_command_outlasts_a_quota_that_still_counts_the_original(sandbox, proxy):
+    job, [change], is_fixed = recreate_job(sandbox, "report")
+    quota = sandbox.add("ResourceQuota", "limit", hard={"cpu": "1"})
+    [command] = build_commands([change], [job, quota], ConnectionFlags())
+    refusals = [Answer(403)]
+    proxy.answer = lambda request: (
+        refusals.pop() if refusals and request.is_write and request.method == "POST" else request.forward()
+    )
+    proxy.kubeconfig(sandbox.shell.kubeconfig)
+    sandbox.paste([f"sleep() {{ :; }}; {command}"])
+    assert (refusals, is_fixed(sandbox.api.get(job))) == ([], True)

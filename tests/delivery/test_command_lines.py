@@ -39,6 +39,14 @@ def test_a_pile_of_jobs_is_deleted_in_one_line():
     assert build_kubectl_commands(changes, make_view()) == ["kubectl -n shop delete job/a job/b --ignore-not-found"]
 
 
+def test_an_operator_has_restarted_before_its_job_is_deleted():
+    restart = Change("restart", Reference("apps/v1", "Deployment", "shop", "operator"))
+    deletion = Change("delete", Reference("batch/v1", "Job", "shop", "scan"))
+    [alone] = build_kubectl_commands([restart], make_view())
+    awaited, _ = build_kubectl_commands([restart, deletion], make_view())
+    assert awaited == f"{alone} && kubectl -n shop rollout status deployment/operator --timeout=5m"
+
+
 def test_a_custom_resource_is_named_with_its_group():
     change = Change("patch", Reference("serving.knative.dev/v1", "Service", "shop", "web"), LOWER_CPU)
     assert " service.serving.knative.dev/web " in build_kubectl_commands([change], make_view())[0]

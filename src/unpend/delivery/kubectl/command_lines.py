@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import groupby
+from itertools import groupby, pairwise
 from urllib.parse import quote
 
 from unpend.cluster.cluster import Cluster
@@ -35,6 +35,7 @@ def build_kubectl_commands(changes: Sequence[Change], view: ClusterView, to_revi
     With `to_revision`, the changes are a rollback, and `rollout undo` stands for the patch of the pod template.
     """
     commands = []
+    before_deletions = [change for change, following in pairwise(changes) if following.action == "delete"]
     for (deletes_jobs, namespace), run in groupby(changes, _classify_change):
         kubectl = partial(format_kubectl, view, namespace=namespace)
         if deletes_jobs:
@@ -44,6 +45,8 @@ def build_kubectl_commands(changes: Sequence[Change], view: ClusterView, to_revi
         for change in run:
             if to_revision is not None and _can_be_rolled_back(change, view.cluster):
                 commands.append(_format_rollback(change, to_revision, kubectl))
+            elif change.action == "restart" and change in before_deletions:
+                commands.append(_format_awaited_restart(change.object, kubectl))
             elif change.action != "assume":
                 commands.append(_format_change(change, view.cluster, kubectl))
     return commands
@@ -126,6 +129,12 @@ def _format_rollback(change: Change, revision: int, kubectl: _CommandFormatter) 
     if others := [operation for operation in change.patch or () if not _is_in_template(operation)]:
         return f"{kubectl(*_list_patch_arguments(name, others))} && {undo}"
     return undo
+
+
+def _format_awaited_restart(workload: Reference, kubectl: _CommandFormatter) -> str:
+    """Until an operator has restarted, it would make what is deleted next from its old settings again."""
+    name = to_kubectl_name(workload)
+    return f"{kubectl('rollout', 'restart', name)} && {kubectl('rollout', 'status', name, '--timeout=5m')}"
 
 
 def _format_change(change: Change, cluster: Cluster, kubectl: _CommandFormatter) -> str:

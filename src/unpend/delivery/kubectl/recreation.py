@@ -15,7 +15,9 @@ from unpend.cluster.references import find_object
 from unpend.delivery.kubectl import server_fields
 from unpend.model.documents import to_document
 from unpend.model.fixes import Change
+from unpend.model.objects.policies import ResourceQuota
 from unpend.model.patches import FieldPath, PatchError, apply_patch, value_at
+from unpend.simulation.admission.quotas import list_quotas
 from unpend.text.notes import to_compact_json
 
 # unpend does not read an affinity term's merged label keys, so no patch can name them. kubectl prints them this deep.
@@ -24,6 +26,8 @@ _DROP_AFFINITY_KEYS = shlex.join(["sed", r'/^ \{24,\}"m[a-z]*LabelKeys": \[$/,/\
 _FIND_REFUSAL = "grep -Ev 'already exists|exceeded quota' | grep -E '^(Error|error|The |\\* )'"
 _PATCH_LOCALLY = "kubectl patch --local -o json"
 _MAX_FILE_NAME_LENGTH = 200
+# A quota counts a deleted object until its controller has seen the deletion, and may refuse the new one meanwhile.
+_QUOTA_DELAY_SECONDS = 5
 
 
 def format_recreation(
@@ -47,10 +51,17 @@ def format_recreation(
         f"fixed=$(mktemp ./{stem}.fixed.XXXXXX)",
         f'{get} > "$saved"',
         f'{" | ".join(stages)} > "$fixed"',
-        f'! {kubectl("create", "--dry-run=server", "-f")} "$fixed" 2>&1 | {_FIND_REFUSAL} >&2',
-        f'{kubectl("replace", "--force", *cascade_flags, "-f")} "$fixed"',
+        # The dry run always fails. Under `set -o pipefail`, that alone would pass for "no refusal was found".
+        f'! ({kubectl("create", "--dry-run=server", "-f")} "$fixed" 2>&1 || true) | {_FIND_REFUSAL} >&2',
     ]
-    return " && ".join(commands)
+    replacing = f'{kubectl("replace", "--force", *cascade_flags, "-f")} "$fixed"'
+    if _may_have_quota(cluster, target.namespace or ""):
+        replacing = f'({replacing} || (sleep {_QUOTA_DELAY_SECONDS} && {kubectl("create", "-f")} "$fixed"))'
+    return " && ".join([*commands, replacing])
+
+
+def _may_have_quota(cluster: Cluster, namespace: str) -> bool:
+    return bool(list_quotas(cluster, namespace) or cluster.why_unread(ResourceQuota, namespace))
 
 
 def _list_rewriting_stages(change: Change, cluster: Cluster, original: dict[str, Any]) -> list[str]:
