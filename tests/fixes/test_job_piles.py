@@ -22,6 +22,14 @@ def build_cron_job(pod_spec=MISSPELT):
     return api_object("CronJob", "send", "shop", spec={"jobTemplate": {"spec": {"template": template}}})
 
 
+def build_blocked_cron_job(**spec):
+    """It has waited for its Job `p` for half an hour."""
+    cron_job = build_cron_job()
+    cron_job["spec"] |= {"concurrencyPolicy": "Forbid", "schedule": "* * * * *"} | spec
+    cron_job["status"] = {"active": [{"kind": "Job", "name": "p"}], "lastScheduleTime": timestamp(0)}
+    return [cron_job, *build_run("p", 30)]
+
+
 PILE = [item for number in (1, 2, 3) for item in build_run(f"p-{number}", number)]
 
 
@@ -69,6 +77,27 @@ def test_a_single_job_of_a_mended_cron_job_runs_again_unless_it_blocks_the_next(
     cron_job = build_cron_job({"nodeSelector": {"tier": "web"}})
     cron_job["spec"]["concurrencyPolicy"] = policy
     assert list_actions(entry(NODE, cron_job, *build_run("p", 1))["fixes"][0]) == [(action, "Job", "p")]
+
+
+@pytest.mark.parametrize(
+    ("spec", "action"),
+    [
+        ({}, "delete"),
+        ({"concurrencyPolicy": "Allow"}, "recreate"),
+        ({"suspend": True}, "recreate"),
+        ({"startingDeadlineSeconds": 0}, "recreate"),
+        ({"schedule": "0 3 29 2 *"}, "recreate"),
+    ],
+)
+def test_no_copy_of_a_job_runs_beside_the_overdue_run_that_it_held_back(entry, spec, action):
+    fix = entry(NODE, *build_blocked_cron_job(**spec))["fixes"][0]
+    assert list_actions(fix) == [("patch", "CronJob", "send"), (action, "Job", "p")]
+
+
+def test_apply_finds_the_fix_of_a_cron_job_that_waits_for_its_job(unpend, dump):
+    ran = unpend("fix", "cronjob/send", "-n", "shop", "--apply", "--from", dump(NODE, *build_blocked_cron_job()))
+    assert "has missed" in ran.out
+    assert "with --from, --apply may only edit files" in ran.err
 
 
 @pytest.mark.parametrize(("owner", "unpinned"), [({}, True), (owned_by("Backup", "nightly"), False)])

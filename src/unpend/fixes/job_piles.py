@@ -1,6 +1,7 @@
 """What a fix does about the other Jobs that a CronJob has piled up: it deletes them, so that one run starts at most."""
 
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 from itertools import chain
 
 from unpend.fixes.moves.move import DeferredMoves, Impact, LowerBound, Move, defer
@@ -53,6 +54,35 @@ def _suggest_deleting_older_jobs(target: FixTarget) -> Iterator[Move]:
     pile = cron_jobs.find_pile(target.cluster, target.subject)
     if pile and len(pile.jobs) > 1 and quotas.list_quotas(target.cluster, target.subject.namespace):
         yield Move("older jobs", name_older_deletions(pile), "low", 0, impact=Impact.CORRECTION)
+
+
+def holds_back_overdue_run(target: FixTarget) -> bool:
+    """Whether the CronJob starts a run the moment that this Job, which has done no work, is deleted.
+
+    A copy of the Job would then run beside that one, which `Forbid` is there to prevent.
+    """
+    job, cron_job, now = target.subject, target.cron_job, target.cluster.now
+    if not isinstance(job, Job) or cron_job is None or cron_job.spec.concurrency_policy != "Forbid":
+        return False
+    spec, status = cron_job.spec, cron_job.status
+    if spec.suspend or [active.name for active in status.active] != [job.name]:
+        return False
+    # Only one pod of a next run is simulated.
+    if job.spec.parallelism != 1 or cron_jobs.has_started(target.cluster, job):
+        return False
+    if now is None or status.last_schedule_time is None:
+        return False
+    from unpend.diagnosis.named.cron_schedules import InvalidScheduleError, UnknownTimeZoneError, parse_schedule
+
+    try:
+        schedule = parse_schedule(spec.schedule, spec.time_zone)
+    except (InvalidScheduleError, UnknownTimeZoneError):
+        return False
+    since = status.last_schedule_time
+    if spec.starting_deadline_seconds is not None:
+        since = now - timedelta(seconds=min(spec.starting_deadline_seconds, (now - since).total_seconds()))
+    start = schedule.find_start_after(since)
+    return start is not None and start <= now
 
 
 def name_older_deletions(pile: JobPile) -> str:

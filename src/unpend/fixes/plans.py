@@ -11,8 +11,8 @@ from unpend.model.meta import ApiObject
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import DaemonSet, Deployment, Job, PodController, StatefulSet
 from unpend.model.patches import PatchOperation, apply_patch, make_set_operation, parse_json_pointer, value_at
-from unpend.simulation.controllers.deployments import find_revision_refusal
 from unpend.simulation.controllers.fix_target import FixTarget
+from unpend.simulation.controllers.revisions import find_revision_refusal
 from unpend.text.english import format_count
 from unpend.text.notes import Note, NoteKind
 
@@ -159,7 +159,9 @@ def _list_workload_changes(target: FixTarget, patch: list[PatchOperation]) -> It
         if target.cron_job and _cron_job_matches_job(target, patch):
             cron_job_patch = [operation | {"path": _JOB_TEMPLATE + operation["path"]} for operation in patch]
             yield Change("patch", reference_to(target.cron_job), cron_job_patch)
-        yield Change("recreate", reference, patch)
+        yield (
+            Change("delete", reference) if _yields_to_next_run(target, patch) else Change("recreate", reference, patch)
+        )
         return
     strategy = subject.spec.update_strategy
     if isinstance(subject, StatefulSet) and strategy.type == "RollingUpdate" and strategy.rolling_update is None:
@@ -169,6 +171,15 @@ def _list_workload_changes(target: FixTarget, patch: list[PatchOperation]) -> It
     yield Change("recreate" if _has_path_under(patch, _CLAIM_TEMPLATES) else "patch", reference, patch)
     if not replaces_waiting_pods(subject):
         yield from (Change("delete", reference_to(pod)) for pod in target.unscheduled_pods)
+
+
+def _yields_to_next_run(target: FixTarget, patch: list[PatchOperation]) -> bool:
+    """Whether the Job is only deleted, since its mended CronJob then starts another at once."""
+    if target.cron_job is None:
+        return False
+    from unpend.fixes.job_piles import holds_back_overdue_run
+
+    return holds_back_overdue_run(target) and _cron_job_matches_job(target, patch)
 
 
 def _cron_job_matches_job(target: FixTarget, patch: list[PatchOperation]) -> bool:
@@ -201,6 +212,8 @@ def _list_side_effects(target: FixTarget, patch: list[PatchOperation]) -> Iterat
         if not _can_patch_in_place(subject, patch):
             text = "A pod's spec cannot be changed, so the pod is deleted and created again."
             yield Note(text, kind=NoteKind.RECREATION)
+    elif _yields_to_next_run(target, patch):
+        yield Note(f"The CronJob is overdue, and starts a new run as soon as Job {subject.name} is deleted.")
     elif isinstance(subject, Job):
         yield _describe_job_recreation(subject, running_count)
         yield from _explain_unchanged_cron_job(target, patch)
