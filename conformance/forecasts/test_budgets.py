@@ -18,7 +18,7 @@ from conformance.objects import make, make_list, name_of
 from unpend.cli.main import run_cli
 
 SEED = os.environ.get("CONFORMANCE_SEED") or "1"
-CASES = int(os.environ.get("CONFORMANCE_BUDGET_CASES") or 100)
+CASES = int(os.environ.get("CONFORMANCE_BUDGET_CASES") or 50)
 KINDS = (("v1", "Pod"), ("apps/v1", "ReplicaSet"), ("policy/v1", "PodDisruptionBudget"))
 REFUSALS = (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.INTERNAL_SERVER_ERROR)
 

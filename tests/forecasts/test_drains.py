@@ -112,3 +112,8 @@ def test_what_goes_down(drain, objects, nodes, outages):
 )
 def test_the_first_line_gives_the_answer(drain, objects, opening):
     assert drain(*NODES, *objects, output="text").out.startswith(opening)
+
+
+def test_the_pods_that_one_budget_holds_share_a_row(drain):
+    text = drain(*NODES, *running("a", "a"), budget(2, 2), output="text").out
+    assert (text.count("allows no disruption"), "shop/p-0 and shop/p-1: the budget" in text) == (1, True)

@@ -5,6 +5,7 @@ budget refuses, and waits until the pods are gone. So a budget that allows an ev
 later: it allows the next only when a replacement is ready.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -30,6 +31,8 @@ class DrainObstacle(NamedTuple):
     is_certain: bool = True
     # The flag without which the drain does not start. Empty for an obstacle at which it hangs or fails later.
     flag: str = ""
+    # The full name of the one budget that holds the pod, if that is the obstacle.
+    budget: str = ""
 
 
 class MissingReplacements(NamedTuple):
@@ -55,11 +58,13 @@ def find_drain_obstacles(
             obstacles.append(DrainObstacle(_BUDGET, pod.full_name, detail))
         elif budgets and disruption_budgets.needs_allowed_disruption(budgets[0], pod):
             pods_by_budget.setdefault(budgets[0], []).append(pod)
+    lost, doubtful = (_group_ready_pods_by_budget(view.cluster, pods) for pods in missing)
     for budget, pods in pods_by_budget.items():
         if disruption_budgets.count_allowed_disruptions(budget):
-            obstacles += _find_later_refusals(budget, pods, missing)
+            refusals = _find_later_refusals(budget, pods, lost[budget], doubtful[budget])
         else:
-            obstacles += (_explain_refusal(budget, pod) for pod in pods)
+            refusals = (_explain_refusal(budget, pod) for pod in pods)
+        obstacles += (refusal._replace(budget=budget.full_name) for refusal in refusals)
     return sorted(obstacles, key=lambda obstacle: not obstacle.is_certain)
 
 
@@ -70,7 +75,7 @@ def explain_unchecked_budgets(cluster: Cluster, drained_pods: Sequence[Pod]) -> 
 
 
 def _find_needed_flags(pod: Pod) -> Iterator[DrainObstacle]:
-    if not pod.is_active:
+    if pod.is_finished:
         return
     if not pod.controller:
         detail = "it has no controller, so it needs --force, and is then gone for good"
@@ -110,13 +115,20 @@ def _explain_refusal(budget: PodDisruptionBudget, pod: Pod) -> DrainObstacle:
     return DrainObstacle(_BUDGET, pod.full_name, detail, is_certain=not status.disrupted_pods)
 
 
+def _group_ready_pods_by_budget(cluster: Cluster, pods: Collection[Pod]) -> defaultdict[PodDisruptionBudget, set[Pod]]:
+    groups: defaultdict[PodDisruptionBudget, set[Pod]] = defaultdict(set)
+    for pod in pods:
+        if pod.is_ready:
+            for budget in disruption_budgets.find_deciding_budgets(cluster, pod):
+                groups[budget].add(pod)
+    return groups
+
+
 def _find_later_refusals(
-    budget: PodDisruptionBudget, pods: Sequence[Pod], missing: MissingReplacements
+    budget: PodDisruptionBudget, pods: Sequence[Pod], lost: set[Pod], doubtful: set[Pod]
 ) -> Iterator[DrainObstacle]:
     """Each ready pod that is not replaced keeps one of the budget's disruptions for good."""
     allowed = budget.status.disruptions_allowed
-    lost = {pod for pod in missing.lost if pod.is_ready and budget.selects(pod)}
-    doubtful = {pod for pod in missing.doubtful if pod.is_ready and budget.selects(pod)}
     at_risk = lost | doubtful
     opening = f"the budget {budget.name} allows {format_count(allowed, 'disruption')}"
     if len(lost) > allowed:

@@ -11,6 +11,7 @@ from unpend.report.results.forecasts import LossSurvey, StrandingLoss, WhatIfRes
 from unpend.text.english import format_count, format_list, join_sentences
 
 _PREVIEW_SIZE = 20
+_MOST_PODS_IN_ROW = 3
 
 
 def build_page(result: WhatIfResult) -> Page:
@@ -103,7 +104,11 @@ def _is_unharmed(workload: WorkloadResult) -> bool:
 
 
 def _list_obstacles(result: WhatIfResult) -> LabelledList:
-    rows = [(obstacle.pod, f"{obstacle.detail}.") for obstacle in result.obstacles]
+    """The pods that one budget holds for the same reason share a row."""
+    alike: dict[tuple[str, str], list[str]] = {}
+    for obstacle in result.obstacles:
+        alike.setdefault((obstacle.budget or obstacle.pod, obstacle.detail), []).append(obstacle.pod)
+    rows = [(format_list(pods, _MOST_PODS_IN_ROW), f"{detail}.") for (_, detail), pods in alike.items()]
     title = "What would stop the drain (the rest is as if it were forced)"
     return LabelledList(("Pod", "Why"), rows, title, preview_size=_PREVIEW_SIZE)
 

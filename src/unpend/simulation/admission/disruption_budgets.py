@@ -10,6 +10,8 @@ from unpend.model.objects.policies import PodDisruptionBudget
 # These make the new pod while the old one still holds its place, so the new one goes elsewhere.
 KINDS_THAT_REPLACE_AT_ONCE = ("ReplicaSet", "ReplicationController")
 
+_BudgetsByValues = dict[tuple[str | None, ...], list[PodDisruptionBudget]]
+
 
 def explain_blocked_eviction(
     cluster: Cluster, pods: Sequence[Pod], controllers: Sequence[str] = KINDS_THAT_REPLACE_AT_ONCE
@@ -39,7 +41,13 @@ def find_deciding_budgets(cluster: Cluster, pod: Pod) -> list[PodDisruptionBudge
     """The budgets that have a say in the pod's eviction. None has if the pod is Pending, finished or terminating."""
     if pod.status.phase == "Pending" or not pod.is_active:
         return []
-    return [budget for budget in cluster.cached(_list_budgets, pod.namespace) if budget.selects(pod)]
+    labels = pod.metadata.labels
+    candidates = (
+        budget
+        for keys, budgets_by_values in cluster.cached(_index_budgets).get(pod.namespace, {}).items()
+        for budget in budgets_by_values.get(tuple(map(labels.get, keys)), ())
+    )
+    return [budget for budget in candidates if budget.selects(pod)]
 
 
 def needs_allowed_disruption(budget: PodDisruptionBudget, pod: Pod) -> bool:
@@ -63,5 +71,11 @@ def is_status_outdated(budget: PodDisruptionBudget) -> bool:
     return 0 < budget.status.observed_generation < budget.metadata.generation
 
 
-def _list_budgets(cluster: Cluster, namespace: str) -> list[PodDisruptionBudget]:
-    return [budget for budget in cluster.all(PodDisruptionBudget) if budget.namespace == namespace]
+def _index_budgets(cluster: Cluster) -> dict[str, dict[tuple[str, ...], _BudgetsByValues]]:
+    """By namespace, by the keys of their `matchLabels`, and by the values. A namespace may have thousands."""
+    index: dict[str, dict[tuple[str, ...], _BudgetsByValues]] = {}
+    for budget in cluster.all(PodDisruptionBudget):
+        labels = budget.spec.selector.match_labels if budget.spec.selector else {}
+        budgets_by_values = index.setdefault(budget.namespace, {}).setdefault(tuple(labels), {})
+        budgets_by_values.setdefault(tuple(labels.values()), []).append(budget)
+    return index
