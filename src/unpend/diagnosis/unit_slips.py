@@ -233,7 +233,7 @@ def _measure_excess(amount: int, ceilings: list[int]) -> float:
     return max((amount / ceiling for ceiling in ceilings if ceiling), default=0)
 
 
-def _is_out_of_proportion(resources: ResourceRequirements, resource: str, request: int, excess: float) -> bool:
+def _is_out_of_proportion(resources: ResourceRequirements, resource: str, request: Quantity, excess: float) -> bool:
     """Whether a request that is `excess` times too large also does not go with the container's other request."""
     if resource == "cpu":
         return _looks_like_millicores(request, _read_request(resources, "memory") or 0, excess)
