@@ -12,7 +12,6 @@ from unpend.fixes.moves import (
     node_selectors,
     nodes,
     own_pods,
-    pools,
     requests,
     rollouts,
     spread_and_affinity,
@@ -20,6 +19,7 @@ from unpend.fixes.moves import (
     tolerations,
 )
 from unpend.fixes.moves.move import ANY_MOVE_BOUND, DeferredMoves, Impact, LowerBound, Move, StuckPod, defer
+from unpend.fixes.moves.new_capacity import pools
 from unpend.model.fixes import RISKS, Risk
 from unpend.model.objects.nodes import CORDON_TAINT
 from unpend.scheduling import blockers
@@ -105,7 +105,7 @@ def _defer_scheduling_moves(stuck: StuckPod) -> Iterator[DeferredMoves]:
         yield defer(pools.AUTOSCALED_POOL_BOUND, pools.suggest_pool_changes(stuck, autoscaled=True))
         yield defer(pools.MANUAL_POOL_BOUND, pools.suggest_pool_changes(stuck, autoscaled=False))
     elif stuck.pod.claim_names and stuck.may_add_nodes:
-        from unpend.fixes.moves.extra_nodes import suggest_nodes_in_zone
+        from unpend.fixes.moves.new_capacity.extra_nodes import suggest_nodes_in_zone
 
         yield defer(pools.MANUAL_POOL_BOUND, suggest_nodes_in_zone(stuck, groups))
     for group in groups:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from unpend.fixes import descriptions
 from unpend.fixes.competition import find_competing_targets
-from unpend.fixes.moves import pools
+from unpend.fixes.moves.new_capacity import pools
 from unpend.fixes.proposal import Proposal
 from unpend.fixes.search import FixAttempt, FixSearch, SearchBudget, get_highest_risk
 from unpend.model.fixes import Change, compute_fix_id

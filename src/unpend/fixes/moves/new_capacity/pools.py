@@ -14,9 +14,9 @@ from unpend.catalog.pool_definitions import PoolChange
 from unpend.diagnosis.node_health import find_lost_zones
 from unpend.diagnosis.unscheduled.autoscaler_events import find_autoscaler_event, reconcile_with_autoscaler_event
 from unpend.diagnosis.unscheduled.scale_up import ScaleUpOption, list_scale_up_options
-from unpend.fixes.moves import pool_growth
 from unpend.fixes.moves.move import Impact, LowerBound, Move, StuckPod
-from unpend.fixes.moves.pool_edits import (
+from unpend.fixes.moves.new_capacity import pool_growth
+from unpend.fixes.moves.new_capacity.pool_edits import (
     PoolEdit,
     change_existing_nodes,
     list_pool_edits,
@@ -120,7 +120,7 @@ def _get_zone(node: Node) -> str:
 def _suggest_copies(
     stuck: StuckPod, option: ScaleUpOption, edits: Sequence[PoolEdit], options: Sequence[ScaleUpOption]
 ) -> Iterator[Move]:
-    from unpend.fixes.moves import pool_copies
+    from unpend.fixes.moves.new_capacity import pool_copies
 
     for copy in pool_copies.list_copies(stuck, option, edits, options):
         edit = _without_lost_zones(stuck, copy)

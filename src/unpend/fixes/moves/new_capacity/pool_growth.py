@@ -12,7 +12,7 @@ from unpend.catalog.node_labels import INSTANCE_TYPE_LABEL
 from unpend.catalog.pool_definitions import PoolChange
 from unpend.diagnosis.unscheduled.scale_up import ScaleUpOption
 from unpend.fixes.moves.move import StuckPod
-from unpend.fixes.moves.pool_edits import PoolEdit
+from unpend.fixes.moves.new_capacity.pool_edits import PoolEdit
 from unpend.model.documents import to_document
 from unpend.model.fixes import Change, reference_to
 from unpend.model.objects.nodes import Node

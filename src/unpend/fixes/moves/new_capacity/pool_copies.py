@@ -15,13 +15,13 @@ from unpend.catalog.pool_definitions import MANAGED_CLOUDS, MachineType, PoolCha
 from unpend.diagnosis.unscheduled.scale_up import ScaleUpOption
 from unpend.diagnosis.volumes.unreachable import list_wanted_zones
 from unpend.fixes.moves.move import StuckPod
-from unpend.fixes.moves.pool_edits import (
+from unpend.fixes.moves.new_capacity.pool_edits import (
     PoolEdit,
     does_platform_choose_machines,
     find_size_if_pod_fits,
     would_strand_pods,
 )
-from unpend.fixes.moves.pool_growth import NVIDIA_GPU
+from unpend.fixes.moves.new_capacity.pool_growth import NVIDIA_GPU
 from unpend.model.objects.nodes import REGION_LABEL, ZONE_LABEL
 from unpend.model.requests import compute_request
 from unpend.model.selectors import Requirement

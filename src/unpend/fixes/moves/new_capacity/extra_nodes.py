@@ -10,9 +10,9 @@ from unpend.catalog.platforms import is_editable_node
 from unpend.catalog.pool_definitions import PoolChange
 from unpend.diagnosis.blocked_nodes import BlockedNodes
 from unpend.diagnosis.volumes.unreachable import list_wanted_zones
-from unpend.fixes.moves import pool_growth
 from unpend.fixes.moves.move import Impact, Move, StuckPod
-from unpend.fixes.moves.pool_edits import PoolEdit
+from unpend.fixes.moves.new_capacity import pool_growth
+from unpend.fixes.moves.new_capacity.pool_edits import PoolEdit
 from unpend.model.documents import to_document
 from unpend.model.fixes import Change, reference_to
 from unpend.model.objects.nodes import REGION_LABEL, ZONE_LABEL

@@ -1,0 +1,1 @@
+"""The moves that add nodes or change a pool. Start with `pools.py`."""
