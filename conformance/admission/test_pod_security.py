@@ -4,7 +4,6 @@ import pytest
 
 from conformance.admission.generator import draw_pod
 from conformance.control_plane.api import ApiError
-from conformance.control_plane.processes import wait_for
 from conformance.objects import make
 from unpend.catalog.admission_plugins import ENFORCE_LABEL, POD_SECURITY_REFUSAL
 from unpend.catalog.pod_security import CHECKS, ENFORCE_VERSION_LABEL
@@ -26,10 +25,10 @@ def create_namespace(plane, name, level, version):
     return Policy.from_labels(namespace["metadata"]["labels"], KubeVersion.parse(plane.release))
 
 
-def ask_server(plane, method, path, body):
+def ask_server(plane, namespace, pod):
     """The checks that fail. Any other refusal is an error."""
     try:
-        plane.api.request(method, f"/api/v1/namespaces/{path}?dryRun=All&fieldValidation=Strict", body)
+        plane.api.request("POST", f"/api/v1/namespaces/{namespace}/pods?dryRun=All&fieldValidation=Strict", pod)
     except ApiError as error:
         if POD_SECURITY_REFUSAL not in str(error):
             raise
@@ -51,7 +50,7 @@ def test_the_same_checks_fail(plane, level, version):
     # For a pinned version: a share of the pods, and some of those for which unpend thinks that the pin matters.
     sensitive = [pod for pod in PODS if list_failed_checks(policy, pod) != list_failed_checks(latest, pod)]
     pods = PODS if version == "latest" else PODS[VERSIONS.index(version) :: 6] + sensitive[:25]
-    verdicts = [ask_server(plane, "POST", f"{namespace}/pods", pod) for pod in pods]
+    verdicts = [ask_server(plane, namespace, pod) for pod in pods]
     for pod, verdict in zip(pods, verdicts, strict=True):
         assert list_failed_checks(policy, pod) == verdict, pod
     assert set() in verdicts
@@ -71,20 +70,4 @@ def test_every_patched_pod_is_admitted(plane, version):
     ]
     assert len(patched) > 50
     for pod in patched:
-        assert ask_server(plane, "POST", f"{namespace}/pods", pod) == set(), pod
-
-
-def test_an_ephemeral_container_counts(plane):
-    policy = create_namespace(plane, "debugged", "restricted", "latest")
-    admitted = next(pod for pod in PODS if "os" not in pod["spec"] and not find_violations(policy, pod))
-    plane.api.request("POST", "/api/v1/namespaces/debugged/pods", admitted)
-    path = f"debugged/pods/{admitted['metadata']['name']}"
-
-    def read_settled_pod():
-        pod = plane.api.request("GET", f"/api/v1/namespaces/{path}")
-        return pod if pod["status"].get("conditions") else None
-
-    pod = wait_for("the scheduler's verdict", read_settled_pod)
-    del pod["metadata"]["resourceVersion"]
-    pod["spec"]["ephemeralContainers"] = [{"name": "debug", "image": "example.invalid/tools"}]
-    assert ask_server(plane, "PUT", f"{path}/ephemeralcontainers", pod) == list_failed_checks(policy, pod) != set()
+        assert ask_server(plane, namespace, pod) == set(), pod

@@ -45,9 +45,9 @@ from unpend.simulation.admission.errors import (
 )
 from unpend.simulation.admission.limit_ranges import LimitRangeError
 from unpend.simulation.controllers import pod_templates
-from unpend.simulation.controllers.deployments import find_revision_refusal
 from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.simulation.controllers.replica_counts import count_missing_pods
+from unpend.simulation.controllers.revisions import find_revision_refusal
 from unpend.text.english import format_count
 from unpend.view import ClusterView
 

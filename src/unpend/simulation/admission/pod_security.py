@@ -13,7 +13,7 @@ from unpend.model.objects.pods import CONTAINER_LISTS
 from unpend.model.patches import FieldPath, value_at
 from unpend.text.english import format_list, format_quote
 
-_CONTAINERS = ("spec", "|".join((*CONTAINER_LISTS, "ephemeralContainers")), r"\d+")
+_CONTAINERS = ("spec", "|".join(CONTAINER_LISTS), r"\d+")
 _TRAITS = {trait for rule in RULES for trait in (rule.only_for, rule.waived_for) if trait}
 # The path and the content of each.
 _Containers = Sequence[tuple[FieldPath, object]]
@@ -64,10 +64,9 @@ def describe_violations(violations: Sequence[Violation]) -> str:
 
 def find_violations(policy: Policy, template: Mapping[str, Any]) -> list[Violation]:
     """Empty if the level admits the template's pods. A whole pod serves as a template too."""
-    traits = frozenset(trait for trait in _TRAITS if _has_trait(template, trait))
-    containers = list(_find_fields(template, _CONTAINERS))
+    containers = _find_fields(template, _CONTAINERS)
     violations = []
-    for rule in _select_rules(policy, traits):
+    for rule in _select_rules(policy, _list_traits(template)):
         found = [*_find_forbidden_values(rule, template, containers), *_find_omissions(rule, template, containers)]
         if found and _can_meet(rule, template):
             found = [violation._replace(cure=rule) for violation in found]
@@ -75,8 +74,15 @@ def find_violations(policy: Policy, template: Mapping[str, Any]) -> list[Violati
     return violations
 
 
+def list_omitted_checks(policy: Policy, template: Mapping[str, Any]) -> set[str]:
+    """The checks that fail because a field is left out."""
+    containers = _find_fields(template, _CONTAINERS)
+    rules = _select_rules(policy, _list_traits(template))
+    return {rule.check for rule in rules if any(_find_omissions(rule, template, containers))}
+
+
 def list_containers(template: Mapping[str, Any]) -> Iterator[tuple[FieldPath, str]]:
-    """Yields the path and the name of each container, of any type."""
+    """Yields the path and the name of each container and init container."""
     for path, container in _find_fields(template, _CONTAINERS):
         yield path, _get_name(container)
 
@@ -106,6 +112,10 @@ def _can_meet(rule: Rule, template: Mapping[str, Any]) -> bool:
     if not rule.demands or (rule.waived_for is WINDOWS and _has_trait(template, WINDOWS)):
         return False
     return not (rule.demands.only_if and any(_find_forbidden_values(rule.demands.only_if, template, ())))
+
+
+def _list_traits(template: Mapping[str, Any]) -> frozenset[PodTrait]:
+    return frozenset(trait for trait in _TRAITS if _has_trait(template, trait))
 
 
 def _has_trait(template: Mapping[str, Any], trait: PodTrait) -> bool:

@@ -36,6 +36,7 @@ from unpend.simulation.admission.pod_security import (
     describe_violations,
     find_violations,
     list_containers,
+    list_omitted_checks,
 )
 
 _Template = dict[str, Any]
@@ -168,12 +169,7 @@ def find_filled_in_pod(cluster: Cluster, namespace: str, error: PodSecurityError
 
 def _compare_omissions(policy: Policy, written: _Template, admitted: _Template) -> set[str]:
     """The checks whose fields the template leaves out, and that its pod has."""
-
-    def list_omitted(document: _Template) -> set[str]:
-        return {violation.check for violation in find_violations(policy, document) if violation.is_omission}
-
-    omitted = list_omitted(written)
-    return omitted and omitted - list_omitted(admitted)
+    return list_omitted_checks(policy, written) - list_omitted_checks(policy, admitted)
 
 
 def _is_on_openshift(cluster: Cluster, name: str) -> bool:
