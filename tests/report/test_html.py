@@ -71,7 +71,7 @@ def test_the_page_holds_the_causes_advice_and_commands_of_the_json(unpend, path)
     for fix in entry["fixes"]:
         assert f"{fix['title']} {fix['risk']} risk {fix['id']}" in parsed.texts("h4")
         assert set(fix["sideEffects"]) <= set(parsed.texts("li"))
-        assert set(fix["delivery"]["commands"]) <= {code["text"] for code in parsed.find_all("code")}
+        assert " &&\n".join(fix["delivery"]["commands"]) in {code["text"] for code in parsed.find_all("code")}
 
 
 def test_the_cause_comes_first_with_its_nodes_and_numbers(page):

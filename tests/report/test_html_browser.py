@@ -101,7 +101,8 @@ def test_the_policy_refuses_any_other_script_or_image(open_page):
 
 @pytest.mark.parametrize("has_clipboard_api", [True, False])
 def test_tab_reaches_the_button_and_enter_copies_the_command(open_page, unpend, has_clipboard_api):
-    command = unpend("--from", TRIVY, "-o", "json").report["pods"][0]["fixes"][0]["delivery"]["commands"][0]
+    [fix] = unpend("--from", TRIVY, "-o", "json").report["pods"][0]["fixes"]
+    command = " &&\n".join(fix["delivery"]["commands"])
     tab = open_page("--from", TRIVY)
     if not has_clipboard_api:
         tab.evaluate("delete Navigator.prototype.clipboard")

@@ -58,7 +58,7 @@ def test_text_begins_no_block_of_its_own(text):
 def test_commands_come_out_of_their_fences_unchanged(report, unpend):
     [fix] = unpend("--from", TRIVY, "-o", "json").report["pods"][0]["fixes"]
     fences = [token.content for token in _PARSER.parse(report("--from", TRIVY)) if token.info == "sh"]
-    assert fences[:-1] == [command + "\n" for command in fix["delivery"]["commands"]]
+    assert fences[:-1] == [" &&\n".join(fix["delivery"]["commands"]) + "\n"]
 
 
 def test_decode_gives_its_explanation(report, unpend):
