@@ -1,6 +1,7 @@
 """The kinds of agent. Each knows the pod that it makes, the pods that it has, and the nodes that it leaves out."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -101,12 +102,15 @@ class DaemonSetAgent(Agent):
             like_present.spec,
             affinity=replace(like_present.spec.affinity, node_affinity=from_template.spec.affinity.node_affinity),
             tolerations=from_template.spec.tolerations,
-            node_selector=from_document(template.get("spec") or {}, PodSpec).node_selector,
+            node_selector=from_template.spec.node_selector,
         )
         return daemon_sets.with_daemon_tolerations(Pod(like_present.metadata, spec=spec))
 
     def list_exclusions(self, pod: Pod) -> Iterator[Exclusion]:
+        """A selector that admission adds excludes no node: the controller makes a pod for it, which then waits."""
         nodes = self.cluster.nodes
+        with suppress(ValidationError):
+            pod = pod_templates.as_seen_by_daemon_set(self.cluster, pod, self.fix_target.template)
         yield Exclusion(nodes.all & ~daemon_sets.find_selected_nodes(pod, nodes), "its own selector")
 
 

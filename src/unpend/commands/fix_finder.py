@@ -25,8 +25,7 @@ from unpend.text.notes import NoteKind
 from unpend.view import ClusterView
 
 if TYPE_CHECKING:
-    from unpend.agents.agent_types import Agent, OperatorAgent
-    from unpend.agents.coverage import Coverage
+    from unpend.agents.agent_types import Agent
     from unpend.commands.agent_gaps import AgentGaps
 
 # The verdicts that a change of the cluster can turn.
@@ -59,16 +58,6 @@ class FixFinder:
         from unpend.commands.agent_gaps import AgentGaps
 
         return AgentGaps(self._view, self._query, self._operators)
-
-    @property
-    def per_node_operator_agents(self) -> "list[OperatorAgent]":
-        return self.gaps.per_node_operator_agents
-
-    def coverage_of(self, agent: "Agent") -> "Coverage":
-        return self.gaps.coverage_of(agent)
-
-    def diagnose_gaps(self, agent: "Agent") -> Finding:
-        return self.gaps.diagnose_gaps(agent)
 
     def add_fixes(self, findings: Sequence[Finding]) -> list[PodResult]:
         """Pairs each finding with its fixes, and adds what the search and the operator's profile have to say."""
