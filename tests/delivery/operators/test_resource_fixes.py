@@ -177,14 +177,24 @@ def test_an_init_container_goes_on_inheriting_its_resources(fixes, init_resource
     assert patched["initContainers"][0]["resources"] == (init_resources and lowered)
 
 
-def test_a_pod_security_patch_keeps_the_default_that_it_replaces(fixes):
-    resource = custom_resource(*KIBANA, count=1)
+def refused_by_pod_security(resource, pod_context):
     confined = container(securityContext={"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}})
-    made = made_by(resource, "StatefulSet", containers=[confined], securityContext={"fsGroup": 1000})[0]
+    made = made_by(resource, "StatefulSet", containers=[confined], securityContext=pod_context)[0]
     namespace = api_object("Namespace", "shop", meta={"labels": {"pod-security.kubernetes.io/enforce": "restricted"}})
     message = 'pods "p-0" is forbidden: violates PodSecurity "restricted:latest": runAsNonRoot != true (pod)'
     refusal = event("FailedCreate", message, ("StatefulSet", "p"))
-    fix = fixes(*OPEN_NODES, namespace, resource, made | {"status": {"replicas": 0}}, refusal)[0]
+    return [*OPEN_NODES, namespace, resource, made | {"status": {"replicas": 0}}, refusal]
+
+
+def test_a_default_that_holds_a_secret_is_not_copied(fixes):
+    context = {"windowsOptions": {"gmsaCredentialSpec": SECRET}}
+    found = fixes(*refused_by_pod_security(custom_resource(*KIBANA, count=1), context))
+    assert list_actions(found[-1]) == [("assume", "Kibana")]
+
+
+def test_a_pod_security_patch_keeps_the_default_that_it_replaces(fixes):
+    resource = custom_resource(*KIBANA, count=1)
+    fix = fixes(*refused_by_pod_security(resource, {"fsGroup": 1000}))[0]
     assert patch_spec(resource, fix)["podTemplate"]["spec"]["securityContext"] == {
         "fsGroup": 1000,
         "runAsNonRoot": True,
@@ -401,6 +411,7 @@ def test_a_resource_of_an_odd_shape_is_survived(fixes, odd):
     [
         ({"tag": "2"}, "patch"),
         ({"command": ["run", "--fast"]}, "assume"),
+        ({"tag": "2", "args": [f"--password={SECRET}"]}, "assume"),
     ],
 )
 def test_a_rollback_is_made_in_the_resource(fixes, broken, action):
