@@ -14,6 +14,7 @@ from unpend.model.objects.storage import PersistentVolumeClaim
 from unpend.model.quantities import to_scheduler_units
 from unpend.model.requests import compute_request
 from unpend.scheduling import blockers
+from unpend.scheduling.domain_counts import DomainCounts
 from unpend.text.english import (
     format_amount,
     format_count,
@@ -278,7 +279,7 @@ def _(blocker: blockers.PodAffinityMismatch, cluster: Cluster, node: int) -> Blo
 
 @describe_blocker.register
 def _(blocker: blockers.PodAntiAffinityConflict, cluster: Cluster, node: int) -> BlockerPhrase:
-    pods = _name_pods(blocker.conflicting_pods.pods_in_domain_of(node))
+    pods = _name_pods_in_domain(cluster, blocker.conflicting_pods, node)
     neighbours = pods + _describe_domain(cluster, blocker.topology_key, node)
     key, selector = blocker.topology_key, describe_affinity_term(blocker.term)
     aside = "the pod's anti-affinity forbids that"
@@ -294,7 +295,7 @@ def _(blocker: blockers.PodAntiAffinityConflict, cluster: Cluster, node: int) ->
 
 @describe_blocker.register
 def _(blocker: blockers.ExistingPodAntiAffinityConflict, cluster: Cluster, node: int) -> BlockerPhrase:
-    pods = _name_pods(blocker.conflicting_pods.pods_in_domain_of(node))
+    pods = _name_pods_in_domain(cluster, blocker.conflicting_pods, node)
     neighbours = pods + _describe_domain(cluster, blocker.topology_key, node)
     return BlockerPhrase(
         f"anti-affinity of {neighbours}",
@@ -360,6 +361,17 @@ def _describe_domain(cluster: Cluster, key: str, node: int) -> str:
     domain = topology.domain_of[node]
     alone = key == HOSTNAME_LABEL and domain is not None and first_position(topology.domains[domain]) == node
     return "" if alone else f" in its domain {key}={domain}"
+
+
+def _name_pods_in_domain(cluster: Cluster, counts: DomainCounts, node: int) -> str:
+    """A zone may hold thousands of them, and is asked about for a new node of every pool."""
+    domain = counts.topology.domain_of[node]
+    first_node = node if domain is None else first_position(counts.topology.domains[domain])
+    return cluster.cached(_name_counted_pods, counts, first_node)
+
+
+def _name_counted_pods(_cluster: Cluster, counts: DomainCounts, node: int) -> str:
+    return _name_pods(counts.pods_in_domain_of(node))
 
 
 def _name_pods(pods: Iterable[Pod]) -> str:

@@ -8,6 +8,7 @@ The advice and the fix both come from `find_unit_slips`. A large amount is no sl
 Quantities are in thousandths, as the model has them.
 """
 
+import math
 from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -163,7 +164,9 @@ def _find_excess(view: ClusterView, target: FixTarget, pod: Pod, container: str,
         templates = [read_template_pod(replica_set) for replica_set in target.replica_sets[1:2]]
         before = running + _list_requests(templates, container, resource)
         earlier = next((amount for amount in before if amount / 2 <= meant[field] <= amount * _SAME_ORDER), None)
-        excess = _measure_excess(request, _list_ceilings(view, pod, resource, "requests"))
+        # The ceilings take time to find, and most large requests are in proportion whatever those are.
+        is_suspect = earlier or _is_out_of_proportion(resources, resource, request, math.inf)
+        excess = _measure_excess(request, _list_ceilings(view, pod, resource, "requests")) if is_suspect else 0
         if earlier or (excess > 1 and _is_out_of_proportion(resources, resource, request, excess)):
             yield UnitSlip(container, resource, written, meant, excess > 1, earlier)
             return
