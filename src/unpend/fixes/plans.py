@@ -25,6 +25,9 @@ _STATEFUL_SET_FIRST = Note(
     "Change the StatefulSet before the nodes come, or its next pod is made from the old template."
 )
 _ADMISSION_KINDS = ("ResourceQuota", "LimitRange")
+_RUN_TOGETHER = Note(
+    "The controller gives up on a refused ReplicaSet after about 3 minutes, so run the commands together."
+)
 _RESTART_TO_RETRY = Note(
     "The controller gives up on a refused ReplicaSet after about 3 minutes. The restart makes it try again, so run "
     "both commands together."
@@ -76,6 +79,10 @@ def _put_in_order(target: FixTarget, moves: Sequence[Move], workload_changes: li
             side_effects.append(_STATEFUL_SET_FIRST)
         if not target.unscheduled_pods:
             postponed += [change for change in preparations if change.object.kind in (*_ADMISSION_KINDS, "Namespace")]
+    was_refused = find_revision_refusal(target.subject) is not None
+    if workload_changes and was_refused:
+        # The ReplicaSet that was refused would otherwise take the new room.
+        postponed += [change for change in preparations if change.object.kind in _ADMISSION_KINDS]
     # A claim is deleted once the template that would make it again has changed.
     postponed += [change for change in preparations if change.action == "delete"]
     early = [change for change in preparations if change not in postponed]
@@ -85,7 +92,9 @@ def _put_in_order(target: FixTarget, moves: Sequence[Move], workload_changes: li
     # Only a change of its workload makes a controller try again at once.
     after_workload = postponed if workload_changes else early
     if any(change.object.kind in _ADMISSION_KINDS for change in after_workload):
-        if find_revision_refusal(target.subject):
+        if was_refused and workload_changes:
+            side_effects.append(_RUN_TOGETHER)
+        elif was_refused:
             # It comes first: afterwards it could find the new room taken by the ReplicaSet that was refused.
             changes.insert(0, Change("restart", reference_to(target.subject)))
             side_effects.append(_RESTART_TO_RETRY)

@@ -56,14 +56,16 @@ def test_going_back_to_a_template_reuses_its_replica_set(entry):
     assert list_actions(fix) == [("patch", "Deployment", "p")]
 
 
-def test_a_deployment_whose_replica_set_was_refused_is_made_to_try_again(entry):
+@pytest.mark.parametrize(("tier", "action"), [("web", "restart"), ("Web", "patch")])
+def test_a_deployment_whose_replica_set_was_refused_tries_again_before_the_quota_grows(entry, tier, action):
     deployment, *others = workload("Deployment", on=["a"])
     deployment = deepcopy(deployment)
     deployment["spec"]["template"]["spec"]["containers"][0]["image"] = "example.invalid/app:2"
+    deployment["spec"]["template"]["spec"]["nodeSelector"] = {"tier": tier}
     failure = {"reason": "ReplicaSetCreateError", "message": exceeded(REPLICA_SETS)}
     deployment["status"] = {"conditions": [{"type": "Progressing", "status": "False", **failure}]}
     fix = entry(NODE, quota({REPLICA_SETS: (1, 1)}), deployment, *others)["fixes"][0]
-    assert list_actions(fix) == [("restart", "Deployment", "p"), ("patch", "ResourceQuota", "q")]
+    assert list_actions(fix) == [(action, "Deployment", "p"), ("patch", "ResourceQuota", "q")]
 
 
 def test_a_job_is_recreated_in_a_full_quota_but_not_in_one_that_is_over(titles):
