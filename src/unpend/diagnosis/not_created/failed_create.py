@@ -45,6 +45,7 @@ from unpend.simulation.admission.errors import (
 )
 from unpend.simulation.admission.limit_ranges import LimitRangeError
 from unpend.simulation.controllers import pod_templates
+from unpend.simulation.controllers.daemon_sets import has_max_surge
 from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.simulation.controllers.replica_counts import count_missing_pods
 from unpend.simulation.controllers.revisions import find_revision_refusal
@@ -92,16 +93,13 @@ def diagnose_missing_pods(view: ClusterView, workload: PodController) -> Finding
 
 def diagnose_cron_job(view: ClusterView, cron_job: CronJob) -> Finding | None:
     """None unless its newest attempt to create a Job has failed."""
-    events = view.cluster.events_of(cron_job)
-    attempts = [event for event in events if event.reason in ("FailedCreate", "SuccessfulCreate")]
-    if not attempts or attempts[0].reason != "FailedCreate":
-        return None
-    return _diagnose_recorded_refusal(view, cron_job, "Its Job", attempts[0].text)
+    failure = _find_failed_last_attempt(view.cluster, cron_job)
+    return _diagnose_recorded_refusal(view, cron_job, "Its Job", failure.text) if failure else None
 
 
 def _diagnose_refused_pods(view: ClusterView, workload: PodController) -> Finding | None:
     cluster = view.cluster
-    missing = count_missing_pods(cluster, workload)
+    missing = count_missing_pods(cluster, workload) or _count_refused_surge_pods(cluster, workload)
     if not missing:
         return None
     pods = format_count(missing, "pod")
@@ -109,6 +107,26 @@ def _diagnose_refused_pods(view: ClusterView, workload: PodController) -> Findin
         return _diagnose_recorded_refusal(view, workload, pods, message)
     reason = _predict_refusal(cluster, workload)
     return _make_not_created_finding(view, workload, pods, reason, _explain_refusal(reason)) if reason else None
+
+
+def _count_refused_surge_pods(cluster: Cluster, workload: PodController) -> int:
+    """A DaemonSet with a surge keeps each old pod until its successor is ready, so a refusal leaves no gap."""
+    if not isinstance(workload, DaemonSet) or not has_max_surge(workload):
+        return 0
+    status = workload.status
+    has_surge_pod = sum(not pod.is_finished for pod in cluster.pods_of(workload)) > status.desired_number_scheduled
+    if has_surge_pod or not _find_failed_last_attempt(cluster, workload):
+        return 0
+    return max(status.desired_number_scheduled - status.updated_number_scheduled, 0)
+
+
+def _find_failed_last_attempt(cluster: Cluster, controller: ApiObject) -> Event | None:
+    """The event of its newest attempt to create something, if that has failed."""
+    attempts = (
+        event for event in cluster.events_of(controller) if event.reason in ("FailedCreate", "SuccessfulCreate")
+    )
+    newest = next(attempts, None)
+    return newest if newest and newest.reason == "FailedCreate" else None
 
 
 def _diagnose_unread_workload(view: ClusterView, workload: PodController) -> Finding | None:

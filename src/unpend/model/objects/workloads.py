@@ -74,6 +74,7 @@ class PodControllerStatus(ApiStruct, frozen=True):
     updated_replicas: int = 0
     desired_number_scheduled: int = 0
     current_number_scheduled: int = 0
+    updated_number_scheduled: int = 0
     active: int = 0
     succeeded: int = 0
     failed: int = 0

@@ -35,5 +35,10 @@ def read_controller_revisions(api: ApiClient, inventory: Inventory, namespace: s
 
 def _lacks_ready_pods(workload: PodController) -> bool:
     if isinstance(workload, DaemonSet):
-        return workload.status.number_ready < workload.status.desired_number_scheduled
+        status = workload.status
+        # With a surge, all the old pods stay ready while a rollout is stuck.
+        is_rolling = (
+            workload.metadata.generation > 1 and status.updated_number_scheduled < status.desired_number_scheduled
+        )
+        return is_rolling or status.number_ready < status.desired_number_scheduled
     return workload.status.ready_replicas < workload.spec.replicas
