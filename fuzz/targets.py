@@ -8,8 +8,6 @@ from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout
 from decimal import Decimal
 from fractions import Fraction
-from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -17,13 +15,13 @@ from typing import NamedTuple
 import yaml
 
 from fuzz import pastes
+from fuzz.clusters import DEMOS, build_small_clusters, load_demo_clusters
 from fuzz.mutation import mutate_bytes, mutate_objects, with_hostile_text
 from unpend.cli.main import run_cli
 from unpend.cli.output import OUTPUT_FORMATS
 from unpend.errors import InputError
 from unpend.model import quantities, selectors
 
-_DEMOS = Path(str(files("unpend") / "demo_clusters"))
 _FACTORS = {"n": Fraction(1, 10**9), "u": Fraction(1, 10**6), "m": Fraction(1, 1000), "": 1}
 _FACTORS |= {unit: 1000**power for power, unit in enumerate("kMGTPE", 1)}
 _FACTORS |= {f"{unit}i": 1024**power for power, unit in enumerate("KMGTPE", 1)}
@@ -69,7 +67,7 @@ def fuzz_selector(random: Random, _folder: Path) -> None:
 
 
 def fuzz_message(random: Random, folder: Path) -> None:
-    events = [manifest for objects in _load_demo_clusters() for manifest in objects if manifest["kind"] == "Event"]
+    events = [manifest for objects in load_demo_clusters() for manifest in objects if manifest["kind"] == "Event"]
     samples = [event["message"].encode() for event in events]
     paste = b"\n".join(mutate_bytes(random, samples) for _ in range(3))
     _check_command("decode", _write(folder / "paste", paste), "-o", random.choice(OUTPUT_FORMATS))
@@ -77,7 +75,7 @@ def fuzz_message(random: Random, folder: Path) -> None:
 
 def fuzz_paste(random: Random, folder: Path) -> None:
     """Damages what kubectl prints, and wraps, quotes or retypes it as people do."""
-    pods = [manifest for manifest in random.choice(_load_demo_clusters()) if manifest["kind"] == "Pod"]
+    pods = [manifest for manifest in random.choice(load_demo_clusters()) if manifest["kind"] == "Pod"]
     manifest = mutate_objects(random, [random.choice(pods) | {"status": pastes.POD_STATUS}])[0]
     samples = [*pastes.KUBECTL_OUTPUTS, yaml.safe_dump(manifest), json.dumps(manifest, indent=2), json.dumps(manifest)]
     encoded = [random.choice(pastes.FORMS)(sample).encode() for sample in samples]
@@ -86,12 +84,12 @@ def fuzz_paste(random: Random, folder: Path) -> None:
 
 
 def fuzz_post(random: Random, folder: Path) -> None:
-    post = mutate_bytes(random, [b"It hangs (again):\n```\n" + (_DEMOS / "kube.tf").read_bytes() + b"```\nWhy?"])
+    post = mutate_bytes(random, [b"It hangs (again):\n```\n" + (DEMOS / "kube.tf").read_bytes() + b"```\nWhy?"])
     _check_command("decode", _write(folder / "post.md", post), "-o", random.choice(OUTPUT_FORMATS))
 
 
 def fuzz_dump_text(random: Random, folder: Path) -> None:
-    objects = random.sample(random.choice(_load_demo_clusters()), 3)
+    objects = random.sample(random.choice(load_demo_clusters()), 3)
     samples = [json.dumps({"kind": "List", "items": objects}).encode(), yaml.safe_dump_all(objects).encode()]
     _check_command("--from", _write(folder / "dump", mutate_bytes(random, samples)))
 
@@ -107,22 +105,30 @@ def fuzz_flags(random: Random, _folder: Path) -> None:
         ]
     )
     value = mutate_bytes(random, [sample]).replace(b"\0", b"").decode(errors="surrogateescape")
-    _check_command("whatif", "--remove", "worker-1", f"{flag}={value}", "--from", _DEMOS / "trivy-collector.json")
+    _check_command("whatif", "--remove", "worker-1", f"{flag}={value}", "--from", DEMOS / "trivy-collector.json")
 
 
 def fuzz_terraform(random: Random, folder: Path) -> None:
-    source = mutate_bytes(random, [(_DEMOS / "kube.tf").read_bytes()])
+    source = mutate_bytes(random, [(DEMOS / "kube.tf").read_bytes()])
     _check_command("pools", "--pools", _write(folder / "kube.tf", source))
 
 
 def fuzz_cluster(random: Random, folder: Path) -> None:
+    _check_damaged_cluster(random, folder, random.choice(load_demo_clusters()))
+
+
+def fuzz_small_cluster(random: Random, folder: Path) -> None:
+    _check_damaged_cluster(random, folder, random.choice(build_small_clusters()))
+
+
+def _check_damaged_cluster(random: Random, folder: Path, objects: list[dict]) -> None:
     """Sends odd but well-formed objects through every command and format."""
-    objects = random.choice(_load_demo_clusters())
     text = json.dumps(mutate_objects(random, objects))
     if random.random() < 0.5:
         text = with_hostile_text(random, text)
     dump = _write(folder / "dump.json", text.encode())
-    workloads = mutate_objects(random, [manifest for manifest in objects if manifest["kind"] in _WORKLOAD_KINDS])
+    workloads = [manifest for manifest in objects if manifest["kind"] in _WORKLOAD_KINDS]
+    workloads = mutate_objects(random, workloads or objects)
     commands = [
         ["fix"],
         random.choice([["why"], ["coverage"], ["pools"], ["whatif", "--each", "node"]]),
@@ -144,12 +150,8 @@ TARGETS = {
     "flags": Target(fuzz_flags, 1),
     "terraform": Target(fuzz_terraform, 0.2),
     "cluster": Target(fuzz_cluster, 0.5),
+    "small_cluster": Target(fuzz_small_cluster, 1),
 }
-
-
-@cache
-def _load_demo_clusters() -> list[list[dict]]:
-    return [json.loads(path.read_text())["items"] for path in sorted(_DEMOS.glob("*.json"))]
 
 
 def _check_command(*arguments) -> None:
