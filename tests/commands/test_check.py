@@ -31,6 +31,7 @@ from tests.support.builders import (
     volume,
     workload,
 )
+from tests.support.quota_builders import quota
 from tests.support.storage_builders import csi_driver, csi_node
 from unpend.report.schema import build_json_schema
 
@@ -620,3 +621,17 @@ def test_a_pod_whose_claim_has_no_driver_does_not_count_as_placed(check):
     cluster = node("a"), csi_node("a"), csi_driver("another.example"), storage_class(provisioner="ebs.csi.aws.com")
     ran = check(cluster, claim(storageClassName="disk"), written("Deployment", pod_spec=USES_DISK))
     assert outcomes(ran) == {"p": (0, 1, "no")}
+
+
+@pytest.mark.parametrize(
+    ("spec", "sets_partition"), [({}, False), ({"updateStrategy": {"type": "RollingUpdate"}}, True)]
+)
+def test_a_fix_writes_no_partition_that_the_server_would_fill_in(check, spec, sets_partition):
+    stateful_set = written("StatefulSet", pod_spec={"nodeSelector": {"pool": "dtaa"}}, **spec)
+    [fix, *_] = check([node("a", {"pool": "data"})], stateful_set).report["pods"][0]["fixes"]
+    assert ("partition" in str(fix["changes"])) == sets_partition
+
+
+def test_a_full_quota_is_given_with_its_figures(check):
+    result = check([*TWO_NODES, quota({"requests.cpu": ("2", "2")})], written("Deployment", requests=ONE_CPU))
+    assert "requests.cpu (2 of 2 is used, and it needs 1)" in result.out

@@ -25,6 +25,7 @@ from unpend.model.patches import value_at
 from unpend.simulation.admission.pods import DEFAULT_TOLERATIONS
 from unpend.simulation.controllers import daemon_sets, pod_templates
 from unpend.simulation.controllers.fix_target import FixTarget, RawObject
+from unpend.simulation.controllers.revisions import SIMULATED_HASH
 from unpend.simulation.kubelet import MIRROR_POD_ANNOTATION
 from unpend.simulation.pinning import pinned_node_of
 
@@ -54,7 +55,7 @@ class Agent:
     def build_pod(self, template: RawObject) -> Pod:
         """The pod as the API server would admit it. Raises AdmissionError."""
         example = self.pods[0] if self.pods else None
-        return pod_templates.build_pod_from_template(self.cluster, template, self.namespace, "new", example)
+        return pod_templates.build_pod_from_template(self.cluster, template, self.namespace, SIMULATED_HASH, example)
 
     def build_unadmitted_pod(self) -> Pod:
         """The pod as it is written, which tells what nodes it is meant for even if the API server refuses it."""

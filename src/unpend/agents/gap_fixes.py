@@ -12,6 +12,7 @@ from unpend.diagnosis.blocked_nodes import BlockedNodes, group_by_failures
 from unpend.fixes.descriptions import describe_replaced_pods, describe_spare_amount, join_titles
 from unpend.fixes.moves import requests, tolerations
 from unpend.fixes.moves.move import Move
+from unpend.fixes.moves.request_sizes import is_enough_to_request
 from unpend.fixes.plans import collect_patch, plan_changes
 from unpend.fixes.proposal import Proposal
 from unpend.fixes.propose import FixOptions
@@ -312,7 +313,7 @@ def find_request_limits(coverage: Coverage) -> dict[str, int]:
                 continue
             for node in positions_in(group.nodes):
                 amount = free.amount_on(resource, node)
-                if requests.is_enough_to_request(resource, amount):
+                if is_enough_to_request(resource, amount):
                     limits[resource] = min(amount, limits.get(resource, amount))
     return limits
 

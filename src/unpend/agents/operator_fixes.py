@@ -17,7 +17,7 @@ from unpend.fixes.pod_mutation import PodMutation, build_pod_mutation
 from unpend.fixes.proposal import Proposal
 from unpend.fixes.search import get_highest_risk
 from unpend.model.documents import with_patch
-from unpend.model.fixes import RISKS, Change, Risk, compute_fix_id, reference_to
+from unpend.model.fixes import RISKS, Change, Risk, compute_fix_id, max_risk, reference_to
 from unpend.model.objects.nodes import Taint
 from unpend.model.objects.pods import Pod
 from unpend.model.patches import PatchError, PatchOperation, apply_patch, value_at
@@ -182,7 +182,7 @@ def _build_upgrade_fix(
     proposal = replace(
         proposal.with_side_effects(*(warning for _, warning in warnings), *upgrade.notes),
         title=join_titles(gap_fix.moves, first=f"Upgrade {upgraded.operator} to {upgrade.to}"),
-        risk=max(risks, key=RISKS.index),
+        risk=max_risk(*risks),
     )
     return UpgradeFix(proposal, upgrade, upgraded.settings_after_upgrade | values)
 

@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from unpend.model.meta import parse_api_group
+
 ProductVersion = tuple[int, ...]
 _VERSION = re.compile(r"v?([0-9]{1,9})\.([0-9]{1,9})(?:\.([0-9]{1,9}))?(?:[-+_].*)?")
 _VersionText = Annotated[str, msgspec.Meta(pattern=f"^{_VERSION.pattern}$")]
@@ -155,7 +157,7 @@ class ResourceSpec(_ProfileStruct, frozen=True):
 
     @property
     def group(self) -> str:
-        return self.api_version.rpartition("/")[0]
+        return parse_api_group(self.api_version)
 
 
 class OperatorProfile(_ProfileStruct, frozen=True):

@@ -4,7 +4,10 @@ The rules follow kubernetes.io/docs/concepts/security/pod-security-standards, up
 conformance/admission/test_pod_security.py holds them against the real API server.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
+
+from unpend.text.english import format_list
 
 # From the loosest to the strictest.
 LEVELS = ("privileged", "baseline", "restricted")
@@ -50,6 +53,17 @@ CHECKS = {
 def get_check(name: str) -> Check:
     """A check that is newer than the table is quoted as it stands."""
     return CHECKS.get(name, Check(name, f"correct {name}"))
+
+
+def format_objections(objections: Sequence[tuple[str, str]]) -> str:
+    """Names each check with what it is about, which is said once if it is the same for all."""
+    subjects = {subject for _, subject in objections}
+    if len(objections) > 1 and len(subjects) == 1:
+        phrases = format_list((get_check(check).phrase for check, _ in objections), most=len(objections))
+        return f"{phrases} (all in {subjects.pop()})"
+    return format_list(
+        (f"{get_check(check).phrase} ({subject})" for check, subject in objections), most=len(objections)
+    )
 
 
 class Setting(NamedTuple):

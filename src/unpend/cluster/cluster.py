@@ -163,6 +163,10 @@ class Cluster:
         namespace = self.get(Namespace, name)
         return {NAMESPACE_NAME_LABEL: name, **(namespace.metadata.labels if namespace else {})}
 
+    def namespace_annotations(self, name: str) -> dict[str, str]:
+        namespace = self.get(Namespace, name)
+        return namespace.metadata.annotations if namespace else {}
+
     def find_owner(self, owner: OwnerReference, namespace: str) -> ApiObject | None:
         """The object that the reference means. None if it was not read, as a custom resource never is."""
         kind = REQUIRED_KINDS.get(owner.kind)

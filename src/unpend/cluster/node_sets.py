@@ -159,6 +159,10 @@ class NodeIndex:
             self._untolerated[tolerations] = groups
         return self._untolerated[tolerations]
 
+    def find_untolerated(self, tolerations: tuple[Toleration, ...]) -> NodeSet:
+        """The nodes that have a taint which is not tolerated."""
+        return union(nodes for nodes, _ in self.group_by_untolerated_taints(tolerations))
+
     def match_requirement(self, requirement: Requirement) -> NodeSet:
         """The nodes whose labels meet a requirement."""
         if requirement not in self._by_requirement:

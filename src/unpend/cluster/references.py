@@ -13,11 +13,10 @@ if TYPE_CHECKING:
 
 def find_object(cluster: Cluster, target: Reference) -> ApiObject | None:
     """None if the object does not exist, or was not read. The API group tells Knative's Service from the core one."""
-    group = target.api_version.rpartition("/")[0]
     kind = ALL_KINDS.get(target.kind)
-    if kind and kind.group == group:
+    if kind and kind.group == target.group:
         return cluster.get(kind.type, target.name, target.namespace or "")
-    return cluster.cached(_index_custom_resources).get((group, target.kind, target.namespace or "", target.name))
+    return cluster.cached(_index_custom_resources).get((target.group, target.kind, target.namespace or "", target.name))
 
 
 def _index_custom_resources(cluster: Cluster) -> "dict[tuple[str, str, str, str], CustomResource]":

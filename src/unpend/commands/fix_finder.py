@@ -87,11 +87,8 @@ class FixFinder:
         from unpend.fixes.failing_pods import propose_for_failing_pods
 
         options = {}
-        for alike, proposals in propose_for_failing_pods(self._view, failing, all_fixes=self._query.all_fixes):
-            if proposals:
-                options.update(
-                    dict.fromkeys(alike, self._keep_wanted(self._delivery.deliver_all(FixOptions(proposals, []))))
-                )
+        for alike, found in propose_for_failing_pods(self._view, failing, all_fixes=self._query.all_fixes):
+            options.update(dict.fromkeys(alike, self._keep_wanted(self._delivery.deliver_all(found))))
         return options
 
     def _keep_wanted(self, options: FixOptions) -> FixOptions:

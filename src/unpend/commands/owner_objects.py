@@ -33,11 +33,10 @@ def read_owner_objects(
         owners |= {entry.target for subject in subjects for entry in find_described_resources(current, subject, specs)}
         names: defaultdict[tuple[str, str, str | None], set[str]] = defaultdict(set)
         for owner in owners - asked:
-            group = owner.api_version.rpartition("/")[0]
-            if (group, owner.kind) == (SERVICE_KIND.group, SERVICE_KIND.name):
+            if (owner.group, owner.kind) == (SERVICE_KIND.group, SERVICE_KIND.name):
                 read_optional_kind(api, inventory, SERVICE_KIND, owner.namespace)
             elif not find_object(current, owner):
-                names[group, owner.kind, owner.namespace].add(owner.name)
+                names[owner.group, owner.kind, owner.namespace].add(owner.name)
         if not names:
             return
         asked |= owners

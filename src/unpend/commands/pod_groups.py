@@ -8,7 +8,9 @@ import msgspec
 from unpend.cluster.cluster import Cluster
 from unpend.delivery.operators.resource_owners import find_described_resources
 from unpend.model.documents import to_document
-from unpend.model.objects.pods import CONTAINER_LISTS, Pod
+from unpend.model.objects.pods import Pod
+from unpend.model.patches import value_at
+from unpend.model.templates import find_container_paths
 from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.sources.operator_profiles import list_resource_specs
 from unpend.view import ClusterView
@@ -34,7 +36,8 @@ def group_waiting_siblings(view: ClusterView, pod: Pod) -> dict[Pod, FixTarget]:
     groups: dict[Hashable, list[Pod]] = {}
     for sibling in sorted(view.cluster.siblings_of(pod), key=lambda sibling: sibling.name):
         if sibling.is_waiting_for_scheduler:
-            key = _identify_fields(view, sibling) or sibling, _encode_needs(sibling), _identify_blockers(view, sibling)
+            fields = _identify_fields(view, sibling) or sibling
+            key = fields, _encode_needs(sibling), _identify_blockers(view, sibling)
             groups.setdefault(key, []).append(sibling)
     targets = (PodGroup(view.cluster, pods) for pods in groups.values())
     return {member: target for target in targets for member in target.pods}
@@ -47,9 +50,9 @@ def _identify_fields(view: ClusterView, pod: Pod) -> tuple[Hashable, ...]:
 
 def _encode_needs(pod: Pod) -> bytes:
     """A pod from before the resource's last change differs from the others in these."""
-    spec = to_document(pod)["spec"]
-    sizes = [(item.get("name"), item.get("resources")) for key in CONTAINER_LISTS for item in spec.get(key) or ()]
-    placement = [spec.get(key) for key in ("nodeSelector", "tolerations", "affinity")]
+    document = to_document(pod)
+    sizes = {name: value_at(document, (*path, "resources")) for name, path in find_container_paths(document).items()}
+    placement = [value_at(document, ("spec", key)) for key in ("nodeSelector", "tolerations", "affinity")]
     return msgspec.json.encode((sizes, placement), order="sorted")
 
 

@@ -80,11 +80,8 @@ def _try_changes(view: ClusterView, query: Query, forecast: DisruptionForecast) 
     missing = forecast.find_missing_replacements(next_nodes)
     outage_finder = OutageFinder(view.cluster, forecast.disruption.evicted_pods, drained_pods, missing.lost)
     unchecked_budgets = explain_unchecked_budgets(view.cluster, drained_pods)
-    if (
-        drained_pods
-        and not unchecked_budgets
-        and view.cluster.why_unread_or_omitted(PodDisruptionBudget, drained_pods[0].namespace)
-    ):
+    lacks_budgets = drained_pods and view.cluster.why_unread_or_omitted(PodDisruptionBudget, drained_pods[0].namespace)
+    if lacks_budgets and not unchecked_budgets:
         warnings.append("The dump holds no PodDisruptionBudgets. If the cluster has any, they may stop the drain.")
     return WhatIfResult(
         view,

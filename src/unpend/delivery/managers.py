@@ -4,6 +4,7 @@ import re
 from typing import Literal, NamedTuple
 
 from unpend.cluster.cluster import Cluster
+from unpend.model.fixes import Reference
 from unpend.model.kinds import kind_of_owner
 from unpend.model.meta import MANAGED_BY_LABEL, RELEASE_NAME_ANNOTATION, ApiObject
 from unpend.model.objects.workloads import Job
@@ -32,6 +33,10 @@ class ObjectManager(NamedTuple):
     rollback_advice: str = ""
     # A sentence on how long a direct edit lasts, and how to make it last until the source is changed.
     respite: str = ""
+
+    def warn_of_edit(self, target: Reference, *, is_rollback: bool = False) -> str:
+        advice = self.rollback_advice if is_rollback and self.rollback_advice else self.advice
+        return f"{target} is managed by {self.title}, which would undo a direct edit: {advice}."
 
 
 _EDIT_IN_GIT = "change it in Git (-f or -k gives the diff)"

@@ -18,4 +18,7 @@ Start with `search.py`, which walks through an example. `next_moves.py` chooses 
 `moves/` holds them and says how to add one. `plans.py` turns a set of moves into changes of objects, and
 `placement_warnings.py` judges the nodes that the pods then get. `propose.py` is the way in: it runs a search for
 each workload, and `competition.py` tells it which of the fixes need the same nodes.
+
+Pods that have a node and fail there give the search no obstacle. `failing_pods.py` is the way in for those, and leads
+to `rollbacks.py` and `suggestions/`.
 """

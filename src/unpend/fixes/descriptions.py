@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from unpend.diagnosis.blocked_nodes import VOLUME_TOPOLOGY_BLOCKERS, group_blocked_nodes
-from unpend.diagnosis.templates import read_template_pod
 from unpend.diagnosis.unscheduled.pod_blockers import summarize_pod_blocker
 from unpend.diagnosis.unscheduled.summaries import name_blocker, summarize_unschedulable
 from unpend.fixes.moves.move import Move
@@ -12,6 +11,9 @@ from unpend.fixes.search import FixAttempt, FixSearch
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import DaemonSet, Job
 from unpend.model.requests import compute_requests
+from unpend.model.templates import (
+    read_template_pod,
+)
 from unpend.scheduling.blockers import InsufficientResource, NoStaticVolume
 from unpend.scheduling.schedule_result import ScheduleOutcome
 from unpend.simulation.controllers.fix_target import FixTarget
@@ -113,8 +115,7 @@ def _describe_tightest_resource(state: RolloutState, placements: list[tuple[Pod,
 
 
 def _find_present_pod(target: FixTarget) -> Pod:
-    subject = target.subject
-    return subject if isinstance(subject, Pod) else target.observed_pod or read_template_pod(subject)
+    return target.observed_pod or read_template_pod(target.subject)
 
 
 def _list_changed_resources(old_pod: Pod, new_pod: Pod) -> set[str]:

@@ -3,8 +3,7 @@
 from collections.abc import Hashable, Iterator, Sequence
 
 from unpend.diagnosis.findings import Finding
-from unpend.fixes.proposal import Proposal
-from unpend.fixes.propose import choose_budget
+from unpend.fixes.propose import FixOptions, advise_on_missing_data, choose_budget
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import PodController
 from unpend.simulation.controllers.fix_target import FixTarget, find_top_workload
@@ -14,8 +13,8 @@ from unpend.view import ClusterView
 
 def propose_for_failing_pods(
     view: ClusterView, findings: Sequence[Finding], *, all_fixes: bool
-) -> Iterator[tuple[list[Finding], list[Proposal]]]:
-    """Yields the findings of one workload that have one cause, with their proposals."""
+) -> Iterator[tuple[list[Finding], FixOptions]]:
+    """Yields the findings of one workload that have one cause, with their proposals or why there are none."""
     findings_by_workload: dict[PodController | Pod, list[Finding]] = {}
     for finding in findings:
         if isinstance(finding.subject, Pod | PodController):
@@ -36,7 +35,16 @@ def propose_for_failing_pods(
 
                 changes = propose_spec_changes(view, target, alike, budget)
             corrections = [change for change in changes if not change.is_suggestion]
-            yield alike, [*corrections, *rollbacks, *(change for change in changes if change.is_suggestion)]
+            suggestions = [change for change in changes if change.is_suggestion]
+            if proposals := [*corrections, *rollbacks, *suggestions]:
+                yield alike, FixOptions(proposals, [])
+            elif all_fixes and _may_have_proposals(alike[0]) and (advice := advise_on_missing_data(target)):
+                yield alike, FixOptions([], advice)
+
+
+def _may_have_proposals(finding: Finding) -> bool:
+    failing = finding.cause.failing
+    return bool(finding.revision_change or (failing and failing.failure.remedies))
 
 
 def _group_by_cause(findings: Sequence[Finding]) -> list[list[Finding]]:

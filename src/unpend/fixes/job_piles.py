@@ -13,6 +13,7 @@ from unpend.simulation.controllers.cron_jobs import JobPile
 from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.text.english import format_count, format_list
 
+OLDER_JOBS_KEY = "older jobs"
 _MAX_NAMED_JOBS = 3
 
 
@@ -53,7 +54,7 @@ def _suggest_deleting_older_jobs(target: FixTarget) -> Iterator[Move]:
     """Every plan has these deletions. As a move they are tried by themselves, since they free the pods' quota."""
     pile = cron_jobs.find_pile(target.cluster, target.subject)
     if pile and len(pile.jobs) > 1 and quotas.list_quotas(target.cluster, target.subject.namespace):
-        yield Move("older jobs", name_older_deletions(pile), "low", 0, impact=Impact.CORRECTION)
+        yield Move(OLDER_JOBS_KEY, name_older_deletions(pile), "low", 0, impact=Impact.CORRECTION)
 
 
 def holds_back_overdue_run(target: FixTarget) -> bool:

@@ -135,7 +135,7 @@ def _find_nodes(cluster: Cluster, is_of_kind: Callable[[Node], bool]) -> NodeSet
 
 def _find_closed_nodes(pod: Pod, nodes: NodeIndex) -> NodeSet:
     """The nodes that a selector, a taint or a cordon keeps the pod from."""
-    tainted = union(group for group, _ in nodes.group_by_untolerated_taints(pod.spec.tolerations))
+    tainted = nodes.find_untolerated(pod.spec.tolerations)
     return nodes.all & ~find_nodes_selected_by(pod, nodes) | tainted | nodes.cordoned
 
 

@@ -10,7 +10,14 @@ from unpend.model.fixes import Change, reference_to
 from unpend.model.meta import ApiObject
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import DaemonSet, Deployment, Job, PodController, StatefulSet
-from unpend.model.patches import PatchOperation, apply_patch, make_set_operation, parse_json_pointer, value_at
+from unpend.model.patches import (
+    PatchError,
+    PatchOperation,
+    apply_patch,
+    make_set_operation,
+    parse_json_pointer,
+    value_at,
+)
 from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.simulation.controllers.revisions import find_revision_refusal
 from unpend.text.english import format_count
@@ -120,12 +127,11 @@ def _with_pile_cleared(target: FixTarget, plan: ChangePlan, moves: Sequence[Move
         *job_piles.describe_dropped_runs(target, pile, keeps_newest=keeps_newest),
         *job_piles.describe_other_jobs(target, pile, changes_template=bool(own_actions)),
     )
-    title = job_piles.name_older_deletions(pile)
-    needs_title = deletions and keeps_newest and all(move.title != title for move in moves)
+    needs_title = deletions and keeps_newest and all(move.key != job_piles.OLDER_JOBS_KEY for move in moves)
     return ChangePlan(
         [*plan.changes[:position], *deletions, *plan.changes[position:]],
         [*map(Note, sentences), *plan.side_effects],
-        title if needs_title else "",
+        job_piles.name_older_deletions(pile) if needs_title else "",
     )
 
 
@@ -141,10 +147,14 @@ def _build_patch(target: FixTarget, moves: Sequence[Move]) -> list[PatchOperatio
     for move in moves:
         if not move.build_patch:
             continue
-        operations = move.build_patch(document, (*target.template_path, "spec"))
+        try:
+            operations = move.build_patch(document, (*target.template_path, "spec"))
+            document = apply_patch(document, operations)
+        except PatchError:
+            # A template is raw JSON, and may have anything in the place of a mapping.
+            return None
         if not operations:
             return None
-        document = apply_patch(document, operations)
         patch += operations
     return patch
 
@@ -168,9 +178,10 @@ def _list_workload_changes(target: FixTarget, patch: list[PatchOperation]) -> It
         if target.cron_job and _cron_job_matches_job(target, patch):
             cron_job_patch = [operation | {"path": _JOB_TEMPLATE + operation["path"]} for operation in patch]
             yield Change("patch", reference_to(target.cron_job), cron_job_patch)
-        yield (
-            Change("delete", reference) if _yields_to_next_run(target, patch) else Change("recreate", reference, patch)
-        )
+        if _yields_to_next_run(target, patch):
+            yield Change("delete", reference)
+        else:
+            yield Change("recreate", reference, patch)
         return
     strategy = subject.spec.update_strategy
     if isinstance(subject, StatefulSet) and strategy.type == "RollingUpdate" and strategy.rolling_update is None:

@@ -58,7 +58,7 @@ def propose_fixes(
     for target in targets:
         search = searches.get(target)
         if search is None:
-            options[target] = FixOptions([], [Note(f"No fix was looked for, because {explain_missing_data(target)}.")])
+            options[target] = FixOptions([], advise_on_missing_data(target))
             continue
         usable = [attempt for attempt in search.working_attempts if not _needs_missing_owner(target, attempt)]
         proposals = [build_proposal(view, target, attempt, budget, competitors.get(target, ())) for attempt in usable]
@@ -76,6 +76,11 @@ def choose_budget(view: ClusterView, target_count: int, *, all_fixes: bool) -> S
         max_states=_STATES.divide_among(target_count),
         may_add_nodes=is_exhaustive or not target_count or not pools.has_too_many_waiting_workloads(view),
     )
+
+
+def advise_on_missing_data(target: FixTarget) -> list[Note]:
+    cause = explain_missing_data(target)
+    return [Note(f"No fix was looked for, because {cause}.")] if cause else []
 
 
 def explain_missing_data(target: FixTarget) -> str | None:

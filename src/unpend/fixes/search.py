@@ -46,18 +46,19 @@ from heapq import heappop, heappush
 from itertools import count
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from unpend.diagnosis.templates import read_template_pod
 from unpend.diagnosis.typos import list_unit_slips
 from unpend.fixes.moves.move import DeferredMoves, Impact, LowerBound, Move
-from unpend.fixes.moves.rollback import defer_rollback
 from unpend.fixes.next_moves import list_next_moves
 from unpend.fixes.placement_warnings import explain_other_platform, list_placement_warnings
 from unpend.fixes.plans import ChangePlan, plan_changes
-from unpend.model.fixes import RISKS, Change, Risk, compute_fix_id, reference_to
-from unpend.model.objects.pods import Pod
+from unpend.model.fixes import RISKS, Change, Risk, compute_fix_id, max_risk, reference_to
 from unpend.model.patches import make_set_operation
+from unpend.model.templates import (
+    read_template_pod,
+)
 from unpend.simulation.changes import simulate_changes
 from unpend.simulation.controllers.fix_target import FixTarget
+from unpend.simulation.controllers.revisions import has_several_revisions
 from unpend.simulation.explore import SimulationResult
 from unpend.view import ClusterView
 
@@ -102,7 +103,7 @@ class _Candidate(NamedTuple):
 
 
 def get_highest_risk(moves: tuple[Move, ...]) -> Risk:
-    return max((move.risk for move in moves), key=RISKS.index, default="low")
+    return max_risk(*(move.risk for move in moves))
 
 
 class FixSearch:
@@ -128,8 +129,7 @@ class FixSearch:
     @cached_property
     def _unit_slips(self) -> "list[UnitSlip]":
         workload = self._target.subject
-        template = workload if isinstance(workload, Pod) else read_template_pod(workload)
-        return list_unit_slips(self._view, template, workload)
+        return list_unit_slips(self._view, read_template_pod(workload), workload)
 
     def run(self) -> Self:
         if self.baseline.succeeded:
@@ -139,7 +139,10 @@ class FixSearch:
 
             self._enqueue(tuple(suggest_corrected_units(self._unit_slips)))
         self._go_on_from((), self.baseline)
-        self._enqueue((), deferred=defer_rollback(self._target, self.baseline))
+        if has_several_revisions(self._target.cluster, self._target.subject):
+            from unpend.fixes.moves.revisions import defer_revision_moves
+
+            self._enqueue((), deferred=defer_revision_moves(self._target, self.baseline))
         if self._target.cron_job:
             from unpend.fixes.job_piles import defer_clearing
 
@@ -254,12 +257,12 @@ class FixSearch:
 
 
 def _compute_rank(moves: tuple[Move, ...], further: LowerBound) -> tuple[int, int, float]:
-    risk = max(RISKS.index(further.risk), RISKS.index(get_highest_risk(moves)))
+    risk = max_risk(further.risk, get_highest_risk(moves))
     impact = max([further.impact, *(move.impact for move in moves)])
-    if RISKS[risk] == "high":
+    if risk == "high":
         # Whatever it is meant to do, it must not come before a safe fix that merely costs money.
         impact = Impact.WEAKENS_GUARANTEE
-    return impact, risk, further.cost + sum(move.cost for move in moves)
+    return impact, RISKS.index(risk), further.cost + sum(move.cost for move in moves)
 
 
 def _merge_moves(moves: tuple[Move, ...], further_moves: tuple[Move, ...]) -> tuple[Move, ...]:

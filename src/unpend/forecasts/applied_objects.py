@@ -21,6 +21,8 @@ from unpend.model.objects.workloads import (
     PodController,
     PodControllerSpec,
     PodControllerStatus,
+    RollingUpdate,
+    UpdateStrategy,
 )
 from unpend.model.patches import value_at
 from unpend.simulation import volumes
@@ -80,7 +82,7 @@ def build_replica_group(
         workload: PodController = _build_job_for_one_run(written)
         live = None
     else:
-        workload = replace(written, status=PodControllerStatus())
+        workload = replace(_with_default_partition(written, manifest), status=PodControllerStatus())
         live = cluster.get(type(written), written.name, written.namespace)
 
     sets_replicas = value_at(manifest, ("spec", "replicas")) is not None
@@ -108,6 +110,13 @@ def build_replica_group(
         ordered=creates_pods_in_order(workload),
         unknown_reason=unknown_reason,
     )
+
+
+def _with_default_partition(written: PodController, manifest: RawObject) -> PodController:
+    """The server gives a StatefulSet a partition of 0, but only if its manifest names no strategy."""
+    if written.kind != "StatefulSet" or value_at(manifest, ("spec", "updateStrategy")):
+        return written
+    return replace(written, spec=replace(written.spec, update_strategy=UpdateStrategy(rolling_update=RollingUpdate())))
 
 
 def _build_workload_state(update: WorkloadUpdate, cluster: Cluster) -> RolloutState:

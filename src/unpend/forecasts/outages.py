@@ -57,9 +57,8 @@ class OutageFinder:
         if not pods or not self._evicted.issuperset(pods) or self._is_held_back(pods):
             return
         is_certain, detail = self._explain(pods)
-        if any(pod in self._budgets for pod in pods) and self._cluster.why_unread(
-            PodDisruptionBudget, pods[0].namespace
-        ):
+        is_drained = any(pod in self._budgets for pod in pods)
+        if is_drained and self._cluster.why_unread(PodDisruptionBudget, pods[0].namespace):
             is_certain, detail = False, f"{detail}, unless a budget that was not read holds that back"
         yield Outage(kind, pods[0].namespace, name, is_certain, detail)
 

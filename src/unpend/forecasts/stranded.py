@@ -96,6 +96,9 @@ def _diagnose_missing_pods(after: ClusterAfter, group: ReplicaGroup) -> Finding 
     if error is None or subject is None:
         return None
     missing = len(state.not_created) if state else group.new_pod_count
-    cause = Cause.from_sentence(f"{format_count(missing, 'pod')} cannot be created: {error}.")
+    from unpend.diagnosis.not_created.present_quotas import describe_refusal
+
+    clause = describe_refusal(error, state.not_created[0]) if state and state.not_created else str(error)
+    cause = Cause.from_sentence(f"{format_count(missing, 'pod')} cannot be created: {clause}.")
     finding = make_workload_finding(after.view.cluster, subject, "not-created", cause)
-    return finding.with_blockers([DescribedBlocker(error.code, str(error))])
+    return finding.with_blockers([DescribedBlocker(error.code, clause)])

@@ -6,6 +6,9 @@ from unpend.model.documents import from_document, normalize_document
 from unpend.model.objects.pods import PodSpec
 from unpend.model.objects.workloads import PodController
 from unpend.model.patches import value_at
+from unpend.model.templates import (
+    read_template,
+)
 from unpend.text.redacted import is_redacted
 
 # The server has no defaults for these, so one that only the live template has was taken out of the manifest.
@@ -17,8 +20,8 @@ def is_same_template(written: PodController, live: PodController, *, trust_redac
 
     With `trust_redacted`, a value that a snapshot has left out is taken to be the same.
     """
-    written_template = normalize_document(msgspec.json.decode(written.spec.template))
-    live_template = normalize_document(msgspec.json.decode(live.spec.template))
+    written_template = normalize_document(read_template(written))
+    live_template = normalize_document(read_template(live))
     try:
         written_spec = from_document(value_at(written_template, ("spec",)) or {}, PodSpec)
         live_spec = from_document(value_at(live_template, ("spec",)) or {}, PodSpec)

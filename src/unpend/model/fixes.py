@@ -10,11 +10,15 @@ from typing import Any, Literal
 import msgspec
 
 from unpend.model.kinds import ALL_KINDS
-from unpend.model.meta import ApiObject
+from unpend.model.meta import ApiObject, parse_api_group
 from unpend.model.patches import PatchOperation
 
 Risk = Literal["low", "medium", "high"]
 RISKS: tuple[Risk, ...] = ("low", "medium", "high")
+
+
+def max_risk(*risks: Risk) -> Risk:
+    return max(risks, key=RISKS.index, default="low")
 
 
 # Names the object that a change is for. It need not exist yet.
@@ -23,6 +27,10 @@ class Reference(msgspec.Struct, frozen=True, rename="camel"):
     kind: str
     namespace: str | None
     name: str
+
+    @property
+    def group(self) -> str:
+        return parse_api_group(self.api_version)
 
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"

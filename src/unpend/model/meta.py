@@ -18,6 +18,11 @@ class ApiStruct(msgspec.Struct, frozen=True, gc=False, rename="camel", omit_defa
     """A piece of an API object, compared by value. It has only the fields that unpend uses."""
 
 
+def parse_api_group(api_version: str) -> str:
+    """Gives "apps" for apps/v1, and "" for the core group's v1."""
+    return api_version.rpartition("/")[0]
+
+
 class OwnerReference(ApiStruct, frozen=True):
     """Names an object's owner. Kinds of different API groups may share a name, as Volcano's Job and batch's do."""
 
@@ -32,7 +37,7 @@ class OwnerReference(ApiStruct, frozen=True):
         """The owner's API group, which is "" for the core group. None if the reference does not tell."""
         if not self.api_version:
             return None
-        group = self.api_version.rpartition("/")[0]
+        group = parse_api_group(self.api_version)
         # References that were written before Kubernetes 1.16 name the group that the workloads had then.
         return "apps" if group == "extensions" else group
 
@@ -143,7 +148,7 @@ ObjectT = TypeVar("ObjectT", bound=ApiObject)
 
 
 class Namespace(ApiObject):
-    """Read for its labels, which pod affinity can select."""
+    """Read for its labels and annotations, by which pod affinity selects and admission plugins act."""
 
 
 class ConfigMap(ApiObject):
@@ -151,6 +156,12 @@ class ConfigMap(ApiObject):
 
     # Loosely typed: most are none of unpend's business, and must not stop it.
     data: dict[str, Any] = {}
+
+
+def get_creation_time(api_object: ApiObject) -> float:
+    """A key to sort by. An object that does not tell counts as the oldest."""
+    created = api_object.metadata.creation_timestamp
+    return created.timestamp() if created else 0
 
 
 def find_condition(conditions: tuple[Condition, ...], type_name: str, status: str | None = None) -> Condition | None:

@@ -1,6 +1,6 @@
 """JSON patches (RFC 6902) on plain values. unpend writes only `add`, `replace`, `remove` and `test`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 PatchOperation = dict[str, Any]
@@ -31,6 +31,16 @@ def value_at(document: object, path: FieldPath) -> Any:  # noqa: ANN401
     return document
 
 
+def list_items(document: object, path: FieldPath) -> list[Any]:
+    """Returns the list at a path. Whatever is no list has no items."""
+    items = value_at(document, path)
+    return items if isinstance(items, list) else []
+
+
+def list_item_paths(document: object, path: FieldPath) -> list[FieldPath]:
+    return [(*path, position) for position in range(len(list_items(document, path)))]
+
+
 def make_set_operation(document: object, path: FieldPath, value: object) -> PatchOperation:
     """Returns the operation that puts a value at a path, with any mappings that it needs on the way."""
     if value_at(document, path) is not None:
@@ -39,6 +49,14 @@ def make_set_operation(document: object, path: FieldPath, value: object) -> Patc
         value = {path[-1]: value}
         path = path[:-1]
     return {"op": "add", "path": to_json_pointer(path), "value": value}
+
+
+def make_set_operations(document: object, values: Mapping[FieldPath, object]) -> list[PatchOperation]:
+    """The same for several paths. A mapping that one operation adds is there for the next."""
+    patch: list[PatchOperation] = []
+    for path, value in values.items():
+        patch.append(make_set_operation(apply_patch(document, patch), path, value))
+    return patch
 
 
 def make_append_operation(document: object, path: FieldPath, item: object) -> PatchOperation:

@@ -8,12 +8,14 @@ from typing import Any, Literal, NamedTuple, get_args
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.containers import find_pods_by_image, read_flag_values, split_image
 from unpend.messages.parsing import parse_single_reason
-from unpend.model.documents import to_document
 from unpend.model.meta import ConfigMap
 from unpend.model.objects.events import Event
 from unpend.model.objects.workloads import Deployment
 from unpend.model.patches import value_at
 from unpend.model.selectors import parse_int64
+from unpend.model.templates import (
+    read_template,
+)
 
 AUTOSCALER_IMAGE = "cluster-autoscaler"
 # The flags that unpend reads. A snapshot keeps these, and no others.
@@ -144,7 +146,7 @@ def _find_deployment_and_container(cluster: Cluster) -> tuple[Deployment | None,
         # Searching a template's bytes is far quicker than decoding it.
         if AUTOSCALER_IMAGE.encode() not in bytes(deployment.spec.template):
             continue
-        containers = value_at(to_document(deployment), ("spec", "template", "spec", "containers"))
+        containers = value_at(read_template(deployment), ("spec", "containers"))
         if not isinstance(containers, list):
             continue
         for container in containers:

@@ -25,6 +25,7 @@ from unpend.scheduling.scheduler import Scheduler
 from unpend.simulation import binding
 from unpend.simulation.admission.errors import AdmissionError
 from unpend.simulation.controllers import pod_templates
+from unpend.simulation.controllers.revisions import SIMULATED_HASH
 from unpend.simulation.new_nodes import list_daemon_and_static_pods
 
 _MAX_NODES_PER_POOL = 5000
@@ -132,7 +133,7 @@ def _is_active_pod_of(cluster: Cluster, deployment: Deployment, pod: Pod) -> boo
 def _build_replica_set_and_pods(cluster: Cluster, deployment: Deployment) -> list[ApiObject]:
     try:
         template = to_document(deployment)["spec"]["template"]
-        pod = pod_templates.build_pod_from_template(cluster, template, deployment.namespace, "new")
+        pod = pod_templates.build_pod_from_template(cluster, template, deployment.namespace, SIMULATED_HASH)
     except (KeyError, msgspec.ValidationError):
         return []
     replica_set = ReplicaSet(

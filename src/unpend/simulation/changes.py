@@ -26,6 +26,7 @@ from unpend.simulation.admission.errors import AdmissionError
 from unpend.simulation.admission.pods import with_doubtful_selector
 from unpend.simulation.controllers import daemon_sets, pod_templates
 from unpend.simulation.controllers.fix_target import FixTarget, check_displaced_pods
+from unpend.simulation.controllers.revisions import SIMULATED_HASH
 from unpend.simulation.controllers.start_states import admit_revision, build_start_state
 from unpend.simulation.controllers.workload_update import WorkloadUpdate
 from unpend.simulation.explore import SimulationResult, explore, list_volume_outcomes
@@ -230,7 +231,7 @@ def _build_next_run(cluster: Cluster, target: FixTarget, cron_job: CronJob) -> R
 
     template = read_next_template(cron_job)
     target.check_pod_security(cluster, template)
-    pod = pod_templates.build_pod_from_template(cluster, template, cron_job.namespace, "new")
+    pod = pod_templates.build_pod_from_template(cluster, template, cron_job.namespace, SIMULATED_HASH)
     return RolloutState(cluster, not_created=(pod,))
 
 

@@ -7,14 +7,16 @@ from msgspec.structs import replace
 
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.node_sets import NodeIndex
-from unpend.model.documents import to_document
 from unpend.model.objects.nodes import Node
 from unpend.model.objects.pods import NodeAffinity, Pod
 from unpend.model.objects.workloads import DaemonSet
-from unpend.model.patches import value_at
+from unpend.model.templates import (
+    read_template,
+)
 from unpend.simulation import binding
 from unpend.simulation.admission.errors import AdmissionError
 from unpend.simulation.controllers import daemon_sets, pod_templates
+from unpend.simulation.controllers.revisions import SIMULATED_HASH
 from unpend.simulation.kubelet import MIRROR_POD_ANNOTATION
 
 # On a new node: the position of the live node of its pool that it is modelled on.
@@ -65,9 +67,11 @@ def _list_daemon_pods(cluster: Cluster) -> list[_DaemonPod]:
     for daemon_set in cluster.all(DaemonSet):
         key = daemon_set.namespace, daemon_set.name
         observed = by_name[key].pod if key in by_name else None
-        template = value_at(to_document(daemon_set), ("spec", "template")) or {}
+        template = read_template(daemon_set)
         try:
-            pod = pod_templates.build_pod_from_template(cluster, template, daemon_set.namespace, "new", observed)
+            pod = pod_templates.build_pod_from_template(
+                cluster, template, daemon_set.namespace, SIMULATED_HASH, observed
+            )
         except AdmissionError:
             continue
         named = Pod(replace(pod.metadata, name=daemon_set.name), spec=pod.spec)

@@ -16,7 +16,7 @@ from unpend.catalog.csi_drivers import ATTACH_REQUIRED_BY_DRIVER
 from unpend.cluster.cluster import Cluster
 from unpend.model.csi_migration import csi_driver_of, find_migrated_disk
 from unpend.model.documents import from_document
-from unpend.model.meta import ApiObject, ApiStruct, ObjectMeta, OwnerReference
+from unpend.model.meta import ApiObject, ApiStruct, ObjectMeta, OwnerReference, get_creation_time
 from unpend.model.objects.nodes import ZONE_LABEL
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.storage import (
@@ -126,8 +126,7 @@ def _find_default_class_name(cluster: Cluster) -> str | None:
 
 
 def _rank_newest_first(storage_class: StorageClass) -> tuple[float, str]:
-    created = storage_class.metadata.creation_timestamp
-    return -created.timestamp() if created else 0, storage_class.name
+    return -get_creation_time(storage_class), storage_class.name
 
 
 def build_ephemeral_claims(cluster: Cluster, pod: Pod) -> list[PersistentVolumeClaim]:

@@ -49,7 +49,11 @@ def test_a_stateful_set_that_has_made_a_pod_since_is_only_waiting(ask):
 @pytest.mark.parametrize(
     ("message", "code", "in_summary"),
     [
-        ('pods "x" is forbidden: failed quota: q: must specify limits.cpu for: app', "quota", "limits.cpu for: app"),
+        (
+            'pods "x" is forbidden: failed quota: q: must specify limits.cpu for: app',
+            "quota",
+            "limits.cpu, and container app does not",
+        ),
         (
             'pods "x" is forbidden: violates PodSecurity "baseline:latest": hostPath volumes',
             "admission",

@@ -152,3 +152,14 @@ def test_a_job_that_is_evicted_at_a_disk_limit_gets_twice_as_much(unpend, dump, 
     # Neither the advice on exit code 137, nor another way to run the Job again.
     (advice,) = entry["advice"]
     assert "kubectl logs" in advice
+
+
+def test_a_malformed_template_gets_no_suggestion(unpend, dump):
+    objects = failing_workload(KILLED, memory("1Gi"), template_app=memory("a lot"))
+    assert list_suggestions(unpend, dump(ready_node(), *objects)) == []
+
+
+def test_fix_says_why_there_is_no_suggestion_without_nodes(unpend, dump):
+    (entry,) = unpend("fix", "--from", dump(*failing_workload(KILLED, memory("1Gi"))), "-o", "json").report["pods"]
+    assert entry["suggestions"] == []
+    assert entry["advice"][-1].startswith("No fix was looked for, because")

@@ -9,6 +9,7 @@ from unpend.fixes.proposal import Proposal
 from unpend.model.fixes import Change, Delivery, reference_to
 from unpend.model.meta import ApiObject
 from unpend.model.objects.workloads import HELM_HOOK_ANNOTATION
+from unpend.text.english import join_sentences
 from unpend.view import ClusterView
 
 
@@ -50,6 +51,4 @@ def _warn_of_manager(change: Change, live: ApiObject, manager: ObjectManager, *,
         from unpend.delivery.kubectl.helm_warnings import warn_of_next_upgrade
 
         return warn_of_next_upgrade(change, live, manager.title)
-    advice = manager.rollback_advice if is_rollback and manager.rollback_advice else manager.advice
-    warning = f"{change.object} is managed by {manager.title}, which would undo a direct edit: {advice}."
-    return f"{warning} {manager.respite}".rstrip()
+    return join_sentences(manager.warn_of_edit(change.object, is_rollback=is_rollback), manager.respite)

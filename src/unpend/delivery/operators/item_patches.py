@@ -86,11 +86,11 @@ def list_field_edits(before: object, after: object) -> Iterator[FieldEdit]:
         elif operation["op"] == "add":
             yield from _describe_addition(before, path, value)
         elif operation["op"] == "replace":
-            field, old = format_field(before, path), _quote(value_at(before, path))
-            yield FieldEdit(path, field, value, f"change {field} from {old} to {_quote(value)}")
+            field, old = format_field(before, path), json.dumps(value_at(before, path))
+            yield FieldEdit(path, field, value, f"change {field} from {old} to {json.dumps(value)}")
         elif isinstance(value_at(before, path[:-1]), list):
             field = format_field(before, path[:-1])
-            yield FieldEdit(path[:-1], field, None, f"remove {_quote(value_at(before, path))} from {field}")
+            yield FieldEdit(path[:-1], field, None, f"remove {json.dumps(value_at(before, path))} from {field}")
         else:
             field = format_field(before, path)
             yield FieldEdit(path, field, None, f"remove {field}")
@@ -102,9 +102,9 @@ def _describe_addition(document: object, path: FieldPath, value: object) -> Iter
         for key, member in value.items():
             yield from _describe_addition(document, (*path, key), member)
     elif isinstance(value, list):
-        yield FieldEdit(path, field, value, f"add {' and '.join(map(_quote, value))} to {field}")
+        yield FieldEdit(path, field, value, f"add {' and '.join(map(json.dumps, value))} to {field}")
     else:
-        yield FieldEdit(path, field, value, f"set {field} to {_quote(value)}")
+        yield FieldEdit(path, field, value, f"set {field} to {json.dumps(value)}")
 
 
 def format_field(document: object, path: FieldPath) -> str:
@@ -120,7 +120,3 @@ def format_field(document: object, path: FieldPath) -> str:
         else:
             text += f"[{json.dumps(step)}]"
     return text.removeprefix(".")
-
-
-def _quote(value: object) -> str:
-    return json.dumps(value)

@@ -123,7 +123,7 @@ def _list_manager_notes(fix: WorkloadFix, target: Reference, find: ObjectFinder)
     """An operator often copies its resource's annotations, so the workload may tell who wrote an unread one."""
     resource = find(target)
     if manager := resource and find_manager(fix.view.cluster, resource):
-        yield f"{target} is managed by {manager.title}, which would undo a direct edit: {manager.advice}."
+        yield manager.warn_of_edit(target)
     elif release := find_helm_release(fix.view.cluster, fix.subject):
         yield f"{release} seems to have written {target}, so make the change in its values."
 

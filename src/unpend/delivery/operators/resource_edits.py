@@ -17,7 +17,7 @@ from unpend.delivery.manifests.rebase import is_contained_in, list_name_tests, r
 from unpend.delivery.operators.item_patches import compute_item_patch, with_field
 from unpend.model.fixes import Reference
 from unpend.model.meta import ApiObject
-from unpend.model.objects.pods import CONTAINER_LISTS
+from unpend.model.objects.pods import CONTAINER_LISTS, REQUIRED_AFFINITY_FIELD
 from unpend.model.patches import FieldPath, PatchError, PatchOperation, apply_patch, parse_json_pointer, value_at
 from unpend.text.secrets import find_secrets
 
@@ -25,7 +25,6 @@ Document = dict[str, Any]
 
 # A profile names these like the fields of a pod, but they are the workload's.
 _WORKLOAD_FIELDS = ("volumeClaimTemplates",)
-_REQUIRED_RULES = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
 class FieldLink(NamedTuple):
@@ -191,7 +190,9 @@ class ResourceEdit:
 
     def _flip_anti_affinity(self, change: WorkloadChange) -> WorkloadChange:
         switch, path = self.spec.anti_affinity_switch, (*change.pod_spec_path, "affinity", "podAntiAffinity")
-        old, new = (value_at(document, (*path, _REQUIRED_RULES)) or () for document in (change.before, change.after))
+        old, new = (
+            value_at(document, (*path, REQUIRED_AFFINITY_FIELD)) or () for document in (change.before, change.after)
+        )
         if not switch or len(new) != len(old) - 1:
             return change
         switch_path = _to_path(switch.path)

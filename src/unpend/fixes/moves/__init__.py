@@ -10,8 +10,8 @@ To add a move that removes a blocker:
 The search then combines it with the moves for the nodes' other blockers, simulates it and ranks it. Its test goes in
 the file of the same name under `tests/fixes/moves/`.
 
-A move that answers no single blocker, such as raising a quota, takes a line in `next_moves.py` in place of step 2. That
-line says when the move applies, and gives a `LowerBound` for it.
+A move that answers no single blocker, such as raising a quota, takes a line in `next_moves.py` or `admission_moves.py`
+in place of step 2. That line says when the move applies, and gives a `LowerBound` for it.
 
 No move may do what docs/reference/fixes.md lists under "What a fix never does". `conformance/fixes/forbidden.py` checks
 fixes against such rules. A move that changes a node, as those in `nodes.py` do, must also:

@@ -7,9 +7,16 @@ from unpend.catalog.platforms import find_service_proxy
 from unpend.diagnosis.blocked_nodes import BlockedNodes
 from unpend.diagnosis.unscheduled.blocked_rollouts import find_rollout_holding_port
 from unpend.fixes.moves.move import Impact, Move, StuckPod
-from unpend.model.objects.pods import CONTAINER_LISTS
 from unpend.model.objects.workloads import DaemonSet
-from unpend.model.patches import FieldPath, PatchOperation, make_remove_operation, make_set_operation, value_at
+from unpend.model.patches import (
+    FieldPath,
+    PatchOperation,
+    list_item_paths,
+    make_remove_operation,
+    make_set_operation,
+    value_at,
+)
+from unpend.model.templates import list_container_paths
 from unpend.scheduling import blockers
 from unpend.simulation.controllers.fix_target import RawObject
 
@@ -84,8 +91,7 @@ def _drop_port(port: int, document: RawObject, spec_path: FieldPath) -> list[Pat
 
 
 def _find_port_paths(host_port: int, document: RawObject, spec_path: FieldPath) -> Iterator[FieldPath]:
-    for field in CONTAINER_LISTS:
-        for container_index, container in enumerate(value_at(document, (*spec_path, field)) or ()):
-            for port_index, port in enumerate(container.get("ports") or ()):
-                if port.get("hostPort") == host_port:
-                    yield (*spec_path, field, container_index, "ports", port_index, "hostPort")
+    for container_path in list_container_paths(document, spec_path):
+        for port_path in list_item_paths(document, (*container_path, "ports")):
+            if value_at(document, (*port_path, "hostPort")) == host_port:
+                yield (*port_path, "hostPort")

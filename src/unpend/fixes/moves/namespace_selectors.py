@@ -9,7 +9,7 @@ from unpend.model.meta import Namespace
 from unpend.model.objects.workloads import Job
 from unpend.model.patches import make_set_operation, value_at
 from unpend.model.selectors import Requirement
-from unpend.simulation.admission.namespace_rules import find_node_selector, parse_selector
+from unpend.simulation.admission.namespace_rules import find_node_selector, parse_node_selector
 from unpend.simulation.controllers.fix_target import FixTarget
 
 _CORRECT_ANNOTATION_COST = 2
@@ -24,7 +24,7 @@ def suggest_corrected_annotation(
     if namespace is None or imposed is None:
         return
     _, annotation = imposed
-    selector = parse_selector(namespace.metadata.annotations[annotation])
+    selector = parse_node_selector(namespace.metadata.annotations[annotation])
     entries = [(guess.key, guess.values[0]) if key == wanted.key else (key, value) for key, value in selector.items()]
     changes = []
     side_effects: tuple[str, ...] = ()

@@ -15,12 +15,14 @@ from unpend.model.patches import (
     FieldPath,
     PatchOperation,
     apply_patch,
+    list_item_paths,
     make_append_operation,
     make_set_operation,
     value_at,
 )
+from unpend.model.templates import list_container_paths
 from unpend.simulation.admission.errors import PodSecurityError
-from unpend.simulation.admission.pod_security import Violation, list_containers
+from unpend.simulation.admission.pod_security import Violation
 from unpend.simulation.controllers.fix_target import FixTarget, RawObject
 from unpend.text.english import format_list, format_quote
 
@@ -118,9 +120,12 @@ def _name_overruled_field(violation: Violation) -> str:
 
 def _warn_of_root(template: RawObject) -> Iterator[str]:
     user_field = ("securityContext", "runAsUser")
-    containers = [value_at(template, path) for path, _ in list_containers(template)]
+    containers = [value_at(template, path) for path in list_container_paths(template)]
     if not value_at(template, ("spec", *user_field)) and not all(value_at(item, user_field) for item in containers):
         yield "If an image's user is root, or a name and not a number, the pod will not start until you set runAsUser."
-    ports = [value_at(port, ("containerPort",)) for item in containers for port in value_at(item, ("ports",)) or ()]
+    port_paths = (
+        path for start in list_container_paths(template) for path in list_item_paths(template, (*start, "ports"))
+    )
+    ports = [value_at(template, (*path, "containerPort")) for path in port_paths]
     if low_ports := [str(port) for port in ports if isinstance(port, int) and port < _FIRST_UNPRIVILEGED_PORT]:
         yield f"On some runtimes only root may listen on port {format_list(low_ports, last='or')}."

@@ -17,7 +17,7 @@ from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.simulation.controllers.revisions import read_revision
 from unpend.simulation.explore import SimulationResult
 from unpend.simulation.state import RolloutState
-from unpend.text.english import format_count, format_list, format_quantity
+from unpend.text.english import format_list, format_quantity
 
 RETRY_DELAY = "The controller retries with a growing delay, so the pods can take up to 17 minutes to appear."
 
@@ -84,11 +84,10 @@ def _suggest_deleting_history(target: FixTarget, error: ObjectQuotaError) -> Ite
         return
     oldest = unused[::-1][:count]
     revisions = format_list((str(read_revision(old)) for old in oldest), last="or")
+    which = f"the unused ReplicaSet {oldest[0].name}" if count == 1 else f"{count} unused ReplicaSets"
     yield Move(
         key="delete history",
-        title=f"delete the unused ReplicaSet {oldest[0].name}"
-        if count == 1
-        else f"delete {format_count(count, 'unused ReplicaSet')}",
+        title=f"delete {which}",
         risk="medium",
         cost=_DELETE_HISTORY_COST,
         side_effects=(

@@ -8,16 +8,18 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-import msgspec
-
 from unpend.fixes.moves import requests
 from unpend.fixes.moves.move import Impact, Move
-from unpend.model.documents import from_document, to_document
+from unpend.model.documents import to_document
 from unpend.model.fixes import Change, reference_to
 from unpend.model.objects.pods import Container, Pod, PodSpec
 from unpend.model.objects.policies import LimitRange, LimitRangeItem, ResourceQuota
-from unpend.model.patches import FieldPath, PatchOperation, apply_patch, make_set_operation
+from unpend.model.patches import FieldPath, PatchOperation, make_set_operation, make_set_operations
 from unpend.model.quantities import to_scheduler_units
+from unpend.model.templates import (
+    find_container_paths,
+    read_template_pod,
+)
 from unpend.simulation.admission import limit_ranges, quotas
 from unpend.simulation.admission.errors import AdmissionError
 from unpend.simulation.admission.limit_ranges import LimitRangeError
@@ -68,10 +70,7 @@ class _Edit(NamedTuple):
 
 def suggest_allowed_resources(target: FixTarget) -> Iterator[Move]:
     """Sets what is demanded and missing, and brings what is out of bounds to the nearest value that is allowed."""
-    try:
-        spec = from_document(target.template.get("spec") or {}, PodSpec)
-    except msgspec.ValidationError:
-        return
+    spec = read_template_pod(target.subject).spec
     edits = [edit for resource in _FIRST_REQUESTS for edit in _list_edits(target, spec, resource)]
     if not edits:
         return
@@ -137,14 +136,14 @@ def _collect_bounds(items: Sequence[LimitRangeItem], applying: Sequence[Resource
     demanded = {name for quota in applying for name in quota.hard if quotas.must_be_set(name)}
     maxima = (to_scheduler_units(resource, item.max[resource]) for item in own if resource in item.max)
     ratios = (item.max_limit_request_ratio.get(resource, math.inf) / 1000 for item in items)
+    has_minimum = any(resource in item.min for item in items)
+    has_maximum = any(resource in item.max | item.max_limit_request_ratio for item in items)
     return _Bounds(
         minimum=max((to_scheduler_units(resource, item.min.get(resource, 0)) for item in own), default=0),
         maximum=min(maxima, default=math.inf),
         ratio=min(ratios, default=math.inf),
-        needs_request=bool(demanded & {resource, f"requests.{resource}"})
-        or any(resource in item.min for item in items),
-        needs_limit=f"limits.{resource}" in demanded
-        or any(resource in item.max | item.max_limit_request_ratio for item in items),
+        needs_request=has_minimum or resource in demanded or f"requests.{resource}" in demanded,
+        needs_limit=has_maximum or f"limits.{resource}" in demanded,
     )
 
 
@@ -200,14 +199,14 @@ def _is_below_usage(target: FixTarget, edit: _Edit) -> bool:
 
 
 def _build_patch(edits: Sequence[_Edit], document: RawObject, spec_path: FieldPath) -> list[PatchOperation]:
-    paths = requests.find_container_paths(document, spec_path)
-    patch: list[PatchOperation] = []
-    for edit in edits:
-        if edit.container not in paths:
-            return []
-        path = (*paths[edit.container], "resources", edit.field, edit.resource)
-        patch.append(make_set_operation(apply_patch(document, patch), path, _format_value(edit.resource, edit.after)))
-    return patch
+    paths = find_container_paths(document, spec_path)
+    if any(edit.container not in paths for edit in edits):
+        return []
+    values: dict[FieldPath, object] = {
+        (*paths[edit.container], "resources", edit.field, edit.resource): _format_value(edit.resource, edit.after)
+        for edit in edits
+    }
+    return make_set_operations(document, values)
 
 
 def _format_value(resource: str, amount: int) -> str:

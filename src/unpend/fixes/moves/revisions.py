@@ -10,10 +10,11 @@ from unpend.diagnosis.changes import phrases
 from unpend.diagnosis.changes.differences import Difference, compare_templates
 from unpend.diagnosis.changes.history import Comparison, Revision, compare_with_last_good, list_history
 from unpend.diagnosis.changes.suspects import list_suspects_for_codes, list_suspects_for_nodes, select_obstacles
-from unpend.fixes.moves.move import Impact, Move
+from unpend.fixes.moves.move import DeferredMoves, Impact, LowerBound, Move, defer
 from unpend.fixes.rollback_secrets import would_show_secret
 from unpend.model.documents import from_document, normalize_document
 from unpend.model.fixes import Change, reference_to
+from unpend.model.meta import get_creation_time
 from unpend.model.objects.pods import Pod, PodSpec
 from unpend.model.objects.workloads import PodController, StatefulSet
 from unpend.model.patches import compute_patch, make_set_operation
@@ -26,14 +27,18 @@ from unpend.simulation.explore import SimulationResult
 from unpend.text.english import format_count, format_list
 
 
-def suggest_for_waiting_pods(target: FixTarget, baseline: SimulationResult) -> Iterator[Move]:
-    """For pods that get no node or are not created."""
+def defer_revision_moves(target: FixTarget, baseline: SimulationResult) -> DeferredMoves:
+    """For pods that get no node or are not created. `baseline` shows what stops them if nothing is changed."""
+    return defer(LowerBound("low", 0.5, Impact.CORRECTION), _suggest_for_waiting_pods(target, baseline))
+
+
+def _suggest_for_waiting_pods(target: FixTarget, baseline: SimulationResult) -> Iterator[Move]:
     workload = target.subject
     if not isinstance(workload, PodController):
         return
     yield from suggest_deleting_leftovers(target, workload, target.unscheduled_pods)
     # The newest pod is of the newest revision that has any.
-    stuck = max(target.unscheduled_pods, key=lambda pod: str(pod.metadata.creation_timestamp or ""), default=workload)
+    stuck = max(target.unscheduled_pods, key=get_creation_time, default=workload)
     if comparison := compare_with_last_good(target.cluster, workload, workload if target.replica_sets else stuck):
         obstacles = select_obstacles(comparison.differences, _list_suspects(baseline))
         yield from suggest_rollback(target, workload, comparison, obstacles)
@@ -135,11 +140,8 @@ def _is_held_back(workload: PodController, pod: Pod) -> bool:
 def _plan_explicit_partition(target: FixTarget, workload: PodController) -> Iterator[Change]:
     """Without a `rollingUpdate`, the controller may make a deleted pod again from the template that it started from."""
     strategy, status = workload.spec.update_strategy, workload.status
-    if (
-        strategy.type == "RollingUpdate"
-        and not strategy.rolling_update
-        and status.current_revision != status.update_revision
-    ):
+    lacks_partition = strategy.type == "RollingUpdate" and not strategy.rolling_update
+    if lacks_partition and status.current_revision != status.update_revision:
         path = ("spec", "updateStrategy", "rollingUpdate")
         yield Change("patch", reference_to(workload), [make_set_operation(target.document, path, {"partition": 0})])
 
@@ -149,8 +151,8 @@ def _list_pods_to_delete(workload: PodController, others: Sequence[Revision]) ->
     if not _keeps_broken_pods(workload):
         return []
     broken = (pod for revision in others for pod in set(revision.pods).difference(revision.well_pods))
-    doomed = (pod for pod in broken if pod.spec.node_name and not _is_held_back(workload, pod))
-    return sorted(doomed, key=lambda pod: pod.name)
+    deletable = (pod for pod in broken if pod.spec.node_name and not _is_held_back(workload, pod))
+    return sorted(deletable, key=lambda pod: pod.name)
 
 
 def _describe_rollback(

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import partial
 
-from unpend.cluster.node_sets import union
 from unpend.diagnosis.blocked_nodes import BlockedNodes
 from unpend.diagnosis.blocker_phrases import describe_affinity_term
 from unpend.fixes.moves.move import Impact, LowerBound, Move, StuckPod
@@ -88,8 +87,7 @@ def suggest_looser_spread(stuck: StuckPod, _group: BlockedNodes, blocker: blocke
 
 
 def _has_wholly_tainted_domain(stuck: StuckPod, blocker: blockers.MaxSkewExceeded) -> bool:
-    taint_groups = stuck.cluster.nodes.group_by_untolerated_taints(stuck.pod.spec.tolerations)
-    tainted_nodes = union(nodes for nodes, _ in taint_groups)
+    tainted_nodes = stuck.cluster.nodes.find_untolerated(stuck.pod.spec.tolerations)
     return any(not domain_nodes & ~tainted_nodes for domain_nodes in blocker.domains.values())
 
 

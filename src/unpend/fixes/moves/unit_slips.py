@@ -5,8 +5,11 @@ from functools import partial
 
 from unpend.diagnosis.unit_slips import UnitSlip, group_equal_slips, name_containers
 from unpend.fixes.moves.move import Impact, Move
-from unpend.fixes.moves.requests import find_container_paths
 from unpend.model.patches import FieldPath, PatchOperation, make_set_operation
+from unpend.model.templates import (
+    WHOLE_POD,
+    find_container_paths,
+)
 from unpend.simulation.controllers.fix_target import RawObject
 from unpend.simulation.state import RolloutState
 from unpend.text.english import format_list, format_resource
@@ -65,7 +68,7 @@ def _describe_memory_risks(slips: list[UnitSlip]) -> Iterator[str]:
 
 
 def _set_meant_amounts(slips: list[UnitSlip], document: RawObject, spec_path: FieldPath) -> list[PatchOperation]:
-    paths = {"": spec_path} | find_container_paths(document, spec_path)
+    paths = {WHOLE_POD: spec_path} | find_container_paths(document, spec_path)
     return [
         make_set_operation(document, (*paths[slip.container], "resources", field, slip.resource), amount.text)
         for slip in slips

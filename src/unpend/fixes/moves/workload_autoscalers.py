@@ -13,12 +13,15 @@ import msgspec
 
 from unpend.cluster.cluster import Cluster
 from unpend.fixes.moves.move import Impact, Move
-from unpend.model.fixes import RISKS
+from unpend.model.fixes import max_risk
 from unpend.model.meta import ApiObject, ApiStruct, OwnerReference
 from unpend.model.objects.autoscalers import MetricSpec, MetricValue, ResourceMetric
 from unpend.model.objects.pods import Pod, PodMetrics
 from unpend.model.objects.workloads import HorizontalPodAutoscaler, PodController
 from unpend.model.quantities import to_scheduler_units
+from unpend.model.templates import (
+    WHOLE_POD,
+)
 from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.text.english import format_amount, format_resource
 
@@ -124,13 +127,13 @@ def with_rescaling(move: Move, target: FixTarget, pod: Pod, resource: str, cuts:
     )
     if rescaling.replicas is None or rescaling.average_usage is None:
         text += f", so it may add replicas, up to {autoscaler.spec.max_replicas}. Those were not simulated."
-        move = move._replace(risk=max(move.risk, "medium", key=RISKS.index), impact=Impact.WEAKENS_GUARANTEE)
+        move = move._replace(risk=max_risk(move.risk, "medium"), impact=Impact.WEAKENS_GUARANTEE)
         return move._replace(side_effects=(*move.side_effects, text))
 
     text += f". Its pods use {format_amount(resource, rescaling.average_usage, round_up=True)} on average, so it "
     if isinstance(target.subject, PodController) and rescaling.replicas > target.subject.spec.replicas:
         text += f"goes from {target.subject.spec.replicas} to {rescaling.replicas} replicas, which fit too."
-        move = move._replace(risk=max(move.risk, "medium", key=RISKS.index), autoscaled_replicas=rescaling.replicas)
+        move = move._replace(risk=max_risk(move.risk, "medium"), autoscaled_replicas=rescaling.replicas)
     elif rescaling.replicas >= autoscaler.spec.max_replicas:
         text += f"stays at its maximum of {autoscaler.spec.max_replicas} replicas."
     else:
@@ -180,7 +183,7 @@ def _sum_requests(pod: Pod, metric: ResourceMetric, cuts: dict[str, int]) -> int
     """What the metric's containers request after the cuts. Init containers count only if they are sidecars."""
     resource = metric.name
     if not metric.container and pod.spec.resources and resource in pod.spec.resources.requests:
-        return cuts.get("", to_scheduler_units(resource, pod.spec.resources.requests[resource]))
+        return cuts.get(WHOLE_POD, to_scheduler_units(resource, pod.spec.resources.requests[resource]))
     sidecars = (container for container in pod.spec.init_containers if container.is_sidecar)
     return sum(
         cuts.get(container.name, to_scheduler_units(resource, container.resources.requests.get(resource, 0)))

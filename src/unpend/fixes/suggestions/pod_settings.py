@@ -7,7 +7,7 @@ from unpend.diagnosis.running import replicas
 from unpend.fixes.moves.move import Impact, Move
 from unpend.fixes.suggestions.suggestion import FailingWorkload, Suggestion, set_fields
 from unpend.model.objects.workloads import DaemonSet
-from unpend.model.patches import value_at
+from unpend.model.patches import list_items, value_at
 
 # Pod Security allows it at every level.
 _FIRST_UNPRIVILEGED_PORT = "net.ipv4.ip_unprivileged_port_start"
@@ -38,8 +38,8 @@ def suggest_no_service_links(failing: FailingWorkload) -> Iterator[Suggestion]:
 def suggest_unprivileged_ports(failing: FailingWorkload) -> Iterator[Suggestion]:
     """The API server refuses this sysctl for a pod in the host's network."""
     path = ("securityContext", "sysctls")
-    sysctls = value_at(failing.template_spec, path) or []
-    is_set = any(sysctl.get("name") == _FIRST_UNPRIVILEGED_PORT for sysctl in sysctls)
+    sysctls = list_items(failing.template_spec, path)
+    is_set = any(value_at(sysctl, ("name",)) == _FIRST_UNPRIVILEGED_PORT for sysctl in sysctls)
     if is_set or failing.is_bare_pod or failing.template_spec.get("hostNetwork"):
         return
     side_effect = "Any process in the pod may then listen on the pod's ports below 1024."
@@ -68,5 +68,5 @@ def suggest_volume_group(failing: FailingWorkload) -> Iterator[Suggestion]:
 
 def _mounts_claim(failing: FailingWorkload) -> bool:
     claimed = {volume.name for volume in failing.container.pod.spec.volumes if volume.persistent_volume_claim}
-    mounts = value_at(failing.template_spec, (*(failing.container_path or ()), "volumeMounts")) or ()
-    return any(mount.get("name") in claimed for mount in mounts)
+    mounts = list_items(failing.template_spec, (*(failing.container_path or ()), "volumeMounts"))
+    return any(str(value_at(mount, ("name",))) in claimed for mount in mounts)

@@ -127,9 +127,8 @@ def _find_probe(failing: FailingWorkload) -> _WrittenProbe | None:
     if document is None or running is None:
         return None
     probe = from_document(document, Probe)
-    has_new_startup_probe = value_at(failing.template_spec, (*container_path, "startupProbe")) and (
-        not failing.container.spec.startup_probe
-    )
+    written_startup_probe = value_at(failing.template_spec, (*container_path, "startupProbe"))
+    has_new_startup_probe = written_startup_probe and not failing.container.spec.startup_probe
     if has_new_startup_probe or _list_times(probe) != _list_times(running):
         return None
     return _WrittenProbe(path, document, probe, failing.name_setting(f"the {kind} probe"))

@@ -8,7 +8,6 @@ from unpend.catalog.causes.containers import OUT_OF_MEMORY
 from unpend.catalog.causes.remedies import Remedy
 from unpend.catalog.causes.starting import NOT_STARTED
 from unpend.diagnosis.findings import Finding
-from unpend.diagnosis.templates import read_template_pod
 from unpend.diagnosis.typos import list_unit_slips
 from unpend.fixes.moves.move import Move
 from unpend.fixes.moves.unit_slips import suggest_corrected_units
@@ -18,9 +17,12 @@ from unpend.fixes.propose import build_proposal, explain_missing_data
 from unpend.fixes.search import FixSearch, SearchBudget
 from unpend.fixes.suggestions import limits, pod_settings, probes
 from unpend.fixes.suggestions.suggestion import FailingWorkload, Suggestion
-from unpend.model.fixes import RISKS, Change, reference_to
+from unpend.model.fixes import Change, max_risk, reference_to
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import Job
+from unpend.model.templates import (
+    read_template_pod,
+)
 from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.text.english import format_list, upper_first
 from unpend.text.notes import Note, NoteKind
@@ -56,7 +58,8 @@ def propose_spec_changes(
 
     The findings are the target's, and have one cause.
     """
-    if target.missing_owner or explain_missing_data(target):
+    is_template_valid = bool(read_template_pod(target.subject).spec.containers)
+    if target.missing_owner or not is_template_valid or explain_missing_data(target):
         return []
     cause = findings[0].cause
     if cause.code in _TINY_LIMIT_CODES and (corrections := _list_corrections(view, target)):
@@ -76,8 +79,7 @@ def propose_spec_changes(
 
 
 def _list_corrections(view: ClusterView, target: FixTarget) -> list[Move]:
-    workload = target.subject
-    slips = list_unit_slips(view, workload if isinstance(workload, Pod) else read_template_pod(workload), workload)
+    slips = list_unit_slips(view, read_template_pod(target.subject), target.subject)
     too_small = [slip for slip in slips if slip.is_too_small]
     return list(suggest_corrected_units(too_small)) if any("limits" in slip.written for slip in too_small) else []
 
@@ -92,7 +94,7 @@ def _propose_best(
     if not isinstance(target.subject, Pod | Job) or findings[0].cause.failing is None:
         return proposals
     return [
-        replace(proposal, risk=max(proposal.risk, "medium", key=RISKS.index)).with_side_effects(_RERUN_WARNING)
+        replace(proposal, risk=max_risk(proposal.risk, "medium")).with_side_effects(_RERUN_WARNING)
         for proposal in proposals
     ]
 

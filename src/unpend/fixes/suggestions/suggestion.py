@@ -3,10 +3,17 @@
 from typing import NamedTuple
 
 from unpend.fixes.moves.move import Move, PatchBuilder
-from unpend.fixes.moves.requests import find_container_paths
 from unpend.messages.containers.container import ContainerFailure, PodContainer
 from unpend.model.objects.pods import Pod
-from unpend.model.patches import FieldPath, PatchOperation, apply_patch, make_set_operation, value_at
+from unpend.model.patches import (
+    FieldPath,
+    PatchOperation,
+    make_set_operations,
+    value_at,
+)
+from unpend.model.templates import (
+    find_container_paths,
+)
 from unpend.simulation.controllers.fix_target import FixTarget, RawObject
 
 
@@ -49,9 +56,6 @@ def set_fields(values: dict[FieldPath, object]) -> PatchBuilder:
     """Builds the patch that sets these values. The paths start at the pod's spec."""
 
     def build_patch(document: RawObject, spec_path: FieldPath) -> list[PatchOperation]:
-        patch: list[PatchOperation] = []
-        for path, value in values.items():
-            patch.append(make_set_operation(apply_patch(document, patch), (*spec_path, *path), value))
-        return patch
+        return make_set_operations(document, {(*spec_path, *path): value for path, value in values.items()})
 
     return build_patch

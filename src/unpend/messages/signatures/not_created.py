@@ -18,6 +18,17 @@ def _describe_quota_usage(facts: Facts) -> Facts:
     return {"usage": format_list(figures)}
 
 
+def _describe_demands(facts: Facts) -> Facts:
+    """Reads `limits.cpu for: app,log; limits.memory for: app`. An older server names no containers."""
+    entries = [entry.partition(" for: ") for entry in facts["cause"].split("; ")]
+    demands = format_list(name for name, _, _ in entries)
+    containers = sorted({name for _, _, names in entries for name in names.split(",") if name})
+    if not containers:
+        return {"demands": demands}
+    noun, verb = ("container", "does") if len(containers) == 1 else ("containers", "do")
+    return {"demands": f"{demands}, and {noun} {format_list(containers)} {verb} not"}
+
+
 def _parse_amounts(text: str) -> dict[str, str]:
     """Reads `cpu=1,memory=2Gi`."""
     pairs = (pair.partition("=") for pair in text.rstrip(".,").split(","))
@@ -79,7 +90,8 @@ SIGNATURES = (
         pattern=rf"failed quota: (?P<quota>{NAME}): must specify {CAUSE}",
         sample='pods "web-1" is forbidden: failed quota: team: must specify limits.cpu for: app',
         verdict="not-created",
-        meaning="quota {quota} requires every container to set {cause}",
+        meaning="quota {quota} requires every container to set {demands}",
+        derive=_describe_demands,
         brief="quota {quota} requires requests or limits",
         advice="Set those values in the pod template, or give the namespace a LimitRange with defaults.",
         likely_cause="If the main container sets them, a sidecar or an init container does not.",

@@ -6,7 +6,7 @@ A pod is refused until every objection is met, so none is ever left out.
 from itertools import filterfalse
 from typing import NamedTuple
 
-from unpend.catalog.pod_security import CHECKS, get_check
+from unpend.catalog.pod_security import CHECKS, format_objections, get_check
 from unpend.messages.signatures.inner_causes.inner_cause import Facts
 from unpend.messages.signatures.patterns import compile_pattern, quoted
 from unpend.text.english import format_list
@@ -71,18 +71,16 @@ def describe_pod_security_objections(facts: Facts) -> Facts:
 
 
 def _list_objections(objections: list[Objection]) -> str:
-    """Each with what it is about, which is said once if it is the same for all."""
-    names = [get_check(objection.check).phrase for objection in objections]
-    details = [
-        compile_pattern(_DEMAND).sub("", objection.detail).replace('"', "").removeprefix("pod or ")
-        for objection in objections
-    ]
-    if len(objections) > 1 and len(set(details)) == 1 and not objections[-1].is_cut:
-        return f"{format_list(names, most=len(names))} (all in {details[0]})"
-    phrases = []
-    for objection, name, detail in zip(objections, names, details, strict=True):
-        phrases += [name, "maybe more, as the message is cut short"] if objection.is_cut else [f"{name} ({detail})"]
+    if not objections or not objections[-1].is_cut:
+        return format_objections([(objection.check, _name_subject(objection)) for objection in objections])
+    *whole, cut = objections
+    phrases = [format_objections([(objection.check, _name_subject(objection))]) for objection in whole]
+    phrases += [get_check(cut.check).phrase, "maybe more, as the message is cut short"]
     return format_list(phrases, most=len(phrases))
+
+
+def _name_subject(objection: Objection) -> str:
+    return compile_pattern(_DEMAND).sub("", objection.detail).replace('"', "").removeprefix("pod or ")
 
 
 def describe_constraint_objections(facts: Facts) -> Facts:

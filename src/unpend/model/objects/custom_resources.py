@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from unpend.model.meta import ApiObject, ApiStruct, Condition
+from unpend.model.meta import ApiObject, ApiStruct, Condition, parse_api_group
 
 
 class CustomKind(NamedTuple):
@@ -69,7 +69,7 @@ class CustomResource(ApiObject):
 
     @property
     def group(self) -> str:
-        return self.api_version.rpartition("/")[0]
+        return parse_api_group(self.api_version)
 
     @property
     def custom_kind(self) -> CustomKind:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from heapq import nsmallest
 
 from unpend.cluster.cluster import Cluster
-from unpend.cluster.node_sets import NodeSet, union
+from unpend.cluster.node_sets import NodeSet
 from unpend.model.objects.pods import Pod, TopologySpreadConstraint
 from unpend.model.selectors import Requirement, Requirements, labels_match, requirements_from_labels
 from unpend.scheduling.blockers import MaxSkewExceeded, SpreadLabelMissing, UncheckedRule
@@ -120,7 +120,7 @@ def _apply_inclusion_policies(cluster: Cluster, pod: Pod, constraint: TopologySp
     if constraint.node_affinity_policy == "Honor":
         included &= find_nodes_selected_by(pod, nodes)
     if constraint.node_taints_policy == "Honor":
-        included &= ~union(tainted for tainted, _ in nodes.group_by_untolerated_taints(pod.spec.tolerations))
+        included &= ~nodes.find_untolerated(pod.spec.tolerations)
     return included
 
 

@@ -30,7 +30,7 @@ _SELECTOR_REFUSAL = "node label selector"
 _TOLERATION_REFUSAL = "namespace whitelist"
 
 
-def parse_selector(text: str) -> dict[str, str]:
+def parse_node_selector(text: str) -> dict[str, str]:
     """Reads `team=a,tier=web`."""
     entries = (entry.partition("=") for entry in text.split(","))
     return {key.strip(): value.strip() for key, equals, value in entries if equals}
@@ -41,13 +41,13 @@ def find_node_selector(cluster: Cluster, namespace: str, *, in_doubt: bool = Fal
 
     With `in_doubt`, it gives what may be added or not, as far as the pods show.
     """
-    annotations = _get_annotations(cluster, namespace)
+    annotations = cluster.namespace_annotations(namespace)
     wanted_verdict = None if in_doubt else True
     return {
         key: (value, annotation)
         for annotation in NODE_SELECTOR_ANNOTATIONS
         if annotation in annotations and cluster.cached_as_read(_is_selector_enforced, annotation) is wanted_verdict
-        for key, value in parse_selector(annotations[annotation]).items()
+        for key, value in parse_node_selector(annotations[annotation]).items()
     }
 
 
@@ -66,7 +66,7 @@ def with_node_selector(cluster: Cluster, namespace: str, spec: PodSpec, *, in_do
 
 def with_tolerations(cluster: Cluster, namespace: str, spec: PodSpec) -> PodSpec:
     """Adds the namespace's default tolerations. Raises AdmissionError if the pod then has one that is not allowed."""
-    annotations = _get_annotations(cluster, namespace)
+    annotations = cluster.namespace_annotations(namespace)
     defaults = _parse_tolerations(annotations.get(DEFAULT_TOLERATIONS_ANNOTATION, ""))
     allowed = _parse_tolerations(annotations.get(ALLOWED_TOLERATIONS_ANNOTATION, ""))
     if not (defaults or allowed) or not cluster.cached_as_read(_are_tolerations_restricted):
@@ -80,11 +80,6 @@ def with_tolerations(cluster: Cluster, namespace: str, spec: PodSpec) -> PodSpec
                 f"its toleration of {tolerated} is not in the namespace's annotation {ALLOWED_TOLERATIONS_ANNOTATION}"
             )
     return replace(spec, tolerations=tolerations)
-
-
-def _get_annotations(cluster: Cluster, name: str) -> dict[str, str]:
-    namespace = cluster.get(Namespace, name)
-    return namespace.metadata.annotations if namespace else {}
 
 
 def _parse_tolerations(text: str) -> tuple[Toleration, ...]:
@@ -118,7 +113,7 @@ def _is_selector_enforced(cluster: Cluster, annotation: str) -> bool | None:
     selectors = {
         namespace.name: selector
         for namespace in cluster.inventory.all(Namespace)
-        if (selector := parse_selector(namespace.metadata.annotations.get(annotation, "")))
+        if (selector := parse_node_selector(namespace.metadata.annotations.get(annotation, "")))
     }
     if _has_refused(cluster, selectors, _SELECTOR_REFUSAL):
         return True
@@ -130,7 +125,8 @@ def _is_selector_enforced(cluster: Cluster, annotation: str) -> bool | None:
     for name, pods in pods_by_namespace.items():
         pod = plugin_evidence.find_newest(pods)
         written = plugin_evidence.read_template_spec(cluster, pod)
-        if written and selectors[name].keys() & pod.spec.node_selector.keys() - written.node_selector.keys():
+        added_keys = pod.spec.node_selector.keys() - written.node_selector.keys() if written else set()
+        if not added_keys.isdisjoint(selectors[name]):
             return True
         if not selectors[name].items() <= pod.spec.node_selector.items():
             lacking.append(pod)

@@ -2,24 +2,25 @@
 
 from collections.abc import Sequence
 
-import msgspec
 from msgspec.structs import replace
 
 from unpend.catalog.admission_plugins import EXTENDED_RESOURCE_TOLERATION_SIGNS
 from unpend.cluster.cluster import Cluster
-from unpend.model.documents import from_document, to_document
+from unpend.model.meta import get_creation_time
 from unpend.model.objects.nodes import Node, Toleration
 from unpend.model.objects.pods import Pod, PodSpec
 from unpend.model.objects.workloads import PodController
-from unpend.model.patches import value_at
 from unpend.model.requests import list_extended_resources
+from unpend.model.templates import (
+    read_template_pod,
+)
 
 # A template is slow to decode.
 _MAX_TEMPLATES = 20
 
 
 def find_newest(pods: Sequence[Pod]) -> Pod:
-    return max(pods, key=_get_creation_time)
+    return max(pods, key=get_creation_time)
 
 
 def read_template_spec(cluster: Cluster, pod: Pod) -> PodSpec | None:
@@ -27,10 +28,7 @@ def read_template_spec(cluster: Cluster, pod: Pod) -> PodSpec | None:
     owner = cluster.find_owner(pod.controller, pod.namespace) if pod.controller else None
     if not isinstance(owner, PodController):
         return None
-    try:
-        spec = from_document(value_at(to_document(owner), ("spec", "template", "spec")) or {}, PodSpec)
-    except msgspec.ValidationError:
-        return None
+    spec = read_template_pod(owner).spec
     return spec if spec.containers else None
 
 
@@ -50,7 +48,7 @@ def _are_extended_resources_tolerated(cluster: Cluster) -> bool:
     # One pod speaks for its controller's, which spares a look at all the others.
     candidates = [*(pods[-1] for pods in cluster.pods_by_controller.values()), *cluster.pods_in_doubt]
     pods = [pod for pod in candidates if list_extended_resources(pod.spec)]
-    for pod in sorted(pods, key=_get_creation_time, reverse=True)[:_MAX_TEMPLATES]:
+    for pod in sorted(pods, key=get_creation_time, reverse=True)[:_MAX_TEMPLATES]:
         expected = set(_list_resource_tolerations(pod.spec))
         if not expected <= set(pod.spec.tolerations):
             return False
@@ -61,8 +59,3 @@ def _are_extended_resources_tolerated(cluster: Cluster) -> bool:
     for node in cluster.inventory.all(Node):
         names.update(node.metadata.labels, [node.status.node_info.kubelet_version])
     return any(sign in name for name in names for sign in EXTENDED_RESOURCE_TOLERATION_SIGNS)
-
-
-def _get_creation_time(pod: Pod) -> float:
-    created = pod.metadata.creation_timestamp
-    return created.timestamp() if created else 0

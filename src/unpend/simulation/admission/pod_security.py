@@ -7,13 +7,22 @@ from functools import cache
 from typing import Any, NamedTuple, Self
 
 from unpend.catalog.admission_plugins import ENFORCE_LABEL
-from unpend.catalog.pod_security import ENFORCE_VERSION_LABEL, LEVELS, RULES, WINDOWS, PodTrait, Rule, get_check
+from unpend.catalog.pod_security import (
+    ENFORCE_VERSION_LABEL,
+    LEVELS,
+    RULES,
+    WINDOWS,
+    PodTrait,
+    Rule,
+    format_objections,
+)
 from unpend.model.kube_versions import KubeVersion
-from unpend.model.objects.pods import CONTAINER_LISTS
 from unpend.model.patches import FieldPath, value_at
+from unpend.model.templates import (
+    list_container_paths,
+)
 from unpend.text.english import format_list, format_quote
 
-_CONTAINERS = ("spec", "|".join(CONTAINER_LISTS), r"\d+")
 _TRAITS = {trait for rule in RULES for trait in (rule.only_for, rule.waived_for) if trait}
 # The path and the content of each.
 _Containers = Sequence[tuple[FieldPath, object]]
@@ -58,13 +67,12 @@ def describe_violations(violations: Sequence[Violation]) -> str:
     for violation in violations:
         subject = f"container {violation.container}" if violation.container else violation.subject
         subjects.setdefault(violation.check, []).append(format_quote(subject))
-    phrases = [f"{get_check(check).phrase} ({format_list(names)})" for check, names in subjects.items()]
-    return format_list(phrases, most=len(phrases))
+    return format_objections([(check, format_list(names)) for check, names in subjects.items()])
 
 
 def find_violations(policy: Policy, template: Mapping[str, Any]) -> list[Violation]:
     """Empty if the level admits the template's pods. A whole pod serves as a template too."""
-    containers = _find_fields(template, _CONTAINERS)
+    containers = _list_containers(template)
     violations = []
     for rule in _select_rules(policy, _list_traits(template)):
         found = [*_find_forbidden_values(rule, template, containers), *_find_omissions(rule, template, containers)]
@@ -76,15 +84,14 @@ def find_violations(policy: Policy, template: Mapping[str, Any]) -> list[Violati
 
 def list_omitted_checks(policy: Policy, template: Mapping[str, Any]) -> set[str]:
     """The checks that fail because a field is left out."""
-    containers = _find_fields(template, _CONTAINERS)
+    containers = _list_containers(template)
     rules = _select_rules(policy, _list_traits(template))
     return {rule.check for rule in rules if any(_find_omissions(rule, template, containers))}
 
 
-def list_containers(template: Mapping[str, Any]) -> Iterator[tuple[FieldPath, str]]:
-    """Yields the path and the name of each container and init container."""
-    for path, container in _find_fields(template, _CONTAINERS):
-        yield path, _get_name(container)
+def _list_containers(template: Mapping[str, Any]) -> _Containers:
+    containers = ((path, value_at(template, path)) for path in list_container_paths(template))
+    return [(path, container) for path, container in containers if container is not None]
 
 
 def _get_name(container: object) -> str:

@@ -24,10 +24,13 @@ from unpend.catalog.admission_plugins import (
 from unpend.catalog.pod_security import RULES
 from unpend.cluster.cluster import Cluster
 from unpend.model.documents import normalize_document, to_document
-from unpend.model.meta import Namespace
 from unpend.model.objects.pods import CONTAINER_LISTS, Pod
-from unpend.model.objects.workloads import DaemonSet, PodController, StatefulSet
+from unpend.model.objects.workloads import REVISION_HASH_LABEL, DaemonSet, PodController, StatefulSet
 from unpend.model.patches import apply_patch, make_append_operation, value_at
+from unpend.model.templates import (
+    find_container_paths,
+    read_template,
+)
 from unpend.simulation.admission.errors import PodSecurityError, RecordedRefusal, list_refusals
 from unpend.simulation.admission.plugin_evidence import find_newest
 from unpend.simulation.admission.pod_security import (
@@ -35,7 +38,6 @@ from unpend.simulation.admission.pod_security import (
     Violation,
     describe_violations,
     find_violations,
-    list_containers,
     list_omitted_checks,
 )
 
@@ -66,7 +68,7 @@ class PodSecurityEvidence:
         policy = self._find_policy(cluster)
         if policy is None or policy.level == "privileged":
             return
-        own_containers = {name for _, name in list_containers(template)}
+        own_containers = find_container_paths(template)
         found = find_violations(policy, self._with_injections(normalize_document(template)))
         filled_in = self._find_filled_in_checks(policy) if found else ()
         violations = []
@@ -141,7 +143,7 @@ class PodSecurityEvidence:
 
         refused_by = self._read_policy(refusal)
         seen_checks = {violation.check for violation in find_violations(refused_by, self._template)}
-        own_containers = {name for _, name in list_containers(self._template)}
+        own_containers = find_container_paths(self._template)
         for objection in parse_objections(refusal.text.partition(POD_SECURITY_REFUSAL)[2].partition(": ")[2]):
             injected = [name for name in objection.containers if name not in own_containers]
             if objection.check in seen_checks and not injected:
@@ -174,8 +176,7 @@ def _compare_omissions(policy: Policy, written: _Template, admitted: _Template) 
 
 def _is_on_openshift(cluster: Cluster, name: str) -> bool:
     """An older snapshot lacks the annotation, and has the label."""
-    namespace = cluster.get(Namespace, name)
-    if namespace and OPENSHIFT_UID_RANGE_ANNOTATION in namespace.metadata.annotations:
+    if OPENSHIFT_UID_RANGE_ANNOTATION in cluster.namespace_annotations(name):
         return True
     return bool(cluster.nodes.by_label(OPENSHIFT_NODE_LABEL).domains)
 
@@ -195,9 +196,8 @@ def _find_template_of(cluster: Cluster, pod: Pod) -> _Template | None:
     if not isinstance(owner, PodController):
         return None
     labels = pod.metadata.labels
-    if isinstance(owner, StatefulSet) and labels.get("controller-revision-hash") != owner.status.update_revision:
+    if isinstance(owner, StatefulSet) and labels.get(REVISION_HASH_LABEL) != owner.status.update_revision:
         return None
     if isinstance(owner, DaemonSet) and labels.get("pod-template-generation") != str(owner.metadata.generation):
         return None
-    template: _Template | None = value_at(to_document(owner), ("spec", "template"))
-    return template
+    return read_template(owner)

@@ -4,7 +4,6 @@ from msgspec.structs import replace
 
 from unpend.catalog.admission_plugins import PLACEMENT_ANNOTATIONS
 from unpend.cluster.cluster import Cluster
-from unpend.model.meta import Namespace
 from unpend.model.objects.nodes import Toleration
 from unpend.model.objects.pods import (
     Affinity,
@@ -72,8 +71,7 @@ def with_doubtful_selector(cluster: Cluster, pod: Pod) -> Pod:
 
 
 def _has_placement_annotation(cluster: Cluster, name: str) -> bool:
-    namespace = cluster.get(Namespace, name)
-    return namespace is not None and not PLACEMENT_ANNOTATIONS.isdisjoint(namespace.metadata.annotations)
+    return not PLACEMENT_ANNOTATIONS.isdisjoint(cluster.namespace_annotations(name))
 
 
 def _with_optional_plugins(cluster: Cluster, namespace: str, spec: PodSpec) -> PodSpec:

@@ -7,9 +7,14 @@ import msgspec
 
 from unpend.cluster.cluster import Cluster
 from unpend.model.documents import normalize_document
-from unpend.model.objects.pods import CONTAINER_LISTS, Pod
+from unpend.model.meta import get_creation_time
+from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import CronJob, Job, PodController
 from unpend.model.patches import value_at
+from unpend.model.templates import (
+    list_container_paths,
+    read_template,
+)
 from unpend.simulation.controllers.replica_counts import count_missing_pods, count_unseen_pods
 
 # What tells one piece of work from another. A newer image or a higher request does not.
@@ -50,7 +55,8 @@ def has_started(cluster: Cluster, job: Job) -> bool:
 
 def read_next_template(cron_job: CronJob) -> dict[str, Any]:
     """The pod template of the next Job that the CronJob makes."""
-    return dict(value_at(msgspec.json.decode(cron_job.spec.job_template), ("spec", "template")) or {})
+    template = value_at(msgspec.json.decode(cron_job.spec.job_template), ("spec", "template"))
+    return template if isinstance(template, dict) else {}
 
 
 def _index_piles(cluster: Cluster, namespace: str, cron_job_name: str) -> Mapping[Job, JobPile]:
@@ -77,8 +83,7 @@ def _group_by_cron_job(cluster: Cluster) -> dict[tuple[str, str], list[Job]]:
 
 
 def _rank_oldest_first(job: Job) -> tuple[float, str]:
-    created = job.metadata.creation_timestamp
-    return created.timestamp() if created else 0, job.name
+    return get_creation_time(job), job.name
 
 
 def _is_waiting(cluster: Cluster, job: Job) -> bool:
@@ -92,9 +97,10 @@ def _is_waiting(cluster: Cluster, job: Job) -> bool:
 
 
 def _identify_work(job: Job) -> bytes:
-    spec = value_at(normalize_document(msgspec.json.decode(job.spec.template)), ("spec",))
-    containers = [container for field in CONTAINER_LISTS for container in value_at(spec, (field,)) or ()]
-    programs = [[value_at(container, (field,)) for field in _WORK_FIELDS] for container in containers]
+    template = normalize_document(read_template(job))
+    programs = [
+        [value_at(template, (*path, field)) for field in _WORK_FIELDS] for path in list_container_paths(template)
+    ]
     owner_uid = job.controller.uid if job.controller else ""
-    work = owner_uid, job.spec.completions, programs, value_at(spec, ("volumes",))
+    work = owner_uid, job.spec.completions, programs, value_at(template, ("spec", "volumes"))
     return msgspec.json.encode(work, order="sorted")

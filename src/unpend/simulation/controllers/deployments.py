@@ -13,7 +13,7 @@ from unpend.simulation.admission import limit_ranges
 from unpend.simulation.admission.errors import AdmissionError, RolloutPausedError
 from unpend.simulation.controllers import pod_templates, scale_down
 from unpend.simulation.controllers.fix_target import FixTarget
-from unpend.simulation.controllers.revisions import find_revision_refusal, read_deployment_template
+from unpend.simulation.controllers.revisions import SIMULATED_HASH, find_revision_refusal, read_deployment_template
 from unpend.simulation.controllers.workload_update import MAX_SIMULATED_REPLICAS, WorkloadUpdate
 from unpend.simulation.rollout_limits import RolloutLimits
 from unpend.simulation.state import RolloutState
@@ -77,7 +77,7 @@ def _build_new_pod(update: WorkloadUpdate, cluster: Cluster) -> Pod:
         return update.build_new_pod(cluster)
     template = update.new_template or target.template
     return pod_templates.build_pod_from_template(
-        cluster, template, target.subject.namespace, "new", target.observed_pod
+        cluster, template, target.subject.namespace, SIMULATED_HASH, target.observed_pod
     )
 
 

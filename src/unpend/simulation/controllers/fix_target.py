@@ -14,6 +14,7 @@ from unpend.model.meta import ApiObject, OwnerReference
 from unpend.model.objects.pods import Pod, PodStatus
 from unpend.model.objects.workloads import CronJob, Deployment, Job, PodController, ReplicaSet
 from unpend.model.patches import FieldPath, value_at
+from unpend.model.templates import read_template
 from unpend.simulation import binding
 from unpend.simulation.admission.errors import AdmissionError, PodSecurityError, list_refusals
 from unpend.simulation.admission.pods import admit_pod, find_namespace_selector
@@ -44,7 +45,7 @@ class FixTarget:
     @cached_property
     def template(self) -> RawObject:
         """A bare pod is its own template."""
-        return dict(value_at(self.document, self.template_path) or {})
+        return self.document if isinstance(self.subject, Pod) else read_template(self.subject)
 
     @cached_property
     def replica_sets(self) -> list[ReplicaSet]:
@@ -87,11 +88,10 @@ class FixTarget:
     @cached_property
     def observed_pod(self) -> Pod | None:
         """A pod that the present template really gave, and if possible one that waits for a node."""
-        pods = (
-            self.pods_owned_by(self.replica_sets[0])
-            if self.replica_sets
-            else drop_outdated_pods(self.cluster, self.subject, self.pods)
-        )
+        if self.replica_sets:
+            pods = self.pods_owned_by(self.replica_sets[0])
+        else:
+            pods = drop_outdated_pods(self.cluster, self.subject, self.pods)
         return min(pods, key=lambda pod: bool(pod.spec.node_name), default=None)
 
     def build_pod(self, cluster: Cluster, template: RawObject, observed: Pod | None = None) -> Pod:

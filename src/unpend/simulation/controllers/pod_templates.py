@@ -8,20 +8,18 @@ from msgspec.structs import replace
 from unpend.catalog.admission_plugins import OPENSHIFT_UID_RANGE_ANNOTATION
 from unpend.cluster.cluster import Cluster
 from unpend.model.documents import from_document
-from unpend.model.meta import ApiStruct, Namespace, ObjectMeta
-from unpend.model.objects.pods import Affinity, Container, Pod, PodAffinity, PodSpec, ResourceRequirements
-from unpend.model.objects.workloads import PodController
+from unpend.model.meta import ObjectMeta
+from unpend.model.objects.pods import Affinity, Container, Pod, PodAffinity, ResourceRequirements
+from unpend.model.objects.workloads import REVISION_HASH_LABEL, PodController
+from unpend.model.templates import (
+    PodTemplate,
+)
 from unpend.simulation import binding
 from unpend.simulation.admission import limit_ranges
 from unpend.simulation.admission.errors import AdmissionError
 from unpend.simulation.admission.pods import admit_pod, find_namespace_selector
 
-_REVISION_LABELS = ("pod-template-hash", "controller-revision-hash")
-
-
-class _PodTemplate(ApiStruct, frozen=True):
-    metadata: ObjectMeta = ObjectMeta()
-    spec: PodSpec = PodSpec()
+_REVISION_LABELS = ("pod-template-hash", REVISION_HASH_LABEL)
 
 
 def build_pod_from_template(
@@ -32,7 +30,7 @@ def build_pod_from_template(
     `revision` stands for the hash that tells this template's pods from the others. For `like`, see `admit_pod`.
     """
     try:
-        written = from_document(template, _PodTemplate)
+        written = from_document(template, PodTemplate)
     except msgspec.ValidationError as error:
         raise AdmissionError(f"its pod template is not valid: {error}") from None
     if not written.spec.containers:
@@ -56,10 +54,9 @@ def as_seen_by_daemon_set(cluster: Cluster, pod: Pod, template: dict[str, Any]) 
 
     Only OpenShift's controller minds the namespace's selector.
     """
-    written = from_document(template, _PodTemplate).spec
-    namespace = cluster.get(Namespace, pod.namespace)
+    written = from_document(template, PodTemplate).spec
     selector = written.node_selector
-    if namespace and OPENSHIFT_UID_RANGE_ANNOTATION in namespace.metadata.annotations:
+    if OPENSHIFT_UID_RANGE_ANNOTATION in cluster.namespace_annotations(pod.namespace):
         selector = selector | find_namespace_selector(cluster, pod.namespace)
     return replace(pod, spec=replace(pod.spec, node_selector=selector, tolerations=written.tolerations))
 

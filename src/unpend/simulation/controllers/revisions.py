@@ -12,7 +12,7 @@ import msgspec
 from unpend.cluster.cluster import Cluster
 from unpend.model.documents import normalize_document
 from unpend.model.kinds import refers_to
-from unpend.model.meta import ApiObject, find_condition
+from unpend.model.meta import ApiObject, find_condition, get_creation_time
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import (
     REVISION_ANNOTATION,
@@ -26,6 +26,9 @@ from unpend.model.objects.workloads import (
 )
 from unpend.model.patches import value_at
 from unpend.model.selectors import parse_int64
+from unpend.model.templates import (
+    read_template,
+)
 
 # What stands for the hash of a template that is only simulated, and for its number, which is higher than any real one.
 SIMULATED_HASH = "new"
@@ -61,7 +64,7 @@ def find_revision_refusal(workload: PodController | Pod) -> str | None:
 
 def read_deployment_template(workload: ReplicaSet | Deployment) -> dict[str, Any]:
     """The template as its Deployment had it, without the label that tells the revisions apart."""
-    template: dict[str, Any] = normalize_document(msgspec.json.decode(workload.spec.template)) or {}
+    template: dict[str, Any] = normalize_document(read_template(workload))
     labels = value_at(template, ("metadata", "labels"))
     if isinstance(labels, dict):
         labels.pop("pod-template-hash", None)
@@ -152,5 +155,4 @@ def _group_by_owner_name(cluster: Cluster) -> dict[tuple[str, str], list[Replica
 
 
 def _rank_oldest_first(replica_set: ReplicaSet) -> tuple[int, float]:
-    created = replica_set.metadata.creation_timestamp
-    return read_revision(replica_set), created.timestamp() if created else 0
+    return read_revision(replica_set), get_creation_time(replica_set)
