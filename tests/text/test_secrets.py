@@ -10,7 +10,7 @@ from tests.support.builders import container, node, workload
 from unpend.applying.object_diff import diff_objects, hide_quoted_secrets
 from unpend.model.patches import compute_patch
 from unpend.text.credentials import hide_credentials
-from unpend.text.secrets import MOSTLY_SETTINGS, SECRET_FIELDS, find_secrets, find_secrets_in_patch
+from unpend.text.secrets import MOSTLY_SETTINGS, SECRET_FIELDS, find_secrets, find_secrets_in_patch, is_plain_setting
 
 # Nothing in these values, or in the names around them, gives them away as secrets.
 OLD_VALUE, NEW_VALUE = "planted-old", "planted-new"
@@ -212,3 +212,17 @@ def test_a_word_full_of_urls_is_not_searched_again_for_each(piece):
     """It would take minutes if each URL started a search of the rest for an @."""
     text = piece * 40_000
     assert hide_credentials(text) == text
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "is_plain"),
+    [
+        ("SALT", "sea", False),
+        ("SEED", "x8Jq2mZ0pLw", False),
+        ("SEED", "0123456789abcdef" * 2, False),
+        ("GIT_SHA", "0123456789abcdef" * 2, True),
+        ("JAVA_OPTS", "-Xmx512m -XX:+UseG1GC -XX:MaxRAMPercentage=75", True),
+    ],
+)
+def test_a_generated_value_is_no_plain_setting_whatever_its_name(name, value, is_plain):
+    assert is_plain_setting({"env": [{"name": name, "value": value}]}, ("env", 0, "value")) is is_plain

@@ -62,7 +62,14 @@ SECRET_FIELDS: dict[str, SecretPart] = {
 # Most changes to these fields are plain settings, such as a log level. If a fix could print none of them, hardly any
 # rollout could be rolled back. So it may print those that show no sign of a credential.
 MOSTLY_SETTINGS = frozenset({"annotations", "args", "command", "env"})
-_CREDENTIAL_SIGNS = re.compile(r"(?i)pass|pwd|secret|token|credential|key|auth|dsn|://[^/]*@")
+_CREDENTIAL_SIGNS = re.compile(r"(?i)pass|pwd|secret|token|credential|key|auth|dsn|salt|pepper|hmac|private|://[^/]*@")
+# What a generator makes: a long word in which small letters, capitals and digits alternate, or a long run of hex.
+_WORD = re.compile(r"[A-Za-z0-9]{10,}")
+_LONGEST_JUDGED_WORD = 64
+_DIGITS_AMONG_LETTERS = re.compile(r"(?=.*[a-z])(?=.*[A-Z]).*\d[A-Za-z]+\d")
+_LONG_HEX = re.compile(r"[0-9a-fA-F]{32}")
+# A setting with such a name is a digest, which looks generated and is no secret.
+_DIGEST_SIGNS = re.compile(r"(?i)checksum|hash|digest|sha(?![a-z])|commit|revision|version")
 # How mysql takes a password, and curl a login.
 _SHORT_LOGIN_FLAG = re.compile(r"(?:^|\s)(?:-p[^\s\d]|-u\s*\S+:)")
 
@@ -119,9 +126,16 @@ def is_plain_setting(document: object, path: FieldPath) -> bool:
         # An argument is named by the flag before it.
         names = parent[: int(last_step)][-1:]
     text = " ".join(map(str, (*names, value)))
+    if _looks_generated(value) and not _DIGEST_SIGNS.search(f"{last_step} {text}"):
+        return False
     return (
         hide_credentials(value) == value and not shows_sign_of_credential(text) and not _SHORT_LOGIN_FLAG.search(text)
     )
+
+
+def _looks_generated(text: str) -> bool:
+    words = (word[:_LONGEST_JUDGED_WORD] for word in _WORD.findall(text))
+    return any(_DIGITS_AMONG_LETTERS.match(word) or _LONG_HEX.match(word) for word in words)
 
 
 def shows_sign_of_credential(text: str) -> bool:
