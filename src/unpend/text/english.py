@@ -7,16 +7,21 @@ from unpend.text.credentials import hide_credentials
 
 _KIBIBYTE = 1 << 10
 _MEBIBYTE = 1 << 20
+_GIBIBYTE = 1 << 30
+# From here on, a sentence says 400.1Gi for 409650Mi. A round figure, as a fix would set it, stays as it is.
+_LONG_IN_MEBIBYTES = 100 * _GIBIBYTE
 # An amount of bytes is written in the first of these that divides it.
-_EXACT_UNITS = (("Ti", 1 << 40), ("Gi", 1 << 30), ("Mi", _MEBIBYTE), ("G", 10**9), ("M", 10**6))
+_EXACT_UNITS = (("Ti", 1 << 40), ("Gi", _GIBIBYTE), ("Mi", _MEBIBYTE), ("G", 10**9), ("M", 10**6))
 _LONGEST_QUOTE = 400
 _TIME_UNITS = (("d", 86400), ("h", 3600), ("m", 60))
 
 
 def format_quantity(resource: str, value: int, *, round_up: bool = False) -> str:
-    """Like `format_amount`, but as a manifest has it, where whole CPUs have no unit."""
+    """Like `format_amount`, but as a manifest has it: whole CPUs have no unit, and bytes have no decimals."""
     if resource == "cpu" and not value % 1000:
         return str(value // 1000)
+    if value and _is_in_bytes(resource):
+        return _format_bytes(value, round_up=round_up)
     return format_amount(resource, value, round_up=round_up)
 
 
@@ -39,10 +44,18 @@ def format_amount(resource: str, value: int, *, round_up: bool = False) -> str:
         return format_count(value // 1000, "CPU")
     if resource == "cpu":
         return f"{value}m"
-    is_in_bytes = resource in ("memory", "storage", "ephemeral-storage") or resource.startswith("hugepages-")
-    if value and is_in_bytes:
-        return _format_bytes(value, round_up=round_up)
-    return str(value)
+    if not (value and _is_in_bytes(resource)):
+        return str(value)
+    text = _format_bytes(value, round_up=round_up)
+    if value < _LONG_IN_MEBIBYTES or not text.endswith("Mi") or text.endswith("00Mi"):
+        return text
+    tenths, rest = divmod(value * 10, _GIBIBYTE)
+    whole, tenth = divmod(tenths + (round_up and rest > 0), 10)
+    return f"{whole}.{tenth}Gi" if tenth else f"{whole}Gi"
+
+
+def _is_in_bytes(resource: str) -> bool:
+    return resource in ("memory", "storage", "ephemeral-storage") or resource.startswith("hugepages-")
 
 
 def _format_bytes(value: int, *, round_up: bool) -> str:
