@@ -40,7 +40,7 @@ def command(*, pick: str | None, should_apply: bool, yes: bool, force: bool, **o
     query = build_query(options)._replace(all_fixes=True)
     source = build_source(options, query.target.namespace)._replace(target=query.target)
     view, client = load_with_client(source, show_progress_bar)
-    result = select_findings(why(view, query), options)
+    result = select_findings(why(view, query), options)._replace(is_applying=should_apply)
     if pick:
         result = result.with_only_fix(pick)
     output.print_result(result, options["output_format"], all_nodes=options["all_nodes"])

@@ -148,6 +148,8 @@ def _build_fix_blocks(result: WhyResult, proposals: "Sequence[Proposal]") -> lis
         return [fix_list]
 
     fix_list = fixes.build_fix_list(proposals, is_choice=True)
+    if result.is_applying:
+        return [fix_list]
     if not result.supports_apply:
         return [replace(fix_list, next_step=Paragraph("To apply a fix:", command))]
     return [

@@ -36,6 +36,8 @@ class WhyResult(NamedTuple):
     lists_all_fixes: bool
     # Whether the command takes --pick and --apply.
     supports_apply: bool = True
+    # Whether the command has --apply already, and needs no hint on it.
+    is_applying: bool = False
     # The values of --verdict, and the number of findings that had another verdict.
     verdicts: Collection[Verdict] = ()
     left_out_count: int = 0
