@@ -9,6 +9,7 @@ from msgspec import structs
 
 from unpend.delivery.kubectl.command_lines import build_kubectl_commands
 from unpend.delivery.kubectl.deliver import deliver_by_kubectl
+from unpend.fixes.moves.quotas import RETRY_DELAY
 from unpend.fixes.proposal import Proposal
 from unpend.forecasts.cluster_after import ClusterAfter
 from unpend.model.fixes import Change, Delivery, reference_to
@@ -16,7 +17,7 @@ from unpend.sources.config_files import ConfigFiles
 from unpend.sources.helm.releases import ChartInput
 from unpend.sources.helm.user_values import ValuesFiles
 from unpend.sources.helm.values import HelmValues, build_set_flags, list_assignments
-from unpend.text.notes import NoteKind
+from unpend.text.notes import Note, NoteKind
 
 # A workload's files seldom hold these, so a change of one is made to the cluster.
 _CLUSTER_KINDS = ("Namespace", "Node", "Pod")
@@ -40,9 +41,10 @@ def deliver_to_input(
 
     if chart_input:
         from unpend.delivery.helm.values_edit import with_values_edit
-        from unpend.delivery.helm.with_chart import find_values_for_fix
+        from unpend.delivery.helm.with_chart import find_values_for_fix, list_changes_outside_chart
 
         if overlay := find_values_for_fix(proposal, view, chart_input):
+            commands = build_kubectl_commands(list_changes_outside_chart(proposal, view, chart_input), view)
             proposal = replace(proposal, delivery=Delivery("helm", commands, overlay.values))
             proposal = with_values_edit(proposal, ValuesFiles(config_files.values), overlay, lambda _key: True)
             # `check` shows the diff, and never writes the file.
@@ -88,7 +90,9 @@ def _list_input_changes(proposal: Proposal) -> list[Change]:
 
 def _with_set_flags(proposal: Proposal, values: HelmValues) -> Proposal:
     flags = shlex.join(build_set_flags(list_assignments(values)))
-    return replace(proposal, lead_in="In the chart's values:", extra_blocks=[("Or as flags:", flags)])
+    # After a command, "or" would read as if the flags took its place too.
+    heading = "The same values as flags:" if proposal.delivery.commands else "Or as flags:"
+    return replace(proposal, lead_in="In the chart's values:", extra_blocks=[(heading, flags)])
 
 
 def _adapt_to_new_objects(proposal: Proposal, after: ClusterAfter) -> Proposal:
@@ -114,5 +118,7 @@ def _adapt_to_new_objects(proposal: Proposal, after: ClusterAfter) -> Proposal:
         for change in proposal.changes
         if change not in simulated_only
     ]
-    adapted = replace(proposal.with_changes(changes), passes_simulation=passes_simulation)
+    # No controller has been refused yet, so none is backing off.
+    side_effects = [note for note in proposal.side_effects if note != Note(RETRY_DELAY)]
+    adapted = replace(proposal.with_changes(changes), passes_simulation=passes_simulation, side_effects=side_effects)
     return adapted.without_side_effects(NoteKind.RECREATION) if recreated else adapted

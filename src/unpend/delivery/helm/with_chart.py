@@ -12,7 +12,7 @@ from unpend.delivery.kubectl.deliver import deliver_by_kubectl
 from unpend.errors import InputError
 from unpend.fixes.proposal import Proposal
 from unpend.model.connection_flags import ConnectionFlags
-from unpend.model.fixes import reference_to
+from unpend.model.fixes import Change, reference_to
 from unpend.model.meta import INSTANCE_LABEL
 from unpend.sources.config_files import ConfigFiles
 from unpend.sources.formats.content import make_printable
@@ -62,10 +62,7 @@ def find_values_for_fix(proposal: Proposal, view: ClusterView, chart_input: Char
     Raises UnrenderableChartError.
     """
     cluster = view.cluster
-    chart, version, release, values = chart_input
-    capabilities = cluster.cached(read_capabilities, view.origin.live_connection)
-    # The values are encoded because a key of the cache must be hashable.
-    search = cluster.cached(_start_search, chart, version, release, msgspec.json.encode(values), capabilities)
+    search = _find_search(view, chart_input)
     renderer = search.renderer
     chart_changes = verification.list_chart_changes(proposal, renderer, cluster)
     desired = verification.build_desired_objects(chart_changes, renderer, cluster)
@@ -79,6 +76,19 @@ def find_values_for_fix(proposal: Proposal, view: ClusterView, chart_input: Char
     if not verification.passes_upgrade_simulation(proposal, renderer, cluster, planned):
         return None
     return renderer.build_overlay(overlay)
+
+
+def list_changes_outside_chart(proposal: Proposal, view: ClusterView, chart_input: ChartInput) -> list[Change]:
+    """What the values of `find_values_for_fix` leave to be done, such as raising a quota."""
+    chart_changes = verification.list_chart_changes(proposal, _find_search(view, chart_input).renderer, view.cluster)
+    return [change for change in proposal.changes if change not in chart_changes]
+
+
+def _find_search(view: ClusterView, chart_input: ChartInput) -> ValuesSearch:
+    chart, version, release, values = chart_input
+    capabilities = view.cluster.cached(read_capabilities, view.origin.live_connection)
+    # The values are encoded because a key of the cache must be hashable.
+    return view.cluster.cached(_start_search, chart, version, release, msgspec.json.encode(values), capabilities)
 
 
 def _deliver_directly(proposal: Proposal, view: ClusterView, reason: str) -> Proposal:
