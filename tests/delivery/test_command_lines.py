@@ -1,8 +1,10 @@
 """The kubectl commands for a rollback, a pile of Jobs and a custom resource."""
 
+import subprocess
+
 import pytest
 
-from tests.support.builders import pod
+from tests.support.builders import pod, workload
 from tests.support.proposals import LOWER_CPU, deployment, make_change, make_view
 from unpend.delivery.kubectl.command_lines import build_kubectl_commands
 from unpend.model.fixes import Change, Reference
@@ -37,6 +39,18 @@ def test_a_paused_deployment_is_patched_since_kubectl_would_refuse_the_undo():
 def test_a_pile_of_jobs_is_deleted_in_one_line():
     changes = [Change("delete", Reference("batch/v1", "Job", "shop", name)) for name in "ab"]
     assert build_kubectl_commands(changes, make_view()) == ["kubectl -n shop delete job/a job/b --ignore-not-found"]
+
+
+@pytest.mark.parametrize("shell", [["sh"], ["bash", "-o", "pipefail"]])
+@pytest.mark.parametrize(("running_pods", "output"), [("", "deleted\n"), ("pod/run-x", "")])
+def test_a_cron_jobs_run_is_not_deleted_if_it_has_started_since(shell, running_pods, output):
+    job, waiting = workload("Job", "run")
+    owner = {"apiVersion": "batch/v1", "kind": "CronJob", "name": "nightly", "uid": "1", "controller": True}
+    job["metadata"]["ownerReferences"] = [owner]
+    [command] = build_kubectl_commands([make_change(job, action="delete")], make_view(job, waiting))
+    kubectl = f'kubectl() {{ if [ "$3" = get ]; then printf %s "{running_pods}"; else echo deleted; fi; }}'
+    result = subprocess.run([*shell, "-c", f"{kubectl}; {command}"], capture_output=True, text=True, check=False)
+    assert (result.stdout, result.returncode) == (output, int(not output))
 
 
 def test_an_operator_has_restarted_before_its_job_is_deleted():

@@ -8,7 +8,8 @@ from unpend.applying.change_detection import ObjectChangedError
 from unpend.applying.journal import Journal
 from unpend.applying.object_client import Document, ObjectClient
 from unpend.applying.object_diff import hide_quoted_secrets
-from unpend.delivery.kubectl.command_lines import build_kubectl_commands, find_live_object, format_kubectl
+from unpend.cluster.references import find_object
+from unpend.delivery.kubectl.command_lines import build_kubectl_commands, format_kubectl
 from unpend.errors import ClusterError
 from unpend.model.fixes import Change, Reference
 from unpend.model.patches import PatchOperation
@@ -50,7 +51,7 @@ class ApplyContext:
         live = self.client.fetch(target)
         if live is None:
             raise ObjectChangedError(target, "been deleted")
-        simulated = find_live_object(self.view.cluster, target)
+        simulated = find_object(self.view.cluster, target)
         if simulated and not change_detection.matches_simulated_object(live, simulated):
             raise ObjectChangedError(target)
         return live

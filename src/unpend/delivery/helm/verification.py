@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from unpend.cluster.cluster import Cluster
+from unpend.cluster.references import find_object
 from unpend.delivery.helm.documents import find_drifted_fields, merge_three_way, name_field, undo_random_changes
-from unpend.delivery.kubectl.command_lines import find_live_object, find_patched_object
+from unpend.delivery.kubectl.command_lines import find_patched_object
 from unpend.fixes.proposal import Proposal
 from unpend.model.documents import to_document
 from unpend.model.fixes import Change, Reference, reference_to
@@ -39,7 +40,7 @@ def build_desired_objects(chart_changes: list[Change], renderer: ChartRenderer, 
     desired: RenderedObjects = {}
     patched: dict[Reference, ObjectDocument] = {}
     for change in chart_changes:
-        if live := find_live_object(cluster, change.object):
+        if live := find_object(cluster, change.object):
             key, unchanged = renderer.key_of(change.object), to_document(live)
             patched[change.object] = apply_patch(patched.get(change.object, unchanged), change.patch or ())
             desired[key] = merge_three_way(unchanged, patched[change.object], renderer.baseline[key])
@@ -66,7 +67,7 @@ def passes_upgrade_simulation(
     upgrade = []
     live_objects = dict(list_live_objects(renderer.baseline, cluster))
     # Of the custom resources, the simulation knows only the one that the fix is for.
-    live_objects |= {renderer.key_of(target): live for target in changed if (live := find_live_object(cluster, target))}
+    live_objects |= {renderer.key_of(target): live for target in changed if (live := find_object(cluster, target))}
     for key, live in live_objects.items():
         target = reference_to(live)
         # Helm patches no hook. What is left of an earlier run bears on nothing, unless the fix is for it.

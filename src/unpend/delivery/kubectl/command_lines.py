@@ -11,7 +11,7 @@ from unpend.cluster.references import find_object
 from unpend.model.fixes import Change, Reference
 from unpend.model.kinds import ALL_KINDS
 from unpend.model.meta import ApiObject
-from unpend.model.objects.workloads import Deployment
+from unpend.model.objects.workloads import Deployment, Job
 from unpend.model.patches import PatchOperation, parse_json_pointer
 from unpend.text.notes import to_compact_json
 from unpend.view import ClusterView
@@ -39,8 +39,9 @@ def build_kubectl_commands(changes: Sequence[Change], view: ClusterView, to_revi
     for (deletes_jobs, namespace), run in groupby(changes, _classify_change):
         kubectl = partial(format_kubectl, view, namespace=namespace)
         if deletes_jobs:
-            names = (to_kubectl_name(change.object) for change in run)
-            commands.append(kubectl("delete", *names, "--ignore-not-found"))
+            jobs = [change.object for change in run]
+            deletion = kubectl("delete", *map(to_kubectl_name, jobs), "--ignore-not-found")
+            commands.append(_unless_started(deletion, jobs, view.cluster, kubectl))
             continue
         for change in run:
             if to_revision is not None and _can_be_rolled_back(change, view.cluster):
@@ -65,14 +66,9 @@ def format_kubectl(view: ClusterView, *arguments: str, namespace: str | None) ->
     return shlex.join(["kubectl", *(word for flag, value in flags if value for word in (flag, value)), *arguments])
 
 
-def find_live_object(cluster: Cluster, target: Reference) -> ApiObject | None:
-    """None if the object does not exist, or is of a kind that unpend does not read."""
-    return find_object(cluster, target)
-
-
 def find_patched_object(cluster: Cluster, change: Change) -> ApiObject | None:
     """The live object whose content the change alters, whether in place or by recreating it."""
-    return find_live_object(cluster, change.object) if change.patch else None
+    return find_object(cluster, change.object) if change.patch else None
 
 
 def to_kubectl_name(target: Reference) -> str:
@@ -100,9 +96,29 @@ def list_wait_flags(target: Reference) -> list[str]:
     return ["--wait=false"] if target.kind == "Pod" else []
 
 
+def list_rollout_wait_arguments(workload: Reference) -> list[str]:
+    return ["rollout", "status", to_kubectl_name(workload), "--timeout=5m"]
+
+
 def _classify_change(change: Change) -> tuple[bool, str | None]:
     """Whether it deletes a Job, of which a CronJob may have piled up hundreds, and in which namespace it acts."""
     return change.action == "delete" and change.object.kind == "Job", change.object.namespace
+
+
+def _unless_started(command: str, targets: Sequence[Reference], cluster: Cluster, kubectl: _CommandFormatter) -> str:
+    """The command fails instead if a CronJob's Job that was waiting runs by the time that it is pasted."""
+    names = [target.name for target in targets if _is_waiting_run(cluster, find_object(cluster, target))]
+    if not names:
+        return command
+    selectors = ("-l", f"job-name in ({','.join(names)})", "--field-selector=status.phase=Running")
+    get_running_pods = kubectl("get", "pods", *selectors, "-o", "name")
+    return f"! {get_running_pods} | sed 's/$/ has started since: ask unpend again/' | grep . >&2 && {command}"
+
+
+def _is_waiting_run(cluster: Cluster, job: ApiObject | None) -> bool:
+    if not (isinstance(job, Job) and job.controller and job.controller.kind == "CronJob"):
+        return False
+    return all(pod.status.phase != "Running" for pod in cluster.pods_of(job))
 
 
 def _can_be_rolled_back(change: Change, cluster: Cluster) -> bool:
@@ -112,7 +128,7 @@ def _can_be_rolled_back(change: Change, cluster: Cluster) -> bool:
     """
     if change.action != "patch" or change.object.kind not in _KINDS_WITH_REVISIONS:
         return False
-    live = find_live_object(cluster, change.object)
+    live = find_object(cluster, change.object)
     if isinstance(live, Deployment) and live.spec.paused:
         return False
     return any(map(_is_in_template, change.patch or ()))
@@ -134,7 +150,7 @@ def _format_rollback(change: Change, revision: int, kubectl: _CommandFormatter) 
 def _format_awaited_restart(workload: Reference, kubectl: _CommandFormatter) -> str:
     """Until an operator has restarted, it would make what is deleted next from its old settings again."""
     name = to_kubectl_name(workload)
-    return f"{kubectl('rollout', 'restart', name)} && {kubectl('rollout', 'status', name, '--timeout=5m')}"
+    return f"{kubectl('rollout', 'restart', name)} && {kubectl(*list_rollout_wait_arguments(workload))}"
 
 
 def _format_change(change: Change, cluster: Cluster, kubectl: _CommandFormatter) -> str:
@@ -151,9 +167,9 @@ def _format_change(change: Change, cluster: Cluster, kubectl: _CommandFormatter)
         case "recreate":
             from unpend.delivery.kubectl.recreation import format_recreation
 
-            return format_recreation(
-                change, cluster, kubectl, name=name, cascade_flags=list_cascade_flags(change.object)
-            )
+            flags = list_cascade_flags(change.object)
+            recreation = format_recreation(change, cluster, kubectl, name=name, cascade_flags=flags)
+            return _unless_started(recreation, [change.object], cluster, kubectl)
     return kubectl("rollout", "restart", name)
 
 

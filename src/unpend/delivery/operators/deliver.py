@@ -9,7 +9,7 @@ from unpend.agents.agent_types import OperatorAgent
 from unpend.agents.operator_fixes import OperatorFix, PolicyFix, SettingsFix, UpgradeFix
 from unpend.agents.setting_fields import SettingValues
 from unpend.catalog.operator_profiles import OperatorSetting
-from unpend.delivery.kubectl.command_lines import build_kubectl_commands
+from unpend.delivery.kubectl.command_lines import build_kubectl_commands, format_kubectl, list_rollout_wait_arguments
 from unpend.delivery.kubectl.deliver import deliver_by_kubectl
 from unpend.delivery.managers import find_manager
 from unpend.fixes.proposal import Proposal
@@ -71,6 +71,10 @@ class _OperatorDelivery:
         # The operator makes its next Job from the new settings.
         deletions = [Change("delete", change.object) for change in recreations]
         commands_after = build_kubectl_commands([*restarts, *deletions], self._view)
+        if deletions and not restarts and any(setting.flag for setting in values) and not isinstance(agent.owner, Pod):
+            # A new flag rolls the operator. Until that is done, its old pod would make the same Job again.
+            wait = list_rollout_wait_arguments(reference_to(agent.owner))
+            commands_after.insert(0, format_kubectl(self._view, *wait, namespace=agent.owner.namespace))
 
         if manager and (manager.category == "gitops" or (release and manager.category != "helm")):
             return replace(
