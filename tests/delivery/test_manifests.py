@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support.builders import node
+from tests.support.builders import node, pod
 from tests.support.proposals import CPU_PATH, LOWER_CPU, deliver, deployment, make_change
 from unpend.delivery.helm import with_chart
 from unpend.errors import InputError
@@ -39,6 +39,7 @@ spec:
               cpu: 0.5  # measured
         - name: proxy
 """
+OVERWRITES = "kubectl apply also overwrites what differs in the cluster"
 ARGO = {"annotations": {"argocd.argoproj.io/tracking-id": "shop:apps/Deployment:shop/web"}}
 FLUX = {"labels": {"helm.toolkit.fluxcd.io/name": "web"}}
 RELEASE = {"annotations": {"meta.helm.sh/release-name": "web"}}
@@ -79,7 +80,8 @@ def test_a_container_is_found_by_name_and_only_its_value_changes():
     label = make_change(node("n"), [{"op": "add", "path": "/metadata/labels/a", "value": "b"}])
     result = deliver_to_file(WEB, other_changes=[label])
     assert result.edits[0].after.decode() == WEB.replace("0.5", "50m")
-    assert (result.fix.delivery.kind, result.lead_in, result.fix.side_effects) == ("manifest", "In web.yaml:", [])
+    assert (result.fix.delivery.kind, result.lead_in) == ("manifest", "In web.yaml:")
+    assert result.fix.side_effects == [f"{OVERWRITES}: env of Deployment web."]
     assert "hunter2" not in result.fix.delivery.diff
     assert result.fix.delivery.commands == [
         "kubectl -n shop apply -f web.yaml",
@@ -124,6 +126,25 @@ def test_the_rest_of_the_file_is_simulated_too():
     assert {"op": "replace", "path": "/spec/replicas", "value": 9} in simulated[0].patch
     assert (result.fix.delivery.kind, result.edits) == ("kubectl", ())
     assert "differs from the cluster" in result.fix.side_effects[0]
+
+
+def test_what_the_apply_overwrites_is_named_for_every_object_of_the_file():
+    hotfixed = deployment(name="api")
+    hotfixed["spec"]["template"]["spec"]["containers"][0]["image"] = "example.invalid/api:hotfix"
+    written = deployment(name="api") | {"apiVersion": "apps/v1"}
+    Path("web.yaml").write_text(f"{WEB.replace('replicas: 2', 'replicas: 1')}---\n{json.dumps(written)}\n")
+    [result] = deliver([deployment(), hotfixed], config_files=ConfigFiles(manifests=("web.yaml",)))
+    [warning] = result.fix.side_effects
+    fields = "replicas of Deployment web (from 2 to 1), env of Deployment web and image of Deployment api"
+    assert warning == f"{OVERWRITES}: {fields}."
+
+
+def test_under_gitops_a_pod_is_deleted_only_after_the_sync():
+    result = deliver_to_file(WEB, deployment(ARGO), other_changes=[make_change(pod("web-0"), action="delete")])
+    assert [command.split()[0] for command in result.fix.delivery.commands] == ["git"]
+    [(heading, command)] = result.extra_blocks
+    assert heading == "Only when Argo CD Application shop has applied that:"
+    assert "delete pod/web-0" in command
 
 
 def test_another_spelling_is_not_simulated_as_a_rollout():

@@ -32,6 +32,9 @@ def apply_to_files(proposal: Proposal, *, yes: bool) -> int:
             with _explain_failure(edit):
                 _save_and_replace(edit, entry, journal)
         _print_deploy_commands(proposal.fix.delivery.commands)
+        for heading, text in proposal.extra_blocks:
+            console.print_lines(heading)
+            console.print_indented(text.splitlines())
     return 0
 
 

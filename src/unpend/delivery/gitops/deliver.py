@@ -6,8 +6,10 @@ from unpend.delivery.editing.diffs import format_unified_diff
 from unpend.delivery.editing.errors import UneditableError
 from unpend.delivery.gitops.embedded_values import EmbeddedValues
 from unpend.delivery.gitops.values_edit import edit_embedded_values
+from unpend.delivery.helm.verification import split_around
 from unpend.delivery.kubectl.command_lines import build_kubectl_commands
 from unpend.delivery.kubectl.deliver import with_manager_warnings
+from unpend.delivery.manifests.after_sync import with_steps_after_sync
 from unpend.delivery.manifests.deliver import EditableManifests, format_apply_command, format_commit_command
 from unpend.fixes.proposal import Proposal
 from unpend.model.fixes import Delivery, reference_to
@@ -32,17 +34,15 @@ def deliver_in_embedded_values(
     if written.kind != "HelmRelease":
         apply_command = format_apply_command(files, written, str(written.namespace or "") or None, view)
     subject = reference_to(proposal.configured_object)
-    direct_changes = [change for change in proposal.changes if change.object != subject]
-    commands = [
-        apply_command or format_commit_command(edits, proposal.title),
-        *build_kubectl_commands(direct_changes, view),
-    ]
+    before, after = split_around(proposal.changes, [change for change in proposal.changes if change.object == subject])
+    commands = [apply_command or format_commit_command(edits, proposal.title), *build_kubectl_commands(before, view)]
+    proposal = with_steps_after_sync(proposal, after, embedded.title, view)
 
     notes = [f"The change takes effect when {embedded.title} is synced; if that is kept in Git, commit and push it."]
     if any(change.action == "recreate" and change.object == subject for change in proposal.changes):
         notes.append(f"The sync fails until {subject} is deleted, since the field is immutable.")
     return replace(
-        with_manager_warnings(proposal, view, direct_changes).with_side_effects(*notes),
+        with_manager_warnings(proposal, view, [*before, *after]).with_side_effects(*notes),
         delivery=Delivery("manifest", commands, overlay.values, "".join(map(format_unified_diff, edits))),
         lead_in=f"In the values of {embedded.title}:",
         edits=edits,

@@ -1,24 +1,27 @@
 """Delivers a fix as edits of the manifests of the objects that it changes."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from msgspec import structs
 
+from unpend.cluster.references import find_object
 from unpend.delivery.editing.diffs import format_unified_diff
 from unpend.delivery.editing.errors import UneditableError
 from unpend.delivery.kubectl.command_lines import build_kubectl_commands, find_patched_object, format_kubectl
 from unpend.delivery.kubectl.deliver import deliver_by_kubectl, with_manager_warnings
 from unpend.delivery.managers import ObjectManager, find_manager
+from unpend.delivery.manifests.after_sync import with_steps_after_sync
+from unpend.delivery.manifests.drift import name_overwritten_fields
 from unpend.delivery.manifests.kustomization import Kustomization
 from unpend.delivery.manifests.plain_files import PlainManifests
 from unpend.delivery.manifests.rebase import predict_apply_result, rebase_patch
 from unpend.fixes.proposal import FileEdit, Proposal
 from unpend.model.documents import to_document
-from unpend.model.fixes import Change, Delivery, reference_to
+from unpend.model.fixes import Change, Delivery, Reference, reference_to
 from unpend.model.patches import PatchOperation, apply_patch, compute_patch
 from unpend.sources.manifests.files import ManifestObject
 from unpend.text.english import format_list
@@ -55,7 +58,15 @@ def deliver_in_manifests(proposal: Proposal, files: EditableManifests, view: Clu
         raise UneditableError("it differs from the cluster in other ways, and with those the fix does not work")
 
     edits = files.build_edits(patches)
-    commands = _list_commands(steps, files, view)
+    synced = next((step for step in steps if step.gitops_manager and step.change.action == "patch"), None)
+    wait_position = steps.index(synced) if synced else len(steps)
+    commands = _list_commands(steps[:wait_position], files, view)
+    if synced and synced.gitops_manager:
+        later = [step.change for step in steps[wait_position:] if not _is_left_to_sync(step)]
+        proposal = with_steps_after_sync(proposal, later, synced.gitops_manager.title, view)
+    if overwritten := list(_name_overwritten_fields(steps[:wait_position], files, view)):
+        names = format_list(overwritten)
+        proposal = proposal.with_side_effects(f"kubectl apply also overwrites what differs in the cluster: {names}.")
     managers = [step.gitops_manager for step in steps if step.gitops_manager]
     if managers:
         commands.insert(0, format_commit_command(edits, proposal.title))
@@ -112,11 +123,32 @@ def _predict_effect(change: Change, live: dict[str, Any], edited_manifest: dict[
     return structs.replace(change, patch=list(compute_patch(live, result)))
 
 
+def _is_left_to_sync(step: _Step) -> bool:
+    return step.gitops_manager is not None and step.change.action != "recreate"
+
+
+def _name_overwritten_fields(steps: Sequence[_Step], files: EditableManifests, view: ClusterView) -> Iterator[str]:
+    """Looks at each object of a file or a kustomization, since kubectl applies them all."""
+    for step in steps:
+        if not step.written or step.change.action != "patch":
+            continue
+        namespace = step.change.object.namespace
+        for applied in files.describe_apply(step.written)[1]:
+            api_version = str(applied.get_field("apiVersion"))
+            target = Reference(api_version, applied.kind, str(applied.namespace or namespace), str(applied.name))
+            if not (live := find_object(view.cluster, target)):
+                continue
+            manifest, document = applied.manifest, to_document(live)
+            for own in (other for other in steps if other.written is applied):
+                manifest, document = apply_patch(manifest, own.patch), apply_patch(document, own.change.patch or ())
+            yield from name_overwritten_fields(target, manifest, document)
+
+
 def _list_commands(steps: Sequence[_Step], files: EditableManifests, view: ClusterView) -> list[str]:
     commands: list[str] = []
     for step in steps:
         change = step.change
-        if step.gitops_manager and change.action != "recreate":
+        if _is_left_to_sync(step):
             continue
         apply_command = None
         if step.written and change.action == "patch":

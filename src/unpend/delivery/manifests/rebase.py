@@ -90,6 +90,8 @@ def _translate_operation(operation: PatchOperation, live: object, manifest: obje
     live_path, value = parse_json_pointer(operation["path"]), operation.get("value")
     if operation["op"] == "add" and isinstance(value_at(live, live_path[:-1]), list):
         list_path = _translate_path(live_path[:-1], live, manifest)
+        if not isinstance(value_at(manifest, list_path), list | None):
+            raise UneditableError(f"its {to_json_pointer(list_path)} is no list")
         if value not in (value_at(manifest, list_path) or ()):
             yield make_append_operation(manifest, list_path, value)
         return
