@@ -74,12 +74,15 @@ def describe_success(target: FixTarget, result: SimulationResult) -> str:
     ]
     if not placements and not state.limits and any(pod.status.phase == "Running" for pod in state.deleted):
         return "the old pods stop, and the new ones can then start on the nodes that they have"
+    if not placements and state.has_separate_replacements:
+        return "each pod that is replaced fits its node again"
     if not placements:
         return "the pods that ran before stay, and none waits any more"
     text = _describe_placements(state, len(placements))
     if state.limits and any(pod.spec.node_name for pod in state.deleted):
         text += ", and the rollout finishes"
-    if tightest := _describe_tightest_resource(state, placements, _find_present_pod(target)):
+    present_pod = target.observed_pod or read_template_pod(target.subject)
+    if tightest := _describe_tightest_resource(state, placements, present_pod):
         text += f"; {tightest}"
     if not result.exhaustive:
         text += "; a sample of the possible orders was tried"
@@ -112,10 +115,6 @@ def _describe_tightest_resource(state: RolloutState, placements: list[tuple[Pod,
         return None
     _, resource, node = min([margin for margin in margins if margin[1] in changed] or margins)
     return describe_spare_amount(resource, free.amount_on(resource, node), state.cluster.nodes[node].name)
-
-
-def _find_present_pod(target: FixTarget) -> Pod:
-    return target.observed_pod or read_template_pod(target.subject)
 
 
 def _list_changed_resources(old_pod: Pod, new_pod: Pod) -> set[str]:

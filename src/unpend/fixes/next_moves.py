@@ -20,7 +20,7 @@ from unpend.fixes.moves import (
 )
 from unpend.fixes.moves.move import ANY_MOVE_BOUND, DeferredMoves, Impact, LowerBound, Move, StuckPod, defer
 from unpend.fixes.moves.new_capacity import pools
-from unpend.model.fixes import RISKS, Risk
+from unpend.model.fixes import max_risk
 from unpend.model.objects.nodes import CORDON_TAINT
 from unpend.scheduling import blockers
 from unpend.scheduling.blockers import Blocker
@@ -147,7 +147,7 @@ def _combine_moves(stuck: StuckPod, group: BlockedNodes, to_remove: list[Blocker
 def _estimate_bound(stuck: StuckPod, group: BlockedNodes, to_remove: list[Blocker]) -> LowerBound:
     """Finds a bound quickly, so that the far groups of a large cluster are seldom looked at."""
     bounds = [_estimate_bound_for_blocker(stuck, group, blocker) for blocker in to_remove]
-    risk: Risk = max((bound.risk for bound in bounds), key=RISKS.index, default="low")
+    risk = max_risk(*(bound.risk for bound in bounds))
     impact = max((bound.impact for bound in bounds), default=Impact.CORRECTION)
     return LowerBound(risk, sum(bound.cost for bound in bounds), impact)
 

@@ -10,6 +10,7 @@ from unpend.diagnosis.starting.kubelet_refusals import predict_kubelet_refusal
 from unpend.forecasts.cluster_after import ClusterAfter
 from unpend.model.meta import OwnerReference
 from unpend.model.objects.pods import Pod
+from unpend.simulation.admission.quotas import ObjectQuotaError
 from unpend.simulation.replica_group import ReplicaGroup
 from unpend.simulation.volumes import VolumeWait
 from unpend.text.english import format_count
@@ -96,9 +97,12 @@ def _diagnose_missing_pods(after: ClusterAfter, group: ReplicaGroup) -> Finding 
     if error is None or subject is None:
         return None
     missing = len(state.not_created) if state else group.new_pod_count
-    from unpend.diagnosis.not_created.present_quotas import describe_refusal
+    clause = str(error)
+    # A refusal of other objects than pods has its figures already.
+    if state and state.not_created and not isinstance(error, ObjectQuotaError):
+        from unpend.diagnosis.not_created.present_quotas import describe_refusal
 
-    clause = describe_refusal(error, state.not_created[0]) if state and state.not_created else str(error)
+        clause = describe_refusal(error, state.not_created[0])
     cause = Cause.from_sentence(f"{format_count(missing, 'pod')} cannot be created: {clause}.")
     finding = make_workload_finding(after.view.cluster, subject, "not-created", cause)
     return finding.with_blockers([DescribedBlocker(error.code, clause)])

@@ -241,7 +241,7 @@ def _list_daemon_set_states(update: WorkloadUpdate, cluster: Cluster) -> Iterato
     state = daemon_sets.build_start_state(update, cluster, keeps_nodes=True)
     update.target.check_new_pods(state, update.updated)
     # The first state has what each node has to spare at the tightest moment, when it holds both of its pods.
-    yield state._replace(replacements=(), superseded=())
+    yield state._replace(replacements=(), superseded=(), has_separate_replacements=bool(state.replacements))
     for replacement in state.replacements:
         yield RolloutState(cluster, replacements=(replacement,), uses_surge=state.uses_surge)
 

@@ -31,6 +31,8 @@ class RolloutState(NamedTuple):
     # The claims for which a quota has no room, and its refusal. A pod that needs one of them is not created.
     refused_claims: frozenset[str] = frozenset()
     claim_error: AdmissionError | None = None
+    # Whether a DaemonSet's running pods are replaced too, each in a state of its own.
+    has_separate_replacements: bool = False
 
     # A Deployment's rolling update, and the pods of its older revisions. None stands for one that is never created.
     limits: RolloutLimits | None = None

@@ -7,6 +7,7 @@ import pytest
 from tests.fixes.helpers import list_actions
 from tests.support.builders import api_object, node, outcomes, owned_by, storage_class, workload
 from tests.support.quota_builders import exceeded, limit_range, quota, refusal
+from tests.support.revision_builders import WELL, revision, rollout
 
 NODE = node("a", {"tier": "web"})
 MISSPELT = {"nodeSelector": {"tier": "Web"}}
@@ -121,3 +122,13 @@ def test_check_counts_the_replica_set_of_an_update(unpend, dump):
     ran = unpend("check", "-f", update, "--from", cluster, "-o", "json")
     assert outcomes(ran)["p"][2] == "no"
     assert f"{REPLICA_SETS}, which would have to be 2" in ran.out
+
+
+def test_a_fix_that_only_replaces_a_daemon_sets_pods_does_not_say_that_they_stay(entry):
+    status = {"desiredNumberScheduled": 1, "currentNumberScheduled": 1, "numberReady": 1, "updatedNumberScheduled": 0}
+    strategy = {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}
+    agent = rollout("DaemonSet", revision(WELL), revision(tag="2"), status=status, updateStrategy=strategy)
+    full = quota({"requests.memory": ("1Gi", "512Mi")})
+    fixes = entry(*agent, full, refusal(exceeded("requests.memory", "1Gi", "1Gi", "512Mi"), "DaemonSet"))["fixes"]
+    checked = {fix["title"].split()[0]: fix["checked"] for fix in fixes}
+    assert checked["Raise"] == "each pod that is replaced fits its node again"

@@ -37,7 +37,7 @@ def defer_pod_security_moves(target: FixTarget, error: PodSecurityError) -> Iter
     yield defer(_SETTINGS_BOUND, suggest_security_settings(target, error))
     # Beside another change, it would only repeat each fix in a worse form.
     if error.is_of_present_template or not error.is_curable:
-        yield defer(_LOWER_LEVEL_BOUND, suggest_lower_level(target, error))
+        yield defer(_LOWER_LEVEL_BOUND, _suggest_lower_level(target, error))
 
 
 def suggest_security_settings(target: FixTarget, error: PodSecurityError) -> Iterator[Move]:
@@ -60,7 +60,7 @@ def suggest_security_settings(target: FixTarget, error: PodSecurityError) -> Ite
     )
 
 
-def suggest_lower_level(target: FixTarget, error: PodSecurityError) -> Iterator[Move]:
+def _suggest_lower_level(target: FixTarget, error: PodSecurityError) -> Iterator[Move]:
     """Yields each looser level, the stricter one first. The search lists only the first that works."""
     namespace = target.cluster.get(Namespace, target.subject.namespace)
     if namespace is None:

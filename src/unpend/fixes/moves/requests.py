@@ -179,10 +179,10 @@ def _describe_side_effects(pod: Pod, resource: str, peaks: dict[str, int | None]
 
 def _loses_qos(pod: Pod, resource: str) -> bool:
     """Whether a cut of this resource takes the pod out of the QoS class Guaranteed."""
-    return resource != "ephemeral-storage" and all(map(is_guaranteed, pod.spec.containers))
+    return resource != "ephemeral-storage" and all(map(_is_guaranteed, pod.spec.containers))
 
 
-def is_guaranteed(container: Container) -> bool:
+def _is_guaranteed(container: Container) -> bool:
     requests = container.resources.requests
     limits = container.resources.limits or {}
     return all(resource in requests and requests[resource] == limits.get(resource) for resource in ("cpu", "memory"))

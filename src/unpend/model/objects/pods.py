@@ -69,7 +69,7 @@ class Lifecycle(ApiStruct, frozen=True):
     post_start: ApiStruct | None = None
 
 
-class Capabilities(ApiStruct, frozen=True):
+class LinuxCapabilities(ApiStruct, frozen=True):
     """The Linux capabilities that a container gains and gives up."""
 
     add: tuple[str, ...] | None = None
@@ -90,7 +90,7 @@ class SecurityContext(ApiStruct, frozen=True):
 
     privileged: bool | None = None
     allow_privilege_escalation: bool | None = None
-    capabilities: Capabilities | None = None
+    capabilities: LinuxCapabilities | None = None
     run_as_non_root: bool | None = None
     run_as_user: int | None = None
     seccomp_profile: SecurityProfile | None = None

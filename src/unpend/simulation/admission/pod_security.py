@@ -130,10 +130,10 @@ def _has_trait(template: Mapping[str, Any], trait: PodTrait) -> bool:
 
 
 def _find_forbidden_values(rule: Rule, template: Mapping[str, Any], containers: _Containers) -> Iterator[Violation]:
-    places: list[tuple[FieldPath, object, str]] = [((), template, rule.pod_field)] if rule.pod_field else []
+    fields: list[tuple[FieldPath, object, str]] = [((), template, rule.pod_field)] if rule.pod_field else []
     if rule.container_field:
-        places += [(start, container, rule.container_field) for start, container in containers]
-    for start, content, field in places:
+        fields += [(start, container, rule.container_field) for start, container in containers]
+    for start, content, field in fields:
         for path, value in _find_fields(content, field.split(), start):
             if not re.fullmatch(rule.allowed, value if isinstance(value, str) else json.dumps(value)):
                 yield Violation(

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from unpend.cluster.cluster import Cluster
-from unpend.cluster.node_sets import NodeIndex, NodeSet, union
+from unpend.cluster.node_sets import NodeIndex, NodeSet
 from unpend.model.objects.nodes import Toleration
 from unpend.model.objects.pods import NodeAffinity, Pod
 from unpend.model.objects.workloads import PodController
@@ -51,7 +51,7 @@ def find_selected_nodes(pod: Pod, nodes: NodeIndex) -> NodeSet:
 
 def find_daemon_nodes(pod: Pod, nodes: NodeIndex) -> NodeSet:
     """The nodes for which a pod of this template is created. Resources and ports play no part."""
-    tainted = union(group for group, _ in nodes.group_by_untolerated_taints(_list_tolerations(pod)))
+    tainted = nodes.find_untolerated(_list_tolerations(pod))
     return find_selected_nodes(pod, nodes) & ~tainted
 
 

@@ -42,11 +42,8 @@ def list_copies(
 ) -> Iterator[PoolEdit]:
     """Yields copies of the pool that may take the pod. `edits` are its own, and `options` those of all pools."""
     pools, pool = stuck.view.pools, option.pool_status
-    if (
-        pool.spec.platform not in MANAGED_CLOUDS
-        or pool.spec.control_plane
-        or does_platform_choose_machines(pools, pool)
-    ):
+    is_managed_worker_pool = pool.spec.platform in MANAGED_CLOUDS and not pool.spec.control_plane
+    if not is_managed_worker_pool or does_platform_choose_machines(pools, pool):
         return
     if edits and pool.nodes and (edits[0].is_far_larger or would_strand_pods(pools, pool, edits[0])):
         yield _build_copy(pools, pool, edits[0], "large")
@@ -107,11 +104,9 @@ def _find_missing_architecture(stuck: StuckPod, option: ScaleUpOption) -> Requir
     machines = [pools.catalog.find(pool.spec.machine_type or "") for pool in pools.real_pools]
     for blocker in option.filter_blockers:
         wanted = blocker.wanted if isinstance(blocker, NodeAffinityMismatch) else None
-        if (
-            not isinstance(wanted, Requirement)
-            or wanted.key != ARCH_LABEL
-            or stuck.cluster.nodes.match_requirement(wanted)
-        ):
+        if not isinstance(wanted, Requirement) or wanted.key != ARCH_LABEL:
+            continue
+        if stuck.cluster.nodes.match_requirement(wanted):
             continue
         if all(machine and not wanted.accepts(machine.arch) for machine in machines):
             return wanted

@@ -72,9 +72,8 @@ def suggest_pool_changes(stuck: StuckPod, *, autoscaled: bool) -> Iterator[Move]
         edits = list(list_pool_edits(stuck, option))
         for edit in edits:
             yield from _suggest_moves_with_edit(stuck, option, edit)
-        if stuck.may_add_nodes and (
-            not edits or stuck.pod.claim_names or any(edit.change.machine_type for edit in edits)
-        ):
+        may_need_copy = not edits or stuck.pod.claim_names or any(edit.change.machine_type for edit in edits)
+        if stuck.may_add_nodes and may_need_copy:
             yield from _suggest_copies(stuck, option, edits, options)
 
 
