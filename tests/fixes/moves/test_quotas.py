@@ -5,7 +5,7 @@ from copy import deepcopy
 import pytest
 
 from tests.fixes.helpers import list_actions
-from tests.support.builders import api_object, node, outcomes, owned_by, storage_class, workload
+from tests.support.builders import api_object, event, find_object, node, outcomes, owned_by, storage_class, workload
 from tests.support.quota_builders import exceeded, limit_range, quota, refusal
 from tests.support.revision_builders import WELL, revision, rollout
 
@@ -132,3 +132,15 @@ def test_a_fix_that_only_replaces_a_daemon_sets_pods_does_not_say_that_they_stay
     fixes = entry(*agent, full, refusal(exceeded("requests.memory", "1Gi", "1Gi", "512Mi"), "DaemonSet"))["fixes"]
     checked = {fix["title"].split()[0]: fix["checked"] for fix in fixes}
     assert checked["Raise"] == "each pod that is replaced fits its node again"
+
+
+def test_a_rollout_that_a_quota_blocks_is_slow_even_if_an_old_pod_goes_first(entry):
+    old, new = revision(WELL, WELL), revision(tag="2")
+    objects = rollout("Deployment", old, new, strategy={"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}})
+    find_object(objects, "ReplicaSet", "p-h2")["spec"]["replicas"] = 1
+    refused = event(
+        "FailedCreate", f'pods "p-x" is forbidden: {exceeded("pods", "1", "2", "2")}', ("ReplicaSet", "p-h2")
+    )
+    fixes = entry(*objects, quota({"pods": ("2", "2")}), refused)["fixes"]
+    [fix] = [fix for fix in fixes if "maxUnavailable" in fix["title"]]
+    assert "17 minutes" in str(fix["sideEffects"])

@@ -8,10 +8,11 @@ from unpend.applying.object_client import Document
 from unpend.applying.steps.step import ApplyStep, encode_backup
 from unpend.applying.writes import send_write
 from unpend.model.fixes import Change
+from unpend.model.objects.workloads import RESTARTED_AT_ANNOTATION
 from unpend.model.patches import PatchOperation, compute_patch, make_set_operation, parse_json_pointer, value_at
 from unpend.text.secrets import find_secrets_in_patch
 
-_RESTARTED_AT_PATH = ("spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
+_RESTARTED_AT_PATH = ("spec", "template", "metadata", "annotations", RESTARTED_AT_ANNOTATION)
 _KINDS_WITH_IRREVERSIBLE_SPEC = ("Pod", "PersistentVolumeClaim")
 
 

@@ -21,7 +21,7 @@ from unpend.fixes.plans import collect_patch
 from unpend.fixes.proposal import Proposal
 from unpend.model.connection_flags import ConnectionFlags
 from unpend.model.documents import to_document
-from unpend.model.fixes import RISKS, Change, Delivery, Risk, reference_to
+from unpend.model.fixes import Change, Delivery, Risk, max_risk, reference_to
 from unpend.model.patches import apply_patch, compute_patch, parse_json_pointer, value_at
 from unpend.sources.helm.comparison import find_differing_paths, flatten_for_comparison
 from unpend.sources.helm.field_owners import is_applied_server_side
@@ -172,7 +172,7 @@ class _ReleaseRollback:
             delivery=Delivery("helm", [*before, shlex.join(words), *after]),
             lead_in=f"Revision {revision} of {release} holds that template:",
             reconciler=str(release),
-            risk=max(proposal.risk, self._judge_risk(deleted, last, target), key=RISKS.index),
+            risk=max_risk(proposal.risk, self._judge_risk(deleted, last, target)),
         )
 
     def _judge_risk(self, deleted: list[RenderedObjectKey], last: RenderedObjects, target: RenderedObjects) -> Risk:

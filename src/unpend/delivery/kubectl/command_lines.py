@@ -76,7 +76,7 @@ def to_kubectl_name(target: Reference) -> str:
 
     A kind that is not built in has its group too, since two groups may have a kind of one name.
     """
-    group = target.api_version.rpartition("/")[0]
+    group = target.group
     kind = ALL_KINDS.get(target.kind)
     if not group or (kind and kind.group == group):
         return f"{target.kind.lower()}/{target.name}"

@@ -17,6 +17,7 @@ from unpend.model.documents import to_document
 from unpend.model.fixes import Change
 from unpend.model.objects.policies import ResourceQuota
 from unpend.model.patches import FieldPath, PatchError, apply_patch, value_at
+from unpend.model.templates import list_container_paths
 from unpend.simulation.admission.quotas import list_quotas
 from unpend.text.notes import to_compact_json
 
@@ -101,7 +102,7 @@ def _build_unmounting(pod: dict[str, Any], mount_paths: Sequence[str]) -> dict[s
     """A strategic merge patch, which finds a mount by its path. unpend has not read the mounts' positions."""
     mounts = [{"mountPath": path, "$patch": "delete"} for path in mount_paths]
     spec: dict[Any, Any] = {}
-    for path in server_fields.list_container_paths(pod):
+    for path in list_container_paths(pod):
         spec.setdefault(path[1], []).append({"name": value_at(pod, (*path, "name")), "volumeMounts": mounts})
     return {"spec": spec}
 

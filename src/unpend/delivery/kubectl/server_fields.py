@@ -14,7 +14,15 @@ from unpend.cluster.cluster import Cluster
 from unpend.cluster.references import find_object
 from unpend.model.fixes import Reference
 from unpend.model.objects.pods import CONTAINER_LISTS, PREFERRED_AFFINITY_FIELD, REQUIRED_AFFINITY_FIELD
-from unpend.model.patches import FieldPath, PatchOperation, apply_patch, make_remove_operation, value_at
+from unpend.model.patches import (
+    FieldPath,
+    PatchOperation,
+    apply_patch,
+    list_item_paths,
+    make_remove_operation,
+    value_at,
+)
+from unpend.model.templates import list_container_paths
 
 NODE_NAME_PATH = ("spec", "nodeName")
 # In `managedFields`. The scheduler binds a pod without an entry there.
@@ -43,7 +51,7 @@ def without_server_fields(
     if document.get("kind") == "Pod" and not is_pinned_by_author(document):
         paths.append(NODE_NAME_PATH)
     for container_path in list_container_paths(document):
-        mounts = _list_item_paths(document, (*container_path, "volumeMounts"))
+        mounts = list_item_paths(document, (*container_path, "volumeMounts"))
         paths += [path for path in mounts if value_at(document, (*path, "mountPath")) in mount_paths]
     return dict(apply_patch(document, make_removals(path for path in paths if value_at(document, path) is not None)))
 
@@ -84,10 +92,6 @@ def is_pinned_by_author(pod: _Document) -> bool:
     return any(value_at(entry, ("fieldsV1", "f:spec", MANAGED_NODE_NAME)) is not None for entry in entries)
 
 
-def list_container_paths(pod: _Document) -> list[FieldPath]:
-    return [path for field in CONTAINER_LISTS for path in _list_item_paths(pod, ("spec", field))]
-
-
 def _find_pod_path(document: _Document) -> FieldPath:
     return () if document.get("kind") == "Pod" else ("spec", "template")
 
@@ -112,7 +116,7 @@ def _find_items(row: WrittenFields, document: _Document) -> list[FieldPath]:
     return [
         path
         for field, patterns in row.pod_items
-        for path in _list_item_paths(document, (*_find_pod_path(document), "spec", field))
+        for path in list_item_paths(document, (*_find_pod_path(document), "spec", field))
         if all(fnmatchcase(str(value_at(document, (*path, key))), pattern) for key, pattern in patterns.items())
     ]
 
@@ -128,7 +132,7 @@ def _is_mount_known(row: WrittenFields, pod: _Document, items: list[FieldPath], 
     """
     if not items:
         return False
-    has_other_volumes = any(path not in items + removed for path in _list_item_paths(pod, ("spec", "volumes")))
+    has_other_volumes = any(path not in items + removed for path in list_item_paths(pod, ("spec", "volumes")))
     container_count = sum(path not in removed for path in list_container_paths(pod))
     return not (row.yields_to_own_mount and has_other_volumes and container_count > 1)
 
@@ -144,7 +148,7 @@ def _list_flavor_fields(document: _Document, cluster: Cluster, original: _Docume
         if value_at(submitted, ("nodeSelector", key)) is None and value_at(document, path) == value:
             yield path
     admitted_tolerations = value_at(original, (*spec_path, "tolerations")) or ()
-    for path in _list_item_paths(document, (*spec_path, "tolerations")):
+    for path in list_item_paths(document, (*spec_path, "tolerations")):
         toleration = value_at(document, path)
         if toleration in admitted_tolerations and toleration not in (submitted.get("tolerations") or ()):
             yield path
@@ -192,13 +196,8 @@ def _list_merged_label_keys(pod: _Document) -> Iterator[FieldPath]:
 
 
 def _list_terms_with_selectors(pod: _Document) -> Iterator[FieldPath]:
-    yield from _list_item_paths(pod, ("spec", "topologySpreadConstraints"))
+    yield from list_item_paths(pod, ("spec", "topologySpreadConstraints"))
     for affinity_kind in ("podAffinity", "podAntiAffinity"):
-        yield from _list_item_paths(pod, ("spec", "affinity", affinity_kind, REQUIRED_AFFINITY_FIELD))
-        for weighted_path in _list_item_paths(pod, ("spec", "affinity", affinity_kind, PREFERRED_AFFINITY_FIELD)):
+        yield from list_item_paths(pod, ("spec", "affinity", affinity_kind, REQUIRED_AFFINITY_FIELD))
+        for weighted_path in list_item_paths(pod, ("spec", "affinity", affinity_kind, PREFERRED_AFFINITY_FIELD)):
             yield (*weighted_path, "podAffinityTerm")
-
-
-def _list_item_paths(document: _Document, list_path: FieldPath) -> list[FieldPath]:
-    items = value_at(document, list_path) or ()
-    return [(*list_path, position) for position in range(len(items))]

@@ -48,9 +48,7 @@ def find_described_resources(
 ) -> Iterator[DescribedResource]:
     """Yields them in the order of the entries."""
     labels = read_pod_labels(subject)
-    owners = {
-        (owner.api_version.rpartition("/")[0], owner.kind): owner for owner in list_custom_owners(cluster, subject)
-    }
+    owners = {(owner.group, owner.kind): owner for owner in list_custom_owners(cluster, subject)}
     for spec in specs:
         if not spec.pod_labels.items() <= labels.items():
             continue

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from unpend.cluster.cluster import Cluster
 from unpend.diagnosis.changes.differences import Difference, compare_pods, compare_templates
 from unpend.diagnosis.findings import is_recent, time_since
-from unpend.model.meta import ApiObject, find_condition
+from unpend.model.meta import ApiObject, find_condition, get_creation_time
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import ControllerRevision, Deployment, PodController, ReplicaSet
 from unpend.simulation.controllers import revisions
@@ -117,18 +117,13 @@ def _build_history(cluster: Cluster, workload: PodController) -> list[Revision]:
             return [Revision("", workload, (), ()), *history]
         return history
     pods_by_hash = defaultdict(list)
-    for pod in sorted(cluster.pods_of(workload), key=_get_creation_time, reverse=True):
+    for pod in sorted(cluster.pods_of(workload), key=get_creation_time, reverse=True):
         pods_by_hash[revisions.read_pod_hash(pod)].append(pod)
     records = {
         revisions.read_hash(record.name): record for record in revisions.list_controller_revisions(cluster, workload)
     }
     hashes = dict.fromkeys((revisions.find_newest_hash(cluster, workload), *records, *pods_by_hash))
     return [build(key, records.get(key), pods_by_hash[key]) for key in hashes if key]
-
-
-def _get_creation_time(pod: Pod) -> float:
-    created = pod.metadata.creation_timestamp
-    return created.timestamp() if created else 0
 
 
 def _runs_well(cluster: Cluster, pod: Pod) -> bool:

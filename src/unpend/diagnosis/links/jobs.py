@@ -11,10 +11,10 @@ from unpend.diagnosis.links.components import find_components
 from unpend.diagnosis.links.link import Link
 from unpend.diagnosis.templates import read_container_settings
 from unpend.messages.signatures.starting import MISSING_OBJECT_KINDS
-from unpend.model.documents import to_document
 from unpend.model.meta import ApiObject, find_condition
 from unpend.model.objects.workloads import HELM_HOOK_ANNOTATION, Job
 from unpend.model.patches import value_at
+from unpend.model.templates import read_template
 from unpend.text.english import format_list
 from unpend.text.notes import Note
 from unpend.view import ClusterView
@@ -92,7 +92,7 @@ def _index_incomplete_jobs(cluster: Cluster) -> Mapping[tuple[str, str], Sequenc
 
 def _read_job(_: Cluster, job: Job) -> tuple[set[str], set[str]]:
     """The words in its commands, arguments and variables, and the names of the Secrets and ConfigMaps that it reads."""
-    spec = value_at(to_document(job), ("spec", "template", "spec"))
+    spec = value_at(read_template(job), ("spec",))
     words = set()
     for settings in read_container_settings(job).values():
         words.update(

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from unpend.catalog.operator_kinds import OPERATOR_KINDS
 from unpend.cluster.cluster import Cluster
 from unpend.diagnosis.not_created.failed_create import list_pod_controllers
-from unpend.model.meta import ApiObject, ObjectMeta, OwnerReference
+from unpend.model.meta import ApiObject, ObjectMeta, OwnerReference, parse_api_group
 from unpend.model.objects.custom_resources import CustomKind, CustomResource
 from unpend.model.objects.workloads import CronJob
 
@@ -20,7 +20,7 @@ _DependentsByOwner = Mapping[tuple[str, str], Sequence[tuple[ApiObject, OwnerRef
 def list_owner_kinds(objects: Iterable[ApiObject]) -> set[CustomKind]:
     """Lists the custom kinds that own any of the objects. The group of a custom resource always has a dot."""
     owners = {(owner.kind, owner.api_version) for item in objects for owner in item.metadata.owner_references}
-    kinds = (CustomKind(kind, api_version.rpartition("/")[0]) for kind, api_version in owners)
+    kinds = (CustomKind(kind, parse_api_group(api_version)) for kind, api_version in owners)
     return {kind for kind in kinds if "." in kind.group}
 
 

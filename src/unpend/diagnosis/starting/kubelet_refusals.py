@@ -11,7 +11,7 @@ from unpend.diagnosis.causes import Cause, DescribedBlocker
 from unpend.diagnosis.findings import Finding, make_finding
 from unpend.messages.parsed import MessageReason
 from unpend.messages.parsing import parse_single_reason
-from unpend.model.meta import OwnerReference, find_condition
+from unpend.model.meta import OwnerReference, find_condition, get_creation_time
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import PodController
 from unpend.scheduling.blockers import Blocker, NodeOSMismatch, TolerationExpires, UncheckedRule, UntoleratedTaint
@@ -166,8 +166,7 @@ def _is_admitted(pod: Pod) -> bool:
 
 
 def _get_creation_order(pod: Pod) -> tuple[float, str]:
-    created = pod.metadata.creation_timestamp
-    return created.timestamp() if created else 0, pod.full_name
+    return get_creation_time(pod), pod.full_name
 
 
 def _has_been_replaced(cluster: Cluster, pod: Pod) -> bool:

@@ -3,12 +3,12 @@
 from unpend.cluster.cluster import Cluster
 from unpend.diagnosis.starting.attachments import is_volume_attached
 from unpend.diagnosis.starting.start_failures import StartFailure
-from unpend.model.documents import to_document
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.storage import PersistentVolume
 from unpend.model.objects.workloads import PodController
 from unpend.model.patches import value_at
 from unpend.model.quantities import to_scheduler_units
+from unpend.model.templates import read_template
 from unpend.scheduling.volume_claims import list_pod_claims
 from unpend.text.english import format_amount
 from unpend.text.notes import Note
@@ -37,7 +37,7 @@ def with_slow_ownership(cluster: Cluster, pod: Pod, timeout: StartFailure) -> St
 
 
 def _changes_owners_at_each_mount(_: Cluster, workload: PodController) -> bool:
-    context = value_at(to_document(workload), ("spec", "template", "spec", "securityContext"))
+    context = value_at(read_template(workload), ("spec", "securityContext"))
     has_group = isinstance(value_at(context, ("fsGroup",)), int)
     return has_group and value_at(context, ("fsGroupChangePolicy",)) != "OnRootMismatch"
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from unpend.cluster.cluster import Cluster
-from unpend.cluster.node_sets import union
 from unpend.diagnosis import node_health, typos
 from unpend.diagnosis.blocked_nodes import BlockedNodes
 from unpend.diagnosis.causes import SharedCause
@@ -45,7 +44,7 @@ def _advise_on_blocker(cluster: Cluster, pod: Pod, blocker: blockers.Blocker) ->
             if advice := typos.explain_absent_resource(cluster, resource):
                 yield advice
         case blockers.MaxSkewExceeded():
-            tainted = union(nodes for nodes, _ in cluster.nodes.group_by_untolerated_taints(pod.spec.tolerations))
+            tainted = cluster.nodes.find_untolerated(pod.spec.tolerations)
             if any(not nodes & ~tainted for nodes in blocker.domains.values()):
                 yield (
                     "The spread counts nodes whose taints keep the pod out, because its nodeTaintsPolicy is Ignore. "

@@ -8,11 +8,16 @@ from unpend.fixes.moves.move import Impact, Move
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import Deployment
 from unpend.model.patches import FieldPath, PatchOperation, make_set_operation
+from unpend.simulation.admission.quotas import QuotaExceededError
 from unpend.simulation.controllers.fix_target import FixTarget, RawObject
 from unpend.simulation.state import RolloutState
 
 _MAX_UNAVAILABLE_PATH = ("spec", "strategy", "rollingUpdate", "maxUnavailable")
 _DOWNTIME = "During every rollout from now on, there is a moment when no pod is available."
+_QUOTA_DELAY = (
+    "The quota counts an old pod until it is gone, and the controller retries with a growing delay. So each new pod "
+    "can come up to 17 minutes after an old one has stopped."
+)
 
 
 def suggest_higher_max_unavailable(target: FixTarget, state: RolloutState) -> Iterator[Move]:
@@ -27,9 +32,11 @@ def suggest_higher_max_unavailable(target: FixTarget, state: RolloutState) -> It
     max_unavailable = replicas - min_available
     causes_downtime = min_available == 0 and bool(state.old_available)
     if min_available == 0:
-        side_effect = _DOWNTIME
+        side_effects = [_DOWNTIME]
     else:
-        side_effect = f"A rollout may leave as few as {min_available} of its {replicas} pods available."
+        side_effects = [f"A rollout may leave as few as {min_available} of its {replicas} pods available."]
+    if isinstance(state.admission_error, QuotaExceededError):
+        side_effects.append(_QUOTA_DELAY)
     old_pods_go = "one old pod goes" if max_unavailable == 1 else f"{max_unavailable} old pods go"
 
     def build_patch(document: RawObject, _spec_path: FieldPath) -> list[PatchOperation]:
@@ -40,7 +47,7 @@ def suggest_higher_max_unavailable(target: FixTarget, state: RolloutState) -> It
         title=f"set the rollout's maxUnavailable to {max_unavailable}, so that {old_pods_go} first",
         risk="medium" if causes_downtime or max_unavailable > 1 else "low",
         cost=(3 if causes_downtime else 0.5) + max_unavailable / 2,
-        side_effects=(side_effect,),
+        side_effects=tuple(side_effects),
         build_patch=build_patch,
         impact=Impact.CORRECTION,
     )

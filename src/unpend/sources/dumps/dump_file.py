@@ -17,7 +17,7 @@ import msgspec
 
 from unpend.errors import InputError
 from unpend.model.kinds import ALL_KINDS, ON_DEMAND_KINDS
-from unpend.model.meta import ApiObject
+from unpend.model.meta import ApiObject, parse_api_group
 from unpend.sources.dumps.snapshot_header import SNAPSHOT_KIND, SnapshotHeader, decode_snapshot_header
 from unpend.sources.dumps.wrong_inputs import make_not_a_dump_error
 from unpend.sources.formats import api_objects
@@ -220,7 +220,7 @@ class _DumpParser:
             self._add_snapshot_header(text)
         else:
             self._reject_if_mistake(outline, location, kind)
-            if "." in api_version.rpartition("/")[0]:
+            if "." in parse_api_group(api_version):
                 self._add_custom_resources(text, outline, kind)
 
     def _add_custom_resources(self, text: JsonBytes, outline: _MappingOutline, kind: str) -> None:

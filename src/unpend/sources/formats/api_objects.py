@@ -11,7 +11,7 @@ import msgspec
 from unpend.model import quantities
 from unpend.model.documents import normalize_document
 from unpend.model.kinds import ALL_KINDS, ON_DEMAND_KINDS
-from unpend.model.meta import ApiObject
+from unpend.model.meta import ApiObject, parse_api_group
 from unpend.sources.formats.content import make_printable
 from unpend.sources.formats.json_or_yaml import JsonBytes
 
@@ -51,7 +51,7 @@ def is_supported_kind(kind: str, api_version: str) -> bool:
     """Tells whether unpend reads a kind. It skips a custom resource that only shares a name, like Longhorn's Node."""
     if kind not in ALL_KINDS:
         return False
-    group = api_version.rpartition("/")[0]
+    group = parse_api_group(api_version)
     # The group of a custom resource always has a dot.
     return "." not in group or group in (ALL_KINDS[kind].group, "events.k8s.io")
 

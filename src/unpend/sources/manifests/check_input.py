@@ -12,7 +12,7 @@ from unpend.errors import InputError
 from unpend.model.documents import normalize_document
 from unpend.model.kinds import ALL_KINDS, ON_DEMAND_KINDS
 from unpend.model.kube_versions import KubeVersion
-from unpend.model.meta import RELEASE_NAME_ANNOTATION, RELEASE_NAMESPACE_ANNOTATION, ApiObject
+from unpend.model.meta import RELEASE_NAME_ANNOTATION, RELEASE_NAMESPACE_ANNOTATION, ApiObject, parse_api_group
 from unpend.model.patches import value_at
 from unpend.sources.config_files import ConfigFiles
 from unpend.sources.formats import api_objects
@@ -75,7 +75,7 @@ class InputManifest(NamedTuple):
     @property
     def may_make_pods(self) -> bool:
         """Whether it is a custom resource that looks as if an operator makes pods from it."""
-        group = str(self.manifest.get("apiVersion")).rpartition("/")[0]
+        group = parse_api_group(str(self.manifest.get("apiVersion")))
         if "." not in group or group.endswith(".k8s.io") or group in _GROUPS_WITHOUT_PODS:
             return False
         spec = self.manifest.get("spec")

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from unpend.errors import InputError
 from unpend.model.fixes import Reference
+from unpend.model.meta import parse_api_group
 from unpend.model.patches import FieldPath, value_at
 from unpend.sources.formats.content import InputContent, raise_read_error, read_input
 from unpend.sources.formats.json_or_yaml import parse_documents
@@ -81,12 +82,12 @@ def _has_kind(document: object) -> bool:
 
 def find_matching_manifests(target: Reference, objects: Sequence[ManifestObject]) -> list[ManifestObject]:
     """Finds an object's manifests: those that name its namespace or, if none does, those that name none."""
-    group = target.api_version.rpartition("/")[0]
+    group = target.group
     namesakes = [
         written
         for written in objects
         if (written.kind, written.name) == (target.kind, target.name)
-        and str(written.get_field("apiVersion")).rpartition("/")[0] == group
+        and parse_api_group(str(written.get_field("apiVersion"))) == group
     ]
     in_namespace = [written for written in namesakes if written.namespace == target.namespace]
     return in_namespace or [written for written in namesakes if not written.namespace]
