@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from unpend.catalog.field_patterns import ListItem, parse_field_pattern
-from unpend.catalog.operator_profiles import ResourceSpec
+from unpend.catalog.operators.field_patterns import ListItem, parse_field_pattern
+from unpend.catalog.operators.operator_profiles import ResourceSpec
 from unpend.model.patches import value_at
 from unpend.sources.manifests.files import read_manifests
 from unpend.sources.operator_profiles import list_resource_specs, read_operator_profiles

@@ -11,7 +11,7 @@ from conformance.control_plane.kubelet import Kubelet
 from conformance.control_plane.processes import wait_for
 from conformance.objects import find_condition, is_terminating, make
 from conformance.shell import UNPEND, Shell
-from unpend.catalog.admission_plugins import (
+from unpend.catalog.admission.plugins import (
     ALLOWED_TOLERATIONS_ANNOTATION,
     DEFAULT_TOLERATIONS_ANNOTATION,
     ENFORCE_LABEL,

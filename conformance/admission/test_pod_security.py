@@ -5,8 +5,8 @@ import pytest
 from conformance.admission.generator import draw_pod
 from conformance.control_plane.api import ApiError
 from conformance.objects import make
-from unpend.catalog.admission_plugins import ENFORCE_LABEL, POD_SECURITY_REFUSAL
-from unpend.catalog.pod_security import CHECKS, ENFORCE_VERSION_LABEL
+from unpend.catalog.admission.plugins import ENFORCE_LABEL, POD_SECURITY_REFUSAL
+from unpend.catalog.admission.pod_security import CHECKS, ENFORCE_VERSION_LABEL
 from unpend.fixes.moves.pod_security import build_security_patch
 from unpend.messages.signatures.pod_security import parse_objections
 from unpend.model.kube_versions import KubeVersion

@@ -7,7 +7,7 @@ that all it works out ends with it. Only the indexes of the cluster's own object
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from unpend.catalog.operator_profiles import OperatorProfile
+from unpend.catalog.operators.operator_profiles import OperatorProfile
 from unpend.catalog.pool_definitions import PoolDefinitions
 from unpend.cluster.cluster import Cluster
 from unpend.model.connection_flags import ConnectionFlags

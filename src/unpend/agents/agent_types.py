@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from unpend.agents.operator_config import AgentConfiguration, Exclusion
 from unpend.agents.operators import Operator
 from unpend.agents.setting_fields import SettingValues, is_switched_off, with_setting_fields
-from unpend.catalog.operator_profiles import AgentSpec, OperatorSetting
+from unpend.catalog.operators.operator_profiles import AgentSpec, OperatorSetting
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.containers import split_image
 from unpend.diagnosis.starting.deleted import DELETED_PHASE

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from unpend.agents import setting_fields
 from unpend.agents.operators import UNREAD, Operator
 from unpend.agents.setting_fields import SettingValues, is_switched_off, is_unset
-from unpend.catalog.operator_profiles import AgentSpec, OperatorSetting
+from unpend.catalog.operators.operator_profiles import AgentSpec, OperatorSetting
 from unpend.cluster.node_sets import NodeSet, union
 from unpend.errors import InputError
 from unpend.model.selectors import parse_selector, requirements_from_labels

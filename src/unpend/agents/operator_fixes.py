@@ -9,7 +9,7 @@ from unpend.agents.agent_types import OperatorAgent, intended_node_of
 from unpend.agents.coverage import Coverage
 from unpend.agents.gap_fixes import GapFix
 from unpend.agents.setting_fields import SettingValues, find_setting_changes
-from unpend.catalog.operator_profiles import OperatorUpgrade
+from unpend.catalog.operators.operator_profiles import OperatorUpgrade
 from unpend.cluster.node_sets import NodeSet, union
 from unpend.fixes.descriptions import join_titles
 from unpend.fixes.plans import collect_patch, plan_changes

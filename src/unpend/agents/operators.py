@@ -6,7 +6,12 @@ from typing import Any
 
 import msgspec
 
-from unpend.catalog.operator_profiles import AgentSpec, OperatorProfile, OperatorSetting, parse_product_version
+from unpend.catalog.operators.operator_profiles import (
+    AgentSpec,
+    OperatorProfile,
+    OperatorSetting,
+    parse_product_version,
+)
 from unpend.catalog.platforms import find_service_proxy
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.containers import find_pods_by_image, read_flag_values, split_image

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from unpend.catalog.operator_profiles import OperatorSetting
+from unpend.catalog.operators.operator_profiles import OperatorSetting
 from unpend.model.documents import from_document, normalize_document
 from unpend.model.objects.pods import CONTAINER_LISTS, PodSpec
 from unpend.model.patches import FieldPath, apply_patch, make_remove_operation, make_set_operation, value_at

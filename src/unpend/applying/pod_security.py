@@ -13,8 +13,8 @@ from http import HTTPStatus
 from unpend.applying import console, quota_errors
 from unpend.applying.apply_context import ApplyContext
 from unpend.applying.object_client import Document
-from unpend.catalog.admission_plugins import ENFORCE_LABEL
-from unpend.catalog.pod_security import LEVELS
+from unpend.catalog.admission.plugins import ENFORCE_LABEL
+from unpend.catalog.admission.pod_security import LEVELS
 from unpend.errors import ClusterError
 from unpend.model.fixes import Reference
 from unpend.model.meta import Namespace

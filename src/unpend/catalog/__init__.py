@@ -1,5 +1,7 @@
-"""Facts about products, which a cluster does not tell: machine types, kubelet reservations and managed platforms.
+"""Facts about products, which a cluster does not tell. They are tables, so that a new fact needs no new branch.
 
-It also has the shapes in which node pools and operators are described, whatever they were read from. Start at
-`pool_definitions.py`, whose types the other modules share, and then at `machine_catalog.py`.
+- Machines and nodes: `machine_catalog.py`, `reservations.py`, `platforms.py` and the modules on labels. Start at
+  `pool_definitions.py`, whose types they share.
+- `admission/` has the Pod Security Standards and what webhooks write, and `operators/` is about custom resources.
+- `causes/` and `filter_codes.py` have the stable codes, and `template_fields.py` the fields that can explain each.
 """

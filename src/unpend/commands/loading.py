@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from msgspec.structs import replace
 
 from unpend.agents.operators import find_operators, may_come_from_resource
-from unpend.catalog.operator_profiles import OperatorProfile
+from unpend.catalog.operators.operator_profiles import OperatorProfile
 from unpend.catalog.pool_definitions import MachineType, PoolDefinitions
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.containers import find_pods_by_image

@@ -15,7 +15,7 @@ def choose_reading(cluster: Cluster, target: QueryTarget, *, live: bool) -> Quer
     if live and as_kind.custom_kind:
         is_kind = any(kind.is_called(as_kind.custom_kind) for kind in cluster.inventory.custom_kinds)
     elif as_kind.custom_kind:
-        from unpend.catalog.operator_kinds import find_operator_kinds
+        from unpend.catalog.operators.operator_kinds import find_operator_kinds
         from unpend.diagnosis.named.ownership import find_kinds_called
 
         is_known = find_operator_kinds(as_kind.custom_kind) and not has_namespace(cluster, target.namespace or "")

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from unpend.catalog.operator_profiles import OperatorProfile
+from unpend.catalog.operators.operator_profiles import OperatorProfile
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.references import find_object
 from unpend.delivery.operators.resource_owners import find_described_resources, list_custom_owners

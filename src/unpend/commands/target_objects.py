@@ -4,7 +4,7 @@ from http import HTTPStatus
 from typing import NamedTuple
 
 from unpend.catalog.ingresses import INGRESS_KIND
-from unpend.catalog.operator_kinds import OPERATOR_KINDS
+from unpend.catalog.operators.operator_kinds import OPERATOR_KINDS
 from unpend.catalog.podless_kinds import describe_podless_kind
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.inventory import Inventory

@@ -6,8 +6,8 @@ Code that reads another one must add it here, or a snapshot gets a different ans
 from collections import defaultdict
 
 from unpend.agents.operators import find_operators
-from unpend.catalog import pod_security
-from unpend.catalog.admission_plugins import OPENSHIFT_UID_RANGE_ANNOTATION, PLACEMENT_ANNOTATIONS
+from unpend.catalog.admission import pod_security
+from unpend.catalog.admission.plugins import OPENSHIFT_UID_RANGE_ANNOTATION, PLACEMENT_ANNOTATIONS
 from unpend.catalog.node_labels import MACHINE_SET_ANNOTATION
 from unpend.delivery import managers
 from unpend.fixes.moves import making_room, nodes

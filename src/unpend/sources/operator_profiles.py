@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from unpend.catalog.operator_profiles import PROFILE_VERSION, AgentSpec, OperatorProfile, ResourceSpec
+from unpend.catalog.operators.operator_profiles import PROFILE_VERSION, AgentSpec, OperatorProfile, ResourceSpec
 from unpend.errors import InputError
 from unpend.model import selectors
 from unpend.model.documents import from_document, normalize_document

@@ -12,7 +12,7 @@ import yaml
 from tests.support.fake_api import as_usual, failure, make_pods, reply, write_kubeconfig
 from tests.support.paths import ROOT
 from unpend.catalog.ingresses import INGRESS_KIND
-from unpend.catalog.operator_kinds import OPERATOR_KINDS
+from unpend.catalog.operators.operator_kinds import OPERATOR_KINDS
 from unpend.cli.progress import show_progress_bar
 from unpend.cluster.inventory import UnreadKind
 from unpend.errors import ClusterError

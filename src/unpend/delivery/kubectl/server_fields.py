@@ -1,4 +1,4 @@
-"""Finds what others than its author wrote into an object, by the table in `catalog/written_fields.py`.
+"""Finds what others than its author wrote into an object, by the table in `catalog/admission/written_fields.py`.
 
 `--apply` has the whole object, and the printed commands only the part that unpend reads. Both must lose the same
 fields, so the rules here look only at that part. The one exception is `is_pinned_by_author`.
@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from unpend.catalog import kueue, written_fields
-from unpend.catalog.written_fields import WrittenFields
+from unpend.catalog import kueue
+from unpend.catalog.admission import written_fields
+from unpend.catalog.admission.written_fields import WrittenFields
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.references import find_object
 from unpend.model.fixes import Reference

@@ -8,7 +8,7 @@ from typing import Any
 from unpend.agents.agent_types import OperatorAgent
 from unpend.agents.operator_fixes import OperatorFix, PolicyFix, SettingsFix, UpgradeFix
 from unpend.agents.setting_fields import SettingValues
-from unpend.catalog.operator_profiles import OperatorSetting
+from unpend.catalog.operators.operator_profiles import OperatorSetting
 from unpend.delivery.kubectl.command_lines import build_kubectl_commands, format_kubectl, list_rollout_wait_arguments
 from unpend.delivery.kubectl.deliver import deliver_by_kubectl
 from unpend.delivery.managers import find_manager

@@ -10,8 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from unpend.catalog.field_patterns import FieldPattern, ListItem, expand_field_pattern, parse_field_pattern
-from unpend.catalog.operator_profiles import ResourceSpec
+from unpend.catalog.operators.field_patterns import FieldPattern, ListItem, expand_field_pattern, parse_field_pattern
+from unpend.catalog.operators.operator_profiles import ResourceSpec
 from unpend.delivery.editing.errors import UneditableError
 from unpend.delivery.manifests.rebase import is_contained_in, list_name_tests, rebase_patch
 from unpend.delivery.operators.item_patches import compute_item_patch, with_field

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from unpend.catalog.operator_profiles import ResourceSpec
+from unpend.catalog.operators.operator_profiles import ResourceSpec
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.references import find_object
 from unpend.model.documents import to_document

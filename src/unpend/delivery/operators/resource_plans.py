@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from unpend.catalog.operator_profiles import ResourceSpec
+from unpend.catalog.operators.operator_profiles import ResourceSpec
 from unpend.delivery.operators.inferred_fields import infer_links
 from unpend.delivery.operators.resource_edits import Document, ResourceEdit, WorkloadChange, read_field, start_edit
 from unpend.delivery.operators.resource_owners import DescribedResource, read_pod_labels

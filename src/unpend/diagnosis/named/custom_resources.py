@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from unpend.catalog.causes.named_targets import RESOURCE_FAILED, RESOURCE_UNSETTLED
-from unpend.catalog.operator_kinds import OPERATOR_KINDS, RUN_KINDS, find_operator_kinds
+from unpend.catalog.operators.operator_kinds import OPERATOR_KINDS, RUN_KINDS, find_operator_kinds
 from unpend.catalog.waiting_times import NORMAL_WAIT
 from unpend.cluster.cluster import Cluster
 from unpend.diagnosis.causes import SharedCause

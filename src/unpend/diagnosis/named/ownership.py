@@ -6,7 +6,7 @@ Operators often leave `controller` unset in a reference, so every reference coun
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from unpend.catalog.operator_kinds import OPERATOR_KINDS
+from unpend.catalog.operators.operator_kinds import OPERATOR_KINDS
 from unpend.cluster.cluster import Cluster
 from unpend.diagnosis.not_created.failed_create import list_pod_controllers
 from unpend.model.meta import ApiObject, ObjectMeta, OwnerReference, parse_api_group

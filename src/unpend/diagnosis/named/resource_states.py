@@ -1,11 +1,11 @@
-"""Reads what the status of a custom resource says. `catalog/status_conventions.py` has the words that operators use."""
+"""Reads what the status of a custom resource says. the catalog has the words that operators use."""
 
 from collections.abc import Iterable
 from datetime import datetime
 from enum import Enum, auto
 from typing import NamedTuple
 
-from unpend.catalog import status_conventions as conventions
+from unpend.catalog.operators import status_conventions as conventions
 from unpend.model.objects.custom_resources import CustomCondition, CustomResource
 from unpend.text.english import format_quote
 

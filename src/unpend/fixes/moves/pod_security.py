@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from unpend.catalog.admission_plugins import ENFORCE_LABEL
-from unpend.catalog.pod_security import LEVELS, Setting, get_check
+from unpend.catalog.admission.plugins import ENFORCE_LABEL
+from unpend.catalog.admission.pod_security import LEVELS, Setting, get_check
 from unpend.fixes.moves.move import DeferredMoves, Impact, LowerBound, Move, defer
 from unpend.fixes.moves.quotas import RETRY_DELAY
 from unpend.model.documents import to_document

@@ -8,7 +8,7 @@ from unpend.fixes.moves.move import Impact, Move
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import Deployment
 from unpend.model.patches import FieldPath, PatchOperation, make_set_operation
-from unpend.simulation.admission.quotas import QuotaExceededError
+from unpend.simulation.admission.errors import QuotaExceededError
 from unpend.simulation.controllers.fix_target import FixTarget, RawObject
 from unpend.simulation.state import RolloutState
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from unpend.catalog.operator_profiles import AgentSpec, OperatorProfile
+from unpend.catalog.operators.operator_profiles import AgentSpec, OperatorProfile
 from unpend.messages.decode import autoscalers, kube_scheduler, kubelet_and_controllers, node_counts
 from unpend.messages.decode.cases import Case
 from unpend.messages.decode.explanations import Explanation, PodContext, RecognizedAgent

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from unpend.catalog.operator_profiles import AgentSpec
+from unpend.catalog.operators.operator_profiles import AgentSpec
 from unpend.messages.paste.event_rows import EventRow
 from unpend.messages.paste.pasted_objects import PastedObject
 from unpend.model.meta import ObjectRef

@@ -6,7 +6,7 @@ from typing import get_args
 from msgspec.structs import replace
 
 from unpend.catalog.causes.containers import CONTAINER_FAILED, OUT_OF_MEMORY
-from unpend.catalog.operator_profiles import OperatorProfile
+from unpend.catalog.operators.operator_profiles import OperatorProfile
 from unpend.messages.decode import logs
 from unpend.messages.decode.case_explanation import explain_case
 from unpend.messages.decode.cases import Case, group_into_cases

@@ -6,7 +6,7 @@ A pod is refused until every objection is met, so none is ever left out.
 from itertools import filterfalse
 from typing import NamedTuple
 
-from unpend.catalog.pod_security import CHECKS, format_objections, get_check
+from unpend.catalog.admission.pod_security import CHECKS, format_objections, get_check
 from unpend.messages.signatures.inner_causes.inner_cause import Facts
 from unpend.messages.signatures.patterns import compile_pattern, quoted
 from unpend.text.english import format_list
@@ -15,7 +15,7 @@ from unpend.text.english import format_list
 class Objection(NamedTuple):
     """One entry of Pod Security's list."""
 
-    # The key in `catalog.pod_security.CHECKS`, unless the check is newer than that table.
+    # The key in `catalog.admission.pod_security.CHECKS`, unless the check is newer than that table.
     check: str
     detail: str
     # Whether the message ends within it.

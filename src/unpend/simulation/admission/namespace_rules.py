@@ -11,7 +11,7 @@ from collections.abc import Iterable
 import msgspec
 from msgspec.structs import replace
 
-from unpend.catalog.admission_plugins import (
+from unpend.catalog.admission.plugins import (
     ALLOWED_TOLERATIONS_ANNOTATION,
     DEFAULT_TOLERATIONS_ANNOTATION,
     NODE_SELECTOR_ANNOTATIONS,

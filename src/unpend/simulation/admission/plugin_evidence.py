@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from unpend.catalog.admission_plugins import EXTENDED_RESOURCE_TOLERATION_SIGNS
+from unpend.catalog.admission.plugins import EXTENDED_RESOURCE_TOLERATION_SIGNS
 from unpend.cluster.cluster import Cluster
 from unpend.model.meta import get_creation_time
 from unpend.model.objects.nodes import Node, Toleration

@@ -1,4 +1,4 @@
-"""Holds a pod template against a level of the Pod Security Standards. The rules are in `catalog.pod_security`."""
+"""Holds a pod template against a level of the Pod Security Standards, by the rules in the catalog."""
 
 import json
 import re
@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple, Self
 
-from unpend.catalog.admission_plugins import ENFORCE_LABEL
-from unpend.catalog.pod_security import (
+from unpend.catalog.admission.plugins import ENFORCE_LABEL
+from unpend.catalog.admission.pod_security import (
     ENFORCE_VERSION_LABEL,
     LEVELS,
     RULES,

@@ -15,13 +15,13 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from unpend.catalog.admission_plugins import (
+from unpend.catalog.admission.plugins import (
     ENFORCE_LABEL,
     OPENSHIFT_NODE_LABEL,
     OPENSHIFT_UID_RANGE_ANNOTATION,
     POD_SECURITY_REFUSAL,
 )
-from unpend.catalog.pod_security import RULES
+from unpend.catalog.admission.pod_security import RULES
 from unpend.cluster.cluster import Cluster
 from unpend.model.documents import normalize_document, to_document
 from unpend.model.objects.pods import CONTAINER_LISTS, Pod

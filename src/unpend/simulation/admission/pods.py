@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from unpend.catalog.admission_plugins import PLACEMENT_ANNOTATIONS
+from unpend.catalog.admission.plugins import PLACEMENT_ANNOTATIONS
 from unpend.cluster.cluster import Cluster
 from unpend.model.objects.nodes import Toleration
 from unpend.model.objects.pods import (

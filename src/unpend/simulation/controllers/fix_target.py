@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from unpend.catalog.admission_plugins import ENFORCE_LABEL, POD_SECURITY_REFUSAL
+from unpend.catalog.admission.plugins import ENFORCE_LABEL, POD_SECURITY_REFUSAL
 from unpend.cluster.cluster import Cluster
 from unpend.model.documents import to_document
 from unpend.model.kinds import kind_of_owner

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from unpend.catalog.admission_plugins import OPENSHIFT_UID_RANGE_ANNOTATION
+from unpend.catalog.admission.plugins import OPENSHIFT_UID_RANGE_ANNOTATION
 from unpend.cluster.cluster import Cluster
 from unpend.model.documents import from_document
 from unpend.model.meta import ObjectMeta

@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from unpend.catalog import ingresses
-from unpend.catalog.status_conventions import MESSAGE_PATHS, PHASE_PATHS
+from unpend.catalog.operators.status_conventions import MESSAGE_PATHS, PHASE_PATHS
 from unpend.model.documents import normalize_document
 from unpend.model.meta import RELEASE_NAME_ANNOTATION, ObjectMeta, WorkloadMeta
 from unpend.model.objects.custom_resources import CustomCondition, CustomResource, CustomStatus

@@ -1,0 +1,1 @@
+"""What the API server and webhooks demand of an object, and what they write into it."""
