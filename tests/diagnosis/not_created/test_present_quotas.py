@@ -66,6 +66,14 @@ def test_a_quota_that_was_raised_too_little(ask):
     entry = ask(node("a"), *objects, quota({"pods": (1, 2)}), refusal(exceeded("pods")))
     assert "has room for only 1 in pods (1 of 2 is used" in entry["summary"]
     assert entry["fixes"][0]["title"] == "Raise quota q: pods from 2 to 4"
+    assert "kubectl annotate" not in str(entry["advice"])
+
+
+def test_where_some_pods_would_pass_and_no_fix_is_given_the_controller_is_prompted(ask):
+    objects = workload("Deployment", replicas=4, on=["a"], pending=0)
+    entry = ask(node("a", allocatable={"pods": "1"}), *objects, quota({"pods": (1, 2)}), refusal(exceeded("pods")))
+    assert entry["fixes"] == []
+    assert "kubectl annotate --overwrite replicaset/p-1" in str(entry["advice"])
 
 
 def test_a_refused_claim_is_worked_out_without_its_event(ask):

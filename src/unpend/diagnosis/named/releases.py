@@ -96,7 +96,7 @@ def _diagnose_history(view: ClusterView, release: ApiObject, history: ReleaseHis
         return None
     elapsed = time_since(view.cluster, last.updated)
     when = f" {format_duration(elapsed)} ago" if elapsed is not None else ""
-    state = f"Helm left release {release.name} {last.status} at revision {last.revision}{when}"
+    state = f"Helm left release {release.name} {last.status}{when}, at revision {last.revision}"
     brief = f"Helm left it {last.status}"
     if last.status.startswith("pending-"):
         sentence = f"{state}, and refuses to upgrade it while it is so."

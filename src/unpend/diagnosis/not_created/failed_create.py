@@ -50,6 +50,7 @@ from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.simulation.controllers.replica_counts import count_missing_pods
 from unpend.simulation.controllers.revisions import find_revision_refusal
 from unpend.text.english import format_count
+from unpend.text.notes import NoteKind
 from unpend.view import ClusterView
 
 # A Deployment comes after its ReplicaSets, whose failure it only repeats.
@@ -264,7 +265,11 @@ def _diagnose_recorded_refusal(view: ClusterView, workload: ApiObject, missing: 
     if present.error:
         reason = _convert_admission_error(present.error, present.clause)
         meaning = _explain_refusal(reason)
-    return _make_not_created_finding(view, workload, missing, reason, meaning._replace(clause=present.clause))
+    finding = _make_not_created_finding(view, workload, missing, reason, meaning._replace(clause=present.clause))
+    if not present.has_some_room:
+        return finding
+    # A rollout that goes on pod by pod needs no fix, and would otherwise get no advice.
+    return finding.with_notes([advise_on_retry(view, workload)._replace(kind=NoteKind.UNCHECKED_FIX)])
 
 
 def _make_not_created_finding(

@@ -46,6 +46,8 @@ class PresentState(NamedTuple):
     is_over: bool = False
     # What refuses now, if that is not the recorded rule as it was.
     error: AdmissionError | None = None
+    # Whether the next try would create some of the pods, though not all.
+    has_some_room: bool = False
 
 
 def reassess_refusal(cluster: Cluster, workload: ApiObject, reason: MessageReason, code: str) -> PresentState | None:
@@ -187,5 +189,6 @@ def simulate_next_try(cluster: Cluster, workload: ApiObject) -> PresentState | N
         return None
     if admitted_count and isinstance(error, QuotaExceededError):
         usage = _describe_usage(error.quota, _measure_need(error, pod))
-        return PresentState(f"quota {error.quota.name} has room for only {admitted_count} in {usage}", error=error)
+        clause = f"quota {error.quota.name} has room for only {admitted_count} in {usage}"
+        return PresentState(clause, error=error, has_some_room=True)
     return PresentState(describe_refusal(error, pod), error=error)
