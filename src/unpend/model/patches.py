@@ -61,7 +61,7 @@ def make_set_operations(document: object, values: Mapping[FieldPath, object]) ->
 
 def make_append_operation(document: object, path: FieldPath, item: object) -> PatchOperation:
     """Returns the operation that adds an item to the end of a list, and makes the list if there is none."""
-    if value_at(document, path):
+    if list_items(document, path):
         return {"op": "add", "path": to_json_pointer((*path, "-")), "value": item}
     return make_set_operation(document, path, [item])
 

@@ -5,7 +5,7 @@ The simulator has three parts. Read them in this order.
 - A **state** (`state.py`) is one workload at one moment: the cluster, the pods that wait for a node, those that have
   yet to be created, and the old ones that have yet to go. `controllers/` builds the first state for each kind.
 - A **step** (`steps.py`) is something that may happen next, such as "this pod lands on one of these nodes". Every rule
-  is there, in `volumes.py` or in `admission/`, once. `steps.py` opens with a worked example.
+  is there once, or in `reconciliation.py`, `volumes.py` or `admission/`. `steps.py` opens with a worked example.
 - A **search** only chooses among the steps, since nobody can know which node the scheduler will pick. `explore.py`
   tries every order for one workload, so that a fix does not depend on luck. `sample.py` tries one order for many
   workloads, and `check` and `whatif` run it several times.

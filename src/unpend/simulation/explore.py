@@ -22,6 +22,7 @@ from unpend.scheduling.scheduler import Scheduler
 from unpend.simulation import binding, steps
 from unpend.simulation.admission import disruption_budgets
 from unpend.simulation.admission.errors import AdmissionError
+from unpend.simulation.reconciliation import reconcile
 from unpend.simulation.state import RolloutState
 from unpend.simulation.steps import DeleteOldPod, PlacePod, Preempt, Stuck, StuckReason
 from unpend.simulation.volumes import Attachment
@@ -58,7 +59,7 @@ class _HarmError(Exception):
 
 def explore(start: RolloutState, scheduler: Scheduler, max_states: int) -> SimulationResult:
     """Explores a start state whose volumes are made. `list_volume_outcomes` gives those."""
-    return _Exploration(steps.reconcile(start), scheduler).run(max_states)
+    return _Exploration(reconcile(start), scheduler).run(max_states)
 
 
 def list_volume_outcomes(start: RolloutState, before: Cluster) -> Iterator[RolloutState]:

@@ -21,6 +21,7 @@ from unpend.scheduling.scheduler import Scheduler
 from unpend.simulation import binding, steps
 from unpend.simulation.admission import quotas
 from unpend.simulation.admission.errors import AdmissionError
+from unpend.simulation.reconciliation import reconcile, start_replacements
 from unpend.simulation.replica_group import ReplicaGroup
 from unpend.simulation.state import RolloutState
 from unpend.simulation.steps import DeleteOldPod, EvictNextPod, PlacePod, Preempt, Stuck, StuckReason
@@ -168,7 +169,7 @@ class SampledRun:
         zones = [self._chance.choice(plan.zones) if plan.zones else None for plan in plans]
         state = steps.with_volumes(state, zip(plans, zones, strict=True))
         if self.order.controllers_go_first:
-            state = steps.start_replacements(state)
+            state = start_replacements(state)
         self.cluster = state.cluster
         self.states[group] = state
         self.added_old_pods[group] = state.old_not_created
@@ -209,7 +210,7 @@ class SampledRun:
         """Hands the group's state the shared cluster and quotas, and lets its controller react to them."""
         created = self._created.get(group.namespace, ())
         deleted = self._deleted.get(group.namespace, ())
-        state = steps.reconcile(self.states[group]._replace(cluster=self.cluster, created=created, deleted=deleted))
+        state = reconcile(self.states[group]._replace(cluster=self.cluster, created=created, deleted=deleted))
         if state.cluster is not self.cluster:
             self._unschedulable.clear()
         return state

@@ -2,7 +2,7 @@
 
 `next_steps` lists what may happen. A step holds its open choices as data, such as the nodes on which a pod may land.
 A search picks a step and a choice, and calls `take`, which returns the next state. Whatever leaves no choice, such as
-a ReplicaSet creating its next pod, is no step: `reconcile` does it at the end of each `take`.
+a ReplicaSet creating its next pod, is no step: `reconciliation.py` does it at the end of each `take`.
 
 An example: a Deployment has two replicas, with maxSurge 1 and maxUnavailable 0. Its old pods run on the nodes a and
 b, and node c is empty. Each node holds one pod.
@@ -37,8 +37,7 @@ from unpend.scheduling.preemption import Preemption, PreemptionCandidate, find_p
 from unpend.scheduling.schedule_result import ScheduleOutcome, ScheduleResult
 from unpend.scheduling.scheduler import Scheduler
 from unpend.simulation import binding, kubelet, volumes
-from unpend.simulation.admission import limit_ranges, quotas
-from unpend.simulation.admission.errors import AdmissionError
+from unpend.simulation.reconciliation import has_quota_or_limit_range, reconcile, start_next_replacement
 from unpend.simulation.state import RolloutState
 from unpend.simulation.volumes import Attachment, VolumePlan, VolumeWait, Zone
 
@@ -124,7 +123,7 @@ class EvictNextPod(NamedTuple):
     """A drain goes on to its next pod, although the replacements so far are not available."""
 
     def take(self, state: RolloutState) -> RolloutState:
-        return reconcile(_start_next_replacement(state))
+        return reconcile(start_next_replacement(state))
 
 
 class StuckReason(Enum):
@@ -311,123 +310,17 @@ def prepare_volumes(state: RolloutState, before: Cluster) -> tuple[RolloutState,
         cluster=state.cluster.with_objects(claims), not_created=not_created, replacements=replacements
     )
     pods = dict.fromkeys(prepared.new_pods)
-    if any(pod.claim_names and _has_quota_or_limit_range(state.cluster, pod.namespace) for pod in pods):
+    if any(pod.claim_names and has_quota_or_limit_range(state.cluster, pod.namespace) for pod in pods):
         from unpend.simulation.new_claims import admit_new_claims
 
         prepared = admit_new_claims(prepared, before)
     return prepared, volumes.plan_volumes(prepared.cluster, pods, before)
 
 
-def _has_quota_or_limit_range(cluster: Cluster, namespace: str) -> bool:
-    return bool(quotas.list_quotas(cluster, namespace) or limit_ranges.list_items(cluster, namespace))
-
-
 def with_volumes(state: RolloutState, choices: Iterable[tuple[VolumePlan, Zone | None]]) -> RolloutState:
     """Carries out each plan, in the zone that comes with it."""
     objects = [api_object for plan, zone in choices for api_object in plan.build_objects(zone)]
     return state._replace(cluster=state.cluster.with_objects(objects))
-
-
-def reconcile(state: RolloutState) -> RolloutState:
-    """Does all that the controllers do at once, and that leaves them no choice."""
-    if state.evicted and not state.displaced:
-        state = state._replace(cluster=state.cluster.with_pods(removed=state.evicted), evicted=())
-    while True:
-        state = start_replacements(_delete_unavailable_old_pods(state))
-        wait_count = len(state.volume_waits)
-        state = _start_pods_with_free_volumes(state)
-        if len(state.volume_waits) == wait_count:
-            break
-    if state.creates_old_pods_first:
-        return _create_new_pods(_create_old_pods(state))
-    return _create_old_pods(_create_new_pods(state))
-
-
-def _delete_unavailable_old_pods(state: RolloutState) -> RolloutState:
-    """A Deployment deletes these first, and only as many as it could if they were available."""
-    if not state.limits or not state.old_unavailable:
-        return state
-    old_count = len(state.old_available) + len(state.old_unavailable)
-    spare = max(old_count + state.available_count - state.limits.min_available, 0)
-    doomed = state.old_unavailable[:spare]
-    existing = [pod for pod in doomed if pod and pod not in state.old_not_created]
-    return state.with_pods_deleted(existing)._replace(
-        old_unavailable=state.old_unavailable[spare:],
-        old_not_created=tuple(pod for pod in state.old_not_created if pod not in doomed),
-    )
-
-
-def start_replacements(state: RolloutState) -> RolloutState:
-    """Starts as many as may be under way at once. Until the successors are created, others may take their place."""
-    while state.replacements and state.unplaced_count - len(state.replacements) < state.max_concurrent_updates:
-        state = _start_next_replacement(state)
-    return state
-
-
-def _start_next_replacement(state: RolloutState) -> RolloutState:
-    old_pod, successor = state.replacements[0]
-    state = state._replace(not_created=(*state.not_created, successor), replacements=state.replacements[1:])
-    if state.uses_surge:
-        return state._replace(superseded=(*state.superseded, old_pod))
-    return state.with_pods_deleted([old_pod])
-
-
-def _start_pods_with_free_volumes(state: RolloutState) -> RolloutState:
-    if not state.volume_waits:
-        return state
-    cluster = state.cluster
-    waits = []
-    for pod, _ in state.volume_waits:
-        if attachment := volumes.find_attachment_elsewhere(cluster, pod, pod.spec.node_name):
-            waits.append(VolumeWait(pod, attachment))
-        else:
-            running = binding.bind_pod(pod, cluster, cluster.nodes.position[pod.spec.node_name])
-            cluster = cluster.with_pods([running], removed=[pod])
-    started = len(state.volume_waits) - len(waits)
-    return state._replace(cluster=cluster, volume_waits=tuple(waits), available_count=state.available_count + started)
-
-
-def _create_old_pods(state: RolloutState) -> RolloutState:
-    if not state.old_not_created:
-        return state
-    admitted, _ = _admit_pods(state, state.old_not_created)
-    return state._replace(
-        competing_pods=state.competing_pods + admitted,
-        old_not_created=state.old_not_created[len(admitted) :],
-        created=state.created + admitted,
-    )
-
-
-def _create_new_pods(state: RolloutState) -> RolloutState:
-    due = state.not_created
-    unavailable_count = len(state.pending) + len(state.volume_waits)
-    if state.limits:
-        pod_count = len(state.old_available) + len(state.old_unavailable) + state.available_count + unavailable_count
-        due = due[: max(state.limits.max_pods - pod_count, 0)]
-    if state.ordered:
-        due = () if unavailable_count else due[:1]
-    admitted, error = _admit_pods(state, due)
-    return state._replace(
-        pending=state.pending + admitted,
-        not_created=state.not_created[len(admitted) :],
-        created=state.created + admitted,
-        admission_error=error,
-    )
-
-
-def _admit_pods(state: RolloutState, pods: tuple[Pod, ...]) -> tuple[tuple[Pod, ...], AdmissionError | None]:
-    """Returns the pods up to the first that is refused, and the refusal."""
-    if not pods or not _has_quota_or_limit_range(state.cluster, pods[0].namespace):
-        return pods, None
-    for count, pod in enumerate(pods):
-        if state.refused_claims.intersection(pod.claim_names):
-            return pods[:count], state.claim_error
-        try:
-            limit_ranges.check_with_defaults(state.cluster, pod)
-            quotas.check_quotas(state.cluster, pod, state.created + pods[:count], state.deleted)
-        except AdmissionError as error:
-            return pods[:count], error
-    return pods, None
 
 
 def _without_first_copy(pods: tuple[Pod, ...], pod: Pod) -> tuple[Pod, ...]:

@@ -1,4 +1,4 @@
-"""Reads what the status of a custom resource says. the catalog has the words that operators use."""
+"""Reads what the status of a custom resource says. The catalog has the words that operators use."""
 
 from collections.abc import Iterable
 from datetime import datetime

@@ -22,6 +22,7 @@ from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.simulation.controllers.revisions import find_hash_of_template
 from unpend.simulation.controllers.start_states import build_start_state
 from unpend.simulation.controllers.workload_update import WorkloadUpdate
+from unpend.simulation.reconciliation import reconcile
 from unpend.text.english import format_list, format_quantity
 
 _BOUND = r"(?P<bound>\d+(?:\.\d+)?[a-zA-Z]{0,2})"
@@ -180,7 +181,7 @@ def simulate_next_try(cluster: Cluster, workload: ApiObject) -> PresentState | N
     admitted_count = 0
     try:
         start = build_start_state(WorkloadUpdate(FixTarget(cluster, workload), workload), cluster)
-        state = steps.reconcile(steps.prepare_volumes(start, cluster)[0])
+        state = reconcile(steps.prepare_volumes(start, cluster)[0])
         error, admitted_count = state.admission_error, len(state.created)
         pod = next(iter(state.not_created), None)
     except AdmissionError as refusal:

@@ -26,7 +26,7 @@ from unpend.cluster.cluster import Cluster
 from unpend.model.documents import normalize_document, to_document
 from unpend.model.objects.pods import CONTAINER_LISTS, Pod
 from unpend.model.objects.workloads import REVISION_HASH_LABEL, DaemonSet, PodController, StatefulSet
-from unpend.model.patches import apply_patch, make_append_operation, value_at
+from unpend.model.patches import apply_patch, list_items, make_append_operation, value_at
 from unpend.model.templates import (
     find_container_paths,
     read_template,
@@ -115,9 +115,9 @@ class PodSecurityEvidence:
         """Appends the containers and volumes that the observed pod got on its way in."""
         for field in (*CONTAINER_LISTS, "volumes"):
             path = ("spec", field)
-            written = [*(value_at(self._written, path) or ()), *(value_at(template, path) or ())]
+            written = list_items(self._written, path) + list_items(template, path)
             names = [value_at(item, ("name",)) for item in written]
-            for item in value_at(self._admitted, path) or ():
+            for item in list_items(self._admitted, path):
                 if item.get("name") not in names:
                     template = apply_patch(template, [make_append_operation(template, path, item)])
         return template
