@@ -60,6 +60,11 @@ class ScaleUpOption(NamedTuple):
 
 def list_scale_up_options(view: ClusterView, pod: Pod) -> list[ScaleUpOption]:
     """Adds a new node of every pool and zone to the cluster at once, and has the scheduler judge them all."""
+    # The diagnosis asks first, and then the search for fixes.
+    return view.cluster.cached(_judge_pools, view, pod)
+
+
+def _judge_pools(_cluster: Cluster, view: ClusterView, pod: Pod) -> list[ScaleUpOption]:
     pools = view.pools.real_pools
     if not pools:
         return []
