@@ -1,28 +1,10 @@
-"""Reads a workload's pod template, for a diagnosis that has no pod, or needs a field that no pod keeps."""
+"""Reads the arguments and variables in a workload's pod template, which no pod keeps."""
 
 from typing import NamedTuple
 
-import msgspec
-
-from unpend.model.documents import from_document, to_document
-from unpend.model.meta import ApiStruct, ObjectMeta
-from unpend.model.objects.pods import CONTAINER_LISTS, Pod, PodSpec
 from unpend.model.objects.workloads import PodController
-from unpend.model.patches import value_at
-
-
-class _PodTemplate(ApiStruct, frozen=True):
-    metadata: ObjectMeta = ObjectMeta()
-    spec: PodSpec = PodSpec()
-
-
-def read_template_pod(workload: PodController) -> Pod:
-    """Returns the template as it is written, under the workload's name. A malformed one gives an empty pod."""
-    try:
-        template = from_document(msgspec.json.decode(workload.spec.template), _PodTemplate)
-    except msgspec.ValidationError:
-        template = _PodTemplate()
-    return Pod(ObjectMeta(workload.name, workload.namespace, labels=template.metadata.labels), spec=template.spec)
+from unpend.model.patches import list_items, value_at
+from unpend.model.templates import list_container_paths, read_template
 
 
 class ContainerSettings(NamedTuple):
@@ -38,22 +20,16 @@ class ContainerSettings(NamedTuple):
 
 def read_container_settings(workload: PodController) -> dict[str, ContainerSettings]:
     """By the names of the template's containers and init containers. Whatever is malformed is passed over."""
-    spec = value_at(to_document(workload), ("spec", "template", "spec"))
+    template = read_template(workload)
     settings = {}
-    for container in (item for field in CONTAINER_LISTS for item in _get_list(spec, field)):
-        arguments = [
-            text for text in _get_list(container, "command") + _get_list(container, "args") if isinstance(text, str)
-        ]
-        env = _get_list(container, "env")
+    for container in (value_at(template, path) for path in list_container_paths(template)):
+        words = list_items(container, ("command",)) + list_items(container, ("args",))
+        arguments = [word for word in words if isinstance(word, str)]
+        env = list_items(container, ("env",))
         variables = {_get_text(item, "name"): _get_text(item, "value") for item in env}
         indirect = [_get_text(item, "name") for item in env if value_at(item, ("valueFrom",))]
         settings[_get_text(container, "name")] = ContainerSettings(arguments, variables, indirect)
     return settings
-
-
-def _get_list(parent: object, field: str) -> list[object]:
-    value = value_at(parent, (field,))
-    return value if isinstance(value, list) else []
 
 
 def _get_text(parent: object, field: str) -> str:

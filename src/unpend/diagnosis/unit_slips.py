@@ -13,13 +13,13 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from unpend.cluster.cluster import Cluster
-from unpend.cluster.node_sets import NodeIndex, NodeSet, union
-from unpend.diagnosis.templates import read_template_pod
+from unpend.cluster.node_sets import NodeIndex, NodeSet
 from unpend.model.objects.pods import Pod, ResourceRequirements
 from unpend.model.objects.policies import LimitRange
 from unpend.model.objects.workloads import PodController
 from unpend.model.quantities import Quantity, parse_quantity, to_scheduler_units
 from unpend.model.requests import SMALLEST_SLIPS, TOO_LITTLE_MEMORY
+from unpend.model.templates import read_template_pod
 from unpend.pools.node_pools import NodePools
 from unpend.pools.node_sizes import estimate_node_size
 from unpend.pools.node_templates import build_template_nodes
@@ -213,7 +213,7 @@ def _find_largest_usable_node(view: ClusterView, pod: Pod, resource: str) -> int
     """The most that a node has which the pod is meant for. A large GPU node says nothing about an ordinary pod."""
     nodes = view.cluster.cached(_list_present_and_possible_nodes, view.pools)
     selected = find_nodes_selected_by(pod, nodes)
-    tainted = union(group for group, _ in nodes.group_by_untolerated_taints(pod.spec.tolerations))
+    tainted = nodes.find_untolerated(pod.spec.tolerations)
     return view.cluster.cached(find_most_allocatable, nodes, selected & ~tainted or selected or nodes.all, resource)
 
 

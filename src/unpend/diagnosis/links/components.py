@@ -9,10 +9,10 @@ from functools import cache, cached_property
 
 from unpend.cluster.cluster import Cluster
 from unpend.cluster.containers import split_image
-from unpend.diagnosis.templates import read_template_pod
 from unpend.model.meta import ApiObject, ObjectRef
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import DaemonSet, Deployment, Job, PodController, StatefulSet
+from unpend.model.templates import read_template_pod
 from unpend.simulation.pinning import pinned_node_of
 
 # The parts of a driver's or a resource's name that say nothing about whose it is.

@@ -9,12 +9,12 @@ from unpend.diagnosis.dispatch import TargetDiagnosis
 from unpend.diagnosis.findings import Finding, is_recent
 from unpend.diagnosis.named import common
 from unpend.diagnosis.targets import QueryTarget
-from unpend.diagnosis.templates import read_template_pod
 from unpend.diagnosis.volumes.claims import diagnose_claim
 from unpend.model.meta import ApiObject
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.storage import PersistentVolumeClaim
 from unpend.model.objects.workloads import PodController
+from unpend.model.templates import read_template_pod
 from unpend.text.english import format_list
 from unpend.text.notes import Note
 from unpend.view import ClusterView

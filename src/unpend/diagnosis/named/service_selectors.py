@@ -11,7 +11,6 @@ from unpend.diagnosis.named import common
 from unpend.diagnosis.named.common import make_object_finding
 from unpend.diagnosis.named.service_ports import could_serve
 from unpend.diagnosis.targets import format_target
-from unpend.diagnosis.templates import read_template_pod
 from unpend.diagnosis.typos import find_similar_name
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.services import Service
@@ -23,6 +22,7 @@ from unpend.model.objects.workloads import (
     ReplicationController,
     StatefulSet,
 )
+from unpend.model.templates import read_template_pod
 from unpend.text.english import format_list
 from unpend.text.notes import Note
 from unpend.view import ClusterView

@@ -17,7 +17,6 @@ from unpend.diagnosis.not_created.refusal_advice import (
 from unpend.messages.parsed import MessageReason
 from unpend.messages.parsing import parse_single_reason
 from unpend.messages.signatures.signature import Meaning
-from unpend.model.documents import to_document
 from unpend.model.kinds import REQUIRED_KINDS
 from unpend.model.meta import ApiObject, find_condition
 from unpend.model.objects.events import Event
@@ -33,7 +32,7 @@ from unpend.model.objects.workloads import (
     ReplicationController,
     StatefulSet,
 )
-from unpend.model.patches import value_at
+from unpend.model.templates import read_template
 from unpend.simulation.admission import quotas
 from unpend.simulation.admission.errors import (
     AdmissionError,
@@ -48,7 +47,7 @@ from unpend.simulation.controllers import pod_templates
 from unpend.simulation.controllers.daemon_sets import has_max_surge
 from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.simulation.controllers.replica_counts import count_missing_pods
-from unpend.simulation.controllers.revisions import find_revision_refusal
+from unpend.simulation.controllers.revisions import SIMULATED_HASH, find_revision_refusal
 from unpend.text.english import format_count
 from unpend.text.notes import NoteKind
 from unpend.view import ClusterView
@@ -200,12 +199,12 @@ def _predict_refusal(cluster: Cluster, workload: PodController) -> MessageReason
 
 def _try_admission(cluster: Cluster, workload: PodController) -> MessageReason | None:
     """None if one more pod would be let in now."""
-    template = value_at(to_document(workload), ("spec", "template"))
+    template = read_template(workload)
     sibling = next(iter(cluster.pods_of(workload)), None)
     new_pod = None
     try:
         FixTarget(cluster, workload).check_pod_security(cluster, template)
-        new_pod = pod_templates.build_pod_from_template(cluster, template, workload.namespace, "new", sibling)
+        new_pod = pod_templates.build_pod_from_template(cluster, template, workload.namespace, SIMULATED_HASH, sibling)
         quotas.check_quotas(cluster, new_pod)
     except AdmissionError as error:
         from unpend.diagnosis.not_created.present_quotas import describe_refusal

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from unpend.diagnosis import typos
-from unpend.diagnosis.templates import read_template_pod
 from unpend.messages.parsed import MessageReason
 from unpend.messages.signatures.signature import Meaning
 from unpend.model.meta import ApiObject
 from unpend.model.objects.policies import ResourceQuota
 from unpend.model.objects.workloads import Deployment, PodController
+from unpend.model.templates import read_template_pod
 from unpend.simulation.admission.quotas import ObjectQuotaError, find_unit
 from unpend.text.english import format_quantity, join_sentences
 from unpend.text.notes import Note, NoteKind, to_compact_json

@@ -6,7 +6,7 @@ from unpend.catalog.causes.volumes import VOLUME_LOST
 from unpend.cluster.cluster import Cluster
 from unpend.diagnosis.findings import Finding, is_recent, make_finding
 from unpend.diagnosis.volumes import drivers
-from unpend.diagnosis.volumes.problems import Remedy, VolumeProblem
+from unpend.diagnosis.volumes.problems import VolumeProblem, VolumeRemedy
 from unpend.diagnosis.volumes.unbound_claims import find_claim_problem
 from unpend.model.objects.storage import NO_PROVISIONER, PersistentVolume, PersistentVolumeClaim, StorageClass
 from unpend.scheduling.filters.volume_binding import find_candidate_volumes
@@ -47,5 +47,8 @@ def _explain_lost_volume(claim: PersistentVolumeClaim) -> VolumeProblem:
     name = claim.spec.volume_name
     advice = f"If the disk still exists, create the PersistentVolume {name} for it again. If not, make the claim again."
     return VolumeProblem(
-        f"claim {claim.name} has lost its volume {name}", VOLUME_LOST.code, "its volume is gone", (Remedy(advice),)
+        f"claim {claim.name} has lost its volume {name}",
+        VOLUME_LOST.code,
+        "its volume is gone",
+        (VolumeRemedy(advice),),
     )

@@ -4,7 +4,7 @@ from unpend.cluster.cluster import Cluster
 from unpend.diagnosis.blocker_phrases import describe_claim
 from unpend.diagnosis.causes import SharedCause
 from unpend.diagnosis.volumes import drivers, provisioning, static_volumes
-from unpend.diagnosis.volumes.problems import Remedy, VolumeProblem
+from unpend.diagnosis.volumes.problems import VolumeProblem, VolumeRemedy
 from unpend.messages.signatures.claims import NO_STORAGE_CLASS, STORAGE_CLASS_MISSING
 from unpend.model.objects.storage import DEFAULT_CLASS_ANNOTATION, NO_PROVISIONER, PersistentVolumeClaim, StorageClass
 from unpend.text.english import format_list, join_sentences
@@ -24,11 +24,11 @@ def explain_missing_class(cluster: Cluster, claim: PersistentVolumeClaim) -> Vol
     name = claim.class_name
     missing = f"StorageClass {name}, which does not exist{_describe_existing_classes(cluster)}"
     if cluster.why_unread_or_omitted(StorageClass):
-        remedies: tuple[Remedy, ...] = (Remedy(STORAGE_CLASS_MISSING.advice),)
+        remedies: tuple[VolumeRemedy, ...] = (VolumeRemedy(STORAGE_CLASS_MISSING.advice),)
     elif not (remedies := _advise_on_lack_of_working_class(cluster)):
         working = format_list((storage_class.name for storage_class in list_working_classes(cluster)), last="or")
         text = f"Create the class {name}, or make the claim again with class {working}: its class cannot be changed."
-        remedies = (Remedy(text, kind=NoteKind.UNCHECKED_FIX),)
+        remedies = (VolumeRemedy(text, kind=NoteKind.UNCHECKED_FIX),)
     return VolumeProblem(
         f"claim {claim.name} asks for {missing}",
         STORAGE_CLASS_MISSING.cause_code,
@@ -47,13 +47,17 @@ def explain_claim_without_class(cluster: Cluster, claim: PersistentVolumeClaim) 
             f"{opening} and no PersistentVolume is bound to it",
             NO_STORAGE_CLASS.cause_code,
             "its claim has no StorageClass",
-            (Remedy("Give the claim a class, or see that one is marked as the default:", ("get", "storageclasses")),),
+            (
+                VolumeRemedy(
+                    "Give the claim a class, or see that one is marked as the default:", ("get", "storageclasses")
+                ),
+            ),
             SharedCause("Their claims have no StorageClass."),
         )
     no_default = f"no class is the default{_describe_existing_classes(cluster)}"
     remedies = (*_advise_on_lack_of_working_class(cluster), *_advise_marking_default(cluster))
     if mismatch := static_volumes.describe_near_miss(cluster, claim):
-        remedies += (Remedy(f"If it was meant for an existing volume: {mismatch}."),)
+        remedies += (VolumeRemedy(f"If it was meant for an existing volume: {mismatch}."),)
     remedies += static_volumes.advise_on_released_match(cluster, claim)
     return VolumeProblem(
         f"{opening}, {no_default}, and no PersistentVolume is bound to it",
@@ -75,7 +79,7 @@ def _explain_empty_class(cluster: Cluster, claim: PersistentVolumeClaim) -> Volu
         f"{clause}: {mismatch}" if mismatch else clause,
         NO_STORAGE_CLASS.cause_code,
         "no free volume matches its claim, which has no class",
-        (Remedy(advice), *static_volumes.advise_on_released_match(cluster, claim)),
+        (VolumeRemedy(advice), *static_volumes.advise_on_released_match(cluster, claim)),
         SharedCause('Their claims have the class "", and no free volume matches them.', is_complete=not mismatch),
     )
 
@@ -122,17 +126,19 @@ def _list_classes_without_driver(cluster: Cluster) -> list[StorageClass]:
     ]
 
 
-def _advise_on_lack_of_working_class(cluster: Cluster) -> tuple[Remedy, ...]:
+def _advise_on_lack_of_working_class(cluster: Cluster) -> tuple[VolumeRemedy, ...]:
     """Empty if some class works."""
     if list_working_classes(cluster):
         return ()
     if broken := _list_classes_without_driver(cluster):
         advice = provisioning.advise_on_missing_driver(cluster, broken[0].provisioner)
-        return (Remedy(f"Class {broken[0].name} cannot make volumes. {advice.text}"),)
-    return (Remedy("No class here makes volumes. Install a storage driver, or create a PersistentVolume by hand."),)
+        return (VolumeRemedy(f"Class {broken[0].name} cannot make volumes. {advice.text}"),)
+    return (
+        VolumeRemedy("No class here makes volumes. Install a storage driver, or create a PersistentVolume by hand."),
+    )
 
 
-def _advise_marking_default(cluster: Cluster) -> tuple[Remedy, ...]:
+def _advise_marking_default(cluster: Cluster) -> tuple[VolumeRemedy, ...]:
     working = list_working_classes(cluster)
     awaiting_driver = [
         storage_class
@@ -149,4 +155,4 @@ def _advise_marking_default(cluster: Cluster) -> tuple[Remedy, ...]:
     else:
         text = f"{opening}, and then make the claim again:"
     arguments = ("annotate", "--overwrite", f"storageclass/{name}", f"{DEFAULT_CLASS_ANNOTATION}=true")
-    return (Remedy(text, arguments, kind=NoteKind.UNCHECKED_FIX),)
+    return (VolumeRemedy(text, arguments, kind=NoteKind.UNCHECKED_FIX),)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from unpend.cluster.cluster import Cluster
-from unpend.diagnosis.volumes.problems import Remedy
+from unpend.diagnosis.volumes.problems import VolumeRemedy
 from unpend.model.meta import find_condition
 from unpend.model.objects.nodes import Node
 from unpend.model.objects.pods import Pod
@@ -21,7 +21,7 @@ class HeldVolume(NamedTuple):
     # Follows the words on where the volume is attached. It may be empty.
     consequence: str
     brief: str
-    remedy: Remedy
+    remedy: VolumeRemedy
 
 
 def list_holders(cluster: Cluster, pod: Pod, claim_name: str) -> list[Pod]:
@@ -50,7 +50,7 @@ def explain_held_volume(cluster: Cluster, pod: Pod, holders: list[Pod], node_nam
     holder = holders[0]
     if holder.is_terminating:
         text = f"The volume is detached once pod {holder.name} has ended. If that takes long, ask why:"
-        remedy = Remedy(text, ("describe", "pod", holder.name), holder.namespace)
+        remedy = VolumeRemedy(text, ("describe", "pod", holder.name), holder.namespace)
         return HeldVolume("", "its volume is held by a pod that is ending", remedy)
     if _is_staying_old_pod(cluster, pod, holder):
         return _explain_rollout(cluster, pod)
@@ -63,7 +63,7 @@ def explain_held_volume(cluster: Cluster, pod: Pod, holders: list[Pod], node_nam
         f"The volume attaches to one node at a time, and {user} uses it too. Run both on one node with a pod affinity, "
         "give each a claim of its own, or stop one of them."
     )
-    return HeldVolume("", f"its volume is in use by {user}", Remedy(text))
+    return HeldVolume("", f"its volume is in use by {user}", VolumeRemedy(text))
 
 
 def _explain_dead_node(node_name: str) -> HeldVolume:
@@ -71,7 +71,7 @@ def _explain_dead_node(node_name: str) -> HeldVolume:
         f"Bring {node_name} back, and the volume is detached. Only if that machine is surely off, mark it out of "
         "service, which detaches its volumes at once; take the taint off when it is repaired:"
     )
-    remedy = Remedy(text, ("taint", f"node/{node_name}", _OUT_OF_SERVICE_TAINT))
+    remedy = VolumeRemedy(text, ("taint", f"node/{node_name}", _OUT_OF_SERVICE_TAINT))
     return HeldVolume(
         f"; {node_name} is down, and cannot give it up", f"its volume is on {node_name}, which is down", remedy
     )
@@ -89,7 +89,7 @@ def _explain_rollout(cluster: Cluster, pod: Pod) -> HeldVolume:
         "goes first. Each rollout then has a moment with no pod:"
     )
     arguments = ("patch", f"deployment/{name}", "--type=merge", "-p", _RECREATE_PATCH)
-    return HeldVolume(consequence, brief, Remedy(text, arguments, pod.namespace, NoteKind.UNCHECKED_FIX))
+    return HeldVolume(consequence, brief, VolumeRemedy(text, arguments, pod.namespace, NoteKind.UNCHECKED_FIX))
 
 
 def _explain_shared_claim() -> HeldVolume:
@@ -97,7 +97,7 @@ def _explain_shared_claim() -> HeldVolume:
         "Its replicas share a volume that attaches to one node at a time. Run one replica with the strategy Recreate, "
         "use a StatefulSet with a claim for each, or move to ReadWriteMany storage."
     )
-    return HeldVolume("", "its replicas share a ReadWriteOnce volume", Remedy(text))
+    return HeldVolume("", "its replicas share a ReadWriteOnce volume", VolumeRemedy(text))
 
 
 def _is_staying_old_pod(cluster: Cluster, pod: Pod, holder: Pod) -> bool:

@@ -7,7 +7,7 @@ from unpend.text.notes import Note, NoteKind
 from unpend.view import Origin
 
 
-class Remedy(NamedTuple):
+class VolumeRemedy(NamedTuple):
     """A note whose command does not yet say which cluster it is for."""
 
     text: str
@@ -29,7 +29,7 @@ class VolumeProblem(NamedTuple):
     clause: str
     code: str
     brief: str
-    remedies: tuple[Remedy, ...] = ()
+    remedies: tuple[VolumeRemedy, ...] = ()
     shared: SharedCause | None = None
     # False if it may pass by itself, so that it is no failure while the claim is young.
     is_lasting: bool = True

@@ -4,7 +4,7 @@ from unpend.catalog.csi_drivers import REMOVED_PLUGINS, find_driver_facts
 from unpend.cluster.cluster import Cluster
 from unpend.diagnosis.causes import SharedCause
 from unpend.diagnosis.volumes.drivers import DriverState, driver_of, find_driver_state, is_plugin_removed, name_driver
-from unpend.diagnosis.volumes.problems import Remedy, VolumeProblem
+from unpend.diagnosis.volumes.problems import VolumeProblem, VolumeRemedy
 from unpend.messages.parsing import parse_single_reason
 from unpend.messages.signatures.claims import AWAITING_PROVISIONER, PROVISIONING_FAILED, STORAGE_CLASS_MISSING
 from unpend.messages.signatures.signature import Meaning
@@ -73,16 +73,16 @@ def describe_missing_driver(cluster: Cluster, provisioner: str) -> str:
     return "is not installed" if find_driver_state(cluster, provisioner) is DriverState.ABSENT else "runs on no node"
 
 
-def advise_on_missing_driver(cluster: Cluster, provisioner: str) -> Remedy:
+def advise_on_missing_driver(cluster: Cluster, provisioner: str) -> VolumeRemedy:
     if is_plugin_removed(cluster, provisioner):
-        return Remedy("Install a CSI driver for that storage, and use a class that names it as its provisioner.")
+        return VolumeRemedy("Install a CSI driver for that storage, and use a class that names it as its provisioner.")
     driver, name = driver_of(provisioner), name_driver(provisioner)
     if find_driver_state(cluster, provisioner) is DriverState.ABSENT:
         action = f"Install {name}."
     else:
         action = f"Repair the pods of {name}, or install it if it has none."
     migration = f"Kubernetes leaves the work of {provisioner} to it." if driver != provisioner else ""
-    return Remedy(join_sentences(action, migration, find_driver_facts(driver).installation))
+    return VolumeRemedy(join_sentences(action, migration, find_driver_facts(driver).installation))
 
 
 def _explain_failure(claim: PersistentVolumeClaim, driver: str, failure: Event) -> VolumeProblem:
@@ -98,8 +98,8 @@ def _explain_failure(claim: PersistentVolumeClaim, driver: str, failure: Event) 
     )
 
 
-def _point_to_events(claim: PersistentVolumeClaim, advice: str) -> Remedy:
-    return Remedy(f"{advice} For more:", ("describe", "pvc", claim.name), claim.namespace)
+def _point_to_events(claim: PersistentVolumeClaim, advice: str) -> VolumeRemedy:
+    return VolumeRemedy(f"{advice} For more:", ("describe", "pvc", claim.name), claim.namespace)
 
 
 def _read_failure(event: Event, driver: str = "its driver") -> Meaning:

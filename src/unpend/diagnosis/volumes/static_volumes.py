@@ -7,7 +7,7 @@ from unpend.catalog.causes import volumes as causes
 from unpend.cluster.cluster import Cluster
 from unpend.diagnosis.blocker_phrases import describe_claim
 from unpend.diagnosis.causes import SharedCause
-from unpend.diagnosis.volumes.problems import Remedy, VolumeProblem
+from unpend.diagnosis.volumes.problems import VolumeProblem, VolumeRemedy
 from unpend.messages.parsing import parse_single_reason
 from unpend.messages.signatures.claims import STORAGE_CLASS_MISSING, VOLUME_BOUND_ELSEWHERE
 from unpend.messages.signatures.signature import Meaning
@@ -121,7 +121,7 @@ def explain_released_volume(claim: PersistentVolumeClaim, volume: PersistentVolu
         f"claim {claim.name} {wants} volume {volume.name}, which is Released and still points to {holder}",
         VOLUME_BOUND_ELSEWHERE.cause_code,
         "its volume is Released from a deleted claim",
-        (Remedy(text, _list_patch_arguments(volume, claim), kind=NoteKind.UNCHECKED_FIX),),
+        (VolumeRemedy(text, _list_patch_arguments(volume, claim), kind=NoteKind.UNCHECKED_FIX),),
     )
 
 
@@ -130,7 +130,7 @@ def explain_named_volume(cluster: Cluster, claim: PersistentVolumeClaim) -> Volu
     opening = f"claim {claim.name} asks for volume {claim.spec.volume_name}, which"
     volume = cluster.get(PersistentVolume, claim.spec.volume_name)
     if volume is None and not cluster.why_unread_or_omitted(PersistentVolume):
-        remedy = Remedy("Create that PersistentVolume, or make the claim again with another volumeName or none.")
+        remedy = VolumeRemedy("Create that PersistentVolume, or make the claim again with another volumeName or none.")
         return VolumeProblem(
             f"{opening} does not exist",
             causes.NAMED_VOLUME_MISSING.code,
@@ -140,15 +140,15 @@ def explain_named_volume(cluster: Cluster, claim: PersistentVolumeClaim) -> Volu
     if volume and _is_reserved_for_another(volume, claim):
         return _explain_reserved_volume(opening, claim, volume)
     if volume and (mismatches := _VolumeRequest.from_claim(claim).list_mismatches(volume)):
-        remedy = Remedy(
+        remedy = VolumeRemedy(
             "Make the claim again so that it matches the volume: these fields of a claim cannot be changed."
         )
         brief = "its claim does not match the volume that it names"
         return VolumeProblem(f"{opening} {format_list(mismatches)}", causes.VOLUME_MISMATCH.code, brief, (remedy,))
     if volume is None and (meaning := _read_binding_refusal(cluster, claim)):
         clause = f"{opening} is reserved for another claim"
-        return VolumeProblem(clause, meaning.cause_code, meaning.brief, (Remedy(meaning.advice),))
-    remedy = Remedy("The claim's events may say why:", ("describe", "pvc", claim.name), claim.namespace)
+        return VolumeProblem(clause, meaning.cause_code, meaning.brief, (VolumeRemedy(meaning.advice),))
+    remedy = VolumeRemedy("The claim's events may say why:", ("describe", "pvc", claim.name), claim.namespace)
     brief = "its claim is not bound to the volume that it names"
     return VolumeProblem(
         f"{opening} is not bound to it yet", causes.NAMED_VOLUME_UNBOUND.code, brief, (remedy,), is_lasting=False
@@ -166,7 +166,7 @@ def explain_lack_of_free_volume(cluster: Cluster, claim: PersistentVolumeClaim) 
         clause += f": {mismatch}"
     elif (count := cluster.cached(_count_volumes, name)) and not find_candidate_volumes(cluster, claim):
         clause += f": of the class's {format_count(count, 'volume')}, none is free"
-    creation = Remedy(f"Create a PersistentVolume of class {name} for each claim, with its size and access mode.")
+    creation = VolumeRemedy(f"Create a PersistentVolume of class {name} for each claim, with its size and access mode.")
     shared = f"Class {name} has no free PersistentVolume for their claims, and creates none."
     return VolumeProblem(
         clause,
@@ -177,7 +177,7 @@ def explain_lack_of_free_volume(cluster: Cluster, claim: PersistentVolumeClaim) 
     )
 
 
-def advise_on_released_match(cluster: Cluster, claim: PersistentVolumeClaim) -> tuple[Remedy, ...]:
+def advise_on_released_match(cluster: Cluster, claim: PersistentVolumeClaim) -> tuple[VolumeRemedy, ...]:
     """Points to a volume that a claim of another name has left. Its data may be anyone's, so this is never a fix."""
     released = cluster.cached(_find_matching_released_volume, _VolumeRequest.from_claim(claim))
     if released is None:
@@ -186,7 +186,7 @@ def advise_on_released_match(cluster: Cluster, claim: PersistentVolumeClaim) -> 
         f"Volume {released.name} would match, but is Released from the deleted claim {_name_holder(released)}. "
         "If this claim may have the data that is on it:"
     )
-    return (Remedy(text, _list_patch_arguments(released, claim)),)
+    return (VolumeRemedy(text, _list_patch_arguments(released, claim)),)
 
 
 def list_reachable_candidates(cluster: Cluster, claim: PersistentVolumeClaim) -> list[PersistentVolume]:
@@ -233,12 +233,14 @@ def _explain_reserved_volume(opening: str, claim: PersistentVolumeClaim, volume:
     mismatches = _VolumeRequest.from_claim(claim).list_mismatches(volume)
     if _is_kept(volume, claim):
         clause += f", and {format_list(mismatches)}"
-        remedy = Remedy("Make the claim again so that it matches the volume. The volume's claimRef must then be reset.")
+        remedy = VolumeRemedy(
+            "Make the claim again so that it matches the volume. The volume's claimRef must then be reset."
+        )
     elif volume.status.phase in ("Released", "Failed"):
         text = "Its reclaim policy is not Retain, so its data may be gone. See what became of it:"
-        remedy = Remedy(text, ("describe", f"persistentvolume/{volume.name}"))
+        remedy = VolumeRemedy(text, ("describe", f"persistentvolume/{volume.name}"))
     else:
-        remedy = Remedy(
+        remedy = VolumeRemedy(
             "A volume binds to one claim only. Mount that claim, or make this one again with another volume."
         )
     return VolumeProblem(clause, VOLUME_BOUND_ELSEWHERE.cause_code, "its volume belongs to another claim", (remedy,))

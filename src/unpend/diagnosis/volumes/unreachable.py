@@ -2,7 +2,7 @@
 
 from unpend.cluster.cluster import Cluster
 from unpend.diagnosis.causes import SharedCause
-from unpend.diagnosis.volumes.problems import Remedy, VolumeProblem
+from unpend.diagnosis.volumes.problems import VolumeProblem, VolumeRemedy
 from unpend.model.objects.nodes import HOSTNAME_LABEL, ZONE_LABEL
 from unpend.model.objects.pods import Pod
 from unpend.model.selectors import NodeSelector, Requirement
@@ -33,7 +33,7 @@ def explain_unreachable_volume(cluster: Cluster, pod: Pod, blocker: _TopologyBlo
         f"{opening}, which needs a node with {blocker.wanted}, and there is none",
         blocker.code,
         "no node can reach its volume",
-        (Remedy(f"Add a node with {blocker.wanted}. The node affinity of a volume cannot be changed."),),
+        (VolumeRemedy(f"Add a node with {blocker.wanted}. The node affinity of a volume cannot be changed."),),
     )
 
 
@@ -69,7 +69,7 @@ def _explain_missing_label(opening: str, blocker: _TopologyBlocker, rule: Requir
         f"{opening}, which needs a node with {rule}; there are nodes in that place, but none has the label",
         blocker.code,
         f"its volume's node lacks the label {rule.key}",
-        (Remedy(advice),),
+        (VolumeRemedy(advice),),
         SharedCause(f"Their volumes need the label {rule.key}, which their nodes lack."),
     )
 
@@ -84,19 +84,23 @@ def _explain_empty_zone(cluster: Cluster, opening: str, blocker: _TopologyBlocke
         f"{opening} in {where}",
         blocker.code,
         f"its volume is in {zone}, which has no node",
-        (Remedy(add_node, kind=NoteKind.UNCHECKED_FIX), Remedy(restore)),
+        (VolumeRemedy(add_node, kind=NoteKind.UNCHECKED_FIX), VolumeRemedy(restore)),
         SharedCause(f"Their volumes are in {where}."),
     )
 
 
 def _explain_lost_node(opening: str, pod: Pod, blocker: _TopologyBlocker, node_name: str) -> VolumeProblem:
-    remedies = [Remedy(f"The data is on that machine. If it still exists, join it again under the name {node_name}.")]
+    remedies = [
+        VolumeRemedy(f"The data is on that machine. If it still exists, join it again under the name {node_name}.")
+    ]
     text = "Only if the data is lost for good, or the program can rebuild it, start again with an empty volume"
     if pod.controller and pod.controller.kind == "StatefulSet" and blocker.claim.endswith(f"-{pod.name}"):
         arguments = ("delete", f"persistentvolumeclaim/{blocker.claim}", f"pod/{pod.name}")
-        remedies.append(Remedy(f"{text}. The StatefulSet makes the claim and the pod again:", arguments, pod.namespace))
+        remedies.append(
+            VolumeRemedy(f"{text}. The StatefulSet makes the claim and the pod again:", arguments, pod.namespace)
+        )
     else:
-        remedies.append(Remedy(f"{text}: delete claim {blocker.claim}, and create it again."))
+        remedies.append(VolumeRemedy(f"{text}: delete claim {blocker.claim}, and create it again."))
     return VolumeProblem(
         f"{opening} on node {node_name}, which is no longer in the cluster",
         blocker.code,
