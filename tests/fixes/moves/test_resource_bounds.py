@@ -63,3 +63,15 @@ def test_a_limit_range_refuses_new_pods_whether_or_not_older_ones_run(titles, ki
         "Set requests.cpu=200m (now 100m)",
         "Set min.cpu to 100m in LimitRange bounds",
     ]
+
+
+@pytest.mark.parametrize(
+    ("resource", "written", "maximum", "risk"),
+    [("memory", "512Mi", "384Mi", "high"), ("cpu", "400m", "300m", "medium"), ("cpu", "1", "300m", "high")],
+)
+def test_a_cut_to_the_maximum_is_as_risky_as_any_other(entry, resource, written, maximum, risk):
+    bound = {resource: maximum}
+    objects = workload("Deployment", requests={resource: written}, pending=0)
+    refused = refusal(f"maximum {resource} usage per Container is {maximum}, but limit is {written}")
+    fixes = entry(node("a"), limit_range(max=bound, default=bound), refused, *objects)["fixes"]
+    assert [fix["risk"] for fix in fixes if f"requests.{resource}={maximum}" in fix["title"]] == [risk]

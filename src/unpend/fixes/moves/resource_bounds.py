@@ -11,7 +11,7 @@ from typing import NamedTuple
 from unpend.fixes.moves import requests
 from unpend.fixes.moves.move import Impact, Move
 from unpend.model.documents import to_document
-from unpend.model.fixes import Change, reference_to
+from unpend.model.fixes import Change, Risk, max_risk, reference_to
 from unpend.model.objects.pods import Container, Pod, PodSpec
 from unpend.model.objects.policies import LimitRange, LimitRangeItem, ResourceQuota
 from unpend.model.patches import FieldPath, PatchOperation, make_set_operation, make_set_operations
@@ -74,17 +74,22 @@ def suggest_allowed_resources(target: FixTarget) -> Iterator[Move]:
     edits = [edit for resource in _FIRST_REQUESTS for edit in _list_edits(target, spec, resource)]
     if not edits:
         return
-    is_cut = any(edit.after < edit.before for edit in edits)
-    limits_memory = any(edit.field == "limits" and edit.resource == "memory" for edit in edits)
     yield Move(
         key="allowed resources",
         title=_build_title(edits, container_count=len(spec.containers + spec.init_containers)),
-        risk="medium" if is_cut or limits_memory else "low",
+        risk=max_risk(*(_judge_risk(target, edit) for edit in edits)),
         cost=_SET_RESOURCES_COST,
         side_effects=tuple(_describe_side_effects(edits)),
         build_patch=partial(_build_patch, edits),
         impact=Impact.WEAKENS_GUARANTEE if any(_is_below_usage(target, edit) for edit in edits) else Impact.FREE,
     )
+
+
+def _judge_risk(target: FixTarget, edit: _Edit) -> Risk:
+    if edit.after >= edit.before:
+        return "medium" if (edit.field, edit.resource) == ("limits", "memory") else "low"
+    is_deep_cut = edit.field == "requests" and (edit.resource == "memory" or 2 * edit.after < edit.before)
+    return "high" if is_deep_cut and _is_below_usage(target, edit) else "medium"
 
 
 def _list_edits(target: FixTarget, spec: PodSpec, resource: str) -> Iterator[_Edit]:
