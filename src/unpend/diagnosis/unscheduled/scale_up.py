@@ -12,6 +12,7 @@ from unpend.diagnosis.blocker_phrases import describe_blocker
 from unpend.diagnosis.causes import DescribedBlocker
 from unpend.diagnosis.node_health import find_lost_zones
 from unpend.diagnosis.unscheduled.pod_blockers import describe_pod_blocker
+from unpend.model.meta import get_creation_time
 from unpend.model.objects.nodes import HOSTNAME_LABEL, ZONE_LABEL, Node
 from unpend.model.objects.pods import Pod
 from unpend.model.requests import compute_requests
@@ -161,8 +162,7 @@ def _fits_upcoming_node(view: ClusterView, pool: PoolStatus, node: Node, pod: Po
 
     def rank(waiting: Pod) -> tuple[bool, int, float]:
         has_ordered = any(event.reason == "TriggeredScaleUp" for event in cluster.events_of(waiting))
-        created = waiting.metadata.creation_timestamp
-        return not has_ordered, -waiting.spec.priority, created.timestamp() if created else 0
+        return not has_ordered, -waiting.spec.priority, get_creation_time(waiting)
 
     queue = sorted(bin_packing.filter_pods_that_fit(cluster, node, view.scheduler.unschedulable_pods), key=rank)
     node_numbers = bin_packing.pack_first_fit(bin_packing.compute_free_on_new_node(cluster, node), queue)
