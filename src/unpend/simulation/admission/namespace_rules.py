@@ -18,7 +18,7 @@ from unpend.catalog.admission.plugins import (
 )
 from unpend.cluster.cluster import Cluster
 from unpend.model.meta import Namespace
-from unpend.model.objects.nodes import Node, Toleration
+from unpend.model.objects.nodes import Toleration
 from unpend.model.objects.pods import Pod, PodSpec
 from unpend.simulation.admission import plugin_evidence
 from unpend.simulation.admission.errors import AdmissionError, NamespaceSelectorError, list_refusals
@@ -132,13 +132,7 @@ def _is_selector_enforced(cluster: Cluster, annotation: str) -> bool | None:
             lacking.append(pod)
     if not lacking:
         return True
-    nodes = cluster.inventory.all(Node)
-    for pod in lacking:
-        # A selector that no node matches would have stopped every new pod, and somebody would have noticed.
-        is_usable = any(selectors[pod.namespace].items() <= node.metadata.labels.items() for node in nodes)
-        if not (pod.spec.node_name and is_usable):
-            return False
-    return None
+    return None if all(pod.spec.node_name for pod in lacking) else False
 
 
 def _are_tolerations_restricted(cluster: Cluster) -> bool:
