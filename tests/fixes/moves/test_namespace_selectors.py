@@ -106,7 +106,7 @@ def test_a_gpu_toleration_is_added_if_pods_or_the_platform_say_so(check, kubelet
     assert check(manifest, gpu_node, *with_admitted_pod(other, tolerations=admitted)) == outcome
 
 
-@pytest.mark.parametrize(("selector", "is_listed"), [("team=b", False), ("team=none", False)])
+@pytest.mark.parametrize(("selector", "is_listed"), [("team=b", False), ("team=none", False), ("", True)])
 def test_a_fix_works_with_a_selector_that_may_be_newer_than_the_pods(fix, selector, is_listed):
     objects = workload("Deployment", requests={"cpu": "1"}, pending=0)
     rules = quota({"pods": (1, 1)}), refusal(exceeded("pods"))
