@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support.builders import clock, node, owned_by, pod
+from tests.support.admission_builders import ENFORCE
+from tests.support.builders import api_object, clock, node, owned_by, pod
 from tests.support.stalled_builders import controller, join_advice
 
 DELETE = "kubectl delete pod db-0 -n shop"
@@ -70,3 +71,12 @@ def test_no_deletion_is_advised_where_it_would_not_help(ask_about_first_pod, pod
 def test_later_pods_wait_for_it(ask_about_first_pod, policy, waits):
     summary = ask_about_first_pod(broken_pod("third"), replicas=3, podManagementPolicy=policy)["summary"]
     assert ("2 later pods of the StatefulSet are not created" in summary) is waits
+
+
+def test_a_pod_that_could_not_be_created_again_is_not_promised_to_come_back(ask_about_first_pod):
+    namespace = api_object("Namespace", "shop", meta={"labels": {ENFORCE: "restricted"}})
+    entry = ask_about_first_pod(broken_pod("second"), namespace)
+    assert "Deleting the pod is not enough" in join_advice(entry)
+    assert "Pod Security" in join_advice(entry)
+    assert DELETE not in join_advice(entry)
+    assert entry["fixes"] == []

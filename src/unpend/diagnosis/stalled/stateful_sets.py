@@ -7,6 +7,8 @@ from unpend.diagnosis.findings import Finding
 from unpend.diagnosis.starting.reported_failures import IMAGE_REASONS
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import REVISION_HASH_LABEL, PodController, StatefulSet
+from unpend.simulation.admission.errors import AdmissionError
+from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.simulation.controllers.replica_counts import count_missing_pods
 from unpend.simulation.controllers.stateful_sets import (
     creates_pods_in_order,
@@ -58,10 +60,7 @@ def _with_outdated_revision(view: ClusterView, finding: Finding, pod: Pod, state
     kept = f"{opening}, and {_explain_keeping(stateful_set, is_held=is_held)}."
     new_image = "" if is_held else find_new_image(pod, stateful_set)
     image_change = f"The template now has the image {format_quote(new_image)}." if new_image else ""
-    revision = "the revision that its partition keeps" if is_held else "the present template"
-    text = f"If {revision} is right, delete the pod. It comes back from that, with the same claims:"
-    command = view.origin.build_kubectl_command("delete", "pod", pod.name, namespace=pod.namespace)
-    note = Note(text, command, NoteKind.GENERAL if is_held else NoteKind.UNCHECKED_FIX)
+    note = _advise_on_deletion(view, pod, stateful_set, is_held=is_held)
     cause = finding.cause._replace(key=(finding.cause.key, _get_revision(pod)))
     # A pod of the revision that the rollout started from may fail for a reason that the change does not touch.
     if finding.verdict != "unschedulable" and (is_abandoned or image_change):
@@ -72,6 +71,27 @@ def _with_outdated_revision(view: ClusterView, finding: Finding, pod: Pod, state
     # Advice on the old image would ask for a correction that has been made.
     notes = () if image_change and _lacks_image(pod) else finding.notes
     return replace(finding, cause=cause, notes=(note, *notes))
+
+
+def _advise_on_deletion(view: ClusterView, pod: Pod, stateful_set: StatefulSet, *, is_held: bool) -> Note:
+    if not is_held and (refusal := view.cluster.cached(_find_refusal, stateful_set)):
+        text = f"Deleting the pod is not enough, as a new one from the present template would be refused: {refusal}."
+        return Note(text, kind=NoteKind.UNCHECKED_FIX)
+    revision = "the revision that its partition keeps" if is_held else "the present template"
+    text = f"If {revision} is right, delete the pod. It comes back from that, with the same claims:"
+    command = view.origin.build_kubectl_command("delete", "pod", pod.name, namespace=pod.namespace)
+    return Note(text, command, NoteKind.GENERAL if is_held else NoteKind.UNCHECKED_FIX)
+
+
+def _find_refusal(cluster: Cluster, stateful_set: StatefulSet) -> str:
+    """Why the API server would refuse a new pod, or nothing. A namespace's rules may be newer than its pods."""
+    target = FixTarget(cluster, stateful_set)
+    try:
+        target.build_pod(cluster, target.template)
+        target.check_pod_security(cluster, target.template)
+    except AdmissionError as error:
+        return str(error)
+    return ""
 
 
 def _lacks_image(pod: Pod) -> bool:
