@@ -20,7 +20,7 @@ _LABELS_OF_SOME_NODES = {
     "nvidia.com/gpu.count": "{gpus}",
 }
 # Further labels that describe the hardware. One whose new value is not known is dropped, so that no fix counts on it.
-_HARDWARE_KEY = re.compile(
+_HARDWARE_KEY = (
     r"(karpenter\.k8s\.aws|eks\.amazonaws\.com)/instance-|(karpenter|kubernetes)\.azure\.com/sku-|"
     r"cloud\.google\.com/gke-memory-gb-scaling-level|feature\.node\.kubernetes\.io/cpu-model\.|"
     r"nvidia\.com/gpu\.(product|family|memory|machine)"
@@ -37,7 +37,7 @@ def with_labels_of_type(labels: dict[str, str], machine: MachineType) -> dict[st
     from unpend.catalog.machine_catalog import derive_karpenter_labels
 
     possible = _fill_in(_LABELS_OF_SOME_NODES, machine) | derive_karpenter_labels(machine)
-    kept = {key: value for key, value in labels.items() if not _HARDWARE_KEY.match(key)}
+    kept = {key: value for key, value in labels.items() if not re.match(_HARDWARE_KEY, key)}
     return kept | {key: value for key, value in possible.items() if key in labels} | certain
 
 

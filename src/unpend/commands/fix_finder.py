@@ -146,7 +146,7 @@ class FixFinder:
 
     def _choose_target(self, subject: Pod | PodController) -> FixTarget:
         workload = find_top_workload(self._cluster, subject)
-        if isinstance(workload, Job):
+        if isinstance(workload, Job) and workload.controller:
             from unpend.simulation.controllers.cron_jobs import find_newest_of_pile
 
             workload = find_newest_of_pile(self._cluster, workload)

@@ -5,7 +5,6 @@ from itertools import islice, product
 from typing import Any
 
 from unpend.diagnosis.blocked_nodes import BlockedNodes, group_blocked_nodes
-from unpend.fixes.admission_moves import defer_admission_moves
 from unpend.fixes.moves import (
     host_ports,
     making_room,
@@ -74,7 +73,10 @@ def list_next_moves(
 ) -> Iterator[DeferredMoves]:
     """Lists what could be added to the moves whose simulation failed with this result."""
     yield from _defer_rollout_moves(target, result)
-    yield from defer_admission_moves(target, result)
+    if result.state.admission_error:
+        from unpend.fixes.admission_moves import defer_admission_moves
+
+        yield from defer_admission_moves(target, result)
     failed_schedule = result.failed_schedule
     # Nothing is suggested for another workload's pod that a move has displaced.
     if failed_schedule and failed_schedule.pod in result.state.pending:

@@ -11,9 +11,7 @@ from typing import NamedTuple
 
 from unpend.model.connection_flags import ConnectionFlags
 from unpend.model.patches import FieldPath, value_at
-from unpend.sources.helm.chart_folders import is_local_chart
-from unpend.sources.helm.large_numbers import format_quoting_command
-from unpend.sources.helm.program import quote_chart_reference
+from unpend.sources.helm.program import is_local_chart, quote_chart_reference
 from unpend.sources.helm.releases import HelmRelease
 from unpend.sources.helm.values import HelmValues, ValuesOverlay, build_set_flags, list_assignments
 
@@ -57,6 +55,8 @@ def format_upgrade(upgrade: HelmUpgrade, connection: ConnectionFlags) -> str:
     # with the subshell, and printf is built in, so the values are in no file and in no list of processes.
     steps = [f"values=$(helm get values {name} {connection_flags} -o json)"]
     if upgrade.quoted_keys:
+        from unpend.sources.helm.large_numbers import format_quoting_command
+
         steps.append(f"values=$({_PRINT_VALUES} | {format_quoting_command(upgrade.quoted_keys)})")
     command = f"{_PRINT_VALUES} | {command}"
     if not upgrade.preparations:

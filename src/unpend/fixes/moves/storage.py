@@ -29,7 +29,6 @@ from unpend.simulation.volumes import list_claims_awaiting_default_class
 from unpend.text.credentials import hide_credentials
 from unpend.text.english import format_list
 from unpend.text.redacted import contains_redacted_value
-from unpend.text.secrets import find_secrets
 
 _RELEASE_CLAIM_COST = 1
 _REUSE_VOLUME_COST = 1
@@ -247,6 +246,8 @@ def _suggest_ways_to_use_class(
 
 def _can_be_printed(storage_class: StorageClass) -> bool:
     """A copy is printed whole. Its parameters and mount options may hold a password, or a snapshot's placeholder."""
+    from unpend.text.secrets import find_secrets
+
     document = to_document(storage_class)
     settings = [f"{path[-1]}={value}" for path, value in find_secrets(document) if path[0] != "metadata"]
     return not contains_redacted_value(document) and all(hide_credentials(text) == text for text in settings)

@@ -5,7 +5,7 @@ import tempfile
 import weakref
 from pathlib import Path
 
-from unpend.sources.helm.program import run_helm
+from unpend.sources.helm.program import is_local_chart, run_helm
 
 
 class TemporaryChartFolder:
@@ -28,8 +28,3 @@ def fetch_chart(chart: str, version: str | None) -> Path | TemporaryChartFolder:
     version_flags = [f"--version={version}"] if version else []
     run_helm(f"pull {chart}", "pull", f"--destination={folder.path}", *version_flags, "--", chart)
     return folder
-
-
-def is_local_chart(chart: str) -> bool:
-    """Tells a path from a chart in a repository, by the same rule as helm."""
-    return chart.startswith((".", "/")) or Path(chart).exists()

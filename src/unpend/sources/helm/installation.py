@@ -13,10 +13,10 @@ from unpend.sources.config_files import ConfigFiles
 from unpend.sources.formats.content import make_printable
 from unpend.sources.helm.capabilities import read_capabilities
 from unpend.sources.helm.chart import read_chart
-from unpend.sources.helm.chart_folders import TemporaryChartFolder, fetch_chart, is_local_chart
+from unpend.sources.helm.chart_folders import TemporaryChartFolder, fetch_chart
 from unpend.sources.helm.large_numbers import find_keys_to_quote, quote_numbers
 from unpend.sources.helm.manifests import RenderedObjects
-from unpend.sources.helm.program import HelmError, UnrenderableChartError, strip_url_credentials
+from unpend.sources.helm.program import HelmError, UnrenderableChartError, is_local_chart, strip_url_credentials
 from unpend.sources.helm.releases import HelmRelease, read_release_metadata
 from unpend.sources.helm.renderer import ChartRenderer
 from unpend.sources.helm.stored_release import (

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from pathlib import Path
 
 from unpend.errors import InputError
 from unpend.sources.formats.content import make_printable
@@ -72,3 +73,8 @@ def strip_url_credentials(text: str) -> str:
 def quote_chart_reference(chart: str | None) -> str:
     """The chart as a word of a shell command, without a login. If it is not known, the command asks for $CHART."""
     return shlex.quote(strip_url_credentials(chart)) if chart else '"${CHART:?set it to the chart}"'
+
+
+def is_local_chart(chart: str) -> bool:
+    """Tells a path from a chart in a repository, by the same rule as helm."""
+    return chart.startswith((".", "/")) or Path(chart).exists()

@@ -65,10 +65,12 @@ def list_copies(
 def _list_copies_with_other_hardware(stuck: StuckPod, option: ScaleUpOption) -> Iterator[PoolEdit]:
     """Yields a copy with the smallest type that has the GPU or the architecture which the whole cluster lacks."""
     pools, pool = stuck.view.pools, option.pool_status
-    own_type = pools.catalog.find(pool.spec.machine_type or "")
     lacks_gpu = compute_request(stuck.pod, NVIDIA_GPU) > 0
     other_arch = _find_missing_architecture(stuck, option)
-    if not own_type or not (lacks_gpu or other_arch) or (lacks_gpu and _has_gpu_machines(pools)):
+    if not (lacks_gpu or other_arch) or (lacks_gpu and _has_gpu_machines(pools)):
+        return
+    own_type = pools.catalog.find(pool.spec.machine_type or "")
+    if own_type is None:
         return
 
     def has_wanted_hardware(machine: MachineType) -> bool:

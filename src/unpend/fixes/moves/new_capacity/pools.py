@@ -29,6 +29,7 @@ from unpend.model.objects.nodes import ZONE_LABEL, Node
 from unpend.model.patches import make_set_operation
 from unpend.pools import node_templates
 from unpend.pools.node_pools import NodePools, PoolStatus
+from unpend.simulation.pinning import pinned_node_of
 from unpend.text.english import format_list
 from unpend.view import ClusterView
 
@@ -73,7 +74,7 @@ def suggest_pool_changes(stuck: StuckPod, *, autoscaled: bool) -> Iterator[Move]
         for edit in edits:
             yield from _suggest_moves_with_edit(stuck, option, edit)
         may_need_copy = not edits or stuck.pod.claim_names or any(edit.change.machine_type for edit in edits)
-        if stuck.may_add_nodes and may_need_copy:
+        if stuck.may_add_nodes and may_need_copy and not pinned_node_of(stuck.pod):
             yield from _suggest_copies(stuck, option, edits, options)
 
 
