@@ -8,7 +8,7 @@ from unpend.fixes.competition import find_competing_targets
 from unpend.fixes.moves.new_capacity import pools
 from unpend.fixes.proposal import Proposal
 from unpend.fixes.search import FixAttempt, FixSearch, SearchBudget, get_highest_risk
-from unpend.model.fixes import Change, compute_fix_id
+from unpend.model.fixes import Change
 from unpend.model.objects.policies import LimitRange, ResourceQuota
 from unpend.simulation.changes import simulate_changes
 from unpend.simulation.controllers.fix_target import FixTarget
@@ -120,7 +120,7 @@ def build_proposal(
         return simulate_changes(view.scheduler, target, changes, budget.max_states).succeeded
 
     proposal = Proposal(
-        id=compute_fix_id(attempt.plan.changes),
+        id="",
         title=upper_first(descriptions.join_titles(attempt.moves, first=attempt.plan.title)),
         risk=get_highest_risk(attempt.moves),
         checked=descriptions.describe_success(target, attempt.result),
@@ -133,6 +133,6 @@ def build_proposal(
         pool_change=next((move.pool_change for move in attempt.moves if move.pool_change), None),
         to_revision=next((move.to_revision for move in attempt.moves if move.to_revision), None),
     )
-    # The id of a rollback must not be the hash of a secret.
+    # This sets the id, and keeps a rollback's secret out of it.
     proposal = proposal.with_changes(proposal.changes)
     return proposal.with_side_effects(*descriptions.list_side_effects(target, attempt, competitors))

@@ -20,9 +20,7 @@ from unpend.fixes.suggestions.suggestion import FailingWorkload, Suggestion
 from unpend.model.fixes import Change, max_risk, reference_to
 from unpend.model.objects.pods import Pod
 from unpend.model.objects.workloads import Job
-from unpend.model.templates import (
-    read_template_pod,
-)
+from unpend.model.templates import read_template_pod
 from unpend.simulation.controllers.fix_target import FixTarget
 from unpend.text.english import format_list, upper_first
 from unpend.text.notes import Note, NoteKind
